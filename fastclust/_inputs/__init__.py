@@ -1,0 +1,1 @@
+"""The only place where user data and parameters are inspected and converted."""

@@ -1,0 +1,46 @@
+"""Rows of numbered items: the form in which sets reach the C core."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastclust._inputs.parameters import MAX_ROWS
+from fastclust._record import Record, expect, expect_array, record
+from fastclust._types import Counts, Floats, Indices
+
+
+@record
+class ItemRows(Record):
+    """Compressed sparse rows, as `fc_sets` in csrc/neighbors/sets.h describes them."""
+
+    indptr: Counts
+    indices: Indices  # strictly rising within a row
+    n_items: int
+    weights: Floats | None = None
+    items_per_step: int = 0
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    def take(self, rows: Indices | Counts) -> ItemRows:
+        """A copy of these rows."""
+        starts = self.indptr[rows]
+        lengths = self.indptr[rows + 1] - starts
+        indptr = np.concatenate([[0], np.cumsum(lengths)])
+        cells = np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+        return replace(self, indptr=indptr, indices=self.indices[cells])
+
+    def _validate(self) -> None:
+        for count in (self.n_items, self.items_per_step):
+            expect(type(count) is int and 0 <= count <= MAX_ROWS, "item count")
+        expect_array(self.indices, "items", np.int32, (None,), 0, self.n_items - 1)
+        expect_array(self.indptr, "row starts", np.int64, (None,), 0, len(self.indices))
+        expect(len(self.indptr) and self.indptr[0] == 0, "row starts")
+        expect(self.indptr[-1] == len(self.indices), "row starts")
+        expect((np.diff(self.indptr) >= 0).all(), "row starts")
+        falls = np.flatnonzero(np.diff(self.indices // max(self.items_per_step, 1)) <= 0) + 1
+        expect(np.isin(falls, self.indptr).all(), "order of items")
+        if self.weights is not None:
+            expect_array(self.weights, "item weights", np.float64, (self.n_items,), low=0)

@@ -1,0 +1,1 @@
+"""Bindings to the C core: buffers in, GIL off, status to exception."""

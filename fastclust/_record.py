@@ -1,0 +1,87 @@
+"""Read-only records: the base of results and of all the state that they keep."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any, NoReturn, TypeVar, dataclass_transform
+
+import numpy as np
+
+_Class = TypeVar("_Class", bound=type)
+
+
+class FrozenDict(dict[Any, Any]):
+    """A dict that can't be changed, and still pickles and prints as one."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("results are read-only: copy this with dict() to change it")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenDict, (dict(self),)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
+def record(cls: _Class) -> _Class:
+    """Declare the fields of a `Record`."""
+    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)  # type: ignore[return-value]
+
+
+@record
+class Record:
+    """Fields hold arrays, scalars, text, None, or tuples, dicts and records of those.
+
+    The fields are the whole state: they alone are pickled and saved, so anything derived is a
+    cached property. Arrays become read-only, and so must never be the caller's own.
+    """
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+            elif type(value) is dict:
+                object.__setattr__(self, field.name, FrozenDict(value))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()
+
+    def _validate(self) -> None:
+        """Raise ValueError unless the fields agree. A loaded file passes this before any C code.
+
+        Overrides call `super()._validate()` and check every shape, type and index that C trusts.
+        """
+
+
+def expect(holds: object, what: str) -> None:
+    """For `_validate`: `what` names the field or fact that must hold."""
+    if not holds:
+        raise ValueError(f"invalid {what}")
+
+
+def expect_array(
+    value: Any,
+    what: str,
+    dtype: Any,
+    shape: tuple[int | None, ...],
+    low: float = -np.inf,
+    high: float = np.inf,
+) -> None:
+    """For `_validate`: a contiguous array with finite values in [low, high].
+
+    `dtype` may be a tuple of choices, and None in `shape` stands for any length.
+    """
+    dtypes = dtype if isinstance(dtype, tuple) else (dtype,)
+    expect(isinstance(value, np.ndarray) and value.dtype in dtypes, f"type of {what}")
+    expect(value.ndim == len(shape) and value.flags.c_contiguous, f"shape of {what}")
+    lengths = zip(shape, value.shape, strict=True)
+    expect(all(wanted in (None, length) for wanted, length in lengths), f"shape of {what}")
+    if value.size:
+        least, greatest = value.min().item(), value.max().item()
+        finite = np.isfinite([least, greatest]).all()
+        expect(finite and low <= least and greatest <= high, f"values in {what}")
