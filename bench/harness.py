@@ -1,0 +1,147 @@
+"""The measurements that a benchmark can take. Each adds a row to docs/benchmarks.md."""
+
+import gc
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
+
+from bench.peak_memory import peak_bytes
+from fastclust._machine import default_threads
+
+Call = Callable[[], Any]
+
+THREADS = default_threads()  # for peers that take a thread count as an argument
+ROUNDS = 3
+SLOW_SECONDS = 5.0  # a peer that takes longer runs once
+MIB, GIB = 2**20, 2**30
+
+
+class Bench:
+    """`job` says what is done and `data` names the input: they are a row's first two cells."""
+
+    def __init__(self, benchmark: BenchmarkFixture, with_peers: bool) -> None:
+        self.rows: list[dict[str, Any]] = []
+        self._benchmark = benchmark
+        self._with_peers = with_peers
+
+    def time(self, call: Call) -> tuple[float, Any]:
+        """Our best time in seconds, and the result. Adds no row."""
+        if self._benchmark.stats is not None:  # pytest-benchmark takes one timing a test
+            return _best_time(call, math.inf)[:2]
+        _settle()
+        result = self._benchmark.pedantic(call, rounds=ROUNDS)
+        return self._benchmark.stats.stats.min, result
+
+    def ratio(
+        self,
+        job: str,
+        data: str,
+        ours: Call,
+        peer: Call,
+        *,
+        peer_name: str,
+        check: Callable[[Any, Any], object],
+        target: float | None = None,
+    ) -> Any:
+        """The peer's time over ours. Returns our result.
+
+        `check(our result, the peer's)` asserts, or returns whether the results are right.
+        """
+        seconds, result = self.time(ours)
+        if not self._with_peers:
+            self.figure(job, data, "time", seconds, "s")
+            return result
+        peer_seconds, peer_result, rounds = _best_time(peer, SLOW_SECONDS)
+        verdict = check(result, peer_result)
+        assert verdict is None or verdict, f"{job} on {data}: the check of the results failed"
+        times = {"seconds": seconds, "peer_seconds": peer_seconds, "peer_rounds": rounds}
+        self._add("ratio", job, data, peer_seconds / seconds, target, None, peer=peer_name, **times)
+        return result
+
+    def memory(
+        self,
+        job: str,
+        data: str,
+        ours: Call,
+        *,
+        limit: float | None = None,
+        peer: Call | None = None,
+        peer_name: str = "",
+        share: float | None = None,
+    ) -> int:
+        """The peak resident bytes that a call adds, in a process of its own.
+
+        The target is `limit` bytes, or `share` of what the peer adds.
+        """
+        used = peak_bytes(ours)
+        peer_used = peak_bytes(peer) if peer and self._with_peers else None
+        if share is not None and peer_used is not None:
+            limit = share * peer_used
+        self._add("memory", job, data, used, None, limit, peer=peer_name, peer_bytes=peer_used)
+        return used
+
+    def growth(
+        self, job: str, data: str, small: Call, large: Call, *, limit: float | None = 13.0
+    ) -> tuple[Any, Any]:
+        """The time of `large` (ten times the rows) over that of `small`. Returns both results."""
+        (after, large_result), (before, small_result) = self.time(large), self.time(small)
+        self._add("growth", job, data, after / before, None, limit, before=before, after=after)
+        return small_result, large_result
+
+    def threads(
+        self, job: str, data: str, call: Callable[[int], Any], *, target: float | None = 1.7
+    ) -> tuple[Any, Any]:
+        """The time of `call(1)` over that of `call(2)`, in threads. Returns both results."""
+        if THREADS < 2:
+            pytest.skip("needs two processors")
+        (after, of_two), (before, of_one) = self.time(lambda: call(2)), self.time(lambda: call(1))
+        self._add("threads", job, data, before / after, target, None, before=before, after=after)
+        return of_one, of_two
+
+    def figure(
+        self,
+        job: str,
+        data: str,
+        what: str,
+        value: float,
+        unit: str = "",
+        *,
+        at_least: float | None = None,
+        at_most: float | None = None,
+    ) -> None:
+        """Any other number, such as a score or a time without a peer (unit "s" or "bytes")."""
+        self._add("figure", job, data, value, at_least, at_most, what=what, unit=unit)
+
+    def _add(
+        self,
+        kind: str,
+        job: str,
+        data: str,
+        value: float,
+        at_least: float | None,
+        at_most: float | None,
+        **details: Any,
+    ) -> None:
+        row = {"kind": kind, "job": job, "data": data, "value": float(value)}
+        self.rows.append(row | {"at_least": at_least, "at_most": at_most} | details)
+
+
+def _best_time(call: Call, once_above: float) -> tuple[float, Any, int]:
+    _settle()
+    times: list[float] = []
+    while len(times) < ROUNDS and not (times and times[0] > once_above):
+        result = None  # freed outside the timing
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result, len(times)
+
+
+def _settle() -> None:
+    """BLAS and OpenMP threads spin for a while after their work, and would slow the next call."""
+    gc.collect()
+    time.sleep(0.2)
