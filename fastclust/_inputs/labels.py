@@ -1,0 +1,133 @@
+"""Reads labels of any type into numbered groups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust._inputs.points import is_frame
+from fastclust._result import Clustering
+from fastclust._types import Counts, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """`codes` numbers each row's group in the order of `names`, with -1 for a row in none."""
+
+    codes: Indices
+    names: tuple[Any, ...]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def sizes(self) -> Counts:
+        return np.bincount(self.codes + 1, minlength=len(self) + 1)[1:].astype(np.int64)
+
+    @property
+    def n_covered(self) -> int:
+        return int(self.sizes.sum())
+
+    @property
+    def coverage(self) -> float:
+        return self.n_covered / len(self.codes)
+
+    @cached_property
+    def members(self) -> Indices:
+        """The rows of each group in turn, rising within a group."""
+        # NumPy sorts 16-bit keys by radix, in linear time.
+        keys = self.codes.astype(np.int16) if len(self) < 2**15 else self.codes
+        return np.argsort(keys, kind="stable")[len(keys) - self.n_covered :].astype(np.int32)
+
+    @cached_property
+    def starts(self) -> Counts:
+        """Where each group begins in `members`, and where the last one ends."""
+        return np.concatenate([[0], np.cumsum(self.sizes)])
+
+    def totals(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        """The sum over each group of one value for each row."""
+        return np.bincount(self.codes + 1, values, len(self) + 1)[1:].astype(np.float64)
+
+    def with_singletons(self) -> Groups:
+        """Each row that was in no group becomes a group of its own, after the others."""
+        alone = self.codes < 0
+        codes = np.where(alone, len(self) - 1 + np.cumsum(alone), self.codes).astype(np.int32)
+        return Groups(codes, self.names + (-1,) * int(alone.sum()))
+
+
+def read_labels(labels: Any, n_rows: int | None = None, name: str = "labels") -> Groups:
+    """Read a clustering, or its labels. -1 and missing values are noise."""
+    groups = read_classes(labels, n_rows, name)
+    if -1 not in groups.names:
+        return groups
+    noise = groups.names.index(-1)
+    renumbered = np.array([*range(noise), -1, *range(noise, len(groups) - 1), -1], np.int32)
+    return Groups(renumbered[groups.codes], groups.names[:noise] + groups.names[noise + 1 :])
+
+
+def read_classes(labels: Any, n_rows: int | None = None, name: str = "truth") -> Groups:
+    """Group rows by value, in sorted order where the values sort. A missing value has no group."""
+    values = _as_column(labels, name)
+    if len(values) == 0:
+        raise ValueError(f"{name} has no rows")
+    if n_rows is not None and len(values) != n_rows:
+        raise ValueError(f"{name} has {len(values):,} values, but there are {n_rows:,} rows")
+    if isinstance(values, list):
+        return _group_objects(values, name)
+    if values.dtype.kind in "iu" and 0 <= int(values.min()) + 1 <= int(values.max()) + 1 < 2**20:
+        shifted = values.astype(np.intp) + 1
+        used = np.bincount(shifted) > 0
+        codes = (np.cumsum(used, dtype=np.int32) - 1)[shifted]
+        return Groups(codes, tuple((np.flatnonzero(used) - 1).tolist()))
+    names, codes = np.unique(values, return_inverse=True)
+    return Groups(codes.astype(np.int32), tuple(names.tolist()))
+
+
+def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
+    """An array if the values are plain numbers with none missing, or else a list."""
+    if isinstance(labels, Clustering):
+        if labels.labels is None:
+            raise ValueError(f"{name} is a result without labels: pass its .predict(X) instead")
+        labels = labels.labels
+    if isinstance(labels, list | tuple):
+        return list(labels)
+    array = np.asanyarray(None if isinstance(labels, str | Mapping | Set) else labels)
+    if array.ndim == 0:
+        raise TypeError(f"{name} must hold one label for each row, not {type(labels).__name__}")
+    if array.shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} must be one column of labels, not of shape {array.shape}")
+    array = array.reshape(-1)
+    kind = array.dtype.kind
+    if kind in "iubf" and not np.ma.is_masked(array) and not np.isnan(array).any():
+        return np.asarray(array)
+    if kind == "f" and not is_frame(labels):
+        # Whole numbers with gaps turn into floats in NumPy, which may merge large ones.
+        for method in ("to_pylist", "to_list"):
+            if hasattr(labels, method):
+                return list(getattr(labels, method)())
+    return list(array.tolist())
+
+
+def _group_objects(values: list[Any], name: str) -> Groups:
+    try:
+        code_of = dict.fromkeys(values, -1)
+    except TypeError as error:
+        raise TypeError(f"{name} must hold one hashable label for each row: {error}") from error
+    names = [value for value in code_of if not _is_missing(value)]
+    try:
+        names = sorted(names)
+    except TypeError:
+        names = sorted(names, key=lambda value: (type(value).__name__, str(value)))
+    code_of.update(zip(names, range(len(names)), strict=True))
+    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    plain = (value.item() if isinstance(value, np.generic) else value for value in names)
+    return Groups(codes, tuple(plain))
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)

@@ -1,0 +1,19 @@
+"""Measures of how good a clustering is, and of whether there is anything to find."""
+
+from fastclust.metrics._external import (
+    ContingencyTable,
+    adjusted_rand,
+    contingency_table,
+    entropy,
+    normalized_mutual_info,
+    purity,
+)
+
+__all__ = [
+    "ContingencyTable",
+    "adjusted_rand",
+    "contingency_table",
+    "entropy",
+    "normalized_mutual_info",
+    "purity",
+]

@@ -1,0 +1,253 @@
+"""Measures of agreement between a clustering and known classes."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastclust._inputs.labels import Groups, read_classes, read_labels
+from fastclust._inputs.parameters import check_choice
+from fastclust._record import Record, record
+from fastclust._runtime import start_run
+from fastclust._tables import Table
+from fastclust._types import Counts, Floats, Memory
+
+NoiseRule: TypeAlias = Literal["miss", "omit", "cluster"]
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """The filled cells of the contingency table, which take linear memory at any size."""
+
+    cell_class: Counts
+    cell_cluster: Counts
+    cell_count: Counts
+    missed: Counts  # by class: noise rows that count against the clustering
+    n_clusters: int
+
+    @property
+    def class_sizes(self) -> Counts:
+        return self.missed + _add_up(self.cell_class, self.cell_count, len(self.missed))
+
+    @property
+    def cluster_sizes(self) -> Counts:
+        return _add_up(self.cell_cluster, self.cell_count, self.n_clusters)
+
+    @property
+    def n_missed(self) -> int:
+        return int(self.missed.sum())
+
+    @property
+    def n_rows(self) -> int:
+        return self.n_missed + int(self.cell_count.sum())
+
+    def majorities(self) -> tuple[Counts, Counts]:
+        """Each cluster's commonest class (the first of equals, or -1), and its count there."""
+        counts = np.zeros(self.n_clusters, np.int64)
+        np.maximum.at(counts, self.cell_cluster, self.cell_count)
+        top = np.flatnonzero(self.cell_count == counts[self.cell_cluster])
+        clusters, first = np.unique(self.cell_cluster[top], return_index=True)
+        classes = np.full(self.n_clusters, -1, np.int64)
+        classes[clusters] = self.cell_class[top[first]]
+        return classes, counts
+
+    def cluster_bits(self) -> Floats:
+        """Each cluster's entropy times its size."""
+        surprise = np.log2(self.cluster_sizes[self.cell_cluster] / self.cell_count)
+        bits = np.bincount(self.cell_cluster, self.cell_count * surprise, self.n_clusters)
+        return bits.astype(np.float64)
+
+    def purity(self) -> float:
+        return int(self.majorities()[1].sum()) / self.n_rows
+
+    def entropy(self) -> float:
+        worst = math.log2(max(2, int(np.count_nonzero(self.class_sizes))))
+        return (float(self.cluster_bits().sum()) + self.n_missed * worst) / self.n_rows
+
+    def adjusted_rand(self) -> float:
+        both, by_class, by_cluster = map(
+            _count_pairs, (self.cell_count, self.class_sizes, self.cluster_sizes)
+        )
+        pairs = math.comb(self.n_rows, 2)
+        room = pairs * (by_class + by_cluster) - 2 * by_class * by_cluster
+        if room == 0:
+            return 1 - self.n_missed / self.n_rows
+        return 2 * (pairs * both - by_class * by_cluster) / room
+
+    def normalized_mutual_info(self) -> float:
+        classes, clusters, n_rows = self.class_sizes, self.cluster_sizes, self.n_rows
+        scale = (_entropy_of(classes) + _entropy_of(np.append(clusters, self.n_missed))) / 2
+        if scale == 0:
+            return 1 - self.n_missed / n_rows
+        lift = self.cell_count * n_rows / (classes[self.cell_class] * clusters[self.cell_cluster])
+        shared = float((self.cell_count * np.log2(lift)).sum()) / n_rows
+        return min(1.0, max(0.0, shared / scale))
+
+
+def _add_up(groups: Counts, counts: Counts, n_groups: int) -> Counts:
+    return np.bincount(groups, counts, n_groups).astype(np.int64)
+
+
+def _count_pairs(sizes: Counts) -> int:
+    return int((sizes * (sizes - 1) // 2).sum())
+
+
+def _entropy_of(sizes: Counts) -> float:
+    filled = sizes[sizes > 0]
+    return float((filled * np.log2(filled.sum() / filled)).sum() / filled.sum())
+
+
+def count_agreement(classes: Groups, clusters: Groups, noise: NoiseRule = "miss") -> Agreement:
+    """Under "cluster", the noise rows form one more cluster, after the others."""
+    check_choice(noise, "noise", ("miss", "omit", "cluster"))
+    width = len(clusters) + 1
+    cells = classes.codes.astype(np.int64) * width + clusters.codes % width
+    cells = cells[classes.codes >= 0]
+    if len(classes) * width <= len(cells):
+        dense = np.bincount(cells)
+        cells, counts = np.flatnonzero(dense), dense[dense > 0]
+    else:
+        cells, counts = np.unique(cells, return_counts=True)
+    of_class, of_cluster = np.divmod(cells, width)
+    is_noise = (of_cluster == len(clusters)) & (noise != "cluster")
+    missed = _add_up(of_class[is_noise], counts[is_noise] * (noise == "miss"), len(classes))
+    if -1 in classes.names:
+        missed[classes.names.index(-1)] = 0
+    kept = ~is_noise
+    n_clusters = len(clusters) + (noise == "cluster")
+    agreement = Agreement(of_class[kept], of_cluster[kept], counts[kept], missed, n_clusters)
+    if agreement.n_rows == 0:
+        raise ValueError("no row is left to compare: each is noise or has no known class")
+    return agreement
+
+
+def _compare(truth: Any, labels: Any, noise: NoiseRule) -> Agreement:
+    classes = read_classes(truth)
+    return count_agreement(classes, read_labels(labels, len(classes.codes)), noise)
+
+
+def purity(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
+    """The share of rows that belong to their cluster's commonest class. 1 is best.
+
+    Parameters
+    ----------
+    truth : array-like
+        The known class of each row, of any type. Rows whose class is missing are left out.
+    labels : array-like or Clustering
+        The cluster of each row, of any type. -1 and missing values are noise.
+    noise : {"miss", "omit", "cluster"}
+        With "miss", a noise row is never right: here, it counts as a row of the wrong class.
+        Rows that `truth` marks -1 as well are left out. "omit" leaves all noise out, which
+        flatters a method that drops the hard rows. "cluster" scores it as one more cluster,
+        as scikit-learn does.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.purity(["cat", "cat", "dog", "dog"], [0, 0, 1, -1])
+    0.75
+    """
+    return _compare(truth, labels, noise).purity()
+
+
+def entropy(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
+    """The entropy of the classes in a cluster, in bits, averaged over the rows. 0 is best.
+
+    A noise row has the worst entropy there is: log2 of the number of classes. The parameters
+    are those of `purity`.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.entropy(["cat", "cat", "cat", "dog"], [0, 0, 1, 1])
+    0.5
+    """
+    return _compare(truth, labels, noise).entropy()
+
+
+def adjusted_rand(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
+    """Agreement on which pairs of rows belong together: 1 if complete, about 0 by chance.
+
+    A noise row is together with no other. The parameters are those of `purity`.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.adjusted_rand(["cat", "cat", "dog", "dog"], [1, 1, 0, 0])
+    1.0
+    """
+    return _compare(truth, labels, noise).adjusted_rand()
+
+
+def normalized_mutual_info(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
+    """The information shared by classes and clusters, over the mean of their entropies. 1 is best.
+
+    A noise row tells nothing about its class. The parameters are those of `purity`.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.normalized_mutual_info(["cat", "cat", "dog", "dog"], [0, 0, -1, -1])
+    0.5
+    """
+    return _compare(truth, labels, noise).normalized_mutual_info()
+
+
+@record
+class ContingencyTable(Record):
+    """How many rows of each class are in each cluster. `np.asarray` gives the counts.
+
+    Attributes
+    ----------
+    counts : ndarray of int64
+        One row for each class and one column for each cluster.
+    classes, clusters : tuple
+        Their labels, sorted. If there is noise, it is the first cluster, -1.
+    """
+
+    counts: Counts
+    classes: tuple[Any, ...]
+    clusters: tuple[Any, ...]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.counts, dtype) if copy else np.asarray(self.counts, dtype)
+
+    def _table(self) -> Table:
+        shown = zip(self.clusters[:30], self.counts.T, strict=False)
+        columns = [("noise" if name == -1 else str(name), counts) for name, counts in shown]
+        title = f"{len(self.classes):,} classes in {len(self.clusters):,} clusters"
+        title += " (the first 30 are shown)" * (len(self.clusters) > 30)
+        return Table(title, [("class", self.classes), *columns])
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+
+def contingency_table(truth: Any, labels: Any, *, memory: Memory = None) -> ContingencyTable:
+    """Count the rows of each class in each cluster, and in the noise.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.contingency_table(["cat", "cat", "dog", "dog"], [0, 0, 1, -1]).counts
+    array([[0, 2, 0],
+           [1, 0, 1]])
+    """
+    classes = read_classes(truth)
+    clusters = read_labels(labels, len(classes.codes))
+    names = (-1,) * (clusters.coverage < 1) + clusters.names
+    with start_run(1, memory=memory) as run:
+        run.advice = "The scores against `truth` need no table. For the table, raise `memory`."
+        run.require(8 * len(classes) * len(names))
+    cells = count_agreement(classes, clusters, "cluster")
+    counts = np.zeros((len(classes), len(names)), np.int64)
+    columns = (cells.cell_cluster + len(names) - len(clusters)) % len(names)
+    counts[cells.cell_class, columns] = cells.cell_count
+    return ContingencyTable(counts=counts, classes=classes.names, clusters=names)
