@@ -1,0 +1,54 @@
+/* The rows and centres that all of this folder works on.
+ *
+ * A centre is an anchor (a nearby row) plus an offset, and a row differs from it by
+ * (x - anchor) - offset. So a shift that leaves the rows exact changes no distance by a bit. */
+#ifndef FC_CENTERS_MODEL_H
+#define FC_CENTERS_MODEL_H
+
+#include "base/points.h"
+
+/* Weights, labels and all other per-row arrays go by position in the subset. */
+typedef struct {
+    fc_points points;
+    const int32_t *subset; /* NULL for every row */
+    const double *weights; /* NULL for ones */
+    int64_t count;
+} fc_members;
+
+typedef struct {
+    double *anchors, *offsets; /* count x columns */
+    int32_t count;
+    bool manhattan; /* a row's error is its Manhattan, not its squared Euclidean, distance */
+} fc_centers;
+
+FC_INLINE int64_t fc_member_bytes(const fc_members *members) {
+    return members->points.n_columns * (members->points.is_float32 ? 4 : 8);
+}
+
+FC_INLINE const void *fc_member(const fc_members *members, int64_t position) {
+    int64_t row = members->subset ? members->subset[position] : position;
+    return (const char *)members->points.values + row * fc_member_bytes(members);
+}
+
+FC_INLINE double fc_member_weight(const fc_members *members, int64_t position) {
+    return members->weights ? members->weights[position] : 1.0;
+}
+
+FC_INLINE double fc_cell(const void *row, int64_t column, bool is_float32) {
+    return is_float32 ? (double)((const float *)row)[column] : ((const double *)row)[column];
+}
+
+FC_INLINE void fc_copy_member(const fc_members *members, int64_t position, double *out) {
+    const void *row = fc_member(members, position);
+    for (int64_t column = 0; column < members->points.n_columns; column++)
+        out[column] = fc_cell(row, column, members->points.is_float32);
+}
+
+FC_INLINE void fc_prefetch_member(const fc_members *members, int64_t position) {
+    const char *row = (const char *)fc_member(members, position);
+    for (int64_t at = 0; at < fc_member_bytes(members); at += 64)
+        FC_PREFETCH(row + at);
+    FC_PREFETCH(row + fc_member_bytes(members) - 1);
+}
+
+#endif

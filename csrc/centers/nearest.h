@@ -1,0 +1,34 @@
+/* The nearest centre of each row, by the distance of record. A tie goes to the first centre. */
+#ifndef FC_CENTERS_NEAREST_H
+#define FC_CENTERS_NEAREST_H
+
+#include "centers/filter.h"
+
+#define FC_NEAREST_BATCH 2048
+#define FC_EXACT_TILE_ROWS 16
+/* The relative room that bounds on distances leave for float64 rounding. */
+#define FC_BOUND_MARGIN 1e-6
+
+typedef struct {
+    const fc_members *members;
+    const fc_centers *centers;
+    fc_filter filter;
+    double *exact_tiles; /* scratch for each worker */
+    int64_t grain;       /* the rows of a task, at most FC_NEAREST_BATCH */
+} fc_center_search;
+
+/* Call fc_filter_set after opening, and whenever the centres have moved. */
+fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_members *members,
+                                const fc_centers *centers);
+void fc_center_search_close(fc_run *run, fc_center_search *search);
+
+/* For each of at most FC_NEAREST_BATCH rising positions: its label, and a lower bound on how much
+ * farther (as a distance, not squared) every other centre is. */
+FC_DECLARE_KERNEL(void, fc_nearest_batch,
+                  (const fc_center_search *search, const int32_t *positions, int count, int worker,
+                   int32_t *labels, double *leads));
+
+fc_status fc_nearest_centers(fc_run *run, const fc_members *members, const fc_centers *centers,
+                             int32_t *labels);
+
+#endif

@@ -1,0 +1,159 @@
+/* Distances and their argmin in one register-blocked pass. The float32 filter settles a row when
+ * its best centre's upper bound is below every other lower bound. The rest, ties among them, get
+ * the distance of record to every centre. */
+#include "centers/nearest.h"
+
+#include "centers/filter_tile.h"
+
+#define EXACT_CENTERS 4
+
+/* Positive leads are settled. The others have no label yet. */
+static void filter_tile(const fc_center_search *search, const int32_t *positions, int remaining,
+                        float *tile, int32_t *labels, double *leads) {
+    const fc_filter *filter = &search->filter;
+    int64_t d = search->members->points.n_columns;
+    int count = FC_MIN(remaining, TILE_ROWS);
+    vf norms[TILE_VECTORS], best[TILE_VECTORS], second[TILE_VECTORS], winner[TILE_VECTORS];
+    pack_tile(filter, search->members, positions, count, tile, norms);
+    for (int v = 0; v < TILE_VECTORS; v++) {
+        best[v] = second[v] = vf_set(INFINITY);
+        winner[v] = vf_zero();
+    }
+
+    /* The next tile's rows are fetched a few at a time, behind the arithmetic. */
+    int fetched = count, to_fetch = FC_MIN(remaining, 2 * TILE_ROWS);
+    int fetch_step = TILE_ROWS * BLOCK_CENTERS / filter->count + 1;
+    if (fc_member_bytes(search->members) < 32)
+        to_fetch = 0;
+    for (int64_t first = 0; first < filter->count; first += BLOCK_CENTERS) {
+        for (int stop = FC_MIN(fetched + fetch_step, to_fetch); fetched < stop; fetched++)
+            fc_prefetch_member(search->members, positions[fetched]);
+        vf scores[BLOCK_CENTERS][TILE_VECTORS];
+        score_block(filter, tile, d, first, scores);
+        FC_UNROLL
+        for (int c = 0; c < BLOCK_CENTERS; c++) {
+            vf number = vf_from_bits((uint32_t)(first + c));
+            FC_UNROLL
+            for (int v = 0; v < TILE_VECTORS; v++) {
+                winner[v] = vf_select(vf_lt(scores[c][v], best[v]), number, winner[v]);
+                second[v] = vf_min(second[v], vf_max(best[v], scores[c][v]));
+                best[v] = vf_min(best[v], scores[c][v]);
+            }
+        }
+    }
+
+    float lead[TILE_ROWS], numbers[TILE_ROWS], error = filter->error;
+    for (int v = 0; v < TILE_VECTORS; v++) {
+        vf base = vf_mul(norms[v], vf_set(1 - error));
+        vf lower = vf_max(vf_add(second[v], base), vf_zero());
+        vf score = vf_add(vf_add(best[v], base), vf_set(2 * filter->floor));
+        /* The winner's |c|^2 is at most the largest, and at most 2 |x|^2 + 2 distance^2. */
+        vf by_largest =
+            vf_fma(vf_add(norms[v], vf_set(filter->largest_norm)), vf_set(2 * error), score);
+        vf by_distance = vf_mul(vf_fma(norms[v], vf_set(6 * error), score), vf_set(1 + 5 * error));
+        vf upper = vf_min(by_largest, by_distance);
+        vf gap =
+            vf_sub(vf_mul(vf_sqrt(lower), vf_set(1 - 4 * (float)FC_BOUND_MARGIN)), vf_sqrt(upper));
+        vf_mask in_range = vf_lt(norms[v], vf_set(FC_FILTER_LARGEST_NORM));
+        vf_store(lead + v * VF_LANES, vf_select(in_range, gap, vf_zero()));
+        vf_store(numbers + v * VF_LANES, winner[v]);
+    }
+    double unit = 1 / filter->scale;
+    for (int i = 0; i < count; i++) {
+        memcpy(labels + i, numbers + i, sizeof *labels);
+        leads[i] = lead[i] * unit;
+    }
+}
+
+FC_INLINE void exact_tile(const fc_center_search *search, const int32_t *positions,
+                          const int32_t *slots, int count, int n_vectors, bool manhattan,
+                          double *tile, int32_t *labels, double *leads) {
+    const fc_centers *centers = search->centers;
+    int64_t d = search->members->points.n_columns;
+    int width = n_vectors * VD_LANES;
+    bool is_float32 = search->members->points.is_float32;
+    for (int i = 0; i < width; i++) {
+        const void *row = fc_member(search->members, positions[slots[FC_MIN(i, count - 1)]]);
+        for (int64_t column = 0; column < d; column++)
+            tile[column * width + i] = fc_cell(row, column, is_float32);
+    }
+
+    vd best[2], second[2], winner[2];
+    for (int v = 0; v < n_vectors; v++) {
+        best[v] = second[v] = vd_set(INFINITY);
+        winner[v] = vd_zero();
+    }
+    for (int64_t first = 0; first < centers->count; first += EXACT_CENTERS) {
+        vd sums[EXACT_CENTERS][2];
+        int64_t start[EXACT_CENTERS];
+        FC_UNROLL
+        for (int c = 0; c < EXACT_CENTERS; c++) {
+            bool real = first + c < centers->count;
+            sums[c][0] = sums[c][1] = vd_set(real ? 0 : INFINITY);
+            start[c] = real ? (first + c) * d : 0;
+        }
+        for (int64_t column = 0; column < d; column++) {
+            FC_UNROLL
+            for (int c = 0; c < EXACT_CENTERS; c++) {
+                vd anchor = vd_set(centers->anchors[start[c] + column]);
+                vd offset = vd_set(centers->offsets[start[c] + column]);
+                FC_UNROLL
+                for (int v = 0; v < n_vectors; v++) {
+                    vd x = vd_load(tile + column * width + v * VD_LANES);
+                    vd apart = vd_sub(vd_sub(x, anchor), offset);
+                    vd term = manhattan ? vd_abs(apart) : vd_mul(apart, apart);
+                    sums[c][v] = vd_add(sums[c][v], term);
+                }
+            }
+        }
+        FC_UNROLL
+        for (int c = 0; c < EXACT_CENTERS; c++) {
+            FC_UNROLL
+            for (int v = 0; v < n_vectors; v++) {
+                vd number = vd_set((double)(first + c));
+                winner[v] = vd_select(vd_lt(sums[c][v], best[v]), number, winner[v]);
+                second[v] = vd_min(second[v], vd_max(best[v], sums[c][v]));
+                best[v] = vd_min(best[v], sums[c][v]);
+            }
+        }
+    }
+
+    int32_t numbers[2 * VD_LANES];
+    double lead[2 * VD_LANES];
+    for (int v = 0; v < n_vectors; v++) {
+        vd lower = manhattan ? second[v] : vd_sqrt(second[v]);
+        vd upper = manhattan ? best[v] : vd_sqrt(best[v]);
+        vd_store(lead + v * VD_LANES, vd_sub(vd_mul(lower, vd_set(1 - FC_BOUND_MARGIN)), upper));
+        vd_store_ints(numbers + v * VD_LANES, winner[v]);
+    }
+    for (int i = 0; i < count; i++) {
+        labels[slots[i]] = numbers[i];
+        leads[slots[i]] = lead[i];
+    }
+}
+
+void FC_SIMD(fc_nearest_batch)(const fc_center_search *search, const int32_t *positions, int count,
+                               int worker, int32_t *labels, double *leads) {
+    const fc_filter *filter = &search->filter;
+    float *narrow = filter->tiles + worker * filter->tile_size;
+    for (int at = 0; filter->usable && at < count; at += TILE_ROWS)
+        filter_tile(search, positions + at, count - at, narrow, labels + at, leads + at);
+
+    int32_t unsettled[FC_NEAREST_BATCH];
+    int left = 0;
+    for (int i = 0; i < count; i++)
+        if (!filter->usable || !(leads[i] > 0))
+            unsettled[left++] = i;
+
+    double *wide =
+        search->exact_tiles + worker * search->members->points.n_columns * FC_EXACT_TILE_ROWS;
+    for (const int32_t *slots = unsettled; left > 0; slots += 2 * VD_LANES, left -= 2 * VD_LANES) {
+        int taken = FC_MIN(left, 2 * VD_LANES);
+        if (search->centers->manhattan)
+            exact_tile(search, positions, slots, taken, 2, true, wide, labels, leads);
+        else if (taken > VD_LANES)
+            exact_tile(search, positions, slots, taken, 2, false, wide, labels, leads);
+        else
+            exact_tile(search, positions, slots, taken, 1, false, wide, labels, leads);
+    }
+}

@@ -1,0 +1,102 @@
+"""Bindings of csrc/centers for methods whose clusters have a centre."""
+
+from libc.stdint cimport int32_t, int64_t
+
+from fastclust._native.run cimport Run, fc_points, fc_run, fc_status, view_points
+
+import numpy as np
+
+
+cdef extern from "centers/model.h":
+    ctypedef struct fc_members:
+        fc_points points
+        const int32_t *subset
+        const double *weights
+        int64_t count
+
+    ctypedef struct fc_centers:
+        double *anchors
+        double *offsets
+        int32_t count
+        bint manhattan
+
+cdef extern from "centers/nearest.h" nogil:
+    fc_status fc_nearest_centers(fc_run *run, const fc_members *members,
+                                 const fc_centers *centers, int32_t *labels)
+
+cdef extern from "centers/means.h" nogil:
+    fc_status fc_cluster_means(fc_run *run, const fc_members *members, const int32_t *labels,
+                               fc_centers *means, double *weights)
+    fc_status fc_center_errors(fc_run *run, const fc_members *members, const int32_t *labels,
+                               const fc_centers *centers, double *row_errors,
+                               double *cluster_errors)
+
+
+cdef int view_members(object rows, fc_members *members) except -1:
+    cdef const int32_t[::1] subset = rows.subset
+    cdef const double[::1] weights = rows.weights
+    view_points(rows.values, &members.points)
+    members.count = len(rows)
+    members.subset = NULL
+    members.weights = NULL
+    if subset is not None:
+        members.subset = &subset[0]
+    if weights is not None:
+        members.weights = &weights[0]
+    return 0
+
+
+cdef int view_centers(object source, fc_centers *centers) except -1:
+    cdef const double[:, ::1] anchors = source.anchors
+    cdef const double[:, ::1] offsets = source.offsets
+    centers.anchors = <double *>&anchors[0, 0]
+    centers.offsets = <double *>&offsets[0, 0]
+    centers.count = anchors.shape[0]
+    centers.manhattan = source.manhattan
+    return 0
+
+
+def nearest(Run run, rows, centers):
+    cdef fc_members members
+    cdef fc_centers c_centers
+    cdef fc_status status
+    view_members(rows, &members)
+    view_centers(centers, &c_centers)
+    labels = np.empty(members.count, np.int32)
+    cdef int32_t[::1] out = labels
+    with nogil:
+        status = fc_nearest_centers(run.c, &members, &c_centers, &out[0])
+    run.check(status)
+    return labels
+
+
+def fill_means(Run run, rows, const int32_t[::1] labels, means):
+    """Overwrites `means`, and returns the weight of each cluster."""
+    cdef fc_members members
+    cdef fc_centers c_means
+    cdef fc_status status
+    view_members(rows, &members)
+    view_centers(means, &c_means)
+    weights = np.empty(c_means.count)
+    cdef double[::1] out = weights
+    with nogil:
+        status = fc_cluster_means(run.c, &members, &labels[0], &c_means, &out[0])
+    run.check(status)
+    return weights
+
+
+def errors(Run run, rows, const int32_t[::1] labels, centers, bint by_row):
+    cdef fc_members members
+    cdef fc_centers c_centers
+    cdef fc_status status
+    view_members(rows, &members)
+    view_centers(centers, &c_centers)
+    result = np.empty(members.count if by_row else c_centers.count)
+    cdef double[::1] out = result
+    with nogil:
+        status = fc_center_errors(
+            run.c, &members, &labels[0], &c_centers,
+            &out[0] if by_row else NULL, NULL if by_row else &out[0],
+        )
+    run.check(status)
+    return result
