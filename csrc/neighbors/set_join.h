@@ -3,6 +3,7 @@
 #ifndef FC_SET_JOIN_H
 #define FC_SET_JOIN_H
 
+#include "base/graph.h"
 #include "base/run.h"
 #include "neighbors/sets.h"
 
@@ -30,5 +31,10 @@ typedef fc_status (*fc_set_visit)(void *context, int64_t query, const int32_t *n
 fc_status fc_set_join(fc_run *run, const char *stage, const fc_set_index *index,
                       const fc_sets *queries, const int32_t *rows, int64_t n_queries,
                       fc_set_visit visit, void *context);
+
+/* The near rows of every query as a graph without data, allocated from the run. With `same_rows`
+ * the queries are the indexed rows, and none lists itself. */
+fc_status fc_set_graph(fc_run *run, const fc_set_index *index, const fc_sets *queries,
+                       bool same_rows, fc_graph *graph);
 
 #endif

@@ -1,0 +1,98 @@
+/* The two indexes behind the set join. Only the set_*.c files include this. */
+#ifndef FC_SET_INDEX_H
+#define FC_SET_INDEX_H
+
+#include "neighbors/set_join.h"
+
+enum { PLANE_ROWS = 512 }; /* planes are padded to whole vectors of this many rows */
+
+/* For each item in use, one bit for each indexed row. */
+typedef struct {
+    int64_t words;      /* in one plane */
+    uint32_t *bits;     /* plane 0 is empty, plane 1 marks the rows that have an item */
+    int32_t *of_item;   /* the item's plane; 0 for one that no indexed row has */
+    int64_t first_step; /* with steps: from this plane on, the rows that have each step */
+} set_planes;
+
+typedef struct {
+    int32_t row;
+    float rest; /* at least the row's weight from this item on, rarest first, over its size */
+} set_posting;
+
+/* For each item, the rows that have it among their rarest. */
+typedef struct {
+    int32_t *rank;   /* by item: the rarest is 0 */
+    int64_t *starts; /* by rank */
+    set_posting *postings;
+} set_prefixes;
+
+struct fc_set_index {
+    fc_sets sets;
+    fc_set_limit limit;
+    double least_similarity; /* a little under the limit, for filters */
+    double *sizes;           /* by row: items, or their weight */
+    bool uses_planes;
+    double cost_per_query; /* about, in nanoseconds */
+    set_planes planes;
+    set_prefixes prefixes;
+};
+
+/* One join in progress. */
+typedef struct {
+    fc_run *run;
+    const fc_set_index *index;
+    const fc_sets *queries;
+    const int32_t *rows;
+    int64_t n_queries, longest, grain;
+    const char *stage;
+    fc_set_visit visit;
+    void *context;
+} set_join;
+
+FC_INLINE bool set_is_near(fc_set_limit limit, fc_overlap overlap) {
+    return limit.is_distance ? fc_jaccard_distance(overlap) <= limit.value
+                             : fc_jaccard_similarity(overlap) >= limit.value;
+}
+
+FC_INLINE int64_t set_length(const fc_sets *sets, int64_t row) {
+    return sets->indptr[row + 1] - sets->indptr[row];
+}
+
+FC_INLINE double set_size(const fc_sets *sets, int64_t row) {
+    if (!sets->weights)
+        return (double)set_length(sets, row);
+    double size = 0;
+    for (int64_t at = sets->indptr[row]; at < sets->indptr[row + 1]; at++)
+        size += sets->weights[sets->indices[at]];
+    return size;
+}
+
+FC_INLINE int64_t set_query_row(const set_join *join, int64_t position) {
+    return join->rows ? join->rows[position] : position;
+}
+
+/* `frequency` is the number of indexed rows that have each item. */
+fc_status set_planes_build(fc_run *run, fc_set_index *index, const int32_t *frequency);
+fc_status set_planes_join(const set_join *join);
+fc_status set_prefixes_rank(fc_run *run, fc_set_index *index, const int32_t *frequency);
+fc_status set_prefixes_cost(fc_run *run, const fc_set_index *index, double *per_query);
+fc_status set_prefixes_build(fc_run *run, fc_set_index *index);
+fc_status set_prefixes_join(const set_join *join);
+
+/* The plane kernels list a query's near rows and return how many. `planes` is scratch for the
+ * query's items, padded to a multiple of 8. */
+FC_DECLARE_KERNEL(int64_t, set_planes_count,
+                  (const fc_set_index *index, const int32_t *items, int64_t length,
+                   const uint32_t *head_start, const uint32_t **planes, int32_t *near));
+FC_DECLARE_KERNEL(int64_t, set_planes_weigh,
+                  (const fc_set_index *index, const fc_sets *queries, int64_t row, int32_t *near));
+
+/* The digits of a counter that can reach `length`. */
+FC_INLINE int set_counter_digits(int64_t length) {
+    int digits = 3;
+    while (length >> digits)
+        digits++;
+    return digits;
+}
+
+#endif

@@ -1,0 +1,85 @@
+/* Chooses between the two set indexes by their estimated cost. Both give the same lists. */
+#include "neighbors/set_index.h"
+
+/* Planes may take this much, or 16 bytes for each item in the rows, whichever is more. */
+#define PLANE_BYTES_ALWAYS_ALLOWED 64e6
+#define CHUNK_NANOSECONDS 2e5
+
+static fc_status measure_rows(fc_run *run, fc_set_index *index, int32_t *frequency) {
+    const fc_sets *sets = &index->sets;
+    for (int64_t row = 0; row < sets->n_rows; row++) {
+        for (int64_t at = sets->indptr[row]; at < sets->indptr[row + 1]; at++)
+            frequency[sets->indices[at]]++;
+        index->sizes[row] = set_size(sets, row);
+        if (row % 4096 == 0)
+            FC_TRY(fc_check(run));
+    }
+    return FC_OK;
+}
+
+static bool planes_fit(fc_run *run, const fc_sets *sets, const int32_t *frequency) {
+    double bytes = 0;
+    for (int64_t item = 0; item < sets->n_items; item++)
+        bytes += frequency[item] ? (double)fc_round_up(sets->n_rows, PLANE_ROWS) / 8 : 0;
+    return bytes <= FC_MAX(PLANE_BYTES_ALWAYS_ALLOWED, 16.0 * (double)sets->indptr[sets->n_rows]) &&
+           bytes <= (double)fc_bytes_left(run) / 4;
+}
+
+fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limit,
+                             fc_join_method method, fc_set_index **built) {
+    fc_set_index *index;
+    int32_t *frequency;
+    FC_NEW_ZEROED(run, index, 1);
+    FC_NEW_ZEROED(run, frequency, sets->n_items);
+    FC_NEW_ZEROED(run, index->sizes, fc_round_up(sets->n_rows, PLANE_ROWS));
+    index->sets = *sets;
+    index->limit = limit;
+    index->least_similarity = FC_MAX((limit.is_distance ? 1 - limit.value : limit.value) - 1e-6, 0);
+    FC_TRY(measure_rows(run, index, frequency));
+
+    double length = (double)sets->indptr[sets->n_rows] / (double)FC_MAX(sets->n_rows, 1);
+    double per_item = sets->weights || sets->items_per_step ? 0.04 : 0.001;
+    index->cost_per_query = 30 + (length + 8) * per_item * (double)sets->n_rows;
+    /* Prefixes can't find rows that share nothing, nor compare on common steps. */
+    index->uses_planes = method == FC_JOIN_BIT_PLANES || !sets->n_rows || sets->items_per_step ||
+                         set_is_near(limit, (fc_overlap){0, 1});
+    if (!index->uses_planes) {
+        double cost;
+        FC_TRY(set_prefixes_rank(run, index, frequency));
+        FC_TRY(set_prefixes_cost(run, index, &cost));
+        index->uses_planes = method == FC_JOIN_AUTO && index->cost_per_query < cost &&
+                             planes_fit(run, sets, frequency);
+        if (!index->uses_planes)
+            index->cost_per_query = 30 + cost;
+    }
+    /* Where all rows are near each other no item matters, and none needs a plane. */
+    for (int64_t item = 0; set_is_near(limit, (fc_overlap){0, 1}) && item < sets->n_items; item++)
+        frequency[item] = 0;
+    FC_TRY(index->uses_planes ? set_planes_build(run, index, frequency)
+                              : set_prefixes_build(run, index));
+    fc_free(run, frequency);
+    *built = index;
+    return FC_OK;
+}
+
+void fc_set_index_free(fc_run *run, fc_set_index *index) {
+    fc_free(run, index->sizes);
+    fc_free(run, index->planes.bits);
+    fc_free(run, index->planes.of_item);
+    fc_free(run, index->prefixes.rank);
+    fc_free(run, index->prefixes.starts);
+    fc_free(run, index->prefixes.postings);
+    fc_free(run, index);
+}
+
+fc_status fc_set_join(fc_run *run, const char *stage, const fc_set_index *index,
+                      const fc_sets *queries, const int32_t *rows, int64_t n_queries,
+                      fc_set_visit visit, void *context) {
+    set_join join = {run, index, queries, rows, n_queries, 0, 1, stage, visit, context};
+    for (int64_t i = 0; i < n_queries; i++)
+        join.longest = FC_MAX(join.longest, set_length(queries, set_query_row(&join, i)));
+    /* The visit may do a little work for each indexed row. */
+    double per_query = index->cost_per_query + 0.02 * (double)index->sets.n_rows;
+    join.grain += (int64_t)(CHUNK_NANOSECONDS / per_query);
+    return index->uses_planes ? set_planes_join(&join) : set_prefixes_join(&join);
+}

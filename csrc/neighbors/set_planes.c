@@ -1,0 +1,124 @@
+/* The bit-plane index, for few items or dense rows: building it, and driving its kernels. */
+#include "neighbors/set_index.h"
+
+enum { LIST_SLACK = 64 };
+
+static fc_status fill_planes(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const fc_set_index *index = context;
+    const fc_sets sets = index->sets;
+    const set_planes planes = index->planes;
+    for (int64_t row = begin; row < end; row++) {
+        uint32_t *column = planes.bits + row / 32, bit = 1u << row % 32;
+        for (int64_t at = sets.indptr[row]; at < sets.indptr[row + 1]; at++) {
+            int32_t item = sets.indices[at];
+            column[planes.of_item[item] * planes.words] |= planes.of_item[item] ? bit : 0;
+            if (sets.items_per_step)
+                column[(planes.first_step + item / sets.items_per_step) * planes.words] |= bit;
+        }
+        column[planes.words] |= set_length(&sets, row) ? bit : 0;
+    }
+    return FC_OK;
+}
+
+fc_status set_planes_build(fc_run *run, fc_set_index *index, const int32_t *frequency) {
+    const fc_sets *sets = &index->sets;
+    set_planes *planes = &index->planes;
+    int64_t n_planes = 2;
+    FC_NEW(run, planes->of_item, sets->n_items);
+    for (int64_t item = 0; item < sets->n_items; item++)
+        planes->of_item[item] = frequency[item] ? (int32_t)n_planes++ : 0;
+    planes->first_step = n_planes;
+    n_planes += sets->items_per_step ? fc_ceil_div(sets->n_items, sets->items_per_step) : 0;
+    planes->words = fc_round_up(sets->n_rows, PLANE_ROWS) / 32;
+    FC_NEW_ZEROED(run, planes->bits, n_planes * planes->words);
+    return fc_parallel_for(run, sets->n_rows, PLANE_ROWS, fill_planes, index);
+}
+
+typedef struct {
+    const set_join *join;
+    uint32_t **head_starts; /* by query length: the counters' first digits, as planes */
+    const uint32_t **planes;
+    int32_t *near;
+    int64_t planes_stride, near_stride;
+} plane_join;
+
+/* The least overlap at which two rows with this many items between them are near. */
+static int64_t overlap_needed(const fc_set_index *index, int64_t items) {
+    double share = index->least_similarity / (1 + index->least_similarity);
+    int64_t shared = (int64_t)(share * (double)items);
+    while (2 * shared <= items &&
+           !set_is_near(index->limit, (fc_overlap){(double)shared, (double)(items - shared)}))
+        shared++;
+    return shared;
+}
+
+static fc_status fill_head_starts(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const plane_join *job = context;
+    const fc_set_index *index = job->join->index;
+    for (int64_t length = begin; length < end; length++) {
+        int digits = set_counter_digits(length);
+        int64_t previous = 0, start = 0;
+        for (int64_t row = 0; job->head_starts[length] && row < index->sets.n_rows; row++) {
+            int64_t other = set_length(&index->sets, row);
+            if (other != previous) {
+                int64_t needed = overlap_needed(index, length + other);
+                start = other && needed <= length ? ((int64_t)1 << digits) - needed : 0;
+                previous = other;
+            }
+            uint32_t *column = job->head_starts[length] + row / 32;
+            for (int d = 0; d <= digits; d++)
+                column[d * index->planes.words] |= (uint32_t)(start >> d & 1) << row % 32;
+        }
+    }
+    return FC_OK;
+}
+
+static fc_status make_head_starts(plane_join *job) {
+    const set_join *join = job->join;
+    FC_NEW_ZEROED(join->run, job->head_starts, join->longest + 1);
+    for (int64_t i = 0; i < join->n_queries; i++) {
+        int64_t length = set_length(join->queries, set_query_row(join, i));
+        if (length && !job->head_starts[length])
+            FC_NEW_ZEROED(join->run, job->head_starts[length],
+                          (set_counter_digits(length) + 1) * join->index->planes.words);
+    }
+    return fc_parallel_for(join->run, join->longest + 1, 1, fill_head_starts, job);
+}
+
+static fc_status join_queries(void *context, int64_t begin, int64_t end, int worker) {
+    const plane_join *job = context;
+    const set_join *join = job->join;
+    const fc_sets *queries = join->queries;
+    int32_t *near = job->near + worker * job->near_stride;
+    for (int64_t i = begin; i < end; i++) {
+        int64_t row = set_query_row(join, i), length = set_length(queries, row), count = 0;
+        if (length && job->head_starts)
+            count = FC_KERNEL(join->run->isa, set_planes_count)(
+                join->index, queries->indices + queries->indptr[row], length,
+                job->head_starts[length], job->planes + worker * job->planes_stride, near);
+        else if (length)
+            count = FC_KERNEL(join->run->isa, set_planes_weigh)(join->index, queries, row, near);
+        FC_TRY(join->visit(join->context, row, near, count, worker));
+    }
+    return FC_OK;
+}
+
+fc_status set_planes_join(const set_join *join) {
+    fc_run *run = join->run;
+    plane_join job = {.join = join,
+                      .planes_stride = fc_round_up(join->longest + 1, 32),
+                      .near_stride = fc_round_up(join->index->sets.n_rows + LIST_SLACK, 32)};
+    FC_NEW(run, job.planes, job.planes_stride * fc_workers(run));
+    FC_NEW(run, job.near, job.near_stride * fc_workers(run));
+    if (!join->queries->weights && !join->queries->items_per_step)
+        FC_TRY(make_head_starts(&job));
+    FC_TRY(fc_parallel_stage(run, join->stage, join->n_queries, join->grain, join_queries, &job));
+    for (int64_t length = 0; job.head_starts && length <= join->longest; length++)
+        fc_free(run, job.head_starts[length]);
+    fc_free(run, job.head_starts);
+    fc_free(run, (void *)job.planes);
+    fc_free(run, job.near);
+    return FC_OK;
+}
