@@ -8,6 +8,9 @@ import numpy as np
 from fastclust._inputs.points import check_shape, to_floats
 from fastclust._types import Reals
 
+_COLUMNS_PER_PASS = 16
+_ROWS_PER_BLOCK = 4096
+
 
 def open_frame(data: Any, name: str) -> nw.DataFrame[Any]:
     if type(data).__name__ == "RecordBatch":
@@ -47,17 +50,34 @@ def frame_to_array(
     check_shape(len(frame), len(columns), name)
     narrow = all(series.dtype == nw.Float32 for series in columns.values())
     array = np.empty((len(frame), len(columns)), np.float32 if narrow else np.float64)
-    for position, (column, series) in enumerate(columns.items()):
-        if series.dtype in (nw.String, nw.Categorical, nw.Enum):
-            raise ValueError(
-                f"column {column!r} of {name} is text or categorical: drop it, or cluster the "
-                "table with fastclust.rock"
-            )
-        if series.null_count():
-            row = int(np.argmax(series.is_null().to_numpy()))
-            what = "NaT" if series.dtype.is_temporal() else "NaN or a missing value"
-            raise ValueError(
-                f"{name} has {what} in row {row}, column {column!r}: drop the row or fill the cell"
-            )
-        array[:, position] = to_floats(series.to_numpy()[:, None], name, (column,))[:, 0]
-    return array, tuple(columns)
+    names = tuple(columns)
+    # Writing one column at a time would pass through the whole array for each.
+    for start in range(0, len(names), _COLUMNS_PER_PASS):
+        group = names[start : start + _COLUMNS_PER_PASS]
+        parts = [_numbers(columns[column], name, column) for column in group]
+        for first in range(0, len(array), _ROWS_PER_BLOCK):
+            rows = slice(first, first + _ROWS_PER_BLOCK)
+            for position, part in enumerate(parts, start):
+                array[rows, position] = part[rows]
+    return array, names
+
+
+def _numbers(series: nw.Series[Any], name: str, column: str) -> Reals:
+    n_missing = series.null_count()
+    if series.dtype in (nw.String, nw.Categorical, nw.Enum) and n_missing < len(series):
+        raise ValueError(
+            f"column {column!r} of {name} is text or categorical: drop it, or cluster the "
+            "table with fastclust.rock"
+        )
+    if series.dtype.is_nested():
+        raise ValueError(
+            f"column {column!r} of {name} holds several values in a cell: give each a column of "
+            "its own, or stack them into a 2-D array"
+        )
+    if n_missing:
+        row = int(np.argmax(series.is_null().to_numpy()))
+        what = "NaT" if series.dtype.is_temporal() else "NaN or a missing value"
+        raise ValueError(
+            f"{name} has {what} in row {row}, column {column!r}: drop the row or fill the cell"
+        )
+    return to_floats(series.to_numpy()[:, None], name, (column,))[:, 0]

@@ -32,7 +32,10 @@ def check_real(
     """A finite number in [low, high], or in (low, high] with `above`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    number = float(value)
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
     if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
         upper = f"at most {high:g}" if high < math.inf else "finite"
         lower = "above" if above else "at least"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import reprlib
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -104,6 +105,9 @@ def _read(X: Any, name: str, wanted: tuple[str, ...] | None) -> Points:
     low, high = _column_bounds(values)
     if not max(-low.min(), high.max()) <= LARGEST_VALUE or np.isnan(high).any():
         raise _bad_value(values, name, columns)
+    if isinstance(X, list | tuple) and max(-low.min(), high.max()) >= 2**53:
+        # Beside a float, NumPy rounds a large integer without a word.
+        _check_objects(np.asarray(X, dtype=object), name, None)
     return Points(values, columns, low, high)
 
 
@@ -123,11 +127,18 @@ def _as_matrix(X: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"the rows of {name} must all have the same length") from error
     if array.ndim == 0:
         raise TypeError(f"{name} must be a 2-D array or a data frame, not {type(X).__name__}")
+    if array.dtype.names:
+        raise TypeError(f"{name} is a structured array: pass a plain 2-D array or a data frame")
     if array.shape == (0,):
         raise ValueError(f"{name} has no rows")
     if array.ndim != 2:
         hint = ": use .reshape(-1, 1) for one column, or .reshape(1, -1) for one row"
         raise ValueError(f"{name} must be 2-D, not {array.ndim}-D{hint * (array.ndim == 1)}")
+    if isinstance(X, list | tuple):
+        if array.dtype.kind in "US":  # one word turns every cell into text, so find that one
+            return np.asarray(X, dtype=object)
+        if any(hasattr(row_type, "mask") for row_type in set(map(type, X))):
+            X = np.ma.array(X)
     if hasattr(X, "mask") and np.ma.is_masked(X):
         row, column = np.argwhere(np.ma.getmaskarray(X))[0]
         raise ValueError(f"{name} has a masked cell in {_cell(row, column, None)}: drop or fill it")
@@ -137,13 +148,13 @@ def _as_matrix(X: Any, name: str) -> NDArray[Any]:
 def to_floats(array: NDArray[Any], name: str, columns: tuple[str, ...] | None) -> Reals:
     """A 2-D array as native float32 or float64, refusing whatever that would misread."""
     kind = array.dtype.kind
+    where = f"column {columns[0]!r} of {name}" if columns else name
     if kind in "mM":
         missing = "holds NaT" if np.isnat(array).any() else "holds dates or durations"
-        where = f"column {columns[0]!r} of {name}" if columns else name
         raise ValueError(f"{where} {missing}: convert times to numbers in the unit you mean")
     if kind not in "fiubO":
         what = "complex numbers" if kind == "c" else "text" if kind in "UST" else array.dtype
-        raise ValueError(f"{name} holds {what}, and points must be real numbers")
+        raise ValueError(f"{where} holds {what}, and points must be real numbers")
     if kind == "O":
         _check_objects(array, name, columns)
     narrow = kind == "f" and array.dtype.itemsize <= 4
@@ -159,10 +170,14 @@ def to_floats(array: NDArray[Any], name: str, columns: tuple[str, ...] | None) -
 
 def _check_objects(array: NDArray[Any], name: str, columns: tuple[str, ...] | None) -> None:
     for (row, column), value in np.ndenumerate(array):
-        if not isinstance(value, numbers.Real | Decimal | np.bool_):
+        is_duration = isinstance(value, np.timedelta64)  # which passes for an integer
+        if is_duration or not isinstance(value, numbers.Real | Decimal | np.bool_):
             what = "text" if isinstance(value, str | bytes) else "a missing or non-real value"
-            raise ValueError(f"{name} has {what} in {_cell(row, column, columns)}: {value!r}")
-        if isinstance(value, numbers.Integral):
+            cell = _cell(row, column, columns)
+            raise ValueError(f"{name} has {what} in {cell}: {reprlib.repr(value)}")
+        # Databases hand over wide integer columns as decimals.
+        is_whole_decimal = isinstance(value, Decimal) and value.as_tuple().exponent == 0
+        if is_whole_decimal or isinstance(value, numbers.Integral):
             whole = int(value)
             if abs(whole) > LARGEST_VALUE or float(whole) != whole:
                 raise _inexact(whole, name, _cell(row, column, columns))
