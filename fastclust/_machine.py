@@ -7,11 +7,19 @@ import os
 import sys
 from pathlib import Path
 
+from fastclust._native import fastclust_threads
+
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
 
 def default_threads() -> int:
+    """The usable processors, or fewer under threadpoolctl's limit."""
+    processors = usable_processors()
+    return min(processors, fastclust_threads.get_limit() or processors)
+
+
+def usable_processors() -> int:
     """The least of OMP_NUM_THREADS, the affinity mask and the cgroup's quota."""
     limits = [os.cpu_count() or 1, *_cpu_quotas()]
     if sys.platform == "linux":
