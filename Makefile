@@ -1,0 +1,92 @@
+# Each target sets up what it needs in a local virtual environment. See docs/development.md.
+
+PYTHON ?= python3
+VENV ?= .venv
+TESTS ?=
+BENCH ?= bench
+JOBS ?= auto
+
+BIN := $(abspath $(VENV))/bin
+PY := "$(BIN)/python"
+PYTEST := -m pytest -q -n $(JOBS)
+C_FILES = $(shell find csrc -name '*.[ch]')
+
+# The tests of other builds run from other folders.
+ifdef FASTCLUST_DATA
+override FASTCLUST_DATA := $(shell cd "$(FASTCLUST_DATA)" && pwd || echo "$(FASTCLUST_DATA)")
+export FASTCLUST_DATA
+endif
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help build demo test bench lint format sanitize tsan clang neon old-x86 wheel installs \
+	workflows clean
+
+help: ## list these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+$(VENV)/has-pip:
+	$(PYTHON) -m venv "$(VENV)"
+	$(PY) -m pip install --quiet "pip>=25.1"
+	touch $@
+
+$(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+	$(PY) -m pip install --quiet --no-compile --group $*
+	touch $@
+
+build: $(VENV)/has-build ## compile the extension modules in place
+	$(PY) setup.py --quiet build_ext --inplace
+
+demo: $(VENV)/has-demo build ## segment generated baskets, or your table with DATA=file.csv
+	@PYTHONPATH=. $(PY) docs/examples/segment.py $(if $(DATA),"$(DATA)")
+
+test: $(VENV)/has-test build ## run the tests, or some with TESTS=tests/rock
+	$(PY) $(PYTEST) $(TESTS)
+
+# A forced OpenBLAS kernel would slow the peers unfairly.
+bench: $(VENV)/has-bench build ## time it beside its peers and rewrite docs/benchmarks.md
+	$(if $(filter-out bench,$(BENCH)),,rm -rf build/bench)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PY) -m pytest -q --benchmark-quiet $(BENCH)
+	$(PY) -m bench.report
+
+lint: $(VENV)/has-lint build ## check style, types and stubs
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/cython-lint" fastclust/_native/*.pyx fastclust/_native/*.pxd
+	@"$(BIN)/clang-format" --dry-run --Werror $(C_FILES)
+	$(PY) -m mypy
+	$(PY) -m mypy.stubtest --concise --allowlist scripts/stubtest_allowlist.txt fastclust._native
+
+format: $(VENV)/has-lint ## format the Python and C sources
+	"$(BIN)/ruff" format .
+	@"$(BIN)/clang-format" -i $(C_FILES)
+
+sanitize: $(VENV)/has-test ## run the tests under ASan and UBSan
+	scripts/other_build.sh sanitize $(PY) $(PYTEST) $(TESTS)
+
+tsan: $(VENV)/has-test ## run the threaded paths under TSan
+	scripts/other_build.sh tsan $(PY) $(PYTEST) $(or $(TESTS),tests/portability)
+
+clang: $(VENV)/has-test ## build with clang, and compare its instruction sets
+	scripts/other_build.sh clang $(PY) $(PYTEST) $(or $(TESTS),tests/portability)
+
+neon: $(VENV)/has-test ## cross-compile for Arm, and compare NEON with the baseline in QEMU
+	scripts/other_build.sh neon $(PY) $(PYTEST) $(or $(TESTS),tests/portability)
+
+old-x86: $(VENV)/has-test build ## run on emulated processors without AVX-512, and without AVX
+	EXPECTED_SIMD=avx2 qemu-x86_64 -cpu Haswell $(PY) -m pytest -q tests/portability
+	EXPECTED_SIMD=baseline qemu-x86_64 -cpu Nehalem $(PY) -m pytest -q tests/portability
+
+wheel: $(VENV)/has-release ## build the sdist and the wheel, and run the README's example from it
+	$(PY) scripts/check_installs.py
+
+installs: $(VENV)/has-release ## the same on Python 3.11 to 3.13, from the sdist, and from git
+	$(PY) scripts/check_installs.py --all
+
+workflows: $(VENV)/has-release ## check the GitHub workflows, and list the wheels they would build
+	actionlint
+	for system in linux macos windows; do \
+		"$(BIN)/cibuildwheel" --print-build-identifiers --platform $$system || exit; done
+
+clean: ## remove all that was built, but keep the virtual environment
+	rm -rf build dist *.egg-info fastclust/_native/*.so
