@@ -1,0 +1,165 @@
+/* The distance of record, one pair at a time: the definition that every kernel must equal. */
+#include "neighbors/space.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#define RADIANS_PER_DEGREE 0.017453292519943295
+
+static double sparse_cell(const fc_graph *graph, int64_t line, int64_t column) {
+    int64_t low = graph->indptr[line], end = graph->indptr[line + 1];
+    for (int64_t high = end; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        if (graph->indices[middle] < column)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < end && graph->indices[low] == column ? graph->data[low] : INFINITY;
+}
+
+static double matrix_cell(const fc_space *space, int64_t line, int64_t column) {
+    if (space->layout == FC_SPARSE)
+        return sparse_cell(&space->graph, line, column);
+    if (space->layout != FC_FULL) {
+        int64_t low = FC_MIN(line, column), high = FC_MAX(line, column);
+        if (low == high)
+            return 0;
+        bool square = space->layout == FC_UPPER;
+        line = square ? low : 0;
+        column = square ? high : low * (2 * space->n_lines - low - 3) / 2 + high - 1;
+    }
+    double value = fc_point_value(&space->points, line, column);
+    return value > 0 ? value : 0;
+}
+
+#define GAP(column) fabs(fc_coordinate(a, row_a, column) - fc_coordinate(b, row_b, column))
+
+static double widest_gap(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
+    double widest = 0;
+    for (int64_t column = 0; column < a->points.n_columns; column++) {
+        double gap = GAP(column);
+        widest = FC_MAX(widest, gap);
+    }
+    return widest;
+}
+
+/* Gaps are taken relative to the widest, so that no power overflows. */
+static double minkowski(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
+    const double widest = widest_gap(a, row_a, b, row_b), p = a->parameter;
+    const int whole = fc_whole_power(p);
+    double total = 0;
+    for (int64_t column = 0; column < a->points.n_columns && widest > 0; column++) {
+        double share = GAP(column) / widest, term = whole ? share : pow(share, p);
+        for (int power = 1; power < whole; power++)
+            term *= share;
+        total += term;
+    }
+    return widest * pow(total, 1 / p);
+}
+
+double fc_reduced_distance(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
+    const int64_t n_columns = a->points.n_columns;
+    double total = 0;
+    if (a == b && row_a == row_b)
+        return 0;
+    switch (a->metric) {
+    case FC_PRECOMPUTED:
+        return matrix_cell(a, a->ids ? a->ids[row_a] : row_a, b->ids ? b->ids[row_b] : row_b);
+    case FC_JACCARD:
+        return fc_jaccard_distance(fc_sets_overlap(&a->sets, row_a, &b->sets, row_b));
+    case FC_MINKOWSKI:
+        return minkowski(a, row_a, b, row_b);
+    case FC_CHEBYSHEV:
+        return widest_gap(a, row_a, b, row_b);
+    case FC_MANHATTAN:
+        for (int64_t column = 0; column < n_columns; column++)
+            total += GAP(column);
+        return total;
+    case FC_HAMMING:
+        for (int64_t column = 0; column < n_columns; column++)
+            total += GAP(column) > 0;
+        return total;
+    default:
+        for (int64_t column = 0; column < n_columns; column++) {
+            double gap = GAP(column);
+            total += gap * gap;
+        }
+        return total;
+    }
+}
+
+double fc_finish(const fc_space *space, double reduced) {
+    switch (space->metric) {
+    case FC_EUCLIDEAN:
+        return sqrt(reduced);
+    case FC_COSINE:
+        return FC_MIN(reduced, 4) / 2;
+    case FC_ARC:
+        return 2 * asin(sqrt(FC_MIN(reduced, 4)) / 2) * space->parameter;
+    case FC_HAMMING:
+        return reduced / (double)space->points.n_columns;
+    default:
+        return reduced;
+    }
+}
+
+/* Bisection on the bits, which order as non-negative doubles do. */
+double fc_reduced_limit(const fc_space *space, double radius) {
+    double reduced = DBL_MAX;
+    uint64_t within = 0, beyond;
+    memcpy(&beyond, &reduced, sizeof beyond);
+    for (beyond++; beyond - within > 1;) {
+        uint64_t middle = within + (beyond - within) / 2;
+        memcpy(&reduced, &middle, sizeof reduced);
+        *(fc_finish(space, reduced) <= radius ? &within : &beyond) = middle;
+    }
+    memcpy(&reduced, &within, sizeof reduced);
+    return reduced;
+}
+
+FC_INLINE double scaled_length(const fc_points *points, int64_t row, double scale) {
+    enum { STRANDS = 8 };
+    double sums[STRANDS] = {0}, total = 0;
+    int64_t column = 0;
+    for (; column + STRANDS <= points->n_columns; column += STRANDS)
+        for (int strand = 0; strand < STRANDS; strand++) {
+            double value = fc_point_value(points, row, column + strand) * scale;
+            sums[strand] += value * value;
+        }
+    for (; column < points->n_columns; column++) {
+        double value = fc_point_value(points, row, column) * scale;
+        total += value * value;
+    }
+    for (int strand = 0; strand < STRANDS; strand++)
+        total += sums[strand];
+    return sqrt(total) / scale;
+}
+
+void fc_row_lengths(const fc_points *points, double *lengths) {
+    for (int64_t row = 0; row < points->n_rows; row++) {
+        lengths[row] = scaled_length(points, row, 1);
+        if (lengths[row] < 0x1p-400) /* the squares may have underflowed */
+            lengths[row] = scaled_length(points, row, 0x1p600);
+    }
+}
+
+/* Whole quarter turns come off exactly, so that 180 meets -180 and a pole is one place. */
+static void sine_and_cosine(double angle, bool in_degrees, double *sine, double *cosine) {
+    int quarters = in_degrees ? (int)(angle / 90 + 8.5) - 8 : 0;
+    double rest = in_degrees ? (angle - 90 * quarters) * RADIANS_PER_DEGREE : angle;
+    double s = sin(rest), c = cos(rest), turning[4] = {s, c, -s, -c};
+    *sine = turning[(quarters + 8) % 4];
+    *cosine = turning[(quarters + 9) % 4];
+}
+
+void fc_unit_vectors(const fc_points *angles, bool in_degrees, double *vectors) {
+    for (int64_t row = 0; row < angles->n_rows; row++, vectors += 3) {
+        double ring, east, front;
+        sine_and_cosine(fc_point_value(angles, row, 0), in_degrees, &vectors[2], &ring);
+        sine_and_cosine(fc_point_value(angles, row, 1), in_degrees, &east, &front);
+        vectors[0] = ring * front;
+        vectors[1] = ring * east;
+    }
+}

@@ -1,0 +1,38 @@
+from libc.stdint cimport int32_t, int64_t
+
+from fastclust._native.run cimport fc_graph, fc_points, fc_sets
+
+
+cdef extern from "neighbors/space.h":
+    ctypedef enum fc_metric:
+        FC_EUCLIDEAN
+        FC_COSINE
+        FC_ARC
+        FC_MANHATTAN
+        FC_CHEBYSHEV
+        FC_MINKOWSKI
+        FC_HAMMING
+        FC_JACCARD
+        FC_PRECOMPUTED
+
+    ctypedef enum fc_layout:
+        FC_FULL
+        FC_UPPER
+        FC_CONDENSED
+        FC_SPARSE
+
+    ctypedef struct fc_space:
+        fc_metric metric
+        int64_t n_rows
+        double parameter
+        fc_points points
+        const double *lengths
+        fc_sets sets
+        fc_layout layout
+        int64_t n_lines
+        const int32_t *ids
+        fc_graph graph
+
+
+# A borrowed view: the Space must outlive it.
+cdef int view_space(object source, fc_space *space) except -1

@@ -1,0 +1,9 @@
+from fastclust._inputs.space import Space
+from fastclust._native.run import Run
+from fastclust._types import Floats, Reals
+
+EARTH_RADIUS: float
+
+def row_lengths(values: Reals, out: Floats) -> None: ...
+def unit_vectors(angles: Reals, in_degrees: bool, out: Floats) -> None: ...
+def distances(run: Run, a: Space, b: Space) -> Floats: ...

@@ -1,0 +1,97 @@
+"""The view of a Space, what its metrics need of the rows, and plain distances."""
+
+from libc.string cimport memset
+
+from fastclust._native.run cimport Run, fc_run, fc_status, view_points, view_sets
+
+import numpy as np
+
+
+cdef extern from "neighbors/space.h" nogil:
+    void fc_row_lengths(const fc_points *points, double *lengths)
+    void fc_unit_vectors(const fc_points *angles, bint in_degrees, double *vectors)
+
+cdef extern from "neighbors/tile.h" nogil:
+    fc_status fc_all_distances(fc_run *run, const fc_space *a, const fc_space *b, double *out)
+
+
+EARTH_RADIUS = 6371008.8  # metres: the mean radius of the WGS 84 ellipsoid
+
+cdef dict METRICS = {
+    "euclidean": FC_EUCLIDEAN,
+    "cosine": FC_COSINE,
+    "haversine": FC_ARC,
+    "geographic": FC_ARC,
+    "manhattan": FC_MANHATTAN,
+    "chebyshev": FC_CHEBYSHEV,
+    "minkowski": FC_MINKOWSKI,
+    "hamming": FC_HAMMING,
+    "jaccard": FC_JACCARD,
+    "precomputed": FC_PRECOMPUTED,
+}
+cdef dict LAYOUTS = {
+    "full": FC_FULL, "upper": FC_UPPER, "condensed": FC_CONDENSED, "sparse": FC_SPARSE
+}
+
+
+cdef int view_graph(object source, fc_graph *graph) except -1:
+    cdef const int64_t[::1] indptr = source.indptr
+    cdef const int32_t[::1] indices = source.indices
+    cdef const double[::1] data = source.data
+    graph.n_rows = indptr.shape[0] - 1
+    graph.indptr = <int64_t *>&indptr[0]
+    graph.indices = <int32_t *>&indices[0]
+    graph.data = <double *>&data[0]
+    return 0
+
+
+cdef int view_space(object source, fc_space *space) except -1:
+    cdef const double[::1] lengths = source.lengths
+    cdef const int32_t[::1] ids = source.ids
+    memset(space, 0, sizeof(fc_space))
+    space.metric = <fc_metric><int>METRICS[source.metric]
+    space.n_rows = len(source)
+    space.parameter = EARTH_RADIUS if source.metric == "geographic" else source.p or 1
+    space.layout = <fc_layout><int>LAYOUTS[source.layout]
+    space.n_lines = source.n_columns
+    if source.values is not None:
+        view_points(source.values, &space.points)
+    if source.sets is not None:
+        view_sets(source.sets, &space.sets)
+    if source.graph is not None:
+        view_graph(source.graph, &space.graph)
+    if lengths is not None:
+        space.lengths = &lengths[0]
+    if ids is not None:
+        space.ids = &ids[0]
+    return 0
+
+
+def row_lengths(values, double[::1] out):
+    cdef fc_points points
+    view_points(values, &points)
+    with nogil:
+        fc_row_lengths(&points, &out[0])
+
+
+def unit_vectors(angles, bint in_degrees, double[:, ::1] out):
+    cdef fc_points points
+    view_points(angles, &points)
+    with nogil:
+        fc_unit_vectors(&points, in_degrees, &out[0, 0])
+
+
+def distances(Run run, a, b):
+    """The matrix of distances from each row of one space to each row of another."""
+    cdef fc_space first, second
+    cdef const fc_space *other = &first if b is a else &second
+    cdef fc_status status
+    view_space(a, &first)
+    view_space(b, &second)
+    run.require(8 * len(a) * len(b))
+    matrix = np.empty((len(a), len(b)))
+    cdef double[:, ::1] out = matrix
+    with nogil:
+        status = fc_all_distances(run.c, &first, other, &out[0, 0])
+    run.check(status)
+    return matrix
