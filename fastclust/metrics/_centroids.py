@@ -1,0 +1,213 @@
+"""Measures from the centres of clusters, in time linear in the rows."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastclust._centers import Centers, Rows, cluster_errors, cluster_means, row_errors
+from fastclust._inputs.labels import Groups
+from fastclust._inputs.points import read_points, read_weights
+from fastclust._native.run import Run
+from fastclust._runtime import start_run
+from fastclust._types import Floats, Reals
+from fastclust.metrics._noise import Noise, read_clusters
+
+_CELLS_PER_BLOCK = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """By cluster: its mean, its weight, and its rows' distances from the mean."""
+
+    means: Centers
+    weights: Floats
+    squares: Floats  # the sum of squared distances
+    distances: Floats  # the sum of distances
+
+    @property
+    def shifts(self) -> Floats:
+        """The vectors from the mean of all clustered rows to each cluster's mean."""
+        shifts = self.means.minus(self.means.take([int(self.weights.argmax())]))
+        middle: Floats = (shifts * (self.weights / self.weights.sum())[:, None]).sum(axis=0)
+        return shifts - middle
+
+    def sse(self) -> float:
+        return float(self.squares.sum())
+
+    def ssb(self) -> float:
+        return float((self.weights * (self.shifts**2).sum(axis=1)).sum())
+
+    def calinski_harabasz(self) -> float:
+        n, k = float(self.weights.sum()), len(self.weights)
+        return self.ssb() / self.sse() * (n - k) / (k - 1) if self.sse() else math.inf
+
+    def davies_bouldin(self) -> float:
+        k, spreads = len(self.weights), self.distances / self.weights
+        worst = np.empty(k)
+        step = max(1, _CELLS_PER_BLOCK // self.means.anchors.size)
+        for start in range(0, k, step):
+            block = np.arange(start, min(start + step, k))
+            vectors = self.means.take(block[:, None]).minus(self.means)
+            apart = np.sqrt(np.einsum("ijk,ijk->ij", vectors, vectors))
+            apart[block - start, block] = np.inf
+            if not apart.all():
+                return math.inf
+            worst[block] = ((spreads[block, None] + spreads) / apart).max(axis=1)
+        return float(worst.mean())
+
+
+def measure_scatter(run: Run, rows: Rows, groups: Groups) -> Scatter:
+    means, weights = cluster_means(run, rows, groups.codes, len(groups))
+    squares = cluster_errors(run, rows, groups.codes, means)
+    distances = np.sqrt(row_errors(run, rows, groups.codes, means))
+    sums = groups.totals(distances if rows.weights is None else distances * rows.weights)
+    filled = weights > 0
+    return Scatter(means.take(filled), weights[filled], squares[filled], sums[filled])
+
+
+def absolute_error(values: Reals, groups: Groups, weights: Floats | None = None) -> float:
+    total = 0.0
+    for rows in np.split(groups.members, groups.starts[1:-1]):
+        for column in values.T:
+            cells = column[rows].astype(np.float64, copy=False)
+            if weights is None:
+                cells.partition(len(rows) // 2)
+                total += float(np.abs(cells - cells[len(rows) // 2]).sum())
+            else:
+                order = cells.argsort()
+                below = weights[rows[order]].cumsum()
+                median = cells[order[below.searchsorted(below[-1] / 2)]]
+                total += float((weights[rows] * np.abs(cells - median)).sum())
+    return total
+
+
+def _read(X: Any, labels: Any, sample_weight: Any, noise: Noise, least: int) -> tuple[Rows, Groups]:
+    points = read_points(X)
+    groups = read_clusters(labels, len(points), noise, least)
+    weights = read_weights(sample_weight, len(points))
+    if weights is not None and np.count_nonzero(groups.totals(weights)) < least:
+        raise ValueError(f"sample_weight must be positive in at least {least} of the clusters")
+    return Rows(points.values, weights), groups
+
+
+def _scatter(
+    X: Any, labels: Any, sample_weight: Any, noise: Noise, n_threads: int | None, least: int = 1
+) -> Scatter:
+    rows, groups = _read(X, labels, sample_weight, noise, least)
+    with start_run(n_threads) as run:
+        return measure_scatter(run, rows, groups)
+
+
+def sse(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: Noise = "omit",
+    n_threads: int | None = None,
+) -> float:
+    """The sum of squared Euclidean distances from the rows to their cluster's mean.
+
+    Parameters
+    ----------
+    X : array-like or data frame
+        Points.
+    labels : array-like or Clustering
+        The cluster of each row, of any type. -1 and missing values are noise.
+    sample_weight : array-like, optional
+        A row counts as that many copies of it would.
+    noise : {"omit", "singletons"}
+        Leave noise out, or score each noise row as a cluster of its own.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.sse([[1], [2], [4], [5]], [0, 0, 1, 1])
+    1.0
+    """
+    return _scatter(X, labels, sample_weight, noise, n_threads).sse()
+
+
+def ssb(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: Noise = "omit",
+    n_threads: int | None = None,
+) -> float:
+    """The sum of squares between clusters: size times squared distance from the overall mean.
+
+    With `sse`, whose parameters it shares, it adds up to the total sum of squares.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.ssb([[1], [2], [4], [5]], [0, 0, 1, 1])
+    9.0
+    """
+    return _scatter(X, labels, sample_weight, noise, n_threads).ssb()
+
+
+def sae(X: Any, labels: Any, *, sample_weight: Any = None, noise: Noise = "omit") -> float:
+    """The sum of Manhattan distances from the rows to their cluster's median, column by column.
+
+    The parameters are those of `sse`.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.sae([[1], [2], [9], [20]], [0, 0, 0, 1])
+    8.0
+    """
+    rows, groups = _read(X, labels, sample_weight, noise, 1)
+    return absolute_error(rows.values, groups, rows.weights)
+
+
+def calinski_harabasz(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: Noise = "omit",
+    n_threads: int | None = None,
+) -> float:
+    """The variance between clusters over that within them. Higher is better.
+
+    It is infinite when no cluster has any spread. The parameters are those of `sse`.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.calinski_harabasz([[1], [2], [4], [5]], [0, 0, 1, 1])
+    18.0
+    """
+    scatter = _scatter(X, labels, sample_weight, noise, n_threads, 2)
+    if scatter.weights.sum() <= len(scatter.weights):
+        raise ValueError("this measure needs more rows, or a greater total weight, than clusters")
+    return scatter.calinski_harabasz()
+
+
+def davies_bouldin(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: Noise = "omit",
+    n_threads: int | None = None,
+) -> float:
+    """The mean, over clusters, of the worst ratio of spread to distance from another. 0 is best.
+
+    It is infinite when two clusters have the same mean. The parameters are those of `sse`.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.metrics.davies_bouldin([[0], [2], [8], [10]], [0, 0, 1, 1])
+    0.25
+    """
+    return _scatter(X, labels, sample_weight, noise, n_threads, 2).davies_bouldin()
