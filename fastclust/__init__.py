@@ -45,6 +45,10 @@ if TYPE_CHECKING:
     from fastclust._saving import load as load
     from fastclust._warnings import ClusteringWarning as ClusteringWarning
 else:
+    from fastclust._threadpoolctl import accept_limits as _accept_limits
+
+    _accept_limits()
+
     # Each name is imported on first use, so that `import fastclust` costs next to nothing.
     _EXPORTS = {
         "_birch": ["BirchResult", "birch"],

@@ -10,6 +10,12 @@
 #include <sys/mman.h>
 #endif
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#endif
+
 typedef struct fc_block {
     struct fc_block *previous, *next;
     void *allocation;
@@ -88,6 +94,7 @@ void *fc_pool_alloc(fc_pool *pool, int64_t count, size_t item_size, bool zeroed,
         return NULL;
     }
     char *data = allocation + overhead - (uintptr_t)(allocation + overhead) % ALIGNMENT;
+    ASAN_POISON_MEMORY_REGION(data + bytes, allocation + overhead - data);
     ask_for_huge_pages(data, bytes);
     fc_block *block = (fc_block *)data - 1;
     lock(pool);
