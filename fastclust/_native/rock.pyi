@@ -1,0 +1,50 @@
+from fastclust._inputs.item_rows import ItemRows
+from fastclust._native.run import Run
+from fastclust._types import Counts, Flags, Floats, Indices
+
+JOIN_METHODS: dict[str, int]
+LINK_METHODS: dict[str, int]
+
+def set_graph(
+    run: Run, rows: ItemRows, theta: float, queries: ItemRows | None = None, method: str = "auto"
+) -> tuple[Counts, Indices]: ...
+def merge(
+    run: Run,
+    graph: tuple[Counts, Indices],
+    f: float,
+    merging: Flags,
+    weed_after: int = -1,
+    weed_below: int = 0,
+    method: str = "auto",
+) -> Floats: ...
+def count_links(
+    run: Run, graph: tuple[Counts, Indices], method: str = "auto"
+) -> tuple[Counts, Indices, Indices]: ...
+def components(run: Run, graph: tuple[Counts, Indices]) -> Indices: ...
+def links_inside(run: Run, graph: tuple[Counts, Indices], labels: Indices, k: int) -> Floats: ...
+def vote_graph(
+    run: Run, graph: tuple[Counts, Indices], cluster_of: Indices, expected: Floats
+) -> Indices: ...
+def vote_sets(
+    run: Run,
+    voting_rows: ItemRows,
+    theta: float,
+    cluster_of: Indices,
+    expected: Floats,
+    queries: ItemRows,
+    rows: Indices,
+    labels: Indices,
+) -> None: ...
+def count_items(
+    run: Run, rows: ItemRows, labels: Indices, k: int
+) -> tuple[Counts, Indices, Floats]: ...
+def likeliest(
+    run: Run,
+    rows: ItemRows,
+    graph: tuple[Counts, Indices],
+    gains: Floats,
+    column_of: Indices,
+    costs: Floats,
+    priors: Floats,
+    weights: Floats,
+) -> Indices: ...

@@ -1,0 +1,211 @@
+"""Bindings to csrc/rock and the set join. A graph is a pair of arrays: indptr and indices."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from fastclust._native.run cimport Run, fc_graph, fc_run, fc_sets, fc_status, view_sets
+
+import numpy as np
+
+
+cdef extern from "neighbors/set_join.h" nogil:
+    ctypedef struct fc_set_limit:
+        double value
+        bint is_distance
+    ctypedef enum fc_join_method:
+        FC_JOIN_AUTO
+        FC_JOIN_BIT_PLANES
+        FC_JOIN_INVERTED
+    ctypedef struct fc_set_index
+    fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limit,
+                                 fc_join_method method, fc_set_index **index)
+    void fc_set_index_free(fc_run *run, fc_set_index *index)
+    fc_status fc_set_graph(fc_run *run, const fc_set_index *index, const fc_sets *queries,
+                           bint same_rows, fc_graph *graph)
+
+cdef extern from "rock/rock.h" nogil:
+    ctypedef enum fc_link_method:
+        FC_LINKS_AUTO
+        FC_LINKS_TABLE
+        FC_LINKS_LISTS
+    ctypedef struct fc_rock_options:
+        double f
+        const uint8_t *merging
+        int64_t weed_after
+        int32_t weed_below
+        fc_link_method method
+    fc_status fc_rock_merge(fc_run *run, const fc_graph *graph, const fc_rock_options *options,
+                            double *merges, int64_t *n_merges)
+    fc_status fc_rock_links(fc_run *run, const fc_graph *graph, fc_link_method method,
+                            fc_graph *links, int32_t **counts)
+    fc_status fc_rock_components(fc_run *run, const fc_graph *graph, int32_t *component_of)
+    fc_status fc_rock_links_inside(fc_run *run, const fc_graph *graph, const int32_t *labels,
+                                   int32_t k, double *inside)
+
+cdef extern from "rock/vote.h" nogil:
+    ctypedef struct fc_voters:
+        const int32_t *cluster_of
+        const double *expected
+    fc_status fc_rock_vote_graph(fc_run *run, const fc_voters *voters, const fc_graph *near,
+                                 int32_t *labels)
+    fc_status fc_rock_vote_sets(fc_run *run, const fc_voters *voters, const fc_set_index *index,
+                                const fc_sets *sets, const int32_t *rows, int64_t n_rows,
+                                int32_t *labels)
+
+cdef extern from "rock/likelihood.h" nogil:
+    ctypedef struct fc_item_model:
+        fc_graph gains
+        const int32_t *column_of
+        const double *costs
+        const double *priors
+        const double *weights
+        int32_t n_clusters
+    fc_status fc_rock_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels,
+                                  int32_t k, fc_graph *counts)
+    fc_status fc_rock_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *sets,
+                                int32_t *labels)
+
+
+JOIN_METHODS = {"auto": FC_JOIN_AUTO, "planes": FC_JOIN_BIT_PLANES, "inverted": FC_JOIN_INVERTED}
+LINK_METHODS = {"auto": FC_LINKS_AUTO, "table": FC_LINKS_TABLE, "lists": FC_LINKS_LISTS}
+
+
+cdef fc_graph view_graph(graph) except *:
+    cdef const int64_t[::1] indptr = graph[0]
+    cdef const int32_t[::1] indices = graph[1]
+    return fc_graph(indptr.shape[0] - 1, <int64_t *>&indptr[0], <int32_t *>&indices[0], NULL)
+
+
+cdef tuple adopt_graph(Run run, fc_graph graph):
+    indices = run.adopt(graph.indices, graph.indptr[graph.n_rows], np.int32)
+    return run.adopt(graph.indptr, graph.n_rows + 1, np.int64), indices
+
+
+cdef fc_set_index *index_sets(Run run, rows, double theta, fc_join_method method) except NULL:
+    cdef fc_sets sets
+    cdef fc_set_index *index = NULL
+    cdef fc_status status
+    view_sets(rows, &sets)
+    with nogil:
+        status = fc_set_index_build(run.c, &sets, fc_set_limit(theta, False), method, &index)
+    run.check(status)
+    return index
+
+
+def set_graph(Run run, rows, double theta, queries=None, method="auto"):
+    cdef fc_set_index *index = index_sets(run, rows, theta, JOIN_METHODS[method])
+    cdef bint same_rows = queries is None
+    cdef fc_sets asking
+    cdef fc_graph graph
+    cdef fc_status status
+    view_sets(rows if same_rows else queries, &asking)
+    with nogil:
+        status = fc_set_graph(run.c, index, &asking, same_rows, &graph)
+        fc_set_index_free(run.c, index)
+    run.check(status)
+    return adopt_graph(run, graph)
+
+
+def merge(Run run, graph, double f, const uint8_t[::1] merging, int64_t weed_after=-1,
+          int32_t weed_below=0, method="auto"):
+    cdef fc_graph near = view_graph(graph)
+    cdef fc_rock_options options = fc_rock_options(
+        f, &merging[0], weed_after, weed_below, LINK_METHODS[method]
+    )
+    merges = np.empty((near.n_rows, 4))
+    cdef double[:, ::1] out = merges
+    cdef int64_t n_merges = 0
+    cdef fc_status status
+    with nogil:
+        status = fc_rock_merge(run.c, &near, &options, &out[0, 0], &n_merges)
+    run.check(status)
+    return merges[:n_merges].copy()
+
+
+def count_links(Run run, graph, method="auto"):
+    cdef fc_graph near = view_graph(graph), links
+    cdef fc_link_method how = LINK_METHODS[method]
+    cdef int32_t *counts = NULL
+    cdef fc_status status
+    with nogil:
+        status = fc_rock_links(run.c, &near, how, &links, &counts)
+    run.check(status)
+    indptr, indices = adopt_graph(run, links)
+    return indptr, indices, run.adopt(counts, len(indices), np.int32)
+
+
+def components(Run run, graph):
+    cdef fc_graph near = view_graph(graph)
+    labels = np.empty(near.n_rows, np.int32)
+    cdef int32_t[::1] out = labels
+    cdef fc_status status
+    with nogil:
+        status = fc_rock_components(run.c, &near, &out[0])
+    run.check(status)
+    return labels
+
+
+def links_inside(Run run, graph, const int32_t[::1] labels, int32_t k):
+    cdef fc_graph near = view_graph(graph)
+    inside = np.empty(k)
+    cdef double[::1] out = inside
+    cdef fc_status status
+    with nogil:
+        status = fc_rock_links_inside(run.c, &near, &labels[0], k, &out[0])
+    run.check(status)
+    return inside
+
+
+def vote_graph(Run run, graph, const int32_t[::1] cluster_of, const double[::1] expected):
+    cdef fc_graph near = view_graph(graph)
+    cdef fc_voters voters = fc_voters(&cluster_of[0], &expected[0])
+    labels = np.empty(near.n_rows, np.int32)
+    cdef int32_t[::1] out = labels
+    cdef fc_status status
+    with nogil:
+        status = fc_rock_vote_graph(run.c, &voters, &near, &out[0])
+    run.check(status)
+    return labels
+
+
+def vote_sets(Run run, voting_rows, double theta, const int32_t[::1] cluster_of,
+              const double[::1] expected, queries, const int32_t[::1] rows, int32_t[::1] labels):
+    cdef fc_set_index *index = index_sets(run, voting_rows, theta, FC_JOIN_AUTO)
+    cdef fc_voters voters = fc_voters(&cluster_of[0], &expected[0])
+    cdef fc_sets asking
+    cdef fc_status status
+    view_sets(queries, &asking)
+    with nogil:
+        status = fc_rock_vote_sets(
+            run.c, &voters, index, &asking, &rows[0], rows.shape[0], &labels[0]
+        )
+        fc_set_index_free(run.c, index)
+    run.check(status)
+
+
+def count_items(Run run, rows, const int32_t[::1] labels, int32_t k):
+    cdef fc_sets sets
+    cdef fc_graph counts
+    cdef fc_status status
+    view_sets(rows, &sets)
+    with nogil:
+        status = fc_rock_count_items(run.c, &sets, &labels[0], k, &counts)
+    run.check(status)
+    indptr, clusters = adopt_graph(run, counts)
+    return indptr, clusters, run.adopt(counts.data, len(clusters), np.float64)
+
+
+def likeliest(Run run, rows, graph, const double[::1] gains, const int32_t[::1] column_of,
+              const double[:, ::1] costs, const double[::1] priors, const double[::1] weights):
+    cdef fc_item_model model = fc_item_model(
+        view_graph(graph), &column_of[0], &costs[0, 0], &priors[0], &weights[0], priors.shape[0]
+    )
+    cdef fc_sets sets
+    cdef fc_status status
+    model.gains.data = <double *>&gains[0]
+    view_sets(rows, &sets)
+    labels = np.empty(sets.n_rows, np.int32)
+    cdef int32_t[::1] out = labels
+    with nogil:
+        status = fc_rock_likeliest(run.c, &model, &sets, &out[0])
+    run.check(status)
+    return labels
