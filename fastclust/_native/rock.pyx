@@ -92,7 +92,8 @@ cdef fc_set_index *index_sets(Run run, rows, double theta, fc_join_method method
 
 
 def set_graph(Run run, rows, double theta, queries=None, method="auto"):
-    cdef fc_set_index *index = index_sets(run, rows, theta, JOIN_METHODS[method])
+    cdef int how = JOIN_METHODS[method]
+    cdef fc_set_index *index = index_sets(run, rows, theta, <fc_join_method>how)
     cdef bint same_rows = queries is None
     cdef fc_sets asking
     cdef fc_graph graph
@@ -109,7 +110,7 @@ def merge(Run run, graph, double f, const uint8_t[::1] merging, int64_t weed_aft
           int32_t weed_below=0, method="auto"):
     cdef fc_graph near = view_graph(graph)
     cdef fc_rock_options options = fc_rock_options(
-        f, &merging[0], weed_after, weed_below, LINK_METHODS[method]
+        f, &merging[0], weed_after, weed_below, <fc_link_method><int>LINK_METHODS[method]
     )
     merges = np.empty((near.n_rows, 4))
     cdef double[:, ::1] out = merges
@@ -123,7 +124,7 @@ def merge(Run run, graph, double f, const uint8_t[::1] merging, int64_t weed_aft
 
 def count_links(Run run, graph, method="auto"):
     cdef fc_graph near = view_graph(graph), links
-    cdef fc_link_method how = LINK_METHODS[method]
+    cdef fc_link_method how = <fc_link_method><int>LINK_METHODS[method]
     cdef int32_t *counts = NULL
     cdef fc_status status
     with nogil:
