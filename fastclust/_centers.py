@@ -72,9 +72,9 @@ class Centers(Record):
         expect(self.anchors.size and isinstance(self.manhattan, bool), "centres")
 
 
-def nearest_centers(run: Run, rows: Rows, centers: Centers) -> Indices:
+def nearest_centers(run: Run, rows: Rows, centers: Centers, *, reports: bool = True) -> Indices:
     """The nearest centre of each row, exactly. A tie goes to the first."""
-    return native.nearest(run, rows, centers)
+    return native.nearest(run, rows, centers, reports)
 
 
 def row_errors(run: Run, rows: Rows, labels: Indices, centers: Centers) -> Floats:

@@ -19,28 +19,37 @@ void fc_center_search_close(fc_run *run, fc_center_search *search) {
 }
 
 typedef struct {
-    fc_center_search search;
+    const fc_center_search *search;
     fc_isa isa;
     int32_t *labels;
+    double *leads;
 } labelling;
 
 static fc_status label_rows(void *context, int64_t begin, int64_t end, int worker) {
     labelling *job = context;
-    int32_t positions[FC_NEAREST_BATCH];
-    double leads[FC_NEAREST_BATCH];
+    int32_t positions[FC_NEAREST_BATCH] = {0};
+    double unwanted[FC_NEAREST_BATCH], *leads = job->leads ? job->leads + begin : unwanted;
     for (int64_t i = begin; i < end; i++)
         positions[i - begin] = (int32_t)i;
     FC_KERNEL(job->isa, fc_nearest_batch)
-    (&job->search, positions, (int)(end - begin), worker, job->labels + begin, leads);
+    (job->search, positions, (int)(end - begin), worker, job->labels + begin, leads);
     return FC_OK;
 }
 
+fc_status fc_search_all(fc_run *run, fc_center_search *search, bool reports, int32_t *labels,
+                        double *leads) {
+    labelling job = {search, run->isa, labels, leads};
+    int64_t n = search->members->count;
+    fc_filter_set(&search->filter, search->centers, &search->members->points);
+    return reports ? fc_parallel_stage(run, "labelling", n, search->grain, label_rows, &job)
+                   : fc_parallel_for(run, n, search->grain, label_rows, &job);
+}
+
 fc_status fc_nearest_centers(fc_run *run, const fc_members *members, const fc_centers *centers,
-                             int32_t *labels) {
-    labelling job = {.isa = run->isa, .labels = labels};
-    FC_TRY(fc_center_search_open(run, &job.search, members, centers));
-    fc_filter_set(&job.search.filter, centers, &members->points);
-    FC_TRY(fc_parallel_stage(run, "labelling", members->count, job.search.grain, label_rows, &job));
-    fc_center_search_close(run, &job.search);
+                             bool reports, int32_t *labels) {
+    fc_center_search search;
+    FC_TRY(fc_center_search_open(run, &search, members, centers));
+    FC_TRY(fc_search_all(run, &search, reports, labels, NULL));
+    fc_center_search_close(run, &search);
     return FC_OK;
 }

@@ -28,7 +28,11 @@ FC_DECLARE_KERNEL(void, fc_nearest_batch,
                   (const fc_center_search *search, const int32_t *positions, int count, int worker,
                    int32_t *labels, double *leads));
 
+/* Sets the filter and does the same for every row. `leads` may be NULL. */
+fc_status fc_search_all(fc_run *run, fc_center_search *search, bool reports, int32_t *labels,
+                        double *leads);
+
 fc_status fc_nearest_centers(fc_run *run, const fc_members *members, const fc_centers *centers,
-                             int32_t *labels);
+                             bool reports, int32_t *labels);
 
 #endif

@@ -22,7 +22,7 @@ cdef extern from "centers/model.h":
 
 cdef extern from "centers/nearest.h" nogil:
     fc_status fc_nearest_centers(fc_run *run, const fc_members *members,
-                                 const fc_centers *centers, int32_t *labels)
+                                 const fc_centers *centers, bint reports, int32_t *labels)
 
 cdef extern from "centers/means.h" nogil:
     fc_status fc_cluster_means(fc_run *run, const fc_members *members, const int32_t *labels,
@@ -30,6 +30,23 @@ cdef extern from "centers/means.h" nogil:
     fc_status fc_center_errors(fc_run *run, const fc_members *members, const int32_t *labels,
                                const fc_centers *centers, double *row_errors,
                                double *cluster_errors)
+
+cdef extern from "centers/seeding.h" nogil:
+    enum: FC_MOST_TRIALS
+    fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, bint manhattan,
+                              const double *draws, int n_trials, bint reports, int32_t *seeds,
+                              int32_t *n_seeds)
+
+cdef extern from "centers/lloyd.h" nogil:
+    ctypedef struct fc_lloyd_options:
+        int64_t max_iter
+        double least_shift
+        bint reports
+
+    fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
+                       fc_centers *centers, int32_t *labels, int64_t *sizes, int64_t *n_iter)
+
+MOST_TRIALS = FC_MOST_TRIALS
 
 
 cdef int view_members(object rows, fc_members *members) except -1:
@@ -56,7 +73,7 @@ cdef int view_centers(object source, fc_centers *centers) except -1:
     return 0
 
 
-def nearest(Run run, rows, centers):
+def nearest(Run run, rows, centers, bint reports):
     cdef fc_members members
     cdef fc_centers c_centers
     cdef fc_status status
@@ -65,7 +82,7 @@ def nearest(Run run, rows, centers):
     labels = np.empty(members.count, np.int32)
     cdef int32_t[::1] out = labels
     with nogil:
-        status = fc_nearest_centers(run.c, &members, &c_centers, &out[0])
+        status = fc_nearest_centers(run.c, &members, &c_centers, reports, &out[0])
     run.check(status)
     return labels
 
@@ -100,3 +117,39 @@ def errors(Run run, rows, const int32_t[::1] labels, centers, bint by_row):
         )
     run.check(status)
     return result
+
+
+def choose_seeds(Run run, rows, const double[:, ::1] draws, bint manhattan, bint reports):
+    cdef fc_members members
+    cdef fc_status status
+    cdef int32_t n_seeds = 0
+    view_members(rows, &members)
+    seeds = np.empty(draws.shape[0], np.int32)
+    cdef int32_t[::1] out = seeds
+    with nogil:
+        status = fc_choose_seeds(
+            run.c, &members, draws.shape[0], manhattan, &draws[0, 0], draws.shape[1], reports,
+            &out[0], &n_seeds,
+        )
+    run.check(status)
+    return seeds[:n_seeds]
+
+
+def lloyd(Run run, rows, centers, int64_t max_iter, double least_shift, bint reports):
+    """Overwrites `centers`, and returns the labels, the sizes and the number of steps."""
+    cdef fc_members members
+    cdef fc_centers c_centers
+    cdef fc_lloyd_options options = fc_lloyd_options(max_iter, least_shift, reports)
+    cdef fc_status status
+    cdef int64_t n_iter = 0
+    view_members(rows, &members)
+    view_centers(centers, &c_centers)
+    labels, sizes = np.empty(members.count, np.int32), np.empty(c_centers.count, np.int64)
+    cdef int32_t[::1] labels_out = labels
+    cdef int64_t[::1] sizes_out = sizes
+    with nogil:
+        status = fc_lloyd(
+            run.c, &members, &options, &c_centers, &labels_out[0], &sizes_out[0], &n_iter
+        )
+    run.check(status)
+    return labels, sizes, n_iter

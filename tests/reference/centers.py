@@ -7,3 +7,45 @@ def errors_to(X, anchors, offsets=0.0, manhattan=False):
     """Rows by centres, added in column order."""
     apart = (np.asarray(X, float)[:, None, :] - anchors) - offsets
     return np.cumsum(np.abs(apart) if manhattan else apart * apart, axis=2)[:, :, -1]
+
+
+def weighted_median(X, weights):
+    """For whole weights."""
+    return np.median(np.repeat(X, weights.astype(int), axis=0), axis=0)
+
+
+def lloyd(X, centers, weights=None, max_iter=300, tol=0.0, manhattan=False):
+    """Returns the labels, centres, cost and number of steps."""
+    X, centers = np.array(X, float), np.array(centers, float)
+    weights = np.ones(len(X)) if weights is None else np.asarray(weights, float)
+    variance = np.average((X - np.average(X, 0, weights)) ** 2, 0, weights).mean()
+    n_iter, shift = 0, np.inf
+    while n_iter < max_iter and shift > tol * variance:
+        errors = errors_to(X, centers, manhattan=manhattan)
+        labels, own = errors.argmin(1), errors.min(1) * (weights > 0)
+        empty = np.flatnonzero(np.bincount(labels, weights, len(centers)) == 0)
+        farthest = [row for row in np.argsort(-own, kind="stable")[: len(empty)] if own[row] > 0]
+        labels[farthest] = empty[: len(farthest)]
+        previous = centers.copy()
+        for label in np.unique(labels[weights > 0]):
+            rows, w = X[labels == label], weights[labels == label]
+            centers[label] = weighted_median(rows, w) if manhattan else np.average(rows, 0, w)
+        n_iter, shift = n_iter + 1, ((centers - previous) ** 2).sum()
+    errors = errors_to(X, centers, manhattan=manhattan)
+    return errors.argmin(1), centers, weights @ errors.min(1), n_iter
+
+
+def greedy_seeds(X, draws, weights, manhattan=False):
+    """Greedy k-means++, with a row of uniform numbers for each seed."""
+    X = np.asarray(X, float)
+
+    def draw(shares, uniform):
+        return np.searchsorted(np.cumsum(shares), uniform * shares.sum(), side="right")
+
+    seeds = [draw(weights, draws[0, 0])]
+    for uniform in draws[1:]:
+        own = errors_to(X, X[seeds], manhattan=manhattan).min(1)
+        candidates = draw(weights * own, uniform)
+        drops = np.maximum(own[:, None] - errors_to(X, X[candidates], manhattan=manhattan), 0)
+        seeds.append(candidates[np.cumsum(weights[:, None] * drops, axis=0)[-1].argmax()])
+    return seeds

@@ -1,0 +1,246 @@
+/* Lloyd, "Least squares quantization in PCM" (1982), with the bounds of Hamerly, "Making k-means
+ * even faster" (2010), folded into one number a row.
+ *
+ * Invariant: every other centre is at least leads[i] farther from row i than its own. A step takes
+ * from the lead what the centres moved, and only rows left without a lead are measured again.
+ * Cost: at most O(n k d) a step, and O(n + k d) memory. Ties go to the first centre. */
+#include "centers/lloyd.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/heap.h"
+#include "base/sort.h"
+#include "centers/means.h"
+#include "centers/medians.h"
+#include "centers/nearest.h"
+
+typedef struct {
+    fc_run *run;
+    const fc_members *members;
+    fc_centers *centers, previous;
+    int32_t *labels;
+    double *leads;
+    double *losses;  /* by cluster: what the last step may have taken from a lead */
+    double *weights; /* by cluster, as of the last update */
+
+    fc_center_search search;
+    fc_cell_sums cells;
+    fc_median_state medians;
+} lloyd;
+
+FC_INLINE void relabel(lloyd *fit, int64_t row, int32_t label) {
+    if (fit->centers->manhattan) {
+        fc_medians_touch(&fit->medians, fit->labels[row]);
+        fc_medians_touch(&fit->medians, label);
+    } else {
+        fc_cell_sums_touch(&fit->cells, row, fit->labels[row]);
+        fc_cell_sums_touch(&fit->cells, row, label);
+    }
+    fit->labels[row] = label;
+}
+
+static fc_status assign_rows(void *context, int64_t begin, int64_t end, int worker) {
+    lloyd *fit = context;
+    int32_t doubtful[FC_NEAREST_BATCH], found[FC_NEAREST_BATCH], *labels = fit->labels;
+    double fresh_leads[FC_NEAREST_BATCH], *leads = fit->leads;
+    int count = 0;
+    const double *losses = fit->losses;
+    for (int64_t i = begin; i < end; i++) {
+        double lead = leads[i] - losses[labels[i]];
+        leads[i] = lead;
+        doubtful[count] = (int32_t)i;
+        count += !(lead > 0);
+    }
+    if (count == 0)
+        return FC_OK;
+    FC_KERNEL(fit->run->isa, fc_nearest_batch)(&fit->search, doubtful, count, worker, found,
+                                               fresh_leads);
+    for (int i = 0; i < count; i++) {
+        leads[doubtful[i]] = fresh_leads[i];
+        if (found[i] != labels[doubtful[i]])
+            relabel(fit, doubtful[i], found[i]);
+    }
+    return FC_OK;
+}
+
+static fc_status assign(lloyd *fit, bool first) {
+    if (first)
+        return fc_search_all(fit->run, &fit->search, false, fit->labels, fit->leads);
+    fc_filter_set(&fit->search.filter, fit->centers, &fit->members->points);
+    return fc_parallel_for(fit->run, fit->members->count, fit->search.grain, assign_rows, fit);
+}
+
+static fc_status update(lloyd *fit) {
+    return fit->centers->manhattan
+               ? fc_update_medians(fit->run, &fit->medians, fit->centers, fit->weights)
+               : fc_update_means(fit->run, &fit->cells, fit->centers, fit->weights);
+}
+
+/* The rows with the `count` largest positive errors: largest first, and the first of equals. */
+static fc_status find_farthest(fc_run *run, const double *errors, int64_t n, int32_t *count,
+                               int32_t **rows) {
+    fc_heap largest;
+    FC_TRY(fc_heap_init(run, &largest, *count));
+    for (int32_t slot = 0; slot < *count; slot++)
+        fc_heap_set(&largest, slot, 0);
+    for (int64_t i = 0; i < n; i++)
+        if (errors[i] > largest.entries[0].key)
+            fc_heap_set(&largest, largest.entries[0].id, errors[i]);
+    double cutoff = largest.entries[0].key;
+    fc_heap_free(run, &largest);
+
+    uint64_t *keys;
+    FC_NEW(run, keys, 2 * (int64_t)*count);
+    FC_NEW(run, *rows, 2 * (int64_t)*count);
+    int64_t found = 0, at_cutoff = 0;
+    for (int64_t i = 0; i < n; i++)
+        if (errors[i] > cutoff || (cutoff > 0 && errors[i] == cutoff && at_cutoff++ < *count)) {
+            keys[found] = ~fc_key_of_double(errors[i]);
+            (*rows)[found++] = (int32_t)i;
+        }
+    FC_TRY(fc_sort_by_key(run, keys, *rows, found));
+    fc_free(run, keys);
+    *count = (int32_t)FC_MIN(found, *count);
+    return FC_OK;
+}
+
+/* Gives the clusters without weight the rows that were farthest from their centres. */
+static fc_status relocate(lloyd *fit, bool *any_moved) {
+    int64_t n = fit->members->count;
+    int32_t count = 0, *rows;
+    for (int32_t label = 0; label < fit->centers->count; label++)
+        count += fit->weights[label] == 0;
+    *any_moved = false;
+    if (count == 0)
+        return FC_OK;
+
+    double *errors;
+    FC_NEW(fit->run, errors, n);
+    FC_TRY(fc_center_errors(fit->run, fit->members, fit->labels, &fit->previous, errors, NULL));
+    for (int64_t i = 0; i < n; i++)
+        if (fc_member_weight(fit->members, i) == 0)
+            errors[i] = 0;
+    FC_TRY(find_farthest(fit->run, errors, n, &count, &rows));
+    for (int32_t label = 0, taken = 0; taken < count; label++)
+        if (fit->weights[label] == 0) {
+            fit->leads[rows[taken]] = 0;
+            relabel(fit, rows[taken++], label);
+        }
+    fc_free(fit->run, rows);
+    fc_free(fit->run, errors);
+    *any_moved = count > 0;
+    return update(fit);
+}
+
+/* Sets the losses, and returns the sum of the centres' squared moves. */
+static double measure_step(lloyd *fit) {
+    const fc_centers *now = fit->centers, *before = &fit->previous;
+    int64_t d = fit->members->points.n_columns;
+    double shift = 0, longest = 0, next_longest = 0;
+    for (int64_t label = 0; label < now->count; label++) {
+        double squares = 0, steps = 0, offsets = 0;
+        for (int64_t at = label * d; at < (label + 1) * d; at++) {
+            double step =
+                (now->anchors[at] - before->anchors[at]) + (now->offsets[at] - before->offsets[at]);
+            squares += step * step;
+            steps += fabs(step);
+            offsets += fabs(now->offsets[at]) + fabs(before->offsets[at]);
+        }
+        shift += squares;
+        /* Beside the relative margin: the rounding of offsets, and squares that underflow. */
+        double move = (now->manhattan ? steps : sqrt(squares)) * (1 + FC_BOUND_MARGIN) +
+                      0x1p-48 * offsets + 0x1p-500;
+        fit->losses[label] = move;
+        next_longest = FC_MAX(next_longest, FC_MIN(longest, move));
+        longest = FC_MAX(longest, move);
+    }
+    for (int32_t label = 0; label < now->count; label++)
+        fit->losses[label] += fit->losses[label] == longest ? next_longest : longest;
+    return shift;
+}
+
+/* Sets marks[label] to 1 for each cluster with weight, and says whether that is all of them. */
+static bool mark_occupied(const lloyd *fit, int64_t *marks) {
+    int32_t missing = fit->centers->count;
+    memset(marks, 0, (size_t)missing * sizeof *marks);
+    for (int64_t i = 0; missing && i < fit->members->count; i++)
+        if (!marks[fit->labels[i]] && fc_member_weight(fit->members, i) > 0) {
+            marks[fit->labels[i]] = 1;
+            missing--;
+        }
+    return missing == 0;
+}
+
+static void count_rows(const lloyd *fit, int64_t *sizes) {
+    mark_occupied(fit, sizes);
+    const int32_t *labels = fit->labels;
+    for (int32_t label = 0; label < fit->centers->count; label++)
+        sizes[label] = sizes[label] ? 0 : -fit->members->count;
+    for (int64_t i = 0, n = fit->members->count; i < n; i++)
+        sizes[labels[i]]++;
+    for (int32_t label = 0; label < fit->centers->count; label++)
+        sizes[label] = FC_MAX(sizes[label], 0);
+}
+
+static void copy_centers(fc_centers *to, const fc_centers *from, int64_t d) {
+    size_t bytes = (size_t)(from->count * d) * sizeof(double);
+    memcpy(to->anchors, from->anchors, bytes);
+    memcpy(to->offsets, from->offsets, bytes);
+}
+
+static fc_status open_fit(lloyd *fit) {
+    fc_run *run = fit->run;
+    int32_t k = fit->centers->count;
+    FC_NEW(run, fit->previous.anchors, k * fit->members->points.n_columns);
+    FC_NEW(run, fit->previous.offsets, k * fit->members->points.n_columns);
+    FC_NEW(run, fit->leads, fit->members->count);
+    FC_NEW(run, fit->losses, k);
+    FC_NEW(run, fit->weights, k);
+    FC_TRY(fc_center_search_open(run, &fit->search, fit->members, fit->centers));
+    return fit->centers->manhattan
+               ? fc_medians_open(run, &fit->medians, fit->members, fit->labels, k)
+               : fc_cell_sums_open(run, &fit->cells, fit->members, fit->labels, k);
+}
+
+static void close_fit(lloyd *fit) {
+    fc_run *run = fit->run;
+    fc_free(run, fit->previous.anchors);
+    fc_free(run, fit->previous.offsets);
+    fc_free(run, fit->leads);
+    fc_free(run, fit->losses);
+    fc_free(run, fit->weights);
+    fc_center_search_close(run, &fit->search);
+    fc_medians_close(run, &fit->medians);
+    fc_cell_sums_close(run, &fit->cells);
+}
+
+fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
+                   fc_centers *centers, int32_t *labels, int64_t *sizes, int64_t *n_iter) {
+    lloyd fit = {
+        .run = run, .members = members, .centers = centers, .previous = *centers, .labels = labels};
+    int64_t d = members->points.n_columns;
+    FC_TRY(open_fit(&fit));
+    if (options->reports)
+        FC_TRY(fc_stage(run, "iterating", options->max_iter));
+
+    bool settled = false, relocated;
+    for (*n_iter = 0;; ++*n_iter) {
+        FC_TRY(assign(&fit, *n_iter == 0));
+        /* Small moves don't end the fit while a cluster is empty and could be filled. */
+        if (*n_iter == options->max_iter || (settled && mark_occupied(&fit, sizes)))
+            break;
+        copy_centers(&fit.previous, centers, d);
+        FC_TRY(update(&fit));
+        FC_TRY(relocate(&fit, &relocated));
+        if (settled && !relocated) {
+            copy_centers(centers, &fit.previous, d);
+            break;
+        }
+        settled = measure_step(&fit) <= options->least_shift;
+        FC_TRY(fc_advance(run, options->reports));
+    }
+    count_rows(&fit, sizes);
+    close_fit(&fit);
+    return FC_OK;
+}

@@ -1,0 +1,19 @@
+/* Lloyd's iteration: k-means, or k-medians when the centres are Manhattan ones. */
+#ifndef FC_CENTERS_LLOYD_H
+#define FC_CENTERS_LLOYD_H
+
+#include "base/run.h"
+#include "centers/model.h"
+
+typedef struct {
+    int64_t max_iter;
+    double least_shift; /* stop when the centres' squared moves add up to no more than this */
+    bool reports;       /* progress */
+} fc_lloyd_options;
+
+/* Moves the centres in place. The labels are those of the final centres. `sizes` counts the rows
+ * of each cluster, but is 0 for a cluster without weight. */
+fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
+                   fc_centers *centers, int32_t *labels, int64_t *sizes, int64_t *n_iter);
+
+#endif

@@ -1,0 +1,34 @@
+/* Weighted medians of labelled rows, column by column. Rows of weight 0 are left out. */
+#ifndef FC_CENTERS_MEDIANS_H
+#define FC_CENTERS_MEDIANS_H
+
+#include "base/run.h"
+#include "centers/model.h"
+
+typedef struct {
+    const fc_members *members;
+    const int32_t *labels;
+    int32_t k;
+    atomic_bool *stale; /* by cluster */
+    int64_t *starts;    /* of each cluster's part of the arrays below */
+    int32_t *positions;
+    double *values, *weights;
+} fc_median_state;
+
+/* Every cluster starts stale. */
+fc_status fc_medians_open(fc_run *run, fc_median_state *state, const fc_members *members,
+                          const int32_t *labels, int32_t k);
+void fc_medians_close(fc_run *run, fc_median_state *state);
+
+/* Call this for the old and the new label of a row that moves. */
+FC_INLINE void fc_medians_touch(fc_median_state *state, int32_t label) {
+    if (!atomic_load_explicit(&state->stale[label], memory_order_relaxed))
+        atomic_store_explicit(&state->stale[label], true, memory_order_relaxed);
+}
+
+/* Brings the median and weight of each touched cluster up to date. An empty one keeps its centre.
+ */
+fc_status fc_update_medians(fc_run *run, fc_median_state *state, fc_centers *medians,
+                            double *weights);
+
+#endif

@@ -1,0 +1,138 @@
+"""k-means and k-medians against the brute-force iteration."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastclust as fc
+from fastclust._centers import Rows
+from fastclust._native.centers import choose_seeds
+from fastclust._runtime import start_run
+from tests.reference.centers import greedy_seeds, lloyd
+
+both_methods = pytest.mark.parametrize("method", [fc.kmeans, fc.kmedians])
+
+
+def blobs(n, d, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.uniform(-3, 3, (6, d))[rng.integers(6, size=n)] + rng.standard_normal((n, d))
+
+
+def assert_as_reference(method, X, start, weights=None, **options):
+    result = method(X, len(start), init=start, sample_weight=weights, **{"tol": 0} | options)
+    labels, centers, cost, n_iter = lloyd(
+        X, start, weights, manhattan=method is fc.kmedians, **options
+    )
+    assert_array_equal(result.labels, labels)
+    assert_array_equal(result.predict(X), labels)
+    assert_array_equal(result.sizes, np.bincount(labels))
+    assert_allclose(result.centers, centers, rtol=1e-12, atol=1e-13)
+    assert result.cost == pytest.approx(cost, rel=1e-12)
+    assert result.n_iter == n_iter
+
+
+@both_methods
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("n", "d", "k"), [(50, 2, 1), (300, 1, 4), (500, 3, 19), (200, 21, 9)])
+def test_equals_brute_force(simd, method, dtype, n, d, k):
+    X = blobs(n, d).astype(dtype)
+    assert_as_reference(method, X, X[:k])
+
+
+@both_methods
+@pytest.mark.parametrize("options", [{"max_iter": 1}, {"max_iter": 25}, {"tol": 1e-3}])
+def test_equals_brute_force_over_many_chunks_with_weights(method, options):
+    X = blobs(9000, 2)
+    weights = np.random.default_rng(1).integers(4, size=len(X))
+    assert_as_reference(method, X, X[:5], weights, **options)
+
+
+@both_methods
+@pytest.mark.parametrize("seed", range(5))
+def test_empty_clusters_take_the_farthest_rows(method, seed):
+    X = blobs(120, 2, seed)
+    start = np.r_[X[:2], X[:2], X[:3] + 100]
+    assert_as_reference(method, X, start, np.arange(120) % 3)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_medians_of_repeated_values(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(2 + seed, size=(rng.integers(1, 4 + 10 * seed**2), 5))
+    weights = rng.integers(1, 4, size=len(X))
+    assert_array_equal(fc.kmedians(X, 1).centers[0], np.median(X, axis=0))
+    expected = np.median(np.repeat(X, weights, axis=0), axis=0)
+    assert_array_equal(fc.kmedians(X, 1, sample_weight=weights / 10).centers[0], expected)
+
+
+@both_methods
+def test_equals_brute_force_far_from_the_origin(simd, method):
+    far = blobs(600, 2) + 1.7e9
+    near = far - 1.7e9
+    result = method(far, 8, init=far[:8], tol=0)
+    labels, centers, cost, _ = lloyd(near, near[:8], manhattan=method is fc.kmedians)
+    assert_array_equal(result.labels, labels)
+    assert_allclose(result.centers - 1.7e9, centers, atol=2e-7)
+    assert result.cost == pytest.approx(cost, rel=1e-12)
+
+
+@pytest.mark.parametrize("method", [fc.kmeans, fc.kmedians, fc.divisive])
+@pytest.mark.parametrize("seed", range(4))
+def test_exact_shifts_and_scalings_change_nothing_even_with_ties(method, seed):
+    X = np.random.default_rng(seed).integers(7, size=(60, 2)).astype(float)
+    plain = method(X, 9, n_init=2)
+    for shift, scale in [(1.7e9, 1), (0, 2.0**400), (0, 2.0**-400)]:
+        moved = X * scale + shift
+        result = method(moved, 9, n_init=2)
+        assert_array_equal(result.labels, plain.labels)
+        assert_array_equal(result.predict(moved), plain.labels)
+
+
+@pytest.mark.parametrize("method", [fc.kmeans, fc.kmedians, fc.divisive])
+def test_same_bits_on_every_level_and_thread_count(method, simd, monkeypatch):
+    X = blobs(12_000, 9).astype(np.float32)
+    many = method(X, 7, n_init=1, max_iter=8, n_threads=3)
+    monkeypatch.delenv("FASTCLUST_SIMD")
+    one = method(X, 7, n_init=1, max_iter=8, n_threads=1)
+    assert_array_equal(many.labels, one.labels)
+    assert_array_equal(many.centers, one.centers)
+    assert many.cost == one.cost
+
+
+@pytest.mark.parametrize("manhattan", [False, True])
+@pytest.mark.parametrize(
+    ("n", "d", "n_trials", "dtype", "shift"),
+    [(2500, 2, 3, "f4", 0), (300, 19, 7, "f8", 1.7e9), (100, 1, 16, "f8", 0), (99, 40, 9, "f4", 9)],
+)
+def test_seeds_equal_brute_force(simd, manhattan, n, d, n_trials, dtype, shift):
+    rng = np.random.default_rng(n)
+    X = (blobs(n, d) + shift).astype(dtype)
+    draws = rng.random((12, n_trials))
+    for weights in (None, rng.integers(3, size=n).astype(float)):
+        with start_run() as run:
+            seeds = choose_seeds(run, Rows(X, weights), draws, manhattan, False)
+        ones = np.ones(n) if weights is None else weights
+        assert_array_equal(seeds, greedy_seeds(X, draws, ones, manhattan))
+
+
+@pytest.mark.parametrize("options", [{"tol": 0}, {"tol": 1e-4}, {"tol": 1e-2}, {"max_iter": 3}])
+@pytest.mark.parametrize("stray", [0, 100])
+def test_steps_and_relocation_mean_what_they_do_in_scikit_learn(options, stray):
+    cluster = pytest.importorskip("sklearn.cluster")
+    X = blobs(800, 3)
+    start = np.r_[X[:7], X[7:8] + stray]
+    ours = fc.kmeans(X, 8, init=start, **options)
+    theirs = cluster.KMeans(8, init=start, n_init=1, **options).fit(X)
+    assert ours.n_iter == theirs.n_iter_
+    assert_array_equal(ours.labels, theirs.labels_)
+    assert_allclose(ours.centers, theirs.cluster_centers_)
+
+
+@pytest.mark.parametrize(
+    ("name", "k", "peer_median"), [("s1", 15, 8.9177e12), ("a3", 50, 3.3123e10)]
+)
+def test_single_starts_are_as_good_as_scikit_learn_s(data_dir, name, k, peer_median):
+    # The peer's figure is the median inertia of KMeans(k, n_init=1) for random_state 0 to 199.
+    X = np.loadtxt(data_dir / f"{name}.csv", delimiter=",", skiprows=1, usecols=(0, 1))
+    costs = [fc.kmeans(X, k, n_init=1, random_state=seed, n_threads=1).cost for seed in range(200)]
+    assert np.median(costs) <= 1.02 * peer_median
