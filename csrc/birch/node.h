@@ -1,0 +1,100 @@
+/* The nodes of a CF tree, and what its source files share.
+ *
+ * Beside its features a node keeps their means as float32, in blocks of 16 entries laid column by
+ * column, so that one vector sweep covers them all. They are measured from the node's origin, in a
+ * unit that suits it. The sweep only filters: no result depends on the origin or the unit. */
+#ifndef FC_BIRCH_NODE_H
+#define FC_BIRCH_NODE_H
+
+#include "birch/feature.h"
+#include "birch/tree.h"
+
+enum { CF_BLOCK = 16 };
+
+struct cf_node {
+    double *features;
+    cf_node **children; /* NULL in a leaf */
+    cf_node *parent;    /* as of the last descent */
+    cf_node *next;      /* in whichever list holds the node */
+    int32_t count;
+    int32_t slot;  /* the entry that the last descent chose */
+    int64_t first; /* where its entries start in a flat copy */
+    double scale;
+    double origin[];
+};
+
+FC_INLINE int32_t cf_capacity(const fc_cf_options *options, bool is_leaf) {
+    return is_leaf ? options->leaf_size : options->branching;
+}
+
+FC_INLINE double *cf_entry(const cf_node *node, int64_t slot, int64_t d) {
+    return node->features + slot * cf_width(d);
+}
+
+FC_INLINE int64_t cf_header_bytes(int64_t d) {
+    return (int64_t)(sizeof(cf_node) + d * sizeof(double) + 63) & ~(int64_t)63;
+}
+
+/* Column j of this entry's mean is at [j * CF_BLOCK]. Unused entries lie at infinity. */
+FC_INLINE float *cf_lane(const cf_node *node, uint32_t slot, int64_t d) {
+    float *blocks = (float *)((char *)node + cf_header_bytes(d));
+    return blocks + slot / CF_BLOCK * CF_BLOCK * d + slot % CF_BLOCK;
+}
+
+/* x's mean in the node's frame. */
+FC_INLINE void cf_project(const cf_node *node, cf_view x, int64_t d, float *out) {
+    int64_t j = 0;
+    for (; j + VD_LANES <= d; j += VD_LANES) {
+        vd mean = vd_sub(vd_load(x.anchor + j), vd_load(node->origin + j));
+        mean = x.offset ? vd_add(mean, vd_load(x.offset + j)) : mean;
+        vd_store_floats(out + j, vd_mul(mean, vd_set(node->scale)));
+    }
+    for (; j < d; j++) {
+        double mean = x.anchor[j] - node->origin[j];
+        out[j] = (float)((x.offset ? mean + x.offset[j] : mean) * node->scale);
+    }
+}
+
+/* Brings an entry's float32 mean up to date. */
+FC_INLINE void cf_mirror(cf_node *node, int32_t slot, int64_t d, float *scratch) {
+    float *lane = cf_lane(node, slot, d);
+    cf_project(node, cf_view_of(cf_entry(node, slot, d), d), d, scratch);
+    FC_UNROLL
+    for (int64_t j = 0; j < d; j++)
+        lane[j * CF_BLOCK] = scratch[j];
+}
+
+/* Whether the union of the two stays within the threshold. */
+FC_INLINE bool cf_fits(const fc_cf_tree *tree, const double *feature, cf_view x, double gap) {
+    double divisor = cf_joint_divisor(feature, x, tree->options.by_diameter);
+    return cf_joint_scatter(feature, x, gap) <= tree->threshold * tree->threshold * divisor;
+}
+
+/* node.c */
+int64_t cf_node_bytes(const fc_cf_options *options, bool is_leaf);
+fc_status cf_stock_spares(fc_cf_tree *tree, bool is_leaf, int64_t wanted);
+cf_node *cf_take_spare(fc_cf_tree *tree, bool is_leaf);
+void cf_release(fc_cf_tree *tree, cf_node *node);
+/* Chooses the node's origin and unit afresh, and mirrors all its entries. */
+void cf_reframe(fc_cf_tree *tree, cf_node *node);
+/* Chains all nodes through `next`, level by level from the root. Returns the first leaf. */
+cf_node *cf_chain_nodes(fc_cf_tree *tree);
+
+/* rebuild.c */
+fc_status cf_make_outlier_room(fc_cf_tree *tree);
+
+/* tree.c */
+int64_t cf_scratch_bytes(const fc_cf_options *options);
+
+/* descend.simd.c */
+FC_DECLARE_KERNEL(fc_status, cf_insert_rows,
+                  (fc_run * run, fc_cf_tree *tree, const fc_points *points, const double *weights,
+                   int64_t begin, int64_t end));
+FC_DECLARE_KERNEL(void, cf_insert_feature, (fc_cf_tree * tree, const double *feature));
+/* The leaf that the feature descends to. Only `parent` and `slot` along the path change. */
+FC_DECLARE_KERNEL(cf_node *, cf_find_leaf, (fc_cf_tree * tree, const double *feature));
+
+/* split.simd.c: a new entry for the leaf that the last descent reached. */
+FC_DECLARE_KERNEL(void, cf_add_entry, (fc_cf_tree * tree, cf_node *leaf, const cf_view *x));
+
+#endif

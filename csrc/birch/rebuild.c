@@ -1,0 +1,197 @@
+/* Keeps a CF tree inside its limits (section 5.1 of the BIRCH paper).
+ *
+ * Past a limit the threshold grows, sparse entries are set aside, and the others are packed into a
+ * queue of full leaves. Each leaf is freed as soon as its entries are back in the tree, so old and
+ * new together stay inside the budget. If the new tree passes a limit too, it rejoins the queue.
+ * A rebuild costs one insertion for each entry and frees a steady share of them. */
+#include <float.h>
+#include <stdlib.h>
+
+#include "birch/node.h"
+
+#define SPARSE_SHARE 0.25 /* of the mean weight of an entry */
+#define LEAST_GROWTH 1.02 /* in many dimensions, a little more merges nearly everything */
+#define MERGED_SHARE 0.5  /* of the entries should now fit with their closest neighbour */
+enum {
+    SAMPLE_SIZE = 512,
+    BLOCK_OVERHEAD = 112, /* what the pool and malloc add to each node */
+    HEADROOM = 3,         /* nodes of each kind for a rebuild to start in */
+    LEAST_NODES = 3,
+    OUTLIER_PART = 10 /* outliers get one part in this many of `memory` */
+};
+
+int64_t fc_cf_outlier_capacity(const fc_cf_options *options) {
+    int64_t feature_bytes = cf_width(options->n_columns) * sizeof(double);
+    return FC_MIN(options->max_entries / 4, options->memory / OUTLIER_PART / feature_bytes);
+}
+
+fc_status cf_make_outlier_room(fc_cf_tree *tree) {
+    fc_status status;
+    size_t feature_bytes = cf_width(tree->options.n_columns) * sizeof(double);
+    if (!tree->outliers)
+        tree->outliers = fc_pool_alloc(&tree->pool, fc_cf_outlier_capacity(&tree->options),
+                                       feature_bytes, false, &status);
+    return tree->outliers ? FC_OK : FC_NO_MEMORY;
+}
+
+static int64_t bytes_for(const fc_cf_options *options, int64_t n_inner, int64_t n_leaves) {
+    return cf_scratch_bytes(options) + n_inner * (cf_node_bytes(options, false) + BLOCK_OVERHEAD) +
+           n_leaves * (cf_node_bytes(options, true) + BLOCK_OVERHEAD);
+}
+
+int64_t fc_cf_least_memory(const fc_cf_options *options) {
+    int64_t bytes = bytes_for(options, LEAST_NODES + HEADROOM, LEAST_NODES + HEADROOM);
+    return fc_ceil_div(bytes, OUTLIER_PART - 1) * OUTLIER_PART;
+}
+
+/* Counts the spares that the next split could need, whether or not they are in stock. */
+static bool is_over_limit(const fc_cf_tree *tree) {
+    const fc_cf_options *options = &tree->options;
+    int64_t headroom = tree->queue ? 0 : HEADROOM;
+    int64_t bytes = bytes_for(options, tree->n_nodes[false] + tree->height + headroom,
+                              tree->n_nodes[true] + 1 + headroom);
+    return tree->n_entries > options->max_entries ||
+           (tree->has_split && bytes > options->memory - options->memory / OUTLIER_PART);
+}
+
+/* The least squared radius or diameter of this entry joined with another in its leaf. */
+static double tightest_union(const fc_cf_tree *tree, const cf_node *leaf, int32_t slot) {
+    int64_t d = tree->options.n_columns;
+    cf_view x = cf_view_of(cf_entry(leaf, slot, d), d);
+    double nearest = INFINITY, size = INFINITY;
+    for (int32_t other = 0; other < leaf->count; other++) {
+        const double *entry = cf_entry(leaf, other, d);
+        double gap = cf_gap(entry, x, d, false);
+        if (other != slot && gap < nearest) {
+            nearest = gap;
+            size = cf_joint_scatter(entry, x, gap) /
+                   cf_joint_divisor(entry, x, tree->options.by_diameter);
+        }
+    }
+    return size;
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double next_threshold(const fc_cf_tree *tree, const cf_node *leaves) {
+    double sizes[SAMPLE_SIZE];
+    int64_t stride = fc_ceil_div(tree->n_entries, SAMPLE_SIZE), n = 0, slot = 0;
+    for (const cf_node *leaf = leaves; leaf; slot -= leaf->count, leaf = leaf->next)
+        for (; slot < leaf->count; slot += stride) {
+            double size = tightest_union(tree, leaf, (int32_t)slot);
+            if (size < INFINITY)
+                sizes[n++] = size;
+        }
+    qsort(sizes, (size_t)n, sizeof *sizes, compare_doubles);
+    /* The nudge keeps the square of the root from falling short of the size. */
+    double wanted = n ? sqrt(sizes[(int64_t)(MERGED_SHARE * (double)(n - 1))]) * (1 + 0x1p-30) : 0;
+    return FC_MAX(FC_MAX(wanted, tree->threshold * LEAST_GROWTH), sqrt(DBL_MIN));
+}
+
+/* Sets sparse entries aside while there is room, and packs the rest into as few leaves as can be.
+ */
+static void pack_queue(fc_cf_tree *tree) {
+    int64_t d = tree->options.n_columns, n_entries = 0,
+            room = fc_cf_outlier_capacity(&tree->options);
+    double weight = 0;
+    for (cf_node *leaf = tree->queue; leaf; n_entries += leaf->count, leaf = leaf->next)
+        for (int32_t slot = 0; slot < leaf->count; slot++)
+            weight += cf_entry(leaf, slot, d)[CF_WEIGHT];
+    double sparse = SPARSE_SHARE * weight / (double)n_entries;
+
+    cf_node *filling = tree->queue;
+    int32_t n_filled = 0;
+    for (cf_node *leaf = tree->queue; leaf; leaf = leaf->next)
+        for (int32_t slot = 0; slot < leaf->count; slot++) {
+            double *entry = cf_entry(leaf, slot, d), *place;
+            if (entry[CF_WEIGHT] < sparse && tree->n_outliers < room) {
+                place = tree->outliers + tree->n_outliers++ * cf_width(d);
+            } else {
+                if (n_filled == tree->options.leaf_size) {
+                    filling->count = n_filled;
+                    filling = filling->next;
+                    n_filled = 0;
+                }
+                place = cf_entry(filling, n_filled++, d);
+            }
+            memmove(place, entry, cf_width(d) * sizeof(double));
+        }
+    filling->count = n_filled;
+    while (filling->next) {
+        cf_node *empty = filling->next;
+        filling->next = empty->next;
+        cf_release(tree, empty);
+    }
+}
+
+static void start_rebuild(fc_cf_tree *tree) {
+    cf_node *leaves = cf_chain_nodes(tree), *last = leaves;
+    tree->threshold = next_threshold(tree, leaves);
+    while (tree->root != leaves) {
+        cf_node *inner = tree->root;
+        tree->root = inner->next;
+        cf_release(tree, inner);
+    }
+    while (last->next)
+        last = last->next;
+    last->next = tree->queue;
+    tree->queue = leaves;
+    pack_queue(tree);
+    tree->root = NULL;
+    tree->height = 1;
+    tree->n_entries = 0;
+    tree->n_to_offer = tree->n_outliers;
+    tree->n_rebuilds++;
+}
+
+static void put_back_one(fc_run *run, fc_cf_tree *tree) {
+    cf_node *leaf = tree->queue;
+    const double *entry = cf_entry(leaf, --leaf->count, tree->options.n_columns);
+    FC_KERNEL(run->isa, cf_insert_feature)(tree, entry);
+    if (!leaf->count) {
+        tree->queue = leaf->next;
+        cf_release(tree, leaf);
+    }
+}
+
+/* An outlier comes back only if an entry can absorb it. */
+static void offer_one(fc_run *run, fc_cf_tree *tree) {
+    int64_t d = tree->options.n_columns;
+    double *outlier = tree->outliers + --tree->n_to_offer * cf_width(d);
+    cf_node *leaf = FC_KERNEL(run->isa, cf_find_leaf)(tree, outlier);
+    const double *entry = cf_entry(leaf, leaf->slot, d);
+    cf_view x = cf_view_of(outlier, d);
+    if (!cf_fits(tree, entry, x, cf_gap(entry, x, d, false)))
+        return;
+    FC_KERNEL(run->isa, cf_insert_feature)(tree, outlier);
+    const double *last = tree->outliers + --tree->n_outliers * cf_width(d);
+    memmove(outlier, last, cf_width(d) * sizeof(double));
+}
+
+fc_status fc_cf_settle(fc_run *run, fc_cf_tree *tree) {
+    tree->is_settled = false;
+    for (int64_t step = 1;; step++) {
+        if (is_over_limit(tree)) {
+            FC_TRY(cf_make_outlier_room(tree));
+            start_rebuild(tree);
+        }
+        tree->has_split = false;
+        FC_TRY(cf_stock_spares(tree, false, tree->height));
+        FC_TRY(cf_stock_spares(tree, true, tree->root ? 1 : 2));
+        if (!tree->root)
+            tree->root = cf_take_spare(tree, true);
+        if (tree->queue)
+            put_back_one(run, tree);
+        else if (tree->n_to_offer)
+            offer_one(run, tree);
+        else
+            break;
+        if (step % 32 == 0)
+            FC_TRY(fc_check(run));
+    }
+    tree->is_settled = true;
+    return FC_OK;
+}

@@ -1,0 +1,140 @@
+"""Phases 2 and 3 of BIRCH: from a tree's entries to clusters. Neither reads the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastclust._cftree import CFTree, Features
+from fastclust._cut import cut
+from fastclust._inputs.parameters import check_choice, check_flag, check_integer
+from fastclust._linkage import linkage
+from fastclust._native.run import Run
+from fastclust._types import Flags, Indices
+
+Method = str | Callable[..., Any]
+
+ENTRIES_PER_CLUSTER = 20  # so that phase 3 has a choice, however many clusters are wanted
+_CONDENSED_ENTRIES = 10_000
+_METHODS = ("ward", "centroid", "average", "complete", "single")
+_SPARSE_SHARE = 0.25  # of the mean weight of an entry, as in the paper
+_SEPARATION = 3.0  # a small cluster is this much farther from the rest than it is loose
+_SMALLEST_CLUSTER = 3  # rows
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The checked parameters of phases 2 and 3."""
+
+    n_clusters: int
+    method: Method
+    condense_to: int
+    drop_outliers: bool
+
+    @classmethod
+    def check(cls, n_clusters: Any, method: Any, condense_to: Any, drop_outliers: Any) -> Plan:
+        n_clusters = check_integer(n_clusters, "n_clusters")
+        if condense_to is None:
+            condense_to = max(_CONDENSED_ENTRIES, ENTRIES_PER_CLUSTER * n_clusters)
+        return cls(
+            n_clusters,
+            method if callable(method) else check_choice(method, "method", _METHODS),
+            check_integer(condense_to, "condense_to", n_clusters, 2**62),
+            check_flag(drop_outliers, "drop_outliers"),
+        )
+
+    @property
+    def params(self) -> dict[str, Any]:
+        name = getattr(self.method, "__name__", type(self.method).__name__)
+        return vars(self) | {"method": self.method if isinstance(self.method, str) else name}
+
+
+def condense(run: Run, tree: CFTree, max_entries: int) -> CFTree:
+    """Phase 2: a smaller tree of the same rows, or the tree itself if it is small enough."""
+    if tree.n_entries <= max_entries:
+        return tree
+    return CFTree(**tree._options | {"max_entries": max_entries}).merge(tree, progress=run.progress)
+
+
+def all_entries(tree: CFTree) -> Features:
+    """The leaf entries, and then those that were set aside."""
+    levels, outliers = tree._read()
+    return Features.of(np.vstack([levels[-1].table, outliers.table]))
+
+
+def find_outliers(run: Run, entries: Features, n_clusters: int) -> Flags:
+    """Phase 2: the sparse entries, but for those that form a small cluster far from the rest."""
+    weights = entries.weights
+    sparse: Flags = weights < _SPARSE_SHARE * weights.mean()
+    if sparse.any():
+        sparse &= ~_in_small_cluster(run, entries, sparse)
+    return sparse & (np.count_nonzero(~sparse) >= n_clusters)
+
+
+def _in_small_cluster(run: Run, entries: Features, sparse: Flags) -> Flags:
+    """Whether single linkage puts an entry in a well-separated group of sparse entries only."""
+    n = len(entries)
+    merges = linkage(entries._relative_centers(), "single", n_threads=run.n_threads)
+    # These lists grow to cover the groups that the merges make.
+    rows = np.maximum(entries.sizes, entries.weights).tolist()
+    looseness, all_sparse = entries.radii.tolist(), sparse.tolist()
+    parent, stands_apart = [0] * (2 * n - 1), [False] * (2 * n - 1)
+    pairs, heights = merges[:, :2].astype(np.int64).tolist(), merges[:, 2].tolist()
+    for group, ((left, right), height) in enumerate(zip(pairs, heights, strict=True), n):
+        for part in (left, right):
+            parent[part] = group
+            if all_sparse[part] and rows[part] >= _SMALLEST_CLUSTER:
+                stands_apart[part] = height > _SEPARATION * looseness[part]
+        rows.append(rows[left] + rows[right])
+        looseness.append(max(height, looseness[left], looseness[right]))
+        all_sparse.append(all_sparse[left] and all_sparse[right])
+    for part in reversed(range(2 * n - 2)):
+        stands_apart[part] |= stands_apart[parent[part]]
+    return np.array(stands_apart[:n])
+
+
+def label_entries(run: Run, entries: Features, n_clusters: int, method: Method) -> Indices:
+    """Phase 3: a cluster for each entry, weighted by its size. Only a callable gives -1."""
+    if len(entries) <= n_clusters:
+        return np.arange(len(entries), dtype=np.int32)
+    if callable(method):
+        found = method(entries.centers, n_clusters, sample_weight=entries.weights)
+        return _check_labels(getattr(found, "labels", found), len(entries))
+    weights = entries.weights
+    merges = linkage(
+        entries._relative_centers(),
+        method,
+        sample_weight=np.ldexp(weights, -np.frexp(weights.max())[1]),  # totals can be very large
+        n_threads=run.n_threads,
+        progress=run.progress,
+    )
+    return cut(merges, n_clusters)
+
+
+def _check_labels(found: Any, n_entries: int) -> Indices:
+    labels = np.asarray(found)
+    if labels.shape != (n_entries,) or labels.dtype.kind not in "iu":
+        raise ValueError(
+            f"method must return an integer label for each of the {n_entries:,} entries, not "
+            f"{labels.dtype} of shape {labels.shape}"
+        )
+    if labels.min() < -1 or labels.max() < 0:
+        raise ValueError("method must return labels from 0 up, and -1 only for some outliers")
+    return np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1]).astype(np.int32)
+
+
+def cluster_entries(run: Run, tree: CFTree, plan: Plan) -> tuple[Features, Features]:
+    """A feature for each cluster, and the entries that were dropped, from a condensed tree."""
+    entries = all_entries(tree)
+    if not len(entries):
+        raise ValueError("the tree has no rows of positive weight: insert some first")
+    kept = np.ones(len(entries), bool)
+    if plan.drop_outliers:
+        kept = ~find_outliers(run, entries, plan.n_clusters)
+    labels = np.full(len(entries), -1, np.int32)
+    labels[kept] = label_entries(run, entries._take(kept), plan.n_clusters, plan.method)
+    kept = labels >= 0
+    return entries._take(kept)._sum_by(labels[kept]), entries._take(~kept)

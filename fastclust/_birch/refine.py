@@ -1,0 +1,93 @@
+"""Phase 4 of BIRCH: passes over the rows. `reach` is a squared distance for each centre."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fastclust._centers import (
+    Centers,
+    Rows,
+    cluster_errors,
+    cluster_means,
+    merge_means,
+    nearest_centers,
+    row_errors,
+)
+from fastclust._cftree import Features
+from fastclust._inputs.points import Points
+from fastclust._native.run import Run
+from fastclust._types import Floats, Indices
+
+Pass = Iterable[tuple[Points, Floats | None]]
+
+_WILD = 10.0  # times the radius of all clusters together
+
+
+def outlier_reach(clusters: Features, outlier_factor: float | None) -> Floats | None:
+    """How far a row may be from each centre without being marked -1."""
+    if outlier_factor is None:
+        return None
+    return outlier_factor**2 * (clusters.scatters / clusters.weights)
+
+
+def pulling_reach(clusters: Features, dropped: Features) -> Floats | None:
+    """How far a row may be from each centre and still move it.
+
+    One wild row that phase 2 dropped would otherwise drag a centre away from its cluster.
+    """
+    whole = clusters._sum_by(np.zeros(len(clusters), np.int32))
+    reach = (_WILD * whole.radii[0]) ** 2
+    if (np.square(dropped._means().minus(whole._means())).sum(axis=1) <= reach).all():
+        return None
+    return np.full(len(clusters), reach)
+
+
+def label_rows(run: Run, rows: Rows, centers: Centers, reach: Floats | None) -> Indices:
+    """The nearest centre of each row, or -1 if the row is beyond its reach."""
+    labels = nearest_centers(run, rows, centers)
+    if reach is not None:
+        labels[row_errors(run, rows, labels, centers) > reach[labels]] = -1
+    return labels
+
+
+def chunk_means(
+    run: Run, rows: Rows, centers: Centers, reach: Floats | None
+) -> tuple[Centers, Floats]:
+    """One chunk's part of a refining pass, for `merge_means`."""
+    return cluster_means(run, rows, label_rows(run, rows, centers, reach), len(centers))
+
+
+def moved_centers(centers: Centers, means: Centers, weights: Floats) -> Centers:
+    """The means of a pass. A centre that drew no rows stays where it was."""
+    drew_rows = weights[:, None] > 0
+    return Centers(
+        anchors=np.where(drew_rows, means.anchors, centers.anchors),
+        offsets=np.where(drew_rows, means.offsets, centers.offsets),
+    )
+
+
+def refine(run: Run, chunks: Pass, centers: Centers, reach: Floats | None) -> Centers:
+    """One pass: each row goes to the nearest centre, and each centre to the mean of its rows."""
+    so_far: list[tuple[Centers, Floats]] = []
+    for points, weights in chunks:
+        part = chunk_means(run, Rows(points.values, weights), centers, reach)
+        so_far = [merge_means([*so_far, part]) if so_far else part]
+    return moved_centers(centers, *so_far[0])
+
+
+def label_all(
+    run: Run, chunks: Pass, n_rows: int, centers: Centers, reach: Floats | None
+) -> tuple[Indices, Floats]:
+    """The last pass: every row's label, and each cluster's radius about its centre."""
+    labels = np.empty(n_rows, np.int32)
+    errors, totals = np.zeros((2, len(centers)))
+    end = 0
+    for points, weights in chunks:
+        rows = Rows(points.values, weights)
+        start, end = end, end + len(rows)
+        labels[start:end] = found = label_rows(run, rows, centers, reach)
+        errors += cluster_errors(run, rows, found, centers)
+        totals += np.bincount(found + 1, weights, len(centers) + 1)[1:]
+    return labels, np.sqrt(errors / np.where(totals > 0, totals, 1))

@@ -1,0 +1,151 @@
+"""The CF tree of the C core. The caller's lock keeps other threads out."""
+
+from libc.stdint cimport int32_t, int64_t
+
+from fastclust._native.run cimport Run, fc_points, fc_pool, fc_run, fc_status, view_points
+
+import numpy as np
+
+
+cdef extern from "birch/tree.h" nogil:
+    ctypedef struct fc_cf_options:
+        int64_t n_columns
+        int64_t max_entries
+        int64_t memory
+        int32_t branching
+        int32_t leaf_size
+        int distance
+        bint by_diameter
+
+    ctypedef struct fc_cf_tree:
+        fc_cf_options options
+        double threshold
+        int64_t n_rows
+        int64_t n_rebuilds
+        int64_t n_entries
+        fc_pool pool
+
+    ctypedef struct fc_cf_flat:
+        int64_t height
+        int64_t n_nodes
+        int64_t n_features
+        int64_t n_outliers
+        int32_t *counts
+        double *features
+
+    int64_t fc_cf_least_memory(const fc_cf_options *options)
+    int64_t fc_cf_outlier_capacity(const fc_cf_options *options)
+    fc_status fc_cf_open(fc_run *run, fc_cf_tree *tree, const fc_cf_options *options,
+                         double threshold)
+    void fc_cf_close(fc_cf_tree *tree)
+    fc_status fc_cf_insert(fc_run *run, fc_cf_tree *tree, const fc_points *points,
+                           const double *weights)
+    fc_status fc_cf_settle(fc_run *run, fc_cf_tree *tree)
+    fc_status fc_cf_merge(fc_run *run, fc_cf_tree *tree, fc_cf_tree *other)
+    fc_status fc_cf_flatten(fc_run *run, fc_cf_tree *tree, bint offer, fc_cf_flat *flat)
+    fc_status fc_cf_unflatten(fc_run *run, fc_cf_tree *tree, const fc_cf_flat *flat)
+
+
+def least_memory(fc_cf_options options):
+    return fc_cf_least_memory(&options)
+
+
+def outlier_capacity(fc_cf_options options):
+    return fc_cf_outlier_capacity(&options)
+
+
+cdef class Tree:
+    cdef fc_cf_tree c
+    cdef bint is_busy
+
+    def __cinit__(self, Run run, fc_cf_options options, double threshold):
+        run.check(fc_cf_open(run.c, &self.c, &options, threshold))
+
+    def __dealloc__(self):
+        fc_cf_close(&self.c)
+
+    @property
+    def threshold(self):
+        return self.c.threshold
+
+    @property
+    def n_rows(self):
+        return self.c.n_rows
+
+    @property
+    def n_rebuilds(self):
+        return self.c.n_rebuilds
+
+    @property
+    def peak_bytes(self):
+        return self.c.pool.peak
+
+    cdef int refuse_reentry(self) except -1:
+        if self.is_busy:
+            raise RuntimeError(
+                "a progress callback or signal handler can't use the tree that it interrupted"
+            )
+        return 0
+
+    def insert(self, Run run, values, const double[::1] weights):
+        cdef fc_points points
+        cdef const double *row_weights = NULL
+        cdef fc_status status
+        view_points(values, &points)
+        if weights is not None:
+            row_weights = &weights[0]
+        self.refuse_reentry()
+        self.is_busy = True
+        with nogil:
+            status = fc_cf_insert(run.c, &self.c, &points, row_weights)
+        self.is_busy = False
+        run.check(status)
+
+    def merge(self, Run run, Tree other):
+        cdef fc_status status
+        self.refuse_reentry()
+        other.refuse_reentry()
+        self.is_busy = other.is_busy = True
+        with nogil:
+            status = fc_cf_merge(run.c, &self.c, &other.c)
+        self.is_busy = other.is_busy = False
+        run.check(status)
+
+    def count_entries(self, Run run):
+        cdef fc_status status
+        self.refuse_reentry()
+        self.is_busy = True
+        with nogil:
+            status = fc_cf_settle(run.c, &self.c)
+        self.is_busy = False
+        run.check(status)
+        return self.c.n_entries
+
+    def flatten(self, Run run, bint offer):
+        """(height, entries in each node, features, how many of the last of these are outliers)"""
+        cdef fc_cf_flat flat
+        cdef fc_status status
+        cdef int64_t width = 3 + 2 * self.c.options.n_columns
+        self.refuse_reentry()
+        self.is_busy = True
+        with nogil:
+            status = fc_cf_flatten(run.c, &self.c, offer, &flat)
+        self.is_busy = False
+        run.check(status)
+        counts = run.adopt(flat.counts, flat.n_nodes, np.int32)
+        features = run.adopt(flat.features, flat.n_features * width, np.float64)
+        return flat.height, counts, features.reshape(-1, width), flat.n_outliers
+
+    def unflatten(self, Run run, snapshot):
+        """Fill a new tree from a snapshot that has been validated."""
+        cdef const int32_t[::1] counts = snapshot.counts
+        cdef const double[:, ::1] table = snapshot.table
+        cdef fc_cf_flat flat = fc_cf_flat(
+            snapshot.height, counts.shape[0], table.shape[0], snapshot.n_outliers,
+            <int32_t *>&counts[0], <double *>&table[0, 0],
+        )
+        cdef fc_status status
+        self.c.n_rows, self.c.n_rebuilds = snapshot.n_rows, snapshot.n_rebuilds
+        with nogil:
+            status = fc_cf_unflatten(run.c, &self.c, &flat)
+        run.check(status)
