@@ -51,7 +51,7 @@ static bool is_over_limit(const fc_cf_tree *tree) {
     int64_t bytes = bytes_for(options, tree->n_nodes[false] + tree->height + headroom,
                               tree->n_nodes[true] + 1 + headroom);
     return tree->n_entries > options->max_entries ||
-           (tree->has_split && bytes > options->memory - options->memory / OUTLIER_PART);
+           (tree->has_grown && bytes > options->memory - options->memory / OUTLIER_PART);
 }
 
 /* The least squared radius or diameter of this entry joined with another in its leaf. */
@@ -154,6 +154,7 @@ static void put_back_one(fc_run *run, fc_cf_tree *tree) {
     if (!leaf->count) {
         tree->queue = leaf->next;
         cf_release(tree, leaf);
+        tree->has_grown |= !tree->queue; /* the headroom is due again */
     }
 }
 
@@ -178,7 +179,7 @@ fc_status fc_cf_settle(fc_run *run, fc_cf_tree *tree) {
             FC_TRY(cf_make_outlier_room(tree));
             start_rebuild(tree);
         }
-        tree->has_split = false;
+        tree->has_grown = false;
         FC_TRY(cf_stock_spares(tree, false, tree->height));
         FC_TRY(cf_stock_spares(tree, true, tree->root ? 1 : 2));
         if (!tree->root)

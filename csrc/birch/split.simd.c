@@ -146,7 +146,7 @@ void FC_SIMD(cf_add_entry)(fc_cf_tree *tree, cf_node *leaf, const cf_view *x) {
         tree->is_settled = false;
     if (leaf->count == tree->options.leaf_size) {
         split_upwards(tree, leaf, x);
-        tree->has_split = true;
+        tree->has_grown = true;
         tree->is_settled = false;
         return;
     }

@@ -36,7 +36,8 @@ typedef struct {
     /* Indexed by is_leaf. Spares are taken ahead of each insertion, so that a split can't fail. */
     cf_node *spares[2];
     int64_t n_spares[2], n_nodes[2];
-    bool has_split, is_settled;
+    bool has_grown;  /* the budget is yet to be checked */
+    bool is_settled; /* nothing is due before the next insertion */
 
     fc_pool pool;
     double *row, *gathered, *keys; /* scratch */
