@@ -1,0 +1,217 @@
+"""Baskets: each row lists its items, as a Python container, a list column or (id, item) pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust._inputs.parameters import MAX_ROWS
+from fastclust._inputs.points import check_shape, is_frame, is_sparse
+from fastclust._inputs.sets.columns import (
+    Column,
+    Table,
+    code_objects,
+    is_series,
+    make_column,
+    read_column,
+)
+from fastclust._inputs.sets.frame_columns import flatten_lists, row_labels
+from fastclust._inputs.sets.items import Coded, Items, Learned, counted
+from fastclust._inputs.sets.values import (
+    Stored,
+    Values,
+    Vocabulary,
+    as_list,
+    expect_values,
+    is_missing,
+    objects,
+    store,
+    value_at,
+)
+from fastclust._native import encode
+from fastclust._native.run import Run
+from fastclust._record import record
+from fastclust._types import Counts, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Baskets:
+    """Row r holds the cells of `members` from `offsets[r]` up to `offsets[r + 1]`."""
+
+    offsets: Counts
+    members: Column
+    ids: NDArray[Any] | None = None
+
+    def rows(self, run: Run, items: NDArray[Any]) -> tuple[Counts, Indices]:
+        """Compressed rows, given the item of each of the members' values."""
+        codes = np.ascontiguousarray(self.members.codes, np.int32)
+        return encode.rows_of_baskets(run, self.offsets, codes, self.members.items_by_code(items))
+
+    @classmethod
+    def of(cls, run: Run, rows: Coded, values: Values) -> Baskets:
+        """From compressed rows and the value of each of their items."""
+        return cls(rows.indptr, make_column(rows.indices, values, "the items").distinct(run))
+
+
+@record
+class BasketItems(Items):
+    """Items are numbered by rising value, and each is its own key."""
+
+    kind: ClassVar[str] = "baskets"
+
+    values: Stored
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.values)
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    @property
+    def reading(self) -> str:
+        return f"baskets of {counted(self.count, 'different item')}"
+
+    def key(self, item: int) -> Any:
+        return value_at(self.values, item)
+
+    def all_keys(self) -> list[Any]:
+        return as_list(self._vocabulary.values)
+
+    def read(self, run: Run, new: Any, name: str) -> Coded:
+        baskets = open_baskets(run, new, name)
+        items, unseen = self._vocabulary.number(baskets.members.values, 0, self.count)
+        return Coded(*baskets.rows(run, items), tuple(unseen))
+
+    def reopen(self, run: Run, own: Learned, name: str) -> Baskets:
+        return Baskets.of(run, own.rows, self._vocabulary.values)
+
+    def _validate(self) -> None:
+        expect_values(self.values, "items")
+
+
+def learn_baskets(run: Run, baskets: Baskets) -> Learned:
+    values = baskets.members.values
+    rows = Coded(*baskets.rows(run, np.arange(len(values))))
+    return Learned(BasketItems(values=store(values)), rows, baskets.ids)
+
+
+def open_baskets(run: Run, data: Any, name: str) -> Baskets:
+    """The members' values come sorted and distinct."""
+    if isinstance(data, Baskets):
+        return data
+    if is_frame(data) or is_sparse(data) or isinstance(data, Table):
+        raise TypeError(
+            f"{name} must be baskets, not a table or matrix: pass its column of lists, or use "
+            "Sets.from_pairs for one item a row, or Sets.from_matrix for one column an item"
+        )
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        lengths, members = np.full(len(data), data.shape[1]), data.ravel()
+        return _from_lengths(run, lengths, read_column(run, members, name), None, name)
+    ids = None
+    if is_series(data):
+        ids = row_labels(data)
+        if flat := flatten_lists(data):
+            return _from_lengths(run, flat[0], read_column(run, flat[1], name), ids, name)
+        data = data.to_numpy(zero_copy_only=False) if hasattr(data, "type") else data.to_numpy()
+    elif isinstance(data, Mapping):
+        keys = list(data)
+        whole = encode.flatten_integers([keys], len(keys))
+        ids, data = objects(keys) if whole is None else whole, data.values()
+    rows = _as_containers(list_rows(data, name), name)
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    total = _check_total(int(lengths.sum()), name)
+    if (whole := encode.flatten_integers(rows, total)) is not None:
+        codes, first = encode.factorize(run, whole)
+        column = make_column(codes, whole[first], name)
+    else:
+        column = make_column(*code_objects(rows, total, name), name)
+    return _from_lengths(run, lengths, column, ids, name)
+
+
+def list_rows(data: Any, name: str) -> list[Any]:
+    if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
+        raise TypeError(f"{name} must be data, not text or a path: read the file with pandas first")
+    if not isinstance(data, Iterable):
+        raise TypeError(
+            f"{name} must be a frame, an array or a list of baskets, not {type(data).__name__}"
+        )
+    if isinstance(data, set | frozenset):
+        raise TypeError(f"{name} is a set, whose rows have no order: pass a list of baskets")
+    return list(data)
+
+
+def _as_containers(rows: list[Any], name: str) -> list[Any]:
+    if set(map(type, rows)) <= {set, frozenset, list, tuple}:
+        return rows
+    return [_as_container(basket, row, name) for row, basket in enumerate(rows)]
+
+
+def _as_container(basket: Any, row: int, name: str) -> Collection[Any]:
+    if isinstance(basket, np.ndarray) and basket.ndim == 1:
+        return list(basket) if basket.dtype.kind in "mM" else basket.tolist()  # type: ignore[no-any-return]
+    if isinstance(basket, Mapping):  # such as a Counter
+        return [item for item, count in basket.items() if is_missing(count) is False and count]
+    if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
+        if is_missing(basket):
+            return ()
+        raise TypeError(
+            f"row {row} of {name} is {basket!r:.60}, not a basket: each row must be a set or list "
+            "of items. Split text into its items, and wrap a single basket in a list"
+        )
+    return basket if isinstance(basket, Set | Sequence) else list(basket)
+
+
+def _check_total(total: int, name: str) -> int:
+    if total > MAX_ROWS:
+        raise ValueError(f"{name} lists {total:,} items, and one call takes at most {MAX_ROWS:,}")
+    return total
+
+
+def _from_lengths(
+    run: Run, lengths: NDArray[Any], members: Column, ids: NDArray[Any] | None, name: str
+) -> Baskets:
+    check_shape(len(lengths), 1, name)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    if _check_total(int(offsets[-1]), name) != len(members.codes):
+        raise ValueError(f"the lists of {name} don't hold as many items as their lengths say")
+    return Baskets(offsets, members.distinct(run), ids)
+
+
+def open_pairs(run: Run, ids: Any, items: Any) -> Baskets:
+    """One basket for each distinct id, in rising order."""
+    owners = read_column(run, ids, "ids").distinct(run)
+    members = read_column(run, items, "items").distinct(run)
+    if len(owners.codes) != len(members.codes):
+        raise ValueError(
+            f"ids and items must have the same length, not {len(owners.codes):,} and "
+            f"{len(members.codes):,}"
+        )
+    check_shape(len(owners.codes), 1, "ids")
+    rows = owners.places()
+    if rows.min() < 0:
+        raise ValueError(f"ids is missing in row {int(rows.argmin())}: drop the row or fill the id")
+    codes = np.ascontiguousarray(members.codes, np.int32)
+    offsets, grouped = encode.group_by_row(run, rows, codes, len(owners.values))
+    return Baskets(
+        offsets, Column(grouped, members.slots, members.values), _own_ids(ids, owners, rows)
+    )
+
+
+def _own_ids(ids: Any, owners: Column, rows: Indices) -> NDArray[Any]:
+    """The ids as the user holds them, time zones and UUIDs too, so that a join finds them."""
+    cells = ids.iloc if hasattr(ids, "iloc") else ids
+    if owners.values.dtype.kind in "bif" or not (cells is not ids or isinstance(ids, Sequence)):
+        return owners.values
+    a_pair = np.empty(len(owners.values), np.int64)
+    a_pair[rows] = np.arange(len(rows))
+    if isinstance(ids, Sequence):
+        return objects(map(ids.__getitem__, a_pair.tolist()))
+    return np.array(cells[a_pair].to_numpy())

@@ -1,0 +1,123 @@
+"""Columns of pandas, polars and Arrow. Each library numbers its own text, in its compiled code."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust._inputs.sets.columns import Cells, Table, running_places
+from fastclust._types import Counts
+
+
+def frame_table(data: Any, name: str) -> Table:
+    from fastclust._inputs.frames import open_frame, pick_columns
+
+    frame = open_frame(data, name)
+    columns = pick_columns(frame, name, None)
+    natives = [series.to_native() for series in columns.values()]
+    return Table(name, tuple(columns), True, len(frame), natives.__getitem__, row_labels(data))
+
+
+def row_labels(data: Any) -> NDArray[Any] | None:
+    """A pandas index, unless it only counts the rows."""
+    index: Any = getattr(data, "index", None)
+    if not hasattr(index, "nlevels"):
+        return None
+    if type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1):
+        return None
+    return np.array(index.to_numpy())
+
+
+def _library(series: Any) -> str:
+    if hasattr(series, "to_physical"):
+        return "polars"
+    return "pandas" if hasattr(series, "factorize") else "pyarrow"
+
+
+def _as_arrow(series: Any) -> Any:
+    """The Arrow array that holds a series, if one does."""
+    if _library(series) == "pyarrow":
+        return series
+    if getattr(series.dtype, "storage", None) == "pyarrow":
+        return getattr(series, "array", series).__arrow_array__()
+    return None
+
+
+def series_cells(series: Any, where: str) -> Cells:
+    if (arrow := _as_arrow(series)) is not None:
+        return _arrow_cells(arrow, where)
+    if _library(series) == "polars":
+        return _polars_cells(series, where)
+    if getattr(series.dtype, "tz", None) is not None:
+        return Cells(series.to_numpy(f"M8[{series.dtype.unit}]"))
+    if isinstance(series.dtype, np.dtype):
+        return Cells(series.to_numpy())
+    codes, distinct = getattr(series, "array", series).factorize()
+    return Cells(np.asarray(distinct), codes.astype(np.int32), series.dtype == "category")
+
+
+def _arrow_cells(array: Any, where: str) -> Cells:
+    import pyarrow as pa
+
+    kind = array.type
+    is_categorical = pa.types.is_dictionary(kind)
+    if is_categorical:  # its dictionary may hold values that no cell has
+        array, kind = array.cast(kind.value_type), kind.value_type
+    if pa.types.is_nested(kind):
+        raise _nested(where)
+    if pa.types.is_null(kind) or not len(array):
+        return Cells(np.full(len(array), np.nan))
+    if pa.types.is_primitive(kind) and not (is_categorical or pa.types.is_time(kind)):
+        values = array.drop_null().to_numpy(zero_copy_only=False)
+        return _with_gaps(values, np.asarray(array.is_valid()) if array.null_count else None)
+    coded = array.dictionary_encode()
+    if isinstance(coded, pa.ChunkedArray):
+        coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
+    codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+    return Cells(coded.dictionary.to_numpy(zero_copy_only=False), codes.to_numpy(), is_categorical)
+
+
+def _polars_cells(series: Any, where: str) -> Cells:
+    import polars as pl
+
+    if series.dtype.is_nested():
+        raise _nested(where)
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        text = series.cast(pl.String)
+        distinct = text.unique().drop_nulls()
+        codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
+        return Cells(distinct.to_numpy(), codes.to_numpy(), series.dtype != pl.String)
+    present = series.is_not_null().to_numpy() if series.null_count() else None
+    return _with_gaps(series.drop_nulls().to_numpy(), present)
+
+
+def _with_gaps(values: NDArray[Any], present: NDArray[Any] | None) -> Cells:
+    return Cells(values, None if present is None else running_places(present))
+
+
+def _nested(where: str) -> TypeError:
+    return TypeError(
+        f"{where} holds lists or records, which can't be items. A column of lists goes to "
+        "Sets.from_baskets by itself"
+    )
+
+
+def flatten_lists(series: Any) -> tuple[Counts, Any] | None:
+    """The length of each list and a series of all their members, if this is a typed list column."""
+    if (arrow := _as_arrow(series)) is not None:
+        import pyarrow.compute as pc
+
+        if "list" not in type(arrow.type).__name__.lower():
+            return None
+        return pc.list_value_length(arrow).fill_null(0).to_numpy(), pc.list_flatten(arrow)
+    if _library(series) == "polars":
+        import polars as pl
+
+        if series.dtype not in (pl.List, pl.Array):
+            return None
+        lists = series.cast(pl.List(series.dtype.inner))
+        lengths = lists.list.len().fill_null(0)
+        return lengths.to_numpy(), lists.filter(lengths > 0).explode()
+    return None

@@ -1,0 +1,136 @@
+"""Time series, after the ROCK paper's study of funds: each step is down, unchanged or up."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastclust._inputs.parameters import check_real
+from fastclust._inputs.sets import column_roles as roles
+from fastclust._inputs.sets.columns import Column, Layout, Table, open_table
+from fastclust._inputs.sets.items import Coded, Items, Learned, counted
+from fastclust._inputs.sets.values import family
+from fastclust._native.encode import rows_of_baskets, rows_of_columns
+from fastclust._native.run import Run
+from fastclust._record import expect, record
+from fastclust._types import Indices
+
+MOVES = ("down", "unchanged", "up")
+_NO_MOVE = len(MOVES)
+_TRANSPOSE = "Each row must be one series and each column one time: transpose or pivot it"
+
+
+@record
+class SeriesItems(Items):
+    """Item 3t + m is move m from column t to the next. Keys are (the later column, move)."""
+
+    kind: ClassVar[str] = "series"
+    per_step: ClassVar[int] = len(MOVES)
+
+    layout: Layout
+    tolerance: float
+
+    @property
+    def n_steps(self) -> int:
+        return len(self.layout.used) - 1
+
+    @property
+    def count(self) -> int:
+        return len(MOVES) * self.n_steps
+
+    @property
+    def reading(self) -> str:
+        return f"series of {counted(self.n_steps, 'step')}"
+
+    @property
+    def columns(self) -> Indices:
+        return np.arange(self.count, dtype=np.int32) // len(MOVES)
+
+    def key(self, item: int) -> tuple[str, str]:
+        step, move = divmod(item, len(MOVES))
+        return self.layout.names[self.layout.used[step + 1]], MOVES[move]
+
+    def name(self, key: Any) -> str:
+        return f"{key[1]} at {'' if self.layout.is_named else 'time '}{key[0]}"
+
+    def weight_of(self, key: Any, weights: Mapping[Any, float]) -> float | None:
+        return next((weights[at] for at in (key, self.name(key), key[1]) if at in weights), None)
+
+    def read(self, run: Run, new: Any, name: str) -> Coded:
+        table = _open_series(new, name)
+        positions = self.layout.positions_in(table)
+        columns = dict(zip(positions, table.columns(run, positions), strict=True))
+        return _moves(run, table, columns, self.tolerance)
+
+    def translate(self, run: Run, other: SeriesItems, rows: Coded, name: str) -> Coded:
+        """Rows with the other's items. Steps that this doesn't have are never compared."""
+        if other.tolerance != self.tolerance:
+            raise ValueError(
+                f"{name} was built with tolerance={other.tolerance:g}, but the model with "
+                f"{self.tolerance:g}"
+            )
+        if not (self.layout.is_named and other.layout.is_named):
+            if other.n_steps != self.n_steps:
+                raise ValueError(f"{name} has {other.n_steps} steps, but the model {self.n_steps}")
+            return rows
+        times, other_times = self.layout.used_names, other.layout.used_names
+        steps = {(times[t], times[t + 1]): t for t in range(self.n_steps)}
+        found = [steps.get((other_times[t], other_times[t + 1]), -1) for t in range(other.n_steps)]
+        items = (len(MOVES) * np.array(found)[:, None] + range(len(MOVES))).astype(np.int32)
+        return Coded(*rows_of_baskets(run, rows.indptr, rows.indices, items.ravel()))
+
+    def _validate(self) -> None:
+        expect(isinstance(self.layout, Layout), "times")
+        self.layout._validate()
+        expect(self.n_steps > 0, "times")
+        expect(isinstance(self.tolerance, float) and self.tolerance >= 0, "tolerance")
+
+
+def _open_series(data: Any, name: str) -> Table:
+    if type(getattr(data, "index", None)).__name__ in ("DatetimeIndex", "PeriodIndex"):
+        raise ValueError(f"{name} has times down its rows. {_TRANSPOSE}")
+    if isinstance(data, list | tuple) and len({np.shape(row) for row in data}) > 1:
+        raise ValueError(
+            f"the series in {name} differ in length: line them up by time, with NaN in the gaps"
+        )
+    return open_table(data, name)
+
+
+def _moves(run: Run, table: Table, columns: dict[int, Column], tolerance: float) -> Coded:
+    codes: list[Any] = []
+    before = None
+    for at, column in columns.items():
+        if len(column.values) and family(column.values) != "numbers":
+            raise ValueError(f"{table.where(at)} holds {family(column.values)}. {_TRANSPOSE}")
+        now = np.append(column.values.astype(np.float64), np.nan)[column.places()]
+        if np.isinf(now).any():
+            row = int(np.isinf(now).argmax())
+            raise ValueError(f"{table.where(at)} has infinity in row {row}: use NaN for a gap")
+        if before is not None:
+            with np.errstate(over="ignore"):
+                change = now - before
+            moves = (change >= -tolerance).astype(np.uint8) + (change > tolerance)
+            moves[np.isnan(change)] = _NO_MOVE
+            codes.append(moves)
+        before = now
+    first_items = range(0, len(MOVES) * len(codes), len(MOVES))
+    items = [np.array([first, first + 1, first + 2, -1, -1], np.int32) for first in first_items]
+    return Coded(*rows_of_columns(run, codes, items, table.n_rows))
+
+
+def learn_series(run: Run, data: Any, tolerance: Any, name: str) -> Learned:
+    tolerance = check_real(tolerance, "tolerance")
+    table = _open_series(data, name)
+    columns = dict(enumerate(table.columns(run, range(len(table.names)))))
+    ids = table.index
+    first = roles.with_dates_parsed(columns[0])
+    is_text = len(first.values) and family(first.values) == "text"
+    if (is_text and roles.parse_dates(first.values) is None) or roles.has_id_name(table.names[0]):
+        names = columns.pop(0).present()
+        ids = names if len(names) == table.n_rows else ids
+    if len(columns) < 2:
+        raise ValueError(f"{name} needs at least two times. {_TRANSPOSE}")
+    items = SeriesItems(layout=Layout.of(table, columns), tolerance=tolerance)
+    return Learned(items, _moves(run, table, columns, tolerance), ids)

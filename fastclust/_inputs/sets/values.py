@@ -1,0 +1,266 @@
+"""The values that items stand for, in one form whichever library held them.
+
+Values are arrays of bool, int64, float64, datetime64 or timedelta64, or else object arrays of plain
+values: text, numbers and tuples of those. Plain values sort, compare and save alike everywhere.
+"""
+
+from __future__ import annotations
+
+import datetime
+import numbers
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust._native.encode import factorize
+from fastclust._native.run import Run
+from fastclust._record import expect
+from fastclust._types import Flags, Indices
+
+Values: TypeAlias = NDArray[Any]
+Stored: TypeAlias = NDArray[Any] | tuple[Any, ...]  # records can't hold object arrays
+
+_DATES = (datetime.date, np.datetime64)
+_DURATIONS = (datetime.timedelta, np.timedelta64)
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:\d\d)?)?")
+_WORTH_HASHING = 4096
+
+
+def objects(values: Iterable[Any]) -> Values:
+    """A 1-D object array, in which tuples stay whole."""
+    return np.fromiter(values, object)
+
+
+def is_missing(value: Any) -> bool:
+    if isinstance(value, str | bytes):
+        return not value
+    return value is None or type(value).__name__ in ("NAType", "MaskedConstant") or value != value
+
+
+def plain(value: Any) -> Any:
+    """The value as text, a number or a tuple, or None if it is missing."""
+    if is_missing(value):
+        return None
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, _DATES + _DURATIONS):
+        return as_list(np.array([_as_time(value)]))[0]
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, float | numbers.Real | Decimal):
+        whole = np.isfinite(float(value)) and value == int(value)
+        return int(value) if whole else float(value)
+    if isinstance(value, tuple):
+        return tuple(map(plain, value))
+    if isinstance(value, frozenset):
+        return tuple(sorted(map(plain, value), key=sort_key))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    kind: Any = type(value)
+    if kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__:
+        raise TypeError(f"a {kind.__name__} object has no name to be an item by: use its id")
+    return str(value)
+
+
+def sort_key(value: Any) -> tuple[int, Any]:
+    """Orders plain values of mixed types."""
+    if isinstance(value, tuple):
+        return 3, tuple(map(sort_key, value))
+    return (0, 0) if value is None else (2 if isinstance(value, str) else 1, value)
+
+
+def tidy_values(raw: NDArray[Any], where: str) -> tuple[Values, Flags | None]:
+    """The values that aren't missing, and which those are (None for all)."""
+    kind = raw.dtype.kind
+    if kind in "OUST" or (kind == "u" and raw.itemsize == 8 and raw.max(initial=0) >= 2**63):
+        return _tidy_objects(raw.tolist(), where)
+    if kind in "biu":
+        return raw.astype(bool if kind == "b" else np.int64, copy=False), None
+    if kind not in "fmM":
+        what = "complex numbers" if kind == "c" else f"{raw.dtype} values"
+        raise ValueError(f"{where} holds {what}, which can't be read as items")
+    present = raw == raw
+    values = raw[present]
+    with np.errstate(invalid="ignore"):
+        if kind == "f":
+            values = values.astype(np.float64, copy=False)
+            simpler = values.astype(np.int64)
+            exact = (simpler == values).all() and values.max(initial=0) < 2.0**63
+        else:
+            simpler = values.astype(f"{kind}8[us]")
+            exact = (simpler == values).all()
+    return simpler if exact else values, None if len(values) == len(raw) else present
+
+
+def _tidy_objects(raw: list[Any], where: str) -> tuple[Values, Flags | None]:
+    types = set(map(type, raw))
+    if types == {str} and "" not in raw:
+        return objects(raw), None
+    present = ~np.fromiter(map(is_missing, raw), bool, len(raw))
+    kept = objects(raw)[present].tolist()
+    types = set(map(type, kept))
+    for family in (_DATES, _DURATIONS):
+        if kept and all(issubclass(kind, family) for kind in types):
+            return tidy_values(np.array(list(map(_as_time, kept))), where)[0], present
+    if types == {str}:
+        return objects(kept), present
+    values = list(map(plain, kept))
+    named: dict[tuple[type, str], Any] = {}
+    for value, text in zip(kept, values, strict=True):
+        if isinstance(text, str) and named.setdefault((type(value), text), value) != value:
+            raise ValueError(f"{where} has different items that all print as {text!r}: use ids")
+    return narrowest(values), present
+
+
+def narrowest(values: list[Any]) -> Values:
+    """Plain values as a numeric array if that loses nothing."""
+    types = set(map(type, values))
+    if types == {bool}:
+        return np.array(values, bool)
+    limit = 2**53 if float in types else 2**63
+    if types <= {bool, int, float} and all(type(v) is float or abs(v) < limit for v in values):
+        return np.array(values, np.float64 if float in types else np.int64)
+    return objects(values)
+
+
+def _as_time(value: Any) -> Any:
+    """A NumPy date, in UTC, or duration."""
+    if getattr(value, "tzinfo", None) is not None:
+        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    return (np.datetime64 if isinstance(value, _DATES) else np.timedelta64)(value)
+
+
+def as_list(values: Values) -> list[Any]:
+    """As plain values."""
+    if values.dtype.kind == "M":
+        return np.datetime_as_string(values, "auto").tolist()  # type: ignore[no-any-return]
+    if values.dtype.kind == "m":
+        return [str(duration) for duration in values.astype("m8[us]").tolist()]
+    return values.tolist()  # type: ignore[no-any-return]
+
+
+def as_number(value: Any) -> Any:
+    """The number that text spells, or else the value itself."""
+    if not (isinstance(value, str) and _NUMBER.fullmatch(value)):
+        return value
+    return int(value) if value.strip().lstrip("+-").isdigit() else plain(float(value))
+
+
+def parse_numbers(values: Values) -> Values | None:
+    """Object values as numbers, if each is or spells one."""
+    if any(isinstance(as_number(value), str | tuple) for value in values):
+        return None
+    parsed = narrowest(list(map(as_number, values)))
+    return parsed.astype(np.float64) if parsed.dtype == object else parsed
+
+
+def parse_dates(values: Values) -> Values | None:
+    """Object values as dates, if each is text in ISO 8601, which has one reading."""
+    if not all(isinstance(value, str) and _ISO_DATE.fullmatch(value) for value in values):
+        return None
+    try:
+        return np.array([_as_time(datetime.datetime.fromisoformat(v)) for v in values], "M8[us]")
+    except ValueError:
+        return None
+
+
+def sort_distinct(run: Run, values: Values) -> tuple[Values, Indices]:
+    """The distinct values in rising order, and the place among them of each value given."""
+    if values.dtype == object:
+        cells = values.tolist()
+        only_text = set(map(type, cells)) == {str}
+        ordered = sorted(dict.fromkeys(cells), key=None if only_text else sort_key)
+        places = dict(zip(ordered, range(len(ordered)), strict=True))
+        return objects(ordered), np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+    if len(values) > _WORTH_HASHING:
+        codes, first_rows = factorize(run, values)
+        distinct, inverse = np.unique(values[first_rows], return_inverse=True)
+        return distinct, inverse.astype(np.int32)[codes]
+    rising = np.sort(values)
+    repeats = rising[1:] == rising[:-1]
+    distinct = np.delete(rising, repeats.nonzero()[0]) if np.count_nonzero(repeats) else rising
+    return distinct, distinct.searchsorted(values).astype(np.int32)
+
+
+def family(values: Values) -> str:
+    """Values of one family compare with each other."""
+    return {"O": "text", "M": "dates", "m": "durations"}.get(values.dtype.kind, "numbers")
+
+
+class Vocabulary:
+    """Finds values among sorted, distinct ones.
+
+    A file reader types a column by what it holds, so the same code is 7 in one batch and "7" in the
+    next. Where one side is all numbers, the other's text is therefore read as numbers too.
+    """
+
+    def __init__(self, known: Stored) -> None:
+        self.values = objects(known) if isinstance(known, tuple) else known
+        self._places: dict[bool, dict[Any, int]] = {}
+
+    def find(self, values: Values) -> Indices:
+        """The place of each value, or -1."""
+        known = self.values
+        if len(known) and family(known) == family(values) != "text":
+            places = np.minimum(known.searchsorted(values), len(known) - 1)
+            return np.where(known[places] == values, places, -1).astype(np.int32)
+        wanted = as_list(values)
+        if family(known) == "numbers":
+            wanted = list(map(as_number, wanted))
+        index = self._index(spelled=family(values) == "numbers")
+        return np.array([index.get(value, -1) for value in wanted], np.int32)
+
+    def _index(self, spelled: bool) -> dict[Any, int]:
+        if spelled not in self._places:
+            known = list(enumerate(as_list(self.values)))
+            index = {as_number(value): place for place, value in known} if spelled else {}
+            self._places[spelled] = index | {value: place for place, value in known}
+        return self._places[spelled]
+
+    def number(self, values: Values, first: int, first_unseen: int) -> tuple[Indices, list[Any]]:
+        """Item numbers for distinct values, and the unseen ones in the order of their numbers."""
+        items = self.find(values)
+        unseen = items < 0
+        items += first
+        items[unseen] = first_unseen + np.arange(np.count_nonzero(unseen))
+        return items, as_list(values[unseen])
+
+
+def store(values: Values) -> Stored:
+    return tuple(values.tolist()) if values.dtype == object else values
+
+
+def value_at(values: Stored, place: int) -> Any:
+    return values[place] if isinstance(values, tuple) else as_list(values[place : place + 1])[0]
+
+
+def show(value: Any) -> str:
+    if isinstance(value, float):
+        was_float32 = abs(value) < 2**24 and float(np.float32(value)) == value
+        return str(np.float32(value) if was_float32 else value).removesuffix(".0")
+    return str(value)
+
+
+def expect_plain(values: Any, what: str) -> None:
+    """For `_validate`: a tuple of plain values."""
+    expect(isinstance(values, tuple), what)
+    for value in values:
+        if not isinstance(value, str | int | float | None):
+            expect_plain(value, what)
+
+
+def expect_values(values: Any, what: str) -> None:
+    """For `_validate`: stored values, sorted and distinct."""
+    if isinstance(values, tuple):
+        expect_plain(values, what)
+        expect(len(set(values)) == len(values), what)
+    else:
+        expect(isinstance(values, np.ndarray) and values.ndim == 1, what)
+        expect(values.dtype.kind in "bifmM" and (values[1:] > values[:-1]).all(), what)

@@ -1,0 +1,232 @@
+"""Turns columns and baskets into rows of numbered items, and describes clusters of them."""
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from fastclust._native.run cimport Run, fc_run, fc_sets, fc_status, view_sets
+
+import numpy as np
+
+
+cdef extern from "encode/factorize.h" nogil:
+    enum: FC_FEW_VALUES
+    ctypedef struct fc_column:
+        const char *cells
+        int64_t stride
+        int64_t width
+    fc_status fc_factorize_few(fc_run *run, const fc_column *columns, int64_t n_columns,
+                               int64_t n_rows, uint8_t *codes, int32_t *first_rows,
+                               int32_t *n_values)
+    fc_status fc_factorize(fc_run *run, const fc_column *column, int64_t n_rows, int32_t *codes,
+                           int32_t **first_rows, int64_t *n_values)
+
+cdef extern from "encode/rows.h" nogil:
+    ctypedef struct fc_coded_column:
+        const char *codes
+        int64_t stride
+        const int32_t *items
+        bint is_wide
+        bint has_gaps
+    ctypedef struct fc_item_map:
+        const int64_t *starts
+        const int32_t *items
+    fc_status fc_rows_of_columns(fc_run *run, const fc_coded_column *columns, int64_t n_columns,
+                                 int64_t n_rows, int64_t *indptr, int32_t **indices)
+    fc_status fc_rows_of_baskets(fc_run *run, const int64_t *offsets, const int32_t *codes,
+                                 int64_t n_rows, fc_item_map map, int64_t *indptr,
+                                 int32_t **indices)
+    fc_status fc_group_by_row(fc_run *run, const int32_t *rows, const int32_t *codes,
+                              int64_t n_pairs, int64_t n_rows, int64_t *indptr, int32_t **indices)
+
+cdef extern from "profile/profile.h" nogil:
+    ctypedef struct fc_profile:
+        int64_t n_clusters
+        int64_t n_top
+        int64_t *sizes
+        int32_t *typical_rows
+        int32_t *items
+        int32_t *inside
+        int32_t *overall
+    fc_status fc_profile_clusters(fc_run *run, const fc_sets *sets, const int32_t *labels,
+                                  const fc_profile *profile)
+
+
+cdef int view_column(object array, fc_column *column) except -1:
+    """A borrowed view of a 1-D array of any type."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    column[0] = fc_column(<const char *>view.buf, view.strides[0], view.itemsize)
+    PyBuffer_Release(&view)
+    return 0
+
+
+def factorize_few(Run run, list arrays, int64_t n_rows):
+    """(uint8 codes, the first row of each code) for each array, or None if it has many values."""
+    cdef int64_t c, n_columns = len(arrays)
+    cdef uint8_t[::1] room = np.empty(n_columns * sizeof(fc_column), np.uint8)
+    cdef fc_column *columns = <fc_column *>&room[0]
+    for c in range(n_columns):
+        view_column(arrays[c], &columns[c])
+    codes = np.empty((n_columns, n_rows), np.uint8)
+    first_rows = np.empty((n_columns, FC_FEW_VALUES), np.int32)
+    cdef uint8_t[:, ::1] codes_out = codes
+    cdef int32_t[:, ::1] first_out = first_rows
+    cdef int32_t[::1] n_values = np.empty(n_columns, np.int32)
+    cdef fc_status status
+    with nogil:
+        status = fc_factorize_few(
+            run.c, columns, n_columns, n_rows, &codes_out[0, 0], &first_out[0, 0], &n_values[0]
+        )
+    run.check(status)
+    return [
+        (codes[c], first_rows[c, :n_values[c]]) if n_values[c] >= 0 else None
+        for c in range(n_columns)
+    ]
+
+
+def factorize(Run run, array):
+    """(int32 codes, the first row of each code)."""
+    cdef fc_column column
+    view_column(array, &column)
+    cdef int64_t n_rows = len(array), n_values = 0
+    codes = np.empty(n_rows, np.int32)
+    cdef int32_t[::1] codes_out = codes
+    cdef int32_t *first_rows = NULL
+    cdef fc_status status
+    with nogil:
+        status = fc_factorize(run.c, &column, n_rows, &codes_out[0], &first_rows, &n_values)
+    run.check(status)
+    return codes, run.adopt(first_rows, n_values, np.int32)
+
+
+def flatten_integers(list groups, int64_t total):
+    """The `total` members of all groups as int64, or None unless each is an int that fits."""
+    values = np.empty(total, np.int64)
+    cdef int64_t[::1] out = values
+    cdef int64_t at = 0
+    cdef int overflow = 0
+    for group in groups:
+        for value in group:
+            if type(value) is not int or at == total:
+                return None
+            out[at] = PyLong_AsLongLongAndOverflow(value, &overflow)
+            if overflow:
+                return None
+            at += 1
+            if at % 65536 == 0:
+                PyErr_CheckSignals()
+    return values if at == total else None
+
+
+def factorize_objects(list groups, int64_t total):
+    """(int32 codes of the `total` members of all groups, the distinct members)."""
+    codes = np.empty(total, np.int32)
+    cdef int32_t[::1] out = codes
+    cdef int64_t at = 0
+    cdef dict known = {}
+    cdef PyObject *code
+    for group in groups:
+        for value in group:
+            if at == total:
+                raise ValueError("a row has more items than its len() says")
+            code = PyDict_GetItemWithError(known, value)
+            if code:
+                out[at] = <object>code
+            else:
+                out[at] = len(known)
+                known[value] = out[at]
+            at += 1
+            if at % 65536 == 0:
+                PyErr_CheckSignals()
+    if at < total:
+        raise ValueError("a row has fewer items than its len() says")
+    return codes, np.fromiter(known, object, len(known))
+
+
+def rows_of_columns(Run run, list codes, list items, int64_t n_rows):
+    """(indptr, indices) from each column's uint8 or int32 codes and the int32 item of each code.
+
+    The last entry of a column's items is for code -1, and is -1.
+    """
+    cdef int64_t c, i, n_columns = len(codes)
+    cdef uint8_t[::1] room = np.empty(n_columns * sizeof(fc_coded_column), np.uint8)
+    cdef fc_coded_column *columns = <fc_coded_column *>&room[0]
+    cdef fc_column cells
+    cdef const int32_t[::1] lookup
+    cdef bint has_gaps
+    for c in range(n_columns):
+        view_column(codes[c], &cells)
+        lookup = items[c]
+        has_gaps = cells.width > 1 and codes[c].min(initial=0) < 0
+        for i in range(lookup.shape[0] - 1):
+            has_gaps |= lookup[i] < 0
+        columns[c] = fc_coded_column(
+            cells.cells, cells.stride, &lookup[0], cells.width > 1, has_gaps
+        )
+    indptr = np.empty(n_rows + 1, np.int64)
+    cdef int64_t[::1] starts = indptr
+    cdef int32_t *indices = NULL
+    cdef fc_status status
+    with nogil:
+        status = fc_rows_of_columns(run.c, columns, n_columns, n_rows, &starts[0], &indices)
+    run.check(status)
+    return indptr, run.adopt(indices, starts[n_rows], np.int32)
+
+
+def rows_of_baskets(Run run, const int64_t[::1] offsets, const int32_t[::1] codes,
+                    const int32_t[::1] items=None, const int64_t[::1] item_starts=None):
+    """(indptr, indices) with each basket's codes turned into items, sorted and without repeats."""
+    cdef int64_t n_rows = offsets.shape[0] - 1
+    cdef fc_item_map map = fc_item_map(NULL, NULL)
+    if items is not None:
+        map.items = &items[0]
+    if item_starts is not None:
+        map.starts = &item_starts[0]
+    indptr = np.empty(n_rows + 1, np.int64)
+    cdef int64_t[::1] starts = indptr
+    cdef int32_t *indices = NULL
+    cdef fc_status status
+    with nogil:
+        status = fc_rows_of_baskets(
+            run.c, &offsets[0], &codes[0], n_rows, map, &starts[0], &indices
+        )
+    run.check(status)
+    return indptr, run.adopt(indices, starts[n_rows], np.int32)
+
+
+def group_by_row(Run run, const int32_t[::1] rows, const int32_t[::1] codes, int64_t n_rows):
+    """(offsets, codes) with the codes of each row together."""
+    offsets = np.empty(n_rows + 1, np.int64)
+    cdef int64_t[::1] starts = offsets
+    cdef int32_t *grouped = NULL
+    cdef fc_status status
+    with nogil:
+        status = fc_group_by_row(
+            run.c, &rows[0], &codes[0], rows.shape[0], n_rows, &starts[0], &grouped
+        )
+    run.check(status)
+    return offsets, run.adopt(grouped, starts[n_rows], np.int32)
+
+
+def profile(Run run, rows, const int32_t[::1] labels, int64_t n_clusters, int64_t n_top):
+    """(sizes, typical rows, items, their counts inside, their counts overall): see fc_profile."""
+    cdef fc_sets sets
+    view_sets(rows, &sets)
+    sizes, typical_rows = np.empty(n_clusters, np.int64), np.empty(n_clusters, np.int32)
+    tables = np.empty((3, n_clusters, n_top), np.int32)
+    cdef int64_t[::1] sizes_out = sizes
+    cdef int32_t[::1] typical_out = typical_rows
+    cdef int32_t[:, :, ::1] top = tables
+    cdef fc_profile out = fc_profile(
+        n_clusters, n_top, &sizes_out[0], &typical_out[0],
+        &top[0, 0, 0], &top[1, 0, 0], &top[2, 0, 0],
+    )
+    cdef fc_status status
+    with nogil:
+        status = fc_profile_clusters(run.c, &sets, &labels[0], &out)
+    run.check(status)
+    return (sizes, typical_rows, *tables)
