@@ -1,0 +1,100 @@
+/* Ward (1963) and centroid linkage, with one site at the centroid of each cluster.
+ *
+ * A Ward merge never brings clusters closer, so all pairs of mutual nearest neighbours can merge at
+ * once, in parallel rounds, and be sorted afterwards. Where rounds achieve little, as on a chain
+ * of growing gaps, and always for centroid linkage, the closest pair merges one at a time. Either
+ * way there are a few searches for each row. Ties go to the lowest row. */
+#include "linkage/centroids.h"
+
+#include <math.h>
+
+#include "linkage/closest_pair.h"
+
+enum { SEARCHES_PER_MERGE = 12, CLUSTERS_PER_MERGE = 256, MERGES_PER_REPORT = 256 };
+
+typedef struct {
+    fc_sites sites;
+    fc_site_index index;
+    fc_pairs pairs;
+    double *heights; /* Ward only: of each cluster's last merge */
+    fc_merges *merges;
+} clustering;
+
+static fc_status merge(fc_run *run, clustering *c, int32_t kept, int32_t joining, double cost) {
+    double height = sqrt(c->index.ward ? 2 * cost : cost);
+    if (c->index.ward) {
+        /* Rounding must not sort a merge before those that it builds on. */
+        double below = FC_MAX(c->heights[kept], c->heights[joining]);
+        height = c->heights[kept] = FC_MAX(height, below);
+    }
+    fc_merges_add(c->merges, c->sites.rows[kept], c->sites.rows[joining], height);
+    fc_sites_average(&c->sites, kept, joining);
+    fc_site_index_remove(&c->index, joining);
+    fc_site_index_update(&c->index, kept);
+    fc_pairs_merged(&c->pairs, kept, joining);
+    return c->merges->count % MERGES_PER_REPORT ? FC_OK : fc_advance(run, MERGES_PER_REPORT);
+}
+
+static fc_status merge_mutual_neighbors(fc_run *run, clustering *c) {
+    const fc_nearest_cluster *neighbors = c->pairs.neighbors;
+    for (int64_t number = 0; number < c->index.n_leaves; number++) {
+        const fc_site_leaf *leaf = &c->index.leaves[number];
+        for (uint32_t lanes = leaf->live; lanes; lanes &= lanes - 1) {
+            int32_t site = leaf->sites[fc_lowest_bit(lanes)], other = neighbors[site].nearest;
+            if (other < site || neighbors[other].nearest != site)
+                continue;
+            int32_t kept = fc_site_outweighs(&c->sites, site, other) ? site : other;
+            FC_TRY(merge(run, c, kept, kept == site ? other : site, neighbors[site].cost));
+        }
+    }
+    return FC_OK;
+}
+
+static fc_status merge_in_rounds(fc_run *run, clustering *c) {
+    int64_t searches_left = 2 * c->sites.count, n_merged;
+    do {
+        int64_t n_searches, before = c->index.n_live;
+        FC_TRY(fc_site_index_rebuild_if_sparse(run, &c->index));
+        FC_TRY(fc_pairs_refresh(run, &c->pairs, &n_searches));
+        FC_TRY(merge_mutual_neighbors(run, c));
+        n_merged = before - c->index.n_live;
+        searches_left += SEARCHES_PER_MERGE * n_merged - n_searches;
+    } while (c->index.n_live > 1 && searches_left > 0 &&
+             n_merged * CLUSTERS_PER_MERGE >= c->index.n_live);
+    return FC_OK;
+}
+
+static fc_status merge_one_at_a_time(fc_run *run, clustering *c) {
+    int64_t n_searches;
+    FC_TRY(fc_pairs_refresh(run, &c->pairs, &n_searches));
+    FC_TRY(fc_pairs_start_heap(run, &c->pairs, c->merges->n_rows));
+    while (c->index.n_live > 1) {
+        int32_t kept, joining;
+        double cost;
+        FC_TRY(fc_pairs_closest(run, &c->pairs, &kept, &joining, &cost));
+        FC_TRY(merge(run, c, kept, joining, cost));
+    }
+    return FC_OK;
+}
+
+fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *weights, bool ward,
+                              fc_merges *merges) {
+    clustering c = {.index = {.sites = &c.sites, .ward = ward}, .merges = merges};
+    FC_TRY(fc_stage(run, "merging", space->n_rows - 1));
+    FC_TRY(fc_sites_of_rows(run, space, weights, &c.sites, merges));
+    FC_TRY(fc_advance(run, merges->count));
+    FC_TRY(fc_site_index_build(run, &c.index, true));
+    FC_NEW_ZEROED(run, c.sites.offsets, c.sites.count * c.sites.n_columns);
+    FC_TRY(fc_pairs_init(run, &c.pairs, &c.index));
+    if (ward) {
+        FC_NEW_ZEROED(run, c.heights, c.sites.count);
+        FC_TRY(merge_in_rounds(run, &c));
+    }
+    if (c.index.n_live > 1)
+        FC_TRY(merge_one_at_a_time(run, &c));
+    fc_free(run, c.heights);
+    fc_pairs_free(run, &c.pairs);
+    fc_site_index_free(run, &c.index);
+    fc_sites_free(run, &c.sites);
+    return ward ? fc_merges_sort(run, merges, false) : FC_OK;
+}

@@ -1,0 +1,131 @@
+/* A heap of nearest neighbours that are searched again only when they reach the top (Muellner,
+ * "Modern hierarchical, agglomerative clustering algorithms", 2011).
+ *
+ * Invariant: every pair costs at least the key of whichever of the two searched last. So a top
+ * entry whose neighbour has not changed is the closest pair, even where a merge can bring clusters
+ * closer. A merge costs about three searches. Equal keys: the cluster with the lower row first. */
+#include "linkage/closest_pair.h"
+
+#include <math.h>
+
+enum { SEARCHES_PER_CHECK = 16 };
+
+fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index) {
+    *pairs = (fc_pairs){.index = index};
+    FC_NEW(run, pairs->neighbors, index->sites->count);
+    FC_NEW_ZEROED(run, pairs->changed, index->sites->count);
+    for (int64_t site = 0; site < index->sites->count; site++)
+        pairs->neighbors[site] = (fc_nearest_cluster){0, -1, 0};
+    return FC_OK;
+}
+
+void fc_pairs_free(fc_run *run, fc_pairs *pairs) {
+    fc_free(run, pairs->neighbors);
+    fc_free(run, pairs->changed);
+    fc_free(run, pairs->cluster_of_row);
+    fc_heap_free(run, &pairs->heap);
+}
+
+FC_INLINE bool is_current(const fc_pairs *pairs, int32_t cluster) {
+    fc_nearest_cluster neighbor = pairs->neighbors[cluster];
+    return neighbor.nearest >= 0 && pairs->changed[neighbor.nearest] <= neighbor.searched;
+}
+
+typedef struct {
+    fc_run *run;
+    fc_pairs *pairs;
+    _Atomic int64_t n_searches;
+} refreshing;
+
+static fc_status refresh_leaves(void *context, int64_t begin, int64_t end, int worker) {
+    refreshing *job = context;
+    fc_pairs *pairs = job->pairs;
+    const fc_site_index *index = pairs->index;
+    int64_t n_searches = 0;
+    for (const fc_site_leaf *leaf = index->leaves + begin; leaf < index->leaves + end; leaf++) {
+        fc_site_query queries[FC_LEAF_SITES];
+        int count = 0;
+        for (uint32_t lanes = leaf->live; lanes; lanes &= lanes - 1) {
+            int32_t site = leaf->sites[fc_lowest_bit(lanes)];
+            queries[count] = fc_query_of_site(index->sites, site, INFINITY);
+            count += !is_current(pairs, site);
+        }
+        FC_KERNEL(job->run->isa, fc_site_search)(index, queries, count, worker);
+        for (fc_site_query *query = queries; query < queries + count; query++)
+            pairs->neighbors[query->site] =
+                (fc_nearest_cluster){query->cost, query->nearest, pairs->clock};
+        n_searches += count;
+    }
+    atomic_fetch_add(&job->n_searches, n_searches);
+    return FC_OK;
+}
+
+fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, int64_t *n_searches) {
+    refreshing job = {run, pairs, 0};
+    FC_TRY(fc_parallel_for(run, pairs->index->n_leaves, fc_leaves_per_task(pairs->index),
+                           refresh_leaves, &job));
+    *n_searches = job.n_searches;
+    return FC_OK;
+}
+
+fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows) {
+    const fc_sites *sites = pairs->index->sites;
+    FC_TRY(fc_heap_init(run, &pairs->heap, (int32_t)n_rows));
+    FC_NEW(run, pairs->cluster_of_row, n_rows);
+    for (int64_t site = 0; site < sites->count; site++) {
+        int32_t cluster = sites->owners[site];
+        if (cluster < 0)
+            continue;
+        if (site % 65536 == 0)
+            FC_TRY(fc_check(run));
+        pairs->cluster_of_row[sites->rows[cluster]] = cluster;
+        fc_heap_set(&pairs->heap, sites->rows[cluster], pairs->neighbors[cluster].cost);
+    }
+    return FC_OK;
+}
+
+static fc_status search_cluster(fc_run *run, fc_pairs *pairs, int32_t cluster) {
+    const fc_sites *sites = pairs->index->sites;
+    double cost = INFINITY;
+    int32_t nearest = -1;
+    int32_t site = pairs->first_site ? pairs->first_site[cluster] : cluster;
+    for (; site >= 0; site = pairs->next_site ? pairs->next_site[site] : -1) {
+        fc_site_query query = fc_query_of_site(sites, site, cost);
+        query.nearest = nearest;
+        FC_KERNEL(run->isa, fc_site_search)(pairs->index, &query, 1, 0);
+        cost = query.cost;
+        nearest = query.nearest;
+        if (++pairs->n_searches % SEARCHES_PER_CHECK == 0)
+            FC_TRY(fc_check(run));
+    }
+    pairs->neighbors[cluster] = (fc_nearest_cluster){cost, sites->owners[nearest], pairs->clock};
+    fc_heap_set(&pairs->heap, sites->rows[cluster], cost);
+    return FC_OK;
+}
+
+fc_status fc_pairs_closest(fc_run *run, fc_pairs *pairs, int32_t *kept, int32_t *joining,
+                           double *cost) {
+    FC_TRY(fc_site_index_rebuild_if_sparse(run, pairs->index));
+    int32_t top;
+    while (!is_current(pairs, top = pairs->cluster_of_row[pairs->heap.entries[0].id]))
+        FC_TRY(search_cluster(run, pairs, top));
+    int32_t other = pairs->neighbors[top].nearest;
+    *kept = fc_site_outweighs(pairs->index->sites, top, other) ? top : other;
+    *joining = *kept == top ? other : top;
+    *cost = pairs->neighbors[top].cost;
+    return FC_OK;
+}
+
+void fc_pairs_remove(fc_pairs *pairs, int32_t cluster) {
+    pairs->changed[cluster] = UINT32_MAX;
+    if (pairs->cluster_of_row)
+        fc_heap_remove(&pairs->heap, pairs->index->sites->rows[cluster]);
+}
+
+void fc_pairs_merged(fc_pairs *pairs, int32_t kept, int32_t joining) {
+    pairs->changed[kept] = ++pairs->clock;
+    pairs->neighbors[kept] = (fc_nearest_cluster){0, -1, 0};
+    if (pairs->cluster_of_row)
+        fc_heap_set(&pairs->heap, pairs->index->sites->rows[kept], -1);
+    fc_pairs_remove(pairs, joining);
+}

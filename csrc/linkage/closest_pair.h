@@ -1,0 +1,43 @@
+/* The closest pair among clusters of sites, kept up to date through merges. A cluster is known by
+ * the number that its sites have as their owner, which is itself the number of a site. */
+#ifndef FC_CLOSEST_PAIR_H
+#define FC_CLOSEST_PAIR_H
+
+#include "base/heap.h"
+#include "linkage/site_index.h"
+
+typedef struct {
+    double cost;       /* to `nearest`; a lower bound once that has changed */
+    int32_t nearest;   /* -1 before the first search */
+    uint32_t searched; /* the clock at the search */
+} fc_nearest_cluster;
+
+typedef struct {
+    fc_site_index *index;
+    /* A cluster's sites, as a list that ends with -1. NULL where each cluster is its one site. */
+    const int32_t *first_site, *next_site;
+    fc_nearest_cluster *neighbors;
+    uint32_t *changed, clock, n_searches;
+    fc_heap heap;            /* of rows, so that ties follow the input's order */
+    int32_t *cluster_of_row; /* NULL until the heap is started */
+} fc_pairs;
+
+fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index);
+void fc_pairs_free(fc_run *run, fc_pairs *pairs);
+
+/* Searches in parallel for each cluster whose neighbour is out of date, and counts the searches.
+ * Each cluster must be its one site, and the heap not yet started. */
+fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, int64_t *n_searches);
+
+/* Starts the heap, with every cluster that owns a site. Sites' rows are below n_rows. */
+fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows);
+
+/* The closest pair, of at least two clusters. `kept` is the one that outweighs the other. */
+fc_status fc_pairs_closest(fc_run *run, fc_pairs *pairs, int32_t *kept, int32_t *joining,
+                           double *cost);
+
+/* Call these once the index has taken in the change. */
+void fc_pairs_remove(fc_pairs *pairs, int32_t cluster);
+void fc_pairs_merged(fc_pairs *pairs, int32_t kept, int32_t joining);
+
+#endif

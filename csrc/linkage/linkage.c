@@ -1,0 +1,37 @@
+/* Chooses the algorithm for each method and metric. */
+#include "linkage/linkage.h"
+
+#include "linkage/centroids.h"
+#include "linkage/single.h"
+#include "linkage/triangle.h"
+
+/* The index bounds the other norms by the Euclidean, which is about three times looser for each
+ * further column. */
+static bool index_pays(const fc_space *space) {
+    int64_t d = fc_dimensions(space);
+    return fc_sums_squares(space) ||
+           (fc_has_boxes(space) && (d <= 3 || (d < 15 && space->n_rows >> 2 * (d + 1))));
+}
+
+static fc_status single_linkage(fc_run *run, const fc_space *space, fc_merges *merges) {
+    FC_TRY(fc_stage(run, "merging", space->n_rows - 1));
+    FC_TRY((index_pays(space) ? fc_boruvka : fc_prim)(run, space, merges));
+    for (fc_merge *merge = merges->list; merge < merges->list + merges->count; merge++)
+        merge->height = fc_finish(space, merge->height);
+    return fc_merges_sort(run, merges, true);
+}
+
+fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method method,
+                     const double *weights, double *matrix) {
+    fc_merges merges;
+    FC_TRY(fc_merges_init(run, &merges, space->n_rows));
+    if (method == FC_SINGLE)
+        FC_TRY(single_linkage(run, space, &merges));
+    else if (method == FC_COMPLETE || method == FC_AVERAGE)
+        FC_TRY(fc_triangle_linkage(run, space, weights, method == FC_AVERAGE, &merges));
+    else
+        FC_TRY(fc_centroid_linkage(run, space, weights, method == FC_WARD, &merges));
+    FC_TRY(fc_merges_to_matrix(run, &merges, matrix));
+    fc_free(run, merges.list);
+    return FC_OK;
+}

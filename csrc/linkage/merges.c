@@ -1,0 +1,106 @@
+/* Sorting, numbering and cutting of merges, each in about linear time. */
+#include "linkage/merges.h"
+
+#include "base/sort.h"
+#include "base/union_find.h"
+
+enum { CHECK_EVERY = 1 << 16, AHEAD = 16 };
+
+fc_status fc_merges_init(fc_run *run, fc_merges *merges, int64_t n_rows) {
+    *merges = (fc_merges){.n_rows = n_rows};
+    FC_NEW(run, merges->list, n_rows);
+    return FC_OK;
+}
+
+static fc_status sort_ties(fc_run *run, const fc_merges *merges, uint64_t *keys, int32_t *order) {
+    for (int64_t begin = 0, end; begin < merges->count; begin = end) {
+        for (end = begin + 1; end < merges->count && keys[end] == keys[begin];)
+            end++;
+        if (end - begin == 1)
+            continue;
+        for (int64_t i = begin; i < end; i++) {
+            fc_merge merge = merges->list[order[i]];
+            keys[i] = (uint64_t)merge.low_row << 32 | (uint64_t)merge.high_row;
+        }
+        FC_TRY(fc_sort_by_key(run, keys + begin, order + begin, end - begin));
+    }
+    return FC_OK;
+}
+
+fc_status fc_merges_sort(fc_run *run, fc_merges *merges, bool ties_by_row) {
+    uint64_t *keys;
+    int32_t *order;
+    FC_NEW(run, keys, merges->count);
+    FC_NEW(run, order, merges->count);
+    for (int32_t i = 0; i < merges->count; i++) {
+        keys[i] = fc_key_of_double(merges->list[i].height);
+        order[i] = i;
+    }
+    FC_TRY(fc_sort_by_key(run, keys, order, merges->count));
+    if (ties_by_row)
+        FC_TRY(sort_ties(run, merges, keys, order));
+    fc_free(run, keys);
+    fc_merge *sorted;
+    FC_NEW(run, sorted, merges->n_rows);
+    for (int64_t i = 0; i < merges->count; i++)
+        sorted[i] = merges->list[order[i]];
+    fc_free(run, order);
+    fc_free(run, merges->list);
+    merges->list = sorted;
+    return fc_check(run);
+}
+
+fc_status fc_merges_to_matrix(fc_run *run, const fc_merges *merges, double *matrix) {
+    fc_parent *parents;
+    struct {
+        uint32_t number, size;
+    } *clusters; /* by root */
+    FC_TRY(fc_union_find_init(run, &parents, merges->n_rows));
+    FC_NEW(run, clusters, merges->n_rows);
+    for (uint32_t row = 0; row < merges->n_rows; row++)
+        clusters[row].number = row, clusters[row].size = 1;
+    for (int64_t i = 0; i < merges->count; i++, matrix += 4) {
+        if (i % CHECK_EVERY == 0)
+            FC_TRY(fc_check(run));
+        fc_merge later = merges->list[FC_MIN(i + AHEAD, merges->count - 1)];
+        FC_PREFETCH((const void *)&parents[later.low_row]);
+        FC_PREFETCH((const void *)&parents[later.high_row]);
+        int32_t a = fc_find(parents, merges->list[i].low_row);
+        int32_t b = fc_find(parents, merges->list[i].high_row), root = FC_MIN(a, b);
+        matrix[0] = FC_MIN(clusters[a].number, clusters[b].number);
+        matrix[1] = FC_MAX(clusters[a].number, clusters[b].number);
+        matrix[2] = merges->list[i].height;
+        matrix[3] = clusters[root].size = clusters[a].size + clusters[b].size;
+        clusters[root].number = (uint32_t)(merges->n_rows + i);
+        atomic_store_explicit(&parents[FC_MAX(a, b)], root, memory_order_relaxed);
+    }
+    fc_free(run, (void *)parents);
+    fc_free(run, clusters);
+    return FC_OK;
+}
+
+fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows, double limit,
+                 int32_t *labels, int32_t *n_clusters) {
+    fc_parent *parents;
+    int32_t *row_of; /* by merge: one of its rows, or -1 if it is left out */
+    FC_TRY(fc_union_find_init(run, &parents, n_rows));
+    FC_NEW(run, row_of, n_merges);
+    for (int64_t i = 0; i < n_merges; i++, matrix += 4) {
+        if (i % CHECK_EVERY == 0)
+            FC_TRY(fc_check(run));
+        int64_t left = (int64_t)matrix[0], right = (int64_t)matrix[1];
+        int32_t a = left < n_rows ? (int32_t)left : row_of[left - n_rows];
+        int32_t b = right < n_rows ? (int32_t)right : row_of[right - n_rows];
+        row_of[i] = matrix[2] <= limit ? FC_MIN(a, b) : -1;
+        if (row_of[i] >= 0)
+            fc_unite(parents, a, b);
+    }
+    *n_clusters = 0;
+    for (int32_t row = 0; row < n_rows; row++) {
+        int32_t root = fc_find(parents, row);
+        labels[row] = root == row ? (*n_clusters)++ : labels[root];
+    }
+    fc_free(run, (void *)parents);
+    fc_free(run, row_of);
+    return FC_OK;
+}

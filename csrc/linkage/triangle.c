@@ -1,0 +1,293 @@
+/* Complete and average linkage by rounds of mutual nearest neighbours (Bruynooghe, 1977).
+ *
+ * Neither method ever brings clusters closer, so all mutual pairs can merge at once and be sorted
+ * afterwards. A round streams through the rows in parallel: it joins rows and columns, closes up
+ * the gaps in place and finds the next neighbours, so the matrix shrinks and is hardly ever read by
+ * column. Where there are too few mutual pairs to pay for that, a nearest-neighbour chain takes
+ * over for a while. Both cost O(n^2) in all. Ties go to the cluster with the lowest row. */
+#include "linkage/triangle.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "neighbors/tile.h"
+
+enum { CLUSTERS_PER_PAIR = 32, CELLS_PER_TASK = 1 << 18, AHEAD = 24 };
+enum { TILE_ROWS = 16, TILE_WIDTH = 256 };
+
+typedef struct {
+    int32_t first, second; /* first < second, and the merged cluster takes the first's place */
+    fc_shares shares;
+} pair;
+
+/* Clusters are numbered from 0 in the order of their lowest rows, anew after each round. */
+typedef struct {
+    fc_run *run;
+    fc_merges *merges;
+    bool average;
+    const fc_space *space;
+    fc_panel panel;
+
+    int64_t count;
+    double *values;
+    int64_t *starts; /* clusters i < j are values[starts[i] + j] apart */
+    int32_t *rows;
+    double *weights, *heights;
+    double *least, *nearest; /* by worker, then cluster; gathered into worker 0 */
+
+    int32_t *merged_into; /* itself for a cluster that survives the round */
+    int32_t *survivors;   /* rising */
+    int64_t n_survivors;
+    pair *pairs; /* by rising `first` */
+    int64_t n_pairs;
+    int32_t *pairs_before; /* by cluster: how many pairs have a lower `first` */
+} triangle;
+
+FC_INLINE double *cell(const triangle *t, int32_t i, int32_t j) {
+    return t->values + (t->starts[FC_MIN(i, j)] + FC_MAX(i, j));
+}
+
+static void offer_row(const triangle *t, int64_t start, int64_t i, int64_t end, int worker) {
+    int64_t at = worker * t->merges->n_rows;
+    FC_KERNEL(t->run->isa, fc_offer_row)(t->values + start, i, end, t->least + at, t->nearest + at);
+}
+
+static fc_status find_neighbors(triangle *t, int64_t count, int64_t grain, fc_task task) {
+    int64_t n = t->merges->n_rows;
+    for (int worker = 0; worker < fc_workers(t->run); worker++)
+        for (int64_t at = worker * n; at < worker * n + count; at++)
+            t->least[at] = INFINITY, t->nearest[at] = 0;
+    FC_TRY(fc_parallel_for(t->run, count, grain, task, t));
+    for (int worker = 1; worker < fc_workers(t->run); worker++)
+        for (int64_t i = 0, at = worker * n; i < count; i++, at++)
+            if (t->least[at] < t->least[i] ||
+                (t->least[at] == t->least[i] && t->nearest[at] < t->nearest[i]))
+                t->least[i] = t->least[at], t->nearest[i] = t->nearest[at];
+    return FC_OK;
+}
+
+static void copy_row(const triangle *t, int64_t i) {
+    const fc_points given = t->space->points;
+    int64_t start = t->space->layout == FC_CONDENSED ? t->starts[i] - 1 : i * t->count;
+    double *row = t->values + t->starts[i];
+    for (int64_t j = i + 1, end = t->count; j < end; j++) {
+        double value = fc_point_value(&given, 0, start + j);
+        row[j] = FC_MAX(value, 0);
+    }
+}
+
+static fc_status measure_rows(const triangle *t, int64_t first, int64_t last) {
+    double tile[TILE_ROWS * TILE_WIDTH];
+    int64_t width = FC_MIN(fc_tile_width(t->space), TILE_WIDTH);
+    for (int64_t begin = first / FC_GROUP * FC_GROUP; begin < t->count; begin += width) {
+        int64_t end = FC_MIN(begin + width, t->count);
+        fc_tile(t->run, t->space, NULL, first, last - first, &t->panel, begin, end, tile, width);
+        for (int64_t i = first, from; i < last && (from = FC_MAX(begin, i + 1)) < end; i++)
+            memcpy(t->values + (t->starts[i] + from), tile + (i - first) * width + (from - begin),
+                   (end - from) * sizeof *tile);
+        FC_TRY(fc_check(t->run));
+    }
+    return FC_OK;
+}
+
+static fc_status fill_rows(void *context, int64_t begin, int64_t end, int worker) {
+    const triangle *t = context;
+    if (t->space->metric == FC_PRECOMPUTED && !t->space->ids)
+        for (int64_t i = begin; i < end; i++)
+            copy_row(t, i);
+    else
+        FC_TRY(measure_rows(t, begin, end));
+    for (int64_t i = begin; i < end; i++)
+        offer_row(t, t->starts[i], i, t->count, worker);
+    return fc_advance(t->run, (end - begin) * (2 * t->count - begin - end - 1) / 2);
+}
+
+static pair record_merge(triangle *t, int32_t first, int32_t second) {
+    /* Rounding must not sort a merge before those that it builds on. */
+    double below = FC_MAX(t->heights[first], t->heights[second]);
+    t->heights[first] = FC_MAX(*cell(t, first, second), below);
+    fc_merges_add(t->merges, t->rows[first], t->rows[second], t->heights[first]);
+    double total = t->weights[first] + t->weights[second];
+    fc_shares shares = {t->weights[first] / total, t->weights[second] / total};
+    t->weights[first] = total;
+    t->merged_into[second] = first;
+    return (pair){first, second, t->average ? shares : (fc_shares){-1, -1}};
+}
+
+/* Joins the part of a pair's rows that lies between the two, where the second has only a column.
+ * A pair writes only what concerns clusters that end up after it, which no other pair reads. */
+static fc_status join_between(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const triangle *t = context;
+    for (int64_t second = begin; second < end; second++) {
+        if (t->merged_into[second] == second)
+            continue;
+        pair p = t->pairs[t->pairs_before[t->merged_into[second]]];
+        double *row = t->values + t->starts[p.first];
+        const double *column = t->values + second;
+        for (int64_t k = p.first + 1; k < second; k++) {
+            FC_PREFETCH(column + t->starts[FC_MIN(k + AHEAD, second - 1)]);
+            if (t->merged_into[k] > p.first)
+                row[k] = fc_join(row[k], column[t->starts[k]], p.shares);
+        }
+    }
+    return FC_OK;
+}
+
+static fc_status close_up_rows(void *context, int64_t begin, int64_t end, int worker) {
+    const triangle *t = context;
+    for (int64_t place = begin; place < end; place++) {
+        int32_t i = t->survivors[place];
+        double *row = t->values + t->starts[i];
+        const pair *p = t->pairs + t->pairs_before[i], *last = t->pairs + t->n_pairs;
+        if (p < last && p->first == i) {
+            int64_t from = p->second + 1;
+            FC_KERNEL(t->run->isa, fc_join_rows)(
+                row + from, t->values + (t->starts[p->second] + from), t->count - from, p->shares);
+            p++;
+        }
+        for (; p < last; p++)
+            row[p->first] = fc_join(row[p->first], row[p->second], p->shares);
+        double *closed = row + (i - place);
+        for (int64_t j = place + 1; j < t->n_survivors; j++)
+            closed[j] = row[t->survivors[j]];
+        offer_row(t, closed - t->values, place, t->n_survivors, worker);
+    }
+    return FC_OK;
+}
+
+static void list_survivors(triangle *t) {
+    t->n_survivors = 0;
+    for (int32_t i = 0; i < t->count; i++)
+        if (t->merged_into[i] == i)
+            t->survivors[t->n_survivors++] = i;
+}
+
+static fc_status close_up(triangle *t) {
+    FC_TRY(find_neighbors(t, t->n_survivors, fc_ceil_div(CELLS_PER_TASK, t->count), close_up_rows));
+    t->count = t->n_survivors;
+    for (int32_t place = 0; place < t->count; place++) {
+        int32_t i = t->survivors[place];
+        t->starts[place] = t->starts[i] + (i - place);
+        t->rows[place] = t->rows[i];
+        t->weights[place] = t->weights[i];
+        t->heights[place] = t->heights[i];
+        t->merged_into[place] = place;
+    }
+    return FC_OK;
+}
+
+FC_INLINE bool leads_pair(const triangle *t, int32_t i) {
+    return t->nearest[i] > i && t->nearest[(int32_t)t->nearest[i]] == i;
+}
+
+static fc_status merge_mutual_pairs(triangle *t) {
+    t->n_pairs = 0;
+    for (int32_t i = 0; i < t->count; i++) {
+        t->pairs_before[i] = (int32_t)t->n_pairs;
+        if (leads_pair(t, i))
+            t->pairs[t->n_pairs++] = record_merge(t, i, (int32_t)t->nearest[i]);
+    }
+    list_survivors(t);
+    FC_TRY(fc_parallel_for(t->run, t->count, 64, join_between, t));
+    return fc_advance(t->run, t->n_pairs);
+}
+
+/* `previous` wins a tie, so that the chain ends. */
+static int32_t nearest_survivor(const triangle *t, int32_t i, int32_t previous) {
+    double least = previous < 0 ? INFINITY : *cell(t, i, previous);
+    int32_t nearest = previous;
+    int64_t place = 0;
+    for (int32_t k; (k = t->survivors[place]) < i; place++) {
+        FC_PREFETCH(cell(t, t->survivors[FC_MIN(place + AHEAD, t->n_survivors - 1)], i));
+        if (t->values[t->starts[k] + i] < least)
+            least = t->values[t->starts[k] + i], nearest = k;
+    }
+    const double *row = t->values + t->starts[i];
+    while (++place < t->n_survivors)
+        if (row[t->survivors[place]] < least)
+            least = row[nearest = t->survivors[place]];
+    return nearest;
+}
+
+static void merge_now(triangle *t, int32_t first, int32_t second) {
+    fc_shares shares = record_merge(t, first, second).shares;
+    int64_t n_left = 0;
+    for (int64_t place = 0; place < t->n_survivors; place++) {
+        int32_t k = t->survivors[place];
+        int32_t later = t->survivors[FC_MIN(place + AHEAD, t->n_survivors - 1)];
+        FC_PREFETCH(cell(t, later, first));
+        FC_PREFETCH(cell(t, later, second));
+        if (k != first && k != second)
+            *cell(t, k, first) = fc_join(*cell(t, k, first), *cell(t, k, second), shares);
+        if (k != second)
+            t->survivors[n_left++] = k;
+    }
+    t->n_survivors = n_left;
+}
+
+/* Merges a quarter of the clusters. */
+static fc_status follow_chain(triangle *t) {
+    int32_t *chain = t->pairs_before;
+    list_survivors(t);
+    for (int64_t length = 0; 4 * t->n_survivors > 3 * t->count;) {
+        if (length == 0)
+            chain[length++] = 0;
+        int32_t tip = chain[length - 1], previous = length > 1 ? chain[length - 2] : -1;
+        int32_t nearest = nearest_survivor(t, tip, previous);
+        if (nearest == previous) {
+            merge_now(t, FC_MIN(tip, previous), FC_MAX(tip, previous));
+            length -= 2;
+        } else {
+            chain[length++] = nearest;
+        }
+        FC_TRY(fc_advance(t->run, nearest == previous));
+    }
+    t->n_pairs = 0;
+    memset(t->pairs_before, 0, t->count * sizeof *t->pairs_before);
+    return FC_OK;
+}
+
+static fc_status allocate(triangle *t, const double *weights) {
+    fc_run *run = t->run;
+    int64_t n = t->count;
+    FC_TRY(fc_require(run, 4.0 * (double)n * (double)(n - 1)));
+    FC_NEW(run, t->starts, n);
+    FC_NEW(run, t->rows, n);
+    FC_NEW(run, t->weights, n);
+    FC_NEW_ZEROED(run, t->heights, n);
+    FC_NEW(run, t->least, n * fc_workers(run));
+    FC_NEW(run, t->nearest, n * fc_workers(run));
+    FC_NEW(run, t->merged_into, n);
+    FC_NEW(run, t->survivors, n);
+    FC_NEW(run, t->pairs, n / 2);
+    FC_NEW(run, t->pairs_before, n);
+    FC_NEW(run, t->values, n * (n - 1) / 2 + 1); /* one spare, so that no start is negative */
+    for (int64_t i = 0; i < n; i++) {
+        t->starts[i] = i * (2 * n - i - 3) / 2;
+        t->rows[i] = t->merged_into[i] = (int32_t)i;
+        t->weights[i] = weights ? weights[i] : 1;
+    }
+    return FC_OK;
+}
+
+fc_status fc_triangle_linkage(fc_run *run, const fc_space *space, const double *weights,
+                              bool average, fc_merges *merges) {
+    int64_t n = merges->n_rows;
+    triangle t = {run, merges, average, space, .count = n};
+    FC_TRY(allocate(&t, weights));
+    FC_TRY(fc_stage(run, "distances", n * (n - 1) / 2));
+    FC_TRY(fc_panel_build(run, &t.panel, space, NULL, 0, n));
+    FC_TRY(find_neighbors(&t, n, TILE_ROWS, fill_rows));
+    fc_panel_free(run, &t.panel);
+    FC_TRY(fc_stage(run, "merging", n - 1));
+    while (t.count > 1) {
+        int64_t n_pairs = 0;
+        for (int32_t i = 0; i < t.count; i++)
+            n_pairs += leads_pair(&t, i);
+        FC_TRY(n_pairs * CLUSTERS_PER_PAIR >= t.count ? merge_mutual_pairs(&t) : follow_chain(&t));
+        FC_TRY(close_up(&t));
+    }
+    fc_free(run, t.values);
+    return fc_merges_sort(run, merges, false);
+}

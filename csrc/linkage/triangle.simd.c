@@ -1,0 +1,45 @@
+/* The two passes over whole rows of the condensed matrix. */
+#include "linkage/triangle.h"
+
+#include "simd/vec.h"
+
+void FC_SIMD(fc_join_rows)(double *first, const double *second, int64_t count, fc_shares shares) {
+    const double *heavy = shares.second <= shares.first ? first : second;
+    const double *light = heavy == first ? second : first;
+    vd share = vd_set(FC_MIN(shares.first, shares.second));
+    int64_t j = 0;
+    for (; j + VD_LANES <= count; j += VD_LANES) {
+        vd a = vd_load(heavy + j), b = vd_load(light + j);
+        vd_store(first + j,
+                 shares.first < 0 ? vd_max(a, b) : vd_add(a, vd_mul(share, vd_sub(b, a))));
+    }
+    for (; j < count; j++)
+        first[j] = fc_join(first[j], second[j], shares);
+}
+
+FC_INLINE void offer(const double *row, int64_t i, int64_t j, double *least, double *nearest) {
+    if (row[j] < least[j])
+        least[j] = row[j], nearest[j] = (double)i;
+    if (row[j] < least[i])
+        least[i] = row[j], nearest[i] = (double)j;
+}
+
+void FC_SIMD(fc_offer_row)(const double *row, int64_t i, int64_t end, double *least,
+                           double *nearest) {
+    int64_t j = i + 1;
+    vd best = vd_set(least[i]);
+    for (; j + VD_LANES <= end; j += VD_LANES) {
+        vd distances = vd_load(row + j), known = vd_load(least + j);
+        if (!vd_bits(vd_lt(distances, vd_max(known, best))))
+            continue;
+        vd_mask closer = vd_lt(distances, known);
+        vd_store(least + j, vd_min(distances, known));
+        vd_store(nearest + j, vd_select(closer, vd_set((double)i), vd_load(nearest + j)));
+        if (vd_bits(vd_lt(distances, best))) {
+            best = vd_set(least[i] = vd_least(distances));
+            nearest[i] = (double)(j + fc_lowest_bit(vd_bits(vd_eq(distances, best))));
+        }
+    }
+    for (; j < end; j++)
+        offer(row, i, j, least, nearest);
+}

@@ -1,0 +1,60 @@
+"""Bindings for linkage, cuts and CURE."""
+
+from libc.stdint cimport int32_t, int64_t
+
+from fastclust._native.run cimport Run, fc_run, fc_status
+from fastclust._native.space cimport fc_space, view_space
+
+import numpy as np
+
+
+cdef extern from "linkage/linkage.h" nogil:
+    ctypedef enum fc_linkage_method:
+        FC_SINGLE
+        FC_COMPLETE
+        FC_AVERAGE
+        FC_CENTROID
+        FC_WARD
+    fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method method,
+                         const double *weights, double *matrix)
+
+cdef extern from "linkage/merges.h" nogil:
+    fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows,
+                     double limit, int32_t *labels, int32_t *n_clusters)
+
+
+METHODS = {
+    "single": FC_SINGLE,
+    "complete": FC_COMPLETE,
+    "average": FC_AVERAGE,
+    "centroid": FC_CENTROID,
+    "ward": FC_WARD,
+}
+
+
+def link(Run run, source, str method, const double[::1] weights):
+    cdef fc_space space
+    view_space(source, &space)
+    matrix = np.empty((space.n_rows - 1, 4))
+    cdef double[:, ::1] out = matrix
+    cdef int chosen = METHODS[method]
+    cdef const double *given = NULL
+    if weights is not None:
+        given = &weights[0]
+    cdef fc_status status
+    with nogil:
+        status = fc_linkage(run.c, &space, <fc_linkage_method>chosen, given, &out[0, 0])
+    run.check(status)
+    return matrix
+
+
+def flatten(Run run, const double[:, ::1] merges, int64_t n_rows, double limit):
+    """The labels after the merges that stay within `limit`, and how many clusters there are."""
+    labels = np.empty(n_rows, np.int32)
+    cdef int32_t[::1] out = labels
+    cdef int32_t n_clusters = 0
+    cdef fc_status status
+    with nogil:
+        status = fc_cut(run.c, &merges[0, 0], merges.shape[0], n_rows, limit, &out[0], &n_clusters)
+    run.check(status)
+    return labels, n_clusters
