@@ -99,7 +99,7 @@ static fc_status copy_sites(void *context, int64_t begin, int64_t end, int worke
     const taking *job = context;
     int64_t d = job->from->n_columns;
     for (int64_t i = begin; i < end; i++) {
-        int32_t site = job->chosen[i];
+        int64_t site = job->chosen ? job->chosen[i] : i;
         for (int64_t column = 0; column < d; column++)
             job->to->anchors[i * d + column] = job->from->anchors[site * d + column];
         job->to->weights[i] = job->from->weights[site];

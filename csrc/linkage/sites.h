@@ -26,7 +26,7 @@ void fc_sites_free(fc_run *run, fc_sites *sites);
 fc_status fc_sites_of_rows(fc_run *run, const fc_space *space, const double *weights,
                            fc_sites *sites, fc_merges *merges);
 
-/* A copy of the chosen sites without their offsets, each its own owner. */
+/* A copy of the chosen sites (the first, for NULL) without their offsets, each its own owner. */
 fc_status fc_sites_take(fc_run *run, const fc_sites *sites, const int32_t *chosen, int64_t count,
                         fc_sites *taken);
 

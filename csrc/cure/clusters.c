@@ -1,0 +1,152 @@
+/* The merging of CURE (Guha, Rastogi and Shim, SIGMOD 1998).
+ *
+ * Two clusters are as far apart as their closest two representatives. A merged cluster chooses
+ * among its parts' scattered rows: the farthest from the mean, then each time the farthest from
+ * those chosen. A merge costs O(c^2 d) and a few searches for each of the c representatives. Ties
+ * go to the lowest row. */
+#include "cure/clusters.h"
+
+#include <math.h>
+
+enum { MERGES_PER_REPORT = 64, CHOICES_PER_CHECK = 64 };
+
+FC_INLINE double squared_gap(const double *a, const double *b, const double *b_offset, int64_t d) {
+    double sum = 0;
+    for (int64_t c = 0; c < d; c++) {
+        double gap = (b[c] - a[c]) + (b_offset ? b_offset[c] : 0);
+        sum += gap * gap;
+    }
+    return sum;
+}
+
+/* Moves the n_representatives best scattered of `count` candidates to the front. */
+static fc_status scatter(fc_run *run, fc_cure_clusters *c, int32_t cluster, int64_t count) {
+    const int64_t d = c->sites.n_columns;
+    const double *anchors = c->sites.anchors;
+    const int32_t *rows = c->sites.rows;
+    int32_t *candidates = c->candidates;
+    double *gaps = c->gaps;
+    for (int64_t i = 0; i < count; i++)
+        gaps[i] = squared_gap(anchors + candidates[i] * d, anchors + cluster * d,
+                              c->means.offsets + cluster * d, d);
+    for (int64_t place = 0;; place++) {
+        int64_t far = place;
+        for (int64_t i = place + 1; i < count; i++)
+            if (gaps[i] > gaps[far] ||
+                (gaps[i] == gaps[far] && rows[candidates[i]] < rows[candidates[far]]))
+                far = i;
+        int32_t chosen = candidates[far];
+        candidates[far] = candidates[place], gaps[far] = gaps[place];
+        candidates[place] = chosen;
+        if (place + 1 == c->shape.n_representatives)
+            return FC_OK;
+        for (int64_t i = place + 1; i < count; i++) {
+            double gap = squared_gap(anchors + candidates[i] * d, anchors + chosen * d, NULL, d);
+            gaps[i] = place == 0 ? gap : FC_MIN(gaps[i], gap);
+        }
+        if ((place + 1) % CHOICES_PER_CHECK == 0)
+            FC_TRY(fc_check(run));
+    }
+}
+
+static void shrink_towards_mean(fc_cure_clusters *c, int32_t site, int32_t cluster) {
+    const int64_t d = c->sites.n_columns;
+    const double *row = c->sites.anchors + site * d, *anchor = c->means.anchors + cluster * d;
+    const double *mean_offset = c->means.offsets + cluster * d;
+    for (int64_t column = 0; column < d; column++)
+        c->sites.offsets[site * d + column] =
+            c->shape.shrink * ((anchor[column] - row[column]) + mean_offset[column]);
+}
+
+static fc_status merge(fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t joining) {
+    int64_t count = 0;
+    for (int32_t site = c->first_site[kept]; site >= 0; site = c->next_site[site])
+        c->candidates[count++] = site;
+    for (int32_t site = c->first_site[joining]; site >= 0; site = c->next_site[site])
+        c->candidates[count++] = site;
+    fc_sites_average(&c->means, kept, joining);
+    if (count > c->shape.n_representatives)
+        FC_TRY(scatter(run, c, kept, count));
+    while (count > c->shape.n_representatives)
+        fc_site_index_remove(&c->index, c->candidates[--count]);
+    c->first_site[kept] = c->first_site[joining] = -1;
+    while (count--) {
+        int32_t site = c->candidates[count];
+        c->next_site[site] = c->first_site[kept];
+        c->first_site[kept] = site;
+        c->sites.owners[site] = kept;
+        shrink_towards_mean(c, site, kept);
+        fc_site_index_update(&c->index, site);
+    }
+    fc_pairs_merged(&c->pairs, kept, joining);
+    return --c->count % MERGES_PER_REPORT ? FC_OK : fc_advance(run, MERGES_PER_REPORT);
+}
+
+static fc_status repeat_merges(fc_run *run, fc_cure_clusters *c, const fc_merges *merges) {
+    for (int64_t i = 0; i < merges->count; i++) {
+        int32_t a = c->site_of_row[merges->list[i].low_row];
+        int32_t b = c->site_of_row[merges->list[i].high_row];
+        FC_TRY(fc_site_outweighs(&c->sites, a, b) ? merge(run, c, a, b) : merge(run, c, b, a));
+    }
+    return FC_OK;
+}
+
+fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, const fc_sites *sites,
+                       const int32_t *chosen, int64_t count, const fc_merges *merges) {
+    *c = (fc_cure_clusters){shape, .index.sites = &c->sites, .count = count};
+    FC_TRY(fc_sites_take(run, sites, chosen, count, &c->sites));
+    for (int32_t site = 0; site < count; site++)
+        c->sites.rows[site] = site;
+    FC_TRY(fc_site_index_build(run, &c->index, true));
+    c->means = c->sites;
+    FC_NEW_ZEROED(run, c->means.offsets, count * sites->n_columns);
+    FC_NEW_ZEROED(run, c->sites.offsets, count * sites->n_columns);
+    FC_NEW(run, c->first_site, count);
+    FC_NEW(run, c->next_site, count);
+    FC_NEW(run, c->site_of_row, count);
+    FC_NEW(run, c->candidates, FC_MIN(2 * shape.n_representatives, count));
+    FC_NEW(run, c->gaps, FC_MIN(2 * shape.n_representatives, count));
+    for (int32_t site = 0; site < count; site++) {
+        c->first_site[site] = c->site_of_row[c->sites.rows[site]] = site;
+        c->next_site[site] = -1;
+    }
+    FC_TRY(fc_pairs_init(run, &c->pairs, &c->index));
+    c->pairs.first_site = c->first_site;
+    c->pairs.next_site = c->next_site;
+    FC_TRY(repeat_merges(run, c, merges));
+    int64_t n_searches;
+    if (merges->count == 0)
+        FC_TRY(fc_pairs_refresh(run, &c->pairs, &n_searches));
+    return fc_pairs_start_heap(run, &c->pairs, count);
+}
+
+void fc_cure_close(fc_run *run, fc_cure_clusters *c) {
+    fc_pairs_free(run, &c->pairs);
+    fc_site_index_free(run, &c->index);
+    fc_sites_free(run, &c->sites);
+    fc_free(run, c->means.offsets);
+    fc_free(run, c->first_site);
+    fc_free(run, c->next_site);
+    fc_free(run, c->site_of_row);
+    fc_free(run, c->candidates);
+    fc_free(run, c->gaps);
+}
+
+fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *c, int64_t count, fc_merges *merges) {
+    while (c->count > count) {
+        int32_t kept, joining;
+        double cost;
+        FC_TRY(fc_pairs_closest(run, &c->pairs, &kept, &joining, &cost));
+        fc_merges_add(merges, c->sites.rows[kept], c->sites.rows[joining], sqrt(cost));
+        FC_TRY(merge(run, c, kept, joining));
+    }
+    return FC_OK;
+}
+
+void fc_cure_drop(fc_cure_clusters *c, int32_t cluster) {
+    for (int32_t site = c->first_site[cluster]; site >= 0; site = c->next_site[site])
+        fc_site_index_remove(&c->index, site);
+    c->first_site[cluster] = -1;
+    fc_pairs_remove(&c->pairs, cluster);
+    c->count--;
+}

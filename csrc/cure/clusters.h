@@ -1,0 +1,39 @@
+/* CURE's clusters: a mean and some representatives each, merged closest pair first. */
+#ifndef FC_CURE_CLUSTERS_H
+#define FC_CURE_CLUSTERS_H
+
+#include "linkage/closest_pair.h"
+
+typedef struct {
+    int64_t n_representatives;
+    double shrink;
+} fc_cure_shape;
+
+/* A representative is the site of a scattered row, with the shrinking as its offset. A cluster has
+ * the number of the site that anchors its mean. The struct points into itself, so it can't move. */
+typedef struct {
+    fc_cure_shape shape;
+    fc_sites sites;
+    fc_sites means; /* shares all but the offsets with `sites` */
+    fc_site_index index;
+    fc_pairs pairs;
+    int32_t *first_site, *next_site; /* first_site is -1 for a cluster that is no more */
+    int32_t *site_of_row;
+    int64_t count;
+
+    int32_t *candidates; /* scratch for a merge */
+    double *gaps;
+} fc_cure_clusters;
+
+/* Starts with each chosen site (all, for NULL) alone, as row 0, 1, 2... of these clusters. Then
+ * repeats the merges that `merges` already holds, which needs no search. */
+fc_status fc_cure_open(fc_run *run, fc_cure_clusters *clusters, fc_cure_shape shape,
+                       const fc_sites *sites, const int32_t *chosen, int64_t count,
+                       const fc_merges *merges);
+void fc_cure_close(fc_run *run, fc_cure_clusters *clusters);
+
+/* Merges until at most `count` >= 1 clusters are left, and adds to `merges`. */
+fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *clusters, int64_t count, fc_merges *merges);
+void fc_cure_drop(fc_cure_clusters *clusters, int32_t cluster);
+
+#endif

@@ -1,0 +1,168 @@
+/* The steps of CURE for large data (Guha, Rastogi and Shim, SIGMOD 1998, section 4).
+ *
+ * Each partition is reduced to a third, in parallel, and then all are merged together. Lone rows
+ * are dropped when a third of the clusters are left, and small clusters when the count nears the
+ * one asked for. Passes hand on their work as lists of merges, which are cheap to repeat. Equal
+ * rows merge first and count as one cluster from the start; the passes number the distinct rows. */
+#include "cure/cure.h"
+
+#include <string.h>
+
+#include "base/sort.h"
+#include "base/union_find.h"
+#include "cure/outliers.h"
+
+enum { REDUCTION = 3, NEAR_THE_END = 3 /* times the clusters asked for */ };
+
+typedef struct {
+    fc_run *run;
+    const fc_cure_options *options;
+    fc_cure_shape shape;
+    fc_sites distinct;
+    fc_merges of_rows, of_distinct;
+
+    int32_t *members; /* distinct rows, by partition */
+    int64_t *starts;  /* by partition: in `members`, and where its merges are first put */
+} fitting;
+
+static int64_t reduced_count(const fitting *f, int64_t count) {
+    int64_t fewest = FC_MIN(NEAR_THE_END * f->options->n_clusters, count);
+    return FC_MAX(fc_ceil_div(count, REDUCTION), fewest);
+}
+
+static fc_status reduce_partition(void *context, int64_t partition, int64_t end, int worker) {
+    (void)worker;
+    const fitting *f = context;
+    const int32_t *members = f->members + f->starts[partition];
+    int64_t count = f->starts[end] - f->starts[partition];
+    if (reduced_count(f, count) == count)
+        return FC_OK;
+    fc_merges merges = {f->of_distinct.list + f->starts[partition], 0, count};
+    fc_cure_clusters clusters;
+    FC_TRY(fc_cure_open(f->run, &clusters, f->shape, &f->distinct, members, count, &merges));
+    FC_TRY(fc_cure_reduce(f->run, &clusters, reduced_count(f, count), &merges));
+    fc_cure_close(f->run, &clusters);
+    for (fc_merge *merge = merges.list; merge < merges.list + merges.count; merge++)
+        *merge = fc_merge_of(members[merge->low_row], members[merge->high_row], merge->height);
+    return FC_OK;
+}
+
+static fc_status reduce_partitions(fc_run *run, fitting *f) {
+    int64_t n = f->distinct.count, n_partitions = f->options->n_partitions;
+    uint64_t *keys;
+    FC_TRY(fc_stage(run, "merging partitions", n - n / REDUCTION));
+    FC_NEW(run, keys, n);
+    FC_NEW(run, f->members, n);
+    FC_NEW_ZEROED(run, f->starts, n_partitions + 1);
+    for (int32_t i = 0; i < n; i++) {
+        keys[i] = (uint64_t)f->options->partitions[f->distinct.rows[i]];
+        f->members[i] = i;
+        f->starts[keys[i] + 1]++;
+    }
+    for (int64_t partition = 0; partition < n_partitions; partition++)
+        f->starts[partition + 1] += f->starts[partition];
+    FC_TRY(fc_sort_by_key(run, keys, f->members, n));
+    FC_TRY(fc_parallel_for(run, n_partitions, 1, reduce_partition, f));
+    fc_merges *merges = &f->of_distinct;
+    for (const int64_t *start = f->starts; start < f->starts + n_partitions; start++) {
+        int64_t n_merges = start[1] - start[0] - reduced_count(f, start[1] - start[0]);
+        memmove(merges->list + merges->count, merges->list + *start, n_merges * sizeof(fc_merge));
+        merges->count += n_merges;
+    }
+    fc_free(run, keys);
+    fc_free(run, f->members);
+    fc_free(run, f->starts);
+    return FC_OK;
+}
+
+static fc_status open_all(fc_run *run, fitting *f, const char *stage, fc_cure_clusters *clusters) {
+    FC_TRY(fc_stage(run, stage, f->distinct.count));
+    return fc_cure_open(run, clusters, f->shape, &f->distinct, NULL, f->distinct.count,
+                        &f->of_distinct);
+}
+
+/* Leaves the clusters as they are after the second round. */
+static fc_status merge_without_outliers(fc_run *run, fitting *f, fc_outlier_rule *rule,
+                                        fc_cure_clusters *clusters) {
+    fc_merges *merges = &f->of_distinct;
+    int64_t n_early = f->distinct.count - reduced_count(f, f->distinct.count);
+    FC_TRY(open_all(run, f, "finding outliers", clusters));
+    FC_TRY(fc_cure_reduce(run, clusters, 1, merges));
+    fc_cure_close(run, clusters);
+    FC_TRY(fc_spare_small_clusters(run, rule, &f->distinct, merges, n_early));
+    merges->count = n_early;
+    FC_TRY(open_all(run, f, "merging", clusters));
+    FC_TRY(fc_drop_outliers(run, rule, clusters, 1));
+    FC_TRY(fc_cure_reduce(run, clusters, NEAR_THE_END * rule->n_clusters, merges));
+    FC_TRY(fc_drop_outliers(run, rule, clusters, fc_outlier_size(rule)));
+    fc_free(run, rule->spared);
+    return FC_OK;
+}
+
+static void move_merges_to_rows(fitting *f) {
+    const int32_t *rows = f->distinct.rows;
+    for (int64_t i = 0; i < f->of_distinct.count; i++) {
+        fc_merge merge = f->of_distinct.list[i];
+        fc_merges_add(&f->of_rows, rows[merge.low_row], rows[merge.high_row], merge.height);
+    }
+    f->of_distinct.count = 0;
+}
+
+static fc_status report_clusters(fc_run *run, const fitting *f, const fc_cure_clusters *c,
+                                 fc_cure_result *result) {
+    int64_t n = f->of_rows.n_rows, d = f->distinct.n_columns;
+    fc_parent *parents;
+    FC_TRY(fc_union_find_init(run, &parents, n));
+    FC_NEW(run, result->labels, n);
+    FC_NEW(run, result->scattered_rows, c->index.n_live);
+    FC_NEW(run, result->offsets, c->index.n_live * d);
+    memset(result->labels, -1, n * sizeof *result->labels);
+    for (int64_t i = 0; i < f->of_rows.count; i++)
+        fc_unite(parents, f->of_rows.list[i].low_row, f->of_rows.list[i].high_row);
+    for (int64_t i = 0; i < f->distinct.count; i++) {
+        int32_t site = c->site_of_row[i], row = f->distinct.rows[i];
+        if (c->sites.owners[site] < 0)
+            continue;
+        int32_t *label = &result->labels[fc_find(parents, row)];
+        *label = *label < 0 ? result->n_clusters++ : *label;
+        memcpy(result->offsets + result->n_representatives * d, c->sites.offsets + site * d,
+               d * sizeof(double));
+        result->scattered_rows[result->n_representatives++] = row;
+    }
+    for (int32_t row = 0; row < n; row++)
+        result->labels[row] = result->labels[fc_find(parents, row)];
+    fc_free(run, (void *)parents);
+    return fc_check(run);
+}
+
+fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *options,
+                  fc_cure_result *result) {
+    /* Fully shrunk representatives all lie at the mean, so one will do. */
+    fitting f = {run, options,
+                 .shape = {options->shrink == 1 ? 1 : options->n_representatives, options->shrink}};
+    fc_space space = fc_euclidean_space(*sample);
+    fc_outlier_rule rule = {options->n_clusters, sample->n_rows, NULL};
+    fc_cure_clusters clusters;
+    *result = (fc_cure_result){0};
+    FC_TRY(fc_merges_init(run, &f.of_rows, sample->n_rows));
+    FC_TRY(fc_sites_of_rows(run, &space, NULL, &f.distinct, &f.of_rows));
+    FC_TRY(fc_merges_init(run, &f.of_distinct, f.distinct.count));
+    if (options->n_partitions > 1)
+        FC_TRY(reduce_partitions(run, &f));
+    if (options->drop_outliers && fc_outlier_size(&rule) >= 1)
+        FC_TRY(merge_without_outliers(run, &f, &rule, &clusters));
+    else
+        FC_TRY(open_all(run, &f, "merging", &clusters));
+    FC_TRY(fc_cure_reduce(run, &clusters, options->n_clusters, &f.of_distinct));
+    move_merges_to_rows(&f);
+    FC_TRY(report_clusters(run, &f, &clusters, result));
+    FC_TRY(fc_cure_reduce(run, &clusters, 1, &f.of_distinct));
+    move_merges_to_rows(&f);
+    fc_cure_close(run, &clusters);
+    fc_sites_free(run, &f.distinct);
+    fc_free(run, f.of_distinct.list);
+    FC_NEW(run, result->merges, 4 * (result->n_merges = f.of_rows.count));
+    FC_TRY(fc_merges_to_matrix(run, &f.of_rows, result->merges));
+    fc_free(run, f.of_rows.list);
+    return FC_OK;
+}
