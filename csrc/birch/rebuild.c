@@ -10,8 +10,8 @@
 #include "birch/node.h"
 
 #define SPARSE_SHARE 0.25 /* of the mean weight of an entry */
-#define LEAST_GROWTH 1.02 /* in many dimensions, a little more merges nearly everything */
-#define MERGED_SHARE 0.5  /* of the entries should now fit with their closest neighbour */
+#define LEAST_GROWTH 1.001
+#define BLIND_GROWTH 1.02 /* when the sample gives no guide */
 enum {
     SAMPLE_SIZE = 512,
     BLOCK_OVERHEAD = 112, /* what the pool and malloc add to each node */
@@ -76,6 +76,8 @@ static int compare_doubles(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+/* Lets half of the neighbouring entries that don't yet fit together do so. A fixed factor won't do:
+ * in many dimensions, 2% can be the step from thousands of entries to one. */
 static double next_threshold(const fc_cf_tree *tree, const cf_node *leaves) {
     double sizes[SAMPLE_SIZE];
     int64_t stride = fc_ceil_div(tree->n_entries, SAMPLE_SIZE), n = 0, slot = 0;
@@ -86,9 +88,15 @@ static double next_threshold(const fc_cf_tree *tree, const cf_node *leaves) {
                 sizes[n++] = size;
         }
     qsort(sizes, (size_t)n, sizeof *sizes, compare_doubles);
+    int64_t n_fitting = 0;
+    while (n_fitting < n && sizes[n_fitting] <= tree->threshold * tree->threshold)
+        n_fitting++;
+    /* The widest eighth may be no more than a few far outliers. */
+    int64_t chosen = FC_MIN((n_fitting + n - 1) / 2, (n - 1) * 7 / 8);
+    if (n_fitting == n || chosen < n_fitting)
+        return FC_MAX(tree->threshold * BLIND_GROWTH, sqrt(DBL_MIN));
     /* The nudge keeps the square of the root from falling short of the size. */
-    double wanted = n ? sqrt(sizes[(int64_t)(MERGED_SHARE * (double)(n - 1))]) * (1 + 0x1p-30) : 0;
-    return FC_MAX(FC_MAX(wanted, tree->threshold * LEAST_GROWTH), sqrt(DBL_MIN));
+    return FC_MAX(sqrt(sizes[chosen]) * (1 + 0x1p-30), tree->threshold * LEAST_GROWTH);
 }
 
 /* Sets sparse entries aside while there is room, and packs the rest into as few leaves as can be.

@@ -213,3 +213,9 @@ def test_duplicates_make_one_entry(threshold):
 def test_float32_rows_give_the_tree_of_their_values():
     X = blobs(3_000, 9, 5, 0)[0].astype(np.float32)
     assert_same_tree(*(fc.CFTree(max_entries=99).insert(rows) for rows in (X, X.astype(float))))
+
+
+def test_the_threshold_does_not_overshoot_in_many_dimensions():
+    X = np.random.default_rng(0).standard_normal((4_000, 256))
+    tree = fc.CFTree(max_entries=300).insert(X)
+    assert tree.n_entries > 100 and tree.weights.max() < 400
