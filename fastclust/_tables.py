@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fastclust._inputs.parameters import check_choice
 
 _ROWS_SHOWN = 60
 
@@ -23,6 +25,11 @@ def format_cell(value: Any) -> str:
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return f"{value:,}"
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))
+
+
+def format_share(share: float) -> str:
+    """Only all rows are 100%, and only none are 0%."""
+    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +69,40 @@ class Table:
             pairs = zip(tags, cells, strict=True)
             columns.append([f"<{tag} {style}>{escape(cell)}</{tag}>" for tag, cell in pairs])
         rows = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
-        # These two classes keep Jupyter from reading "$5 to $9" as mathematics.
-        opening = '<div class="tex2jax_ignore mathjax_ignore">'
         title = f"<p><b>{escape(self.title)}</b></p>"
-        return f"{opening}{title}<table>{rows}</table>{html_notes(self._rest())}</div>"
+        return f"{title}<table>{rows}</table>{_paragraphs(self._rest())}"
 
 
-def html_notes(notes: Sequence[str]) -> str:
-    return "".join(f"<p>{escape(note)}</p>" for note in notes)
+class Report:
+    """Prints as its tables, followed by its notes if it has any."""
+
+    def _tables(self) -> list[Table]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        notes = map(format_cell, getattr(self, "notes", ()))
+        return "\n".join(["\n\n".join(table.text() for table in self._tables()), *notes])
+
+    def _repr_html_(self) -> str:
+        body = "".join(table.html() for table in self._tables())
+        body += _paragraphs(getattr(self, "notes", ()))
+        # These two classes keep Jupyter from reading "$5 to $9" as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def _paragraphs(lines: Sequence[str]) -> str:
+    return "".join(f"<p>{escape(line)}</p>" for line in lines)
+
+
+def make_frame(columns: Mapping[str, Any], library: str) -> Any:
+    """Labels of mixed types become text, since a frame's column has one type."""
+    import narwhals as nw
+
+    check_choice(library, "library", ("pandas", "polars", "pyarrow"))
+    copies = {}
+    for name, values in columns.items():
+        cells = values.tolist() if isinstance(values, np.ndarray) else list(values)
+        if len(set(map(type, cells)) - {type(None)}) > 1:
+            cells = [cell if cell is None else str(cell) for cell in cells]
+        copies[name] = cells
+    return nw.from_dict(copies, backend=library).to_native()  # type: ignore[arg-type]

@@ -14,7 +14,7 @@ from fastclust._inputs.points import read_points, read_weights
 from fastclust._native.run import Run
 from fastclust._runtime import start_run
 from fastclust._types import Floats, Reals
-from fastclust.metrics._noise import Noise, read_clusters
+from fastclust.metrics._reading import Noise, read_clusters
 
 _CELLS_PER_BLOCK = 1 << 18
 

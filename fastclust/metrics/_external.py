@@ -13,7 +13,7 @@ from fastclust._inputs.labels import Groups, read_classes, read_labels
 from fastclust._inputs.parameters import check_choice
 from fastclust._record import Record, record
 from fastclust._runtime import start_run
-from fastclust._tables import Table
+from fastclust._tables import Report, Table
 from fastclust._types import Counts, Floats, Memory
 
 NoiseRule: TypeAlias = Literal["miss", "omit", "cluster"]
@@ -198,7 +198,7 @@ def normalized_mutual_info(truth: Any, labels: Any, *, noise: NoiseRule = "miss"
 
 
 @record
-class ContingencyTable(Record):
+class ContingencyTable(Report, Record):
     """How many rows of each class are in each cluster. `np.asarray` gives the counts.
 
     Attributes
@@ -216,18 +216,12 @@ class ContingencyTable(Record):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.counts, dtype) if copy else np.asarray(self.counts, dtype)
 
-    def _table(self) -> Table:
+    def _tables(self) -> list[Table]:
         shown = zip(self.clusters[:30], self.counts.T, strict=False)
         columns = [("noise" if name == -1 else str(name), counts) for name, counts in shown]
         title = f"{len(self.classes):,} classes in {len(self.clusters):,} clusters"
         title += " (the first 30 are shown)" * (len(self.clusters) > 30)
-        return Table(title, [("class", self.classes), *columns])
-
-    def __repr__(self) -> str:
-        return self._table().text()
-
-    def _repr_html_(self) -> str:
-        return self._table().html()
+        return [Table(title, [("class", self.classes), *columns])]
 
 
 def contingency_table(truth: Any, labels: Any, *, memory: Memory = None) -> ContingencyTable:

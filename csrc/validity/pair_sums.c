@@ -1,0 +1,51 @@
+/* The sums behind Rousseeuw's silhouette, from each pair's distance computed once.
+ *
+ * Rows are ordered by cluster and cut into blocks. Each block in turn is the strip, and meets
+ * itself and all later blocks in parallel. A tile's column sums go to the later block and its row
+ * sums to the strip, so every row meets the clusters in order, with only one of them open at a
+ * time. n^2 / 2 distances, O(n d) memory for any number of clusters, and one fixed order of
+ * addition. */
+#include "validity/pair_sums.h"
+
+#include <math.h>
+
+static fc_status meet_block(void *context, int64_t begin, int64_t end, int worker) {
+    (void)end;
+    const fc_pair_job *job = context;
+    return FC_KERNEL(job->run->isa, fc_meet_block)(job, job->strip + begin, worker);
+}
+
+fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *grouping,
+                       fc_pair_sums *sums) {
+    const int64_t n = grouping->starts[grouping->n_clusters];
+    const int64_t n_blocks = fc_ceil_div(n, FC_PAIR_BLOCK);
+    fc_pair_job job = {.run = run, .grouping = grouping, .sums = sums, .n_blocks = n_blocks};
+    FC_TRY(fc_panel_build(run, &job.panel, space, grouping->rows, 0, n));
+    FC_NEW(run, job.cluster_at, n);
+    FC_NEW(run, job.tiles, (int64_t)fc_workers(run) * FC_PAIR_LINES * FC_PAIR_BLOCK);
+    FC_NEW_ZEROED(run, job.tallies, n_blocks);
+    FC_NEW(run, job.meetings, n_blocks);
+    FC_NEW_ZEROED(run, job.squares, n_blocks);
+    for (int64_t cluster = 0; cluster < grouping->n_clusters; cluster++)
+        for (int64_t at = grouping->starts[cluster]; at < grouping->starts[cluster + 1]; at++) {
+            job.cluster_at[at] = (int32_t)cluster;
+            job.tallies[at / FC_PAIR_BLOCK].nearest[at % FC_PAIR_BLOCK] = INFINITY;
+        }
+    sums->shift = fc_distance(space, grouping->rows[0], space, grouping->rows[n - 1]);
+    sums->squares = 0;
+
+    FC_TRY(fc_stage(run, "comparing pairs", n_blocks * (n_blocks + 1) / 2));
+    for (; job.strip < n_blocks; job.strip++) {
+        FC_TRY(fc_parallel_for(run, n_blocks - job.strip, 1, meet_block, &job));
+        FC_KERNEL(run->isa, fc_close_strip)(&job);
+        sums->squares += job.squares[job.strip];
+        FC_TRY(fc_advance(run, n_blocks - job.strip));
+    }
+    fc_panel_free(run, &job.panel);
+    fc_free(run, job.cluster_at);
+    fc_free(run, job.tiles);
+    fc_free(run, job.tallies);
+    fc_free(run, job.meetings);
+    fc_free(run, job.squares);
+    return FC_OK;
+}

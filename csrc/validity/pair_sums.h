@@ -1,0 +1,59 @@
+/* Each row's sums of distances to every cluster, reduced to what the all-pairs measures need. */
+#ifndef FC_PAIR_SUMS_H
+#define FC_PAIR_SUMS_H
+
+#include "neighbors/tile.h"
+
+/* Places [starts[c], starts[c + 1]) hold the rows of cluster c. No cluster is empty. */
+typedef struct {
+    const int32_t *rows;
+    const int64_t *starts;
+    int64_t n_clusters;
+} fc_grouping;
+
+/* The caller's arrays, by place. */
+typedef struct {
+    double *own;     /* the sum of distances to the row's cluster */
+    double *others;  /* the same to all other clusters */
+    double *nearest; /* the least mean distance to another cluster, or infinity */
+    bool wants_squares;
+    double shift, squares; /* a typical distance, and the sum over pairs of (distance - shift)^2 */
+} fc_pair_sums;
+
+fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *grouping,
+                       fc_pair_sums *sums);
+
+/* The rest is shared with the kernels. */
+
+enum { FC_PAIR_BLOCK = 256, FC_PAIR_LINES = 16 };
+
+/* What the rows of one block have met so far. */
+typedef struct {
+    double open[FC_PAIR_BLOCK]; /* the sum over a cluster that has not ended yet */
+    double others[FC_PAIR_BLOCK], nearest[FC_PAIR_BLOCK];
+} fc_tally;
+
+/* What the rows of the current strip meet in one block. */
+typedef struct {
+    double head[FC_PAIR_BLOCK]; /* in the block's first cluster, which may have begun earlier */
+    fc_tally rest;
+} fc_meeting;
+
+typedef struct {
+    fc_run *run;
+    const fc_grouping *grouping;
+    fc_pair_sums *sums;
+    fc_panel panel;
+    int64_t strip, n_blocks;
+    int32_t *cluster_at; /* by place */
+    double *tiles;       /* by worker */
+    /* By block: */
+    fc_tally *tallies;
+    fc_meeting *meetings;
+    double *squares;
+} fc_pair_job;
+
+FC_DECLARE_KERNEL(fc_status, fc_meet_block, (const fc_pair_job *job, int64_t block, int worker));
+FC_DECLARE_KERNEL(void, fc_close_strip, (const fc_pair_job *job));
+
+#endif

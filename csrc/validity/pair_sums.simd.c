@@ -1,0 +1,138 @@
+/* Reduces each tile of distances both ways while it is in cache. See pair_sums.c. */
+#include "validity/pair_sums.h"
+
+#include "validity/line_sums.h"
+
+enum { BLOCK = FC_PAIR_BLOCK, LINES = FC_PAIR_LINES };
+
+FC_INLINE void close_foreign(fc_tally *tally, int64_t from, int64_t to, double size) {
+    for (int64_t i = from; i < to; i++) {
+        const double mean = tally->open[i] / size;
+        tally->others[i] += tally->open[i];
+        tally->nearest[i] = FC_MIN(mean, tally->nearest[i]);
+        tally->open[i] = 0;
+    }
+}
+
+/* The cluster has ended for rows [from, to) of the block that begins at place `base`. */
+static void close_cluster(const fc_pair_job *job, int64_t cluster, fc_tally *tally, int64_t base,
+                          int64_t from, int64_t to) {
+    const int64_t *span = job->grouping->starts + cluster;
+    const int64_t first = FC_MIN(FC_MAX(span[0] - base, from), to);
+    const int64_t last = FC_MIN(FC_MAX(span[1] - base, from), to);
+    close_foreign(tally, from, first, (double)(span[1] - span[0]));
+    for (int64_t i = first; i < last; i++) {
+        job->sums->own[base + i] = tally->open[i];
+        tally->open[i] = 0;
+    }
+    close_foreign(tally, last, to, (double)(span[1] - span[0]));
+}
+
+/* The tile's lines are places [top, bottom), and its columns are places [begin, end). */
+typedef struct {
+    const double *cells;
+    int64_t top, bottom, begin, end;
+} tile;
+
+static void sum_lines(const fc_pair_job *job, const tile *t, fc_meeting *meeting) {
+    const int64_t base = job->strip * BLOCK;
+    for (int64_t from = t->begin, to; from < t->end; from = to) {
+        const int64_t cluster = job->cluster_at[from], stop = job->grouping->starts[cluster + 1];
+        double *out = from == t->begin ? meeting->head : meeting->rest.open;
+        const double *line = t->cells + (from - t->begin);
+        to = FC_MIN(stop, t->end);
+        for (int64_t place = t->top; place < t->bottom; place++, line += BLOCK)
+            out[place - base] = to - from == BLOCK ? fc_line_sum(line, BLOCK, 0, false)
+                                                   : fc_line_sum(line, to - from, 0, false);
+        if (from > t->begin && to == stop)
+            close_cluster(job, cluster, &meeting->rest, base, t->top - base, t->bottom - base);
+    }
+}
+
+static void sum_columns(const fc_pair_job *job, const tile *t, fc_tally *tally) {
+    enum { VECTORS = 4 };
+    const int64_t width = t->end - t->begin;
+    for (int64_t from = t->top, to; from < t->bottom; from = to) {
+        const int64_t cluster = job->cluster_at[from], stop = job->grouping->starts[cluster + 1];
+        to = FC_MIN(stop, t->bottom);
+        for (int64_t column = 0; column < width; column += VECTORS * VD_LANES) {
+            const double *cells = t->cells + (from - t->top) * BLOCK + column;
+            vd totals[VECTORS];
+            for (int v = 0; v < VECTORS; v++)
+                totals[v] = vd_load(tally->open + column + v * VD_LANES);
+            for (int64_t place = from; place < to; place++, cells += BLOCK)
+                for (int v = 0; v < VECTORS; v++)
+                    totals[v] = vd_add(totals[v], vd_load(cells + v * VD_LANES));
+            for (int v = 0; v < VECTORS; v++)
+                vd_store(tally->open + column + v * VD_LANES, totals[v]);
+        }
+        if (to == stop)
+            close_cluster(job, cluster, tally, t->begin, 0, width);
+    }
+}
+
+static double sum_squares(const tile *t, double shift) {
+    double total = 0;
+    for (int64_t place = t->top; place < t->bottom; place++) {
+        const int64_t from = FC_MAX(t->begin, place + 1);
+        const double *line = t->cells + (place - t->top) * BLOCK + (from - t->begin);
+        total += fc_line_sum(line, t->end - from, shift, true);
+    }
+    return total;
+}
+
+fc_status FC_SIMD(fc_meet_block)(const fc_pair_job *job, int64_t block, int worker) {
+    const fc_panel *panel = &job->panel;
+    const int64_t step = fc_tile_width(panel->space);
+    const int64_t last = FC_MIN((job->strip + 1) * BLOCK, panel->count);
+    double *cells = job->tiles + (int64_t)worker * LINES * BLOCK, squares = 0;
+    tile t = {cells, 0, 0, block * BLOCK, FC_MIN((block + 1) * BLOCK, panel->count)};
+    fc_meeting *meeting = job->meetings + block;
+    if (job->grouping->starts[job->cluster_at[t.begin] + 1] < t.end)
+        for (int i = 0; i < BLOCK; i++) {
+            meeting->rest.open[i] = meeting->rest.others[i] = 0;
+            meeting->rest.nearest[i] = INFINITY;
+        }
+    if (t.end - t.begin < BLOCK) /* sum_columns reads past a short line */
+        memset(cells, 0, LINES * BLOCK * sizeof *cells);
+
+    for (t.top = job->strip * BLOCK; t.top < last; t.top = t.bottom) {
+        t.bottom = FC_MIN(t.top + LINES, last);
+        for (int64_t from = t.begin; from < t.end; from += step)
+            fc_tile(job->run, panel->space, panel->rows, t.top, t.bottom - t.top, panel, from,
+                    FC_MIN(from + step, t.end), cells + (from - t.begin), BLOCK);
+        sum_lines(job, &t, meeting);
+        if (block > job->strip)
+            sum_columns(job, &t, job->tallies + block);
+        if (job->sums->wants_squares)
+            squares += sum_squares(&t, job->sums->shift);
+        if (fc_dimensions(panel->space) > 64 || !fc_has_coordinates(panel->space))
+            FC_TRY(fc_check(job->run));
+    }
+    if (job->sums->wants_squares)
+        job->squares[block] += squares;
+    return FC_OK;
+}
+
+void FC_SIMD(fc_close_strip)(const fc_pair_job *job) {
+    const int64_t n = job->panel.count, base = job->strip * BLOCK, count = FC_MIN(BLOCK, n - base);
+    fc_tally *tally = job->tallies + job->strip;
+    for (int64_t block = job->strip; block < job->n_blocks; block++) {
+        const fc_meeting *meeting = job->meetings + block;
+        const int64_t cluster = job->cluster_at[block * BLOCK];
+        const int64_t stop = job->grouping->starts[cluster + 1];
+        const int64_t end = FC_MIN((block + 1) * BLOCK, n);
+        for (int64_t i = 0; i < count; i++)
+            tally->open[i] += meeting->head[i];
+        if (stop <= end)
+            close_cluster(job, cluster, tally, base, 0, count);
+        if (stop < end)
+            for (int64_t i = 0; i < count; i++) {
+                tally->open[i] = meeting->rest.open[i];
+                tally->others[i] += meeting->rest.others[i];
+                tally->nearest[i] = FC_MIN(meeting->rest.nearest[i], tally->nearest[i]);
+            }
+    }
+    memcpy(job->sums->others + base, tally->others, (size_t)count * sizeof(double));
+    memcpy(job->sums->nearest + base, tally->nearest, (size_t)count * sizeof(double));
+}

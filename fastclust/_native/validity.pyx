@@ -1,0 +1,90 @@
+"""The all-pairs sums behind the validity measures."""
+
+from libc.stdint cimport int32_t, int64_t
+
+from fastclust._native.run cimport Run, fc_run, fc_status
+from fastclust._native.space cimport fc_space, view_space
+
+import numpy as np
+
+
+cdef extern from "validity/pair_sums.h" nogil:
+    ctypedef struct fc_grouping:
+        const int32_t *rows
+        const int64_t *starts
+        int64_t n_clusters
+
+    ctypedef struct fc_pair_sums:
+        double *own
+        double *others
+        double *nearest
+        bint wants_squares
+        double shift
+        double squares
+
+    fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *grouping,
+                           fc_pair_sums *sums)
+
+cdef extern from "validity/cophenetic.h" nogil:
+    fc_status fc_cophenetic_distances(fc_run *run, const double *linkage, int64_t n, double *out)
+    fc_status fc_cophenetic_correlation(fc_run *run, const double *linkage, const fc_space *space,
+                                        double *correlation)
+
+cdef extern from "validity/probes.h" nogil:
+    fc_status fc_probe_distances(fc_run *run, const fc_space *space, const fc_space *probes,
+                                 const int32_t *skipped, double *nearest)
+
+
+def sum_pairs(Run run, source, const int32_t[::1] rows, const int64_t[::1] starts, bint squares):
+    """Returns the three arrays of fc_pair_sums as one, then its shift and squares."""
+    cdef fc_space space
+    cdef fc_grouping grouping
+    cdef fc_pair_sums sums
+    cdef fc_status status
+    view_space(source, &space)
+    arrays = np.empty((3, rows.shape[0]))
+    cdef double[:, ::1] out = arrays
+    grouping.rows, grouping.starts = &rows[0], &starts[0]
+    grouping.n_clusters = starts.shape[0] - 1
+    sums.own, sums.others, sums.nearest = &out[0, 0], &out[1, 0], &out[2, 0]
+    sums.wants_squares = squares
+    with nogil:
+        status = fc_sum_pairs(run.c, &space, &grouping, &sums)
+    run.check(status)
+    return arrays, sums.shift, sums.squares
+
+
+def cophenetic_distances(Run run, const double[:, ::1] linkage):
+    cdef int64_t n = linkage.shape[0] + 1
+    cdef fc_status status
+    run.require(8 * (<object>n * (n - 1) // 2))
+    distances = np.empty(n * (n - 1) // 2)
+    cdef double[::1] out = distances
+    with nogil:
+        status = fc_cophenetic_distances(run.c, &linkage[0, 0], n, &out[0])
+    run.check(status)
+    return distances
+
+
+def cophenetic_correlation(Run run, source, const double[:, ::1] linkage):
+    cdef fc_space space
+    cdef double correlation
+    cdef fc_status status
+    view_space(source, &space)
+    with nogil:
+        status = fc_cophenetic_correlation(run.c, &linkage[0, 0], &space, &correlation)
+    run.check(status)
+    return correlation
+
+
+def probe_distances(Run run, source, probe_source, const int32_t[::1] skipped):
+    cdef fc_space space, probes
+    cdef fc_status status
+    view_space(source, &space)
+    view_space(probe_source, &probes)
+    distances = np.empty(probes.n_rows)
+    cdef double[::1] out = distances
+    with nogil:
+        status = fc_probe_distances(run.c, &space, &probes, &skipped[0], &out[0])
+    run.check(status)
+    return distances

@@ -1,0 +1,79 @@
+"""Data like the user's, but with no clusters in it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastclust._inputs.parameters import check_choice, check_random_state
+from fastclust._inputs.points import Points, read_points
+from fastclust._inputs.sets import Sets, read_sets
+from fastclust._inputs.sets.items import Coded
+from fastclust._runtime import start_run
+from fastclust._types import Counts, Indices, RandomState, Reals
+
+_DENSE_SHARE = 1 / 16
+
+
+def read_with_reference(X: Any, metric: str | None, reference: Any) -> tuple[Points | Sets, str]:
+    """The data, and which kind of structureless data it is compared with."""
+    if metric == "precomputed":
+        raise ValueError("structureless data can't be made from distances: pass the rows instead")
+    as_sets = metric == "jaccard" or isinstance(X, Sets)
+    if reference is None:
+        reference = "shuffled" if as_sets or metric == "hamming" else "uniform"
+    if check_choice(reference, "reference", ("uniform", "shuffled")) == "uniform" and as_sets:
+        raise ValueError("sets have no uniform reference: use reference='shuffled'")
+    return read_sets(X, "X") if as_sets else read_points(X), reference
+
+
+def own_stream(random_state: RandomState) -> np.random.Generator:
+    """The data may have been drawn with the same seed, and must not be drawn again."""
+    return np.random.default_rng(check_random_state(random_state).integers(2**63))
+
+
+def draw_points(points: Points, n_rows: int, reference: str, rng: np.random.Generator) -> Reals:
+    if reference == "uniform":
+        return rng.uniform(points.low, points.high, (n_rows, points.n_columns))
+    drawn = np.empty((n_rows, points.n_columns), points.values.dtype)
+    for column in range(points.n_columns):
+        drawn[:, column] = points.values[rng.choice(len(points), n_rows, replace=False), column]
+    return drawn
+
+
+def shuffle_sets(sets: Sets, rng: np.random.Generator) -> Sets:
+    """Each column of a table, or each item of baskets, is dealt out to the rows anew."""
+    encoding, own = sets.encoding, sets.as_learned().rows
+    n_rows, n_items, columns = len(sets), max(encoding.items.count, 1), encoding.items.columns
+    rows = _deal(own.indices if columns is None else columns[own.indices], n_rows, rng)
+    rows, items = np.divmod(np.sort(rows * n_items + own.indices), n_items)
+    dealt = Coded(np.searchsorted(rows, np.arange(n_rows + 1)), items.astype(np.int32))
+    plain = None
+    if encoding.taxonomy:
+        plain = replace(
+            sets.rows_without_ancestors or sets.rows, indptr=dealt.indptr, indices=dealt.indices
+        )
+        with start_run(1) as run:
+            dealt = encoding.taxonomy.expand(run, encoding.items, dealt)
+    return Sets(rows=encoding.item_rows(dealt), encoding=encoding, rows_without_ancestors=plain)
+
+
+def _deal(columns: Indices, n_rows: int, rng: np.random.Generator) -> Counts:
+    """A random row for each cell, with no two cells of a column in one row."""
+    rows = rng.integers(n_rows, size=len(columns))
+    counts = np.bincount(columns)
+    is_dense = counts > n_rows * _DENSE_SHARE
+    order, ends = np.argsort(columns, kind="stable"), np.cumsum(counts)
+    for column in np.flatnonzero(is_dense):
+        cells = order[ends[column] - counts[column] : ends[column]]
+        rows[cells] = rng.choice(n_rows, len(cells), replace=False)
+    # The sparse columns may be very many. Their few collisions are drawn again, all at once.
+    cells = np.flatnonzero(~is_dense[columns])
+    while len(cells):
+        _, first = np.unique(columns[cells] * np.int64(n_rows) + rows[cells], return_index=True)
+        clashing = np.delete(cells, first)
+        rows[clashing] = rng.integers(n_rows, size=len(clashing))
+        cells = cells[np.isin(columns[cells], columns[clashing])]
+    return rows
