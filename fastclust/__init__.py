@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from fastclust._neighbors import k_distances as k_distances
     from fastclust._neighbors import neighbor_graph as neighbor_graph
     from fastclust._neighbors import suggest_eps as suggest_eps
+    from fastclust._profile import Description as Description
     from fastclust._result import Clustering as Clustering
     from fastclust._rock import RockResult as RockResult
     from fastclust._rock import links as links
@@ -66,6 +67,7 @@ else:
         "_kmedoids": ["KMedoidsResult", "kmedoids"],
         "_linkage": ["linkage"],
         "_neighbors": ["k_distances", "neighbor_graph", "suggest_eps"],
+        "_profile": ["Description"],
         "_result": ["Clustering"],
         "_rock": ["RockResult", "links", "rock"],
         "_runtime": ["show_config"],

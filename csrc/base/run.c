@@ -94,6 +94,12 @@ fc_status fc_run_status(const fc_run *run) {
     return (fc_status)atomic_load_explicit(&run->control->status, memory_order_relaxed);
 }
 
+void fc_run_forgive_budget(fc_run *run) {
+    int expected = FC_OVER_BUDGET;
+    fc_pool_clear(&run->pool);
+    atomic_compare_exchange_strong(&run->control->status, &expected, FC_OK);
+}
+
 static fc_status poll_now(fc_run *run) {
     fc_control *control = run->control;
     int64_t done = atomic_load(&control->done);

@@ -25,6 +25,9 @@ fc_run *fc_run_open(int n_threads, fc_isa isa, int64_t budget, fc_poll poll, voi
                     fc_audit *audit);
 void fc_run_close(fc_run *run);
 fc_status fc_run_status(const fc_run *run);
+/* Between calls: after FC_OVER_BUDGET, frees all that the run holds and lets it try something
+ * smaller. Any other failure stays. */
+void fc_run_forgive_budget(fc_run *run);
 
 /* Long serial loops and long tasks call this every few milliseconds. It costs about 30 ns. */
 fc_status fc_check(fc_run *run);

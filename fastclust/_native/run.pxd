@@ -51,6 +51,7 @@ cdef extern from "neighbors/sets.h":
 cdef class Run:
     cdef fc_run *c
     cdef object report, error, last_stage
+    cdef bint was_refused
     cdef public str advice
     cdef readonly int n_threads
     cdef readonly int64_t budget

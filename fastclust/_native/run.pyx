@@ -16,6 +16,7 @@ cdef extern from "base/run.h" nogil:
     fc_run *fc_run_open(int n_threads, fc_isa isa, int64_t budget, fc_poll poll, void *owner,
                         fc_audit *audit)
     void fc_run_close(fc_run *run)
+    void fc_run_forgive_budget(fc_run *run)
     void fc_pool_detach(fc_pool *pool, void *data)
     void fc_detached_free(void *data, fc_audit *audit)
 
@@ -128,10 +129,17 @@ cdef class Run:
     def require(self, needed):
         """Refuse work that needs more bytes than the budget."""
         if needed > self.budget:
+            self.was_refused = True
             raise MemoryError(
                 f"this needs at least {format_bytes(needed)}, and the memory budget is "
                 f"{format_bytes(self.budget)}. {self.advice}"
             )
+
+    def forgive_budget(self):
+        """After a MemoryError: True, and the run can go on, if only the budget was at fault."""
+        fc_run_forgive_budget(self.c)
+        refused, self.was_refused = self.was_refused, False
+        return refused
 
     cdef int check(self, fc_status status) except -1:
         if status == FC_OK:

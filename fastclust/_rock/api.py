@@ -1,0 +1,124 @@
+"""`rock`: checks its parameters and starts the fit."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from fastclust._inputs.parameters import (
+    check_flag,
+    check_integer,
+    check_n_clusters,
+    check_random_state,
+)
+from fastclust._rock.fit import Request, fit
+from fastclust._rock.hierarchy import Merging
+from fastclust._rock.nearness import check_nearness
+from fastclust._rock.result import RockResult
+from fastclust._runtime import start_run
+from fastclust._types import Memory, Progress, RandomState
+
+
+def rock(
+    data: Any,
+    n_clusters: int,
+    *,
+    theta: float | None = None,
+    f: float | None = None,
+    metric: str = "jaccard",
+    radius: float | None = None,
+    p: float | None = None,
+    min_cluster_size: int | None = None,
+    min_neighbors: int = 1,
+    weed_at: int | None = None,
+    weed_below: int = 3,
+    sample_size: int | Literal["auto"] | None = "auto",
+    refine: bool | None = None,
+    item_weights: Any = None,
+    taxonomy: Any = None,
+    random_state: RandomState = 0,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    memory: Memory = None,
+) -> RockResult:
+    """Cluster categorical tables and baskets by their common neighbours.
+
+    Parameters
+    ----------
+    data : frame, 2-D array, baskets, sparse matrix or Sets
+        With another `metric`: points, or a matrix of similarities or distances.
+    n_clusters : int
+        A `ClusteringWarning` says what to change if another number is found.
+    theta : float, optional
+        Rows at least this similar are neighbours. By default it is chosen from the data.
+    f : float, optional
+        A row in a cluster of n is expected to have ``n ** f`` neighbours there. The default is
+        ``(1 - theta) / (1 + theta)``, or 1/3 with a radius.
+    metric : str
+        "jaccard"; "similarity" for a square matrix, with a theta; or any distance, with a radius.
+    radius : float, optional
+        Rows at most this far apart are neighbours.
+    p : float, optional
+        The power for "minkowski".
+    min_cluster_size : int, optional
+        Smaller clusters don't count toward `n_clusters`, and their rows are labelled like new
+        ones. It counts merged rows, so rows of the sample. 1 is the paper's rule; by default it is
+        chosen so that outliers don't use up the clusters.
+    min_neighbors : int
+        Rows with fewer neighbours stay out of the merging.
+    weed_at, weed_below : int, optional
+        When `weed_at` clusters remain, those with fewer than `weed_below` rows leave the merging.
+    sample_size : int, "auto" or None
+        How many random rows are merged. "auto" takes all where that is cheap; None takes all.
+    refine : bool, optional
+        Move every row to the cluster under which its items are most likely, until none moves. By
+        default this is done only when theta is chosen, so a given theta is the paper's algorithm.
+    item_weights : "idf" or mapping, optional
+        Weights for weighted Jaccard.
+    taxonomy : mapping, optional
+        Each item's parent. Rows gain their items' ancestors, so kin are partly alike.
+    random_state, n_threads, progress, memory
+        As everywhere in the package.
+
+    Returns
+    -------
+    RockResult
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> baskets = [{"tea", "milk"}, {"tea", "milk", "jam"}, {"tea", "jam"}] * 2
+    >>> baskets += [{"beer", "nuts"}, {"beer", "nuts", "dip"}] * 2
+    >>> result = fc.rock(baskets, 2)
+    >>> result.labels.tolist()
+    [0, 0, 0, 0, 0, 0, 1, 1, 1, 1]
+    >>> result.predict([{"nuts", "dip"}, {"soap"}]).tolist()
+    [1, -1]
+    """
+    nearness = check_nearness(metric, theta, radius, f)
+    if refine is not None and check_flag(refine, "refine") and metric != "jaccard":
+        raise ValueError(f"refine needs items, so metric='jaccard' and not {metric!r}")
+    if isinstance(sample_size, str) and sample_size != "auto":
+        raise ValueError(
+            f"sample_size must be a number of rows, 'auto' or None, not {sample_size!r}"
+        )
+    rng = check_random_state(random_state)
+    with start_run(n_threads, progress, memory) as run:
+        run.advice = "Set a smaller `sample_size`, raise theta or lower radius, or raise `memory`."
+        space, sets = nearness.read(data, p, item_weights, taxonomy, run.n_threads)
+        k = check_n_clusters(n_clusters, len(space))
+        options = Merging(
+            n_clusters=k,
+            min_cluster_size=_optional(min_cluster_size, "min_cluster_size", 1),
+            min_neighbors=check_integer(min_neighbors, "min_neighbors", 0),
+            weed_at=_optional(weed_at, "weed_at", k),
+            weed_below=check_integer(weed_below, "weed_below", 2),
+        )
+        size = None
+        if not isinstance(sample_size, str):
+            size = _optional(sample_size, "sample_size", k) or len(space)
+        refining = sets is not None and theta is None if refine is None else bool(refine)
+        return fit(run, Request(space, sets, nearness, options, size, refining, rng))
+
+
+def _optional(value: Any, name: str, low: int) -> int | None:
+    return None if value is None else check_integer(value, name, low)

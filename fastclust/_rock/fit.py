@@ -1,0 +1,168 @@
+"""The steps of one fit: sample, choose theta, merge, then label or refine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust._inputs.sets import Sets
+from fastclust._inputs.space import Space
+from fastclust._native.run import Run, number_by_size
+from fastclust._profile import profile_clusters
+from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut
+from fastclust._rock.nearness import Lists, Nearness
+from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, refine
+from fastclust._rock.result import RockResult
+from fastclust._rock.sampling import affordable_size, draw, require_room, subset
+from fastclust._rock.scan import ThetaScan, largest, scan_size, scan_thetas
+from fastclust._rock.voters import Voters
+from fastclust._types import Indices
+from fastclust._warnings import warn
+
+_SMALLEST_FALLBACK = 500
+_WARM_UP_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Request:
+    space: Space
+    sets: Sets | None
+    nearness: Nearness
+    options: Merging
+    sample_size: int | None  # None: ours to choose
+    refine: bool
+    rng: np.random.Generator
+
+
+class _Merged(NamedTuple):
+    nearness: Nearness  # with its theta
+    scan: ThetaScan | None
+    rows: Indices
+    sample: Space
+    graph: Lists
+    cut: Cut
+
+
+def fit(run: Run, request: Request) -> RockResult:
+    space, sets, options = request.space, request.sets, request.options
+    merged = _merge_within_budget(run, request)
+    nearness, rows, cut = merged.nearness, merged.rows, merged.cut
+    notes = []
+    if len(rows) < len(space):
+        rest = "all rows were then refined" if request.refine else "the rest were labelled"
+        notes.append(f"merged a random sample of {len(rows):,} rows; {rest}")
+
+    labeller: Voters | ItemModel
+    if request.refine:
+        labels, labeller, _, is_stable = _refine_all(run, request, merged)
+        if not is_stable:
+            notes.append(f"a few rows were still moving after {MAX_PASSES} passes of refinement")
+    else:
+        labeller = Voters.of(merged.sample, cut.labels, nearness)
+        labels = np.full(len(space), -1, np.int32)
+        labels[rows] = cut.labels
+        labeller.label(run, space, labels)
+    order, sizes = number_by_size(run, labels, len(labeller))
+    label_of = np.full(len(labeller) + 1, -1, np.int32)
+    label_of[order] = np.arange(len(order))
+
+    if len(sizes) != options.n_clusters:
+        warn(_advice(request, merged, len(sizes)))
+    params = {
+        "n_clusters": options.n_clusters,
+        "theta": nearness.theta,
+        "radius": nearness.radius,
+        "f": nearness.f,
+        "metric": nearness.metric,
+        "p": space.p,
+        "min_cluster_size": cut.min_cluster_size,
+        "min_neighbors": options.min_neighbors,
+        "weed_at": options.weed_at,
+        "weed_below": None if options.weed_at is None else options.weed_below,
+        "sample_size": len(rows),
+        "refine": request.refine,
+    }
+    return RockResult(
+        labels=labels,
+        sizes=sizes,
+        params=params,
+        notes=tuple(notes),
+        theta=nearness.theta,
+        merges=cut.merges,
+        sample_indices=rows,
+        criterion=criterion(run, merged.graph, labels[rows], len(sizes), nearness.f),
+        scan=merged.scan,
+        description=None if sets is None else profile_clusters(run, sets, labels, len(sizes)),
+        labeller=labeller,
+        label_of=label_of,
+    )
+
+
+def _merge_within_budget(run: Run, request: Request) -> _Merged:
+    """A sample size of our own choosing is halved until its need fits the budget."""
+    k, size = request.options.n_clusters, request.sample_size
+    if size is not None:
+        return _merge(run, request, size)
+    if request.nearness.theta is None and request.sets is not None:
+        size = min(scan_size(k), len(request.space))
+    else:
+        size = affordable_size(run, request.space, request.nearness, k)
+    while True:
+        try:
+            return _merge(run, request, size)
+        except MemoryError:
+            size //= 2
+            if size < max(_SMALLEST_FALLBACK, k) or not run.forgive_budget():
+                raise
+
+
+def _merge(run: Run, request: Request, size: int) -> _Merged:
+    space, nearness, options, scan = request.space, request.nearness, request.options, None
+    rows = draw(request.rng, len(space), size)
+    sample = subset(space, rows)
+    if nearness.theta is None and request.sets is not None:
+        scanned = subset(sample, draw(request.rng, len(rows), scan_size(options.n_clusters)))
+        scan = scan_thetas(run, scanned, nearness, options, request.rng)
+        nearness = replace(nearness, theta=float(scan.thetas[scan.best]))
+    require_room(run, sample, nearness)
+    graph = nearness.graph(run, sample)
+    cut = merge_and_cut(run, graph, nearness.f, options)
+    return _Merged(nearness, scan, rows, sample, graph, cut)
+
+
+def _refine_all(run: Run, request: Request, merged: _Merged) -> Refined:
+    """Settles the sample first, and on large data a larger one, so that few passes read it all."""
+    sets, cut = request.sets, merged.cut
+    assert sets is not None and merged.sample.sets is not None
+    seeds, k = largest(cut.labels, request.options.n_clusters if merged.scan else len(cut.sizes))
+    refined = refine(run, merged.sample.sets, sets.encoding, seeds, k)
+    stages = [sets.rows] if len(merged.rows) < len(sets) else []
+    if len(merged.rows) < _WARM_UP_ROWS < len(sets) // 2:
+        stages.insert(0, sets.rows.take(draw(request.rng, len(sets), _WARM_UP_ROWS)))
+    for rows in stages:
+        refined = refine(run, rows, sets.encoding, refined.model.likeliest(run, rows), k)
+    return refined
+
+
+def _advice(request: Request, merged: _Merged, found: int) -> str:
+    asked, cut = request.options.n_clusters, merged.cut
+    looser, tighter = "lower theta", "raise theta"
+    if merged.nearness.theta is None:
+        looser, tighter = "raise radius", "lower radius"
+    if found > asked:
+        cause = "no links are left between them"
+        fix = f"{looser}, or raise min_cluster_size (now {cut.min_cluster_size})"
+    elif len(cut.sizes) >= asked:
+        cause, fix = "the others were emptied by refinement", "ask for fewer, or set refine=False"
+    elif merged.scan is not None:
+        cause, fix = (
+            "no theta gave more",
+            "ask for fewer, or lower min_cluster_size or min_neighbors",
+        )
+    else:
+        cause = f"no step of the merging had more with {cut.min_cluster_size} rows or more"
+        few_linked = 2 * len(cut.merges) < len(merged.rows)
+        fix = f"{looser if few_linked else tighter}, or lower min_cluster_size or min_neighbors"
+    return f"found {found:,} clusters and not {asked:,}, since {cause}: {fix}"

@@ -1,0 +1,118 @@
+"""Chooses theta: fits several on one sample, refines each, and keeps the most likely."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fastclust._inputs.space import Space
+from fastclust._native.run import Run
+from fastclust._native.space import distances
+from fastclust._record import Record, expect, expect_array, record
+from fastclust._rock.hierarchy import Merging, merge_and_cut
+from fastclust._rock.nearness import Nearness
+from fastclust._rock.refinement import refine
+from fastclust._rock.sampling import draw
+from fastclust._types import Counts, Floats, Indices
+
+# The mean number of neighbours at each candidate, as a share of an even cluster.
+_NEIGHBOR_SHARES = (0.02, 0.04, 0.08, 0.15, 0.3, 0.55, 1.0)
+_FEWEST_NEIGHBORS = 2
+_THETA_WITHOUT_OVERLAP = 0.5
+
+
+@record
+class ThetaScan(Record):
+    """Each theta that was tried, rising, and what it gave on the sample.
+
+    Attributes
+    ----------
+    thetas : ndarray
+    scores : ndarray
+        The log-likelihood a row, in nats, that the refined clusters gain over a single cluster.
+        The highest wins, among the thetas that come nearest to the number of clusters asked for.
+    coverage : ndarray
+        The share of rows in ROCK's own clusters, before refinement.
+    sizes : tuple of ndarray
+        The sizes of the refined clusters.
+    best : int
+        The place of the chosen theta.
+    """
+
+    thetas: Floats
+    scores: Floats
+    coverage: Floats
+    sizes: tuple[Counts, ...]
+    best: int
+
+    def __repr__(self) -> str:
+        lines = ["  theta    score  coverage  sizes"]
+        for i, sizes in enumerate(self.sizes):
+            shown = ", ".join(map(str, sizes[:10])) + ", ..." * (len(sizes) > 10)
+            figures = f"{self.thetas[i]:<6g}{self.scores[i]:8.3f}{self.coverage[i]:10.0%}"
+            lines.append(f"{'*' if i == self.best else ' '} {figures}  {shown}")
+        return "\n".join(lines)
+
+    def _validate(self) -> None:
+        expect(isinstance(self.sizes, tuple), "scan")
+        expect(type(self.best) is int and 0 <= self.best < len(self.sizes), "scan")
+        for values in (self.thetas, self.scores, self.coverage):
+            expect_array(values, "scan", np.float64, (len(self.sizes),))
+        for sizes in self.sizes:
+            expect_array(sizes, "scan", np.int64, (None,), low=0)
+
+
+def scan_size(n_clusters: int) -> int:
+    """Enough rows to show each cluster, and few enough to fit several times over."""
+    return max(2_000, min(100 * n_clusters, 10_000), 20 * n_clusters)
+
+
+def scan_thetas(
+    run: Run, sample: Space, nearness: Nearness, options: Merging, rng: np.random.Generator
+) -> ThetaScan:
+    assert sample.sets is not None
+    thetas = _candidates(run, sample, options.n_clusters, rng)
+    scores, coverage, sizes = [], [], []
+    for theta in thetas:
+        candidate = replace(nearness, theta=theta)
+        cut = merge_and_cut(run, candidate.graph(run, sample), candidate.f, options)
+        seeds, k = largest(cut.labels, options.n_clusters)
+        refined = refine(run, sample.sets, sample.encoding, seeds, k)
+        counts = np.bincount(refined.labels + 1)[1:].astype(np.int64)
+        scores.append(refined.score)
+        coverage.append(cut.sizes.sum() / len(sample))
+        sizes.append(-np.sort(-counts[counts > 0]))
+    # Thetas that end in the same clusters differ only by rounding: ROCK's own coverage decides.
+    ranks = [(len(s), round(x, 9), c) for s, x, c in zip(sizes, scores, coverage, strict=True)]
+    return ThetaScan(
+        thetas=np.array(thetas),
+        scores=np.array(scores),
+        coverage=np.array(coverage),
+        sizes=tuple(sizes),
+        best=ranks.index(max(ranks)),
+    )
+
+
+def largest(labels: Indices, n_clusters: int) -> tuple[Indices, int]:
+    """The first clusters alone, and how many there are."""
+    k = min(n_clusters, int(labels.max()) + 1)
+    return np.where(labels < k, labels, np.int32(-1)), k
+
+
+def _candidates(run: Run, sample: Space, n_clusters: int, rng: np.random.Generator) -> list[float]:
+    """Distinct thetas that give the mean row each of the wanted numbers of neighbours."""
+    n_rows = len(sample)
+    others = draw(rng, n_rows, 100 * n_clusters)
+    probes = draw(rng, n_rows, min(256, max(32, 1_000_000 // len(others))))
+    apart = distances(run, sample.take(probes), sample.take(others))[probes[:, None] != others]
+    values, counts = np.unique(apart[apart < 1], return_counts=True)
+    shares = np.cumsum(counts) / len(apart)
+    thetas, place = set(), -1
+    for share in _NEIGHBOR_SHARES:
+        wanted = max(share / n_clusters, _FEWEST_NEIGHBORS / n_rows)
+        place = max(place + 1, min(int(np.searchsorted(shares, wanted)), len(values) - 1))
+        if place < len(values):  # rounded down, so that the pairs at this similarity stay in
+            thetas.add(max(math.floor((1 - values[place]) * 1000 + 1e-9), 1) / 1000)
+    return sorted(thetas) or [_THETA_WITHOUT_OVERLAP]
