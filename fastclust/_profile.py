@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._inputs.item_rows import ItemRows
+from fastclust._inputs.parameters import check_choice
 from fastclust._inputs.sets import Encoding, Sets
 from fastclust._inputs.sets.items import counted
 from fastclust._inputs.sets.values import expect_plain, plain
@@ -82,7 +83,8 @@ class Description(Record):
     @property
     def lift(self) -> Floats:
         expected = self.counts_overall * self.sizes[:, None]
-        return self.counts_inside * float(self.n_rows) / np.maximum(expected, 1)
+        lift: Floats = self.counts_inside * float(self.n_rows) / np.maximum(expected, 1)
+        return lift
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -115,8 +117,6 @@ class Description(Record):
         rows have ids. A cluster without items has one row, in which the item is missing.
         """
         import narwhals as nw
-
-        from fastclust._inputs.parameters import check_choice
 
         check_choice(library, "library", ("pandas", "polars", "pyarrow"))
         listed = self.items >= 0
@@ -243,11 +243,11 @@ def _text_cell(text: str, attributes: str = "") -> str:
 
 def profile_clusters(run: Run, sets: Sets, labels: Indices, n_clusters: int) -> Description:
     """`labels` are in [-1, n_clusters), one for each row."""
-    labels = np.ascontiguousarray(labels, np.int32)
+    labels = np.asarray(labels)
     if labels.shape != (len(sets),) or not -1 <= labels.min() <= labels.max() < n_clusters:
         raise ValueError(f"labels must give each of {len(sets):,} rows a cluster or -1")
     sizes, typical_rows, items, inside, overall = profile(
-        run, sets.rows, labels, n_clusters, ITEMS_KEPT
+        run, sets.rows, np.ascontiguousarray(labels, np.int32), n_clusters, ITEMS_KEPT
     )
     rows = np.maximum(typical_rows, 0)
     return Description(

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastclust._inputs.parameters import MAX_ROWS
+from fastclust._native.encode import gather_rows
 from fastclust._record import Record, expect, expect_array, record
 from fastclust._types import Counts, Floats, Indices
 
@@ -26,11 +27,10 @@ class ItemRows(Record):
 
     def take(self, rows: Indices | Counts) -> ItemRows:
         """A copy of these rows."""
-        starts = self.indptr[rows]
-        lengths = self.indptr[rows + 1] - starts
-        indptr = np.concatenate([[0], np.cumsum(lengths)])
-        cells = np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
-        return replace(self, indptr=indptr, indices=self.indices[cells])
+        starts = self.indptr[:-1][rows]
+        indptr = np.zeros(len(starts) + 1, np.int64)
+        np.cumsum(self.indptr[1:][rows] - starts, out=indptr[1:])
+        return replace(self, indptr=indptr, indices=gather_rows(self.indices, starts, indptr))
 
     def _validate(self) -> None:
         for count in (self.n_items, self.items_per_step):

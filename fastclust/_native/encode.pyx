@@ -6,6 +6,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
 
 from fastclust._native.run cimport Run, fc_run, fc_sets, fc_status, view_sets
 
@@ -210,6 +211,18 @@ def group_by_row(Run run, const int32_t[::1] rows, const int32_t[::1] codes, int
         )
     run.check(status)
     return offsets, run.adopt(grouped, starts[n_rows], np.int32)
+
+
+def gather_rows(const int32_t[::1] indices, const int64_t[::1] starts, const int64_t[::1] indptr):
+    """The indices of new rows, which `indptr` lays out and which begin at `starts` in the old."""
+    gathered = np.empty(indptr[starts.shape[0]], np.int32)
+    cdef int32_t[::1] out = gathered
+    cdef int64_t row
+    with nogil:
+        for row in range(starts.shape[0]):
+            memcpy(&out[indptr[row]], &indices[starts[row]],
+                   (indptr[row + 1] - indptr[row]) * sizeof(int32_t))
+    return gathered
 
 
 def profile(Run run, rows, const int32_t[::1] labels, int64_t n_clusters, int64_t n_top):

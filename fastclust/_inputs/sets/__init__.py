@@ -115,7 +115,7 @@ class Sets(Encoded):
 
         Parameters
         ----------
-        baskets : iterable of sets or lists, a frame's column of lists, or a mapping from id to those
+        baskets : iterable of sets or lists, a column of lists, or a mapping from id to basket
 
         Examples
         --------

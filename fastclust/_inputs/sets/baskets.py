@@ -14,7 +14,6 @@ from fastclust._inputs.parameters import MAX_ROWS
 from fastclust._inputs.points import check_shape, is_frame, is_sparse
 from fastclust._inputs.sets.columns import (
     Column,
-    Table,
     code_objects,
     is_series,
     make_column,
@@ -28,6 +27,7 @@ from fastclust._inputs.sets.values import (
     Vocabulary,
     as_list,
     expect_values,
+    family,
     is_missing,
     objects,
     store,
@@ -106,13 +106,16 @@ def open_baskets(run: Run, data: Any, name: str) -> Baskets:
     """The members' values come sorted and distinct."""
     if isinstance(data, Baskets):
         return data
-    if is_frame(data) or is_sparse(data) or isinstance(data, Table):
+    is_matrix = isinstance(data, np.ndarray) and data.ndim == 2
+    is_one_hot = is_matrix and data.shape[1] > 2 and data.dtype.kind in "biuf"
+    is_one_hot = is_one_hot and data.any() and ((data == 0) | (data == 1)).all()
+    if is_frame(data) or is_sparse(data) or is_one_hot:
         raise TypeError(
             f"{name} must be baskets, not a table or matrix: pass its column of lists, or use "
             "Sets.from_pairs for one item a row, or Sets.from_matrix for one column an item"
         )
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        lengths, members = np.full(len(data), data.shape[1]), data.ravel()
+    if is_matrix:
+        lengths, members = np.full(len(data), data.shape[1]), np.ravel(data)
         return _from_lengths(run, lengths, read_column(run, members, name), None, name)
     ids = None
     if is_series(data):
@@ -155,9 +158,9 @@ def _as_containers(rows: list[Any], name: str) -> list[Any]:
 
 def _as_container(basket: Any, row: int, name: str) -> Collection[Any]:
     if isinstance(basket, np.ndarray) and basket.ndim == 1:
-        return list(basket) if basket.dtype.kind in "mM" else basket.tolist()  # type: ignore[no-any-return]
+        return list(basket) if basket.dtype.kind in "mM" else basket.tolist()
     if isinstance(basket, Mapping):  # such as a Counter
-        return [item for item, count in basket.items() if is_missing(count) is False and count]
+        return [item for item, count in basket.items() if not is_missing(count) and count]
     if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
         if is_missing(basket):
             return ()
@@ -207,11 +210,11 @@ def open_pairs(run: Run, ids: Any, items: Any) -> Baskets:
 
 def _own_ids(ids: Any, owners: Column, rows: Indices) -> NDArray[Any]:
     """The ids as the user holds them, time zones and UUIDs too, so that a join finds them."""
-    cells = ids.iloc if hasattr(ids, "iloc") else ids
-    if owners.values.dtype.kind in "bif" or not (cells is not ids or isinstance(ids, Sequence)):
+    can_pick = hasattr(ids, "factorize") or isinstance(ids, Sequence | np.ndarray)
+    if family(owners.values) == "numbers" or not can_pick:
         return owners.values
     a_pair = np.empty(len(owners.values), np.int64)
     a_pair[rows] = np.arange(len(rows))
     if isinstance(ids, Sequence):
         return objects(map(ids.__getitem__, a_pair.tolist()))
-    return np.array(cells[a_pair].to_numpy())
+    return np.array(ids.take(a_pair))

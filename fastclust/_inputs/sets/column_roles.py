@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from fastclust._inputs.sets.columns import Column, Table, listed
 from fastclust._inputs.sets.values import (
     Values,
+    as_list,
     as_number,
     family,
+    objects,
     parse_dates,
     parse_numbers,
 )
@@ -48,8 +50,12 @@ def drop_markers(column: Column, markers: tuple[Any, ...]) -> Column:
     if family(column.values) == "numbers":
         numbers = [n for n in map(as_number, markers) if isinstance(n, int | float)]
         return column.only(~np.isin(column.values, numbers))
-    if family(column.values) != "text":
-        return column
+    if family(column.values) == "dates":
+        parsed_markers = (parse_dates(objects([marker])) for marker in markers)
+        dates = [date[0] for date in parsed_markers if date is not None]
+        return column.only(~np.isin(column.values, dates)) if dates else column
+    if family(column.values) == "durations":
+        return column.only(~np.isin(as_list(column.values), list(map(str, markers))))
     marked = {*markers, *map(str, markers)}
     kept = np.array(
         [v not in marked and str(v).strip() not in marked for v in column.values], dtype=bool

@@ -107,9 +107,10 @@ def _code_column(
     if cells.codes is not None:
         column = make_column(cells.codes, raw, where)
         return replace(column, is_categorical=True) if cells.is_categorical else column
+    if few and kind == "O":  # told apart by address so far
+        column = make_column(*code_objects([raw[few[1]]], len(few[1]), where), where)
+        return Column(few[0], np.append(column.places(), np.int32(-1)), column.values)
     if few:
-        if kind == "O":  # told apart by address so far, which also lets lists through
-            code_objects([raw[few[1]]], len(few[1]), where)
         return make_column(few[0], raw[few[1]], where)
     if kind in "OT":
         return make_column(*code_objects([raw.tolist()], len(raw), where), where)
@@ -142,7 +143,8 @@ def cells_of(data: Any, where: str) -> Cells:
             from fastclust._inputs.sets.frame_columns import series_cells
 
             return series_cells(data, where)
-        if isinstance(data, str | bytes | Set | Mapping) or not isinstance(data, Iterable):
+        is_ordered = isinstance(data, Iterable) and not isinstance(data, Set | Mapping)
+        if not is_ordered or isinstance(data, str | bytes) or is_frame(data):
             raise TypeError(f"{where} must be a list, array or series, not {type(data).__name__}")
         cells = list(data)
         whole = encode.flatten_integers([cells], len(cells))

@@ -18,7 +18,8 @@ from fastclust._record import Record, expect, record
 from fastclust._runtime import start_run
 from fastclust._types import Indices
 
-_CONSTRUCTORS = {"table": "table", "presence": "matrix", "baskets": "baskets", "series": "series"}
+# The other kinds of `Sets` that each kind of items can read.
+_READS = {"table": ("table",), "presence": ("table", "baskets"), "baskets": ("baskets", "presence")}
 
 
 @record
@@ -82,14 +83,12 @@ class Encoding(Record):
         if isinstance(mine, SeriesItems) and isinstance(theirs, SeriesItems):
             return mine.translate(run, theirs, other.rows, name)
         if isinstance(mine, MatrixItems) and isinstance(theirs, MatrixItems):
-            if mine.is_named != theirs.is_named and mine.count == theirs.count:
+            if mine.matches_by_position(theirs, name):
                 return other.rows
-            if not (mine.is_named and theirs.is_named):
-                mine.check_width(theirs.width, name)
-        elif theirs.kind not in _READS[mine.kind]:
+        elif theirs.kind not in _READS.get(mine.kind, ()):
             raise ValueError(
                 f"{name} was read as {theirs.reading}, but the model's data as {mine.reading}: "
-                f"pass the data itself, or use Sets.from_{_CONSTRUCTORS[mine.kind]}"
+                f"pass the data itself, or use Sets.from_{mine.kind.replace('presence', 'matrix')}"
             )
         return mine.read(run, theirs.reopen(run, other, name), name)
 
@@ -113,14 +112,6 @@ class Encoding(Record):
             expect(isinstance(self.weighting, Weighting), "item weights")
             self.weighting._validate()
             expect(len(self.weighting.by_item) == self.n_items, "item weights")
-
-
-_READS = {
-    "table": ("table",),
-    "presence": ("table", "baskets"),
-    "baskets": ("baskets", "presence"),
-    "series": (),
-}
 
 
 @record

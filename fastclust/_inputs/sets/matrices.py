@@ -69,7 +69,7 @@ class MatrixItems(Items):
         if isinstance(new, list | tuple) and new and isinstance(new[0], set | frozenset):
             new = open_baskets(run, new, name)
         elif is_sparse(new) or (not self.layout and _is_numeric_matrix(new)):
-            self.check_width(new.shape[-1], name)
+            self._check_width(new.shape[-1], name)
             rows = Coded(*nonzero_rows(run, new, name))
             if self.count == new.shape[1]:
                 return rows
@@ -91,13 +91,20 @@ class MatrixItems(Items):
             run, table, dict(zip(positions, table.columns(run, positions), strict=True))
         )
 
-    def check_width(self, width: int, name: str) -> None:
+    def _check_width(self, width: int, name: str) -> None:
         if width != self.width and not (self.layout and width == self.count):
             raise ValueError(f"{name} has {width:,} columns, but the model has {self.width:,}")
 
-    @property
-    def is_named(self) -> bool:
-        return bool(self.layout and self.layout.is_named)
+    def matches_by_position(self, other: MatrixItems, name: str) -> bool:
+        """Whether the other's items are these in order, or else must be matched by their keys."""
+        named = [bool(items.layout and items.layout.is_named) for items in (self, other)]
+        if all(named):
+            return False
+        if self.count == other.count and self.filled is None and other.filled is None:
+            return True
+        if any(named) or self.width != other.width:
+            raise ValueError(f"{name} has {other.reading}, but the model {self.reading}")
+        return False
 
     def reopen(self, run: Run, own: Learned, name: str) -> Baskets:
         return Baskets.of(run, own.rows, self._vocabulary.values)

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fastclust._inputs.parameters import check_real
-from fastclust._inputs.sets import column_roles as roles
+from fastclust._inputs.sets.column_roles import has_id_name
 from fastclust._inputs.sets.columns import Column, Layout, Table, open_table
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
-from fastclust._inputs.sets.values import family
+from fastclust._inputs.sets.values import family, parse_dates, parse_numbers
 from fastclust._native.encode import rows_of_baskets, rows_of_columns
 from fastclust._native.run import Run
 from fastclust._record import expect, record
@@ -103,7 +103,10 @@ def _moves(run: Run, table: Table, columns: dict[int, Column], tolerance: float)
     before = None
     for at, column in columns.items():
         if len(column.values) and family(column.values) != "numbers":
-            raise ValueError(f"{table.where(at)} holds {family(column.values)}. {_TRANSPOSE}")
+            raise ValueError(
+                f"{table.where(at)} holds {family(column.values)}, and series must be numbers. "
+                f"{_TRANSPOSE}"
+            )
         now = np.append(column.values.astype(np.float64), np.nan)[column.places()]
         if np.isinf(now).any():
             row = int(np.isinf(now).argmax())
@@ -125,9 +128,10 @@ def learn_series(run: Run, data: Any, tolerance: Any, name: str) -> Learned:
     table = _open_series(data, name)
     columns = dict(enumerate(table.columns(run, range(len(table.names)))))
     ids = table.index
-    first = roles.with_dates_parsed(columns[0])
-    is_text = len(first.values) and family(first.values) == "text"
-    if (is_text and roles.parse_dates(first.values) is None) or roles.has_id_name(table.names[0]):
+    first = columns[0].values
+    holds_names = len(first) and family(first) == "text" and parse_dates(first) is None
+    holds_names = holds_names and parse_numbers(first) is None
+    if holds_names or has_id_name(table.names[0]):
         names = columns.pop(0).present()
         ids = names if len(names) == table.n_rows else ids
     if len(columns) < 2:

@@ -111,7 +111,8 @@ class TableItems(Items):
         return [*((own, value) for own in columns), self.name(key), *columns]
 
     def weight_of(self, key: Any, weights: Mapping[Any, float]) -> float | None:
-        return next((weights[name] for name in self._spellings(key) if name in weights), None)
+        names = self._spellings(key) + ([key[1]] if isinstance(key[1], str) else [])
+        return next((weights[name] for name in names if name in weights), None)
 
     def parents_of(self, key: Any, taxonomy: Mapping[Any, tuple[Any, ...]]) -> tuple[Any, ...]:
         column, value = key

@@ -35,6 +35,10 @@ class Taxonomy(Record):
     def read(cls, taxonomy: Any) -> Taxonomy:
         links: dict[Any, set[Any]] = {}
         for child, above in mapping_entries(taxonomy, "taxonomy", "a mapping from item to parent"):
+            if isinstance(above, Mapping):
+                raise TypeError(
+                    "taxonomy must map each item to its parent, and is not a nested tree"
+                )
             several = isinstance(above, list | set | frozenset | np.ndarray)
             links.setdefault(child, set()).update(map(plain, above if several else [above]))
         parents = [tuple(sorted(above - {None}, key=sort_key)) for above in links.values()]

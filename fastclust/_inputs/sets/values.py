@@ -7,6 +7,7 @@ values: text, numbers and tuples of those. Plain values sort, compare and save a
 from __future__ import annotations
 
 import datetime
+import math
 import numbers
 import re
 from collections.abc import Iterable
@@ -55,8 +56,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, float | numbers.Real | Decimal):
-        whole = np.isfinite(float(value)) and value == int(value)
-        return int(value) if whole else float(value)
+        number: Any = value
+        whole = math.isfinite(number) and number == int(number)
+        return int(number) if whole else float(number)
     if isinstance(value, tuple):
         return tuple(map(plain, value))
     if isinstance(value, frozenset):
@@ -208,6 +210,9 @@ class Vocabulary:
     def find(self, values: Values) -> Indices:
         """The place of each value, or -1."""
         known = self.values
+        if family(known) == "dates" and family(values) == "text":
+            dates = parse_dates(values)
+            values = values if dates is None else dates
         if len(known) and family(known) == family(values) != "text":
             places = np.minimum(known.searchsorted(values), len(known) - 1)
             return np.where(known[places] == values, places, -1).astype(np.int32)
