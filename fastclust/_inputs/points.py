@@ -178,7 +178,7 @@ def _check_objects(array: NDArray[Any], name: str, columns: tuple[str, ...] | No
         # Databases hand over wide integer columns as decimals.
         is_whole_decimal = isinstance(value, Decimal) and value.as_tuple().exponent == 0
         if is_whole_decimal or isinstance(value, numbers.Integral):
-            whole = int(value)
+            whole = int(value)  # type: ignore[arg-type]
             if abs(whole) > LARGEST_VALUE or float(whole) != whole:
                 raise _inexact(whole, name, _cell(row, column, columns))
 

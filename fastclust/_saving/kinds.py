@@ -1,0 +1,60 @@
+"""The records that a file may hold.
+
+The names on the left are part of the format and never change. A file only ever picks a row of
+this table: nothing is imported by a name that it holds.
+"""
+
+from __future__ import annotations
+
+import importlib
+
+from fastclust._record import Record
+
+KINDS = {
+    # What users save.
+    "birch": "_birch.BirchResult",
+    "cure": "_cure.CureResult",
+    "dbscan": "_dbscan.DBSCANResult",
+    "divisive": "_divisive.DivisiveResult",
+    "kmeans": "_kmeans.KMeansResult",
+    "kmedians": "_kmedians.KMediansResult",
+    "kmedoids": "_kmedoids.KMedoidsResult",
+    "rock": "_rock.RockResult",
+    "evaluation": "_evaluate.Evaluation",
+    "comparison": "_evaluate.report.Comparison",
+    "k_scan": "_choose_k.KScan",
+    # Their parts.
+    "basket_items": "_inputs.sets.baskets.BasketItems",
+    "centers": "_centers.Centers",
+    "contingency_table": "metrics._external.ContingencyTable",
+    "description": "_profile.Description",
+    "encoding": "_inputs.sets.encoding.Encoding",
+    "item_model": "_rock.refinement.ItemModel",
+    "item_rows": "_inputs.item_rows.ItemRows",
+    "kept_rows": "_inputs.space.KeptRows",
+    "layout": "_inputs.sets.columns.Layout",
+    "matrix_items": "_inputs.sets.matrices.MatrixItems",
+    "nearness": "_rock.nearness.Nearness",
+    "series_items": "_inputs.sets.series.SeriesItems",
+    "table_items": "_inputs.sets.tables.TableItems",
+    "taxonomy": "_inputs.sets.taxonomy.Taxonomy",
+    "theta_scan": "_rock.scan.ThetaScan",
+    "tree_snapshot": "_cftree.snapshot.TreeSnapshot",
+    "voters": "_rock.voters.Voters",
+    "weighting": "_inputs.sets.weights.Weighting",
+}
+
+
+def record_class(name: str) -> type[Record]:
+    if name not in KINDS:
+        raise ValueError(f"it holds a {name!r:.40}, which this version of fastclust doesn't know")
+    module, _, class_name = KINDS[name].rpartition(".")
+    cls: type[Record] = getattr(importlib.import_module(f"fastclust.{module}"), class_name)
+    return cls
+
+
+def record_name(cls: type[Record]) -> str:
+    for name, home in KINDS.items():
+        if home.endswith(f".{cls.__name__}") and record_class(name) is cls:
+            return name
+    raise TypeError(f"can't save a {cls.__name__}: it is not a kind that the format lists")
