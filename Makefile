@@ -55,7 +55,8 @@ lint: $(VENV)/has-lint build ## check style, types and stubs
 	"$(BIN)/cython-lint" fastclust/_native/*.pyx fastclust/_native/*.pxd
 	@"$(BIN)/clang-format" --dry-run --Werror $(C_FILES)
 	$(PY) -m mypy
-	$(PY) -m mypy.stubtest --concise --allowlist scripts/stubtest_allowlist.txt fastclust._native
+	$(PY) -m mypy.stubtest --concise --ignore-disjoint-bases --mypy-config-file pyproject.toml \
+		--allowlist scripts/stubtest_allowlist.txt fastclust._native
 
 format: $(VENV)/has-lint ## format the Python and C sources
 	"$(BIN)/ruff" format .
@@ -71,7 +72,7 @@ clang: $(VENV)/has-test ## build with clang, and compare its instruction sets
 	scripts/other_build.sh clang $(PY) $(PYTEST) $(or $(TESTS),tests/portability)
 
 neon: $(VENV)/has-test ## cross-compile for Arm, and compare NEON with the baseline in QEMU
-	scripts/other_build.sh neon $(PY) $(PYTEST) $(or $(TESTS),tests/portability)
+	scripts/other_build.sh neon $(PY) -m pytest -q $(or $(TESTS),tests/portability)
 
 old-x86: $(VENV)/has-test build ## run on emulated processors without AVX-512, and without AVX
 	EXPECTED_SIMD=avx2 qemu-x86_64 -cpu Haswell $(PY) -m pytest -q tests/portability

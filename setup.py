@@ -1,6 +1,7 @@
 """Builds csrc/ into a static library, and each .pyx into an abi3 extension that links it."""
 
 import os
+import platform
 import re
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,8 @@ AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
 # Contraction is off so that a distance has the same bits on every instruction set.
 GCC_FLAGS = ["-std=c11", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-pthread"]
+# Not taken from CFLAGS, which many systems set to -O2 for everything.
+CORE_OPTIMISATION = os.environ.get("FASTCLUST_OPTIMISATION", "-O3")
 MSVC_FLAGS = ["/std:c11", "/experimental:c11atomics", "/fp:precise"]
 
 
@@ -56,7 +59,7 @@ class BuildWithCore(build_ext):
         if msvc:
             self.compiler.initialize()
         flags = MSVC_FLAGS if msvc else GCC_FLAGS
-        library = self.build_core(flags if msvc else [*flags, "-O3"], msvc)
+        library = self.build_core(flags if msvc else [*flags, CORE_OPTIMISATION], msvc)
         for extension in self.extensions:
             # The bindings hold no loops, so a light optimisation only saves build time.
             extension.extra_compile_args = flags if msvc else [*flags, "-O1", "-g0"]
@@ -94,6 +97,11 @@ class BuildWithCore(build_ext):
             )
         return target
 
+
+if sysconfig.get_platform().endswith("universal2"):
+    # Each processor has kernels of its own, so one build can't serve both kinds of Mac.
+    os.environ["ARCHFLAGS"] = f"-arch {platform.machine()}"
+    os.environ["_PYTHON_HOST_PLATFORM"] = f"macosx-11.0-{platform.machine()}"
 
 bindings = Extension(
     "*",
