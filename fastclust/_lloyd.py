@@ -69,8 +69,9 @@ def choose_start(
 ) -> Centers:
     """k rows by "k-means++" or at "random"; fewer if there aren't that many to choose from."""
     if init == "k-means++":
-        draws = rng.random((k, min(2 + int(math.log(k)), native.MOST_TRIALS)))
-        seeds: Any = native.choose_seeds(run, rows, draws, manhattan, reports)
+        n_trials, random_seed = 2 + int(math.log(k)), int(rng.integers(2**63))
+        choices = native.choose_seeds(run, rows, k, n_trials, random_seed, manhattan, reports)
+        seeds: Any = choices[:, 0]
     elif rows.weights is None:
         seeds = rng.choice(len(rows), k, replace=False)
     else:

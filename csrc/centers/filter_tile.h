@@ -78,6 +78,24 @@ FC_INLINE void pack_tile(const fc_filter *filter, const fc_members *members,
         }
 }
 
+/* The next tile's rows are fetched a few before each block, behind the arithmetic. */
+typedef struct {
+    const int32_t *next, *end;
+    int step;
+} lookahead;
+
+FC_INLINE lookahead look_ahead(const fc_filter *filter, const fc_members *members,
+                               const int32_t *positions, int remaining) {
+    int end = fc_member_bytes(members) < 32 ? 0 : FC_MIN(remaining, 2 * TILE_ROWS);
+    return (lookahead){positions + FC_MIN(end, TILE_ROWS), positions + end,
+                       (TILE_ROWS * BLOCK_CENTERS - 1) / filter->count + 1};
+}
+
+FC_INLINE void fetch_some(lookahead *rows, const fc_members *members) {
+    for (int i = 0; i < rows->step && rows->next < rows->end; i++)
+        fc_prefetch_member(members, *rows->next++);
+}
+
 /* bias - 2 x.c for BLOCK_CENTERS centres from `first`, all held in registers. */
 FC_INLINE void score_block(const fc_filter *filter, const float *tile, int64_t d, int64_t first,
                            vf scores[BLOCK_CENTERS][TILE_VECTORS]) {

@@ -64,11 +64,23 @@ static fc_status assign_rows(void *context, int64_t begin, int64_t end, int work
     return FC_OK;
 }
 
-static fc_status assign(lloyd *fit, bool first) {
-    if (first)
-        return fc_search_all(fit->run, &fit->search, false, fit->labels, fit->leads);
+static fc_status assign_and_sum(void *context, int64_t begin, int64_t end, int worker) {
+    lloyd *fit = context;
+    for (int64_t start = begin; start < end; start += fit->search.grain) {
+        assign_rows(fit, start, FC_MIN(start + fit->search.grain, end), worker);
+        FC_TRY(fc_check(fit->run));
+    }
+    return fc_sum_chunk(fit->run, &fit->cells, begin >> fit->cells.chunk_bits);
+}
+
+static fc_status reassign(lloyd *fit, bool update_follows) {
+    int64_t n = fit->members->count;
     fc_filter_set(&fit->search.filter, fit->centers, &fit->members->points);
-    return fc_parallel_for(fit->run, fit->members->count, fit->search.grain, assign_rows, fit);
+    /* Summing a chunk at once saves a pass over memory, if chunks are enough to share out. */
+    if (update_follows && fit->cells.n_chunks >= 16 * fc_workers(fit->run))
+        return fc_parallel_for(fit->run, n, (int64_t)1 << fit->cells.chunk_bits, assign_and_sum,
+                               fit);
+    return fc_parallel_for(fit->run, n, fit->search.grain, assign_rows, fit);
 }
 
 static fc_status update(lloyd *fit) {
@@ -226,7 +238,8 @@ fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_option
 
     bool settled = false, relocated;
     for (*n_iter = 0;; ++*n_iter) {
-        FC_TRY(assign(&fit, *n_iter == 0));
+        FC_TRY(*n_iter == 0 ? fc_search_all(run, &fit.search, false, labels, fit.leads)
+                            : reassign(&fit, !settled && *n_iter < options->max_iter));
         /* Small moves don't end the fit while a cluster is empty and could be filled. */
         if (*n_iter == options->max_iter || (settled && mark_occupied(&fit, sizes)))
             break;

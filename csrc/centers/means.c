@@ -22,16 +22,16 @@ fc_status fc_cell_sums_open(fc_run *run, fc_cell_sums *cells, const fc_members *
     *cells = (fc_cell_sums){.members = members, .labels = labels, .k = k};
     cells->chunk_bits = chunk_bits_for(members->count, k, d);
     cells->n_chunks = fc_ceil_div(members->count, (int64_t)1 << cells->chunk_bits);
-    FC_NEW(run, cells->stale, cells->n_chunks * k);
+    FC_NEW(run, cells->states, cells->n_chunks * k);
     FC_NEW(run, cells->first_rows, cells->n_chunks * k);
     FC_NEW(run, cells->sums, cells->n_chunks * k * (d + 1));
     for (int64_t cell = 0; cell < cells->n_chunks * k; cell++)
-        atomic_init(&cells->stale[cell], true);
+        atomic_init(&cells->states[cell], FC_CELL_STALE);
     return FC_OK;
 }
 
 void fc_cell_sums_close(fc_run *run, fc_cell_sums *cells) {
-    fc_free(run, (void *)cells->stale);
+    fc_free(run, (void *)cells->states);
     fc_free(run, (void *)cells->first_rows);
     fc_free(run, cells->sums);
 }
@@ -43,38 +43,65 @@ typedef struct {
     double *weights;
 } update;
 
-FC_INLINE bool is_set(atomic_bool *flag) {
-    return atomic_load_explicit(flag, memory_order_relaxed);
+FC_INLINE int state_of(fc_cell_sums *cells, int64_t cell) {
+    return atomic_load_explicit(&cells->states[cell], memory_order_relaxed);
 }
 
-static fc_status sum_chunk(void *context, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    update *job = context;
-    fc_cell_sums *cells = job->cells;
-    int64_t chunk = begin >> cells->chunk_bits, width = cells->members->points.n_columns + 1;
-    atomic_bool *stale = cells->stale + chunk * cells->k;
+FC_INLINE void set_state(fc_cell_sums *cells, int64_t cell, unsigned char state) {
+    atomic_store_explicit(&cells->states[cell], state, memory_order_relaxed);
+}
+
+static int list_stale_rows(const fc_cell_sums *cells, int64_t begin, int64_t end,
+                           int32_t *positions) {
+    atomic_uchar *states = cells->states + (begin >> cells->chunk_bits) * cells->k;
+    const int32_t *labels = cells->labels;
+    const double *weights = cells->members->weights;
+    int count = 0;
+    for (int64_t i = begin; i < end; i++) {
+        positions[count] = (int32_t)i;
+        if (labels[i] >= 0)
+            count +=
+                atomic_load_explicit(&states[labels[i]], memory_order_relaxed) == FC_CELL_STALE;
+    }
+    if (!weights)
+        return count;
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        positions[kept] = positions[i];
+        kept += weights[positions[i]] > 0;
+    }
+    return kept;
+}
+
+fc_status fc_sum_chunk(fc_run *run, fc_cell_sums *cells, int64_t chunk) {
+    int64_t width = cells->members->points.n_columns + 1, k = cells->k;
     bool any_stale = false;
-    for (int64_t cell = chunk * cells->k; cell < (chunk + 1) * cells->k; cell++)
-        if (is_set(&cells->stale[cell])) {
+    for (int64_t cell = chunk * k; cell < (chunk + 1) * k; cell++)
+        if (state_of(cells, cell) == FC_CELL_STALE) {
             any_stale = true;
             cells->first_rows[cell] = NULL;
             memset(cells->sums + cell * width, 0, (size_t)width * sizeof(double));
         }
+    if (!any_stale)
+        return FC_OK;
 
-    const int32_t *labels = cells->labels;
-    const double *weights = cells->members->weights;
-    for (int64_t start = begin; any_stale && start < end; start += FC_SUM_BATCH) {
+    int64_t end = FC_MIN((chunk + 1) << cells->chunk_bits, cells->members->count);
+    for (int64_t start = chunk << cells->chunk_bits; start < end; start += FC_SUM_BATCH) {
         int32_t positions[FC_SUM_BATCH];
-        int count = 0;
-        for (int64_t i = start, stop = FC_MIN(start + FC_SUM_BATCH, end); i < stop; i++) {
-            positions[count] = (int32_t)i;
-            if (labels[i] >= 0 && (!weights || weights[i] > 0))
-                count += is_set(&stale[labels[i]]);
-        }
-        FC_KERNEL(job->run->isa, fc_add_to_cells)(cells, chunk, positions, count);
-        FC_TRY(fc_check(job->run));
+        int count = list_stale_rows(cells, start, FC_MIN(start + FC_SUM_BATCH, end), positions);
+        FC_KERNEL(run->isa, fc_add_to_cells)(cells, chunk, positions, count);
+        FC_TRY(fc_check(run));
     }
+    for (int64_t cell = chunk * k; cell < (chunk + 1) * k; cell++)
+        if (state_of(cells, cell) == FC_CELL_STALE)
+            set_state(cells, cell, FC_CELL_SUMMED);
     return FC_OK;
+}
+
+static fc_status sum_chunk(void *context, int64_t chunk, int64_t end, int worker) {
+    (void)end, (void)worker;
+    update *job = context;
+    return fc_sum_chunk(job->run, job->cells, chunk);
 }
 
 static void merge_cells(const update *job, int64_t label) {
@@ -108,13 +135,13 @@ static fc_status merge_clusters(void *context, int64_t begin, int64_t end, int w
     update *job = context;
     fc_cell_sums *cells = job->cells;
     for (int64_t label = begin; label < end; label++) {
-        bool any_stale = false;
+        bool changed = false;
         for (int64_t cell = label; cell < cells->n_chunks * cells->k; cell += cells->k)
-            if (is_set(&cells->stale[cell])) {
-                any_stale = true;
-                atomic_store_explicit(&cells->stale[cell], false, memory_order_relaxed);
+            if (state_of(cells, cell) != FC_CELL_MERGED) {
+                changed = true;
+                set_state(cells, cell, FC_CELL_MERGED);
             }
-        if (any_stale)
+        if (changed)
             merge_cells(job, label);
     }
     return FC_OK;
@@ -122,8 +149,8 @@ static fc_status merge_clusters(void *context, int64_t begin, int64_t end, int w
 
 fc_status fc_update_means(fc_run *run, fc_cell_sums *cells, fc_centers *means, double *weights) {
     update job = {run, cells, means, weights};
-    int64_t n = cells->members->count, d = cells->members->points.n_columns;
-    FC_TRY(fc_parallel_for(run, n, (int64_t)1 << cells->chunk_bits, sum_chunk, &job));
+    int64_t d = cells->members->points.n_columns;
+    FC_TRY(fc_parallel_for(run, cells->n_chunks, 1, sum_chunk, &job));
     int64_t grain = 65536 / (cells->n_chunks * (d + 16)) + 1;
     return fc_parallel_for(run, cells->k, grain, merge_clusters, &job);
 }

@@ -11,6 +11,8 @@
 
 #define FC_SUM_BATCH 1024
 
+enum { FC_CELL_MERGED, FC_CELL_SUMMED, FC_CELL_STALE };
+
 typedef struct {
     const fc_members *members;
     const int32_t *labels;
@@ -18,7 +20,7 @@ typedef struct {
     int chunk_bits; /* a chunk has 2^chunk_bits rows */
     int64_t n_chunks;
     /* By chunk, then cluster: */
-    atomic_bool *stale;
+    atomic_uchar *states;
     const void **first_rows; /* NULL for an empty cell */
     double *sums;            /* d sums, then the weight */
 } fc_cell_sums;
@@ -30,9 +32,12 @@ void fc_cell_sums_close(fc_run *run, fc_cell_sums *cells);
 
 /* Call this for the old and the new label of a row that moves. */
 FC_INLINE void fc_cell_sums_touch(fc_cell_sums *cells, int64_t position, int32_t label) {
-    atomic_store_explicit(&cells->stale[(position >> cells->chunk_bits) * cells->k + label], true,
-                          memory_order_relaxed);
+    atomic_store_explicit(&cells->states[(position >> cells->chunk_bits) * cells->k + label],
+                          FC_CELL_STALE, memory_order_relaxed);
 }
+
+/* Sums a chunk's stale cells. fc_update_means would, but by then its rows have left the cache. */
+fc_status fc_sum_chunk(fc_run *run, fc_cell_sums *cells, int64_t chunk);
 
 /* Brings the mean and weight of each touched cluster up to date. An empty one keeps its centre. */
 fc_status fc_update_means(fc_run *run, fc_cell_sums *cells, fc_centers *means, double *weights);

@@ -3,8 +3,6 @@
 
 #include "simd/vec.h"
 
-#define ROWS_AHEAD 16
-
 FC_INLINE vd load_cells(const void *row, int64_t column, bool is_float32) {
     return is_float32 ? vd_load_floats((const float *)row + column)
                       : vd_load((const double *)row + column);
@@ -18,9 +16,10 @@ FC_INLINE void add_rows(const fc_cell_sums *cells, int64_t chunk, const int32_t 
     const int32_t *labels = cells->labels;
     const void **first_rows = cells->first_rows + chunk * cells->k;
     double *all_sums = cells->sums + chunk * cells->k * (d + 1);
+    int ahead = fc_rows_ahead(&members);
     for (int i = 0; i < count; i++) {
-        if (d > 4 && i + ROWS_AHEAD < count)
-            fc_prefetch_member(&members, positions[i + ROWS_AHEAD]);
+        if (d > 4 && i + ahead < count)
+            fc_prefetch_member(&members, positions[i + ahead]);
         int32_t label = labels[positions[i]];
         const void *row = fc_member(&members, positions[i]);
         if (!first_rows[label])

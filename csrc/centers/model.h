@@ -51,4 +51,9 @@ FC_INLINE void fc_prefetch_member(const fc_members *members, int64_t position) {
     FC_PREFETCH(row + fc_member_bytes(members) - 1);
 }
 
+/* How far ahead to fetch scattered rows: enough lines in flight to cover the wait for memory. */
+FC_INLINE int fc_rows_ahead(const fc_members *members) {
+    return (int)(3072 / FC_MAX(fc_member_bytes(members), 64)) + 4;
+}
+
 #endif

@@ -20,14 +20,9 @@ static void filter_tile(const fc_center_search *search, const int32_t *positions
         winner[v] = vf_zero();
     }
 
-    /* The next tile's rows are fetched a few at a time, behind the arithmetic. */
-    int fetched = count, to_fetch = FC_MIN(remaining, 2 * TILE_ROWS);
-    int fetch_step = TILE_ROWS * BLOCK_CENTERS / filter->count + 1;
-    if (fc_member_bytes(search->members) < 32)
-        to_fetch = 0;
+    lookahead next = look_ahead(filter, search->members, positions, remaining);
     for (int64_t first = 0; first < filter->count; first += BLOCK_CENTERS) {
-        for (int stop = FC_MIN(fetched + fetch_step, to_fetch); fetched < stop; fetched++)
-            fc_prefetch_member(search->members, positions[fetched]);
+        fetch_some(&next, search->members);
         vf scores[BLOCK_CENTERS][TILE_VECTORS];
         score_block(filter, tile, d, first, scores);
         FC_UNROLL

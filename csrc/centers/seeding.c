@@ -1,29 +1,57 @@
 /* Arthur and Vassilvitskii, "k-means++: the advantages of careful seeding" (2007), in its greedy
  * form: draw several candidates in proportion to weight times error, and keep the one that lowers
- * the total most (the first of equals). Each seed costs one pass over the rows; memory is O(n). */
+ * the total most (the first of equals).
+ *
+ * A pass over the rows for each seed would wait on memory. So a pool of candidates for several
+ * seeds is drawn and screened in one pass. A candidate is later admitted with probability (its
+ * error now) / (its error when drawn), which is exactly a draw from the current distribution.
+ * Cost: O(n k d log k) time and O(n) memory. */
 #include "centers/seeding.h"
+
+#include <math.h>
+#include <string.h>
 
 #define CELLS_PER_TASK (1 << 15)
 
+typedef void (*block_step)(const fc_seeding *state, int64_t block, int worker);
+
 typedef struct {
     fc_seeding state;
-    fc_isa isa;
+    fc_run *run;
     int64_t n_blocks;
-    bool first;
+    block_step step;
+    double *potentials; /* by block: the weighted sum of errors when the pool was drawn */
+    uint64_t counter;
+    int next; /* the first unused place in the pool */
+    int32_t pool_rows[FC_POOL_SIZE];
+    double pool_errors[FC_POOL_SIZE];
 } seeding;
 
-static fc_status try_blocks(void *context, int64_t begin, int64_t end, int worker) {
+static double uniform(seeding *job) { return (double)(fc_mix(job->counter++) >> 11) * 0x1p-53; }
+
+static fc_status step_blocks(void *context, int64_t begin, int64_t end, int worker) {
     seeding *job = context;
     for (int64_t block = begin; block < end; block++)
-        FC_KERNEL(job->isa, fc_try_candidates)(&job->state, block, worker);
+        job->step(&job->state, block, worker);
     return FC_OK;
 }
 
-static fc_status accept_in_blocks(void *context, int64_t begin, int64_t end, int worker) {
+static fc_status on_every_block(seeding *job, block_step step) {
+    int64_t cells = FC_SEEDING_BLOCK * (job->state.members->points.n_columns + 2);
+    job->step = step;
+    return fc_parallel_for(job->run, job->n_blocks, CELLS_PER_TASK / cells + 1, step_blocks, job);
+}
+
+static fc_status sum_potentials(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     seeding *job = context;
-    for (int64_t block = begin; block < end; block++)
-        FC_KERNEL(job->isa, fc_accept_winner)(&job->state, block, job->first);
+    const double *errors = job->state.errors, *weights = job->state.members->weights;
+    for (int64_t start = begin; start < end; start += FC_SEEDING_BLOCK) {
+        double sum = 0;
+        for (int64_t i = start; i < FC_MIN(start + FC_SEEDING_BLOCK, end); i++)
+            sum += weights ? weights[i] * errors[i] : errors[i];
+        job->potentials[start / FC_SEEDING_BLOCK] = sum;
+    }
     return FC_OK;
 }
 
@@ -34,10 +62,10 @@ static int32_t draw_row(const seeding *job, double target) {
     int64_t block = 0, row = 0;
     double within = 0;
     for (int64_t b = 0; b < job->n_blocks && target >= 0; b++)
-        if (state->blocks[b].potential > 0) {
+        if (job->potentials[b] > 0) {
             block = b;
             within = target;
-            target -= state->blocks[b].potential;
+            target -= job->potentials[b];
         }
     int64_t end = FC_MIN((block + 1) * FC_SEEDING_BLOCK, state->members->count);
     for (int64_t i = block * FC_SEEDING_BLOCK; i < end && within >= 0; i++) {
@@ -48,90 +76,132 @@ static int32_t draw_row(const seeding *job, double target) {
     return (int32_t)row;
 }
 
-static void set_candidate(fc_seeding *state, int trial, int32_t row) {
+/* The pool is left empty when every row with weight is at a seed. */
+static fc_status fill_pool(seeding *job, int size) {
+    fc_seeding *state = &job->state;
+    const fc_members *members = state->members;
+    FC_TRY(fc_parallel_for(job->run, members->count, 32 * FC_SEEDING_BLOCK, sum_potentials, job));
+    double potential = 0;
+    for (int64_t block = 0; block < job->n_blocks; block++)
+        potential += job->potentials[block];
+    job->next = 0;
+    state->pool.count = potential > 0 ? size : 0;
+    for (int place = 0; place < state->pool.count; place++) {
+        int32_t row = job->pool_rows[place] = draw_row(job, uniform(job) * potential);
+        job->pool_errors[place] = state->errors[row];
+        fc_copy_member(members, row, state->pool.anchors + place * members->points.n_columns);
+    }
+    return FC_OK;
+}
+
+/* False if the pool runs out. */
+static bool admit_trials(seeding *job, int n_trials) {
+    fc_seeding *state = &job->state;
     int64_t d = state->members->points.n_columns;
-    double *values = state->candidates.anchors + trial * d;
-    fc_copy_member(state->members, row, values);
-    for (int64_t column = 0; column < d; column++)
-        state->by_column[column * FC_MOST_TRIALS + trial] = values[column];
+    for (state->n_trials = 0; state->n_trials < n_trials; job->next++) {
+        int place = job->next;
+        if (place == state->pool.count)
+            return false;
+        if (uniform(job) >= state->errors[job->pool_rows[place]] / job->pool_errors[place])
+            continue;
+        for (int64_t column = 0; column < d; column++)
+            state->by_column[column * FC_MOST_TRIALS + state->n_trials] =
+                state->pool.anchors[place * d + column];
+        state->trials[state->n_trials++] = place;
+    }
+    return true;
+}
+
+/* Errors fall quickly over the first seeds, and would spoil a large pool. */
+static int pool_size(int32_t n_seeds, int32_t k, int n_trials) {
+    int64_t rounds = FC_MIN(n_seeds / 2 + 1, k - n_seeds);
+    return (int)FC_MIN(fc_round_up(rounds * n_trials, FC_FILTER_GROUP), FC_POOL_SIZE);
 }
 
 static int best_trial(const seeding *job) {
     double gains[FC_MOST_TRIALS] = {0};
     int best = 0;
     for (int64_t block = 0; block < job->n_blocks; block++)
-        for (int trial = 0; trial < job->state.candidates.count; trial++)
+        for (int trial = 0; trial < job->state.n_trials; trial++)
             gains[trial] += job->state.blocks[block].gains[trial];
-    for (int trial = 1; trial < job->state.candidates.count; trial++)
+    for (int trial = 1; trial < job->state.n_trials; trial++)
         best = gains[trial] > gains[best] ? trial : best;
     return best;
 }
 
-static fc_status open_seeding(fc_run *run, seeding *job, int n_trials) {
+/* With equal errors, the first seed is drawn by weight alone. */
+static void level_errors(const fc_seeding *state, int64_t block, int worker) {
+    (void)worker;
+    for (int i = 0; i < FC_SEEDING_BLOCK; i++)
+        state->errors[block * FC_SEEDING_BLOCK + i] = 1;
+}
+
+static void forget_errors(const fc_seeding *state, int64_t block, int worker) {
+    (void)worker;
+    for (int i = 0; i < FC_SEEDING_BLOCK; i++)
+        state->errors[block * FC_SEEDING_BLOCK + i] = INFINITY;
+}
+
+static fc_status open_seeding(seeding *job) {
+    fc_run *run = job->run;
     fc_seeding *state = &job->state;
-    int64_t n = state->members->count, d = state->members->points.n_columns;
-    job->n_blocks = fc_ceil_div(n, FC_SEEDING_BLOCK);
-    FC_NEW(run, state->candidates.anchors, n_trials * d);
-    FC_NEW_ZEROED(run, state->candidates.offsets, n_trials * d);
+    int64_t d = state->members->points.n_columns;
+    job->n_blocks = fc_ceil_div(state->members->count, FC_SEEDING_BLOCK);
+    FC_NEW(run, state->pool.anchors, FC_POOL_SIZE * d);
+    FC_NEW_ZEROED(run, state->pool.offsets, FC_POOL_SIZE * d);
     FC_NEW_ZEROED(run, state->by_column, FC_MOST_TRIALS * (d + 1));
     FC_NEW(run, state->errors, job->n_blocks * FC_SEEDING_BLOCK);
     FC_NEW(run, state->blocks, job->n_blocks);
-    /* With equal errors, the first seed is drawn by weight alone. */
-    for (int64_t block = 0; block < job->n_blocks; block++) {
-        double weight = 0;
-        for (int64_t i = block * FC_SEEDING_BLOCK; i < (block + 1) * FC_SEEDING_BLOCK; i++) {
-            state->errors[i] = i < n;
-            weight += i < n ? fc_member_weight(state->members, i) : 0;
-        }
-        state->blocks[block].potential = weight;
-        FC_TRY(fc_check(run));
-    }
-    return fc_filter_open(run, &state->filter, d, n_trials);
+    FC_NEW(run, job->potentials, job->n_blocks);
+    return fc_filter_open(run, &state->filter, d, FC_POOL_SIZE);
 }
 
-static void close_seeding(fc_run *run, fc_seeding *state) {
-    fc_free(run, state->candidates.anchors);
-    fc_free(run, state->candidates.offsets);
-    fc_free(run, state->by_column);
-    fc_free(run, state->errors);
-    fc_free(run, state->blocks);
-    fc_filter_close(run, &state->filter);
+static void close_seeding(seeding *job) {
+    fc_run *run = job->run;
+    fc_free(run, job->state.pool.anchors);
+    fc_free(run, job->state.pool.offsets);
+    fc_free(run, job->state.by_column);
+    fc_free(run, job->state.errors);
+    fc_free(run, job->state.blocks);
+    fc_free(run, job->potentials);
+    fc_filter_close(run, &job->state.filter);
 }
 
 fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, bool manhattan,
-                          const double *draws, int n_trials, bool reports, int32_t *seeds,
+                          uint64_t random_seed, int n_trials, bool reports, int32_t *choices,
                           int32_t *n_seeds) {
-    seeding job = {.state = {.members = members, .candidates.manhattan = manhattan},
-                   .isa = run->isa};
+    seeding job = {.state = {.members = members, .pool.manhattan = manhattan},
+                   .run = run,
+                   .counter = random_seed};
     fc_seeding *state = &job.state;
-    FC_TRY(open_seeding(run, &job, n_trials));
+    FC_TRY(open_seeding(&job));
     if (reports)
         FC_TRY(fc_stage(run, "seeding", k));
-    int64_t grain = CELLS_PER_TASK / (FC_SEEDING_BLOCK * (members->points.n_columns + 4)) + 1;
+    state->filter.usable = false;
+    FC_TRY(on_every_block(&job, level_errors));
+    FC_TRY(fill_pool(&job, 1));
+    admit_trials(&job, 1);
+    FC_TRY(on_every_block(&job, forget_errors));
+    for (int trial = 0; trial < n_trials; trial++)
+        choices[trial] = job.pool_rows[0];
 
-    for (*n_seeds = 0; *n_seeds < k; ++*n_seeds, draws += n_trials) {
-        double potential = 0;
-        for (int64_t block = 0; block < job.n_blocks; block++)
-            potential += state->blocks[block].potential;
-        if (potential == 0)
-            break;
-        job.first = *n_seeds == 0;
-        state->candidates.count = job.first ? 1 : n_trials;
-        int32_t rows[FC_MOST_TRIALS];
-        for (int trial = 0; trial < state->candidates.count; trial++) {
-            rows[trial] = draw_row(&job, draws[trial] * potential);
-            set_candidate(state, trial, rows[trial]);
+    for (*n_seeds = 1; *n_seeds < k; ++*n_seeds) {
+        FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_accept_winner)));
+        if (!admit_trials(&job, n_trials)) {
+            FC_TRY(fill_pool(&job, pool_size(*n_seeds, k, n_trials)));
+            if (!admit_trials(&job, n_trials))
+                break;
+            fc_filter_set(&state->filter, &state->pool, &members->points);
+            if (state->filter.usable)
+                FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_screen_pool)));
         }
-        if (!job.first) {
-            fc_filter_set(&state->filter, &state->candidates, &members->points);
-            FC_TRY(fc_parallel_for(run, job.n_blocks, grain, try_blocks, &job));
-            state->winner = best_trial(&job);
-        }
-        seeds[*n_seeds] = rows[state->winner];
-        if (*n_seeds + 1 < k)
-            FC_TRY(fc_parallel_for(run, job.n_blocks, 4 * grain, accept_in_blocks, &job));
+        FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_measure_gains)));
+        state->winner = best_trial(&job);
+        choices += n_trials;
+        for (int trial = 0; trial < n_trials; trial++)
+            choices[trial] = job.pool_rows[state->trials[(state->winner + trial) % n_trials]];
         FC_TRY(fc_advance(run, reports));
     }
-    close_seeding(run, state);
+    close_seeding(&job);
     return FC_OK;
 }

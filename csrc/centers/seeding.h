@@ -4,42 +4,40 @@
 
 #include "centers/filter.h"
 
-#define FC_SEEDING_BLOCK 1024
 #define FC_MOST_TRIALS 16
 
-/* Chooses up to k rows: fewer only when no other row with weight is left. `draws` holds
- * k x n_trials uniform numbers in [0, 1), with n_trials at most FC_MOST_TRIALS. */
+/* Chooses up to k rows: fewer only when no other row with weight is left. `choices` is
+ * k x n_trials, and each line gets the candidates that were tried, the chosen one first. */
 fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, bool manhattan,
-                          const double *draws, int n_trials, bool reports, int32_t *seeds,
+                          uint64_t random_seed, int n_trials, bool reports, int32_t *choices,
                           int32_t *n_seeds);
 
 /* The rest is shared with seeding.simd.c. */
 
-typedef struct {
-    uint16_t row;    /* within its block */
-    uint16_t trials; /* a bit for each candidate that is nearer than all seeds so far */
-} fc_improvement;
+#define FC_SEEDING_BLOCK 1024
+#define FC_SEEDING_WORDS (FC_SEEDING_BLOCK / 32)
+#define FC_POOL_SIZE 64
 
 typedef struct {
-    double potential;             /* the weighted sum of `errors` */
-    double gains[FC_MOST_TRIALS]; /* what each candidate would take off it */
-    int n_improvements;
-    fc_improvement improvements[FC_SEEDING_BLOCK];
+    /* For each candidate in the pool, a bit for each row that it may be nearer to than any seed. */
+    uint32_t hopeful[FC_POOL_SIZE][FC_SEEDING_WORDS];
+    double gains[FC_MOST_TRIALS]; /* what each trial would take off the weighted sum of errors */
 } fc_seeding_block;
 
 typedef struct {
     const fc_members *members;
-    fc_centers candidates;
-    double *by_column; /* the candidates again, FC_MOST_TRIALS to a column, and a spare column */
-    fc_filter filter;
     double *errors; /* of each row, against its nearest seed; padded to whole blocks */
     fc_seeding_block *blocks;
-    int winner;
+    fc_centers pool;
+    fc_filter filter;
+    int n_trials, winner;
+    int trials[FC_MOST_TRIALS]; /* places in the pool */
+    double *by_column;          /* their values, FC_MOST_TRIALS to a column, and a spare column */
 } fc_seeding;
 
-/* Fills in the block's gains and improvements. */
-FC_DECLARE_KERNEL(void, fc_try_candidates, (const fc_seeding *state, int64_t block, int worker));
-/* Lowers the block's errors and potential to what the winner makes them. */
-FC_DECLARE_KERNEL(void, fc_accept_winner, (const fc_seeding *state, int64_t block, bool first));
+FC_DECLARE_KERNEL(void, fc_screen_pool, (const fc_seeding *state, int64_t block, int worker));
+FC_DECLARE_KERNEL(void, fc_measure_gains, (const fc_seeding *state, int64_t block, int worker));
+/* Lowers the block's errors to what the winning trial makes them. */
+FC_DECLARE_KERNEL(void, fc_accept_winner, (const fc_seeding *state, int64_t block, int worker));
 
 #endif

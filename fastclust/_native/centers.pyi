@@ -2,13 +2,11 @@ from fastclust._centers import Centers, Rows
 from fastclust._native.run import Run
 from fastclust._types import Counts, Floats, Indices
 
-MOST_TRIALS: int
-
 def nearest(run: Run, rows: Rows, centers: Centers, reports: bool) -> Indices: ...
 def fill_means(run: Run, rows: Rows, labels: Indices, means: Centers) -> Floats: ...
 def errors(run: Run, rows: Rows, labels: Indices, centers: Centers, by_row: bool) -> Floats: ...
 def choose_seeds(
-    run: Run, rows: Rows, draws: Floats, manhattan: bool, reports: bool
+    run: Run, rows: Rows, k: int, n_trials: int, random_seed: int, manhattan: bool, reports: bool
 ) -> Indices: ...
 def lloyd(
     run: Run, rows: Rows, centers: Centers, max_iter: int, least_shift: float, reports: bool

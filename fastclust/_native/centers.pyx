@@ -1,6 +1,6 @@
 """Bindings of csrc/centers for methods whose clusters have a centre."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from fastclust._native.run cimport Run, fc_points, fc_run, fc_status, view_points
 
@@ -34,7 +34,7 @@ cdef extern from "centers/means.h" nogil:
 cdef extern from "centers/seeding.h" nogil:
     enum: FC_MOST_TRIALS
     fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, bint manhattan,
-                              const double *draws, int n_trials, bint reports, int32_t *seeds,
+                              uint64_t random_seed, int n_trials, bint reports, int32_t *choices,
                               int32_t *n_seeds)
 
 cdef extern from "centers/lloyd.h" nogil:
@@ -45,8 +45,6 @@ cdef extern from "centers/lloyd.h" nogil:
 
     fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
                        fc_centers *centers, int32_t *labels, int64_t *sizes, int64_t *n_iter)
-
-MOST_TRIALS = FC_MOST_TRIALS
 
 
 cdef int view_members(object rows, fc_members *members) except -1:
@@ -119,20 +117,22 @@ def errors(Run run, rows, const int32_t[::1] labels, centers, bint by_row):
     return result
 
 
-def choose_seeds(Run run, rows, const double[:, ::1] draws, bint manhattan, bint reports):
+def choose_seeds(
+    Run run, rows, int32_t k, int n_trials, uint64_t random_seed, bint manhattan, bint reports
+):
+    """For each seed, the candidates that were tried, the chosen one first."""
     cdef fc_members members
     cdef fc_status status
     cdef int32_t n_seeds = 0
     view_members(rows, &members)
-    seeds = np.empty(draws.shape[0], np.int32)
-    cdef int32_t[::1] out = seeds
+    choices = np.empty((k, min(n_trials, FC_MOST_TRIALS)), np.int32)
+    cdef int32_t[:, ::1] out = choices
     with nogil:
         status = fc_choose_seeds(
-            run.c, &members, draws.shape[0], manhattan, &draws[0, 0], draws.shape[1], reports,
-            &out[0], &n_seeds,
+            run.c, &members, k, manhattan, random_seed, out.shape[1], reports, &out[0, 0], &n_seeds
         )
     run.check(status)
-    return seeds[:n_seeds]
+    return choices[:n_seeds]
 
 
 def lloyd(Run run, rows, centers, int64_t max_iter, double least_shift, bint reports):

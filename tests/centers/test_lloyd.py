@@ -1,5 +1,8 @@
 """k-means and k-medians against the brute-force iteration."""
 
+from collections import Counter
+from itertools import permutations
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -8,7 +11,8 @@ import fastclust as fc
 from fastclust._centers import Rows
 from fastclust._native.centers import choose_seeds
 from fastclust._runtime import start_run
-from tests.reference.centers import greedy_seeds, lloyd
+from tests.helpers import col
+from tests.reference.centers import errors_to, lloyd
 
 both_methods = pytest.mark.parametrize("method", [fc.kmeans, fc.kmedians])
 
@@ -104,15 +108,34 @@ def test_same_bits_on_every_level_and_thread_count(method, simd, monkeypatch):
     ("n", "d", "n_trials", "dtype", "shift"),
     [(2500, 2, 3, "f4", 0), (300, 19, 7, "f8", 1.7e9), (100, 1, 16, "f8", 0), (99, 40, 9, "f4", 9)],
 )
-def test_seeds_equal_brute_force(simd, manhattan, n, d, n_trials, dtype, shift):
-    rng = np.random.default_rng(n)
+def test_each_seed_is_the_best_of_its_candidates(simd, manhattan, n, d, n_trials, dtype, shift):
     X = (blobs(n, d) + shift).astype(dtype)
-    draws = rng.random((12, n_trials))
-    for weights in (None, rng.integers(3, size=n).astype(float)):
+    for weights in (None, np.arange(n) % 3.0):
         with start_run() as run:
-            seeds = choose_seeds(run, Rows(X, weights), draws, manhattan, False)
-        ones = np.ones(n) if weights is None else weights
-        assert_array_equal(seeds, greedy_seeds(X, draws, ones, manhattan))
+            choices = choose_seeds(run, Rows(X, weights), 30, n_trials, n, manhattan, False)
+        weights = np.ones(n) if weights is None else weights
+        own = np.full(n, np.inf)
+        for candidates in choices:
+            assert (weights * own.clip(max=1))[candidates].all()
+            errors = np.minimum(errors_to(X, X[candidates], manhattan=manhattan), own[:, None])
+            costs = weights @ errors
+            assert costs[0] == pytest.approx(costs.min(), rel=1e-13)
+            own = errors[:, 0]
+        assert len(choices) == 30
+
+
+def test_seeds_are_drawn_in_proportion_to_weight_times_error():
+    X, weights = col(0, 1, 3, 7, 12), np.array([1, 2, 1, 3, 0.5])
+    errors, n_runs = errors_to(X, X), 6000
+    with start_run(1) as run:
+        draws = [choose_seeds(run, Rows(X, weights), 3, 1, 1000 * s, 0, 0) for s in range(n_runs)]
+    counts = Counter(tuple(seeds[:, 0]) for seeds in draws)
+    chi_square = 0
+    for a, b, c in permutations(range(5), 3):
+        second, third = weights * errors[a], weights * np.minimum(errors[a], errors[b])
+        chance = weights[a] / weights.sum() * second[b] / second.sum() * third[c] / third.sum()
+        chi_square += (counts[a, b, c] - n_runs * chance) ** 2 / (n_runs * chance)
+    assert chi_square < 100  # 59 degrees of freedom
 
 
 @pytest.mark.parametrize("options", [{"tol": 0}, {"tol": 1e-4}, {"tol": 1e-2}, {"max_iter": 3}])

@@ -33,19 +33,3 @@ def lloyd(X, centers, weights=None, max_iter=300, tol=0.0, manhattan=False):
         n_iter, shift = n_iter + 1, ((centers - previous) ** 2).sum()
     errors = errors_to(X, centers, manhattan=manhattan)
     return errors.argmin(1), centers, weights @ errors.min(1), n_iter
-
-
-def greedy_seeds(X, draws, weights, manhattan=False):
-    """Greedy k-means++, with a row of uniform numbers for each seed."""
-    X = np.asarray(X, float)
-
-    def draw(shares, uniform):
-        return np.searchsorted(np.cumsum(shares), uniform * shares.sum(), side="right")
-
-    seeds = [draw(weights, draws[0, 0])]
-    for uniform in draws[1:]:
-        own = errors_to(X, X[seeds], manhattan=manhattan).min(1)
-        candidates = draw(weights * own, uniform)
-        drops = np.maximum(own[:, None] - errors_to(X, X[candidates], manhattan=manhattan), 0)
-        seeds.append(candidates[np.cumsum(weights[:, None] * drops, axis=0)[-1].argmax()])
-    return seeds
