@@ -27,13 +27,14 @@ typedef struct {
 } group;
 
 /* Among n scattered rows, some s lie r times closer to each other than to the rest with a chance of
- * about n / r^(s - 1) on a line, and less in more dimensions. */
-static bool is_small_cluster(const fc_outlier_rule *rule, group g, double next_height) {
+ * about n / r^(d (s - 1)). The d used is modest, as rows may fill fewer dimensions than they have. */
+static bool is_small_cluster(const fc_outlier_rule *rule, group g, double next_height, int64_t n_columns) {
+    double dimensions = (double)(FC_MIN(n_columns, 3) + 1) / 2;
     double n_rows = (double)rule->n_rows, separation = next_height / g.height;
     bool at_risk = 2 * g.rows * (double)rule->n_clusters <= n_rows || 2 * g.lone_rows > g.rows;
     return at_risk && g.rows > FC_MIN(fc_outlier_size(rule), PAPER_SIZE) &&
            separation >= LEAST_SEPARATION &&
-           (g.n_distinct == 1 || (g.n_distinct - 1) * log(separation) >= log(n_rows));
+           (g.n_distinct == 1 || dimensions * (g.n_distinct - 1) * log(separation) >= log(n_rows));
 }
 
 fc_status fc_spare_small_clusters(fc_run *run, fc_outlier_rule *rule, const fc_sites *sites,
@@ -57,8 +58,8 @@ fc_status fc_spare_small_clusters(fc_run *run, fc_outlier_rule *rule, const fc_s
         int32_t a = fc_find(parents, merge.low_row), b = fc_find(parents, merge.high_row);
         group *low = &groups[steps[i].low = FC_MIN(a, b)];
         group high = groups[steps[i].high = FC_MAX(a, b)];
-        steps[i].low_spared = is_small_cluster(rule, *low, merge.height);
-        steps[i].high_spared = is_small_cluster(rule, high, merge.height);
+        steps[i].low_spared = is_small_cluster(rule, *low, merge.height, sites->n_columns);
+        steps[i].high_spared = is_small_cluster(rule, high, merge.height, sites->n_columns);
         *low = (group){low->rows + high.rows, i < n_early ? 0 : low->lone_rows + high.lone_rows,
                        FC_MAX(FC_MAX(low->height, high.height), merge.height),
                        low->n_distinct + high.n_distinct};

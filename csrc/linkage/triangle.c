@@ -12,12 +12,13 @@
 
 #include "neighbors/tile.h"
 
-enum { CLUSTERS_PER_PAIR = 32, CELLS_PER_TASK = 1 << 18, AHEAD = 24 };
+enum { CLUSTERS_PER_PAIR = 32, CELLS_PER_TASK = 1 << 20, COLUMN_BAND = 64, AHEAD = 24 };
 enum { TILE_ROWS = 16, TILE_WIDTH = 256 };
 
 typedef struct {
     int32_t first, second; /* first < second, and the merged cluster takes the first's place */
-    fc_shares shares;
+    int32_t heavy, light;  /* the same two */
+    double share;
 } pair;
 
 /* Clusters are numbered from 0 in the order of their lowest rows, anew after each round. */
@@ -108,50 +109,69 @@ static pair record_merge(triangle *t, int32_t first, int32_t second) {
     t->heights[first] = FC_MAX(*cell(t, first, second), below);
     fc_merges_add(t->merges, t->rows[first], t->rows[second], t->heights[first]);
     double total = t->weights[first] + t->weights[second];
-    fc_shares shares = {t->weights[first] / total, t->weights[second] / total};
+    int32_t light = t->weights[second] <= t->weights[first] ? second : first;
+    double share = t->average ? t->weights[light] / total : -1;
     t->weights[first] = total;
     t->merged_into[second] = first;
-    return (pair){first, second, t->average ? shares : (fc_shares){-1, -1}};
+    return (pair){first, second, light == second ? first : second, light, share};
 }
 
 /* Joins the part of a pair's rows that lies between the two, where the second has only a column.
  * A pair writes only what concerns clusters that end up after it, which no other pair reads. */
 static fc_status join_between(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    const triangle *t = context;
+    const triangle t = *(triangle *)context;
+    pair pairs[COLUMN_BAND]; /* those whose second is in this band, by rising first */
+    int count = 0;
     for (int64_t second = begin; second < end; second++) {
-        if (t->merged_into[second] == second)
+        if (t.merged_into[second] == second)
             continue;
-        pair p = t->pairs[t->pairs_before[t->merged_into[second]]];
-        double *row = t->values + t->starts[p.first];
-        const double *column = t->values + second;
-        for (int64_t k = p.first + 1; k < second; k++) {
-            FC_PREFETCH(column + t->starts[FC_MIN(k + AHEAD, second - 1)]);
-            if (t->merged_into[k] > p.first)
-                row[k] = fc_join(row[k], column[t->starts[k]], p.shares);
+        int at = count++;
+        for (; at > 0 && pairs[at - 1].first > t.merged_into[second]; at--)
+            pairs[at] = pairs[at - 1];
+        pairs[at] = t.pairs[t.pairs_before[t.merged_into[second]]];
+    }
+    for (int64_t k = count ? pairs[0].first + 1 : end; k < end; k++) {
+        const double *row = t.values + t.starts[k];
+        const double *later = t.values + t.starts[FC_MIN(k + AHEAD / 2, end - 1)];
+        for (const pair *p = pairs; p < pairs + count && p->first < t.merged_into[k]; p++) {
+            if (k >= p->second)
+                continue;
+            FC_PREFETCH(later + p->second);
+            double *joined = t.values + (t.starts[p->first] + k), parts[2] = {*joined, row[p->second]};
+            *joined = fc_join(parts[p->heavy != p->first], parts[p->heavy == p->first], p->share);
         }
     }
     return FC_OK;
 }
 
 static fc_status close_up_rows(void *context, int64_t begin, int64_t end, int worker) {
-    const triangle *t = context;
+    const triangle t = *(triangle *)context;
     for (int64_t place = begin; place < end; place++) {
-        int32_t i = t->survivors[place];
-        double *row = t->values + t->starts[i];
-        const pair *p = t->pairs + t->pairs_before[i], *last = t->pairs + t->n_pairs;
+        int32_t i = t.survivors[place];
+        double *row = t.values + t.starts[i];
+        const pair *p = t.pairs + t.pairs_before[i], *last = t.pairs + t.n_pairs;
         if (p < last && p->first == i) {
-            int64_t from = p->second + 1;
-            FC_KERNEL(t->run->isa, fc_join_rows)(
-                row + from, t->values + (t->starts[p->second] + from), t->count - from, p->shares);
+            const double *part = t.values + p->second + 1;
+            FC_KERNEL(t.run->isa, fc_join_rows)(row + p->second + 1, part + t.starts[p->heavy],
+                                                part + t.starts[p->light], t.count - p->second - 1,
+                                                p->share);
             p++;
         }
         for (; p < last; p++)
-            row[p->first] = fc_join(row[p->first], row[p->second], p->shares);
+            row[p->first] = fc_join(row[p->heavy], row[p->light], p->share);
+        /* The next row is fetched meanwhile, as the joins above would meet it out of order. */
+        const double *next = t.values + t.starts[t.survivors[FC_MIN(place + 1, end - 1)]];
         double *closed = row + (i - place);
-        for (int64_t j = place + 1; j < t->n_survivors; j++)
-            closed[j] = row[t->survivors[j]];
-        offer_row(t, closed - t->values, place, t->n_survivors, worker);
+        int64_t j = place + 1;
+        for (; j + 4 <= t.n_survivors; j += 4) {
+            FC_PREFETCH(next + t.survivors[j]);
+            for (int64_t at = j; at < j + 4; at++)
+                closed[at] = row[t.survivors[at]];
+        }
+        for (; j < t.n_survivors; j++)
+            closed[j] = row[t.survivors[j]];
+        offer_row(&t, closed - t.values, place, t.n_survivors, worker);
     }
     return FC_OK;
 }
@@ -189,7 +209,7 @@ static fc_status merge_mutual_pairs(triangle *t) {
             t->pairs[t->n_pairs++] = record_merge(t, i, (int32_t)t->nearest[i]);
     }
     list_survivors(t);
-    FC_TRY(fc_parallel_for(t->run, t->count, 64, join_between, t));
+    FC_TRY(fc_parallel_for(t->run, t->count, COLUMN_BAND, join_between, t));
     return fc_advance(t->run, t->n_pairs);
 }
 
@@ -211,7 +231,7 @@ static int32_t nearest_survivor(const triangle *t, int32_t i, int32_t previous) 
 }
 
 static void merge_now(triangle *t, int32_t first, int32_t second) {
-    fc_shares shares = record_merge(t, first, second).shares;
+    pair p = record_merge(t, first, second);
     int64_t n_left = 0;
     for (int64_t place = 0; place < t->n_survivors; place++) {
         int32_t k = t->survivors[place];
@@ -219,7 +239,7 @@ static void merge_now(triangle *t, int32_t first, int32_t second) {
         FC_PREFETCH(cell(t, later, first));
         FC_PREFETCH(cell(t, later, second));
         if (k != first && k != second)
-            *cell(t, k, first) = fc_join(*cell(t, k, first), *cell(t, k, second), shares);
+            *cell(t, k, first) = fc_join(*cell(t, k, p.heavy), *cell(t, k, p.light), p.share);
         if (k != second)
             t->survivors[n_left++] = k;
     }

@@ -9,22 +9,16 @@
 fc_status fc_triangle_linkage(fc_run *run, const fc_space *space, const double *weights,
                               bool average, fc_merges *merges);
 
-typedef struct {
-    double first, second; /* each part's share of the weight; negative for complete linkage */
-} fc_shares;
-
-/* The distance to a merged cluster, from those to its two parts. Equal distances give exactly that
- * distance, and the step starts from the heavier part, so that nothing cancels. */
-FC_INLINE double fc_join(double first, double second, fc_shares shares) {
-    if (shares.first < 0)
-        return FC_MAX(first, second);
-    return shares.second <= shares.first ? first + shares.second * (second - first)
-                                         : second + shares.first * (first - second);
+/* The distance to a merged cluster, from those to its heavier and lighter parts. `share` is the
+ * lighter's share of the weight, or negative for complete linkage. Equal distances give exactly
+ * that distance, and since the share is at most a half, nothing cancels. */
+FC_INLINE double fc_join(double heavy, double light, double share) {
+    return share < 0 ? FC_MAX(heavy, light) : heavy + share * (light - heavy);
 }
 
-/* first[j] = fc_join(first[j], second[j], shares) for j below count. */
+/* fc_join of `count` values. `out` may be one of the other two. */
 FC_DECLARE_KERNEL(void, fc_join_rows,
-                  (double *first, const double *second, int64_t count, fc_shares shares));
+                  (double *out, const double *heavy, const double *light, int64_t count, double share));
 
 /* Offers row[j], for j in (i, end), to both i and j as a nearest neighbour. An offer is taken if it
  * is less than least[.], so if rows come in rising order, ties go to the lowest. */

@@ -3,18 +3,15 @@
 
 #include "simd/vec.h"
 
-void FC_SIMD(fc_join_rows)(double *first, const double *second, int64_t count, fc_shares shares) {
-    const double *heavy = shares.second <= shares.first ? first : second;
-    const double *light = heavy == first ? second : first;
-    vd share = vd_set(FC_MIN(shares.first, shares.second));
+void FC_SIMD(fc_join_rows)(double *out, const double *heavy, const double *light, int64_t count,
+                           double share) {
     int64_t j = 0;
     for (; j + VD_LANES <= count; j += VD_LANES) {
         vd a = vd_load(heavy + j), b = vd_load(light + j);
-        vd_store(first + j,
-                 shares.first < 0 ? vd_max(a, b) : vd_add(a, vd_mul(share, vd_sub(b, a))));
+        vd_store(out + j, share < 0 ? vd_max(a, b) : vd_add(a, vd_mul(vd_set(share), vd_sub(b, a))));
     }
     for (; j < count; j++)
-        first[j] = fc_join(first[j], second[j], shares);
+        out[j] = fc_join(heavy[j], light[j], share);
 }
 
 FC_INLINE void offer(const double *row, int64_t i, int64_t j, double *least, double *nearest) {
