@@ -114,9 +114,9 @@ fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, co
     c->pairs.first_site = c->first_site;
     c->pairs.next_site = c->next_site;
     FC_TRY(repeat_merges(run, c, merges));
-    int64_t n_searches;
+    int64_t n_searches = count;
     if (merges->count == 0)
-        FC_TRY(fc_pairs_refresh(run, &c->pairs, &n_searches));
+        FC_TRY(fc_pairs_refresh(run, &c->pairs, NULL, &n_searches));
     return fc_pairs_start_heap(run, &c->pairs, count);
 }
 

@@ -27,8 +27,10 @@ typedef struct {
 } group;
 
 /* Among n scattered rows, some s lie r times closer to each other than to the rest with a chance of
- * about n / r^(d (s - 1)). The d used is modest, as rows may fill fewer dimensions than they have. */
-static bool is_small_cluster(const fc_outlier_rule *rule, group g, double next_height, int64_t n_columns) {
+ * about n / r^(d (s - 1)). The d used is modest, as rows may fill fewer dimensions than they have.
+ */
+static bool is_small_cluster(const fc_outlier_rule *rule, group g, double next_height,
+                             int64_t n_columns) {
     double dimensions = (double)(FC_MIN(n_columns, 3) + 1) / 2;
     double n_rows = (double)rule->n_rows, separation = next_height / g.height;
     bool at_risk = 2 * g.rows * (double)rule->n_clusters <= n_rows || 2 * g.lone_rows > g.rows;

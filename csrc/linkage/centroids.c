@@ -7,6 +7,7 @@
 #include "linkage/centroids.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "linkage/closest_pair.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     fc_site_index index;
     fc_pairs pairs;
     double *heights; /* Ward only: of each cluster's last merge */
+    bool *wanted;    /* Ward only: whether a cluster is new, or is some cluster's neighbour */
     fc_merges *merges;
 } clustering;
 
@@ -41,8 +43,12 @@ static fc_status merge_mutual_neighbors(fc_run *run, clustering *c) {
         const fc_site_leaf *leaf = &c->index.leaves[number];
         for (uint32_t lanes = leaf->live; lanes; lanes &= lanes - 1) {
             int32_t site = leaf->sites[fc_lowest_bit(lanes)], other = neighbors[site].nearest;
-            if (other < site || neighbors[other].nearest != site)
+            if (c->sites.owners[site] < 0 || !fc_is_current(&c->pairs, site))
                 continue;
+            c->wanted[other] = true;
+            if (neighbors[other].nearest != site || !fc_is_current(&c->pairs, other))
+                continue;
+            c->wanted[site] = true;
             int32_t kept = fc_site_outweighs(&c->sites, site, other) ? site : other;
             FC_TRY(merge(run, c, kept, kept == site ? other : site, neighbors[site].cost));
         }
@@ -51,11 +57,14 @@ static fc_status merge_mutual_neighbors(fc_run *run, clustering *c) {
 }
 
 static fc_status merge_in_rounds(fc_run *run, clustering *c) {
-    int64_t searches_left = 2 * c->sites.count, n_merged;
+    int64_t searches_left = 2 * c->sites.count, n_searches = c->sites.count, n_merged;
+    FC_NEW(run, c->wanted, c->sites.count);
+    memset(c->wanted, true, c->sites.count * sizeof *c->wanted);
     do {
-        int64_t n_searches, before = c->index.n_live;
+        int64_t before = c->index.n_live;
         FC_TRY(fc_site_index_rebuild_if_sparse(run, &c->index));
-        FC_TRY(fc_pairs_refresh(run, &c->pairs, &n_searches));
+        FC_TRY(fc_pairs_refresh(run, &c->pairs, c->wanted, &n_searches));
+        memset(c->wanted, false, c->sites.count * sizeof *c->wanted);
         FC_TRY(merge_mutual_neighbors(run, c));
         n_merged = before - c->index.n_live;
         searches_left += SEARCHES_PER_MERGE * n_merged - n_searches;
@@ -65,8 +74,9 @@ static fc_status merge_in_rounds(fc_run *run, clustering *c) {
 }
 
 static fc_status merge_one_at_a_time(fc_run *run, clustering *c) {
-    int64_t n_searches;
-    FC_TRY(fc_pairs_refresh(run, &c->pairs, &n_searches));
+    int64_t n_searches = c->sites.count;
+    if (!c->index.ward)
+        FC_TRY(fc_pairs_refresh(run, &c->pairs, NULL, &n_searches));
     FC_TRY(fc_pairs_start_heap(run, &c->pairs, c->merges->n_rows));
     while (c->index.n_live > 1) {
         int32_t kept, joining;
@@ -93,6 +103,7 @@ fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *
     if (c.index.n_live > 1)
         FC_TRY(merge_one_at_a_time(run, &c));
     fc_free(run, c.heights);
+    fc_free(run, c.wanted);
     fc_pairs_free(run, &c.pairs);
     fc_site_index_free(run, &c.index);
     fc_sites_free(run, &c.sites);

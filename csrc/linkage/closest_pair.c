@@ -26,44 +26,49 @@ void fc_pairs_free(fc_run *run, fc_pairs *pairs) {
     fc_heap_free(run, &pairs->heap);
 }
 
-FC_INLINE bool is_current(const fc_pairs *pairs, int32_t cluster) {
-    fc_nearest_cluster neighbor = pairs->neighbors[cluster];
-    return neighbor.nearest >= 0 && pairs->changed[neighbor.nearest] <= neighbor.searched;
-}
-
 typedef struct {
     fc_run *run;
     fc_pairs *pairs;
+    const bool *wanted;
     _Atomic int64_t n_searches;
 } refreshing;
 
+static fc_status answer(refreshing *job, fc_site_query *queries, int count, int worker) {
+    fc_pairs *pairs = job->pairs;
+    FC_KERNEL(job->run->isa, fc_site_search)(pairs->index, queries, count, worker);
+    for (fc_site_query *query = queries; query < queries + count; query++)
+        pairs->neighbors[query->site] =
+            (fc_nearest_cluster){query->cost, query->nearest, pairs->clock};
+    atomic_fetch_add_explicit(&job->n_searches, count, memory_order_relaxed);
+    return fc_check(job->run);
+}
+
 static fc_status refresh_leaves(void *context, int64_t begin, int64_t end, int worker) {
     refreshing *job = context;
-    fc_pairs *pairs = job->pairs;
-    const fc_site_index *index = pairs->index;
-    int64_t n_searches = 0;
-    for (const fc_site_leaf *leaf = index->leaves + begin; leaf < index->leaves + end; leaf++) {
-        fc_site_query queries[FC_LEAF_SITES];
-        int count = 0;
+    const fc_site_index *index = job->pairs->index;
+    fc_site_query queries[FC_LEAF_SITES];
+    /* In few dimensions, queries from different leaves have too little in common. */
+    const bool leaves_apart = index->sites->n_columns <= 3;
+    int count = 0;
+    for (const fc_site_leaf *leaf = index->leaves + begin; leaf < index->leaves + end; leaf++)
         for (uint32_t lanes = leaf->live; lanes; lanes &= lanes - 1) {
             int32_t site = leaf->sites[fc_lowest_bit(lanes)];
             queries[count] = fc_query_of_site(index->sites, site, INFINITY);
-            count += !is_current(pairs, site);
+            count += (!job->wanted || job->wanted[site]) && !fc_is_current(job->pairs, site);
+            if (count == FC_LEAF_SITES || (count && leaves_apart && !(lanes & (lanes - 1)))) {
+                FC_TRY(answer(job, queries, count, worker));
+                count = 0;
+            }
         }
-        FC_KERNEL(job->run->isa, fc_site_search)(index, queries, count, worker);
-        for (fc_site_query *query = queries; query < queries + count; query++)
-            pairs->neighbors[query->site] =
-                (fc_nearest_cluster){query->cost, query->nearest, pairs->clock};
-        n_searches += count;
-    }
-    atomic_fetch_add(&job->n_searches, n_searches);
-    return FC_OK;
+    return answer(job, queries, count, worker);
 }
 
-fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, int64_t *n_searches) {
-    refreshing job = {run, pairs, 0};
-    FC_TRY(fc_parallel_for(run, pairs->index->n_leaves, fc_leaves_per_task(pairs->index),
-                           refresh_leaves, &job));
+fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, const bool *wanted, int64_t *n_searches) {
+    const fc_site_index *index = pairs->index;
+    refreshing job = {run, pairs, wanted, 0};
+    /* With few searches to do, a task takes enough leaves to fill half a group. */
+    int64_t grain = FC_MAX(fc_leaves_per_task(index), index->n_built / (2 * *n_searches + 1));
+    FC_TRY(fc_parallel_for(run, index->n_leaves, grain, refresh_leaves, &job));
     *n_searches = job.n_searches;
     return FC_OK;
 }
@@ -107,7 +112,7 @@ fc_status fc_pairs_closest(fc_run *run, fc_pairs *pairs, int32_t *kept, int32_t 
                            double *cost) {
     FC_TRY(fc_site_index_rebuild_if_sparse(run, pairs->index));
     int32_t top;
-    while (!is_current(pairs, top = pairs->cluster_of_row[pairs->heap.entries[0].id]))
+    while (!fc_is_current(pairs, top = pairs->cluster_of_row[pairs->heap.entries[0].id]))
         FC_TRY(search_cluster(run, pairs, top));
     int32_t other = pairs->neighbors[top].nearest;
     *kept = fc_site_outweighs(pairs->index->sites, top, other) ? top : other;

@@ -25,9 +25,15 @@ typedef struct {
 fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index);
 void fc_pairs_free(fc_run *run, fc_pairs *pairs);
 
-/* Searches in parallel for each cluster whose neighbour is out of date, and counts the searches.
- * Each cluster must be its one site, and the heap not yet started. */
-fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, int64_t *n_searches);
+FC_INLINE bool fc_is_current(const fc_pairs *pairs, int32_t cluster) {
+    fc_nearest_cluster neighbor = pairs->neighbors[cluster];
+    return neighbor.nearest >= 0 && pairs->changed[neighbor.nearest] <= neighbor.searched;
+}
+
+/* Searches in parallel for each wanted cluster (all, for NULL) whose neighbour is out of date, and
+ * replaces a guess at the number of searches with their count. Each cluster must be its one site,
+ * and the heap not yet started. */
+fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, const bool *wanted, int64_t *n_searches);
 
 /* Starts the heap, with every cluster that owns a site. Sites' rows are below n_rows. */
 fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows);

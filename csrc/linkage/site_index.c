@@ -113,7 +113,7 @@ static fc_status choose_frame(fc_run *run, fc_site_index *index) {
     int64_t d = sites->n_columns;
     index->stride = fc_round_up(d, WIDEST_VECTOR);
     FC_NEW(run, index->origin, d);
-    FC_NEW_ZEROED(run, index->scratch, fc_workers(run) * (FC_LEAF_SITES + 3) * index->stride);
+    FC_NEW_ZEROED(run, index->scratch, fc_workers(run) * FC_SCRATCH_ROWS * index->stride);
     double *low = index->scratch, *high = low + index->stride, spread = 0;
     memcpy(low, sites->anchors, d * sizeof *low);
     memcpy(high, sites->anchors, d * sizeof *high);

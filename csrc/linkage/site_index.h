@@ -8,7 +8,7 @@
 
 #include "linkage/sites.h"
 
-enum { FC_LEAF_SITES = 32, FC_FANOUT = 8 };
+enum { FC_LEAF_SITES = 32, FC_FANOUT = 8, FC_SCRATCH_ROWS = FC_LEAF_SITES + 4 };
 
 typedef struct {
     float owner_tags[FC_LEAF_SITES];
@@ -47,7 +47,7 @@ typedef struct {
     double *leaf_origins; /* by leaf, column */
     float *coordinates;   /* by leaf, column, lane: positions less the leaf's origin */
     int64_t *slots;       /* by site: leaf * FC_LEAF_SITES + lane */
-    double *scratch;      /* by worker: FC_LEAF_SITES + 3 rows of `stride` */
+    double *scratch;      /* by worker: FC_SCRATCH_ROWS rows of `stride` */
 } fc_site_index;
 
 typedef struct {

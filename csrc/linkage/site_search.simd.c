@@ -8,7 +8,7 @@
 #include "simd/vec.h"
 
 enum { LEAF_VECTORS = FC_LEAF_SITES / VF_LANES };
-enum { FEW_COLUMNS = 3 };
+enum { FEW_COLUMNS = 3, BLOCK = LEAF_VECTORS <= 2 ? 4 : 2 /* queries that share loads */ };
 
 /* 2050 e^2 for each of two sources of error, as a share of the squared size of what was rounded. */
 #define POSITION_SLACK 0x1p-88
@@ -82,6 +82,15 @@ FC_INLINE void add_squares(vf *sums, const float *column, float value) {
     }
 }
 
+FC_INLINE float *narrow_position(const search *s, int slot, const double *position, int32_t leaf,
+                                 int64_t d) {
+    const double *origin = s->index->leaf_origins + leaf * s->index->stride;
+    float *narrow = s->narrow + slot * s->index->stride;
+    for (int64_t c = 0; c < d; c += VD_LANES)
+        vd_store_floats(narrow + c, vd_sub(vd_load(position + c), vd_load(origin + c)));
+    return narrow;
+}
+
 FC_INLINE void leaf_squares(const search *s, const double *position, int32_t leaf, int64_t d,
                             vf *sums) {
     const double *origin = s->index->leaf_origins + leaf * s->index->stride;
@@ -94,9 +103,7 @@ FC_INLINE void leaf_squares(const search *s, const double *position, int32_t lea
             add_squares(sums, columns + c * FC_LEAF_SITES, (float)(position[c] - origin[c]));
         return;
     }
-    float *narrow = s->narrow;
-    for (int64_t c = 0; c < d; c += VD_LANES)
-        vd_store_floats(narrow + c, vd_sub(vd_load(position + c), vd_load(origin + c)));
+    const float *narrow = narrow_position(s, 0, position, leaf, d);
     for (int64_t c = 0; c + 1 < d; c += 2) {
         add_squares(sums, columns + c * FC_LEAF_SITES, narrow[c]);
         add_squares(others, columns + (c + 1) * FC_LEAF_SITES, narrow[c + 1]);
@@ -115,11 +122,11 @@ FC_INLINE uint32_t lanes_within(const vf *scores, float limit) {
     return lanes;
 }
 
-FC_INLINE void scan_leaf(search *s, int q, int32_t number, int64_t d) {
+/* `scores` come in as the squared distances in float32. */
+FC_INLINE void pick_from_leaf(search *s, int q, int32_t number, vf *scores, int64_t d) {
     const fc_site_leaf *leaf = &s->index->leaves[number];
     const probe *p = &s->probes[q];
-    vf scores[LEAF_VECTORS], least = vf_set(INFINITY);
-    leaf_squares(s, p->position, number, d, scores);
+    vf least = vf_set(INFINITY);
     vf slack = vf_set((float)(p->slack + leaf->squared_radius * COORDINATE_SLACK));
     vf tag = vf_from_bits(fc_owner_tag(p->owner));
     FC_UNROLL
@@ -144,6 +151,38 @@ FC_INLINE void scan_leaf(search *s, int q, int32_t number, int64_t d) {
         if (p->reach < LARGEST_REACH)
             left &= lanes_within(scores, (float)p->reach);
     }
+}
+
+FC_INLINE void scan_leaf(search *s, int q, int32_t leaf, int64_t d) {
+    vf scores[LEAF_VECTORS];
+    leaf_squares(s, s->probes[q].position, leaf, d, scores);
+    pick_from_leaf(s, q, leaf, scores, d);
+}
+
+FC_INLINE void scan_leaf_together(search *s, uint32_t group, int32_t leaf, int64_t d) {
+    const float *columns = s->index->coordinates + leaf * d * FC_LEAF_SITES;
+    while (d > FEW_COLUMNS && fc_count_bits(group) >= BLOCK) {
+        int members[BLOCK];
+        const float *narrow[BLOCK];
+        vf sums[BLOCK][LEAF_VECTORS];
+        FC_UNROLL
+        for (int i = 0; i < BLOCK; i++, group &= group - 1) {
+            members[i] = fc_lowest_bit(group);
+            narrow[i] = narrow_position(s, i, s->probes[members[i]].position, leaf, d);
+            for (int v = 0; v < LEAF_VECTORS; v++)
+                sums[i][v] = vf_zero();
+        }
+        for (int64_t c = 0; c < d; c++) {
+            FC_UNROLL
+            for (int i = 0; i < BLOCK; i++)
+                add_squares(sums[i], columns + c * FC_LEAF_SITES, narrow[i][c]);
+        }
+        FC_UNROLL
+        for (int i = 0; i < BLOCK; i++)
+            pick_from_leaf(s, members[i], leaf, sums[i], d);
+    }
+    for (; group; group &= group - 1)
+        scan_leaf(s, fc_lowest_bit(group), leaf, d);
 }
 
 /* Scores a node's children for the box [low, high], and returns those within reach. */
@@ -227,14 +266,14 @@ FC_INLINE void visit_together(search *s, int32_t node, uint32_t group, int64_t d
         uint32_t entering = 0;
         for (uint32_t rest = group; rest; rest &= rest - 1) {
             int q = fc_lowest_bit(rest);
-            entering |= (uint32_t)(wanted[q] >> lane & (scores[q][lane] <= s->probes[q].reach))
-                        << q;
+            const probe *p = &s->probes[q];
+            bool unseen = child >= 0 || ~child != p->home;
+            entering |= (uint32_t)(wanted[q] >> lane & unseen & (scores[q][lane] <= p->reach)) << q;
         }
-        if (child >= 0 && entering)
+        if (child < 0)
+            scan_leaf_together(s, entering, ~child, d);
+        else if (entering)
             visit(s, child, entering);
-        for (; child < 0 && entering; entering &= entering - 1)
-            if (~child != s->probes[fc_lowest_bit(entering)].home)
-                scan_leaf(s, fc_lowest_bit(entering), ~child, d);
     }
 }
 
@@ -300,7 +339,7 @@ DEFINE_SEARCH(any, s->index->sites->n_columns)
 void FC_SIMD(fc_site_search)(const fc_site_index *index, fc_site_query *queries, int count,
                              int worker) {
     int64_t d = index->sites->n_columns;
-    double *scratch = index->scratch + worker * (FC_LEAF_SITES + 3) * index->stride;
+    double *scratch = index->scratch + worker * FC_SCRATCH_ROWS * index->stride;
     search s;
     s.index = index;
     s.queries = queries;
@@ -309,5 +348,5 @@ void FC_SIMD(fc_site_search)(const fc_site_index *index, fc_site_query *queries,
     s.high = scratch + index->stride;
     s.narrow = (float *)(scratch + 2 * index->stride);
     if (count > 0)
-        (d == 2 ? search_plane : search_any)(&s, count, scratch + 3 * index->stride);
+        (d == 2 ? search_plane : search_any)(&s, count, scratch + 4 * index->stride);
 }

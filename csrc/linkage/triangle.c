@@ -138,7 +138,8 @@ static fc_status join_between(void *context, int64_t begin, int64_t end, int wor
             if (k >= p->second)
                 continue;
             FC_PREFETCH(later + p->second);
-            double *joined = t.values + (t.starts[p->first] + k), parts[2] = {*joined, row[p->second]};
+            double *joined = t.values + (t.starts[p->first] + k),
+                   parts[2] = {*joined, row[p->second]};
             *joined = fc_join(parts[p->heavy != p->first], parts[p->heavy == p->first], p->share);
         }
     }

@@ -18,7 +18,8 @@ FC_INLINE double fc_join(double heavy, double light, double share) {
 
 /* fc_join of `count` values. `out` may be one of the other two. */
 FC_DECLARE_KERNEL(void, fc_join_rows,
-                  (double *out, const double *heavy, const double *light, int64_t count, double share));
+                  (double *out, const double *heavy, const double *light, int64_t count,
+                   double share));
 
 /* Offers row[j], for j in (i, end), to both i and j as a nearest neighbour. An offer is taken if it
  * is less than least[.], so if rows come in rising order, ties go to the lowest. */

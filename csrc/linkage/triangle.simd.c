@@ -8,7 +8,8 @@ void FC_SIMD(fc_join_rows)(double *out, const double *heavy, const double *light
     int64_t j = 0;
     for (; j + VD_LANES <= count; j += VD_LANES) {
         vd a = vd_load(heavy + j), b = vd_load(light + j);
-        vd_store(out + j, share < 0 ? vd_max(a, b) : vd_add(a, vd_mul(vd_set(share), vd_sub(b, a))));
+        vd_store(out + j,
+                 share < 0 ? vd_max(a, b) : vd_add(a, vd_mul(vd_set(share), vd_sub(b, a))));
     }
     for (; j < count; j++)
         out[j] = fc_join(heavy[j], light[j], share);
