@@ -148,10 +148,8 @@ fc_status fc_boruvka(fc_run *run, const fc_space *space, fc_merges *edges) {
                                &f));
         FC_TRY(join_components(&f, edges));
     }
-    void *blocks[] = {(void *)f.parents, f.nearest, f.costs,
-                      (void *)f.bounds,  f.exits,   f.components};
-    for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
-        fc_free(run, blocks[i]);
+    FC_FREE_ALL(run, (void *)f.parents, f.nearest, f.costs, (void *)f.bounds, f.exits,
+                f.components);
     fc_site_index_free(run, &f.index);
     fc_sites_free(run, &f.sites);
     return FC_OK;

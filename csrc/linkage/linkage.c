@@ -1,9 +1,12 @@
 /* Chooses the algorithm for each method and metric. */
 #include "linkage/linkage.h"
 
+#include "linkage/blocks.h"
 #include "linkage/centroids.h"
 #include "linkage/single.h"
 #include "linkage/triangle.h"
+
+enum { BLOCKS_FROM_ROWS = 1024, BLOCKS_UP_TO_COLUMNS = 32 };
 
 /* The index bounds the other norms by the Euclidean, which is about three times looser for each
  * further column. */
@@ -21,6 +24,19 @@ static fc_status single_linkage(fc_run *run, const fc_space *space, fc_merges *m
     return fc_merges_sort(run, merges, true);
 }
 
+/* The budget must hold the whole matrix, since what blocks save is only known afterwards. */
+static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double *weights,
+                                bool average, fc_merges *merges) {
+    int64_t n = space->n_rows;
+    FC_TRY(fc_require(run, 4.0 * (double)n * (double)(n - 1)));
+    if (n >= BLOCKS_FROM_ROWS && fc_dimensions(space) <= BLOCKS_UP_TO_COLUMNS && index_pays(space))
+        FC_TRY(fc_linkage_by_blocks(run, space, weights, average, merges));
+    else
+        FC_TRY(
+            fc_triangle_linkage(run, &(fc_groups){space, average, n, .weights = weights}, merges));
+    return fc_merges_sort(run, merges, false);
+}
+
 fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method method,
                      const double *weights, double *matrix) {
     fc_merges merges;
@@ -28,7 +44,7 @@ fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method metho
     if (method == FC_SINGLE)
         FC_TRY(single_linkage(run, space, &merges));
     else if (method == FC_COMPLETE || method == FC_AVERAGE)
-        FC_TRY(fc_triangle_linkage(run, space, weights, method == FC_AVERAGE, &merges));
+        FC_TRY(matrix_linkage(run, space, weights, method == FC_AVERAGE, &merges));
     else
         FC_TRY(fc_centroid_linkage(run, space, weights, method == FC_WARD, &merges));
     FC_TRY(fc_merges_to_matrix(run, &merges, matrix));

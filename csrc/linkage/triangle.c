@@ -7,13 +7,11 @@
  * over for a while. Both cost O(n^2) in all. Ties go to the cluster with the lowest row. */
 #include "linkage/triangle.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
-#include "neighbors/tile.h"
-
 enum { CLUSTERS_PER_PAIR = 32, CELLS_PER_TASK = 1 << 20, COLUMN_BAND = 64, AHEAD = 24 };
-enum { TILE_ROWS = 16, TILE_WIDTH = 256 };
 
 typedef struct {
     int32_t first, second; /* first < second, and the merged cluster takes the first's place */
@@ -25,15 +23,14 @@ typedef struct {
 typedef struct {
     fc_run *run;
     fc_merges *merges;
-    bool average;
-    const fc_space *space;
+    const fc_groups *groups;
     fc_panel panel;
 
     int64_t count;
     double *values;
     int64_t *starts; /* clusters i < j are values[starts[i] + j] apart */
     int32_t *rows;
-    double *weights, *heights;
+    double *weights, *heights, *outside;
     double *least, *nearest; /* by worker, then cluster; gathered into worker 0 */
 
     int32_t *merged_into; /* itself for a cluster that survives the round */
@@ -49,12 +46,12 @@ FC_INLINE double *cell(const triangle *t, int32_t i, int32_t j) {
 }
 
 static void offer_row(const triangle *t, int64_t start, int64_t i, int64_t end, int worker) {
-    int64_t at = worker * t->merges->n_rows;
+    int64_t at = worker * t->groups->count;
     FC_KERNEL(t->run->isa, fc_offer_row)(t->values + start, i, end, t->least + at, t->nearest + at);
 }
 
 static fc_status find_neighbors(triangle *t, int64_t count, int64_t grain, fc_task task) {
-    int64_t n = t->merges->n_rows;
+    int64_t n = t->groups->count;
     for (int worker = 0; worker < fc_workers(t->run); worker++)
         for (int64_t at = worker * n; at < worker * n + count; at++)
             t->least[at] = INFINITY, t->nearest[at] = 0;
@@ -67,37 +64,9 @@ static fc_status find_neighbors(triangle *t, int64_t count, int64_t grain, fc_ta
     return FC_OK;
 }
 
-static void copy_row(const triangle *t, int64_t i) {
-    const fc_points given = t->space->points;
-    int64_t start = t->space->layout == FC_CONDENSED ? t->starts[i] - 1 : i * t->count;
-    double *row = t->values + t->starts[i];
-    for (int64_t j = i + 1, end = t->count; j < end; j++) {
-        double value = fc_point_value(&given, 0, start + j);
-        row[j] = FC_MAX(value, 0);
-    }
-}
-
-static fc_status measure_rows(const triangle *t, int64_t first, int64_t last) {
-    double tile[TILE_ROWS * TILE_WIDTH];
-    int64_t width = FC_MIN(fc_tile_width(t->space), TILE_WIDTH);
-    for (int64_t begin = first / FC_GROUP * FC_GROUP; begin < t->count; begin += width) {
-        int64_t end = FC_MIN(begin + width, t->count);
-        fc_tile(t->run, t->space, NULL, first, last - first, &t->panel, begin, end, tile, width);
-        for (int64_t i = first, from; i < last && (from = FC_MAX(begin, i + 1)) < end; i++)
-            memcpy(t->values + (t->starts[i] + from), tile + (i - first) * width + (from - begin),
-                   (end - from) * sizeof *tile);
-        FC_TRY(fc_check(t->run));
-    }
-    return FC_OK;
-}
-
 static fc_status fill_rows(void *context, int64_t begin, int64_t end, int worker) {
     const triangle *t = context;
-    if (t->space->metric == FC_PRECOMPUTED && !t->space->ids)
-        for (int64_t i = begin; i < end; i++)
-            copy_row(t, i);
-    else
-        FC_TRY(measure_rows(t, begin, end));
+    FC_TRY(fc_measure_groups(t->run, t->groups, &t->panel, begin, end, t->values, t->starts));
     for (int64_t i = begin; i < end; i++)
         offer_row(t, t->starts[i], i, t->count, worker);
     return fc_advance(t->run, (end - begin) * (2 * t->count - begin - end - 1) / 2);
@@ -110,10 +79,12 @@ static pair record_merge(triangle *t, int32_t first, int32_t second) {
     fc_merges_add(t->merges, t->rows[first], t->rows[second], t->heights[first]);
     double total = t->weights[first] + t->weights[second];
     int32_t light = t->weights[second] <= t->weights[first] ? second : first;
-    double share = t->average ? t->weights[light] / total : -1;
+    double share = t->groups->average ? t->weights[light] / total : -1;
     t->weights[first] = total;
     t->merged_into[second] = first;
-    return (pair){first, second, light == second ? first : second, light, share};
+    pair p = {first, second, light == second ? first : second, light, share};
+    t->outside[first] = fc_join(t->outside[p.heavy], t->outside[p.light], share);
+    return p;
 }
 
 /* Joins the part of a pair's rows that lies between the two, where the second has only a column.
@@ -193,13 +164,16 @@ static fc_status close_up(triangle *t) {
         t->rows[place] = t->rows[i];
         t->weights[place] = t->weights[i];
         t->heights[place] = t->heights[i];
+        t->outside[place] = t->outside[i];
         t->merged_into[place] = place;
     }
     return FC_OK;
 }
 
 FC_INLINE bool leads_pair(const triangle *t, int32_t i) {
-    return t->nearest[i] > i && t->nearest[(int32_t)t->nearest[i]] == i;
+    int32_t other = (int32_t)t->nearest[i];
+    return other > i && t->nearest[other] == i &&
+           t->least[i] < FC_MIN(t->outside[i], t->outside[other]);
 }
 
 static fc_status merge_mutual_pairs(triangle *t) {
@@ -269,14 +243,15 @@ static fc_status follow_chain(triangle *t) {
     return FC_OK;
 }
 
-static fc_status allocate(triangle *t, const double *weights) {
+static fc_status allocate(triangle *t) {
+    const fc_groups *g = t->groups;
     fc_run *run = t->run;
     int64_t n = t->count;
-    FC_TRY(fc_require(run, 4.0 * (double)n * (double)(n - 1)));
     FC_NEW(run, t->starts, n);
     FC_NEW(run, t->rows, n);
     FC_NEW(run, t->weights, n);
-    FC_NEW_ZEROED(run, t->heights, n);
+    FC_NEW(run, t->heights, n);
+    FC_NEW(run, t->outside, n);
     FC_NEW(run, t->least, n * fc_workers(run));
     FC_NEW(run, t->nearest, n * fc_workers(run));
     FC_NEW(run, t->merged_into, n);
@@ -286,29 +261,35 @@ static fc_status allocate(triangle *t, const double *weights) {
     FC_NEW(run, t->values, n * (n - 1) / 2 + 1); /* one spare, so that no start is negative */
     for (int64_t i = 0; i < n; i++) {
         t->starts[i] = i * (2 * n - i - 3) / 2;
-        t->rows[i] = t->merged_into[i] = (int32_t)i;
-        t->weights[i] = weights ? weights[i] : 1;
+        t->merged_into[i] = (int32_t)i;
+        t->rows[i] = g->rows ? g->rows[i] : (int32_t)i;
+        t->weights[i] = g->weights ? g->weights[i] : 1;
+        t->heights[i] = g->heights ? g->heights[i] : 0;
+        t->outside[i] = g->outside ? FC_MIN(g->outside[i], DBL_MAX) : DBL_MAX;
     }
     return FC_OK;
 }
 
-fc_status fc_triangle_linkage(fc_run *run, const fc_space *space, const double *weights,
-                              bool average, fc_merges *merges) {
-    int64_t n = merges->n_rows;
-    triangle t = {run, merges, average, space, .count = n};
-    FC_TRY(allocate(&t, weights));
+fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_merges *merges) {
+    int64_t n = groups->count;
+    triangle t = {run, merges, groups, .count = n};
+    FC_TRY(allocate(&t));
     FC_TRY(fc_stage(run, "distances", n * (n - 1) / 2));
-    FC_TRY(fc_panel_build(run, &t.panel, space, NULL, 0, n));
-    FC_TRY(find_neighbors(&t, n, TILE_ROWS, fill_rows));
+    FC_TRY(fc_groups_panel(run, groups, &t.panel));
+    FC_TRY(find_neighbors(&t, n, fc_ceil_div(FC_GROUPS_PER_TILE * n, t.panel.count), fill_rows));
     fc_panel_free(run, &t.panel);
     FC_TRY(fc_stage(run, "merging", n - 1));
     while (t.count > 1) {
         int64_t n_pairs = 0;
         for (int32_t i = 0; i < t.count; i++)
             n_pairs += leads_pair(&t, i);
-        FC_TRY(n_pairs * CLUSTERS_PER_PAIR >= t.count ? merge_mutual_pairs(&t) : follow_chain(&t));
+        bool pays = n_pairs * CLUSTERS_PER_PAIR >= t.count;
+        if (!pays && groups->outside)
+            break;
+        FC_TRY(pays ? merge_mutual_pairs(&t) : follow_chain(&t));
         FC_TRY(close_up(&t));
     }
-    fc_free(run, t.values);
-    return fc_merges_sort(run, merges, false);
+    FC_FREE_ALL(run, t.values, t.starts, t.rows, t.weights, t.heights, t.outside, t.least,
+                t.nearest, t.merged_into, t.survivors, t.pairs, t.pairs_before);
+    return FC_OK;
 }

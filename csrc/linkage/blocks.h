@@ -1,0 +1,12 @@
+/* Complete and average linkage of points, with most merges made before the matrix is. */
+#ifndef FC_BLOCKS_H
+#define FC_BLOCKS_H
+
+#include "linkage/merges.h"
+#include "neighbors/space.h"
+
+/* The space needs fc_has_boxes. Weights are positive, or NULL. The merges are not yet sorted. */
+fc_status fc_linkage_by_blocks(fc_run *run, const fc_space *space, const double *weights,
+                               bool average, fc_merges *merges);
+
+#endif

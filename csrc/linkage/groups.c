@@ -1,0 +1,99 @@
+/* Rows of the condensed matrix, from the tile kernel. Each pair of rows is measured once, and a
+ * tile is reduced to distances between groups while it is in cache. */
+#include "linkage/groups.h"
+
+#include <string.h>
+
+enum { TILE_ROWS = 16, TILE_WIDTH = 128 };
+
+fc_status fc_groups_panel(fc_run *run, const fc_groups *g, fc_panel *panel) {
+    return g->starts ? fc_panel_build(run, panel, g->space, g->members, 0, g->starts[g->count])
+                     : fc_panel_build(run, panel, g->space, g->rows, 0, g->count);
+}
+
+static void copy_row(const fc_space *space, int64_t i, double *row) {
+    const fc_points given = space->points;
+    const int64_t n = space->n_rows;
+    int64_t start = space->layout == FC_CONDENSED ? i * (2 * n - i - 3) / 2 - 1 : i * n;
+    for (int64_t j = i + 1; j < n; j++) {
+        double value = fc_point_value(&given, 0, start + j);
+        row[j] = FC_MAX(value, 0);
+    }
+}
+
+static fc_status measure_rows(fc_run *run, const fc_panel *panel, int64_t first, int64_t last,
+                              double *values, const int64_t *starts) {
+    double tile[FC_GROUPS_PER_TILE * TILE_WIDTH];
+    const int64_t width = FC_MIN(fc_tile_width(panel->space), TILE_WIDTH);
+    for (int64_t begin = first / FC_GROUP * FC_GROUP; begin < panel->count; begin += width) {
+        int64_t end = FC_MIN(begin + width, panel->count);
+        fc_tile(run, panel->space, panel->rows, first, last - first, panel, begin, end, tile,
+                width);
+        for (int64_t i = first, from; i < last && (from = FC_MAX(begin, i + 1)) < end; i++)
+            memcpy(values + (starts[i] + from), tile + (i - first) * width + (from - begin),
+                   (end - from) * sizeof *tile);
+        FC_TRY(fc_check(run));
+    }
+    return FC_OK;
+}
+
+/* lines[i - first] = the distances from group i to each of the members [begin, end). */
+static fc_status join_members(fc_run *run, const fc_groups *g, const fc_panel *panel, int64_t first,
+                              int64_t last, int64_t begin, int64_t end,
+                              double (*lines)[TILE_WIDTH]) {
+    double tile[TILE_ROWS][TILE_WIDTH];
+    int64_t group = first;
+    for (int64_t top = g->starts[first]; top < g->starts[last]; top += TILE_ROWS) {
+        int64_t count = FC_MIN(TILE_ROWS, g->starts[last] - top);
+        fc_tile(run, g->space, g->members, top, count, panel, begin, end, tile[0], TILE_WIDTH);
+        for (int64_t member = top; member < top + count; member++) {
+            group += member == g->starts[group + 1];
+            double *line = lines[group - first];
+            if (member == g->starts[group])
+                memcpy(line, tile[member - top], (end - begin) * sizeof *line);
+            else
+                FC_KERNEL(run->isa, fc_join_rows)(line, line, tile[member - top], end - begin,
+                                                  g->shares[member]);
+        }
+    }
+    return fc_check(run);
+}
+
+static fc_status measure_members(fc_run *run, const fc_groups *g, const fc_panel *panel,
+                                 int64_t first, int64_t last, double *values,
+                                 const int64_t *starts) {
+    double lines[FC_GROUPS_PER_TILE][TILE_WIDTH], joined[FC_GROUPS_PER_TILE] = {0};
+    int64_t member = g->starts[first + 1], group = first + 1;
+    while (member < panel->count) {
+        int64_t begin = member / FC_GROUP * FC_GROUP,
+                end = FC_MIN(begin + TILE_WIDTH, panel->count);
+        FC_TRY(join_members(run, g, panel, first, last, begin, end, lines));
+        for (; member < end; member++) {
+            const int64_t count = FC_MIN(last, group) - first;
+            const double share = g->shares[member];
+            if (member == g->starts[group])
+                for (int64_t i = 0; i < count; i++)
+                    joined[i] = lines[i][member - begin];
+            else
+                for (int64_t i = 0; i < count; i++)
+                    joined[i] = fc_join(joined[i], lines[i][member - begin], share);
+            if (member + 1 < g->starts[group + 1])
+                continue;
+            for (int64_t i = 0; i < count; i++)
+                values[starts[first + i] + group] = joined[i];
+            group++;
+        }
+    }
+    return FC_OK;
+}
+
+fc_status fc_measure_groups(fc_run *run, const fc_groups *g, const fc_panel *panel, int64_t first,
+                            int64_t last, double *values, const int64_t *starts) {
+    if (g->starts)
+        return measure_members(run, g, panel, first, last, values, starts);
+    if (g->space->metric != FC_PRECOMPUTED || g->space->ids || g->rows)
+        return measure_rows(run, panel, first, last, values, starts);
+    for (int64_t i = first; i < last; i++)
+        copy_row(g->space, i, values + starts[i]);
+    return FC_OK;
+}

@@ -1,0 +1,45 @@
+/* The clusters that complete or average linkage starts from, and the distances between them. */
+#ifndef FC_GROUPS_H
+#define FC_GROUPS_H
+
+#include "neighbors/tile.h"
+
+enum { FC_GROUPS_PER_TILE = 16 };
+
+/* Groups of rows, in the order of their lowest rows. */
+typedef struct {
+    const fc_space *space;
+    bool average;
+    int64_t count;
+    const int32_t *rows;   /* the lowest of each, or NULL for 0, 1, 2... */
+    const double *weights; /* or NULL for ones */
+    const double *heights; /* of the last merge in each, or NULL for zeros */
+    /* NULL, or a lower bound on each group's distance to any cluster of rows not listed here. */
+    const double *outside;
+
+    /* NULL where each group is its one row. Else group i is members[starts[i] .. starts[i + 1]). */
+    const int32_t *starts, *members;
+    /* By member: its share for fc_join with the members before it, the first being the heaviest. */
+    const double *shares;
+} fc_groups;
+
+/* The distance to a merged cluster, from those to its heavier and lighter parts. `share` is the
+ * lighter's share of the weight, or negative for complete linkage. Equal distances give exactly
+ * that distance, and since the share is at most a half, nothing cancels. */
+FC_INLINE double fc_join(double heavy, double light, double share) {
+    return share < 0 ? FC_MAX(heavy, light) : heavy + share * (light - heavy);
+}
+
+/* fc_join of `count` values. `out` may be one of the other two. */
+FC_DECLARE_KERNEL(void, fc_join_rows,
+                  (double *out, const double *heavy, const double *light, int64_t count,
+                   double share));
+
+fc_status fc_groups_panel(fc_run *run, const fc_groups *groups, fc_panel *panel);
+
+/* Writes the distance of groups i < j to values[starts[i] + j], for each i in [first, last), which
+ * are at most FC_GROUPS_PER_TILE. */
+fc_status fc_measure_groups(fc_run *run, const fc_groups *groups, const fc_panel *panel,
+                            int64_t first, int64_t last, double *values, const int64_t *starts);
+
+#endif
