@@ -5,6 +5,7 @@
 #include "birch/node.h"
 
 enum { GROUP = 4 };         /* vectors swept together */
+enum { AHEAD = 1024 };      /* bytes of a leaf that are fetched early */
 #define FLOAT_CEILING 1e37f /* sums under this haven't overflowed */
 #define FLOAT_FLOOR 1e-30f  /* covers whatever underflowed */
 
@@ -17,19 +18,9 @@ typedef struct {
     float relative, absolute;
 } margin;
 
-FC_INLINE margin margin_of(const float *query, int64_t d, bool manhattan) {
-    float size = 0;
-    int64_t j = 0;
-    if (d >= VF_LANES) {
-        vf sizes = vf_zero();
-        for (; j + VF_LANES <= d; j += VF_LANES) {
-            vf q = vf_load(query + j);
-            sizes = manhattan ? vf_add(sizes, vf_abs(q)) : vf_fma(q, q, sizes);
-        }
-        size = vf_sum(sizes);
-    }
-    for (; j < d; j++)
-        size += manhattan ? fabsf(query[j]) : query[j] * query[j];
+/* Writes x to `query` for a sweep of this node. */
+FC_INLINE margin prepare(const cf_node *node, cf_view x, int64_t d, bool manhattan, float *query) {
+    float size = (float)cf_project(node, x, d, manhattan, query);
     return (margin){0x1p-13f + 0x1p-22f * (float)d,
                     size * (manhattan ? 0x1p-20f : 0x1p-28f) + FLOAT_FLOOR};
 }
@@ -86,8 +77,7 @@ static int32_t closest_in_general(fc_cf_tree *tree, const cf_node *node, const c
     int64_t d = tree->options.n_columns;
     cf_distance distance = (cf_distance)tree->options.distance;
     const float *swept = tree->swept;
-    cf_project(node, x, d, tree->query);
-    margin error = margin_of(tree->query, d, distance == CF_D1);
+    margin error = prepare(node, x, d, distance == CF_D1, tree->query);
     float least = distance == CF_D1 ? sweep(node, node->count, tree->query, d, true, tree->swept)
                                     : sweep(node, node->count, tree->query, d, false, tree->swept);
     bool is_sound = least + error.absolute < FLOAT_CEILING;
@@ -115,9 +105,9 @@ static int32_t closest_in_general(fc_cf_tree *tree, const cf_node *node, const c
 }
 
 /* The entries among the first n_slots <= 64 that could be the closest by D0, a bit for each. */
-FC_INLINE uint64_t candidates(const cf_node *node, int32_t n_slots, const float *query, int64_t d) {
+FC_INLINE uint64_t candidates(const cf_node *node, int32_t n_slots, const float *query, int64_t d,
+                              margin error) {
     float swept[64];
-    margin error = margin_of(query, d, false);
     float least = sweep(node, n_slots, query, d, false, swept);
     float limit = least * (1 + error.relative) + error.absolute;
     uint64_t bits = 0;
@@ -129,11 +119,11 @@ FC_INLINE uint64_t candidates(const cf_node *node, int32_t n_slots, const float 
 FC_INLINE int32_t closest(fc_cf_tree *tree, const cf_node *node, cf_view x, int64_t d,
                           float *query) {
     if (tree->options.distance == CF_D0 && node->count <= 64) {
-        cf_project(node, x, d, query);
-        uint64_t bits = node->count <= 16   ? candidates(node, 16, query, d)
-                        : node->count <= 32 ? candidates(node, 32, query, d)
-                        : node->count <= 48 ? candidates(node, 48, query, d)
-                                            : candidates(node, 64, query, d);
+        margin error = prepare(node, x, d, false, query);
+        uint64_t bits = node->count <= 16   ? candidates(node, 16, query, d, error)
+                        : node->count <= 32 ? candidates(node, 32, query, d, error)
+                        : node->count <= 48 ? candidates(node, 48, query, d, error)
+                                            : candidates(node, 64, query, d, error);
         if (bits && !(bits & (bits - 1)))
             return fc_lowest_bit(bits);
     }
@@ -141,49 +131,111 @@ FC_INLINE int32_t closest(fc_cf_tree *tree, const cf_node *node, cf_view x, int6
     return closest_in_general(tree, node, &copy);
 }
 
-FC_INLINE void insert(fc_cf_tree *tree, cf_view x, int64_t d, float *query) {
+FC_INLINE void prefetch(const void *start, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += 64)
+        FC_PREFETCH((const char *)start + at);
+    FC_PREFETCH((const char *)start + bytes - 1);
+}
+
+FC_INLINE int32_t fetch_closest(fc_cf_tree *tree, const cf_node *node, cf_view x, int64_t d,
+                                float *query) {
+    int32_t slot = closest(tree, node, x, d, query);
+    prefetch(cf_entry(node, slot, d), cf_width(d) * sizeof(double));
+    return slot;
+}
+
+/* Marks x's way to a leaf, and changes no entry. */
+FC_INLINE void plan_path(fc_cf_tree *tree, cf_view x, int64_t d, float *query) {
     cf_node *node = tree->root;
-    while (node->count) {
-        int32_t slot = closest(tree, node, x, d, query);
+    for (int64_t depth = 1; depth < tree->height; depth++) {
+        node->planned = fetch_closest(tree, node, x, d, query);
+        node = node->children[node->planned];
+    }
+    prefetch(node, FC_MIN(cf_header_bytes(d) + 3 * CF_BLOCK * d * (int64_t)sizeof(float), AHEAD));
+}
+
+static void plan_path_in_general(fc_cf_tree *tree, cf_view x) {
+    plan_path(tree, x, tree->options.n_columns, tree->query);
+}
+
+/* Adds x to the inner entries on its planned path, and returns the leaf. */
+FC_INLINE cf_node *follow_path(fc_cf_tree *tree, cf_view x, int64_t d, float *query) {
+    cf_node *node = tree->root;
+    for (int64_t depth = 1; depth < tree->height; depth++) {
+        int32_t slot = node->slot = node->planned;
         double *entry = cf_entry(node, slot, d);
-        double gap = cf_gap(entry, x, d, false);
-        if (!node->children && !cf_fits(tree, entry, x, gap))
-            break;
-        cf_add(entry, x, d, gap);
+        cf_add(entry, x, d, cf_gap(entry, x, d, false));
         cf_mirror(node, slot, d, query);
-        if (!node->children)
-            return;
-        node->slot = slot;
         node->children[slot]->parent = node;
         node = node->children[slot];
     }
-    cf_view copy = x;
-    FC_SIMD(cf_add_entry)(tree, node, &copy);
+    return node;
 }
 
+/* Adds x to the leaf's closest entry, or as a new one. */
+FC_INLINE void enter_leaf(fc_cf_tree *tree, cf_node *leaf, int32_t slot, cf_view x, int64_t d,
+                          float *query) {
+    if (leaf->count) {
+        double *entry = cf_entry(leaf, slot, d), gap = cf_gap(entry, x, d, false);
+        if (cf_fits(tree, entry, x, gap)) {
+            cf_add(entry, x, d, gap);
+            cf_mirror(leaf, slot, d, query);
+            return;
+        }
+    }
+    cf_view copy = x;
+    FC_SIMD(cf_add_entry)(tree, leaf, &copy);
+}
+
+/* Two rows are in use at a time, so they take turns in the scratch space. */
+FC_INLINE cf_view view_row(fc_cf_tree *tree, const fc_points *points, const double *weights,
+                           int64_t row) {
+    const double *values = fc_point_row(points, row, tree->rows + (row & 1) * points->n_columns);
+    return (cf_view){weights ? weights[row] : 1, 0, 1, values, NULL};
+}
+
+/* A descent mostly waits, for its last step or for memory. So the next row's path is planned while
+ * this row's leaf entry arrives. Only a split or a rebuild can spoil that plan. */
 FC_INLINE fc_status insert_rows(fc_run *run, fc_cf_tree *tree, fc_points points,
                                 const double *weights, int64_t begin, int64_t end, int64_t d,
                                 float *query) {
     points.n_columns = d;
-    for (int64_t row = begin; row < end; row++) {
+    for (int64_t row = begin; row < end;) {
         if (!tree->is_settled)
             FC_TRY(fc_cf_settle(run, tree));
-        cf_view x = {weights ? weights[row] : 1, 0, 1, fc_point_row(&points, row, tree->row), NULL};
-        if (x.weight > 0)
-            insert(tree, x, d, query);
-        tree->n_rows++;
+        cf_view next = view_row(tree, &points, weights, row);
+        plan_path_in_general(tree, next);
+        while (row < end && tree->is_settled) {
+            cf_view x = next;
+            cf_node *leaf = x.weight > 0 ? follow_path(tree, x, d, query) : NULL;
+            int32_t slot = leaf && leaf->count ? fetch_closest(tree, leaf, x, d, query) : 0;
+            if (++row < end) {
+                next = view_row(tree, &points, weights, row);
+                if (next.weight > 0)
+                    plan_path(tree, next, d, query);
+            }
+            if (leaf)
+                enter_leaf(tree, leaf, slot, x, d, query);
+            tree->n_rows++;
+        }
     }
     return FC_OK;
 }
 
 fc_status FC_SIMD(cf_insert_rows)(fc_run *run, fc_cf_tree *tree, const fc_points *points,
                                   const double *weights, int64_t begin, int64_t end) {
-    float query[3];
+    float query[16]; /* short rows gain up to a third from a width that the compiler knows */
     switch (points->n_columns) {
     case 2:
         return insert_rows(run, tree, *points, weights, begin, end, 2, query);
     case 3:
         return insert_rows(run, tree, *points, weights, begin, end, 3, query);
+    case 4:
+        return insert_rows(run, tree, *points, weights, begin, end, 4, query);
+    case 8:
+        return insert_rows(run, tree, *points, weights, begin, end, 8, query);
+    case 16:
+        return insert_rows(run, tree, *points, weights, begin, end, 16, query);
     default:
         return insert_rows(run, tree, *points, weights, begin, end, points->n_columns, tree->query);
     }
@@ -191,7 +243,11 @@ fc_status FC_SIMD(cf_insert_rows)(fc_run *run, fc_cf_tree *tree, const fc_points
 
 void FC_SIMD(cf_insert_feature)(fc_cf_tree *tree, const double *feature) {
     int64_t d = tree->options.n_columns;
-    insert(tree, cf_view_of(feature, d), d, tree->query);
+    cf_view x = cf_view_of(feature, d);
+    plan_path_in_general(tree, x);
+    cf_node *leaf = follow_path(tree, x, d, tree->query);
+    int32_t slot = leaf->count ? closest(tree, leaf, x, d, tree->query) : 0;
+    enter_leaf(tree, leaf, slot, x, d, tree->query);
 }
 
 cf_node *FC_SIMD(cf_find_leaf)(fc_cf_tree *tree, const double *feature) {

@@ -17,8 +17,9 @@ struct cf_node {
     cf_node *parent;    /* as of the last descent */
     cf_node *next;      /* in whichever list holds the node */
     int32_t count;
-    int32_t slot;  /* the entry that the last descent chose */
-    int64_t first; /* where its entries start in a flat copy */
+    int32_t slot;    /* the entry that the last descent chose */
+    int32_t planned; /* the one that the next will choose */
+    int64_t first;   /* where its entries start in a flat copy */
     double scale;
     double origin[];
 };
@@ -41,24 +42,34 @@ FC_INLINE float *cf_lane(const cf_node *node, uint32_t slot, int64_t d) {
     return blocks + slot / CF_BLOCK * CF_BLOCK * d + slot % CF_BLOCK;
 }
 
-/* x's mean in the node's frame. */
-FC_INLINE void cf_project(const cf_node *node, cf_view x, int64_t d, float *out) {
+/* x's mean in the node's frame. Returns the sum of its squares, or of its absolute values. */
+FC_INLINE double cf_project(const cf_node *node, cf_view x, int64_t d, bool manhattan, float *out) {
+    double size = 0;
     int64_t j = 0;
-    for (; j + VD_LANES <= d; j += VD_LANES) {
-        vd mean = vd_sub(vd_load(x.anchor + j), vd_load(node->origin + j));
-        mean = x.offset ? vd_add(mean, vd_load(x.offset + j)) : mean;
-        vd_store_floats(out + j, vd_mul(mean, vd_set(node->scale)));
+    if (d >= VD_LANES) {
+        vd sizes = vd_zero();
+        for (; j + VD_LANES <= d; j += VD_LANES) {
+            vd mean = vd_sub(vd_load(x.anchor + j), vd_load(node->origin + j));
+            mean = x.offset ? vd_add(mean, vd_load(x.offset + j)) : mean;
+            mean = vd_mul(mean, vd_set(node->scale));
+            vd_store_floats(out + j, mean);
+            sizes = manhattan ? vd_add(sizes, vd_abs(mean)) : vd_fma(mean, mean, sizes);
+        }
+        size = vd_sum(sizes);
     }
     for (; j < d; j++) {
         double mean = x.anchor[j] - node->origin[j];
-        out[j] = (float)((x.offset ? mean + x.offset[j] : mean) * node->scale);
+        mean = (x.offset ? mean + x.offset[j] : mean) * node->scale;
+        out[j] = (float)mean;
+        size += manhattan ? fabs(mean) : mean * mean;
     }
+    return size;
 }
 
 /* Brings an entry's float32 mean up to date. */
 FC_INLINE void cf_mirror(cf_node *node, int32_t slot, int64_t d, float *scratch) {
     float *lane = cf_lane(node, slot, d);
-    cf_project(node, cf_view_of(cf_entry(node, slot, d), d), d, scratch);
+    cf_project(node, cf_view_of(cf_entry(node, slot, d), d), d, false, scratch);
     FC_UNROLL
     for (int64_t j = 0; j < d; j++)
         lane[j * CF_BLOCK] = scratch[j];

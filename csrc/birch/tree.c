@@ -11,7 +11,7 @@ static int64_t widest_node(const fc_cf_options *options) {
 /* Matches the layout in fc_cf_open. The refinement gathers two nodes at once. */
 int64_t cf_scratch_bytes(const fc_cf_options *options) {
     int64_t d = options->n_columns, n = widest_node(options);
-    return (d + 2 * n * cf_width(d) + n) * sizeof(double) + 2 * n * sizeof(cf_node *) +
+    return (2 * d + 2 * n * cf_width(d) + n) * sizeof(double) + 2 * n * sizeof(cf_node *) +
            (n + d) * sizeof(float);
 }
 
@@ -23,10 +23,10 @@ fc_status fc_cf_open(fc_run *run, fc_cf_tree *tree, const fc_cf_options *options
     tree->threshold = threshold;
     tree->height = 1;
     fc_pool_init(&tree->pool, options->memory, run->pool.audit);
-    tree->row = fc_pool_alloc(&tree->pool, cf_scratch_bytes(options), 1, false, &status);
-    if (!tree->row)
+    tree->rows = fc_pool_alloc(&tree->pool, cf_scratch_bytes(options), 1, false, &status);
+    if (!tree->rows)
         return FC_NO_MEMORY;
-    tree->gathered = tree->row + d;
+    tree->gathered = tree->rows + 2 * d;
     tree->keys = tree->gathered + 2 * n * cf_width(d);
     tree->gathered_children = (cf_node **)(tree->keys + n);
     tree->swept = (float *)(tree->gathered_children + 2 * n);

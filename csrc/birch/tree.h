@@ -40,7 +40,7 @@ typedef struct {
     bool is_settled; /* nothing is due before the next insertion */
 
     fc_pool pool;
-    double *row, *gathered, *keys; /* scratch */
+    double *rows, *gathered, *keys; /* scratch */
     cf_node **gathered_children;
     float *query, *swept;
 } fc_cf_tree;

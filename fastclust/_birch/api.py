@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from fastclust._birch.entries import ENTRIES_PER_CLUSTER, Method, Plan, cluster_entries, condense
-from fastclust._birch.refine import label_all, label_rows, outlier_reach, pulling_reach, refine
+from fastclust._birch.refine import Fit, fit_of_entries, fit_of_rows, outlier_reach
 from fastclust._birch.result import BirchResult
-from fastclust._centers import Centers, Rows
 from fastclust._cftree import CFTree, Features
 from fastclust._cftree.options import DEFAULT_ENTRIES, NAMES
 from fastclust._inputs.chunks import Chunks
 from fastclust._inputs.parameters import check_integer, check_n_clusters, check_real
-from fastclust._native.run import Run, number_by_size
 from fastclust._runtime import start_run
-from fastclust._types import Counts, Floats, Indices, Progress
+from fastclust._types import Progress
 from fastclust._warnings import warn
 
 _ONE_PASS = (
@@ -80,33 +79,64 @@ def birch(
     >>> result.labels.tolist(), result.centers.tolist()
     ([0, 0, 0, 1, 1], [[1.0], [10.5]])
     """
-    plan = Plan.check(n_clusters, method, condense_to, drop_outliers)
+    (result,) = birch_scan(
+        X,
+        [n_clusters],
+        refine_passes=refine_passes,
+        sample_weight=sample_weight,
+        method=method,
+        condense_to=condense_to,
+        drop_outliers=drop_outliers,
+        outlier_factor=outlier_factor,
+        n_threads=n_threads,
+        progress=progress,
+        **tree_options,
+    )
+    return result
+
+
+def birch_scan(
+    X: Any,
+    counts: Sequence[int],
+    *,
+    refine_passes: int = 1,
+    sample_weight: Any = None,
+    method: Method = "ward",
+    condense_to: int | None = None,
+    drop_outliers: bool = True,
+    outlier_factor: float | None = None,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    **tree_options: Any,
+) -> Iterator[BirchResult]:
+    """`birch` for each number of clusters in turn, from one tree that suits the largest."""
+    plans = [Plan.check(count, method, condense_to, drop_outliers) for count in counts]
+    largest = max(plans, key=lambda plan: plan.n_clusters)
     refine_passes = check_integer(refine_passes, "refine_passes", low=0)
     if outlier_factor is not None:
         outlier_factor = check_real(outlier_factor, "outlier_factor", high=1e9, above=True)
-    tree = new_tree(plan.n_clusters, tree_options)
+    tree = new_tree(largest.n_clusters, tree_options)
     with start_run(n_threads, progress) as run:
         chunks = Chunks(X, sample_weight)
-        check_n_clusters(n_clusters, chunks.n_rows or n_clusters)
+        check_n_clusters(largest.n_clusters, chunks.n_rows or largest.n_clusters)
         for points, weights in chunks:
             tree._insert(run, points, weights)
-        check_n_clusters(n_clusters, tree.n_rows)
-        clusters, dropped = cluster_entries(run, condense(run, tree, plan.condense_to), plan)
-        centers, reach = clusters._means(), outlier_reach(clusters, outlier_factor)
-
-        if chunks.is_one_shot:
-            if refine_passes:
-                warn(f"{_ONE_PASS} With refine_passes=0 there is no warning.")
-            params = {"refine_passes": 0, "outlier_factor": outlier_factor}
-            return unlabelled_result(run, tree, plan, clusters, dropped, reach, params, _ONE_PASS)
-
-        pull = pulling_reach(clusters, dropped) if reach is None else reach
-        for _ in range(refine_passes):
-            centers = refine(run, chunks, centers, pull)
-        labels, radii = label_all(run, chunks, tree.n_rows, centers, reach)
-        order, sizes = number_by_size(run, labels, len(centers))
+        check_n_clusters(largest.n_clusters, tree.n_rows)
+        condensed = condense(run, tree, largest.condense_to)
+    if chunks.is_one_shot and refine_passes:
+        warn(f"{_ONE_PASS} With refine_passes=0 there is no warning.")
+        refine_passes = 0
     params = {"refine_passes": refine_passes, "outlier_factor": outlier_factor}
-    return build_result(tree, plan, dropped, centers, reach, radii, order, sizes, labels, params)
+
+    for plan in plans:
+        with start_run(n_threads, progress) as run:
+            clusters, dropped = cluster_entries(run, condensed, plan)
+            reach = outlier_reach(clusters, outlier_factor)
+            if chunks.is_one_shot:
+                fit = fit_of_entries(run, clusters, dropped, reach)
+            else:
+                fit = fit_of_rows(run, chunks, clusters, dropped, reach, refine_passes)
+        yield build_result(tree, plan, dropped, fit, params, (_ONE_PASS,) * chunks.is_one_shot)
 
 
 def new_tree(n_clusters: int, tree_options: dict[str, Any]) -> CFTree:
@@ -117,7 +147,8 @@ def new_tree(n_clusters: int, tree_options: dict[str, Any]) -> CFTree:
     tree = CFTree(**tree_options)
     if tree.params["max_entries"] is not None and tree_options.get("max_entries") is None:
         limit = max(DEFAULT_ENTRIES, ENTRIES_PER_CLUSTER * n_clusters)
-        return CFTree(**tree_options | {"max_entries": limit})
+        options: dict[str, Any] = tree_options | {"max_entries": limit}
+        return CFTree(**options)
     return tree
 
 
@@ -138,62 +169,37 @@ def cluster_tree(
             condensed = tree.copy() if condensed is tree else condensed
         check_n_clusters(n_clusters, condensed.n_rows)
         clusters, dropped = cluster_entries(run, condensed, plan)
-        note = "A tree doesn't keep its rows, so there are no labels. Use predict."
-        return unlabelled_result(run, condensed, plan, clusters, dropped, None, {}, note)
-
-
-def unlabelled_result(
-    run: Run,
-    tree: CFTree,
-    plan: Plan,
-    clusters: Features,
-    dropped: Features,
-    reach: Floats | None,
-    params: dict[str, Any],
-    note: str,
-) -> BirchResult:
-    """The result of phase 3. A dropped entry's rows count where `predict` puts its centre."""
-    centers, sizes = clusters._means(), clusters.sizes
-    if len(dropped):
-        labels = label_rows(run, Rows(dropped.centers), centers, reach)
-        np.add.at(sizes, labels[labels >= 0], dropped.sizes[labels >= 0])
-    order = np.argsort(-sizes, kind="stable").astype(np.int32)
-    return build_result(
-        tree, plan, dropped, centers, reach, clusters.radii, order, sizes[order], None, params, note
-    )
+        fit = fit_of_entries(run, clusters, dropped, None)
+    note = "A tree doesn't keep its rows, so there are no labels. Use predict."
+    return build_result(condensed, plan, dropped, fit, {}, (note,))
 
 
 def build_result(
     tree: CFTree,
     plan: Plan,
     dropped: Features,
-    centers: Centers,
-    reach: Floats | None,
-    radii: Floats,
-    order: Indices,
-    sizes: Counts,
-    labels: Any,
+    fit: Fit,
     params: dict[str, Any],
-    *notes: str,
+    notes: tuple[str, ...],
 ) -> BirchResult:
-    """`order` and `sizes` are as `number_by_size` gives them. Other arrays go by `centers`."""
-    if not len(order):
+    """The result, without any centre that drew no rows. Warns if there are too few clusters."""
+    if not len(fit.order):
         raise ValueError("outlier_factor marks every row as an outlier: raise it")
-    if len(order) < plan.n_clusters:
-        warn(_why_fewer(tree, plan, len(order)))
-    used = np.sort(order)
+    if len(fit.order) < plan.n_clusters:
+        warn(_why_fewer(tree, plan, len(fit.order)))
+    used = np.sort(fit.order)
     return BirchResult(
-        labels=labels,
-        sizes=sizes,
+        labels=fit.labels,
+        sizes=fit.sizes,
         params=plan.params | params | tree.params,
         notes=notes,
-        radii=radii[order],
+        radii=fit.radii[fit.order],
         tree=tree,
         dropped_weight=float(dropped.weights.sum()),
         columns=tree._columns,
-        means=centers.take(used),
-        reach=None if reach is None else reach[used],
-        numbers=np.argsort(order).astype(np.int32),
+        means=fit.centers.take(used),
+        reach=None if fit.reach is None else fit.reach[used],
+        numbers=np.argsort(fit.order).astype(np.int32),
     )
 
 

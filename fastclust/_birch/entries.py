@@ -56,7 +56,8 @@ def condense(run: Run, tree: CFTree, max_entries: int) -> CFTree:
     """Phase 2: a smaller tree of the same rows, or the tree itself if it is small enough."""
     if tree.n_entries <= max_entries:
         return tree
-    return CFTree(**tree._options | {"max_entries": max_entries}).merge(tree, progress=run.progress)
+    options: dict[str, Any] = tree._options | {"max_entries": max_entries}
+    return CFTree(**options).merge(tree, progress=run.progress)
 
 
 def all_entries(tree: CFTree) -> Features:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +17,23 @@ from fastclust._centers import (
     row_errors,
 )
 from fastclust._cftree import Features
-from fastclust._inputs.points import Points
-from fastclust._native.run import Run
-from fastclust._types import Floats, Indices
-
-Pass = Iterable[tuple[Points, Floats | None]]
+from fastclust._inputs.chunks import Chunks
+from fastclust._native.run import Run, number_by_size
+from fastclust._types import Counts, Floats, Indices
 
 _WILD = 10.0  # times the radius of all clusters together
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The final clusters. `order` and `sizes` are as `number_by_size` gives them."""
+
+    centers: Centers
+    reach: Floats | None
+    radii: Floats  # in the order of `centers`
+    order: Indices
+    sizes: Counts
+    labels: Any = None
 
 
 def outlier_reach(clusters: Features, outlier_factor: float | None) -> Floats | None:
@@ -68,7 +79,7 @@ def moved_centers(centers: Centers, means: Centers, weights: Floats) -> Centers:
     )
 
 
-def refine(run: Run, chunks: Pass, centers: Centers, reach: Floats | None) -> Centers:
+def refine(run: Run, chunks: Chunks, centers: Centers, reach: Floats | None) -> Centers:
     """One pass: each row goes to the nearest centre, and each centre to the mean of its rows."""
     so_far: list[tuple[Centers, Floats]] = []
     for points, weights in chunks:
@@ -78,10 +89,10 @@ def refine(run: Run, chunks: Pass, centers: Centers, reach: Floats | None) -> Ce
 
 
 def label_all(
-    run: Run, chunks: Pass, n_rows: int, centers: Centers, reach: Floats | None
+    run: Run, chunks: Chunks, centers: Centers, reach: Floats | None
 ) -> tuple[Indices, Floats]:
     """The last pass: every row's label, and each cluster's radius about its centre."""
-    labels = np.empty(n_rows, np.int32)
+    labels = np.empty(chunks.n_rows or 0, np.int32)
     errors, totals = np.zeros((2, len(centers)))
     end = 0
     for points, weights in chunks:
@@ -91,3 +102,31 @@ def label_all(
         errors += cluster_errors(run, rows, found, centers)
         totals += np.bincount(found + 1, weights, len(centers) + 1)[1:]
     return labels, np.sqrt(errors / np.where(totals > 0, totals, 1))
+
+
+def fit_of_rows(
+    run: Run,
+    chunks: Chunks,
+    clusters: Features,
+    dropped: Features,
+    reach: Floats | None,
+    refine_passes: int,
+) -> Fit:
+    """Refine the clusters of phase 3 and label the rows, which have been read once before."""
+    centers = clusters._means()
+    pull = pulling_reach(clusters, dropped) if reach is None else reach
+    for _ in range(refine_passes):
+        centers = refine(run, chunks, centers, pull)
+    labels, radii = label_all(run, chunks, centers, reach)
+    order, sizes = number_by_size(run, labels, len(centers))
+    return Fit(centers, reach, radii, order, sizes, labels)
+
+
+def fit_of_entries(run: Run, clusters: Features, dropped: Features, reach: Floats | None) -> Fit:
+    """The clusters of phase 3 as they are. A dropped entry's rows count where its centre falls."""
+    centers, sizes = clusters._means(), clusters.sizes
+    if len(dropped):
+        labels = label_rows(run, Rows(dropped.centers), centers, reach)
+        np.add.at(sizes, labels[labels >= 0], dropped.sizes[labels >= 0])
+    order = np.argsort(-sizes, kind="stable").astype(np.int32)
+    return Fit(centers, reach, clusters.radii, order, sizes[order])

@@ -23,7 +23,7 @@ _CELLS_PER_SLICE = 1 << 22
 
 def has_no_rows(chunk: Any) -> bool:
     """Whether this is an array or frame without rows, as a filter leaves in a stream."""
-    shape = getattr(chunk, "shape", ())
+    shape: tuple[Any, ...] = getattr(chunk, "shape", ())
     return len(shape) == 2 and isinstance(shape[0], int) and shape[0] == 0
 
 

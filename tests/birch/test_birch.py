@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclust as fc
+from fastclust._birch import birch_scan
 from tests.birch.cftree_checks import assert_same_tree, assert_valid, blobs
 from tests.helpers import assert_same_partition, col
 from tests.reference.birch import radius, weighted_average_diameter
@@ -212,3 +213,20 @@ def test_a_result_pickles_and_predicts_ties_as_it_labelled_them():
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         fc.birch(col(1, 2, 3), **{"n_clusters": 2} | arguments)
+
+
+def test_a_scan_shares_one_tree_and_gives_the_plain_results():
+    results = list(birch_scan(X, [2, 9], max_entries=100))
+    assert results[0].tree is results[1].tree
+    for result, k in zip(results, [2, 9], strict=True):
+        assert_array_equal(result.labels, fc.birch(X, k, max_entries=100).labels)
+
+
+def test_a_saved_result_predicts_alike_and_its_tree_goes_on(tmp_path):
+    result = fc.birch(X[:3_000], 6, max_entries=100, outlier_factor=2)
+    result.save(tmp_path / "result.npz")
+    result.tree.save(tmp_path / "tree.npz")
+    loaded = fc.load(tmp_path / "result.npz")
+    assert_array_equal(loaded.predict(X), result.predict(X))
+    for tree in loaded.tree, fc.load(tmp_path / "tree.npz"):
+        assert_same_tree(tree.insert(X[3_000:]), fc.CFTree(max_entries=100).insert(X))
