@@ -59,8 +59,7 @@ class LloydResult(Clustering):
         super()._validate()
         k = self.n_clusters
         check_model(self.model, k, self.columns, self._manhattan)
-        expect_array(self.model_labels, "model_labels", np.int32, (k,), 0, k - 1)
-        expect(len(np.unique(self.model_labels)) == k, "model_labels")
+        check_numbering(self.model_labels, k)
         expect(isinstance(self.cost, float) and isinstance(self.n_iter, int), "cost or n_iter")
 
 
@@ -219,3 +218,9 @@ def check_model(model: Any, count: int, columns: Any, manhattan: bool = False) -
     expect(len(model) == count and model.manhattan == manhattan, "model")
     if columns is not None:
         expect(isinstance(columns, tuple) and len(columns) == model.anchors.shape[1], "columns")
+
+
+def check_numbering(model_labels: Any, k: int) -> None:
+    """For `_validate`: each cluster number once."""
+    expect_array(model_labels, "model_labels", np.int32, (k,), 0, k - 1)
+    expect(len(np.unique(model_labels)) == k, "model_labels")

@@ -40,14 +40,19 @@ def read_init(init: Any, points: Points, k: int, manhattan: bool = False) -> str
     return Centers.at(given.values, manhattan=manhattan)
 
 
-def count_starts(n_init: Any, rows: Rows, k: int) -> int:
+def check_n_init(n_init: Any) -> int | None:
+    """None stands for "auto"."""
     if not isinstance(n_init, str):
         return check_integer(n_init, "n_init")
     if n_init != "auto":
         raise ValueError(f"n_init must be 'auto' or an integer, not {n_init!r}")
+    return None
+
+
+def count_starts(n_init: Any, rows: Rows, k: int) -> int:
     n_rows = len(rows) if rows.weights is None else np.count_nonzero(rows.weights)
     small = n_rows <= _SMALL_ROWS and n_rows * k * rows.values.shape[1] <= _SMALL_WORK
-    return _STARTS_WHEN_SMALL if small else 1
+    return check_n_init(n_init) or (_STARTS_WHEN_SMALL if small else 1)
 
 
 def mean_variance(run: Run, rows: Rows) -> float:
@@ -76,7 +81,8 @@ def choose_start(
         seeds = rng.choice(len(rows), k, replace=False)
     else:
         shares = rows.weights / rows.weights.sum()
-        seeds = rng.choice(len(rows), min(k, np.count_nonzero(shares)), replace=False, p=shares)
+        count = min(k, int(np.count_nonzero(shares)))
+        seeds = rng.choice(len(rows), count, replace=False, p=shares)
     return Centers.at(rows.take(seeds), manhattan=manhattan)
 
 

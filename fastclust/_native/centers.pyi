@@ -1,4 +1,5 @@
 from fastclust._centers import Centers, Rows
+from fastclust._inputs.space import Space
 from fastclust._native.run import Run
 from fastclust._types import Counts, Floats, Indices
 
@@ -11,3 +12,9 @@ def choose_seeds(
 def lloyd(
     run: Run, rows: Rows, centers: Centers, max_iter: int, least_shift: float, reports: bool
 ) -> tuple[Indices, Counts, int]: ...
+def swap_medoids(
+    run: Run, space: Space, weights: Floats | None, medoids: Indices, reports: bool
+) -> None: ...
+def nearest_medoids(
+    run: Run, space: Space, others: Space, medoids: Indices, reports: bool
+) -> tuple[Indices, Floats]: ...

@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from fastclust._native.run cimport Run, fc_points, fc_run, fc_status, view_points
+from fastclust._native.space cimport fc_space, view_space
 
 import numpy as np
 
@@ -45,6 +46,13 @@ cdef extern from "centers/lloyd.h" nogil:
 
     fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
                        fc_centers *centers, int32_t *labels, int64_t *sizes, int64_t *n_iter)
+
+cdef extern from "centers/medoids.h" nogil:
+    fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
+                              int32_t *medoids, int32_t k, bint reports)
+    fc_status fc_nearest_medoids(fc_run *run, const fc_space *space, const fc_space *others,
+                                 const int32_t *medoids, int32_t k, bint reports, int32_t *labels,
+                                 double *distances)
 
 
 cdef int view_members(object rows, fc_members *members) except -1:
@@ -153,3 +161,37 @@ def lloyd(Run run, rows, centers, int64_t max_iter, double least_shift, bint rep
         )
     run.check(status)
     return labels, sizes, n_iter
+
+
+def swap_medoids(Run run, space, const double[::1] weights, int32_t[::1] medoids, bint reports):
+    """Overwrites `medoids`."""
+    cdef fc_space c_space
+    cdef const double *c_weights = NULL
+    cdef fc_status status
+    view_space(space, &c_space)
+    if weights is not None:
+        c_weights = &weights[0]
+    with nogil:
+        status = fc_swap_medoids(
+            run.c, &c_space, c_weights, &medoids[0], medoids.shape[0], reports
+        )
+    run.check(status)
+
+
+def nearest_medoids(Run run, space, others, const int32_t[::1] medoids, bint reports):
+    """For each row of `space`: its nearest of these rows of `others`, and the distance."""
+    cdef fc_space first, second
+    cdef const fc_space *c_others = &first if others is space else &second
+    cdef fc_status status
+    view_space(space, &first)
+    view_space(others, &second)
+    labels, distances = np.empty(first.n_rows, np.int32), np.empty(first.n_rows)
+    cdef int32_t[::1] labels_out = labels
+    cdef double[::1] distances_out = distances
+    with nogil:
+        status = fc_nearest_medoids(
+            run.c, &first, c_others, &medoids[0], medoids.shape[0], reports,
+            &labels_out[0], &distances_out[0],
+        )
+    run.check(status)
+    return labels, distances

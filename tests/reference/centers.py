@@ -33,3 +33,21 @@ def lloyd(X, centers, weights=None, max_iter=300, tol=0.0, manhattan=False):
         n_iter, shift = n_iter + 1, ((centers - previous) ** 2).sum()
     errors = errors_to(X, centers, manhattan=manhattan)
     return errors.argmin(1), centers, weights @ errors.min(1), n_iter
+
+
+def best_swap(D, medoids, candidate, weights):
+    """The lowest cost with the candidate in place of one medoid, and that medoid's place."""
+    swapped = ([*medoids[:i], candidate, *medoids[i + 1 :]] for i in range(len(medoids)))
+    return min((weights @ D[:, rows].min(1), i) for i, rows in enumerate(swapped))
+
+
+def eager_pam(D, medoids, weights):
+    """Takes the rows in turn, and swaps as soon as that lowers the cost."""
+    medoids, candidate, since_swap = list(medoids), 0, 0
+    while since_swap < len(D):
+        cost, place = best_swap(D, medoids, candidate, weights)
+        since_swap += 1
+        if cost < weights @ D[:, medoids].min(1):
+            medoids[place], since_swap = candidate, 0
+        candidate = (candidate + 1) % len(D)
+    return medoids

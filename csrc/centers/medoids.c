@@ -1,0 +1,242 @@
+/* FasterPAM: Schubert and Rousseeuw, "Fast and eager k-medoids clustering" (2021).
+ *
+ * Candidates are taken in a fixed cycle. The first that can lower the cost replaces the medoid
+ * whose leaving costs least (the first of equals), until a whole cycle brings no swap. Threads try
+ * the next candidates ahead of their turn, and all work past the first success is thrown away, so
+ * the swaps are those of the serial algorithm. Distances are computed as they are needed: O(n^2) of
+ * them a cycle, in O(n) memory. */
+#include "centers/medoids.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#define TILE_ROWS 64
+#define TILE_PLACES 32
+#define ROWS_PER_TASK 1024
+#define GROUPS_PER_WORKER 64
+
+static void offer(fc_two_nearest *row, int32_t medoid, double distance) {
+    if (distance < row->nearest_distance)
+        *row = (fc_two_nearest){distance, row->nearest_distance, medoid, row->nearest};
+    else if (distance < row->second_distance) {
+        row->second_distance = distance;
+        row->second = medoid;
+    }
+}
+
+/* For at most TILE_ROWS rows, named as for fc_tile. */
+static void find_two_nearest(const fc_run *run, const fc_space *space, const int32_t *rows,
+                             int64_t first, int64_t count, const fc_panel *medoids,
+                             fc_two_nearest *out) {
+    double tile[TILE_ROWS * TILE_PLACES];
+    for (int64_t i = 0; i < count; i++)
+        out[i] = (fc_two_nearest){INFINITY, INFINITY, 0, 0};
+    for (int64_t begin = 0; begin < medoids->count; begin += TILE_PLACES) {
+        int64_t end = FC_MIN(begin + TILE_PLACES, medoids->count);
+        fc_tile(run, space, rows, first, count, medoids, begin, end, tile, TILE_PLACES);
+        for (int64_t i = 0; i < count; i++)
+            for (int64_t place = begin; place < end; place++)
+                offer(&out[i], (int32_t)place, tile[i * TILE_PLACES + place - begin]);
+    }
+}
+
+typedef struct {
+    fc_run *run;
+    const fc_space *space;
+    fc_panel medoids;
+    int32_t *labels;
+    double *distances;
+} labelling;
+
+static fc_status label_rows(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    labelling *job = context;
+    fc_two_nearest found[TILE_ROWS];
+    find_two_nearest(job->run, job->space, NULL, begin, end - begin, &job->medoids, found);
+    for (int64_t i = begin; i < end; i++) {
+        job->labels[i] = found[i - begin].nearest;
+        job->distances[i] = found[i - begin].nearest_distance;
+    }
+    return FC_OK;
+}
+
+fc_status fc_nearest_medoids(fc_run *run, const fc_space *space, const fc_space *others,
+                             const int32_t *medoids, int32_t k, bool reports, int32_t *labels,
+                             double *distances) {
+    labelling job = {.run = run, .space = space, .labels = labels, .distances = distances};
+    FC_TRY(fc_panel_build(run, &job.medoids, others, medoids, 0, k));
+    FC_TRY(reports ? fc_parallel_stage(run, "labelling", space->n_rows, TILE_ROWS, label_rows, &job)
+                   : fc_parallel_for(run, space->n_rows, TILE_ROWS, label_rows, &job));
+    fc_panel_free(run, &job.medoids);
+    return FC_OK;
+}
+
+typedef struct {
+    fc_run *run;
+    const fc_space *space;
+    const double *weights;
+    int32_t k;
+    int32_t *cycle; /* the candidates in order */
+    fc_two_nearest *rows;
+    fc_panel all_rows, medoids;
+    fc_panel *candidates; /* for each worker */
+    double *changes;      /* for each worker */
+    /* The search under way: */
+    int64_t start;
+    int width;
+    _Atomic int64_t first_swap; /* its distance from `start` times k, plus the medoid that leaves */
+    int32_t replaced;           /* the place of the newest medoid, or -1 before any swap */
+} pam;
+
+/* Short runs of rows keep reads of a matrix together. Scattering the runs spares sorted data from
+ * creeping through one small swap after another. */
+static void lay_out_cycle(int32_t *cycle, int64_t n) {
+    int64_t n_runs = n / FC_MOST_CANDIDATES;
+    for (int64_t i = 0; i < n; i++)
+        cycle[i] = (int32_t)i;
+    for (int64_t run = n_runs - 1; run > 0; run--) {
+        int32_t *a = cycle + run * FC_MOST_CANDIDATES, held[FC_MOST_CANDIDATES];
+        int32_t *b = cycle + fc_mix((uint64_t)run) % (uint64_t)(run + 1) * FC_MOST_CANDIDATES;
+        memcpy(held, a, sizeof held);
+        memmove(a, b, sizeof held);
+        memcpy(b, held, sizeof held);
+    }
+}
+
+static fc_status try_candidates(void *context, int64_t begin, int64_t end, int worker) {
+    pam *job = context;
+    int64_t n = job->space->n_rows, k = job->k;
+    int width = job->width;
+    if (atomic_load(&job->first_swap) < begin * k)
+        return FC_OK;
+    int32_t candidates[FC_MOST_CANDIDATES];
+    for (int c = 0; c < width; c++)
+        candidates[c] = job->cycle[(job->start + begin + c) % n];
+    fc_panel *panel = &job->candidates[worker];
+    fc_panel_pack(panel, candidates, 0, width);
+    double *changes = job->changes + worker * (1 + k) * FC_MOST_CANDIDATES;
+    memset(changes, 0, (size_t)((1 + k) * width) * sizeof *changes);
+
+    for (int64_t first = 0; first < n; first += TILE_ROWS) {
+        double tile[TILE_ROWS * FC_MOST_CANDIDATES];
+        int64_t count = FC_MIN(n - first, TILE_ROWS);
+        fc_tile(job->run, job->space, NULL, first, count, panel, 0, width, tile, width);
+        FC_KERNEL(job->run->isa, fc_add_swap_changes)
+        (tile, job->rows + first, job->weights ? job->weights + first : NULL, count, width,
+         changes);
+        if (first % ROWS_PER_TASK == 0)
+            FC_TRY(fc_check(job->run));
+        if (atomic_load(&job->first_swap) < begin * k)
+            return FC_OK;
+    }
+
+    /* A swap must gain more than rounding could account for, or equal costs could cycle. */
+    double certain = 1 - (double)(n + 4) * DBL_EPSILON;
+    for (int64_t c = 0; c < end - begin; c++) {
+        const double *losses = changes + width + c;
+        int64_t cheapest = 0;
+        for (int64_t medoid = 1; medoid < k; medoid++)
+            cheapest = losses[medoid * width] < losses[cheapest * width] ? medoid : cheapest;
+        if (losses[cheapest * width] < changes[c] * certain) {
+            int64_t swap = (begin + c) * k + cheapest, known = atomic_load(&job->first_swap);
+            while (swap < known && !atomic_compare_exchange_weak(&job->first_swap, &known, swap)) {
+            }
+            break;
+        }
+    }
+    return FC_OK;
+}
+
+/* Offers the rows the newest medoid. Those that lost one of their two are measured afresh. */
+static fc_status update_rows(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    pam *job = context;
+    double distances[ROWS_PER_TASK];
+    int32_t bereft[ROWS_PER_TASK], replaced = job->replaced;
+    int count = 0;
+    if (replaced >= 0)
+        fc_tile(job->run, job->space, job->medoids.rows, replaced, 1, &job->all_rows, begin, end,
+                distances, ROWS_PER_TASK);
+    for (int64_t i = begin; i < end; i++) {
+        fc_two_nearest *row = &job->rows[i];
+        if (replaced < 0 || row->nearest == replaced || row->second == replaced)
+            bereft[count++] = (int32_t)i;
+        else
+            offer(row, replaced, distances[i - begin]);
+    }
+    for (int first = 0; first < count; first += TILE_ROWS) {
+        fc_two_nearest found[TILE_ROWS];
+        int some = FC_MIN(count - first, TILE_ROWS);
+        find_two_nearest(job->run, job->space, bereft, first, some, &job->medoids, found);
+        for (int i = 0; i < some; i++)
+            job->rows[bereft[first + i]] = found[i];
+        FC_TRY(fc_check(job->run));
+    }
+    return FC_OK;
+}
+
+static fc_status set_medoids(pam *job, const int32_t *medoids, int32_t replaced) {
+    job->replaced = replaced;
+    fc_panel_pack(&job->medoids, medoids, 0, job->k);
+    return fc_parallel_for(job->run, job->space->n_rows, ROWS_PER_TASK, update_rows, job);
+}
+
+static fc_status open_pam(pam *job) {
+    fc_run *run = job->run;
+    int n_workers = fc_workers(run);
+    FC_NEW(run, job->cycle, job->space->n_rows);
+    FC_NEW(run, job->rows, job->space->n_rows);
+    FC_NEW(run, job->changes, n_workers * (1 + (int64_t)job->k) * FC_MOST_CANDIDATES);
+    FC_NEW(run, job->candidates, n_workers);
+    for (int worker = 0; worker < n_workers; worker++)
+        FC_TRY(fc_panel_init(run, &job->candidates[worker], job->space, FC_MOST_CANDIDATES));
+    FC_TRY(fc_panel_init(run, &job->medoids, job->space, job->k));
+    lay_out_cycle(job->cycle, job->space->n_rows);
+    return fc_panel_build(run, &job->all_rows, job->space, NULL, 0, job->space->n_rows);
+}
+
+static void close_pam(pam *job) {
+    fc_run *run = job->run;
+    for (int worker = 0; worker < fc_workers(run); worker++)
+        fc_panel_free(run, &job->candidates[worker]);
+    fc_panel_free(run, &job->medoids);
+    fc_panel_free(run, &job->all_rows);
+    fc_free(run, job->candidates);
+    fc_free(run, job->changes);
+    fc_free(run, job->rows);
+    fc_free(run, job->cycle);
+}
+
+fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
+                          int32_t *medoids, int32_t k, bool reports) {
+    pam job = {.run = run, .space = space, .weights = weights, .k = k};
+    int64_t n = space->n_rows, since_swap = 0, last_gap = 0;
+    FC_TRY(open_pam(&job));
+    FC_TRY(set_medoids(&job, medoids, -1));
+    while (since_swap < n) {
+        /* Progress is towards a whole cycle without a swap. */
+        if (reports && since_swap == 0)
+            FC_TRY(fc_stage(run, "trying swaps", n));
+        /* While swaps come thick and fast, most of a wide group would be thrown away. */
+        job.width = FC_MAX(last_gap, since_swap) < 2 * FC_GROUP ? FC_GROUP : FC_MOST_CANDIDATES;
+        int64_t n_groups = fc_workers(run) * (job.width == FC_GROUP ? 2 : GROUPS_PER_WORKER);
+        int64_t tried = FC_MIN(n_groups * job.width, n - since_swap);
+        atomic_store(&job.first_swap, INT64_MAX);
+        FC_TRY(fc_parallel_for(run, tried, job.width, try_candidates, &job));
+        int64_t swap = atomic_load(&job.first_swap);
+        if (swap == INT64_MAX) {
+            since_swap += tried;
+            FC_TRY(fc_advance(run, reports ? tried : 0));
+        } else {
+            tried = swap / k + 1;
+            medoids[swap % k] = job.cycle[(job.start + tried - 1) % n];
+            FC_TRY(set_medoids(&job, medoids, (int32_t)(swap % k)));
+            last_gap = since_swap + tried;
+            since_swap = 0;
+        }
+        job.start = (job.start + tried) % n;
+    }
+    close_pam(&job);
+    return FC_OK;
+}

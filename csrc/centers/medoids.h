@@ -1,0 +1,31 @@
+/* k-medoids under any metric. */
+#ifndef FC_CENTERS_MEDOIDS_H
+#define FC_CENTERS_MEDOIDS_H
+
+#include "neighbors/tile.h"
+
+/* A row's two nearest medoids, by their places in the list of medoids. */
+typedef struct {
+    double nearest_distance, second_distance; /* the second is infinite for one medoid */
+    int32_t nearest, second;
+} fc_two_nearest;
+
+/* Swaps medoids for other rows, in place, until no swap lowers the cost. `weights` may be NULL. */
+fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
+                          int32_t *medoids, int32_t k, bool reports);
+
+/* For each row of `space`, the nearest of these rows of `others` (the first of equals). */
+fc_status fc_nearest_medoids(fc_run *run, const fc_space *space, const fc_space *others,
+                             const int32_t *medoids, int32_t k, bool reports, int32_t *labels,
+                             double *distances);
+
+#define FC_MOST_CANDIDATES 32
+
+/* Adds what `count` rows contribute to the swaps of `width` candidates, FC_GROUP or
+ * FC_MOST_CANDIDATES. `distances` is rows x width. `changes` is (1 + k) x width: what a candidate
+ * gains whichever medoid leaves, then what each medoid's leaving costs. */
+FC_DECLARE_KERNEL(void, fc_add_swap_changes,
+                  (const double *distances, const fc_two_nearest *rows, const double *weights,
+                   int64_t count, int width, double *changes));
+
+#endif

@@ -1,0 +1,44 @@
+/* FasterPAM's inner loop without branches. Each candidate has a lane, so its sums go in row order
+ * and have the same bits on every level. */
+#include "centers/medoids.h"
+
+#include "simd/vec.h"
+
+FC_INLINE void add_changes(const double *distances, const fc_two_nearest *rows,
+                           const double *weights, int64_t count, int width, double *changes) {
+    vd gains[FC_MOST_CANDIDATES / VD_LANES];
+    FC_UNROLL
+    for (int v = 0; v < width / VD_LANES; v++)
+        gains[v] = vd_load(changes + v * VD_LANES);
+    for (int64_t i = 0; i < count; i++, distances += width) {
+        vd nearest = vd_set(rows[i].nearest_distance), second = vd_set(rows[i].second_distance);
+        vd weight = vd_set(weights ? weights[i] : 1);
+        double *losses = changes + (1 + (int64_t)rows[i].nearest) * width;
+        FC_UNROLL
+        for (int v = 0; v < width / VD_LANES; v++) {
+            vd distance = vd_load(distances + v * VD_LANES);
+            vd if_kept = vd_min(distance, nearest);
+            vd gain = vd_sub(nearest, if_kept), loss = vd_sub(vd_min(distance, second), if_kept);
+            if (weights) {
+                gain = vd_mul(gain, weight);
+                loss = vd_mul(loss, weight);
+            }
+            gains[v] = vd_add(gains[v], gain);
+            vd_store(losses + v * VD_LANES, vd_add(vd_load(losses + v * VD_LANES), loss));
+        }
+    }
+    FC_UNROLL
+    for (int v = 0; v < width / VD_LANES; v++)
+        vd_store(changes + v * VD_LANES, gains[v]);
+}
+
+void FC_SIMD(fc_add_swap_changes)(const double *distances, const fc_two_nearest *rows,
+                                  const double *weights, int64_t count, int width,
+                                  double *changes) {
+    if (width == FC_GROUP)
+        add_changes(distances, rows, weights, count, FC_GROUP, changes);
+    else if (weights)
+        add_changes(distances, rows, weights, count, FC_MOST_CANDIDATES, changes);
+    else
+        add_changes(distances, rows, NULL, count, FC_MOST_CANDIDATES, changes);
+}

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import fastclust as fc
+from fastclust._inputs.space import read_space
+from fastclust._native.centers import swap_medoids
+from fastclust._runtime import start_run
+from tests.helpers import assert_same_partition, col
+from tests.reference.centers import best_swap, eager_pam
+from tests.reference.distances import distances
+from tests.state import state
+
+
+def assert_no_swap_helps(result, D, weights=None):
+    weights = np.ones(len(D)) if weights is None else weights
+    medoids = result.medoid_indices.tolist()
+    own = D[np.arange(len(D)), result.medoid_indices[result.labels]]
+    assert own == pytest.approx(D[:, medoids].min(1), rel=1e-9)
+    assert result.cost == pytest.approx(weights @ own)
+    costs = [best_swap(D, medoids, row, weights)[0] for row in np.flatnonzero(weights)]
+    assert min(costs) >= result.cost * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("k", [1, 2, 5, 35])
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_swaps_are_those_of_the_serial_algorithm(simd, k, n_threads):
+    # Whole distances make ties exact, and under 64 rows the candidates come in row order.
+    rng = np.random.default_rng(k)
+    X, weights = rng.integers(9, size=(61, 3)), rng.integers(1, 4, size=61).astype(float)
+    medoids = np.arange(k, dtype=np.int32)
+    expected = eager_pam(distances(X, X, "manhattan"), medoids, weights)
+    with start_run(n_threads) as run:
+        swap_medoids(run, read_space(X, "manhattan"), weights, medoids, False)
+    assert_array_equal(medoids, expected)
+
+
+@pytest.mark.parametrize(
+    "metric",
+    ["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "haversine"],
+)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_no_single_swap_helps(metric, weighted):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (150, 2 if metric == "haversine" else 5))
+    X = X.round() if metric == "hamming" else X
+    weights = rng.integers(3, size=150) / 3 if weighted else None
+    p = 3 if metric == "minkowski" else None
+    result = fc.kmedoids(X, 6, metric=metric, p=p, n_init=1, sample_weight=weights)
+    assert_no_swap_helps(result, distances(X, X, metric, p), weights)
+    assert_array_equal(result.predict(X), result.labels)
+    assert weights is None or weights[result.medoid_indices].all()
+
+
+def test_no_single_swap_helps_over_several_tasks():
+    X = np.random.default_rng(0).standard_normal((1100, 2))
+    assert_no_swap_helps(fc.kmedoids(X, 3, n_init=1), distances(X, X))
+
+
+def test_same_bits_on_every_level_and_thread_count(simd, monkeypatch):
+    X = np.random.default_rng(0).standard_normal((1200, 3))
+    many = fc.kmedoids(X, 12, n_init=1, n_threads=3)
+    monkeypatch.delenv("FASTCLUST_SIMD")
+    assert state(many) == state(fc.kmedoids(X, 12, n_init=1, n_threads=1))
+
+
+def test_stored_computed_and_given_distances_agree():
+    X = np.random.default_rng(0).uniform(-60, 60, (130, 2))
+    stored = fc.kmedoids(X, 5, metric="geographic")
+    computed = fc.kmedoids(X, 5, metric="geographic", sample_size=None, memory="1kB")
+    assert state(stored) == state(computed)
+    D = distances(X, X, "geographic")
+    for matrix in (D, D[np.triu_indices(130, 1)]):
+        given = fc.kmedoids(matrix, 5, metric="precomputed", memory="1kB")
+        assert_array_equal(given.medoid_indices, stored.medoid_indices)
+        assert_array_equal(given.predict(D[:9]), stored.labels[:9])
+
+
+def test_clusters_categories_by_jaccard():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=90)
+    table = np.array(list("abcde"))[np.where(rng.random((90, 9)) < 0.85, truth[:, None], 4)]
+    result = fc.kmedoids(table, 3, metric="jaccard")
+    shared = (table[:, None] == table).sum(2)
+    assert_no_swap_helps(result, 1 - shared / (18 - shared))
+    assert_same_partition(result.labels, truth)
+    assert_array_equal(result.predict(table), result.labels)
+    assert "read as a table" in repr(result)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_past_the_budget_it_samples_labels_every_row_and_says_so(weighted):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(4, size=3000)
+    X = 30 * np.eye(4)[truth] + rng.standard_normal((3000, 4))
+    weights = rng.integers(3, size=3000) if weighted else None
+    exact = fc.kmedoids(X, 4, sample_weight=weights)
+    sampled = fc.kmedoids(X, 4, sample_weight=weights, memory="1MB")
+    assert (exact.params["sample_size"], exact.notes) == (None, ())
+    assert sampled.params["sample_size"] == 353
+    assert "5 samples of 353 rows" in repr(sampled)
+    assert_same_partition(sampled.labels, truth)
+    assert exact.cost <= sampled.cost <= 1.05 * exact.cost
+    own = distances(X, X[sampled.medoid_indices]).min(1)
+    assert sampled.cost == pytest.approx(np.sum(own if weights is None else own * weights))
+
+
+def test_rare_values_that_the_samples_miss_still_get_medoids():
+    X = np.r_[np.zeros((5000, 1)), col(5, 9)]
+    result = fc.kmedoids(X, 3, sample_size=3)
+    assert (result.sizes.tolist(), result.cost) == ([5000, 1, 1], 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sample_size": 1}, "sample_size must be at least 2"),
+        ({"sample_size": "all"}, "sample_size must be 'auto'"),
+        ({"metric": "haversine"}, "geographic"),
+        ({"metric": "precomputed"}, "symmetric"),
+    ],
+)
+def test_bad_input_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        fc.kmedoids([[0, 48.85], [0, 0]], 2, **options)
