@@ -38,11 +38,9 @@ FC_INLINE int32_t *count_rows(int64_t words, const uint32_t *const *planes, int6
                 carry = next;
             }
         }
-        uint32_t reached[VB_WORDS], hit = 0;
+        uint32_t reached[VB_WORDS];
         vb_store(reached, counter[digits]);
-        for (int w = 0; w < VB_WORDS; w++)
-            hit |= (uint32_t)(reached[w] != 0) << w;
-        for (; hit; hit &= hit - 1) {
+        for (unsigned hit = vb_nonzero(counter[digits]); hit; hit &= hit - 1) {
             int w = fc_lowest_bit(hit);
             out = fc_list_bits(reached[w], (int32_t)(32 * (word + w)), out);
         }

@@ -2,6 +2,7 @@
  *
  *   load(p) store(p, a) zero() set(word) and xor
  *   xor3 majority             the sum and the carry of three bits
+ *   nonzero(a)                an unsigned with bit i set where word i isn't 0
  *   tally(t, a)               adds each word's set bits to t, at most VB_TALLY_LIMIT times
  *   add_tally(total, t)       adds a tally to 32-bit totals
  *
@@ -21,6 +22,7 @@ typedef __m512i vb;
 #define vb_majority(a, b, c) _mm512_ternarylogic_epi32(a, b, c, 0xe8)
 #define vb_tally(t, a) _mm512_add_epi32(t, _mm512_popcnt_epi32(a))
 #define vb_add_tally _mm512_add_epi32
+#define vb_nonzero(a) ((unsigned)_mm512_test_epi32_mask(a, a))
 
 #elif defined(FC_X86)
 #define VB_TALLY_LIMIT 31
@@ -28,6 +30,7 @@ typedef __m512i vb;
 typedef __m256i vb;
 #define VB_WORDS 8
 #define VB(name) _mm256_##name##_si256
+#define MM_AS_FLOATS _mm256_castsi256_ps
 FC_INLINE vb vb_tally(vb t, vb a) {
     const vb counts =
         _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
@@ -40,6 +43,7 @@ FC_INLINE vb vb_tally(vb t, vb a) {
 typedef __m128i vb;
 #define VB_WORDS 4
 #define VB(name) _mm_##name##_si128
+#define MM_AS_FLOATS _mm_castsi128_ps
 FC_INLINE vb vb_tally(vb t, vb a) {
     const vb pairs = _mm_set1_epi8(0x33);
     a = _mm_sub_epi8(a, VB (and)(_mm_srli_epi16(a, 1), _mm_set1_epi8(0x55)));
@@ -47,6 +51,9 @@ FC_INLINE vb vb_tally(vb t, vb a) {
     return _mm_add_epi8(t, VB (and)(_mm_add_epi8(a, _mm_srli_epi16(a, 4)), _mm_set1_epi8(15)));
 }
 #endif
+FC_INLINE unsigned vb_nonzero(vb a) {
+    return vf_bits(MM_AS_FLOATS(MM(cmpeq_epi32)(a, VB(setzero)()))) ^ ((1u << VB_WORDS) - 1);
+}
 FC_INLINE vb vb_add_tally(vb total, vb t) {
     vb halves = MM(add_epi16)(VB (and)(t, MM(set1_epi16)(255)), MM(srli_epi16)(t, 8));
     return MM(add_epi32)(total, MM(madd_epi16)(halves, MM(set1_epi16)(1)));
@@ -61,6 +68,7 @@ typedef uint32x4_t vb;
 #define vb_set vdupq_n_u32
 #define vb_and vandq_u32
 #define vb_xor veorq_u32
+#define vb_nonzero(a) vf_bits(vtstq_u32(a, a))
 #define vb_tally(t, a) vaddq_u32(t, vreinterpretq_u32_u8(vcntq_u8(vreinterpretq_u8_u32(a))))
 #define vb_add_tally(total, t) vpadalq_u16(total, vpaddlq_u8(vreinterpretq_u8_u32(t)))
 
@@ -73,6 +81,7 @@ typedef uint32_t vb;
 #define vb_set(word) ((vb)(word))
 #define vb_and(a, b) ((a) & (b))
 #define vb_xor(a, b) ((a) ^ (b))
+#define vb_nonzero(a) ((unsigned)((a) != 0))
 #define vb_tally(t, a) ((t) + fc_count_bits(a))
 #define vb_add_tally(total, t) ((total) + (t))
 #endif

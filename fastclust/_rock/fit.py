@@ -124,7 +124,7 @@ def _merge(run: Run, request: Request, size: int) -> _Merged:
     sample = subset(space, rows)
     if nearness.theta is None and request.sets is not None:
         scanned = subset(sample, draw(request.rng, len(rows), scan_size(options.n_clusters)))
-        scan = scan_thetas(run, scanned, nearness, options, request.rng)
+        scan = scan_thetas(run, scanned, nearness, options, request.refine, request.rng)
         nearness = replace(nearness, theta=float(scan.thetas[scan.best]))
     require_room(run, sample, nearness)
     graph = nearness.graph(run, sample)

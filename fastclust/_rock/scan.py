@@ -13,7 +13,7 @@ from fastclust._native.space import distances
 from fastclust._record import Record, expect, expect_array, record
 from fastclust._rock.hierarchy import Merging, merge_and_cut
 from fastclust._rock.nearness import Nearness
-from fastclust._rock.refinement import refine
+from fastclust._rock.refinement import fit_model, refine
 from fastclust._rock.sampling import draw
 from fastclust._types import Counts, Floats, Indices
 
@@ -31,12 +31,12 @@ class ThetaScan(Record):
     ----------
     thetas : ndarray
     scores : ndarray
-        The log-likelihood a row, in nats, that the refined clusters gain over a single cluster.
+        The log-likelihood a row, in nats, that the clusters gain over a single cluster.
         The highest wins, among the thetas that come nearest to the number of clusters asked for.
     coverage : ndarray
         The share of rows in ROCK's own clusters, before refinement.
     sizes : tuple of ndarray
-        The sizes of the refined clusters.
+        The sizes of the clusters. These and the scores are after refinement, unless that is off.
     best : int
         The place of the chosen theta.
     """
@@ -70,22 +70,31 @@ def scan_size(n_clusters: int) -> int:
 
 
 def scan_thetas(
-    run: Run, sample: Space, nearness: Nearness, options: Merging, rng: np.random.Generator
+    run: Run,
+    sample: Space,
+    nearness: Nearness,
+    options: Merging,
+    refining: bool,
+    rng: np.random.Generator,
 ) -> ThetaScan:
     assert sample.sets is not None
     thetas = _candidates(run, sample, options.n_clusters, rng)
-    scores, coverage, sizes = [], [], []
+    scores, coverage, sizes, ranks = [], [], [], []
     for theta in thetas:
         candidate = replace(nearness, theta=theta)
         cut = merge_and_cut(run, candidate.graph(run, sample), candidate.f, options)
         seeds, k = largest(cut.labels, options.n_clusters)
-        refined = refine(run, sample.sets, sample.encoding, seeds, k)
-        counts = np.bincount(refined.labels + 1)[1:].astype(np.int64)
-        scores.append(refined.score)
+        score = own_score = fit_model(run, sample.sets, sample.encoding, seeds, k)[1]
+        counts = cut.sizes
+        if refining:
+            labels, _, score, _ = refine(run, sample.sets, sample.encoding, seeds, k)
+            counts = np.bincount(labels + 1)[1:].astype(np.int64)
+            counts = -np.sort(-counts[counts > 0])
+        scores.append(score)
         coverage.append(cut.sizes.sum() / len(sample))
-        sizes.append(-np.sort(-counts[counts > 0]))
-    # Thetas that end in the same clusters differ only by rounding: ROCK's own coverage decides.
-    ranks = [(len(s), round(x, 9), c) for s, x, c in zip(sizes, scores, coverage, strict=True)]
+        sizes.append(counts)
+        # Thetas that are refined into the same clusters differ only by rounding.
+        ranks.append((-abs(len(counts) - options.n_clusters), round(score, 9), own_score))
     return ThetaScan(
         thetas=np.array(thetas),
         scores=np.array(scores),
