@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fastclust._dbscan import dbscan as dbscan
     from fastclust._divisive import DivisiveResult as DivisiveResult
     from fastclust._divisive import divisive as divisive
+    from fastclust._evaluate import Comparison as Comparison
     from fastclust._evaluate import Evaluation as Evaluation
     from fastclust._evaluate import evaluate as evaluate
     from fastclust._graph import Graph as Graph
@@ -59,7 +60,7 @@ else:
         "_cut": ["cut"],
         "_dbscan": ["DBSCANResult", "dbscan"],
         "_divisive": ["DivisiveResult", "divisive"],
-        "_evaluate": ["Evaluation", "evaluate"],
+        "_evaluate": ["Comparison", "Evaluation", "evaluate"],
         "_graph": ["Graph"],
         "_inputs.sets": ["Sets"],
         "_kmeans": ["KMeansResult", "kmeans"],

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from fastclust._record import Record, expect, expect_array, record
 from fastclust._types import Counts, Floats, Indices
 
 _SMALLEST_LINKED = 3  # two rows have a link only through a third
 
 
-@dataclass(frozen=True, eq=False)
-class Forest:
+@record
+class Forest(Record):
     """The clusters after each number of merges. Nodes are numbered as in SciPy."""
 
     leaf_of: Indices  # by row: its first cluster, or -1 for a row kept out
     merges: Floats
     weed_after: int = -1
     weed_below: int = 0
+    min_size: int | None = None  # as the user gave it
 
     @cached_property
     def _children(self) -> Indices:
@@ -53,8 +54,10 @@ class Forest:
         step = int(np.flatnonzero(counts >= min(n_clusters, counts.max()))[-1])
         return step, int(counts[step])
 
-    def default_size(self, n_clusters: int) -> int:
-        """The `min_cluster_size` that keeps outliers from using up the clusters asked for."""
+    def size_for(self, n_clusters: int) -> int:
+        """The given least size, or one that keeps outliers from using up the clusters."""
+        if self.min_size is not None:
+            return self.min_size
         size = max(2, int((self.leaf_of >= 0).sum()) // (10 * n_clusters))
         if self.stop(n_clusters, size)[1] == n_clusters:
             return size
@@ -82,3 +85,14 @@ class Forest:
         label_of[clusters] = np.arange(len(clusters))
         labels = np.where(self.leaf_of >= 0, label_of[root[self.leaf_of]], np.int32(-1))
         return labels, self._sizes[clusters]
+
+    def _validate(self) -> None:
+        n_rows = len(self.leaf_of)
+        expect_array(self.leaf_of, "leaves", np.int32, (None,), -1, n_rows - 1)
+        expect_array(self.merges, "merges", np.float64, (None, 4), low=0)
+        expect(len(self.merges) < n_rows and (self.merges[:, 3] <= n_rows).all(), "merges")
+        made = n_rows + np.arange(len(self.merges))
+        expect((self.merges[:, :2] < made[:, None]).all(), "merges")
+        expect(np.bincount(self._children.ravel(), minlength=1).max() <= 1, "merges")
+        expect(-1 <= self.weed_after <= len(self.merges) and self.weed_below >= 0, "weeding")
+        expect(self.min_size is None or self.min_size >= 1, "least cluster size")

@@ -11,12 +11,12 @@ from fastclust._inputs.sets import Sets
 from fastclust._inputs.space import Space
 from fastclust._native.run import Run, number_by_size
 from fastclust._profile import profile_clusters
-from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut
+from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, seeds
 from fastclust._rock.nearness import Lists, Nearness
 from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, refine
 from fastclust._rock.result import RockResult
 from fastclust._rock.sampling import affordable_size, draw, require_room, subset
-from fastclust._rock.scan import ThetaScan, largest, scan_size, scan_thetas
+from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
 from fastclust._rock.voters import Voters
 from fastclust._types import Indices
 from fastclust._warnings import warn
@@ -61,9 +61,7 @@ def fit(run: Run, request: Request) -> RockResult:
             notes.append(f"a few rows were still moving after {MAX_PASSES} passes of refinement")
     else:
         labeller = Voters.of(merged.sample, cut.labels, nearness)
-        labels = np.full(len(space), -1, np.int32)
-        labels[rows] = cut.labels
-        labeller.label(run, space, labels)
+        labels = labeller.label(run, space, rows, cut.labels)
     order, sizes = number_by_size(run, labels, len(labeller))
     label_of = np.full(len(labeller) + 1, -1, np.int32)
     label_of[order] = np.arange(len(order))
@@ -90,7 +88,7 @@ def fit(run: Run, request: Request) -> RockResult:
         params=params,
         notes=tuple(notes),
         theta=nearness.theta,
-        merges=cut.merges,
+        forest=cut.forest,
         sample_indices=rows,
         criterion=criterion(run, merged.graph, labels[rows], len(sizes), nearness.f),
         scan=merged.scan,
@@ -136,8 +134,9 @@ def _refine_all(run: Run, request: Request, merged: _Merged) -> Refined:
     """Settles the sample first, and on large data a larger one, so that few passes read it all."""
     sets, cut = request.sets, merged.cut
     assert sets is not None and merged.sample.sets is not None
-    seeds, k = largest(cut.labels, request.options.n_clusters if merged.scan else len(cut.sizes))
-    refined = refine(run, merged.sample.sets, sets.encoding, seeds, k)
+    wanted = request.options.n_clusters if merged.scan else len(cut.sizes)
+    start, k = seeds(run, merged.graph, cut, wanted)
+    refined = refine(run, merged.sample.sets, sets.encoding, start, k)
     stages = [sets.rows] if len(merged.rows) < len(sets) else []
     if len(merged.rows) < _WARM_UP_ROWS < len(sets) // 2:
         stages.insert(0, sets.rows.take(draw(request.rng, len(sets), _WARM_UP_ROWS)))
@@ -163,6 +162,6 @@ def _advice(request: Request, merged: _Merged, found: int) -> str:
         )
     else:
         cause = f"no step of the merging had more with {cut.min_cluster_size} rows or more"
-        few_linked = 2 * len(cut.merges) < len(merged.rows)
+        few_linked = 2 * len(cut.forest.merges) < len(merged.rows)
         fix = f"{looser if few_linked else tighter}, or lower min_cluster_size or min_neighbors"
-    return f"found {found:,} clusters and not {asked:,}, since {cause}: {fix}"
+    return f"found {found:,} cluster{'s' * (found != 1)} and not {asked:,}, since {cause}: {fix}"

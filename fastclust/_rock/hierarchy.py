@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._native import rock as core
-from fastclust._native.run import Run
+from fastclust._native.run import Run, number_by_size
 from fastclust._rock.cut import Forest
 from fastclust._rock.nearness import Lists
 from fastclust._types import Counts, Floats, Indices
@@ -28,23 +28,41 @@ class Merging:
 class Cut(NamedTuple):
     labels: Indices  # -1 outside the large clusters
     sizes: Counts
-    merges: Floats
+    forest: Forest
     min_cluster_size: int
 
 
 def merge_and_cut(run: Run, graph: Lists, f: float, options: Merging) -> Cut:
     merging = np.diff(graph[0]) >= options.min_neighbors
+    weed_after = -1
     if f == 0:  # theta is 1: no goodness is defined, and neighbours are equal rows
-        forest = Forest(np.where(merging, core.components(run, graph), -1), np.empty((0, 4)))
+        leaves, merges = core.components(run, graph), np.empty((0, 4))
     else:
-        weed_after = -1
         if options.weed_at is not None:
             weed_after = max(int(merging.sum()) - options.weed_at, 0)
+        leaves = np.arange(len(merging), dtype=np.int32)
         merges = core.merge(run, graph, f, merging, weed_after, options.weed_below)
-        leaves = np.where(merging, np.arange(len(merging), dtype=np.int32), -1)
-        forest = Forest(leaves, merges, min(weed_after, len(merges)), options.weed_below)
-    size = options.min_cluster_size or forest.default_size(options.n_clusters)
-    return Cut(*forest.cut(options.n_clusters, size), forest.merges, size)
+    forest = Forest(
+        leaf_of=np.where(merging, leaves, np.int32(-1)),
+        merges=merges,
+        weed_after=min(weed_after, len(merges)),
+        weed_below=options.weed_below,
+        min_size=options.min_cluster_size,
+    )
+    size = forest.size_for(options.n_clusters)
+    return Cut(*forest.cut(options.n_clusters, size), forest, size)
+
+
+def seeds(run: Run, graph: Lists, cut: Cut, n_clusters: int) -> tuple[Indices, int]:
+    """The largest clusters, for refinement to start from, and how many there are."""
+    labels = cut.labels
+    if cut.min_cluster_size == 1:
+        # An isolated pair has no link, so the cut may be of single rows, several from one group.
+        groups = np.where(labels >= 0, core.components(run, graph), np.int32(-1))
+        if len(number_by_size(run, groups, len(groups))[1]) >= n_clusters:
+            labels = groups
+    k = min(n_clusters, int(labels.max()) + 1)
+    return np.where(labels < k, labels, np.int32(-1)), k
 
 
 def criterion(run: Run, graph: Lists, labels: Indices, n_clusters: int, f: float) -> float:

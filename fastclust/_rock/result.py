@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._inputs.parameters import check_integer
+from fastclust._native.run import number_by_size
+from fastclust._rock.cut import Forest
 from fastclust._profile import Description
 from fastclust._record import expect, expect_array, record
 from fastclust._result import Clustering
@@ -38,13 +41,17 @@ class RockResult(Clustering):
     _title = "ROCK"
 
     theta: float | None
-    merges: Floats
+    forest: Forest
     sample_indices: Indices
     criterion: float
     scan: ThetaScan | None
     description: Description | None
     labeller: Voters | ItemModel
     label_of: Indices  # the final number of each of the labeller's clusters, then -1
+
+    @property
+    def merges(self) -> Floats:
+        return self.forest.merges
 
     def predict(
         self, new: Any, *, n_threads: int | None = None, progress: Progress = False
@@ -60,9 +67,28 @@ class RockResult(Clustering):
                 labels = self.labeller.likeliest(run, rows)
             else:
                 space = self.labeller.nearness.read_new(new, self.labeller.kept, n_threads)
-                labels = np.full(len(space), -1, np.int32)
-                self.labeller.label(run, space, labels)
+                labels = self.labeller.label(run, space)
         return self.label_of[labels]
+
+    def cut(
+        self, data: Any, n_clusters: int, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Indices:
+        """The labels of the fitted `data` for another number of clusters, from the same merges.
+
+        As in the fit, the links may not allow exactly that number.
+        """
+        if not isinstance(self.labeller, Voters):
+            raise ValueError("a refined result has left its merges behind: call rock again")
+        k, nearness = check_integer(n_clusters, "n_clusters"), self.labeller.nearness
+        space = nearness.read_new(data, self.labeller.kept, n_threads)
+        if len(space) != len(self.labels):
+            raise ValueError(f"data must be the {len(self.labels):,} fitted rows, not {len(space):,}")
+        known = self.forest.cut(k, self.forest.size_for(k))[0]
+        voters = Voters.of(space.take(self.sample_indices), known, nearness)
+        with start_run(n_threads, progress) as run:
+            labels = voters.label(run, space, self.sample_indices, known)
+            number_by_size(run, labels, len(voters))
+        return labels
 
     def describe(self) -> Description:
         """Each cluster's size, most distinctive items and typical row.
@@ -86,14 +112,9 @@ class RockResult(Clustering):
 
     def _validate(self) -> None:
         super()._validate()
-        expect(self.labels is not None and isinstance(self.criterion, float), "result")
-        expect(isinstance(self.theta, float | None), "theta")
-        expect(self.scan is None or (isinstance(self.scan, ThetaScan) and self.theta), "scan")
-        expect(isinstance(self.labeller, Voters | ItemModel), "labelling rule")
-        expect(isinstance(self.description, Description | None), "description")
+        expect(self.labels is not None, "labels")
+        expect(self.scan is None or self.theta is not None, "scan")
         expect(self.description is not None or isinstance(self.labeller, Voters), "description")
-        expect_array(self.sample_indices, "sample", np.int32, (None,), low=0)
-        expect_array(self.merges, "merges", np.float64, (None, 4), low=0)
-        expect((self.merges[:, :2] < len(self.sample_indices) + len(self.merges)).all(), "merges")
+        expect_array(self.sample_indices, "sample", np.int32, self.forest.leaf_of.shape, low=0)
         shape = (len(self.labeller) + 1,)
         expect_array(self.label_of, "numbering", np.int32, shape, -1, self.n_clusters - 1)

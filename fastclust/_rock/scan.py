@@ -11,7 +11,7 @@ from fastclust._inputs.space import Space
 from fastclust._native.run import Run
 from fastclust._native.space import distances
 from fastclust._record import Record, expect, expect_array, record
-from fastclust._rock.hierarchy import Merging, merge_and_cut
+from fastclust._rock.hierarchy import Merging, merge_and_cut, seeds
 from fastclust._rock.nearness import Nearness
 from fastclust._rock.refinement import fit_model, refine
 from fastclust._rock.sampling import draw
@@ -82,12 +82,13 @@ def scan_thetas(
     scores, coverage, sizes, ranks = [], [], [], []
     for theta in thetas:
         candidate = replace(nearness, theta=theta)
-        cut = merge_and_cut(run, candidate.graph(run, sample), candidate.f, options)
-        seeds, k = largest(cut.labels, options.n_clusters)
-        score = own_score = fit_model(run, sample.sets, sample.encoding, seeds, k)[1]
+        graph = candidate.graph(run, sample)
+        cut = merge_and_cut(run, graph, candidate.f, options)
+        start, k = seeds(run, graph, cut, options.n_clusters)
+        score = own_score = fit_model(run, sample.sets, sample.encoding, start, k)[1]
         counts = cut.sizes
         if refining:
-            labels, _, score, _ = refine(run, sample.sets, sample.encoding, seeds, k)
+            labels, _, score, _ = refine(run, sample.sets, sample.encoding, start, k)
             counts = np.bincount(labels + 1)[1:].astype(np.int64)
             counts = -np.sort(-counts[counts > 0])
         scores.append(score)
@@ -102,12 +103,6 @@ def scan_thetas(
         sizes=tuple(sizes),
         best=ranks.index(max(ranks)),
     )
-
-
-def largest(labels: Indices, n_clusters: int) -> tuple[Indices, int]:
-    """The first clusters alone, and how many there are."""
-    k = min(n_clusters, int(labels.max()) + 1)
-    return np.where(labels < k, labels, np.int32(-1)), k
 
 
 def _candidates(run: Run, sample: Space, n_clusters: int, rng: np.random.Generator) -> list[float]:

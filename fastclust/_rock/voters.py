@@ -36,16 +36,21 @@ class Voters(Record):
     def __len__(self) -> int:
         return len(self.expected)
 
-    def label(self, run: Run, space: Space, labels: Indices) -> None:
-        """Fill in, in place, the labels that are -1."""
+    def label(
+        self, run: Run, space: Space, sample: Indices | None = None, known: Indices | None = None
+    ) -> Indices:
+        """A label for each row. Those of the sample keep the known ones, unless that is -1."""
+        labels = np.full(len(space), -1, np.int32)
+        if sample is not None:
+            labels[sample] = known
         rows = np.flatnonzero(labels < 0).astype(np.int32)
         if not len(rows) or not len(self):
-            return
+            return labels
         if self.kept.sets is not None:
             assert space.sets is not None and self.nearness.theta is not None
             voting = (self.kept.sets, self.nearness.theta, self.cluster_of, self.expected)
             core.vote_sets(run, *voting, space.sets, rows, labels)
-            return
+            return labels
         size = 1024
         while len(rows):  # in chunks that grow until their lists are of a set size
             chunk, rows = rows[:size], rows[size:]
@@ -53,6 +58,7 @@ class Voters(Record):
             labels[chunk] = core.vote_graph(run, near, self.cluster_of, self.expected)
             pairs = min(_PAIRS_PER_CHUNK, run.budget // 64)
             size = min(4 * size, 1 + size * pairs // (len(near[1]) + 1))
+        return labels
 
     def _validate(self) -> None:
         expect(isinstance(self.nearness, Nearness) and isinstance(self.kept, KeptRows), "voters")

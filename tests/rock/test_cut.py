@@ -21,7 +21,7 @@ def test_cut_is_the_last_point_with_enough_large_clusters(seed):
     merging = near.sum(1) >= seed % 3
     with start_run() as run:
         merges = merge(run, to_lists(near), [0.3, 1.0][seed % 2], merging)
-    forest = Forest(np.where(merging, np.arange(60, dtype=np.int32), -1), merges)
+    forest = Forest(leaf_of=np.where(merging, np.arange(60, dtype=np.int32), -1), merges=merges)
     for k in (1, 3, 8, 50):
         for min_size in (1, 2, 5, 61):
             labels, sizes = forest.cut(k, min_size)
@@ -49,7 +49,7 @@ def test_default_halves_the_size_until_k_is_reached():
 
 
 def test_too_few_clusters_warn_with_what_to_change():
-    with pytest.warns(fc.ClusteringWarning, match="found 1 clusters? and not 2.*min_cluster_size"):
+    with pytest.warns(fc.ClusteringWarning, match="found 1 cluster and not 2.*min_cluster_size"):
         assert fc.rock(cliques(9, 4), 2, theta=0.5, min_cluster_size=5).n_clusters == 1
     with pytest.warns(fc.ClusteringWarning, match="found 0 clusters.*lower theta"):
         result = fc.rock(cliques(1, 1, 1), 2, theta=0.5)
@@ -68,3 +68,12 @@ def test_weeding_keeps_tiny_clusters_from_using_up_k():
         fc.rock(baskets, 2, theta=0.5, min_cluster_size=1)
     weeded = fc.rock(baskets, 2, theta=0.5, min_cluster_size=1, weed_at=4, weed_below=4)
     assert list(weeded.labels) == [0] * 30 + [1] * 20 + [-1] * 6
+
+
+@pytest.mark.parametrize("sample_size", [None, 150])
+def test_cutting_again_equals_fitting_again(sample_size):
+    table = fc.datasets.make_table(400, 5, fidelity=0.7)[0]
+    fits = [fc.rock(table, k, theta=0.3, sample_size=sample_size) for k in (2, 5)]
+    np.testing.assert_array_equal(fits[0].cut(table, 5), fits[1].labels)
+    with pytest.raises(ValueError, match="400 fitted rows"):
+        fits[0].cut(table[:9], 5)

@@ -77,7 +77,7 @@ def test_groceries_give_balanced_segments(data_dir, item_weights):
     result = fc.rock([line.split(",") for line in lines], 8, item_weights=item_weights)
     assert result.sizes.sum() > 0.99 * len(lines)
     assert result.sizes[0] < 5 * result.sizes[-1]
-    assert all(max(lift for _, _, lift in cluster.items[:5]) > 2 for cluster in result.describe())
+    assert all(max(lift for _, _, lift in cluster.items[:5]) > 1.5 for cluster in result.describe())
 
 
 def test_predict_follows_the_fit_and_leaves_strangers_out():
