@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import html
 import shutil
-import textwrap
+import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclust._inputs.item_rows import ItemRows
-from fastclust._inputs.parameters import check_choice
 from fastclust._inputs.sets import Encoding, Sets
 from fastclust._inputs.sets.items import counted
 from fastclust._inputs.sets.values import expect_plain, plain
 from fastclust._native.encode import profile
 from fastclust._native.run import Run
 from fastclust._record import Record, expect, expect_array, record
+from fastclust._tables import format_cell, format_share, make_frame
 from fastclust._types import Counts, Floats, Indices
 
 ITEMS_KEPT = 10
@@ -116,9 +116,6 @@ class Description(Record):
         Its columns are cluster, size, item, support, lift and typical_row, and typical_id if the
         rows have ids. A cluster without items has one row, in which the item is missing.
         """
-        import narwhals as nw
-
-        check_choice(library, "library", ("pandas", "polars", "pyarrow"))
         listed = self.items >= 0
         listed[:, :1] = True
         clusters = np.nonzero(listed)[0]
@@ -131,16 +128,18 @@ class Description(Record):
             "lift": np.where(items >= 0, self.lift[listed], np.nan),
             "typical_row": self.typical_rows[clusters],
         }
-        if ids := self.typical_ids:
-            is_uniform = len(set(map(type, ids)) - {type(None)}) == 1 and tuple not in map(
-                type, ids
-            )
-            columns["typical_id"] = [ids[c] if is_uniform else str(ids[c]) for c in clusters]
-        return nw.from_dict(columns, backend=library).to_native()  # type: ignore[arg-type]
+        if self.typical_ids:
+            ids = [str(own) if isinstance(own, tuple) else own for own in self.typical_ids]
+            columns["typical_id"] = [ids[cluster] for cluster in clusters]
+        return make_frame(columns, library)
 
     def _heading(self) -> str:
         n_noise = self.n_rows - int(self.sizes.sum())
-        noise = f", {n_noise:,} of them in none ({n_noise / self.n_rows:.1%})" if n_noise else ""
+        noise = (
+            f", {n_noise:,} of them in none ({format_share(n_noise / self.n_rows)})"
+            if n_noise
+            else ""
+        )
         return f"{counted(len(self), 'cluster')} in {counted(self.n_rows, 'row')}{noise}"
 
     def _shown(self, limit: int | None) -> tuple[list[ClusterProfile], str]:
@@ -153,22 +152,18 @@ class Description(Record):
         clusters, rest = self._shown(n_clusters)
         names = [[_printable(item.name) for item in own.items[:n_items]] for own in clusters]
         titles = [
-            f"cluster {c.cluster}: {counted(c.size, 'row')} ({c.share:.1%})" for c in clusters
+            f"cluster {c.cluster}: {counted(c.size, 'row')} ({format_share(c.share)})"
+            for c in clusters
         ]
-        width = max([*(len(name) + 2 for own in names for name in own), *map(len, titles), 0])
+        width = max([*(_width(name) + 2 for own in names for name in own), *map(len, titles), 0])
         page = min(max(shutil.get_terminal_size().columns, 40), 100)
         lines = [self._heading()]
         for cluster, title, own in zip(clusters, titles, names, strict=True):
             lines += ["", f"{title:<{width}}  support    lift"]
             for name, item in zip(own, cluster.items, strict=False):
-                lines.append(f"  {name:<{width - 2}}  {item.support:7.0%}  {_times(item.lift):>6}")
-            lines += textwrap.wrap(
-                _typical(cluster),
-                page,
-                initial_indent="  ",
-                subsequent_indent="    ",
-                break_on_hyphens=False,
-            )
+                padding = " " * (width - _width(name))
+                lines.append(f"  {name}{padding}{item.support:7.0%}  {_times(item.lift):>6}")
+            lines += _wrap(_typical(cluster), page)
         return "\n".join([*lines, *(["", rest] if rest else [])])
 
     def __repr__(self) -> str:
@@ -186,8 +181,8 @@ class Description(Record):
             ] or ['<td colspan="3"></td>']
             span = f' rowspan="{len(items)}"'
             first = f"<th{span}>{cluster.cluster}</th>"
-            first += f"<td{span}>{cluster.size:,} ({cluster.share:.1%})</td>"
-            last = _text_cell(_typical(cluster).removeprefix("typical: "), span)
+            first += f"<td{span}>{cluster.size:,} ({format_share(cluster.share)})</td>"
+            last = _text_cell(" ".join(_typical(cluster)[1:]), span)
             rows += [first + items[0] + last, *items[1:]]
         body = "".join(f"<tr>{row}</tr>\n" for row in rows)
         # The classes keep MathJax from reading a pair of dollar signs as a formula.
@@ -219,22 +214,43 @@ class Description(Record):
 
 def _printable(text: str) -> str:
     """On one short line, without control characters that a terminal would obey."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    text = format_cell(text)
     return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 3] + "..."
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells."""
+    spacing = (char for char in text if not unicodedata.combining(char))
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
 
 
 def _times(lift: float) -> str:
     return f"{lift:.2f}" if lift < 10 else f"{lift:.1f}" if lift < 1000 else f"{lift:.0f}"
 
 
-def _typical(cluster: ClusterProfile) -> str:
+def _typical(cluster: ClusterProfile) -> list[str]:
+    """The phrases that show the typical row. Of a long one, its distinctive items are kept."""
     if not cluster.size:
-        return ""
+        return []
     row_id = "" if cluster.typical_id is None else f" ({_printable(str(cluster.typical_id))})"
-    names = list(map(_printable, cluster.typical_items[:_TYPICAL_ITEMS_SHOWN]))
-    if n_more := len(cluster.typical_items) - len(names):
-        names.append(f"and {n_more:,} more")
-    return f"typical: row {cluster.typical_row}{row_id}: {', '.join(names) or 'no items'}"
+    items, distinctive = list(cluster.typical_items), {item.name for item in cluster.items}
+    if len(items) > _TYPICAL_ITEMS_SHOWN:
+        items.sort(key=lambda name: name not in distinctive)
+    names = list(map(_printable, items[:_TYPICAL_ITEMS_SHOWN])) or ["no items"]
+    if len(items) > _TYPICAL_ITEMS_SHOWN:
+        names.append(f"and {len(items) - _TYPICAL_ITEMS_SHOWN:,} more")
+    listed = [f"{name}," for name in names[:-1]] + names[-1:]
+    return ["typical:", f"row {cluster.typical_row}{row_id}:", *listed]
+
+
+def _wrap(phrases: list[str], width: int) -> list[str]:
+    """Indented lines that break only between phrases."""
+    lines = [f"  {phrase}" for phrase in phrases[:1]]
+    for phrase in phrases[1:]:
+        if len(lines[-1]) + 1 + len(phrase) > width:
+            lines.append("   ")
+        lines[-1] += f" {phrase}"
+    return lines
 
 
 def _text_cell(text: str, attributes: str = "") -> str:

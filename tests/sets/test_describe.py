@@ -76,12 +76,24 @@ def test_printed_form():
     ]
 
 
+def test_wide_letters_line_up_and_long_rows_wrap(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    common = {f"item {number:02}" for number in range(20)}
+    lines = repr(describe([common | {"緑茶", "teas"}, common], [0, 1])).splitlines()
+    assert lines[3].replace("teas", "緑茶") == lines[4]
+    assert lines[5:8] == [
+        "  typical: row 0: teas, 緑茶, item 00, item 01,",
+        "    item 02, item 03, item 04, item 05, item 06,",
+        "    item 07, item 08, item 09, and 10 more",
+    ]
+
+
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
 def test_frames(library):
     frame = describe(ORDERS, [0, 0, -1, -1]).to_frame(library)
     assert type(frame).__module__.startswith(library)
     frame = frame if library == "pandas" else frame.to_pandas()
-    assert list(frame) == ["cluster", "size", "item", "support", "lift", "typical_row", "typical_id"]
+    assert " ".join(frame) == "cluster size item support lift typical_row typical_id"
     assert frame.to_numpy().tolist() == [[0, 2, "tea", 1, 2, 0, "a"], [0, 2, "jam", 0.5, 2, 0, "a"]]
 
 

@@ -223,6 +223,37 @@ def test_numbers_that_a_marker_turned_into_text():
         from_table(clean).encoding.encode(marked)
 
 
+def test_differences_that_cannot_be_seen_are_none():
+    cities = ["São Paulo", " São Paulo\t", "Sa\u0303o Paulo", "São\xa0Paulo", " ", 7]
+    expected = [[1], [1], [1], [1], [], [0]]
+    assert numbered(from_table({"city": cities}).rows) == expected
+    assert numbered(from_table({"city": cities[::5]}).encoding.encode({"city": cities})) == expected
+
+
+def test_two_spellings_of_a_word_draw_a_warning():
+    with pytest.warns(fc.ClusteringWarning, match="'plan' of table has both 'Free' and 'free'"):
+        assert from_table({"plan": ["free", "Free"]}).n_items == 2
+    with pytest.warns(fc.ClusteringWarning, match="both ' milk' and 'milk'"):
+        assert read_sets([{"milk"}, {"tea", " milk"}]).n_items == 3
+    assert from_table({"allele": ["Aa", "aa", "AA"]}).n_items == 3
+    assert read_sets([{"the ", " the"}]).n_items == 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "what"),
+    [
+        *[(date, "dates") for date in ("{}/01/2024", "{}.1.24", "{} Mar 2024", "May {}, 2024")],
+        *[(number, "numbers") for number in ("{},000.5", "{},5", "${}", "{}%", "{}.5")],
+    ],
+)
+def test_numbers_and_dates_held_as_text_draw_a_warning(pattern, what):
+    cells = [pattern.format(day) for day in range(1, 29)] * 2
+    with pytest.warns(fc.ClusteringWarning, match=f"'x' of table seems to hold {what} as text"):
+        from_table({"x": cells})
+    for codes in (pd.Series(cells, dtype="category"), list(map(str, range(28))) * 2):
+        assert from_table({"x": codes}).n_items == 28
+
+
 def test_the_input_is_neither_changed_nor_shared():
     table = {"id": np.arange(50), "x": np.arange(50) / 7}
     with pytest.warns(fc.ClusteringWarning):

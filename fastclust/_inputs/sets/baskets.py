@@ -21,6 +21,7 @@ from fastclust._inputs.sets.columns import (
 )
 from fastclust._inputs.sets.frame_columns import flatten_lists, row_labels
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
+from fastclust._inputs.sets.text import warn_of_twins
 from fastclust._inputs.sets.values import (
     Stored,
     Values,
@@ -98,6 +99,7 @@ class BasketItems(Items):
 
 def learn_baskets(run: Run, baskets: Baskets) -> Learned:
     values = baskets.members.values
+    warn_of_twins(values, "the data")
     rows = Coded(*baskets.rows(run, np.arange(len(values))))
     return Learned(BasketItems(values=store(values)), rows, baskets.ids)
 

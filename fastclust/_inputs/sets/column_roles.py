@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,8 @@ from numpy.typing import NDArray
 from fastclust._inputs.sets.columns import Column, Table, listed
 from fastclust._inputs.sets.values import (
     Values,
-    as_list,
     as_number,
     family,
-    objects,
     parse_dates,
     parse_numbers,
 )
@@ -43,48 +40,11 @@ def has_id_name(name: str) -> bool:
     return bool(named) or not _ID_WORDS.isdisjoint(words)
 
 
-def drop_markers(column: Column, markers: tuple[Any, ...]) -> Column:
-    """Makes the markers missing. Numbers that a marker had turned into text are numbers again."""
-    if not markers:
-        return column
-    if family(column.values) == "numbers":
-        numbers = [n for n in map(as_number, markers) if isinstance(n, int | float)]
-        return column.only(~np.isin(column.values, numbers))
-    if family(column.values) == "dates":
-        parsed_markers = (parse_dates(objects([marker])) for marker in markers)
-        dates = [date[0] for date in parsed_markers if date is not None]
-        return column.only(~np.isin(column.values, dates)) if dates else column
-    if family(column.values) == "durations":
-        return column.only(~np.isin(as_list(column.values), list(map(str, markers))))
-    marked = {*markers, *map(str, markers)}
-    kept = np.array(
-        [v not in marked and str(v).strip() not in marked for v in column.values], dtype=bool
-    )
-    if kept.all():
-        return column
-    column = column.only(kept)
-    parsed = parse_numbers(column.values)
-    return column if parsed is None else column.with_values(parsed)
-
-
 def with_dates_parsed(column: Column) -> Column:
     if family(column.values) != "text" or column.is_categorical or len(column.values) <= FEW_VALUES:
         return column
     dates = parse_dates(column.values)
     return column if dates is None else column.with_values(dates)
-
-
-def warn_of_stray_text(column: Column, where: str) -> None:
-    """A column of many numbers that a few words have turned into text."""
-    if family(column.values) != "text" or len(column.values) <= FEW_WHOLE_NUMBERS:
-        return
-    words = (value for value in column.values if isinstance(as_number(value), str | tuple))
-    stray = list(islice(words, 4))
-    if 0 < len(stray) < 4 and not column.is_categorical:
-        warn(
-            f"{where} holds numbers and also {listed(stray)}, so it was read as text. If that "
-            f"marks a missing cell, use Sets.from_table(..., missing={stray!r})"
-        )
 
 
 def count_distinct(values: Values) -> int:

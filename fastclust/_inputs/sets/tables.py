@@ -24,6 +24,7 @@ from fastclust._inputs.sets.columns import (
     running_places,
 )
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
+from fastclust._inputs.sets.text import clean_cells, warn_of_disguises, warn_of_twins
 from fastclust._inputs.sets.values import (
     Stored,
     Values,
@@ -126,7 +127,7 @@ class TableItems(Items):
         columns, items = table.columns(run, positions), []
         unseen: list[Any] = []
         for c, column_name in enumerate(self.layout.used_names):
-            column, known = roles.drop_markers(columns[c], self.markers), self._vocabularies[c]
+            column, known = clean_cells(columns[c], self.markers), self._vocabularies[c]
             if self.is_binned[c]:
                 own = self._starts[c] + _bins_of(column, known.values, table.where(positions[c]))
             else:
@@ -191,12 +192,12 @@ def read_usable_columns(
         if not positions or len(set(positions)) < len(positions):
             raise ValueError("columns must name at least one column, and each only once")
     columns = {
-        at: roles.with_dates_parsed(roles.drop_markers(column, markers))
+        at: roles.with_dates_parsed(clean_cells(column, markers))
         for at, column in zip(positions, table.columns(run, positions), strict=True)
     }
     for at, column in columns.items():
         if at not in kept and column.values.dtype == object:
-            roles.warn_of_stray_text(column, table.where(at))
+            warn_of_disguises(column, table.where(at))
     if chosen is not None:
         return columns, table.index
     return roles.split_identifiers(table, columns, CHOOSE_COLUMNS, kept)
@@ -234,6 +235,8 @@ def number_items(
             column = column.distinct(run)
             known, n_items = column.values, len(column.values)
             items.append(np.arange(count, count + n_items))
+            if known.dtype == object:
+                warn_of_twins(known, table.where(at))
         else:
             column = column.with_values(roles.as_measures(column.values, None, table.where(at)))
             known = _edges(run, column, rule, table.where(at))
