@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import operator
 import shutil
 import unicodedata
 from collections.abc import Iterator
@@ -93,7 +94,7 @@ class Description(Record):
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, cluster: int) -> ClusterProfile:
-        if not -len(self) <= cluster < len(self):
+        if not -len(self) <= operator.index(cluster) < len(self):
             raise IndexError(f"there is no cluster {cluster} among {len(self):,}")
         cluster = int(cluster) % len(self)
         size, name = int(self.sizes[cluster]), self.encoding.item_name

@@ -233,9 +233,25 @@ def test_series_with_names_and_a_tolerance(library):
         ([[1, np.inf]], "column 1 of X has infinity in row 0"),
         (np.array([["1", "2", "3"]]), "must be numbers"),
         (pd.DataFrame(np.eye(2), index=pd.date_range("2024", periods=2)), "transpose"),
+        (pd.DataFrame(np.eye(2), index=["2024-01-01", "2024-01-02"]), "transpose"),
+        ({"a": pd.Series([1, 2]), "b": pd.Series([1, 2], [1, 2])}, "times may differ"),
         (pd.DataFrame({"day": ["2024-01-01"], "a": [1], "b": [2]}), "transpose"),
     ],
 )
 def test_bad_series_are_refused_by_name(series, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((TypeError, ValueError), match=message):
         fc.Sets.from_series(series)
+
+
+def test_series_by_id_and_by_date():
+    sets = fc.Sets.from_series({"a": [1, 2], "b": np.array([2, 1])})
+    assert (sets.ids.tolist(), numbered(sets.rows)) == (["a", "b"], [[2], [0]])
+    prices = pd.DataFrame({"a": [1, 2]}, index=pd.date_range("2024", periods=2))
+    assert list(fc.Sets.from_series(prices.T)) == [("up at 2024-01-02",)]
+
+
+def test_order_lines_passed_as_a_table_draw_a_warning():
+    lines = pd.DataFrame({"order_id": np.arange(90) // 3, "product": list("abcde") * 18})
+    with pytest.warns(fc.ClusteringWarning, match=r"repeats ids.*Sets\.from_pairs"):
+        read_sets(lines)
+    assert len(fc.Sets.from_table(lines)) == 90

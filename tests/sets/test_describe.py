@@ -112,14 +112,14 @@ def test_no_clusters_empty_clusters_and_empty_rows():
 
 
 def test_user_text_stays_text():
-    text = "<img src=x>&amp;\x1b[2J\n"
+    text = "<img src=x>&amp;\x1b[2J\n!"
     description = describe(pd.DataFrame({"<b>": [text, "y"]}, index=["<i>", "z"]), [0, 1])
     tags, words = set(), []
     parser = HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), words.append
     parser.feed(description._repr_html_())
     assert tags == {"table", "caption", "tr", "th", "td"}
-    shown = r"<b>=<img src=x>&amp;\x1b[2J\n"
+    shown = r"<b>=<img src=x>&amp;\x1b[2J\n!"
     assert shown in words and f"row 0 (<i>): {shown}" in words
     assert shown in repr(description) and "\x1b" not in repr(description)
     assert description[0].items[0].name == f"<b>={text}"

@@ -188,8 +188,8 @@ def test_baskets_and_matrices_built_apart():
 
 
 def test_series_built_apart_are_lined_up_by_time():
-    encoding = fc.Sets.from_series({"a": [1], "b": [2], "c": [3]}).encoding
-    later = fc.Sets.from_series({"b": [5], "c": [4], "d": [9]})
+    encoding = fc.Sets.from_series(pd.DataFrame({"a": [1], "b": [2], "c": [3]})).encoding
+    later = fc.Sets.from_series(pd.DataFrame({"b": [5], "c": [4], "d": [9]}))
     assert names_of(encoding, later) == [["down at c"]]
     assert names_of(encoding, [[1, 1, None]]) == [["unchanged at b"]]
     with pytest.raises(ValueError, match="tolerance=1"):
@@ -231,6 +231,20 @@ def test_sets_pickle():
         assert (list(copy), copy.item_names) == (list(sets), sets.item_names)
         assert numbered(copy.encoding.encode(data)) == numbered(sets.rows)
         assert numbered(copy.encoding.encode(sets)) == numbered(sets.rows)
+
+
+@pytest.mark.filterwarnings("ignore::fastclust.ClusteringWarning")
+def test_results_keep_their_reading_in_a_file(tmp_path):
+    for sets, data in every_reading():
+        result = fc.rock(sets.take(np.arange(len(sets)).repeat(4)), 1, theta=1)
+        result.save(tmp_path / "result")
+        loaded = fc.load(tmp_path / "result")
+        assert list(loaded.describe()) == list(result.describe())
+        encoding = loaded.describe().encoding
+        assert encoding.item_names == sets.item_names
+        rows = encoding.encode(data)
+        assert numbered(rows) == numbered(sets.rows)
+        assert np.array_equal(rows.weights, sets.rows.weights)
 
 
 def test_damaged_encodings_fail_validation():

@@ -101,6 +101,7 @@ def test_large_integers_with_gaps_stay_apart():
     frames = [pl.DataFrame({"a": cells}), pa.table({"a": cells})]
     for frame in (*frames, pd.DataFrame({"a": pd.array(cells, "Int64")}), {"a": cells}):
         assert numbered(from_table(frame).rows) == [[0], [1], []]
+    assert from_table({"a": pl.Series([2**70, None], dtype=pl.Int128)})[0] == (f"a={2**70}",)
     assert from_table(np.array([[2**64 - 1], [1]], "u8"))[0] == (f"column 0={2**64 - 1}",)
 
 
@@ -169,6 +170,13 @@ def test_measures_are_cut_at_quantiles(library):
     assert numbered(sets.encoding.encode(new)) == [[0], [0], [1], [3], []]
 
 
+def test_edges_are_round_numbers_that_make_the_same_cut():
+    sets = from_table({"x": np.sqrt(np.arange(100) + 0.5)}, bins=2)
+    assert sizes_of_items(sets) == {"x < 7.1": 50, "x >= 7.1": 50}
+    for cells in (1 + np.arange(100) * 2.0**-52, np.r_[[-np.inf] * 50, np.arange(49) / 3, np.inf]):
+        assert np.bincount(from_table({"x": cells}, bins=2).rows.indices).tolist() == [50, 50]
+
+
 def test_a_column_of_mostly_zeros_parts_them_from_the_rest():
     sets = from_table({"gain": [0] * 950 + list(range(100, 600, 10))})
     assert sizes_of_items(sets) == {"gain < 100": 950, "gain >= 100": 50}
@@ -186,6 +194,7 @@ def test_codes_stay_categories():
 def test_dates_are_binned_however_they_are_held():
     days = np.datetime64("2024-01-01") + np.arange(40)
     forms = [days, days.astype("M8[ns]"), days.tolist(), days.astype(str), pl.Series(days)]
+    forms.append(pd.Series(days).dt.to_period("D"))
     first = from_table({"day": days}, bins=2)
     assert sizes_of_items(first) == {"day < 2024-01-21": 20, "day >= 2024-01-21": 20}
     for form in forms:

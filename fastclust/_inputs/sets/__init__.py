@@ -10,6 +10,7 @@ import numpy as np
 
 from fastclust._inputs.points import is_frame, is_sparse
 from fastclust._inputs.sets.baskets import learn_baskets, list_rows, open_baskets, open_pairs
+from fastclust._inputs.sets.column_roles import warn_of_long_format
 from fastclust._inputs.sets.columns import is_series, open_table
 from fastclust._inputs.sets.encoding import Encoded, Encoding, fold_in
 from fastclust._inputs.sets.items import Learned, counted
@@ -186,7 +187,7 @@ class Sets(Encoded):
 
         Parameters
         ----------
-        X : 2-D array or frame
+        X : 2-D array, frame, or mapping from id to series
             A series in each row and a time in each column, in order, with NaN for no value. The
             first column may hold the series' names.
         tolerance : float
@@ -280,6 +281,7 @@ def _learn(run: Run, data: Any, name: str) -> Learned:
         columns, ids = read_usable_columns(run, table)
         if all(map(is_binary, columns.values())):
             return learn_presence(run, table, columns, ids)
+        warn_of_long_format(table, columns)
         return number_items(run, table, columns, DEFAULT_BINS, {})._replace(ids=ids)
     if not is_series(data):
         data = data if isinstance(data, Mapping) else list_rows(data, name)

@@ -25,9 +25,21 @@ LARGEST_CODE = 63  # whole numbers from about 0 up to this are codes
 FEW_ROWS = 20  # with fewer filled cells, distinct values are no sign of an identifier
 NEARLY_UNIQUE = 0.9
 NEARLY_UNIQUE_IF_NAMED = 0.75
+_LONG_BASKET = 50
 
-_ID_WORDS = {"id", "uid", "uuid", "guid", "key", "idx", "unnamed"}
-_ID_ENDINGS = {"code", "no", "nr", "number", "identifier", "sku", "zip", "zipcode", "postcode"}
+_ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "unnamed"}
+_ID_ENDINGS = {
+    "code",
+    "key",
+    "no",
+    "nr",
+    "number",
+    "identifier",
+    "sku",
+    "zip",
+    "zipcode",
+    "postcode",
+}
 _JOINED_ID = re.compile("(user|customer|cust|client|order|item|product|row|record|patient|case)id")
 
 
@@ -86,6 +98,18 @@ def split_identifiers(
     return {at: column for at, column in columns.items() if at not in found}, ids
 
 
+def warn_of_long_format(table: Table, columns: dict[int, Column]) -> None:
+    """Order lines, as (order, product) or (order, product, quantity), in place of baskets."""
+    if not 2 <= len(columns) == len(table.names) <= 3:
+        return
+    n_values = count_distinct(columns[0].values) if has_id_name(table.names[0]) else 0
+    if n_values > max(FEW_WHOLE_NUMBERS, table.n_rows / _LONG_BASKET):
+        warn(
+            f"{table.where(0)} repeats ids, and each line was read as a row of its own. If the "
+            "lines of one id make a basket, use Sets.from_pairs, and if not, Sets.from_table"
+        )
+
+
 def is_measure(column: Column, name: str) -> bool:
     values = column.values
     if len(values) <= FEW_VALUES or column.is_categorical or family(values) == "text":
@@ -98,7 +122,7 @@ def is_measure(column: Column, name: str) -> bool:
 
 
 def quantile_edges(cells: Values, n_bins: int) -> Values:
-    """The least value of each bin but the first.
+    """The lower edge of each bin but the first.
 
     Each cut is at the change of value nearest to its quantile, so equal values stay together, and a
     column that is mostly zeros still parts them from the rest.
@@ -111,7 +135,16 @@ def quantile_edges(cells: Values, n_bins: int) -> Values:
     ranks = np.arange(1, n_bins) * len(rising) / n_bins
     above = np.minimum(changes.searchsorted(ranks), len(changes) - 1)
     after, before = changes[above], changes[np.maximum(above - 1, 0)]
-    return np.unique(rising[np.where(ranks - before <= after - ranks, before, after)])
+    cuts = np.unique(np.where(ranks - before <= after - ranks, before, after))
+    if rising.dtype.kind != "f":
+        return np.take(rising, cuts)
+    return np.array(list(map(_round_between, rising[cuts - 1].tolist(), rising[cuts].tolist())))
+
+
+def _round_between(below: float, above: float) -> float:
+    """A number in (below, above] with few digits, which makes the same cut and a better name."""
+    rounded = (float(f"{below / 2 + above / 2:.{digits}g}") for digits in range(1, 16))
+    return next((edge for edge in rounded if below < edge <= above), above)
 
 
 def as_measures(values: Values, wanted: str | None, where: str) -> Values:

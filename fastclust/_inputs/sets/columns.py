@@ -222,10 +222,10 @@ def open_table(data: Any, name: str) -> Table:
         table = _table_of_rows(data, name)
     elif is_sparse(data):
         raise TypeError(f"{name} is a sparse matrix, and a table must be dense: use .toarray()")
+    elif not hasattr(data, "__array__"):
+        raise TypeError(f"{name} must be a frame or a 2-D array, not {type(data).__name__}")
     else:
         array = data if np.ma.isMaskedArray(data) and data.ndim == 2 else np.asarray(data)
-        if array.ndim == 0:
-            raise TypeError(f"{name} must be a frame or a 2-D array, not {type(data).__name__}")
         if array.ndim != 2:
             hint = ": use .reshape(-1, 1) for one column, or .reshape(1, -1) for one row"
             raise ValueError(f"{name} must be 2-D, not {array.ndim}-D{hint * (array.ndim == 1)}")
@@ -253,11 +253,10 @@ def _table_of_rows(rows: Sequence[Any], name: str) -> Table:
     for kind in set(map(type, rows)):
         if issubclass(kind, str | bytes) or not issubclass(kind, Sequence | np.ndarray):
             raise TypeError(
-                f"each row of the table {name} must be a list or tuple of cells, not a "
-                f"{kind.__name__}"
+                f"each row of {name} must be a list or tuple of cells, not a {kind.__name__}"
             )
     if len(set(map(len, rows))) > 1:
-        raise ValueError(f"the rows of the table {name} must all have the same length")
+        raise ValueError(f"the rows of {name} must all have the same length")
     columns = list(zip(*rows, strict=True))
     return Table(name, numbered(len(columns)), False, len(rows), columns.__getitem__)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._inputs.sets.columns import Cells, Table, running_places
+from fastclust._inputs.sets.values import objects
 from fastclust._types import Counts
 
 
@@ -52,6 +53,8 @@ def series_cells(series: Any, where: str) -> Cells:
         return _polars_cells(series, where)
     if getattr(series.dtype, "tz", None) is not None:
         return Cells(series.to_numpy(f"M8[{series.dtype.unit}]"))
+    if type(series.dtype).__name__ == "PeriodDtype":
+        return Cells(getattr(series, "array", series).to_timestamp().to_numpy())
     if isinstance(series.dtype, np.dtype):
         return Cells(series.to_numpy())
     codes, distinct = getattr(series, "array", series).factorize()
@@ -89,6 +92,8 @@ def _polars_cells(series: Any, where: str) -> Cells:
         distinct = text.unique().drop_nulls()
         codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
         return Cells(distinct.to_numpy(), codes.to_numpy(), series.dtype != pl.String)
+    if str(series.dtype).endswith("Int128"):  # which NumPy lacks
+        return Cells(objects(series.to_list()))
     present = series.is_not_null().to_numpy() if series.null_count() else None
     return _with_gaps(series.drop_nulls().to_numpy(), present)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +13,7 @@ from fastclust._inputs.parameters import check_real
 from fastclust._inputs.sets.column_roles import has_id_name
 from fastclust._inputs.sets.columns import Column, Layout, Table, open_table
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
-from fastclust._inputs.sets.values import family, parse_dates, parse_numbers
+from fastclust._inputs.sets.values import Values, family, objects, parse_dates, parse_numbers
 from fastclust._native.encode import rows_of_baskets, rows_of_columns
 from fastclust._native.run import Run
 from fastclust._record import expect, record
@@ -53,7 +55,9 @@ class SeriesItems(Items):
         return self.layout.names[self.layout.used[step + 1]], MOVES[move]
 
     def name(self, key: Any) -> str:
-        return f"{key[1]} at {'' if self.layout.is_named else 'time '}{key[0]}"
+        time, move = key
+        when = time.removesuffix(" 00:00:00") if self.layout.is_named else f"time {time}"
+        return f"{move} at {when}"
 
     def weight_of(self, key: Any, weights: Mapping[Any, float]) -> float | None:
         return next((weights[at] for at in (key, self.name(key), key[1]) if at in weights), None)
@@ -89,13 +93,34 @@ class SeriesItems(Items):
 
 
 def _open_series(data: Any, name: str) -> Table:
-    if type(getattr(data, "index", None)).__name__ in ("DatetimeIndex", "PeriodIndex"):
-        raise ValueError(f"{name} has times down its rows. {_TRANSPOSE}")
-    if isinstance(data, list | tuple) and len({np.shape(row) for row in data}) > 1:
+    ids = None
+    if isinstance(data, Mapping):
+        ids, data = objects(data), [_by_position(row, name) for row in data.values()]
+    elif isinstance(data, list | tuple):
+        data = [_by_position(row, name) for row in data]
+    if isinstance(data, list) and len(set(map(np.shape, data))) > 1:
         raise ValueError(
             f"the series in {name} differ in length: line them up by time, with NaN in the gaps"
         )
-    return open_table(data, name)
+    table = open_table(data, name)
+    if table.index is not None and _are_times(table.index[:1]):
+        raise ValueError(f"{name} has times down its rows. {_TRANSPOSE}")
+    return table if ids is None else replace(table, index=ids)
+
+
+def _by_position(series: Any, name: str) -> Any:
+    if hasattr(series, "iloc"):
+        raise TypeError(
+            f"{name} holds pandas series, whose times may differ: line them up in a frame first, "
+            "with pandas.concat(series, axis=1).T"
+        )
+    return series
+
+
+def _are_times(labels: Values) -> bool:
+    first = labels[0]
+    is_time = isinstance(first, datetime.date | np.datetime64) or type(first).__name__ == "Period"
+    return is_time or parse_dates(labels) is not None
 
 
 def _moves(run: Run, table: Table, columns: dict[int, Column], tolerance: float) -> Coded:

@@ -29,8 +29,8 @@ _SHORTEST_WORD = 3  # codes such as "a" and "A" do differ
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DISGUISES = {
     "dates": re.compile(
-        rf"(\d{{1,4}}([./-])\d\d?\2\d{{2,4}}|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?, \d{{4}})"
-        r"([T ].*)?",
+        r"(\d{1,4}([./-])\d\d?\2\d{2,4}"
+        rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?, \d{{4}})([T ].*)?",
         re.IGNORECASE,
     ),
     "numbers": re.compile(r"[-+]?[$€£¥]? ?(\d{1,3}([,.]\d{3})+|\d+)([,.]\d+)? ?[%€]?"),
