@@ -203,7 +203,9 @@ fc_status fc_kdtree_build(fc_run *run, fc_kdtree *tree, const fc_space *space, c
     builder b = {.run = run, .tree = tree, .subtree_rows = FC_MAX(SUBTREE_CELLS / d, leaf_size)};
     int32_t *queue; /* the large nodes and their children, level by level */
     *tree = (fc_kdtree){.n_nodes = 2 * fc_ceil_div(count, leaf_size) - 1, .leaf_size = leaf_size};
-    FC_TRY(fc_panel_init(run, &tree->panel, space, count));
+    const int64_t capacity = fc_round_up(count, leaf_size);
+    FC_TRY(fc_panel_init(run, &tree->panel, space, capacity));
+    memset(fc_panel_at(&tree->panel, capacity - leaf_size), 0, leaf_size * d * sizeof(double));
     FC_NEW(run, tree->nodes, tree->n_nodes);
     FC_NEW(run, tree->boxes, tree->n_nodes * 2 * d);
     FC_NEW(run, b.words, count);

@@ -1,9 +1,10 @@
 /* The k-d tree, for any space with fc_has_boxes. Its layout is public, for other traversals.
  *
  * The rows are reordered into one panel, and a node owns a range of its places. Every leaf but the
- * last has exactly leaf_size places, so leaves start on whole groups and fc_tile works on any node.
- * Nodes are in preorder: the root is 0, a left child follows its parent, and a backward loop meets
- * children first. The tree does not depend on the thread count. */
+ * last has exactly leaf_size places (the last has room for as many), so leaves start on whole
+ * groups and fc_tile works on any node. Nodes are in preorder: the root is 0, a left child follows
+ * its parent, and a backward loop meets children first. The tree does not depend on the thread
+ * count. */
 #ifndef FC_KDTREE_H
 #define FC_KDTREE_H
 

@@ -1,0 +1,66 @@
+/* Prepares the weights, picks the grid or the neighbour search, and numbers the clusters. */
+#include <math.h>
+#include <string.h>
+
+#include "dbscan/steps.h"
+#include "neighbors/copies.h"
+#include "neighbors/queries.h"
+
+/* A total that falls short only by the rounding of its weights, as three thirds do, is enough. */
+static fc_status weigh(fc_run *run, fc_dbscan_job *job, const double *weights) {
+    const double enough = (double)job->min_samples, unit = ldexp(1, 60 - ilogb(enough));
+    const int64_t whole = (int64_t)(enough * unit);
+    job->needed = whole - (whole >> 51);
+    FC_NEW(run, job->masses, job->space->n_rows);
+    for (int64_t row = 0; row < job->space->n_rows; row++) {
+        const double scaled = FC_MIN(weights[row], enough) * unit;
+        const int64_t mass = (int64_t)scaled;
+        job->masses[row] = FC_MIN(mass + ((double)mass < scaled), job->needed);
+    }
+    return FC_OK;
+}
+
+static fc_status number_clusters(fc_run *run, int64_t n, fc_dbscan_result *result) {
+    int32_t *numbers, *labels = result->labels, count = 0; /* 1 + the number, by label + 1 */
+    FC_NEW_ZEROED(run, numbers, n + 1);
+    for (int64_t row = 0; row < n; row++)
+        if (result->is_core[row] & !numbers[labels[row] + 1])
+            numbers[labels[row] + 1] = ++count;
+    FC_TRY(fc_check(run));
+    for (int64_t row = 0; row < n; row++)
+        labels[row] = numbers[labels[row] + 1] - 1;
+    result->n_clusters = count;
+    fc_free(run, numbers);
+    return FC_OK;
+}
+
+fc_status fc_dbscan(fc_run *run, const fc_space *space, double eps, int64_t min_samples,
+                    const double *weights, fc_method method, fc_dbscan_result *result) {
+    fc_dbscan_job job = {space, eps, min_samples, NULL, min_samples};
+    if (weights)
+        FC_TRY(weigh(run, &job, weights));
+    FC_TRY(fc_dbscan_by_search(run, &job, method, result));
+    fc_free(run, job.masses);
+    return number_clusters(run, space->n_rows, result);
+}
+
+fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space *cores, double eps,
+                           fc_method method, int32_t *nearest) {
+    const fc_rows asking = fc_all_rows(queries);
+    fc_rows distinct = fc_all_rows(cores);
+    fc_index index;
+    int32_t *rows;
+    FC_NEW(run, rows, cores->n_rows);
+    if (queries->n_rows > FC_BLOCK) {
+        FC_TRY(fc_first_copies(run, cores, rows));
+        distinct = (fc_rows){cores, rows, 0};
+        for (int32_t row = 0; row < cores->n_rows; row++)
+            if (rows[row] == row)
+                rows[distinct.count++] = row;
+    }
+    FC_TRY(fc_index_build(run, &index, distinct, asking, eps, method));
+    FC_TRY(fc_nearest_indexed(run, asking, &index, nearest));
+    fc_index_free(run, &index);
+    fc_free(run, rows);
+    return FC_OK;
+}

@@ -1,0 +1,28 @@
+/* What the two ways of running DBSCAN are given. Both fill `is_core`, and label each clustered row
+ * with some row number that stands for its cluster. */
+#ifndef FC_DBSCAN_STEPS_H
+#define FC_DBSCAN_STEPS_H
+
+#include "dbscan/dbscan.h"
+
+/* Weights are held as whole numbers of a tiny unit, so that their sums do not depend on order. */
+typedef struct {
+    const fc_space *space;
+    double eps;
+    int64_t min_samples;
+    int64_t *masses; /* by row, each at most `needed`; NULL when all are 1 */
+    int64_t needed;  /* the mass that makes a core row; under 2^62 */
+} fc_dbscan_job;
+
+FC_INLINE int64_t fc_add_mass(int64_t total, int64_t mass, int64_t needed) {
+    return FC_MIN(total + mass, needed);
+}
+
+/* Changes job->masses. */
+fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
+                              fc_dbscan_result *result);
+
+/* Labels each indexed row with a row of its connected component. */
+fc_status fc_label_components(fc_run *run, const fc_index *index, int32_t *labels);
+
+#endif

@@ -1,0 +1,170 @@
+/* The nearest row and the k-th nearest distance, as searches whose limits shrink. */
+#include <math.h>
+
+#include "neighbors/copies.h"
+#include "neighbors/nearest_heap.h"
+#include "neighbors/queries.h"
+
+typedef struct {
+    fc_run *run;
+    const fc_index *index;
+    fc_rows queries;
+    int32_t *nearest;
+    int64_t k;
+    fc_neighbor *heaps; /* by worker and slot */
+    double *points;     /* by worker */
+    double *distances;
+} nearest_job;
+
+/* Reduced distances closer than this may finish as the same distance. */
+#define TIE_WIDTH 0x1p-40
+
+void fc_keep_nearer(const fc_space *queries, int32_t query, const fc_space *space,
+                    fc_neighbor found, int32_t *held, double *limit) {
+    if (found.reduced > *limit)
+        return;
+    if (*held >= 0 && found.reduced >= *limit * (1 - 4 * TIE_WIDTH)) {
+        const double distance = fc_finish(space, found.reduced);
+        const double to_beat = fc_distance(queries, query, space, *held);
+        if (distance > to_beat ||
+            (distance == to_beat && !fc_row_precedes(space, found.row, *held)))
+            return;
+    }
+    *held = found.row;
+    *limit = FC_MIN(*limit, found.reduced * (1 + TIE_WIDTH));
+}
+
+static fc_neighbor measure(const nearest_job *job, int32_t query, int64_t place) {
+    const int32_t row = job->index->rows[place];
+    return (fc_neighbor){fc_reduced_distance(job->queries.space, query, job->index->space, row),
+                         row};
+}
+
+/* The tally is the nearest row so far, plus 1. */
+static void keep_nearest(void *context, fc_batch *batch, uint32_t queries, int64_t block,
+                         const uint32_t *near) {
+    const nearest_job *job = context;
+    FC_FOR_EACH_BIT(slot, queries) {
+        FC_FOR_EACH_BIT(i, near[slot]) {
+            const fc_neighbor found = measure(job, batch->rows[slot], block * FC_BLOCK + i);
+            int32_t held = (int32_t)batch->tallies[slot] - 1;
+            fc_keep_nearer(job->queries.space, batch->rows[slot], job->index->space, found, &held,
+                           &batch->limits[slot]);
+            batch->tallies[slot] = (int64_t)held + 1;
+        }
+    }
+}
+
+static fc_status write_nearest(void *context, fc_batch *batch) {
+    const nearest_job *job = context;
+    FC_FOR_EACH_BIT(slot, batch->members) {
+        job->nearest[batch->rows[slot]] = (int32_t)(batch->tallies[slot] - 1);
+    }
+    return FC_OK;
+}
+
+fc_status fc_nearest_indexed(fc_run *run, fc_rows queries, const fc_index *index,
+                             int32_t *nearest) {
+    nearest_job job = {.index = index, .queries = queries, .nearest = nearest};
+    const fc_visitor visitor = {&job, .meet = keep_nearest, .finish = write_nearest};
+    return queries.count ? fc_search(run, "finding the nearest", index, &queries, &visitor) : FC_OK;
+}
+
+static fc_neighbor *heap_of(const nearest_job *job, const fc_batch *batch, uint32_t slot) {
+    return job->heaps + (batch->worker * FC_BLOCK + slot) * job->k;
+}
+
+/* The tally is the size of the heap. */
+static void keep_k_nearest(void *context, fc_batch *batch, uint32_t queries, int64_t block,
+                           const uint32_t *near) {
+    const nearest_job *job = context;
+    FC_FOR_EACH_BIT(slot, queries) {
+        FC_FOR_EACH_BIT(i, near[slot]) {
+            const fc_neighbor found = measure(job, batch->rows[slot], block * FC_BLOCK + i);
+            if (found.reduced <= batch->limits[slot])
+                fc_offer(heap_of(job, batch, slot), &batch->tallies[slot], job->k, found,
+                         &batch->limits[slot]);
+        }
+        batch->active &= ~((uint32_t)(batch->limits[slot] < 0) << slot);
+    }
+}
+
+static fc_status write_kth(void *context, fc_batch *batch) {
+    const nearest_job *job = context;
+    FC_FOR_EACH_BIT(slot, batch->members) {
+        job->distances[batch->rows[slot]] =
+            batch->tallies[slot] < job->k
+                ? INFINITY
+                : fc_finish(job->index->space, heap_of(job, batch, slot)->reduced);
+    }
+    return FC_OK;
+}
+
+static fc_status kth_in_tree(void *context, int64_t begin, int64_t end, int worker) {
+    const nearest_job *job = context;
+    const fc_space *space = job->queries.space;
+    const int64_t d = fc_dimensions(space);
+    fc_neighbor *found = job->heaps + worker * (job->k + 4);
+    for (int64_t i = begin; i < end; i++) {
+        const int32_t row = fc_row_at(job->queries, i);
+        const double *point = fc_coordinates(space, row, 0, d, job->points + worker * (d + 8));
+        fc_kd_nearest(job->run, &job->index->tree, point, job->k, INFINITY, found);
+        job->distances[row] = fc_finish(space, found[job->k - 1].reduced);
+        if (i % 8 == 0)
+            FC_TRY(fc_check(job->run));
+    }
+    return FC_OK;
+}
+
+static fc_status kth_within(fc_run *run, fc_rows rows, int64_t k, double radius, fc_method method,
+                            double *distances) {
+    const char *stage = "finding the nearest";
+    const bool all = rows.count == rows.space->n_rows;
+    fc_index index;
+    nearest_job job = {
+        .run = run, .index = &index, .queries = rows, .k = k, .distances = distances};
+    FC_TRY(fc_index_build(run, &index, fc_all_rows(rows.space), rows, radius, method));
+    if (index.method == FC_TREE) {
+        job.queries.rows = all ? index.rows : rows.rows;
+        FC_NEW(run, job.heaps, fc_workers(run) * (k + 4));
+        FC_NEW(run, job.points, fc_workers(run) * (fc_dimensions(rows.space) + 8));
+        FC_TRY(fc_parallel_stage(run, stage, rows.count, 256, kth_in_tree, &job));
+    } else {
+        FC_NEW(run, job.heaps, fc_workers(run) * FC_BLOCK * k);
+        const fc_visitor visitor = {&job, .meet = keep_k_nearest, .finish = write_kth};
+        FC_TRY(fc_search(run, stage, &index, all ? NULL : &rows, &visitor));
+    }
+    fc_free(run, job.heaps);
+    fc_free(run, job.points);
+    fc_index_free(run, &index);
+    return FC_OK;
+}
+
+/* The set join needs a radius, so it widens for the rows that have too few neighbours. */
+static fc_status kth_among_sets(fc_run *run, fc_rows rows, int64_t k, fc_method method,
+                                double *distances) {
+    static const double radii[] = {0.2, 0.4, 0.6, 0.8, 1 - 0x1p-53};
+    int32_t *open;
+    FC_NEW(run, open, rows.count);
+    for (size_t round = 0; round < sizeof radii / sizeof *radii && rows.count; round++) {
+        int64_t n_open = 0;
+        FC_TRY(kth_within(run, rows, k, radii[round], method, distances));
+        for (int64_t i = 0; i < rows.count; i++) {
+            const int32_t row = fc_row_at(rows, i);
+            if (distances[row] > 1) {
+                distances[row] = k > 1;
+                open[n_open++] = row;
+            }
+        }
+        rows = (fc_rows){rows.space, open, n_open};
+    }
+    fc_free(run, open);
+    return FC_OK;
+}
+
+fc_status fc_k_distances(fc_run *run, fc_rows rows, int64_t k, fc_method method,
+                         double *distances) {
+    if (rows.space->metric == FC_JACCARD)
+        return kth_among_sets(run, rows, k, method, distances);
+    return kth_within(run, rows, k, INFINITY, method, distances);
+}

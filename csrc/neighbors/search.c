@@ -1,0 +1,236 @@
+/* Chooses the method of a neighbour search, and feeds it batches of queries that lie together. */
+#include <math.h>
+
+#include "base/sort.h"
+#include "neighbors/methods.h"
+
+/* Where the methods' times cross, by measurement. */
+enum { TREE_COLUMNS = 10, TREE_COLUMNS_UNFILTERED = 16, ROWS_FOR_PIVOTS = 1024, FEW_QUERIES = 32 };
+
+/* Then a scan ends early for every row, while a list would name them all. */
+static bool nearly_all_are_near(fc_rows rows, double radius) {
+    int n_far = 0;
+    for (uint64_t draw = 0; draw < 1024 && n_far < 4; draw += 2)
+        n_far += fc_distance(rows.space, fc_row_at(rows, fc_mix(draw) % rows.count), rows.space,
+                             fc_row_at(rows, fc_mix(draw + 1) % rows.count)) > radius;
+    return n_far < 4;
+}
+
+fc_method fc_choose_method(fc_rows rows, fc_rows queries, double radius, fc_method wanted) {
+    const fc_space *space = rows.space;
+    if (space->metric == FC_PRECOMPUTED)
+        return queries.space->layout == FC_SPARSE ? FC_LISTS : FC_SCAN;
+    if (wanted == FC_SCAN || (wanted == FC_TREE && fc_has_boxes(space)) ||
+        (wanted == FC_PIVOTS && fc_has_coordinates(space)) ||
+        (wanted == FC_LISTS && space->metric == FC_JACCARD))
+        return wanted;
+    if (space->metric == FC_JACCARD)
+        return nearly_all_are_near(rows, radius) ? FC_SCAN : FC_LISTS;
+    if (queries.count <= FEW_QUERIES)
+        return FC_SCAN;
+    if (space->metric == FC_MINKOWSKI ||
+        (fc_has_boxes(space) &&
+         fc_dimensions(space) <= (fc_sums_squares(space) ? TREE_COLUMNS : TREE_COLUMNS_UNFILTERED)))
+        return FC_TREE;
+    return rows.count < ROWS_FOR_PIVOTS ? FC_SCAN : FC_PIVOTS;
+}
+
+fc_status fc_place_in_order(fc_run *run, fc_index *index, fc_rows rows) {
+    index->n_blocks = fc_ceil_div(rows.count, FC_BLOCK);
+    FC_NEW(run, index->rows, index->n_blocks * FC_BLOCK);
+    FC_NEW(run, index->members, index->n_blocks);
+    for (int64_t place = 0; place < index->n_blocks * FC_BLOCK; place++)
+        index->rows[place] = fc_row_at(rows, FC_MIN(place, rows.count - 1));
+    for (int64_t block = 0; block < index->n_blocks; block++)
+        index->members[block] = fc_first_bits(rows.count - block * FC_BLOCK);
+    return FC_OK;
+}
+
+fc_status fc_index_build(fc_run *run, fc_index *index, fc_rows rows, fc_rows queries, double radius,
+                         fc_method method) {
+    *index = (fc_index){.method = fc_choose_method(rows, queries, radius, method),
+                        .space = rows.space,
+                        .radius = radius,
+                        .limit = fc_reduced_limit(rows.space, radius)};
+    switch (index->method) {
+    case FC_PIVOTS:
+        return fc_pivots_build(run, index, rows);
+    case FC_LISTS:
+        return fc_lists_build(run, index, rows);
+    case FC_TREE:
+        FC_TRY(fc_kdtree_build(run, &index->tree, rows.space, rows.rows, rows.count, FC_BLOCK));
+        rows.rows = index->tree.panel.rows;
+        return fc_place_in_order(run, index, rows);
+    default:
+        FC_TRY(fc_place_in_order(run, index, rows));
+        return fc_panel_build(run, &index->panel, rows.space, index->rows, 0,
+                              index->n_blocks * FC_BLOCK);
+    }
+}
+
+void fc_index_free(fc_run *run, fc_index *index) {
+    fc_free(run, index->rows);
+    fc_free(run, index->members);
+    fc_kdtree_free(run, &index->tree);
+    fc_panel_free(run, &index->panel);
+    if (index->pivots)
+        fc_pivots_free(run, index->pivots);
+    if (index->lists)
+        fc_lists_free(run, index->lists);
+    *index = (fc_index){0};
+}
+
+void fc_start_batch(fc_walk *walk) {
+    fc_batch *batch = &walk->batch;
+    batch->active = batch->members;
+    FC_FOR_EACH_BIT(slot, batch->members) {
+        batch->limits[slot] = walk->index->limit;
+        batch->tallies[slot] = 0;
+    }
+    if (walk->visitor->start)
+        walk->visitor->start(walk->visitor->context, batch);
+}
+
+fc_status fc_finish_batch(fc_walk *walk) {
+    const fc_visitor *visitor = walk->visitor;
+    return visitor->finish ? visitor->finish(visitor->context, &walk->batch) : FC_OK;
+}
+
+static uint32_t empty_sets(const fc_space *space, const int32_t *rows, uint32_t among) {
+    uint32_t empty = 0;
+    FC_FOR_EACH_BIT(i, among) {
+        empty |= (uint32_t)(space->sets.indptr[rows[i]] == space->sets.indptr[rows[i] + 1]) << i;
+    }
+    return empty;
+}
+
+/* Bisects the blocks, though nothing bounds them, so that the visitor can turn down long ranges. */
+static fc_status walk_scan(fc_walk *walk) {
+    const fc_index *index = walk->index;
+    const int32_t *rows = walk->batch.rows;
+    const bool skips_empty = index->space->metric == FC_JACCARD && index->radius >= 1;
+    struct {
+        int64_t begin, end;
+    } stack[64] = {{0, index->n_blocks}};
+    if (skips_empty)
+        walk->batch.active &= ~empty_sets(walk->queries, rows, walk->batch.active);
+    for (int depth = 1; depth && walk->batch.active;) {
+        const int64_t begin = stack[--depth].begin, end = stack[depth].end,
+                      middle = (begin + end) / 2;
+        uint32_t queries = fc_wanted(walk, UINT32_MAX, begin, end), near[FC_BLOCK];
+        if (queries && end - begin > 1) {
+            const bool lower_first = walk->home < middle;
+            stack[depth + lower_first].begin = begin;
+            stack[depth + lower_first].end = stack[depth + !lower_first].begin = middle;
+            stack[depth + !lower_first].end = end;
+            depth += 2;
+        } else if (queries) {
+            queries = FC_KERNEL(walk->run->isa, fc_scan_block)(walk, walk->queries, rows, queries,
+                                                               begin, near);
+            const uint32_t empty =
+                skips_empty ? empty_sets(index->space, index->rows + begin * FC_BLOCK, UINT32_MAX)
+                            : 0;
+            FC_FOR_EACH_BIT(slot, empty ? queries : 0) {
+                queries ^= (uint32_t)!(near[slot] &= ~empty) << slot;
+            }
+            FC_TRY(fc_meet(walk, queries, begin, near));
+        }
+    }
+    return FC_OK;
+}
+
+typedef struct {
+    fc_run *run;
+    const fc_index *index;
+    const fc_visitor *visitor;
+    fc_rows queries;
+    bool is_self;
+    uint64_t *homes; /* by query, once they are sorted by it; else NULL */
+    double *scratch;
+    int64_t scratch_size;
+} search;
+
+static fc_status find_leaves(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const search *s = context;
+    const fc_kd_node *nodes = s->index->tree.nodes;
+    for (int64_t i = begin; i < end; i++) {
+        const int32_t row = fc_row_at(s->queries, i);
+        const fc_kd_node *node = nodes;
+        while (node->right)
+            node = fc_coordinate(s->queries.space, row, node->column) <= node->split
+                       ? node + 1
+                       : nodes + node->right;
+        s->homes[i] = (uint64_t)node->begin / FC_BLOCK;
+    }
+    return FC_OK;
+}
+
+static fc_status sort_by_home(search *s, int32_t *order) {
+    const int64_t n = s->queries.count;
+    FC_NEW(s->run, s->homes, n);
+    if (s->index->method == FC_TREE) {
+        FC_TRY(fc_parallel_for(s->run, n, 4096, find_leaves, s));
+    } else {
+        FC_TRY(fc_nearest_pivots(s->run, &s->index->pivots->panel, s->queries, order, NULL));
+        for (int64_t i = 0; i < n; i++)
+            s->homes[i] = (uint64_t)order[i];
+    }
+    for (int64_t i = 0; i < n; i++)
+        order[i] = fc_row_at(s->queries, i);
+    s->queries.rows = order;
+    return fc_sort_by_key(s->run, s->homes, order, n);
+}
+
+static fc_status walk_batches(void *context, int64_t begin, int64_t end, int worker) {
+    const search *s = context;
+    const fc_index *index = s->index;
+    fc_walk walk = {.run = s->run,
+                    .index = index,
+                    .queries = s->queries.space,
+                    .visitor = s->visitor,
+                    .batch.worker = worker,
+                    .scratch = s->scratch + worker * s->scratch_size};
+    for (int64_t first = begin; first < end; first += FC_BLOCK) {
+        const int64_t block = walk.batch.block = s->is_self ? first / FC_BLOCK : -1;
+        if (s->is_self)
+            walk.home = index->pivots ? index->pivots->groups[block] : block;
+        else if (s->homes)
+            walk.home = (int64_t)s->homes[(first + FC_MIN(first + FC_BLOCK, end)) / 2];
+        walk.batch.members = s->is_self ? index->members[block] : fc_first_bits(end - first);
+        for (int slot = 0; slot < FC_BLOCK; slot++)
+            walk.batch.rows[slot] = fc_row_at(s->queries, FC_MIN(first + slot, end - 1));
+        fc_start_batch(&walk);
+        FC_TRY(index->method == FC_TREE     ? FC_KERNEL(s->run->isa, fc_walk_tree)(&walk)
+               : index->method == FC_PIVOTS ? fc_walk_pivots(&walk)
+                                            : walk_scan(&walk));
+        FC_TRY(fc_finish_batch(&walk));
+    }
+    return FC_OK;
+}
+
+fc_status fc_search(fc_run *run, const char *stage, const fc_index *index, const fc_rows *queries,
+                    const fc_visitor *visitor) {
+    if (index->method == FC_LISTS)
+        return fc_search_lists(run, stage, index, queries, visitor);
+    const fc_rows own = {index->space, index->rows, index->n_blocks * FC_BLOCK};
+    search s = {.run = run,
+                .index = index,
+                .visitor = visitor,
+                .queries = queries ? *queries : own,
+                .is_self = !queries};
+    int32_t *order = NULL;
+    if (queries && index->method != FC_SCAN) {
+        FC_NEW(run, order, queries->count);
+        FC_TRY(sort_by_home(&s, order));
+    }
+    s.scratch_size =
+        index->pivots ? fc_pivots_scratch(index) : FC_BLOCK * fc_dimensions(index->space);
+    FC_NEW(run, s.scratch, s.scratch_size * fc_workers(run));
+    const int64_t grain = FC_BLOCK * (index->method == FC_TREE ? 16 : 1);
+    FC_TRY(fc_parallel_stage(run, stage, s.queries.count, grain, walk_batches, &s));
+    fc_free(run, s.scratch);
+    fc_free(run, s.homes);
+    fc_free(run, order);
+    return FC_OK;
+}

@@ -1,0 +1,127 @@
+"""The neighbour search and DBSCAN."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from fastclust._native.run cimport Run, fc_graph, fc_run, fc_status
+from fastclust._native.space cimport fc_space, view_space
+
+import numpy as np
+
+
+cdef extern from "neighbors/queries.h" nogil:
+    ctypedef enum fc_method:
+        FC_ANY_METHOD
+        FC_GRID
+        FC_TREE
+        FC_PIVOTS
+        FC_SCAN
+        FC_LISTS
+
+    ctypedef struct fc_rows:
+        const fc_space *space
+        const int32_t *rows
+        int64_t count
+
+    fc_status fc_radius_graph(fc_run *run, const fc_space *queries, const fc_space *space,
+                              double radius, bint with_distances, fc_method method, fc_graph *graph)
+    fc_status fc_k_distances(fc_run *run, fc_rows rows, int64_t k, fc_method method,
+                             double *distances)
+
+cdef extern from "dbscan/dbscan.h" nogil:
+    ctypedef struct fc_dbscan_result:
+        int32_t *labels
+        uint8_t *is_core
+        int32_t n_clusters
+        fc_method method
+
+    fc_status fc_dbscan(fc_run *run, const fc_space *space, double eps, int64_t min_samples,
+                        const double *weights, fc_method method, fc_dbscan_result *result)
+    fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space *cores,
+                               double eps, fc_method method, int32_t *nearest)
+
+
+# Tests and benchmarks force a method. One that doesn't suit the space counts as "auto".
+METHODS = {
+    "auto": FC_ANY_METHOD,
+    "grid": FC_GRID,
+    "tree": FC_TREE,
+    "pivots": FC_PIVOTS,
+    "scan": FC_SCAN,
+    "lists": FC_LISTS,
+}
+
+
+def radius_graph(Run run, queries, space, double radius, bint with_distances, method="auto"):
+    """Returns (indptr, indices, distances or None). Within one space there are no self edges."""
+    cdef fc_space asking, indexed
+    cdef const fc_space *first = &indexed if queries is space else &asking
+    cdef int chosen = METHODS[method]
+    cdef fc_graph graph
+    cdef fc_status status
+    view_space(queries, &asking)
+    view_space(space, &indexed)
+    with nogil:
+        status = fc_radius_graph(
+            run.c, first, &indexed, radius, with_distances, <fc_method>chosen, &graph
+        )
+    run.check(status)
+    cdef int64_t n_edges = graph.indptr[graph.n_rows]
+    return (
+        run.adopt(graph.indptr, graph.n_rows + 1, np.int64),
+        run.adopt(graph.indices, n_edges, np.int32),
+        run.adopt(graph.data, n_edges, np.float64) if with_distances else None,
+    )
+
+
+def k_distances(Run run, space, int64_t k, rows=None, method="auto"):
+    """The k-distances of these distinct rows, or of all."""
+    cdef fc_space view
+    cdef const int32_t[::1] listed = rows
+    cdef fc_rows asking = fc_rows(&view, NULL, len(space))
+    cdef int chosen = METHODS[method]
+    cdef fc_status status
+    view_space(space, &view)
+    if rows is not None:
+        asking.rows, asking.count = &listed[0], listed.shape[0]
+    distances = np.empty(len(space))
+    cdef double[::1] out = distances
+    with nogil:
+        status = fc_k_distances(run.c, asking, k, <fc_method>chosen, &out[0])
+    run.check(status)
+    return distances if rows is None else distances[rows]
+
+
+def dbscan(Run run, space, double eps, int64_t min_samples, const double[::1] weights,
+           method="auto"):
+    """Returns (labels by first core row, is_core, the number of clusters, the method used)."""
+    cdef fc_space view
+    cdef const double *weighing = NULL
+    cdef int chosen = METHODS[method]
+    cdef fc_status status
+    view_space(space, &view)
+    if weights is not None:
+        weighing = &weights[0]
+    labels, is_core = np.empty(len(space), np.int32), np.empty(len(space), np.bool_)
+    cdef int32_t[::1] labels_out = labels
+    cdef uint8_t[::1] is_core_out = is_core.view(np.uint8)
+    cdef fc_dbscan_result result = fc_dbscan_result(&labels_out[0], &is_core_out[0], 0, FC_SCAN)
+    with nogil:
+        status = fc_dbscan(run.c, &view, eps, min_samples, weighing, <fc_method>chosen, &result)
+    run.check(status)
+    used = {number: name for name, number in METHODS.items()}[<int>result.method]
+    return labels, is_core, result.n_clusters, used
+
+
+def nearest_cores(Run run, queries, cores, double eps, method="auto"):
+    """For each query, the nearest of one or more core rows within eps, or -1."""
+    cdef fc_space asking, indexed
+    cdef int chosen = METHODS[method]
+    cdef fc_status status
+    view_space(queries, &asking)
+    view_space(cores, &indexed)
+    nearest = np.empty(len(queries), np.int32)
+    cdef int32_t[::1] out = nearest
+    with nogil:
+        status = fc_nearest_cores(run.c, &asking, &indexed, eps, <fc_method>chosen, &out[0])
+    run.check(status)
+    return nearest

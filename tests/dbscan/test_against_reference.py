@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import squareform
+
+import fastclust as fc
+from fastclust._inputs.space import read_space
+from fastclust._native import neighbors as native
+from fastclust._runtime import start_run
+from tests.helpers import assert_same_partition
+from tests.neighbors.cases import (
+    METHODS,
+    METRICS,
+    N_CASES,
+    basket_distances,
+    baskets,
+    draw_rows,
+    point_case,
+)
+from tests.reference import dbscan as reference
+
+
+def fit(space, eps, min_samples, weights=None, method="auto", n_threads=1):
+    with start_run(n_threads) as run:
+        return native.dbscan(run, space, eps, min_samples, weights, method)
+
+
+def check(space, matrix, eps, min_samples, weights, tie_order, methods):
+    labels, is_core = reference.dbscan(matrix, eps, min_samples, weights, tie_order)
+    for method in methods:
+        found = fit(space, eps, min_samples, weights, method)
+        np.testing.assert_array_equal(found[1], is_core, method)
+        assert_same_partition(found[0], labels)
+
+
+@pytest.mark.parametrize(("metric", "p"), METRICS)
+def test_every_method_and_metric(simd, metric, p):
+    for seed in range(N_CASES):
+        case, rng = point_case(metric, p, seed), np.random.default_rng(seed)
+        n = len(case.space)
+        for eps, min_samples in zip(case.radii, [1 + seed % 5, n // 14, n // 2 + 1], strict=True):
+            weights = rng.integers(0, 9, n) / 4 if rng.random() < 0.4 else None
+            check(case.space, case.distances, eps, min_samples, weights, case.tie_order, METHODS)
+
+
+@pytest.mark.parametrize(("metric", "p"), METRICS)
+def test_the_nearest_core_row(simd, metric, p):
+    for seed in range(N_CASES):
+        case = point_case(metric, p, seed)
+        cores = case.tie_order[case.tie_order % 3 == 0]
+        for eps in case.radii[1:]:
+            expected = reference.nearest_core(case.distances, eps, cores)
+            for method in METHODS[1:]:
+                with start_run(1) as run:
+                    found = native.nearest_cores(
+                        run, case.space, case.space.take(cores), eps, method
+                    )
+                np.testing.assert_array_equal(np.where(found < 0, -1, cores[found]), expected)
+
+
+@pytest.mark.parametrize("eps", [0.0, 0.25, 0.5, 2 / 3, 1.0])
+def test_jaccard(simd, eps):
+    data = baskets(0)
+    space, matrix = read_space(data, "jaccard"), basket_distances(data, data)
+    rows = np.split(space.sets.indices, space.sets.indptr[1:-1])
+    order = sorted(range(len(data)), key=lambda row: rows[row].tolist())
+    for min_samples, weights in [(1, None), (2, None), (7, None), (5, np.arange(150.0) % 3)]:
+        check(space, matrix, eps, min_samples, weights, order, ["auto", "lists", "scan"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_precomputed(seed):
+    case = point_case("manhattan", None, seed)
+    matrix, eps = case.distances, case.radii[1]
+    rows, columns = np.nonzero(np.triu(matrix <= 1.5 * eps, 1) | np.tril(matrix <= 1.5 * eps, -1))
+    stored = sparse.coo_array((matrix[rows, columns], (rows, columns)), matrix.shape)
+    labels, is_core = reference.dbscan(matrix, eps, 12)
+    for X in (
+        matrix,
+        squareform(matrix),
+        stored,
+        fc.neighbor_graph(matrix, eps, metric="precomputed"),
+    ):
+        result = fc.dbscan(X, eps, 12, metric="precomputed")
+        np.testing.assert_array_equal(result.is_core, is_core)
+        assert_same_partition(result.labels, labels)
+        np.testing.assert_array_equal(result.predict(matrix[::-1]), result.labels[::-1])
+        np.testing.assert_array_equal(result.predict(stored)[~is_core], result.labels[~is_core])
+
+
+@pytest.mark.parametrize(
+    ("shape", "d"), [("lattice", 2), ("blobs", 2), ("skewed", 3), ("copies", 3), ("blobs", 12)]
+)
+def test_methods_and_thread_counts_agree_on_many_rows(shape, d):
+    X = draw_rows(np.random.default_rng(d), 12_000, d, shape)
+    space = read_space(X)
+    for k, min_samples in [(6, 6), (300, 200)]:
+        eps = float(np.median(np.sort(np.linalg.norm(X[:21, None] - X, axis=2))[:, k]))
+        expected = fit(space, eps, min_samples, method="tree")
+        assert expected[3] == "tree"
+        assert 0 < expected[1].sum() < len(X)
+        for method in METHODS[:3]:
+            found = fit(space, eps, min_samples, method=method, n_threads=3)
+            np.testing.assert_array_equal(found[0], expected[0])
+            np.testing.assert_array_equal(found[1], expected[1])
