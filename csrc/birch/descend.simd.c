@@ -4,26 +4,8 @@
  * always one, and float64 decides among them. Of equally close entries the first wins. */
 #include "birch/node.h"
 
-enum { GROUP = 4 };         /* vectors swept together */
-enum { AHEAD = 1024 };      /* bytes of a leaf that are fetched early */
-#define FLOAT_CEILING 1e37f /* sums under this haven't overflowed */
-#define FLOAT_FLOOR 1e-30f  /* covers whatever underflowed */
-
-/* The true distance differs from a swept one, s, by at most s * relative + absolute, with room for
- * a second such error.
- *
- * With u = 2^-24, rounding the query q and a mean to float32 moves their distance r by at most
- * e = 2u|q| + ur. For squares, 2re <= r^2 / 2^15 + 2^15 e^2 splits that into the two terms. */
-typedef struct {
-    float relative, absolute;
-} margin;
-
-/* Writes x to `query` for a sweep of this node. */
-FC_INLINE margin prepare(const cf_node *node, cf_view x, int64_t d, bool manhattan, float *query) {
-    float size = (float)cf_project(node, x, d, manhattan, query);
-    return (margin){0x1p-13f + 0x1p-22f * (float)d,
-                    size * (manhattan ? 0x1p-20f : 0x1p-28f) + FLOAT_FLOOR};
-}
+enum { GROUP = 4 };    /* vectors swept together */
+enum { AHEAD = 1024 }; /* bytes of a leaf that are fetched early */
 
 FC_INLINE vf add_term(vf sum, const float *means, vf query, bool manhattan) {
     vf step = vf_sub(query, vf_load(means));
@@ -77,17 +59,17 @@ static int32_t closest_in_general(fc_cf_tree *tree, const cf_node *node, const c
     int64_t d = tree->options.n_columns;
     cf_distance distance = (cf_distance)tree->options.distance;
     const float *swept = tree->swept;
-    margin error = prepare(node, x, d, distance == CF_D1, tree->query);
+    cf_margin error = cf_prepare(node, x, d, distance == CF_D1, tree->query);
     float least = distance == CF_D1 ? sweep(node, node->count, tree->query, d, true, tree->swept)
                                     : sweep(node, node->count, tree->query, d, false, tree->swept);
-    bool is_sound = least + error.absolute < FLOAT_CEILING;
+    bool is_sound = least + error.absolute < CF_FLOAT_CEILING;
     double unit = distance == CF_D1 ? 1 / node->scale : 1 / (node->scale * node->scale);
 
     /* Every key grows with the gap, so the least gap that the sweep allows bounds it from below. */
     int32_t best = 0;
     double *floors = tree->keys, lowest = INFINITY;
     for (int32_t slot = 0; slot < node->count; slot++) {
-        float low = FC_MIN(swept[slot], FLOAT_CEILING) * (1 - error.relative) - error.absolute;
+        float low = FC_MIN(swept[slot], CF_FLOAT_CEILING) * (1 - error.relative) - error.absolute;
         double gap = is_sound && low > 0 ? low * unit : 0;
         floors[slot] = cf_key(cf_entry(node, slot, d), x, gap, distance);
         best = floors[slot] < lowest ? slot : best;
@@ -106,20 +88,20 @@ static int32_t closest_in_general(fc_cf_tree *tree, const cf_node *node, const c
 
 /* The entries among the first n_slots <= 64 that could be the closest by D0, a bit for each. */
 FC_INLINE uint64_t candidates(const cf_node *node, int32_t n_slots, const float *query, int64_t d,
-                              margin error) {
+                              cf_margin error) {
     float swept[64];
     float least = sweep(node, n_slots, query, d, false, swept);
     float limit = least * (1 + error.relative) + error.absolute;
     uint64_t bits = 0;
     for (int32_t slot = 0; slot < n_slots; slot += VF_LANES)
         bits |= (uint64_t)vf_bits(vf_le(vf_load(swept + slot), vf_set(limit))) << slot;
-    return limit < FLOAT_CEILING ? bits : 0;
+    return limit < CF_FLOAT_CEILING ? bits : 0;
 }
 
 FC_INLINE int32_t closest(fc_cf_tree *tree, const cf_node *node, cf_view x, int64_t d,
                           float *query) {
     if (tree->options.distance == CF_D0 && node->count <= 64) {
-        margin error = prepare(node, x, d, false, query);
+        cf_margin error = cf_prepare(node, x, d, false, query);
         uint64_t bits = node->count <= 16   ? candidates(node, 16, query, d, error)
                         : node->count <= 32 ? candidates(node, 32, query, d, error)
                         : node->count <= 48 ? candidates(node, 48, query, d, error)

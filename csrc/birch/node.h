@@ -66,6 +66,26 @@ FC_INLINE double cf_project(const cf_node *node, cf_view x, int64_t d, bool manh
     return size;
 }
 
+#define CF_FLOAT_CEILING 1e37f /* sums under this haven't overflowed */
+#define CF_FLOAT_FLOOR 1e-30f  /* covers whatever underflowed */
+
+/* The true distance differs from a swept one, s, by at most s * relative + absolute, with room for
+ * a second such error.
+ *
+ * With u = 2^-24, rounding the query q and a mean to float32 moves their distance r by at most
+ * e = 2u|q| + ur. For squares, 2re <= r^2 / 2^15 + 2^15 e^2 splits that into the two terms. */
+typedef struct {
+    float relative, absolute;
+} cf_margin;
+
+/* Writes x to `query` for a sweep of this node. */
+FC_INLINE cf_margin cf_prepare(const cf_node *node, cf_view x, int64_t d, bool manhattan,
+                               float *query) {
+    float size = (float)cf_project(node, x, d, manhattan, query);
+    return (cf_margin){0x1p-13f + 0x1p-22f * (float)d,
+                       size * (manhattan ? 0x1p-20f : 0x1p-28f) + CF_FLOAT_FLOOR};
+}
+
 /* Brings an entry's float32 mean up to date. */
 FC_INLINE void cf_mirror(cf_node *node, int32_t slot, int64_t d, float *scratch) {
     float *lane = cf_lane(node, slot, d);

@@ -23,12 +23,52 @@ FC_INLINE pair extreme_pair_in(const double *features, int32_t n, int64_t d, cf_
     return best;
 }
 
-/* The farthest pair for sign 1, and the closest for -1. */
-static pair extreme_pair(const fc_cf_tree *tree, const double *features, int32_t n, double sign) {
+FC_INLINE float rough_gap(const float *left, const float *right, int64_t d) {
+    vf even = vf_zero(), odd = vf_zero();
+    int64_t j = 0;
+    for (; j + VF_LANES <= d; j += VF_LANES) {
+        vf step = vf_sub(vf_load(left + j), vf_load(right + j)), sum = vf_fma(step, step, even);
+        even = odd, odd = sum;
+    }
+    float total = vf_sum(vf_add(even, odd));
+    for (; j < d; j++)
+        total += (left[j] - right[j]) * (left[j] - right[j]);
+    return total;
+}
+
+/* The same pair by D0. Long rows are compared in float32 first, in any node's frame. */
+static pair extreme_pair_filtered(fc_cf_tree *tree, const cf_node *frame, const double *features,
+                                  int32_t n, double sign) {
+    int64_t d = tree->options.n_columns, width = cf_width(d);
+    double unit = 1 / (frame->scale * frame->scale), best_key = -INFINITY;
+    pair best = {0, 1};
+    /* Backwards, so that each entry is projected just before its first use. */
+    for (int32_t i = n - 1; i >= 0; i--) {
+        float *mean = tree->projected + i * d;
+        cf_margin error = cf_prepare(frame, cf_view_of(features + i * width, d), d, false, mean);
+        for (int32_t j = n - 1; j > i; j--) {
+            float rough = rough_gap(mean, tree->projected + j * d, d);
+            double bound = (sign * rough + rough * error.relative + error.absolute) * unit;
+            if (rough < CF_FLOAT_CEILING && bound < best_key)
+                continue;
+            cf_view other = cf_view_of(features + j * width, d);
+            double key = sign * cf_gap(features + i * width, other, d, false);
+            if (key >= best_key)
+                best = (pair){i, j}, best_key = key;
+        }
+    }
+    return best;
+}
+
+/* The farthest pair for sign 1, and the closest for -1, among entries that were in `node`. */
+static pair extreme_pair(fc_cf_tree *tree, const cf_node *node, const double *features, int32_t n,
+                         double sign) {
     int64_t d = tree->options.n_columns;
     cf_distance distance = (cf_distance)tree->options.distance;
     if (distance == CF_D0 && d == 2)
         return extreme_pair_in(features, n, 2, CF_D0, sign);
+    if (distance == CF_D0 && d >= 16)
+        return extreme_pair_filtered(tree, node, features, n, sign);
     return extreme_pair_in(features, n, d, distance, sign);
 }
 
@@ -65,7 +105,7 @@ static void hand_over(fc_cf_tree *tree, int32_t gathered, cf_node *node) {
 static void share_out(fc_cf_tree *tree, int32_t n, cf_node *left, cf_node *right) {
     int64_t d = tree->options.n_columns, width = cf_width(d);
     cf_distance distance = (cf_distance)tree->options.distance;
-    pair seeds = extreme_pair(tree, tree->gathered, n, 1);
+    pair seeds = extreme_pair(tree, left, tree->gathered, n, 1);
     int32_t left_room = cf_capacity(&tree->options, !left->children) - 1, right_room = left_room;
     for (int32_t i = 0; i < n; i++) {
         bool goes_left = i == seeds.first;
@@ -91,7 +131,9 @@ static void set_child(fc_cf_tree *tree, cf_node *node, int32_t slot, cf_node *ch
 /* Joins the children of the node's two closest entries, unless a split has just made them. */
 static void refine(fc_cf_tree *tree, cf_node *node, pair just_made) {
     int64_t d = tree->options.n_columns;
-    pair closest = extreme_pair(tree, node->features, node->count, -1);
+    if (node->count == 2) /* as in a new root, which has no frame yet */
+        return;
+    pair closest = extreme_pair(tree, node, node->features, node->count, -1);
     if (closest.first == just_made.first && closest.second == just_made.second)
         return;
     cf_node *left = node->children[closest.first], *right = node->children[closest.second];

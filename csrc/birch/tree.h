@@ -42,7 +42,7 @@ typedef struct {
     fc_pool pool;
     double *rows, *gathered, *keys; /* scratch */
     cf_node **gathered_children;
-    float *query, *swept;
+    float *query, *swept, *projected;
 } fc_cf_tree;
 
 /* A tree as arrays. Nodes come level by level from the root, children in their parents' order. */

@@ -11,9 +11,10 @@ import numpy as np
 from fastclust._cftree import CFTree, Features
 from fastclust._cut import cut
 from fastclust._inputs.parameters import check_choice, check_flag, check_integer
+from fastclust._inputs.points import LARGEST_VALUE
 from fastclust._linkage import linkage
 from fastclust._native.run import Run
-from fastclust._types import Flags, Indices
+from fastclust._types import Flags, Floats, Indices
 
 Method = str | Callable[..., Any]
 
@@ -21,8 +22,9 @@ ENTRIES_PER_CLUSTER = 20  # so that phase 3 has a choice, however many clusters 
 _CONDENSED_ENTRIES = 10_000
 _METHODS = ("ward", "centroid", "average", "complete", "single")
 _SPARSE_SHARE = 0.25  # of the mean weight of an entry, as in the paper
-_SEPARATION = 3.0  # a small cluster is this much farther from the rest than it is loose
-_SMALLEST_CLUSTER = 3  # rows
+_ODDS = 20  # against noise passing for a small cluster
+_LEAST_SEPARATION = 1.5
+_LEAST_WEIGHT = 1e-100  # relative to the greatest
 
 
 @dataclass(frozen=True)
@@ -76,19 +78,28 @@ def find_outliers(run: Run, entries: Features, n_clusters: int) -> Flags:
 
 
 def _in_small_cluster(run: Run, entries: Features, sparse: Flags) -> Flags:
-    """Whether single linkage puts an entry in a well-separated group of sparse entries only."""
-    n = len(entries)
-    merges = linkage(entries._relative_centers(), "single", n_threads=run.n_threads)
+    """Whether single linkage puts an entry in a well-separated group of sparse entries only.
+
+    In evenly spread noise, m rows lie s times closer to each other than to the rest with a chance
+    that falls as s^-d(m-1), and each sparse entry is a try at that. The factor 1 + 1/d is a rough
+    allowance for the many shapes that a chain of m rows can take.
+    """
+    n, n_columns = entries.centers.shape
+    merges = _link(run, entries, "single", None)
+    odds, power = _ODDS * int(sparse.sum()), 1 / n_columns
     # These lists grow to cover the groups that the merges make.
     rows = np.maximum(entries.sizes, entries.weights).tolist()
-    looseness, all_sparse = entries.radii.tolist(), sparse.tolist()
+    # Entries that touch are over two radii apart in a plane, and about one in many dimensions.
+    looseness = (entries.radii * (1 + 2 / np.sqrt(n_columns))).tolist()
+    all_sparse = sparse.tolist()
     parent, stands_apart = [0] * (2 * n - 1), [False] * (2 * n - 1)
     pairs, heights = merges[:, :2].astype(np.int64).tolist(), merges[:, 2].tolist()
     for group, ((left, right), height) in enumerate(zip(pairs, heights, strict=True), n):
         for part in (left, right):
             parent[part] = group
-            if all_sparse[part] and rows[part] >= _SMALLEST_CLUSTER:
-                stands_apart[part] = height > _SEPARATION * looseness[part]
+            if all_sparse[part] and rows[part] >= 2:
+                by_chance = (1 + power) * odds ** (power / (rows[part] - 1))
+                stands_apart[part] = height > max(by_chance, _LEAST_SEPARATION) * looseness[part]
         rows.append(rows[left] + rows[right])
         looseness.append(max(height, looseness[left], looseness[right]))
         all_sparse.append(all_sparse[left] and all_sparse[right])
@@ -104,15 +115,25 @@ def label_entries(run: Run, entries: Features, n_clusters: int, method: Method) 
     if callable(method):
         found = method(entries.centers, n_clusters, sample_weight=entries.weights)
         return _check_labels(getattr(found, "labels", found), len(entries))
-    weights = entries.weights
-    merges = linkage(
-        entries._relative_centers(),
+    return cut(_link(run, entries, method, entries.weights), n_clusters)
+
+
+def _link(run: Run, entries: Features, method: str, weights: Floats | None) -> Floats:
+    """The linkage matrix of the entries. Sums and differences can leave the range that inputs must
+    keep to, so they are brought back by powers of two.
+    """
+    centers = entries._relative_centers()
+    unit = 4.0 if abs(centers).max() > LARGEST_VALUE else 1.0
+    if weights is not None:
+        weights = np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), _LEAST_WEIGHT)
+    merges: Floats = linkage(
+        centers / unit,
         method,
-        sample_weight=np.ldexp(weights, -np.frexp(weights.max())[1]),  # totals can be very large
+        sample_weight=weights,
         n_threads=run.n_threads,
         progress=run.progress,
     )
-    return cut(merges, n_clusters)
+    return merges * [1, 1, unit, 1]
 
 
 def _check_labels(found: Any, n_entries: int) -> Indices:

@@ -226,8 +226,9 @@ class CFTree:
         with self._lock:
             n_entries = self.n_entries
             return (
-                f"CFTree: {self.n_rows:,} rows in {n_entries:,} entries of "
-                f"{self._options['absorb']} at most {self.threshold:.6g}"
+                f"CFTree: {self.n_rows:,} row{'s' * (self.n_rows != 1)} in {n_entries:,} "
+                f"{'entry' if n_entries == 1 else 'entries'} of {self._options['absorb']}"
+                f" at most {self.threshold:.6g}"
             )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -105,13 +105,37 @@ def test_weights_count_as_copies_and_zero_shapes_nothing():
 
 
 @pytest.mark.parametrize("place", [0, 10_000, 20_000])
-@pytest.mark.parametrize(("n_small", "spread"), [(3, 0.1), (12, 1.0), (20, 5.0)])
+@pytest.mark.parametrize(("n_small", "spread"), [(2, 0.1), (12, 1.0), (20, 5.0)])
 def test_dropping_outliers_keeps_a_small_far_cluster(n_small, spread, place):
     rng = np.random.default_rng(0)
     large = rng.standard_normal((20_000, 2)) + 20 * rng.integers(2, size=(20_000, 1))
     rows = np.insert(large, place, 900 + spread * rng.standard_normal((n_small, 2)), axis=0)
     result = fc.birch(rows, 3, max_entries=200)
     assert result.sizes[2] == n_small and (result.labels[place : place + n_small] == 2).all()
+
+
+def test_dropping_outliers_keeps_a_small_cluster_in_many_dimensions():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((3_012, 64))
+    rows[:12] = 1.3 * rows[:12] + 3  # too loose to share an entry, and not much farther than that
+    assert fc.birch(rows, 2, max_entries=200).sizes.tolist() == [3_000, 12]
+
+
+def test_dropping_outliers_keeps_noise_from_taking_clusters():
+    rng = np.random.default_rng(0)
+    truth = np.arange(20_000) % 6
+    clean = 7.0 * truth[:, None] + rng.standard_normal((20_000, 2))
+    rows = rng.permutation(np.vstack([clean, rng.uniform(-300, 300, (300, 2))]))
+    results = [fc.birch(rows, 6, max_entries=1_000, drop_outliers=drop) for drop in (True, False)]
+    scores = [fc.metrics.adjusted_rand(truth, result.predict(clean)) for result in results]
+    assert scores[0] > 0.99 > scores[1]
+
+
+def test_the_extremes_of_values_and_weights():
+    assert_same_partition(fc.birch(col(-1, -0.9, 0.9, 1) * 1e130, 2).labels, [0, 0, 1, 1])
+    weights = [1e30, 1e-300, 1e30, 1e-320, 1e30, 1e30]
+    result = fc.birch(col(0, 1, 10, 11, 0, 10), 2, sample_weight=weights, drop_outliers=False)
+    assert_same_partition(result.labels, [0, 0, 1, 1, 0, 1])
 
 
 def test_lone_wild_rows_take_no_cluster_and_drag_no_centre():
@@ -230,3 +254,8 @@ def test_a_saved_result_predicts_alike_and_its_tree_goes_on(tmp_path):
     assert_array_equal(loaded.predict(X), result.predict(X))
     for tree in loaded.tree, fc.load(tmp_path / "tree.npz"):
         assert_same_tree(tree.insert(X[3_000:]), fc.CFTree(max_entries=100).insert(X))
+
+
+def test_a_light_far_pair_is_a_cluster():
+    result = fc.birch(col(0, 1, 10, 11, 100, 101), 3, sample_weight=[99, 99, 99, 99, 1, 1])
+    assert_same_partition(result.labels, [0, 0, 1, 1, 2, 2])

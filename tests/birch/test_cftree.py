@@ -219,3 +219,13 @@ def test_the_threshold_does_not_overshoot_in_many_dimensions():
     X = np.random.default_rng(0).standard_normal((4_000, 256))
     tree = fc.CFTree(max_entries=300).insert(X)
     assert tree.n_entries > 100 and tree.weights.max() < 400
+
+
+@pytest.mark.parametrize("far", [0, 1e9, 1e60])
+def test_the_float32_filter_of_long_rows_changes_no_split(far, simd):
+    rng = np.random.default_rng(0)
+    X = rng.integers(12, size=(600, 2)) + 1e-9 * rng.random((600, 2))  # full of near ties
+    X[::7] += far
+    options = {"threshold": 1e-12, "branching": 6, "leaf_size": 9}
+    short, long = (fc.CFTree(**options).insert(rows) for rows in (X, np.pad(X, [(0, 0), (0, 17)])))
+    assert_array_equal(long.centers[:, :2], short.centers)
