@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from fastclust._inputs.parameters import check_choice, check_memory
 from fastclust._inputs.points import read_weights
-from fastclust._inputs.space import METRICS, read_space
+from fastclust._inputs.space import METRICS, Space, read_space
 from fastclust._native.linkage import METHODS, link
 from fastclust._runtime import UNLIMITED, start_run
 from fastclust._types import Floats, Memory, Progress
+from fastclust._warnings import warn
 
 _ON_CENTROIDS = ("centroid", "ward")
 _ON_A_MATRIX = ("complete", "average")
@@ -71,7 +74,17 @@ def linkage(
     budget = check_memory(memory)
     if method in _ON_CENTROIDS and check_choice(metric, "metric", METRICS) != "minkowski":
         _check_euclidean(method, metric)
+    if metric not in ("precomputed", "jaccard") and getattr(X, "ndim", None) == 1:
+        raise ValueError(
+            "X must be 2-D, not 1-D: use .reshape(-1, 1) for one column of points, or "
+            "metric='precomputed' for a condensed matrix of distances"
+        )
     space = read_space(X, metric, p)
+    if _looks_like_distances(space):
+        warn(
+            "X is symmetric with zeros on its diagonal, but is read as points. If it holds "
+            "distances, pass metric='precomputed'."
+        )
     if method in _ON_CENTROIDS:
         _check_euclidean(method, space.metric)
     weights = read_weights(sample_weight, len(space))
@@ -95,3 +108,15 @@ def _check_euclidean(method: str, metric: str) -> None:
             f"method={method!r} works on centroids, so it needs points with metric='euclidean', "
             f"not {metric!r}: use method='average', 'complete' or 'single'"
         )
+
+
+def _looks_like_distances(space: Space) -> bool:
+    if (
+        space.values is None
+        or space.metric == "precomputed"
+        or not 2 < len(space) == space.n_columns
+    ):
+        return False
+    corner = space.values[:256, :256]
+    symmetric = corner.min() >= 0 and np.allclose(corner, corner.T, atol=0)
+    return bool(symmetric and corner.any() and not corner.diagonal().any())

@@ -48,7 +48,7 @@ static fc_status choose_blocks(fc_run *run, blocking *b) {
     } *blocks;
     FC_TRY(fc_merges_init(run, &edges, n));
     FC_TRY(fc_boruvka(run, space, &edges));
-    FC_TRY(fc_merges_sort(run, &edges, true));
+    FC_TRY(fc_merges_sort(run, &edges, 0, FC_BY_HEIGHT_THEN_ROWS));
     FC_TRY(fc_union_find_init(run, &parents, n));
     FC_NEW_ZEROED(run, blocks, n);
     for (int64_t site = 0; site < b->sites.count; site++)

@@ -67,6 +67,8 @@ static fc_status merge_in_rounds(fc_run *run, clustering *c) {
         memset(c->wanted, false, c->sites.count * sizeof *c->wanted);
         FC_TRY(merge_mutual_neighbors(run, c));
         n_merged = before - c->index.n_live;
+        /* Else the order of tied merges would follow the shape of the tree. */
+        FC_TRY(fc_merges_sort(run, c->merges, c->merges->count - n_merged, FC_BY_ROWS));
         searches_left += SEARCHES_PER_MERGE * n_merged - n_searches;
     } while (c->index.n_live > 1 && searches_left > 0 &&
              n_merged * CLUSTERS_PER_MERGE >= c->index.n_live);
@@ -107,5 +109,5 @@ fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *
     fc_pairs_free(run, &c.pairs);
     fc_site_index_free(run, &c.index);
     fc_sites_free(run, &c.sites);
-    return ward ? fc_merges_sort(run, merges, false) : FC_OK;
+    return ward ? fc_merges_sort(run, merges, 0, FC_BY_HEIGHT) : FC_OK;
 }

@@ -21,7 +21,7 @@ static fc_status single_linkage(fc_run *run, const fc_space *space, fc_merges *m
     FC_TRY((index_pays(space) ? fc_boruvka : fc_prim)(run, space, merges));
     for (fc_merge *merge = merges->list; merge < merges->list + merges->count; merge++)
         merge->height = fc_finish(space, merge->height);
-    return fc_merges_sort(run, merges, true);
+    return fc_merges_sort(run, merges, 0, FC_BY_HEIGHT_THEN_ROWS);
 }
 
 /* The budget must hold the whole matrix, since what blocks save is only known afterwards. */
@@ -34,7 +34,7 @@ static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double
     else
         FC_TRY(
             fc_triangle_linkage(run, &(fc_groups){space, average, n, .weights = weights}, merges));
-    return fc_merges_sort(run, merges, false);
+    return fc_merges_sort(run, merges, 0, FC_BY_HEIGHT);
 }
 
 fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method method,

@@ -12,41 +12,40 @@ fc_status fc_merges_init(fc_run *run, fc_merges *merges, int64_t n_rows) {
     return FC_OK;
 }
 
-static fc_status sort_ties(fc_run *run, const fc_merges *merges, uint64_t *keys, int32_t *order) {
-    for (int64_t begin = 0, end; begin < merges->count; begin = end) {
-        for (end = begin + 1; end < merges->count && keys[end] == keys[begin];)
+static fc_status sort_ties(fc_run *run, const fc_merge *list, int64_t count, uint64_t *keys,
+                           int32_t *order) {
+    for (int64_t begin = 0, end; begin < count; begin = end) {
+        for (end = begin + 1; end < count && keys[end] == keys[begin];)
             end++;
         if (end - begin == 1)
             continue;
-        for (int64_t i = begin; i < end; i++) {
-            fc_merge merge = merges->list[order[i]];
-            keys[i] = (uint64_t)merge.low_row << 32 | (uint64_t)merge.high_row;
-        }
+        for (int64_t i = begin; i < end; i++)
+            keys[i] = (uint64_t)list[order[i]].low_row << 32 | (uint64_t)list[order[i]].high_row;
         FC_TRY(fc_sort_by_key(run, keys + begin, order + begin, end - begin));
     }
     return FC_OK;
 }
 
-fc_status fc_merges_sort(fc_run *run, fc_merges *merges, bool ties_by_row) {
+fc_status fc_merges_sort(fc_run *run, fc_merges *merges, int64_t first, fc_merge_order by) {
+    fc_merge *list = merges->list + first, *unsorted;
+    int64_t count = merges->count - first;
     uint64_t *keys;
     int32_t *order;
-    FC_NEW(run, keys, merges->count);
-    FC_NEW(run, order, merges->count);
-    for (int32_t i = 0; i < merges->count; i++) {
-        keys[i] = fc_key_of_double(merges->list[i].height);
+    FC_NEW(run, keys, count);
+    FC_NEW(run, order, count);
+    for (int32_t i = 0; i < count; i++) {
+        keys[i] = by & FC_BY_HEIGHT ? fc_key_of_double(list[i].height) : 0;
         order[i] = i;
     }
-    FC_TRY(fc_sort_by_key(run, keys, order, merges->count));
-    if (ties_by_row)
-        FC_TRY(sort_ties(run, merges, keys, order));
+    FC_TRY(fc_sort_by_key(run, keys, order, count));
+    if (by & FC_BY_ROWS)
+        FC_TRY(sort_ties(run, list, count, keys, order));
     fc_free(run, keys);
-    fc_merge *sorted;
-    FC_NEW(run, sorted, merges->n_rows);
-    for (int64_t i = 0; i < merges->count; i++)
-        sorted[i] = merges->list[order[i]];
-    fc_free(run, order);
-    fc_free(run, merges->list);
-    merges->list = sorted;
+    FC_NEW(run, unsorted, count);
+    memcpy(unsorted, list, count * sizeof *list);
+    for (int64_t i = 0; i < count; i++)
+        list[i] = unsorted[order[i]];
+    FC_FREE_ALL(run, order, unsorted);
     return fc_check(run);
 }
 

@@ -31,8 +31,10 @@ FC_INLINE void fc_merges_add(fc_merges *merges, int32_t a, int32_t b, double hei
     merges->list[merges->count++] = fc_merge_of(a, b, height);
 }
 
-/* By rising height. Equal heights keep their order, or with `ties_by_row` follow their rows. */
-fc_status fc_merges_sort(fc_run *run, fc_merges *merges, bool ties_by_row);
+typedef enum { FC_BY_HEIGHT = 1, FC_BY_ROWS = 2, FC_BY_HEIGHT_THEN_ROWS = 3 } fc_merge_order;
+
+/* A stable sort of the merges from `first` on. */
+fc_status fc_merges_sort(fc_run *run, fc_merges *merges, int64_t first, fc_merge_order by);
 
 /* Writes count x 4 values: the two cluster numbers, the height and the rows in the new cluster. */
 fc_status fc_merges_to_matrix(fc_run *run, const fc_merges *merges, double *matrix);

@@ -1,0 +1,152 @@
+"""Hierarchical clustering and CURE."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import fastclust as fc
+from bench.harness import MIB
+from bench.workloads import blobs, workload
+
+
+def same_hierarchy(ours, theirs):
+    np.testing.assert_allclose(ours[:, 2], theirs[:, 2], rtol=1e-8)
+    np.testing.assert_array_equal(np.sort(ours[:, 3]), np.sort(theirs[:, 3]))
+
+
+def fastcluster_linkage(X, method):
+    import fastcluster
+
+    on_a_matrix = method in ("complete", "average")
+    return (fastcluster.linkage if on_a_matrix else fastcluster.linkage_vector)(X, method)
+
+
+def beside_fastcluster(bench, X, method, data, target):
+    bench.ratio(
+        f"{method.capitalize()} linkage",
+        data,
+        lambda: fc.linkage(X, method),
+        lambda: fastcluster_linkage(X, method),
+        peer_name="fastcluster",
+        target=target,
+        check=same_hierarchy,
+    )
+
+
+@pytest.mark.parametrize("method", ["ward", "centroid"])
+def test_on_centroids(bench, method):
+    X = workload("linkage-20kx8")["X"]
+    beside_fastcluster(bench, X, method, "linkage-20kx8", 5)
+    job = f"{method.capitalize()} linkage"
+    bench.memory(job, "linkage-20kx8", lambda: fc.linkage(X, method), limit=20 * MIB)
+
+
+def test_ward_on_four_times_the_rows(bench):
+    X = workload("linkage-200kx2")["X"]
+    bench.ratio(
+        "Ward linkage",
+        "linkage-200kx2 (peer: its first 50,000 rows)",
+        lambda: fc.linkage(X),
+        lambda: fastcluster_linkage(X[:50_000], "ward"),
+        peer_name="fastcluster",
+        target=2,
+        check=lambda ours, theirs: same_hierarchy(fc.linkage(X[:50_000]), theirs),
+    )
+
+
+@pytest.mark.parametrize("method", ["complete", "average"])
+def test_on_a_matrix(bench, method):
+    X = workload("linkage-20kx8")["X"]
+    beside_fastcluster(bench, X, method, "linkage-20kx8", 5)
+    bench.memory(
+        f"{method.capitalize()} linkage",
+        "linkage-20kx8",
+        lambda: fc.linkage(X, method),
+        peer=lambda: fastcluster_linkage(X, method),
+        peer_name="fastcluster",
+        share=0.55,
+    )
+
+
+@pytest.mark.parametrize("method", ["ward", "average"])
+def test_without_structure(bench, method):
+    """Here no index prunes, and no block saves anything."""
+    beside_fastcluster(bench, blobs(6_000, 64, 1, 1, 0)["X"], method, "one blob, 6k x 64", None)
+
+
+@pytest.mark.parametrize("name", ["linkage-20kx8", "linkage-200kx2"])
+def test_single(bench, name):
+    X = workload(name)["X"]
+
+    def peer():
+        import quitefastmst
+
+        return quitefastmst.mst_euclid(X)[0]
+
+    bench.ratio(
+        "Single linkage",
+        name,
+        lambda: fc.linkage(X, "single"),
+        peer,
+        peer_name="quitefastmst",
+        target=1.3,
+        check=lambda ours, lengths: np.testing.assert_allclose(ours[:, 2], lengths, rtol=1e-8),
+    )
+
+
+@pytest.mark.parametrize("method", ["single", "ward"])
+def test_a_million_rows(bench, method):
+    X, job = blobs(1_000_000, 2, 20, 50, 0)["X"], f"{method.capitalize()} linkage"
+    seconds, Z = bench.time(lambda: fc.linkage(X, method))
+    assert Z[-1, 3] == len(X)
+    assert (np.diff(Z[:, 2]) >= 0).all()
+    if method == "ward":  # its merges share out the total sum of squares
+        assert (Z[:, 2] ** 2).sum() / 2 == pytest.approx(X.var(axis=0).sum() * len(X))
+    bench.figure(job, "1M x 2", "time", seconds, "s")
+    bench.memory(job, "1M x 2", lambda: fc.linkage(X, method))
+
+
+@pytest.mark.parametrize("method", ["single", "ward", "average"])
+def test_threads(bench, method):
+    X = blobs(6_000, 256, 1, 1, 0)["X"]
+    job = f"{method.capitalize()} linkage"
+    one, two = bench.threads(
+        job, "one blob, 6k x 256", lambda n: fc.linkage(X, method, n_threads=n)
+    )
+    np.testing.assert_array_equal(one, two)
+
+
+def test_cure_on_every_row(bench):
+    work = workload("cure-20kx2")
+    X, k = work["X"], work["k"]
+    options = {"n_representatives": 5, "shrink": 0.5, "sample_size": None}
+
+    def peer():
+        from pyclustering.cluster.cure import cure
+
+        labels = np.empty(len(X), int)
+        for label, rows in enumerate(cure(X.tolist(), k, 5, 0.5, True).process().get_clusters()):
+            labels[rows] = label
+        return labels
+
+    bench.ratio(
+        "CURE, every row",
+        "cure-20kx2",
+        lambda: fc.cure(X, k, **options),
+        peer,
+        peer_name="pyclustering",
+        target=50,
+        check=lambda ours, theirs: adjusted_rand_score(ours.labels, theirs) > 0.98,
+    )
+
+
+def test_cure_on_ten_million_rows(bench):
+    work = blobs(10_000_000, 2, 10, 50, 0, noise=0.01)
+    X, truth, job = work["X"], work["y"][:200_000], "CURE, sample and label"
+    _, result = bench.growth(
+        job, "1M to 10M x 2", lambda: fc.cure(X[:1_000_000], 10), lambda: fc.cure(X, 10)
+    )
+    score = adjusted_rand_score(truth[truth >= 0], result.labels[:200_000][truth >= 0])
+    assert score > 0.85
+    bench.figure(job, "10M x 2", "time", bench.time(lambda: fc.cure(X, 10))[0], "s")
+    bench.figure(job, "10M x 2", "ARI without the noise", score)
