@@ -10,6 +10,7 @@ from fastclust._inputs.similarity import read_similarity
 from fastclust._inputs.space import METRICS, KeptRows, Space, read_space
 from fastclust._native.rock import set_graph
 from fastclust._native.run import Run
+from fastclust._neighbors import rows_within
 from fastclust._record import Record, expect, record
 from fastclust._types import Counts, Indices
 
@@ -64,9 +65,7 @@ class Nearness(Record):
         if space.sets is not None:
             assert self.theta is not None
             return set_graph(run, space.sets, self.theta, None if queries is None else queries.sets)
-        from fastclust._neighbors import radius_lists
-
-        return radius_lists(run, space, self.radius or 0.0, queries)
+        return rows_within(run, space, self.radius or 0.0, queries)
 
     def _validate(self) -> None:
         expect((self.theta is None) != (self.radius is None), "theta or radius")

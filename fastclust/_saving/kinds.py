@@ -29,6 +29,7 @@ KINDS = {
     "contingency_table": "metrics._external.ContingencyTable",
     "description": "_profile.Description",
     "encoding": "_inputs.sets.encoding.Encoding",
+    "forest": "_rock.cut.Forest",
     "item_model": "_rock.refinement.ItemModel",
     "item_rows": "_inputs.item_rows.ItemRows",
     "kept_rows": "_inputs.space.KeptRows",

@@ -1,0 +1,24 @@
+"""Segments shopping baskets with no tuning: python groceries.py [FILE [SEGMENTS]]
+
+FILE has one basket on each line, with commas between the items, as the Groceries data does.
+Without it, the baskets are generated.
+"""
+
+import csv
+import sys
+
+import fastclust as fc
+
+
+def read_baskets(path: str) -> list[set[str]]:
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        baskets = [{item.strip() for item in line} - {""} for line in csv.reader(file)]
+    baskets = [basket for basket in baskets if basket]
+    if sum(len(basket) > 1 for basket in baskets) <= len(baskets) / 10:
+        sys.exit(f"most lines of {path} hold one item: the items must have commas between them")
+    return baskets
+
+
+baskets = read_baskets(sys.argv[1]) if len(sys.argv) > 1 else fc.datasets.make_baskets(5000, 8)[0]
+result = fc.rock(baskets, int(sys.argv[2]) if len(sys.argv) > 2 else 8)
+print(result, result.describe(), sep="\n\n")
