@@ -59,10 +59,16 @@ def with_dates_parsed(column: Column) -> Column:
     return column if dates is None else column.with_values(dates)
 
 
+def _sorted(values: Values) -> Values:
+    """NumPy sorts times with vector instructions only if they are viewed as integers."""
+    is_time = values.dtype.kind in "mM"
+    return np.sort(values.view(np.int64) if is_time else values).view(values.dtype)
+
+
 def count_distinct(values: Values) -> int:
     if values.dtype == object:
         return len(set(values.tolist()))
-    rising = np.sort(values)
+    rising = _sorted(values)
     return len(values) and 1 + int(np.count_nonzero(rising[1:] != rising[:-1]))
 
 
@@ -127,7 +133,7 @@ def quantile_edges(cells: Values, n_bins: int) -> Values:
     Each cut is at the change of value nearest to its quantile, so equal values stay together, and a
     column that is mostly zeros still parts them from the rest.
     """
-    rising = np.sort(cells)
+    rising = _sorted(cells)
     changes = np.flatnonzero(rising[1:] != rising[:-1]) + 1
     if not len(changes):
         return rising[:0].copy()
