@@ -46,7 +46,7 @@ class DBSCANResult(Clustering):
         With ``metric="precomputed"``, `new` holds the distances from the new rows to all fitted
         rows, dense or sparse.
         """
-        queries = self.core_rows.read_new(new, allow_sparse=True)
+        queries = self.core_rows.read_new(new, allow_sparse=True, n_threads=n_threads)
         with start_run(n_threads, progress) as run:
             if not self.n_clusters:
                 return np.full(len(queries), -1, np.int32)
@@ -55,7 +55,9 @@ class DBSCANResult(Clustering):
 
     def _details(self) -> list[str]:
         n_core = int(np.count_nonzero(self.is_core))
-        return [f"core rows: {n_core:,}; border rows: {int(self.sizes.sum()) - n_core:,}"]
+        lines = [f"core rows: {n_core:,}; border rows: {int(self.sizes.sum()) - n_core:,}"]
+        encoding = self.core_rows.encoding
+        return lines if encoding is None else [*lines, f"read as {encoding.reading}"]
 
     def _validate(self) -> None:
         super()._validate()
@@ -128,7 +130,7 @@ def dbscan(
     eps = check_real(eps, "eps")
     min_samples = check_integer(min_samples, "min_samples")
     with start_run(n_threads, progress) as run:
-        space = read_space(X, metric, p, allow_sparse=True)
+        space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
         weights = read_weights(sample_weight, len(space))
         labels, is_core, n_clusters, _ = native.dbscan(run, space, eps, min_samples, weights)
         _, sizes = number_by_size(run, labels, n_clusters)

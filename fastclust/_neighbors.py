@@ -64,7 +64,7 @@ def neighbor_graph(
     """
     radius = check_real(radius, "radius")
     with start_run(n_threads, progress, memory) as run:
-        space = read_space(X, metric, p, allow_sparse=True)
+        space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
         run.advice = "Lower `radius` or raise `memory`. fastclust.dbscan needs no stored graph."
         indptr, indices, distances = native.radius_graph(run, space, space, radius, True)
     assert distances is not None
@@ -103,7 +103,7 @@ def k_distances(
     [1.0, 1.0, 2.0, 7.0]
     """
     with start_run(n_threads, progress) as run:
-        space = read_space(X, metric, p, allow_sparse=True)
+        space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
         return native.k_distances(run, space, _check_rank(k, "k", space))
 
 
@@ -137,10 +137,34 @@ def suggest_eps(
     >>> fc.suggest_eps([[0], [1], [2], [3], [4], [5], [6], [7], [40], [90]], 2)
     1.0
     """
+    distances, _ = k_distance_curve(
+        X,
+        min_samples,
+        metric=metric,
+        p=p,
+        random_state=random_state,
+        n_threads=n_threads,
+        progress=progress,
+    )
+    return knee(distances)
+
+
+def k_distance_curve(
+    X: Any,
+    min_samples: int,
+    *,
+    metric: str,
+    p: float | None,
+    random_state: RandomState,
+    n_threads: int | None,
+    progress: Progress,
+) -> tuple[Floats, int]:
+    """The unsorted k-distances that `suggest_eps` judges, and their k."""
     generator = check_random_state(random_state)
     with start_run(n_threads, progress) as run:
-        space = read_space(X, metric, p, allow_sparse=True)
-        k = curve_rank(_check_rank(min_samples, "min_samples", space), len(space))
+        space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
+        # The curve for 1 is all zeros, so that for 2 stands in.
+        k = min(max(_check_rank(min_samples, "min_samples", space), 2), len(space))
         rows = None
         if len(space) > _CURVE_ROWS:
             rows = np.sort(generator.choice(len(space), _CURVE_ROWS, replace=False)).astype(
@@ -149,12 +173,7 @@ def suggest_eps(
         distances = native.k_distances(run, space, k, rows)
         if rows is not None and not distances.any():
             distances = native.k_distances(run, space, k)
-    return knee(distances)
-
-
-def curve_rank(min_samples: int, n_rows: int) -> int:
-    """The curve for 1 is all zeros, so that for 2 stands in."""
-    return min(max(min_samples, 2), n_rows)
+    return distances, k
 
 
 def knee(distances: Floats) -> float:

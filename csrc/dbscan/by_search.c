@@ -9,7 +9,6 @@
 
 /* Below this, counting ends sooner than tests for whole ranges pay. */
 enum { MIN_SAMPLES_TO_COVER = 128 };
-enum { UNSETTLED, CORE, LONELY }; /* in is_core, while it is worked out */
 
 typedef struct {
     const fc_dbscan_job *job;
@@ -65,9 +64,9 @@ static fc_status write_states(void *context, fc_batch *batch) {
     const counting *c = context;
     FC_FOR_EACH_BIT(slot, batch->members) {
         const int64_t mass = batch->tallies[slot], own = mass_at(c, batch->block * FC_BLOCK + slot);
-        c->states[batch->rows[slot]] = mass == c->job->needed ? CORE
-                                       : mass == own          ? LONELY
-                                                              : UNSETTLED;
+        c->states[batch->rows[slot]] = mass == c->job->needed ? FC_CORE
+                                       : mass == own          ? FC_LONELY
+                                                              : FC_UNSETTLED;
     }
     return FC_OK;
 }
@@ -159,17 +158,17 @@ fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
     FC_NEW(run, weightless, n);
     FC_TRY(fc_first_copies(run, space, firsts));
     FC_TRY(merge_copies(run, job, firsts, weightless, rows, &count));
-    memset(states, UNSETTLED, n);
+    memset(states, FC_UNSETTLED, n);
     memset(labels, -1, n * sizeof *labels);
     if (count)
         FC_TRY(find_cores(run, job, (fc_rows){space, rows, count}, method, result));
-    const fc_rows cores = rows_in_state(space, firsts, states, CORE, rows);
+    const fc_rows cores = rows_in_state(space, firsts, states, FC_CORE, rows);
     if (cores.count) {
         fc_index index;
         FC_TRY(fc_stage(run, "indexing core rows", 1));
         FC_TRY(fc_index_build(run, &index, cores, fc_all_rows(space), job->eps, method));
         FC_TRY(fc_label_components(run, &index, labels));
-        const fc_rows others = rows_in_state(space, firsts, states, UNSETTLED, rows);
+        const fc_rows others = rows_in_state(space, firsts, states, FC_UNSETTLED, rows);
         FC_TRY(fc_nearest_indexed(run, others, &index, labels));
         for (int64_t i = 0; i < others.count; i++)
             if (labels[rows[i]] >= 0)
@@ -178,7 +177,7 @@ fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
     }
     for (int64_t row = n - 1; row >= 0; row--) {
         labels[row] = labels[firsts[row]];
-        states[row] = (states[firsts[row]] == CORE) & !weightless[row];
+        states[row] = (states[firsts[row]] == FC_CORE) & !weightless[row];
     }
     fc_free(run, firsts);
     fc_free(run, rows);

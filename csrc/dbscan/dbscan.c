@@ -8,7 +8,7 @@
 
 /* A total that falls short only by the rounding of its weights, as three thirds do, is enough. */
 static fc_status weigh(fc_run *run, fc_dbscan_job *job, const double *weights) {
-    const double enough = (double)job->min_samples, unit = ldexp(1, 60 - ilogb(enough));
+    const double enough = (double)job->needed, unit = ldexp(1, 60 - ilogb(enough));
     const int64_t whole = (int64_t)(enough * unit);
     job->needed = whole - (whole >> 51);
     FC_NEW(run, job->masses, job->space->n_rows);
@@ -36,10 +36,14 @@ static fc_status number_clusters(fc_run *run, int64_t n, fc_dbscan_result *resul
 
 fc_status fc_dbscan(fc_run *run, const fc_space *space, double eps, int64_t min_samples,
                     const double *weights, fc_method method, fc_dbscan_result *result) {
-    fc_dbscan_job job = {space, eps, min_samples, NULL, min_samples};
+    fc_dbscan_job job = {space, eps, NULL, min_samples};
     if (weights)
         FC_TRY(weigh(run, &job, weights));
-    FC_TRY(fc_dbscan_by_search(run, &job, method, result));
+    result->method = FC_ANY_METHOD;
+    if (method == FC_ANY_METHOD || method == FC_GRID)
+        FC_TRY(fc_dbscan_by_grid(run, &job, result));
+    if (result->method != FC_GRID)
+        FC_TRY(fc_dbscan_by_search(run, &job, method, result));
     fc_free(run, job.masses);
     return number_clusters(run, space->n_rows, result);
 }

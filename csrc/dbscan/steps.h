@@ -9,7 +9,7 @@
 typedef struct {
     const fc_space *space;
     double eps;
-    int64_t min_samples;
+
     int64_t *masses; /* by row, each at most `needed`; NULL when all are 1 */
     int64_t needed;  /* the mass that makes a core row; under 2^62 */
 } fc_dbscan_job;
@@ -18,6 +18,11 @@ FC_INLINE int64_t fc_add_mass(int64_t total, int64_t mass, int64_t needed) {
     return FC_MIN(total + mass, needed);
 }
 
+/* A row after the count. A lonely one has no neighbour of any weight, so it can only be noise. */
+enum { FC_UNSETTLED, FC_CORE, FC_LONELY };
+
+/* Sets result->method only if a grid did the job. */
+fc_status fc_dbscan_by_grid(fc_run *run, const fc_dbscan_job *job, fc_dbscan_result *result);
 /* Changes job->masses. */
 fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
                               fc_dbscan_result *result);

@@ -17,8 +17,15 @@ typedef struct {
     double minus_one;
 } slab;
 
+FC_INLINE void take_root(double *cells, int64_t stride, int n_vectors, int64_t which) {
+    cells += (uint64_t)which / n_vectors * stride + (uint64_t)which % n_vectors * VD_LANES;
+    vd_store(cells, vd_sqrt(vd_load(cells)));
+}
+
+/* Roots have a unit of their own, so a block takes those of the block before it, `owed`, one a
+ * column. It leaves its own to the next block if it `defers`. */
 FC_INLINE void block(fc_metric metric, int n_rows, int n_groups, const slab *s,
-                     const double *values, double *out) {
+                     const double *values, double *out, double *owed, bool defers) {
     const int n_vectors = n_groups * FC_GROUP_VECTORS;
     const vd minus_one = vd_set(s->minus_one);
     vd totals[ROWS][GROUPS * FC_GROUP_VECTORS];
@@ -26,7 +33,11 @@ FC_INLINE void block(fc_metric metric, int n_rows, int n_groups, const slab *s,
         FC_UNROLL for (int v = 0; v < n_vectors; v++) totals[r][v] =
             s->resumes ? vd_load(out + r * s->stride + v * VD_LANES) : vd_zero();
     }
-    for (int64_t column = 0; column < s->n_columns; column++, values += FC_GROUP) {
+    const int64_t stride = s->stride, n_columns = s->n_columns;
+    const int64_t n_owed = metric == FC_EUCLIDEAN && owed ? n_rows * n_vectors : 0;
+    for (int64_t column = 0; column < n_columns; column++, values += FC_GROUP) {
+        if (column < n_owed)
+            take_root(owed, stride, n_vectors, column);
         FC_UNROLL for (int v = 0; v < n_vectors; v++) {
             const vd y = vd_load(values + v / FC_GROUP_VECTORS * s->group_size +
                                  v % FC_GROUP_VECTORS * VD_LANES);
@@ -39,8 +50,9 @@ FC_INLINE void block(fc_metric metric, int n_rows, int n_groups, const slab *s,
             }
         }
     }
-    const bool takes_root = metric == FC_EUCLIDEAN && s->takes_root;
-    const int64_t stride = s->stride;
+    for (int64_t which = n_columns; which < n_owed; which++)
+        take_root(owed, stride, n_vectors, which);
+    const bool takes_root = metric == FC_EUCLIDEAN && s->takes_root && !defers;
     FC_UNROLL for (int r = 0; r < n_rows; r++) {
         FC_UNROLL for (int v = 0; v < n_vectors; v++) vd_store(
             out + r * stride + v * VD_LANES, takes_root ? vd_sqrt(totals[r][v]) : totals[r][v]);
@@ -50,10 +62,15 @@ FC_INLINE void block(fc_metric metric, int n_rows, int n_groups, const slab *s,
 FC_INLINE void strip(fc_metric metric, int n_rows, const slab *s, const double *values,
                      int64_t n_groups, double *out) {
     int64_t group = 0;
-    for (; group + GROUPS <= n_groups; group += GROUPS)
-        block(metric, n_rows, GROUPS, s, values + group * s->group_size, out + group * FC_GROUP);
+    for (double *owed = NULL; group + GROUPS <= n_groups; group += GROUPS) {
+        const bool defers = s->takes_root && s->n_columns > 4 && group + 2 * GROUPS <= n_groups;
+        double *cells = out + group * FC_GROUP;
+        block(metric, n_rows, GROUPS, s, values + group * s->group_size, cells, owed, defers);
+        owed = defers ? cells : NULL;
+    }
     for (; GROUPS > 1 && group < n_groups; group++)
-        block(metric, n_rows, 1, s, values + group * s->group_size, out + group * FC_GROUP);
+        block(metric, n_rows, 1, s, values + group * s->group_size, out + group * FC_GROUP, NULL,
+              false);
 }
 
 static void any_strip(const fc_space *space, int n_rows, const slab *s, const double *values,

@@ -21,6 +21,7 @@ from fastclust._inputs.points import (
     read_new_points,
     read_points,
 )
+from fastclust._inputs.sets import Encoding, Sets, read_sets
 from fastclust._native.space import row_lengths, unit_vectors
 from fastclust._record import Record, expect, expect_array, record
 from fastclust._types import Counts, Floats, Indices, Reals
@@ -54,7 +55,7 @@ class Space:
     values: Reals | None = None  # points, unit vectors for the sphere, or distances
     lengths: Floats | None = None
     sets: ItemRows | None = None
-    encoding: Any = None  # of the sets
+    encoding: Encoding | None = None
     layout: str = "full"
     graph: precomputed.SparseRows | None = None
     ids: Indices | None = None
@@ -107,7 +108,7 @@ class KeptRows(Record):
     values: Reals | None
     lengths: Floats | None
     sets: ItemRows | None
-    encoding: Any
+    encoding: Encoding | None
     ids: Indices | None
 
     def __len__(self) -> int:
@@ -118,10 +119,12 @@ class KeptRows(Record):
         """The rows as the second space of a distance. New rows go first."""
         return Space(n_rows=len(self), **self.__getstate__())
 
-    def read_new(self, new: Any, name: str = "new", *, allow_sparse: bool = False) -> Space:
+    def read_new(
+        self, new: Any, name: str = "new", *, allow_sparse: bool = False, n_threads: int | None = 1
+    ) -> Space:
         """Read rows as the fitted ones were. For precomputed: distances to all fitted rows."""
-        if self.metric == "jaccard":
-            rows = self.encoding.encode(new)
+        if self.encoding is not None:
+            rows = self.encoding.encode(new, name, n_threads=n_threads)
             return Space(metric="jaccard", n_rows=len(rows), sets=rows, encoding=self.encoding)
         if self.metric != "precomputed":
             points = read_new_points(new, self.n_columns, self.columns, name)
@@ -150,12 +153,17 @@ class KeptRows(Record):
         held = {"jaccard": "sets", "precomputed": "ids"}.get(self.metric, "values")
         for field in ("values", "sets", "ids"):
             expect((getattr(self, field) is not None) == (field == held), "kept rows")
+        expect((self.encoding is not None) == (held == "sets"), "items")
         expect((self.lengths is not None) == (self.metric == "cosine"), "row lengths")
         if held == "ids":
             expect_array(self.ids, "kept rows", np.int32, (None,), 0, self.n_columns - 1)
         elif held == "sets":
-            expect(isinstance(self.sets, ItemRows), "kept rows")
-            expect(isinstance(self.encoding, Record) and hasattr(self.encoding, "encode"), "items")
+            expect(
+                self.sets is not None
+                and self.encoding is not None
+                and self.sets.n_items == self.encoding.n_items,
+                "items",
+            )
         else:
             expect(self.n_columns == 2 if self.metric in _ON_SPHERE else self.n_columns, "columns")
             shape = (None, 3 if self.metric in _ON_SPHERE else self.n_columns)
@@ -167,18 +175,22 @@ class KeptRows(Record):
 
 
 def read_space(
-    X: Any, metric: Any = "euclidean", p: Any = None, name: str = "X", *, allow_sparse: bool = False
+    X: Any,
+    metric: Any = "euclidean",
+    p: Any = None,
+    name: str = "X",
+    *,
+    allow_sparse: bool = False,
+    n_threads: int | None = 1,
 ) -> Space:
     """Read rows to fit on. `allow_sparse` admits a sparse precomputed matrix, which lacks pairs."""
     if isinstance(X, Space):
         return X
     metric, p = _check_metric(metric, p)
     if metric == "jaccard":
-        from fastclust._inputs.sets import read_sets
-
-        sets = read_sets(X, name)
+        sets = read_sets(X, name, n_threads=n_threads)
         return Space(metric=metric, n_rows=len(sets.rows), sets=sets.rows, encoding=sets.encoding)
-    if isinstance(getattr(X, "__dict__", {}).get("rows"), ItemRows):
+    if isinstance(X, Sets):
         raise ValueError(f"{name} holds sets, which need metric='jaccard', not {metric!r}")
     if metric != "precomputed":
         return _point_space(read_points(X, name), metric, p, name)
