@@ -1,5 +1,7 @@
 """Replays a hierarchy, measuring clusters by each method's definition."""
 
+from itertools import combinations
+
 import numpy as np
 
 
@@ -70,7 +72,7 @@ def kruskal(distances):
     """Single linkage with the stated tie rule: the lowest pair of rows first."""
     n = len(distances)
     numbers, merges = np.arange(n), []
-    for height, i, j in sorted((distances[i, j], i, j) for j in range(n) for i in range(j)):
+    for height, i, j in sorted((distances[pair], *pair) for pair in combinations(range(n), 2)):
         if numbers[i] != numbers[j]:
             pair = sorted([numbers[i], numbers[j]])
             members = np.isin(numbers, pair)
