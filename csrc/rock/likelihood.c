@@ -43,6 +43,7 @@ static int32_t likeliest_sharing(const assignment *job, int64_t row, int worker)
     }
     for (int32_t i = 0; i < n_shared; i++) {
         double score = scores[shared[i]];
+        score += model->jitter ? rock_jitter_of(model->jitter, row)[shared[i]] : 0;
         if (score > highest || (score == highest && shared[i] < winner)) {
             highest = score;
             winner = shared[i];
@@ -64,8 +65,9 @@ static bool shares_an_item(const assignment *job, int64_t row, int32_t cluster) 
 static fc_status assign_rows(void *context, int64_t begin, int64_t end, int worker) {
     const assignment *job = context;
     if (job->table)
-        FC_KERNEL(job->run->isa, rock_likeliest_by_table)(
-            job->table, job->model->gains.n_rows, job->width, job->sets, begin, end, job->labels);
+        FC_KERNEL(job->run->isa, rock_likeliest_by_table)(job->table, job->model->jitter,
+                                                          job->model->gains.n_rows, job->width,
+                                                          job->sets, begin, end, job->labels);
     for (int64_t row = begin; row < end; row++)
         if (!job->table || !shares_an_item(job, row, job->labels[row]))
             job->labels[row] = likeliest_sharing(job, row, worker);

@@ -19,7 +19,16 @@ typedef struct {
     const double *priors;     /* by cluster */
     const double *weights;    /* by item; they multiply gains and costs */
     int32_t n_clusters;
+    /* NULL, or FC_JITTER_STARTS + n_clusters + 8 random values: each row adds a stretch of them to
+     * its scores. */
+    const double *jitter;
 } fc_item_model;
+
+enum { FC_JITTER_STARTS = 4096 };
+
+FC_INLINE const double *rock_jitter_of(const double *jitter, int64_t row) {
+    return jitter + fc_mix(row) % FC_JITTER_STARTS;
+}
 
 /* For each item, the clusters that have it and in how many rows. Labels are in [-1, k). */
 fc_status fc_rock_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
@@ -31,7 +40,7 @@ fc_status fc_rock_likeliest(fc_run *run, const fc_item_model *model, const fc_se
 /* The cluster with the highest sum of the items' lines in `table`, whose last line is the priors.
  * Lines have `width` cells, a multiple of 8. */
 FC_DECLARE_KERNEL(void, rock_likeliest_by_table,
-                  (const double *table, int64_t n_items, int64_t width, const fc_sets *sets,
-                   int64_t begin, int64_t end, int32_t *labels));
+                  (const double *table, const double *jitter, int64_t n_items, int64_t width,
+                   const fc_sets *sets, int64_t begin, int64_t end, int32_t *labels));
 
 #endif

@@ -5,9 +5,9 @@
 
 enum { VECTORS = 8 / VD_LANES };
 
-void FC_SIMD(rock_likeliest_by_table)(const double *table, int64_t n_items, int64_t width,
-                                      const fc_sets *sets, int64_t begin, int64_t end,
-                                      int32_t *labels) {
+void FC_SIMD(rock_likeliest_by_table)(const double *table, const double *jitter, int64_t n_items,
+                                      int64_t width, const fc_sets *sets, int64_t begin,
+                                      int64_t end, int32_t *labels) {
     for (int64_t row = begin; row < end; row++) {
         const int32_t *first = sets->indices + sets->indptr[row];
         const int32_t *last = sets->indices + sets->indptr[row + 1];
@@ -19,6 +19,9 @@ void FC_SIMD(rock_likeliest_by_table)(const double *table, int64_t n_items, int6
             vd scores[VECTORS];
             for (int v = 0; v < VECTORS; v++)
                 scores[v] = vd_load(table + n_items * width + cluster + v * VD_LANES);
+            for (int v = 0; jitter && v < VECTORS; v++)
+                scores[v] = vd_add(scores[v],
+                                   vd_load(rock_jitter_of(jitter, row) + cluster + v * VD_LANES));
             for (const int32_t *item = first; item < last; item++)
                 for (int v = 0; v < VECTORS; v++)
                     scores[v] =

@@ -3,6 +3,7 @@ from fastclust._native.run import Run
 from fastclust._types import Counts, Flags, Floats, Indices
 
 JOIN_METHODS: dict[str, int]
+JITTER_STARTS: int
 LINK_METHODS: dict[str, int]
 
 def set_graph(
@@ -47,4 +48,5 @@ def likeliest(
     costs: Floats,
     priors: Floats,
     weights: Floats,
+    jitter: Floats | None,
 ) -> Indices: ...

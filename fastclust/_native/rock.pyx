@@ -59,6 +59,9 @@ cdef extern from "rock/likelihood.h" nogil:
         const double *priors
         const double *weights
         int32_t n_clusters
+        const double *jitter
+    enum:
+        FC_JITTER_STARTS
     fc_status fc_rock_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels,
                                   int32_t k, fc_graph *counts)
     fc_status fc_rock_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *sets,
@@ -66,6 +69,7 @@ cdef extern from "rock/likelihood.h" nogil:
 
 
 JOIN_METHODS = {"auto": FC_JOIN_AUTO, "planes": FC_JOIN_BIT_PLANES, "inverted": FC_JOIN_INVERTED}
+JITTER_STARTS = FC_JITTER_STARTS
 LINK_METHODS = {"auto": FC_LINKS_AUTO, "table": FC_LINKS_TABLE, "lists": FC_LINKS_LISTS}
 
 
@@ -196,12 +200,16 @@ def count_items(Run run, rows, const int32_t[::1] labels, int32_t k):
 
 
 def likeliest(Run run, rows, graph, const double[::1] gains, const int32_t[::1] column_of,
-              const double[:, ::1] costs, const double[::1] priors, const double[::1] weights):
+              const double[:, ::1] costs, const double[::1] priors, const double[::1] weights,
+              const double[::1] jitter):
     cdef fc_item_model model = fc_item_model(
-        view_graph(graph), &column_of[0], &costs[0, 0], &priors[0], &weights[0], priors.shape[0]
+        view_graph(graph), &column_of[0], &costs[0, 0], &priors[0], &weights[0],
+        priors.shape[0], NULL
     )
     cdef fc_sets sets
     cdef fc_status status
+    if jitter is not None:
+        model.jitter = &jitter[0]
     model.gains.data = <double *>&gains[0]
     view_sets(rows, &sets)
     labels = np.empty(sets.n_rows, np.int32)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Sets
 from fastclust._inputs.space import Space
 from fastclust._native.run import Run, number_by_size
 from fastclust._profile import profile_clusters
 from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, seeds
 from fastclust._rock.nearness import Lists, Nearness
-from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, refine
+from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, anneal, refine
 from fastclust._rock.result import RockResult
 from fastclust._rock.sampling import affordable_size, draw, require_room, subset
 from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
@@ -137,12 +138,17 @@ def _refine_all(run: Run, request: Request, merged: _Merged) -> Refined:
     wanted = request.options.n_clusters if merged.scan else len(cut.sizes)
     start, k = seeds(run, merged.graph, cut, wanted)
     refined = refine(run, merged.sample.sets, sets.encoding, start, k)
-    stages = [sets.rows] if len(merged.rows) < len(sets) else []
-    if len(merged.rows) < _WARM_UP_ROWS < len(sets) // 2:
-        stages.insert(0, sets.rows.take(draw(request.rng, len(sets), _WARM_UP_ROWS)))
-    for rows in stages:
-        refined = refine(run, rows, sets.encoding, refined.model.likeliest(run, rows), k)
-    return refined
+
+    def widen(rows: ItemRows) -> Refined:
+        return refine(run, rows, sets.encoding, refined.model.likeliest(run, rows), k)
+
+    rows = merged.sample.sets
+    if len(rows) < min(len(sets), _WARM_UP_ROWS):
+        rows = subset(request.space, draw(request.rng, len(sets), _WARM_UP_ROWS)).sets or rows
+        refined = widen(rows)
+    if sets.encoding.item_columns is None:
+        refined = anneal(run, rows, sets.encoding, refined, request.rng)
+    return widen(sets.rows) if len(rows) < len(sets) else refined
 
 
 def _advice(request: Request, merged: _Merged, found: int) -> str:
@@ -155,6 +161,8 @@ def _advice(request: Request, merged: _Merged, found: int) -> str:
         fix = f"{looser}, or raise min_cluster_size (now {cut.min_cluster_size})"
     elif len(cut.sizes) >= asked:
         cause, fix = "the others were emptied by refinement", "ask for fewer, or set refine=False"
+    elif merged.scan is not None and not len(merged.graph[1]):
+        cause, fix = "the rows have no items in common", "check how the data was read"
     elif merged.scan is not None:
         cause, fix = (
             "no theta gave more",

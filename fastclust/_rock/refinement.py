@@ -19,6 +19,7 @@ from fastclust._record import Record, expect, expect_array, record
 from fastclust._types import Counts, Floats, Indices
 
 MAX_PASSES = 300
+_TEMPERATURES = np.linspace(1, 0.25, 60)
 _PSEUDO_COUNT_SHARE = 0.5  # of an average cluster's counts, at most
 
 
@@ -37,11 +38,9 @@ class ItemModel(Record):
     def __len__(self) -> int:
         return len(self.priors)
 
-    def likeliest(self, run: Run, rows: ItemRows) -> Indices:
-        gains = (self.starts, self.clusters), self.gains
-        return core.likeliest(
-            run, rows, *gains, self.column_of, self.costs, self.priors, self.weights
-        )
+    def likeliest(self, run: Run, rows: ItemRows, jitter: Floats | None = None) -> Indices:
+        by_item = (self.starts, self.clusters), self.gains, self.column_of
+        return core.likeliest(run, rows, *by_item, self.costs, self.priors, self.weights, jitter)
 
     def _validate(self) -> None:
         limit = 1e100
@@ -73,6 +72,27 @@ def refine(run: Run, rows: ItemRows, encoding: Encoding, labels: Indices, k: int
         if np.array_equal(labels, previous):
             return Refined(labels, model, score, True)
     return Refined(labels, model, score, False)
+
+
+def anneal(
+    run: Run, rows: ItemRows, encoding: Encoding, settled: Refined, rng: np.random.Generator
+) -> Refined:
+    """Look for likelier clusters, by drawing each row's cluster with less and less chance in it.
+
+    A short basket props up whichever cluster it is in, so plain refinement of baskets stops early.
+    """
+    labels, k = settled.labels, len(settled.model)
+    for step, temperature in enumerate(_TEMPERATURES):
+        run.progress("annealing", step, len(_TEMPERATURES))
+        # The highest of log-likelihoods plus Gumbel noise is a draw in proportion to the chances.
+        jitter = rng.gumbel(0, temperature, core.JITTER_STARTS + k + 8)
+        labels = fit_model(run, rows, encoding, labels, k)[0].likeliest(run, rows, jitter)
+    shaken = refine(run, rows, encoding, labels, k)
+    return max(settled, shaken, key=lambda found: (_n_filled(found.labels), found.score))
+
+
+def _n_filled(labels: Indices) -> int:
+    return int(np.count_nonzero(np.bincount(labels + 1)[1:]))
 
 
 def fit_model(
@@ -108,7 +128,8 @@ def model_from_counts(
     n_columns = int(column_of.max(initial=0)) + 1
 
     masses, columns = weights[items] * counts, column_of[items].astype(np.int64)
-    totals = np.bincount(columns * k + clusters, masses, n_columns * k).reshape(n_columns, k)
+    totals = np.bincount(columns * k + clusters, masses, n_columns * k).astype(float)
+    totals = totals.reshape(n_columns, k)
     variety = np.bincount(column_of, weights * (np.diff(starts) > 0), n_columns)
     variety[variety == 0] = 1
     # Laplace's rule, lightened where there are so many items that it would drown the counts.
@@ -122,7 +143,7 @@ def model_from_counts(
         return gains, costs, float((masses * gains).sum() - (totals * costs).sum())
 
     gains, costs, likelihood = fit(counts, masses, columns, totals)
-    pooled = np.bincount(items, counts, n_items)
+    pooled = np.bincount(items, counts, n_items).astype(float)
     as_one = fit(pooled, weights * pooled, column_of.astype(np.int64), totals.sum(1)[:, None])[2]
     priors = np.log((sizes + 1) / (sizes.sum() + k)) * is_table
     model = ItemModel(

@@ -41,7 +41,7 @@ class Voters(Record):
     ) -> Indices:
         """A label for each row. Those of the sample keep the known ones, unless that is -1."""
         labels = np.full(len(space), -1, np.int32)
-        if sample is not None:
+        if known is not None:
             labels[sample] = known
         rows = np.flatnonzero(labels < 0).astype(np.int32)
         if not len(rows) or not len(self):
