@@ -86,7 +86,11 @@ typedef struct {
 
 FC_INLINE lookahead look_ahead(const fc_filter *filter, const fc_members *members,
                                const int32_t *positions, int remaining) {
-    int end = fc_member_bytes(members) < 32 ? 0 : FC_MIN(remaining, 2 * TILE_ROWS);
+    int end = FC_MIN(remaining, 2 * TILE_ROWS);
+    /* Short rows that lie close together are fetched by the processor itself. */
+    if ((positions[end - 1] - positions[0]) * fc_member_bytes(members) < 32 * end &&
+        !members->subset)
+        end = 0;
     return (lookahead){positions + FC_MIN(end, TILE_ROWS), positions + end,
                        (TILE_ROWS * BLOCK_CENTERS - 1) / filter->count + 1};
 }

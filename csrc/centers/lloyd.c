@@ -1,16 +1,18 @@
 /* Lloyd, "Least squares quantization in PCM" (1982), with the bounds of Hamerly, "Making k-means
  * even faster" (2010), folded into one number a row.
  *
- * Invariant: every other centre is at least leads[i] farther from row i than its own. A step takes
- * from the lead what the centres moved, and only rows left without a lead are measured again.
+ * Invariant: every other centre is at least leads[i] - spent[labels[i]] farther from row i than its
+ * own. A step adds the centres' moves to `spent`, and only rows left without a lead are measured.
  * Cost: at most O(n k d) a step, and O(n + k d) memory. Ties go to the first centre. */
 #include "centers/lloyd.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/heap.h"
 #include "base/sort.h"
+#include "centers/errors.h"
 #include "centers/means.h"
 #include "centers/medians.h"
 #include "centers/nearest.h"
@@ -21,7 +23,8 @@ typedef struct {
     fc_centers *centers, previous;
     int32_t *labels;
     double *leads;
-    double *losses;  /* by cluster: what the last step may have taken from a lead */
+    double *spent;   /* by cluster: what all steps so far may have taken from a lead */
+    double *moves;   /* by cluster, in the last step */
     double *weights; /* by cluster, as of the last update */
 
     fc_center_search search;
@@ -30,12 +33,9 @@ typedef struct {
 } lloyd;
 
 FC_INLINE void relabel(lloyd *fit, int64_t row, int32_t label) {
-    if (fit->centers->manhattan) {
+    if (fit->centers->manhattan && fit->labels[row] != label) {
         fc_medians_touch(&fit->medians, fit->labels[row]);
         fc_medians_touch(&fit->medians, label);
-    } else {
-        fc_cell_sums_touch(&fit->cells, row, fit->labels[row]);
-        fc_cell_sums_touch(&fit->cells, row, label);
     }
     fit->labels[row] = label;
 }
@@ -45,21 +45,19 @@ static fc_status assign_rows(void *context, int64_t begin, int64_t end, int work
     int32_t doubtful[FC_NEAREST_BATCH], found[FC_NEAREST_BATCH], *labels = fit->labels;
     double fresh_leads[FC_NEAREST_BATCH], *leads = fit->leads;
     int count = 0;
-    const double *losses = fit->losses;
+    const double *spent = fit->spent;
     for (int64_t i = begin; i < end; i++) {
-        double lead = leads[i] - losses[labels[i]];
-        leads[i] = lead;
+
         doubtful[count] = (int32_t)i;
-        count += !(lead > 0);
+        count += !(leads[i] > spent[labels[i]]);
     }
     if (count == 0)
         return FC_OK;
     FC_KERNEL(fit->run->isa, fc_nearest_batch)(&fit->search, doubtful, count, worker, found,
                                                fresh_leads);
     for (int i = 0; i < count; i++) {
-        leads[doubtful[i]] = fresh_leads[i];
-        if (found[i] != labels[doubtful[i]])
-            relabel(fit, doubtful[i], found[i]);
+        leads[doubtful[i]] = fresh_leads[i] + spent[found[i]] * (1 - 2 * DBL_EPSILON);
+        relabel(fit, doubtful[i], found[i]);
     }
     return FC_OK;
 }
@@ -129,7 +127,7 @@ static fc_status relocate(lloyd *fit, bool *any_moved) {
 
     double *errors;
     FC_NEW(fit->run, errors, n);
-    FC_TRY(fc_center_errors(fit->run, fit->members, fit->labels, &fit->previous, errors, NULL));
+    FC_TRY(fc_row_errors(fit->run, fit->members, fit->labels, &fit->previous, errors));
     for (int64_t i = 0; i < n; i++)
         if (fc_member_weight(fit->members, i) == 0)
             errors[i] = 0;
@@ -145,7 +143,7 @@ static fc_status relocate(lloyd *fit, bool *any_moved) {
     return update(fit);
 }
 
-/* Sets the losses, and returns the sum of the centres' squared moves. */
+/* Adds to `spent`, and returns the sum of the centres' squared moves. */
 static double measure_step(lloyd *fit) {
     const fc_centers *now = fit->centers, *before = &fit->previous;
     int64_t d = fit->members->points.n_columns;
@@ -163,12 +161,14 @@ static double measure_step(lloyd *fit) {
         /* Beside the relative margin: the rounding of offsets, and squares that underflow. */
         double move = (now->manhattan ? steps : sqrt(squares)) * (1 + FC_BOUND_MARGIN) +
                       0x1p-48 * offsets + 0x1p-500;
-        fit->losses[label] = move;
+        fit->moves[label] = move;
         next_longest = FC_MAX(next_longest, FC_MIN(longest, move));
         longest = FC_MAX(longest, move);
     }
-    for (int32_t label = 0; label < now->count; label++)
-        fit->losses[label] += fit->losses[label] == longest ? next_longest : longest;
+    for (int32_t label = 0; label < now->count; label++) {
+        double own = fit->moves[label], others = own == longest ? next_longest : longest;
+        fit->spent[label] = (fit->spent[label] + own + others) * (1 + 2 * DBL_EPSILON);
+    }
     return shift;
 }
 
@@ -207,12 +207,13 @@ static fc_status open_fit(lloyd *fit) {
     FC_NEW(run, fit->previous.anchors, k * fit->members->points.n_columns);
     FC_NEW(run, fit->previous.offsets, k * fit->members->points.n_columns);
     FC_NEW(run, fit->leads, fit->members->count);
-    FC_NEW(run, fit->losses, k);
+    FC_NEW_ZEROED(run, fit->spent, k);
+    FC_NEW(run, fit->moves, k);
     FC_NEW(run, fit->weights, k);
     FC_TRY(fc_center_search_open(run, &fit->search, fit->members, fit->centers));
     return fit->centers->manhattan
                ? fc_medians_open(run, &fit->medians, fit->members, fit->labels, k)
-               : fc_cell_sums_open(run, &fit->cells, fit->members, fit->labels, k);
+               : fc_cell_sums_open(run, &fit->cells, fit->members, fit->labels, k, true);
 }
 
 static void close_fit(lloyd *fit) {
@@ -220,7 +221,8 @@ static void close_fit(lloyd *fit) {
     fc_free(run, fit->previous.anchors);
     fc_free(run, fit->previous.offsets);
     fc_free(run, fit->leads);
-    fc_free(run, fit->losses);
+    fc_free(run, fit->spent);
+    fc_free(run, fit->moves);
     fc_free(run, fit->weights);
     fc_center_search_close(run, &fit->search);
     fc_medians_close(run, &fit->medians);

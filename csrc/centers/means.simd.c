@@ -8,53 +8,69 @@ FC_INLINE vd load_cells(const void *row, int64_t column, bool is_float32) {
                       : vd_load((const double *)row + column);
 }
 
-FC_INLINE void add_rows(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
-                        int count, int64_t d, bool is_float32) {
+FC_INLINE void change_cells(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
+                            int count, int64_t d, bool is_float32, bool leaving) {
     fc_members members = *cells->members;
     members.points.n_columns = d; /* constants in each copy of this loop */
     members.points.is_float32 = is_float32;
-    const int32_t *labels = cells->labels;
-    const void **first_rows = cells->first_rows + chunk * cells->k;
-    double *all_sums = cells->sums + chunk * cells->k * (d + 1);
+    const int32_t *labels = leaving ? cells->summed_labels : cells->labels;
+    fc_cell_head *heads = cells->heads + chunk * cells->stride;
+    double *all_sums = cells->sums + chunk * cells->stride * d;
     int ahead = fc_rows_ahead(&members);
+    for (int i = 0; d > 4 && i < FC_MIN(ahead, count); i++)
+        fc_prefetch_member(&members, positions[i]);
     for (int i = 0; i < count; i++) {
         if (d > 4 && i + ahead < count)
             fc_prefetch_member(&members, positions[i + ahead]);
-        int32_t label = labels[positions[i]];
+        fc_cell_head *head = &heads[labels[positions[i]]];
+        double *sums = all_sums + labels[positions[i]] * d;
         const void *row = fc_member(&members, positions[i]);
-        if (!first_rows[label])
-            first_rows[label] = row;
-        const void *first = first_rows[label];
-        double weight = fc_member_weight(&members, positions[i]);
-        double *sums = all_sums + label * (d + 1);
+        if (!head->first_row)
+            head->first_row = row;
+        const void *first = head->first_row;
+        double weight = (leaving ? -1 : 1) * fc_member_weight(&members, positions[i]), size = 0;
+        vd sizes = vd_zero();
         int64_t column = 0;
         for (; column + VD_LANES <= d; column += VD_LANES) {
             vd apart =
                 vd_sub(load_cells(row, column, is_float32), load_cells(first, column, is_float32));
             vd_store(sums + column, vd_add(vd_load(sums + column), vd_mul(apart, vd_set(weight))));
+            sizes = vd_max(sizes, vd_abs(apart));
         }
-        for (int rest = 0; rest < d % VD_LANES; rest++, column++)
-            sums[column] +=
-                (fc_cell(row, column, is_float32) - fc_cell(first, column, is_float32)) * weight;
-        sums[d] += weight;
+        for (int rest = 0; rest < d % VD_LANES; rest++, column++) {
+            double apart = fc_cell(row, column, is_float32) - fc_cell(first, column, is_float32);
+            sums[column] += apart * weight;
+            size = FC_MAX(size, fabs(apart));
+        }
+        head->weight += weight;
+        if (leaving) {
+            head->lost_weight -= weight;
+            head->lost_size -= weight * vd_greatest(vd_max(sizes, vd_set(size)));
+        }
     }
 }
 
-FC_INLINE void add_rows_of_type(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
-                                int count, bool is_float32) {
+FC_INLINE void add_rows(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
+                        int count, bool is_float32) {
     int64_t d = cells->members->points.n_columns;
     if (d == 2)
-        add_rows(cells, chunk, positions, count, 2, is_float32);
+        change_cells(cells, chunk, positions, count, 2, is_float32, false);
     else if (d == 3)
-        add_rows(cells, chunk, positions, count, 3, is_float32);
+        change_cells(cells, chunk, positions, count, 3, is_float32, false);
     else
-        add_rows(cells, chunk, positions, count, d, is_float32);
+        change_cells(cells, chunk, positions, count, d, is_float32, false);
 }
 
 void FC_SIMD(fc_add_to_cells)(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
                               int count) {
     if (cells->members->points.is_float32)
-        add_rows_of_type(cells, chunk, positions, count, true);
+        add_rows(cells, chunk, positions, count, true);
     else
-        add_rows_of_type(cells, chunk, positions, count, false);
+        add_rows(cells, chunk, positions, count, false);
+}
+
+void FC_SIMD(fc_take_from_cells)(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
+                                 int count) {
+    const fc_points *points = &cells->members->points;
+    change_cells(cells, chunk, positions, count, points->n_columns, points->is_float32, true);
 }

@@ -50,7 +50,8 @@ static void filter_tile(const fc_center_search *search, const int32_t *positions
         vf gap =
             vf_sub(vf_mul(vf_sqrt(lower), vf_set(1 - 4 * (float)FC_BOUND_MARGIN)), vf_sqrt(upper));
         vf_mask in_range = vf_lt(norms[v], vf_set(FC_FILTER_LARGEST_NORM));
-        vf_store(lead + v * VF_LANES, vf_select(in_range, gap, vf_zero()));
+        vf_store(lead + v * VF_LANES,
+                 vf_select(vf_both(in_range, vf_lt(vf_zero(), gap)), gap, vf_zero()));
         vf_store(numbers + v * VF_LANES, winner[v]);
     }
     double unit = 1 / filter->scale;
@@ -136,9 +137,14 @@ void FC_SIMD(fc_nearest_batch)(const fc_center_search *search, const int32_t *po
 
     int32_t unsettled[FC_NEAREST_BATCH];
     int left = 0;
-    for (int i = 0; i < count; i++)
-        if (!filter->usable || !(leads[i] > 0))
-            unsettled[left++] = i;
+    for (int at = 0; at < count; at += VD_LANES) {
+        bool is_whole = at + VD_LANES <= count;
+        if (filter->usable && is_whole && !vd_bits(vd_le(vd_load(leads + at), vd_zero())))
+            continue;
+        for (int i = at; i < FC_MIN(at + VD_LANES, count); i++)
+            if (!filter->usable || leads[i] <= 0)
+                unsettled[left++] = i;
+    }
 
     double *wide =
         search->exact_tiles + worker * search->members->points.n_columns * FC_EXACT_TILE_ROWS;

@@ -28,9 +28,12 @@ cdef extern from "centers/nearest.h" nogil:
 cdef extern from "centers/means.h" nogil:
     fc_status fc_cluster_means(fc_run *run, const fc_members *members, const int32_t *labels,
                                fc_centers *means, double *weights)
-    fc_status fc_center_errors(fc_run *run, const fc_members *members, const int32_t *labels,
-                               const fc_centers *centers, double *row_errors,
-                               double *cluster_errors)
+
+cdef extern from "centers/errors.h" nogil:
+    fc_status fc_row_errors(fc_run *run, const fc_members *members, const int32_t *labels,
+                            const fc_centers *centers, double *errors)
+    fc_status fc_cluster_errors(fc_run *run, const fc_members *members, const int32_t *labels,
+                                const fc_centers *centers, double *errors)
 
 cdef extern from "centers/seeding.h" nogil:
     enum: FC_MOST_TRIALS
@@ -117,10 +120,10 @@ def errors(Run run, rows, const int32_t[::1] labels, centers, bint by_row):
     result = np.empty(members.count if by_row else c_centers.count)
     cdef double[::1] out = result
     with nogil:
-        status = fc_center_errors(
-            run.c, &members, &labels[0], &c_centers,
-            &out[0] if by_row else NULL, NULL if by_row else &out[0],
-        )
+        if by_row:
+            status = fc_row_errors(run.c, &members, &labels[0], &c_centers, &out[0])
+        else:
+            status = fc_cluster_errors(run.c, &members, &labels[0], &c_centers, &out[0])
     run.check(status)
     return result
 

@@ -59,6 +59,14 @@ def test_empty_clusters_take_the_farthest_rows(method, seed):
     assert_as_reference(method, X, start, np.arange(120) % 3)
 
 
+@pytest.mark.parametrize(("last", "weight"), [(1e15, 1), (7, 1e20)])
+def test_a_far_or_heavy_row_that_leaves_a_cluster_takes_no_digits_along(last, weight):
+    X, weights = col(*[0.1, 0.2, 0.4] * 10, last), [1] * 30 + [weight]
+    result = fc.kmeans(X, 2, init=col(0, -1e18), sample_weight=weights)
+    assert result.sizes.tolist() == [30, 1]
+    assert result.centers[0, 0] == pytest.approx(0.7 / 3, rel=1e-14)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_medians_of_repeated_values(seed):
     rng = np.random.default_rng(seed)
