@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._inputs.parameters import check_choice
+from fastclust._record import Record, record
 
 _ROWS_SHOWN = 60
 
@@ -73,11 +75,18 @@ class Table:
         return f"{title}<table>{rows}</table>{_paragraphs(self._rest())}"
 
 
-class Report:
+@record
+class Report(Record):
     """Prints as its tables, followed by its notes if it has any."""
 
     def _tables(self) -> list[Table]:
         raise NotImplementedError
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write this to one file, which `fastclust.load` reads back."""
+        from fastclust._saving import save
+
+        save(self, path)
 
     def __repr__(self) -> str:
         notes = map(format_cell, getattr(self, "notes", ()))

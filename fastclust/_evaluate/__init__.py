@@ -114,9 +114,6 @@ def _evaluate(
         _add_agreement(classes, groups, scores, clusters)
     if traits := describe_clusters(run, space, groups):
         clusters["traits"] = traits
-    for values in clusters.values():
-        if isinstance(values, np.ndarray):
-            values.flags.writeable = False
     return Evaluation(
         metric=space.metric, n_rows=len(space), scores=scores, clusters=clusters, notes=tuple(notes)
     )

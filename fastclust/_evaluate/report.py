@@ -6,8 +6,10 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from fastclust._inputs.sets.items import counted
-from fastclust._record import Record, record
+from fastclust._record import expect, expect_array, record
 from fastclust._tables import Report, Table, format_share, make_frame
 
 _HIGHER, _LOWER = "higher is better", "lower is better"
@@ -26,7 +28,7 @@ _GUIDES = {
 
 
 @record
-class Evaluation(Report, Record):
+class Evaluation(Report):
     """The scores of one clustering. Print it, or show it in a notebook.
 
     Attributes
@@ -48,6 +50,12 @@ class Evaluation(Report, Record):
     clusters: dict[str, Any]
     notes: tuple[str, ...]
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for values in self.clusters.values():
+            if isinstance(values, np.ndarray):
+                values.flags.writeable = False
+
     def __getattr__(self, name: str) -> float:
         if name not in _GUIDES:
             raise AttributeError(f"'Evaluation' object has no attribute {name!r}")
@@ -68,6 +76,16 @@ class Evaluation(Report, Record):
         """A "pandas", "polars" or "pyarrow" frame with a row for each cluster."""
         return make_frame(self.clusters, library)
 
+    def _validate(self) -> None:
+        expect(
+            self.n_rows > 0 and list(self.clusters)[:3] == ["cluster", "size", "share"], "report"
+        )
+        expect_array(self.clusters["size"], "sizes", np.int64, (None,), 1, self.n_rows)
+        expect_array(self.clusters["share"], "shares", np.float64, (None,), 0, 1)
+        for name, values in self.clusters.items():
+            is_column = isinstance(values, tuple) or np.ndim(values) == 1
+            expect(is_column and len(values) == self.n_clusters, f"column {name!r:.40}")
+
     def _tables(self) -> list[Table]:
         title = (
             f"Evaluation: {counted(self.n_clusters, 'cluster')} in {counted(self.n_rows, 'row')}"
@@ -81,7 +99,7 @@ class Evaluation(Report, Record):
 
 
 @record
-class Comparison(Report, Record, Mapping[Any, Evaluation]):
+class Comparison(Report, Mapping[Any, Evaluation]):
     """Several clusterings side by side. `comparison[name]` is the `Evaluation` of one."""
 
     reports: dict[Any, Evaluation]
@@ -108,6 +126,9 @@ class Comparison(Report, Record, Mapping[Any, Evaluation]):
         names = ["n_clusters", "coverage", *_measures_of(self)]
         columns = {name: [getattr(report, name) for report in self.values()] for name in names}
         return make_frame({"clustering": tuple(self)} | columns, library)
+
+    def _validate(self) -> None:
+        expect(self.reports, "reports")
 
     def _tables(self) -> list[Table]:
         first = next(iter(self.values()))

@@ -1,5 +1,6 @@
 """Measures of how good a clustering is, and of whether there is anything to find."""
 
+from fastclust._rock import rock_criterion
 from fastclust.metrics._centroids import calinski_harabasz, davies_bouldin, sae, ssb, sse
 from fastclust.metrics._cohesion import cohesion, separation, validity
 from fastclust.metrics._cophenetic import cophenetic_correlation, cophenetic_distances
@@ -30,6 +31,7 @@ __all__ = [
     "incidence_correlation",
     "normalized_mutual_info",
     "purity",
+    "rock_criterion",
     "sae",
     "separation",
     "silhouette",

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastclust._inputs.labels import Groups, read_classes, read_labels
 from fastclust._inputs.parameters import check_choice
-from fastclust._record import Record, record
+from fastclust._record import expect_array, record
 from fastclust._runtime import start_run
 from fastclust._tables import Report, Table
 from fastclust._types import Counts, Floats, Memory
@@ -198,7 +198,7 @@ def normalized_mutual_info(truth: Any, labels: Any, *, noise: NoiseRule = "miss"
 
 
 @record
-class ContingencyTable(Report, Record):
+class ContingencyTable(Report):
     """How many rows of each class are in each cluster. `np.asarray` gives the counts.
 
     Attributes
@@ -215,6 +215,9 @@ class ContingencyTable(Report, Record):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.counts, dtype) if copy else np.asarray(self.counts, dtype)
+
+    def _validate(self) -> None:
+        expect_array(self.counts, "counts", np.int64, (len(self.classes), len(self.clusters)), 0)
 
     def _tables(self) -> list[Table]:
         shown = zip(self.clusters[:30], self.counts.T, strict=False)

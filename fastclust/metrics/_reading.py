@@ -28,20 +28,27 @@ def read_judged_space(
     X: Any, clusterings: Iterable[Any], metric: str | None, p: float | None
 ) -> Space:
     """Without a metric, measure as the results were fitted, where they agree on that."""
-    results = [each for each in clusterings if isinstance(each, Clustering)]
-    if metric is None:
-        fitted = {(r.params["metric"], r.params.get("p")) for r in results if "metric" in r.params}
-        if isinstance(X, Sets):
-            metric = "jaccard"
-        elif len(fitted) > 1:
-            raise ValueError("the results were fitted with different metrics: choose one `metric`")
-        elif fitted and p is None:
-            metric, p = fitted.pop()
-        else:
-            metric = "euclidean"
-        if metric == "similarity":
-            raise ValueError(
-                "the result was fitted on similarities, and this needs distances: pass "
-                "1 - similarity, with metric='precomputed'"
-            )
-    return read_space(X, metric, p)
+    if metric is not None or isinstance(X, Sets):
+        return read_space(X, "jaccard" if metric is None else metric, p)
+    results = [r for r in clusterings if isinstance(r, Clustering) and "metric" in r.params]
+    fitted = {(result.params["metric"], result.params.get("p")) for result in results}
+    if len(fitted) > 1:
+        raise ValueError("the results were fitted with different metrics: choose one `metric`")
+    if not fitted:
+        try:
+            return read_space(X, "euclidean", p)
+        except (TypeError, ValueError) as error:
+            error.add_note("X was read as points. Categories and baskets need metric='jaccard'.")
+            raise
+    metric, fitted_p = fitted.pop()
+    if metric == "similarity":
+        raise ValueError(
+            "the result was fitted on similarities, and this needs distances: pass "
+            "1 - similarity, with metric='precomputed'"
+        )
+    if len(results) == 1 and (description := getattr(results[0], "description", None)):
+        # ROCK's own reading has the bins, weights and taxonomy of the fit.
+        rows = description.encoding.encode(X, "X")
+        if rows.n_items == description.encoding.n_items:
+            X = Sets(rows=rows, encoding=description.encoding)
+    return read_space(X, metric, fitted_p if p is None else p)
