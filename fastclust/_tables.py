@@ -21,9 +21,10 @@ def format_cell(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return "-"
-        if value == 0 or 1e-2 <= abs(value) < 100:
+        size = abs(float(value))
+        if size == 0 or 1e-2 <= size < 100:
             return f"{value:.3f}"
-        return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.3g}"
+        return f"{value:,.0f}" if 100 <= size < 1e7 else f"{value:.3g}"
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return f"{value:,}"
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))

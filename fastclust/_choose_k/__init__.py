@@ -66,7 +66,7 @@ def choose_k(
     >>> scan.best, scan.elbow
     (3, 3)
     """
-    fitter = Fitter.read(X, method, metric, p, options)
+    fitter = Fitter.read(X, method, metric, p, n_threads, options)
     space = fitter.space
     counts = _check_candidates(candidates, len(space))
     size, rng = check_sample_size(sample_size, space), check_random_state(random_state)

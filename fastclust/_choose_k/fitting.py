@@ -26,7 +26,13 @@ class Fitter:
 
     @classmethod
     def read(
-        cls, X: Any, method: Any, metric: str | None, p: float | None, options: dict[str, Any]
+        cls,
+        X: Any,
+        method: Any,
+        metric: str | None,
+        p: float | None,
+        n_threads: int | None,
+        options: dict[str, Any],
     ) -> Fitter:
         if isinstance(method, str):
             method = partial(fc.linkage, method=method)
@@ -46,12 +52,12 @@ class Fitter:
         p = options.get("p") if p is None else p
         if method is fc.rock and metric in (None, "jaccard"):
             reading = {name: options.get(name) for name in ("item_weights", "taxonomy")}
-            X = read_sets(X, "X", **reading)
+            X = read_sets(X, "X", n_threads=n_threads, **reading)
             options = options | dict.fromkeys(reading)
-        space = read_judged_space(X, (), metric, p)
+        space = read_judged_space(X, (), metric, p, n_threads)
         if "metric" in takes:
             options = {"metric": space.metric} | ({"p": space.p} if space.p else {}) | options
-            if space.sets is not None and _is_ours(method) and not isinstance(X, Sets):
+            if space.sets and space.encoding and _is_ours(method) and not isinstance(X, Sets):
                 X = Sets(rows=space.sets, encoding=space.encoding)
         elif _is_ours(method) and space.metric in ("jaccard", "precomputed"):
             raise ValueError(
@@ -77,7 +83,7 @@ class Fitter:
 
     def fit_each(self, counts: list[int], seed: int, n_threads: int | None) -> Iterator[Any]:
         """A result or labels for each of the rising counts."""
-        shared = {"random_state": seed, "n_threads": n_threads}
+        shared: dict[str, Any] = {"random_state": seed, "n_threads": n_threads}
         takes = _parameters_of(self.function)
         options = {name: value for name, value in shared.items() if name in takes} | self.options
         if self.function is fc.linkage:

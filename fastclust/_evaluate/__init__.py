@@ -26,7 +26,7 @@ __all__ = ["Comparison", "Evaluation", "evaluate"]
 
 
 @overload
-def evaluate(X: Any, labels: Mapping[Any, Any], **options: Any) -> Comparison: ...  # type: ignore[overload-overlap]
+def evaluate(X: Any, labels: Mapping[Any, Any], **options: Any) -> Comparison: ...
 @overload
 def evaluate(X: Any, labels: object, **options: Any) -> Evaluation: ...
 def evaluate(  # type: ignore[misc]
@@ -73,7 +73,7 @@ def evaluate(  # type: ignore[misc]
     given = {f"labels[{k!r}]": v for k, v in labels.items()} if several else {"labels": labels}
     if not given:
         raise ValueError("labels is an empty mapping")
-    space = read_judged_space(X, given.values(), metric, p)
+    space = read_judged_space(X, given.values(), metric, p, n_threads)
     classes = None if truth is None else read_classes(truth, len(space))
     clusterings = [read_labels(each, len(space), name) for name, each in given.items()]
     size = check_sample_size(sample_size, space)

@@ -23,7 +23,7 @@ def describe_clusters(run: Run, space: Space, groups: Groups) -> tuple[str, ...]
     """Empty where the rows have no columns or items to speak of."""
     if space.metric == "precomputed" or len(groups) == 0:
         return ()
-    if space.sets is not None:
+    if space.sets is not None and space.encoding is not None:
         return _item_traits(run, Sets(rows=space.sets, encoding=space.encoding), groups)
     assert space.values is not None
     names = space.columns or tuple(f"x{column}" for column in range(space.n_columns))

@@ -84,8 +84,8 @@ def read_classes(labels: Any, n_rows: int | None = None, name: str = "truth") ->
         used = np.bincount(shifted) > 0
         codes = (np.cumsum(used, dtype=np.int32) - 1)[shifted]
         return Groups(codes, tuple((np.flatnonzero(used) - 1).tolist()))
-    names, codes = np.unique(values, return_inverse=True)
-    return Groups(codes.astype(np.int32), tuple(names.tolist()))
+    names, places = np.unique(values, return_inverse=True)
+    return Groups(places.astype(np.int32), tuple(names.tolist()))
 
 
 def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:

@@ -50,7 +50,7 @@ def _measure(
 ) -> tuple[Floats, Floats]:
     """Each cluster's cohesion and separation."""
     check_choice(by, "by", ("prototype", "graph"))
-    space = read_judged_space(X, [labels], metric, p)
+    space = read_judged_space(X, [labels], metric, p, n_threads)
     groups = read_clusters(labels, len(space), noise)
     with start_run(n_threads, progress) as run:
         if by == "prototype" and space.metric == "euclidean" and space.values is not None:

@@ -62,7 +62,7 @@ def cophenetic_correlation(
     >>> round(fc.metrics.cophenetic_correlation(X, fc.linkage(X, "average")), 3)
     0.971
     """
-    space, merges = read_judged_space(X, (), metric, p), read_linkage(Z)
+    space, merges = read_judged_space(X, (), metric, p, n_threads), read_linkage(Z)
     if len(merges) + 1 != len(space):
         raise ValueError(f"Z joins {len(merges) + 1:,} rows, but X has {len(space):,}")
     if len(merges) < 2 or not np.isfinite(merges[:, 2]).all():

@@ -48,7 +48,8 @@ class PairSums:
     def spreads(self) -> Floats:
         """The mean distance between two rows of each cluster."""
         sizes = self.groups.sizes
-        return self.by_cluster(self.own) / np.maximum(sizes * (sizes - 1), 1)
+        spreads: Floats = self.by_cluster(self.own) / np.maximum(sizes * (sizes - 1), 1)
+        return spreads
 
     def incidence_correlation(self) -> float:
         """NaN where it is undefined."""
@@ -137,7 +138,7 @@ def silhouette(
     >>> round(fc.metrics.silhouette(X, [0, 0, 1, 1, -1]), 4)
     0.8997
     """
-    space = read_judged_space(X, [labels], metric, p)
+    space = read_judged_space(X, [labels], metric, p, n_threads)
     groups = read_clusters(labels, len(space), noise, 2)
     size, rng = check_sample_size(sample_size, space), check_random_state(random_state)
     with start_run(n_threads, progress) as run:
@@ -163,7 +164,7 @@ def silhouette_samples(
     >>> fc.metrics.silhouette_samples([[0], [1], [5], [60]], [0, 0, 1, -1])
     array([0.8 , 0.75, 0.  ,  nan])
     """
-    space = read_judged_space(X, [labels], metric, p)
+    space = read_judged_space(X, [labels], metric, p, n_threads)
     groups = read_clusters(labels, len(space), noise, 2)
     scores = np.full(len(space), np.nan)
     with start_run(n_threads, progress) as run:
@@ -192,7 +193,7 @@ def incidence_correlation(
     >>> round(fc.metrics.incidence_correlation([[0], [1], [10], [11]], [0, 0, 1, 1]), 3)
     -0.991
     """
-    space = read_judged_space(X, [labels], metric, p)
+    space = read_judged_space(X, [labels], metric, p, n_threads)
     groups = read_clusters(labels, len(space), noise, 2)
     if groups.sizes.max() == 1:
         raise ValueError("the correlation is undefined: no two rows share a cluster")

@@ -25,11 +25,11 @@ def read_clusters(labels: Any, n_rows: int, noise: Noise, at_least: int = 1) -> 
 
 
 def read_judged_space(
-    X: Any, clusterings: Iterable[Any], metric: str | None, p: float | None
+    X: Any, clusterings: Iterable[Any], metric: str | None, p: float | None, n_threads: int | None
 ) -> Space:
     """Without a metric, measure as the results were fitted, where they agree on that."""
     if metric is not None or isinstance(X, Sets):
-        return read_space(X, "jaccard" if metric is None else metric, p)
+        return read_space(X, "jaccard" if metric is None else metric, p, n_threads=n_threads)
     results = [r for r in clusterings if isinstance(r, Clustering) and "metric" in r.params]
     fitted = {(result.params["metric"], result.params.get("p")) for result in results}
     if len(fitted) > 1:
@@ -48,7 +48,7 @@ def read_judged_space(
         )
     if len(results) == 1 and (description := getattr(results[0], "description", None)):
         # ROCK's own reading has the bins, weights and taxonomy of the fit.
-        rows = description.encoding.encode(X, "X")
+        rows = description.encoding.encode(X, "X", n_threads=n_threads)
         if rows.n_items == description.encoding.n_items:
             X = Sets(rows=rows, encoding=description.encoding)
-    return read_space(X, metric, fitted_p if p is None else p)
+    return read_space(X, metric, fitted_p if p is None else p, n_threads=n_threads)

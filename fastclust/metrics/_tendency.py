@@ -81,7 +81,7 @@ def hopkins(
     0.5
     """
     data, kind = read_with_reference(X, metric, reference)
-    space = read_judged_space(data, (), metric, p)
+    space = read_judged_space(data, (), metric, p, n_threads)
     rng, n_rows = own_stream(random_state), len(space)
     power = check_real(power, "power", above=True)
     if n_rows < 2:

@@ -1,0 +1,24 @@
+"""Pictures of clusterings. Each draws on `ax`, or on a new figure, and returns the axes."""
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        "fastclust.plot needs matplotlib: install it, or fastclust with its `plot` extra"
+    ) from error
+
+from fastclust.plot._curves import elbow, k_distances, theta_scan
+from fastclust.plot._dendrogram import dendrogram
+from fastclust.plot._profiles import item_profile, silhouettes, similarity_matrix
+from fastclust.plot._scatter import clusters
+
+__all__ = [
+    "clusters",
+    "dendrogram",
+    "elbow",
+    "item_profile",
+    "k_distances",
+    "silhouettes",
+    "similarity_matrix",
+    "theta_scan",
+]

@@ -1,0 +1,175 @@
+"""The top of a hierarchy, or of a forest, at any size and depth."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+import fastclust as fc
+from fastclust._inputs.labels import Groups
+from fastclust._inputs.merges import check_merges, read_linkage
+from fastclust._inputs.parameters import check_integer
+from fastclust._types import Counts, Floats, Indices
+from fastclust.plot._style import AS_TYPED, INK, NOISE, color_of, open_axes, remark, short
+
+
+@dataclass(frozen=True, eq=False)
+class _Forest:
+    """Nodes are numbered as in SciPy: the units, which are rows or clusters, then the merges."""
+
+    merges: Floats
+    labels: Indices  # by unit, with -1 for no colour
+    ids: Indices | Counts  # by unit
+    title: str
+    weights: Counts | None = None  # the rows in each unit, where those are clusters
+
+    def children(self, node: int) -> list[int]:
+        return [int(child) for child in self.merges[node - len(self.ids), :2]]
+
+    def owners(self, stops: Sequence[int] = ()) -> Counts:
+        """For each unit, the first node above it that is one of `stops` or a root."""
+        above = np.arange(len(self.ids) + len(self.merges))
+        above[self.merges[:, :2].astype(np.intp)] = above[len(self.ids) :, None].copy()
+        above[list(stops)] = stops
+        while not np.array_equal(higher := above[above], above):
+            above = higher
+        return above[: len(self.ids)]
+
+
+def dendrogram(
+    tree: Any,
+    *,
+    n_clusters: int | None = None,
+    names: Any = None,
+    max_leaves: int = 40,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the last merges of a hierarchy. A leaf that stands for several rows shows their number.
+
+    Parameters
+    ----------
+    tree : linkage matrix, or the result of `cure`, `rock` or `divisive`
+        A result's branches take the colours of its clusters. Where ROCK's links ran out, the
+        largest trees stand side by side.
+    n_clusters : int, optional
+        Colour a linkage matrix by its cut into this many clusters.
+    names : array-like, optional
+        One for each row of the data, or for each cluster of a divisive result.
+    max_leaves : int
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> ax = fc.plot.dendrogram(fc.linkage([[0], [1], [5]]), names=["a", "b", "c"])
+    """
+    forest = _read_forest(tree, n_clusters)
+    n_units = len(forest.ids)
+    if names is not None:
+        names = list(names)
+        is_sampled = isinstance(tree, fc.CureResult | fc.RockResult)
+        if len(names) != (expected := len(tree.labels) if is_sampled else n_units):
+            raise ValueError(f"names has {len(names):,} values, and needs {expected:,}")
+    roots, leaves, opened = _truncate(forest, check_integer(max_leaves, "max_leaves", 2))
+    heights = {node: float(forest.merges[node - n_units, 2]) for node in opened}
+    if not np.isfinite(list(heights.values())).all():
+        raise ValueError("tree has an infinite height, which can't be drawn")
+
+    ax = open_axes(ax, float(np.clip(0.16 * len(leaves) + 1, 6.4, 20)))
+    floor, top = 0.0, 1.05 * max(heights.values(), default=0) or 1.0
+    if isinstance(tree, fc.RockResult):
+        floor, top = 2 * max(heights.values(), default=1), min(heights.values(), default=1) / 2
+        ax.set_yscale("log")
+    places = {leaf: (float(x), floor) for x, leaf in enumerate(leaves)}
+    clusters, ticks, n_shown = _describe_leaves(forest, leaves, names)
+    lines, colors = [], []
+    for node in sorted(opened):
+        left, right = forest.children(node)
+        places[node] = ((places[left][0] + places[right][0]) / 2, heights[node])
+        clusters[node] = clusters[left] if clusters[left] == clusters[right] else -1
+        for child in (left, right):
+            corner = (places[child][0], heights[node])
+            lines += [[places[child], corner], [corner, places[node]]]
+            colors += [color_of(c) if c >= 0 else INK for c in (clusters[child], clusters[node])]
+    ax.add_collection(LineCollection(lines, colors=colors, capstyle="round", clip_on=False))
+    if len(roots) > 1:
+        stems = [[places[root], (places[root][0], top)] for root in roots]
+        shades = [color_of(clusters[root]) if clusters[root] >= 0 else NOISE for root in roots]
+        ax.add_collection(LineCollection(stems, colors=shades, linestyles=":"))
+    ax.set(xlim=(-0.7, len(leaves) - 0.3), ylim=(floor, top), ylabel=forest.title)
+    ax.set_xticks(range(len(leaves)), ticks, rotation=90, fontsize="small", **AS_TYPED)
+    hidden = f"{n_units - n_shown:,} rows outside these trees" if n_shown < n_units else ""
+    remark(
+        ax,
+        f"{len(opened):,} of {len(forest.merges):,} merges" * (len(opened) < len(forest.merges)),
+        hidden,
+    )
+    return ax
+
+
+def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:
+    if not isinstance(tree, fc.Clustering):
+        merges = read_linkage(tree, "tree")
+        rows = np.arange(len(merges) + 1)
+        plain = np.full(len(rows), -1, np.int32)
+        labels = plain if n_clusters is None else fc.cut(merges, n_clusters)
+        return _Forest(merges, labels, rows, "height")
+    if n_clusters is not None:
+        raise ValueError("n_clusters is for a linkage matrix: a result has its own clusters")
+    if isinstance(tree, fc.DivisiveResult):
+        ids = np.arange(tree.n_clusters, dtype=np.int32)
+        return _Forest(tree.splits, ids, ids, "squared error before the split", tree.sizes)
+    if not isinstance(tree, fc.CureResult | fc.RockResult):
+        raise TypeError(
+            f"{type(tree).__name__} has no merges: pass a linkage matrix, or the result of cure, "
+            "rock or divisive"
+        )
+    check_merges(tree.merges, len(tree.sample_indices), "merges")
+    title = "goodness" if isinstance(tree, fc.RockResult) else "distance of representatives"
+    return _Forest(tree.merges, tree.labels[tree.sample_indices], tree.sample_indices, title)
+
+
+def _truncate(forest: _Forest, max_leaves: int) -> tuple[list[int], list[int], set[int]]:
+    """The roots and leaves to draw, from left to right, and the merges between them."""
+    n_units = len(forest.ids)
+    roots = [2 * n_units - 2]
+    if len(forest.merges) < n_units - 1:
+        nodes, sizes = np.unique(forest.owners(), return_counts=True)
+        roots = nodes[np.argsort(-sizes, kind="stable")].tolist()
+        if n_units > max_leaves:
+            roots = roots[: min(3 * max_leaves // 4, max(1, int((sizes > 1).sum())))]
+    frontier, opened = sorted(-root for root in roots), set()
+    while len(frontier) < max_leaves and -frontier[0] >= n_units:
+        opened.add(node := -heapq.heappop(frontier))
+        for child in forest.children(node):
+            heapq.heappush(frontier, -child)
+    leaves, pending = [], roots[::-1]
+    while pending:
+        if (node := pending.pop()) in opened:
+            pending += forest.children(node)[::-1]
+        else:
+            leaves.append(node)
+    return roots, leaves, opened
+
+
+def _describe_leaves(
+    forest: _Forest, leaves: list[int], names: list[Any] | None
+) -> tuple[dict[int, int], list[str], int]:
+    """Each leaf's cluster if most of its units agree, its tick label, and the units in all."""
+    place_of = np.full(len(forest.ids) + len(forest.merges), -1, np.int32)
+    place_of[leaves] = np.arange(len(leaves))
+    groups = Groups(place_of[forest.owners(leaves)], tuple(leaves))
+    clusters, ticks = {}, []
+    for leaf, units in zip(leaves, np.split(groups.members, groups.starts[1:-1]), strict=True):
+        votes = np.bincount(forest.labels[units] + 1)
+        clusters[leaf] = int(votes.argmax()) - 1 if 2 * votes.max() > len(units) else -1
+        first = forest.ids[units[0]]
+        name = short(first if names is None else names[first]) if len(units) == 1 else ""
+        n_rows = len(units) if forest.weights is None else forest.weights[units].sum()
+        ticks.append(name if name and forest.weights is None else f"{name} ({n_rows:,})".lstrip())
+    return clusters, ticks, groups.n_covered

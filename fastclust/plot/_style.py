@@ -1,0 +1,79 @@
+"""Colours, axes and text that all plots share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.transforms import ScaledTranslation
+
+from fastclust._tables import format_cell
+from fastclust._types import Floats
+
+NOISE, INK, BLUE, ORANGE = "#b4b4b4", "#333333", "#1f77b4", "#d95f02"
+# Twenty paired hues, the dark ones first, without the greys that stand for noise.
+PALETTE: Floats = colormaps["tab20"](
+    [i for i in (*range(0, 20, 2), *range(1, 20, 2)) if i // 2 != 7]
+)
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+_LONGEST_NAME = 40
+_MOST_TICKS = 25
+
+
+def open_axes(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+        ax.spines[["top", "right"]].set_visible(False)
+    if not isinstance(ax, Axes):
+        raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
+    return ax
+
+
+def color_of(cluster: Any) -> Any:
+    return PALETTE[cluster % len(PALETTE)]
+
+
+def short(name: Any) -> str:
+    text = format_cell(str(name))
+    return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 3] + "..."
+
+
+def name_bands(axis: Axis, edges: Floats, names: Sequence[Any], **style: Any) -> None:
+    """A tick in the middle of each band, but for those that would crowd the one before."""
+    middles, room = (edges[:-1] + edges[1:]) / 2, (edges[-1] - edges[0]) / _MOST_TICKS
+    kept = [len(middles) - 1]
+    for band in reversed(range(len(middles) - 1)):
+        if middles[kept[-1]] - middles[band] >= room:
+            kept.append(band)
+    labels = [short(names[band]) for band in kept]
+    axis.set_ticks(middles[kept], labels, fontsize="small", **AS_TYPED, **style)
+
+
+def legend_below(ax: Axes, keys: list[Any]) -> None:
+    """Under the axis title, where it hides no data."""
+    if keys:
+        below = ax.transAxes + ScaledTranslation(0, -0.42, ax.figure.dpi_scale_trans)  # inches
+        place: dict[str, Any] = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+        ax.legend(handles=keys, loc="upper center", ncols=len(keys), frameon=False, **place)
+
+
+def remark(ax: Axes, *parts: str) -> None:
+    """Says what the picture leaves out, above its right corner."""
+    ax.set_title("; ".join(filter(None, parts)), loc="right", fontsize="small", color="#666666")
+
+
+def sampled(n_shown: int, n_rows: int) -> str:
+    return f"{n_shown:,} of {n_rows:,} rows" if n_shown < n_rows else ""
+
+
+def thin_curve(values: Floats, most: int) -> tuple[Floats, Floats]:
+    """Evenly spaced points of a sorted curve, with their places from 0 to 1."""
+    places = np.linspace(0, 1, max(2, min(most, len(values))))
+    return places, values[np.round(places * (len(values) - 1)).astype(np.intp)]
