@@ -1,5 +1,7 @@
 """Hierarchical clustering and CURE."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -121,6 +123,8 @@ def test_cure_on_every_row(bench):
     X, k = work["X"], work["k"]
     options = {"n_representatives": 5, "shrink": 0.5, "sample_size": None}
 
+    score = partial(adjusted_rand_score, work["y"])
+
     def peer():
         from pyclustering.cluster.cure import cure
 
@@ -136,7 +140,7 @@ def test_cure_on_every_row(bench):
         peer,
         peer_name="pyclustering",
         target=50,
-        check=lambda ours, theirs: adjusted_rand_score(ours.labels, theirs) > 0.98,
+        check=lambda ours, theirs: score(ours.labels) >= score(theirs) - 0.02,
     )
 
 

@@ -39,7 +39,7 @@ typedef struct {
  * large blocks across a clear gap. */
 static fc_status choose_blocks(fc_run *run, blocking *b) {
     const fc_space *space = b->whole.space;
-    int64_t n = space->n_rows, largest = n / (fc_dimensions(space) <= 3 ? 16 : 4);
+    int64_t n = space->n_rows, largest = n / (fc_dimensions(space) <= FC_FEW_COLUMNS ? 16 : 4);
     fc_merges edges;
     fc_parent *parents;
     struct {

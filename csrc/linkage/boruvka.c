@@ -5,6 +5,7 @@
  * bound afterwards. It searches only if it could match its component's shortest edge so far. Which
  * sites search depends on timing, but the shortest edge does not. */
 #include <math.h>
+#include <string.h>
 
 #include "base/union_find.h"
 #include "linkage/single.h"
@@ -12,7 +13,7 @@
 
 enum { SITES_PER_TASK = 1 << 13 };
 
-/* A site's owner is the lowest site of its component. */
+/* A component is known by one of its sites, which is the owner of them all. */
 typedef struct {
     fc_run *run;
     fc_sites sites;
@@ -21,9 +22,9 @@ typedef struct {
     int32_t *nearest;       /* by site, or -1 */
     double *costs;          /* by site: to `nearest`, or a lower bound */
     _Atomic double *bounds; /* by component: the length of some edge that leaves it */
-    int32_t *exits;         /* by component: the site of its shortest edge */
-    int32_t *components;
-    int64_t n_components;
+    _Atomic int32_t *exits; /* by component: the site of its shortest edge */
+    fc_merge *edges;        /* by component: the edge by which it joined another */
+    _Atomic int64_t n_components;
 } forest;
 
 FC_INLINE double bound_of(const forest *f, int32_t site) {
@@ -35,15 +36,6 @@ FC_INLINE void tighten(forest *f, int32_t site) {
     if (f->costs[site] < bound_of(f, site))
         atomic_store_explicit(&f->bounds[f->sites.owners[site]], f->costs[site],
                               memory_order_relaxed);
-}
-
-static fc_status find_owners(void *context, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    forest *f = context;
-    int32_t *owners = f->sites.owners;
-    for (int64_t site = begin; site < end; site++)
-        owners[site] = atomic_load_explicit(&f->parents[owners[site]], memory_order_relaxed);
-    return FC_OK;
 }
 
 static fc_status keep_outsiders(void *context, int64_t begin, int64_t end, int worker) {
@@ -85,35 +77,57 @@ FC_INLINE fc_merge edge_of(const forest *f, int32_t site) {
     return fc_merge_of(f->sites.rows[site], f->sites.rows[f->nearest[site]], f->costs[site]);
 }
 
-static fc_status join_components(forest *f, fc_merges *edges) {
-    for (int32_t site = 0; site < f->sites.count; site++) {
+static fc_status choose_exits(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const forest *f = context;
+    for (int32_t site = (int32_t)begin; site < end; site++) {
         if ((f->nearest[site] < 0) | (f->costs[site] > bound_of(f, site)))
             continue;
-        int32_t *exit = &f->exits[f->sites.owners[site]];
-        if (*exit < 0 || fc_edge_before(edge_of(f, site), edge_of(f, *exit)))
-            *exit = site;
-    }
-    FC_TRY(fc_check(f->run));
-    for (int64_t i = 0; i < f->n_components; i++) {
-        int32_t site = f->exits[f->components[i]];
-        int32_t a = fc_find(f->parents, f->components[i]);
-        int32_t b = fc_find(f->parents, f->sites.owners[f->nearest[site]]);
-        if (a != b) {
-            atomic_store_explicit(&f->parents[FC_MAX(a, b)], FC_MIN(a, b), memory_order_relaxed);
-            edges->list[edges->count++] = edge_of(f, site);
+        _Atomic int32_t *exit = &f->exits[f->sites.owners[site]];
+        int32_t best = atomic_load_explicit(exit, memory_order_relaxed);
+        while ((best < 0 || fc_edge_before(edge_of(f, site), edge_of(f, best))) &&
+               !atomic_compare_exchange_weak(exit, &best, site)) {
         }
     }
-    int64_t n_before = f->n_components;
-    f->n_components = 0;
-    for (int64_t i = 0; i < n_before; i++) {
-        int32_t component = f->components[i], root = fc_find(f->parents, component);
-        atomic_store_explicit(&f->parents[component], root, memory_order_relaxed);
-        atomic_store_explicit(&f->bounds[component], INFINITY, memory_order_relaxed);
-        f->exits[component] = -1;
-        f->components[f->n_components] = component;
-        f->n_components += root == component;
+    return FC_OK;
+}
+
+FC_INLINE int32_t exit_of(const forest *f, int32_t component) {
+    return atomic_load_explicit(&f->exits[component], memory_order_relaxed);
+}
+
+/* The only cycles are two components that chose one edge, and there the lower stays a root. */
+static fc_status hook_components(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    forest *f = context;
+    int64_t n_hooked = 0;
+    for (int32_t component = (int32_t)begin; component < end; component++) {
+        if (f->sites.owners[component] != component)
+            continue;
+        int32_t site = exit_of(f, component), other = f->sites.owners[f->nearest[site]];
+        bool stays = (component < other) & (f->nearest[exit_of(f, other)] == site);
+        atomic_store_explicit(&f->parents[component], stays ? component : other,
+                              memory_order_relaxed);
+        f->edges[component] = edge_of(f, site);
+        n_hooked += !stays;
     }
-    return fc_advance(f->run, n_before - f->n_components);
+    atomic_fetch_sub(&f->n_components, n_hooked);
+    return fc_advance(f->run, n_hooked);
+}
+
+static fc_status find_owners(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    forest *f = context;
+    for (int64_t site = begin; site < end; site++) {
+        f->sites.owners[site] = fc_find(f->parents, f->sites.owners[site]);
+        atomic_store_explicit(&f->bounds[site], INFINITY, memory_order_relaxed);
+        atomic_store_explicit(&f->exits[site], -1, memory_order_relaxed);
+    }
+    return FC_OK;
+}
+
+static fc_status for_all_sites(forest *f, fc_task task) {
+    return fc_parallel_for(f->run, f->sites.count, SITES_PER_TASK, task, f);
 }
 
 static fc_status plant(fc_run *run, forest *f) {
@@ -123,13 +137,8 @@ static fc_status plant(fc_run *run, forest *f) {
     FC_NEW_ZEROED(run, f->costs, n);
     FC_NEW(run, f->bounds, n);
     FC_NEW(run, f->exits, n);
-    FC_NEW(run, f->components, n);
-    for (int32_t site = 0; site < n; site++) {
-        f->nearest[site] = f->exits[site] = -1;
-        f->components[site] = site;
-        atomic_store_explicit(&f->bounds[site], INFINITY, memory_order_relaxed);
-    }
-    return FC_OK;
+    memset(f->nearest, -1, n * sizeof *f->nearest);
+    return for_all_sites(f, find_owners);
 }
 
 fc_status fc_boruvka(fc_run *run, const fc_space *space, fc_merges *edges) {
@@ -138,18 +147,19 @@ fc_status fc_boruvka(fc_run *run, const fc_space *space, fc_merges *edges) {
     FC_TRY(fc_advance(run, edges->count));
     FC_TRY(fc_site_index_build(run, &f.index, true));
     FC_TRY(plant(run, &f));
+    f.edges = edges->list + edges->count;
     while (f.n_components > 1) {
-        if (f.n_components < f.sites.count) {
-            FC_TRY(fc_parallel_for(run, f.sites.count, SITES_PER_TASK, find_owners, &f));
-            FC_TRY(fc_site_index_update_owners(run, &f.index));
-            FC_TRY(fc_parallel_for(run, f.sites.count, SITES_PER_TASK, keep_outsiders, &f));
-        }
         FC_TRY(fc_parallel_for(run, f.index.n_leaves, fc_leaves_per_task(&f.index), search_leaves,
                                &f));
-        FC_TRY(join_components(&f, edges));
+        FC_TRY(for_all_sites(&f, choose_exits));
+        FC_TRY(for_all_sites(&f, hook_components));
+        FC_TRY(for_all_sites(&f, find_owners));
+        FC_TRY(fc_site_index_update_owners(run, &f.index));
+        FC_TRY(for_all_sites(&f, keep_outsiders));
     }
-    FC_FREE_ALL(run, (void *)f.parents, f.nearest, f.costs, (void *)f.bounds, f.exits,
-                f.components);
+    f.edges[f.sites.owners[0]] = f.edges[f.sites.count - 1]; /* the last component has none */
+    edges->count += f.sites.count - 1;
+    FC_FREE_ALL(run, (void *)f.parents, f.nearest, f.costs, (void *)f.bounds, (void *)f.exits);
     fc_site_index_free(run, &f.index);
     fc_sites_free(run, &f.sites);
     return FC_OK;

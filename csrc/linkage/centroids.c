@@ -18,7 +18,9 @@ typedef struct {
     fc_site_index index;
     fc_pairs pairs;
     double *heights; /* Ward only: of each cluster's last merge */
-    bool *wanted;    /* Ward only: whether a cluster is new, or is some cluster's neighbour */
+    /* Ward only, or NULL for all: whether a cluster is new, or is some cluster's neighbour. */
+    atomic_bool *wanted;
+    uint32_t *leaders; /* by leaf: the lanes of the lower sites of mutual pairs */
     fc_merges *merges;
 } clustering;
 
@@ -37,41 +39,62 @@ static fc_status merge(fc_run *run, clustering *c, int32_t kept, int32_t joining
     return c->merges->count % MERGES_PER_REPORT ? FC_OK : fc_advance(run, MERGES_PER_REPORT);
 }
 
-static fc_status merge_mutual_neighbors(fc_run *run, clustering *c) {
+static fc_status find_mutual_neighbors(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const clustering *c = context;
     const fc_nearest_cluster *neighbors = c->pairs.neighbors;
-    for (int64_t number = 0; number < c->index.n_leaves; number++) {
+    for (int64_t number = begin; number < end; number++) {
         const fc_site_leaf *leaf = &c->index.leaves[number];
+        uint32_t leaders = 0;
         for (uint32_t lanes = leaf->live; lanes; lanes &= lanes - 1) {
             int32_t site = leaf->sites[fc_lowest_bit(lanes)], other = neighbors[site].nearest;
-            if (c->sites.owners[site] < 0 || !fc_is_current(&c->pairs, site))
+            if (c->wanted && !fc_is_current(&c->pairs, site))
                 continue;
-            c->wanted[other] = true;
-            if (neighbors[other].nearest != site || !fc_is_current(&c->pairs, other))
-                continue;
-            c->wanted[site] = true;
-            int32_t kept = fc_site_outweighs(&c->sites, site, other) ? site : other;
-            FC_TRY(merge(run, c, kept, kept == site ? other : site, neighbors[site].cost));
+            if (c->wanted)
+                atomic_store_explicit(&c->wanted[other], true, memory_order_relaxed);
+            bool leads = (site < other) & (neighbors[other].nearest == site) &
+                         (c->pairs.changed[site] <= neighbors[other].searched);
+            leaders |= (uint32_t)leads << fc_lowest_bit(lanes);
         }
+        c->leaders[number] = leaders;
     }
     return FC_OK;
 }
 
+static fc_status merge_mutual_neighbors(fc_run *run, clustering *c) {
+    int64_t first = c->merges->count;
+    if (c->wanted)
+        memset((void *)c->wanted, 0, c->sites.count * sizeof *c->wanted);
+    FC_TRY(fc_parallel_for(run, c->index.n_leaves, 64, find_mutual_neighbors, c));
+    for (int64_t number = 0; number < c->index.n_leaves; number++)
+        for (uint32_t lanes = c->leaders[number]; lanes; lanes &= lanes - 1) {
+            int32_t site = c->index.leaves[number].sites[fc_lowest_bit(lanes)];
+            fc_nearest_cluster neighbor = c->pairs.neighbors[site];
+            int32_t other = neighbor.nearest;
+            int32_t kept = fc_site_outweighs(&c->sites, site, other) ? site : other;
+            FC_TRY(merge(run, c, kept, kept == site ? other : site, neighbor.cost));
+        }
+    /* Else the order of tied merges would follow the shape of the tree. */
+    return fc_merges_sort(run, c->merges, first, FC_BY_ROWS);
+}
+
+/* Leaving out searches that no chain of neighbours leads to takes more rounds, so it pays only
+ * where searches are dear. */
 static fc_status merge_in_rounds(fc_run *run, clustering *c) {
-    int64_t searches_left = 2 * c->sites.count, n_searches = c->sites.count, n_merged;
-    FC_NEW(run, c->wanted, c->sites.count);
-    memset(c->wanted, true, c->sites.count * sizeof *c->wanted);
+    int64_t n = c->sites.count, searches_left = 2 * n, n_searches = n, n_merged;
+    FC_NEW(run, c->leaders, c->index.n_leaves);
+    if (c->sites.n_columns > FC_FEW_COLUMNS)
+        FC_NEW(run, c->wanted, n);
     do {
         int64_t before = c->index.n_live;
         FC_TRY(fc_site_index_rebuild_if_sparse(run, &c->index));
-        FC_TRY(fc_pairs_refresh(run, &c->pairs, c->wanted, &n_searches));
-        memset(c->wanted, false, c->sites.count * sizeof *c->wanted);
+        FC_TRY(fc_pairs_refresh(run, &c->pairs, before < n ? c->wanted : NULL, &n_searches));
         FC_TRY(merge_mutual_neighbors(run, c));
         n_merged = before - c->index.n_live;
-        /* Else the order of tied merges would follow the shape of the tree. */
-        FC_TRY(fc_merges_sort(run, c->merges, c->merges->count - n_merged, FC_BY_ROWS));
         searches_left += SEARCHES_PER_MERGE * n_merged - n_searches;
     } while (c->index.n_live > 1 && searches_left > 0 &&
              n_merged * CLUSTERS_PER_MERGE >= c->index.n_live);
+    FC_FREE_ALL(run, c->leaders, (void *)c->wanted);
     return FC_OK;
 }
 
@@ -105,7 +128,6 @@ fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *
     if (c.index.n_live > 1)
         FC_TRY(merge_one_at_a_time(run, &c));
     fc_free(run, c.heights);
-    fc_free(run, c.wanted);
     fc_pairs_free(run, &c.pairs);
     fc_site_index_free(run, &c.index);
     fc_sites_free(run, &c.sites);

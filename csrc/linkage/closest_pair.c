@@ -29,7 +29,7 @@ void fc_pairs_free(fc_run *run, fc_pairs *pairs) {
 typedef struct {
     fc_run *run;
     fc_pairs *pairs;
-    const bool *wanted;
+    atomic_bool *wanted;
     _Atomic int64_t n_searches;
 } refreshing;
 
@@ -48,13 +48,15 @@ static fc_status refresh_leaves(void *context, int64_t begin, int64_t end, int w
     const fc_site_index *index = job->pairs->index;
     fc_site_query queries[FC_LEAF_SITES];
     /* In few dimensions, queries from different leaves have too little in common. */
-    const bool leaves_apart = index->sites->n_columns <= 3;
+    const bool leaves_apart = index->sites->n_columns <= FC_FEW_COLUMNS;
     int count = 0;
     for (const fc_site_leaf *leaf = index->leaves + begin; leaf < index->leaves + end; leaf++)
         for (uint32_t lanes = leaf->live; lanes; lanes &= lanes - 1) {
             int32_t site = leaf->sites[fc_lowest_bit(lanes)];
             queries[count] = fc_query_of_site(index->sites, site, INFINITY);
-            count += (!job->wanted || job->wanted[site]) && !fc_is_current(job->pairs, site);
+            count +=
+                (!job->wanted || atomic_load_explicit(&job->wanted[site], memory_order_relaxed)) &&
+                !fc_is_current(job->pairs, site);
             if (count == FC_LEAF_SITES || (count && leaves_apart && !(lanes & (lanes - 1)))) {
                 FC_TRY(answer(job, queries, count, worker));
                 count = 0;
@@ -63,7 +65,7 @@ static fc_status refresh_leaves(void *context, int64_t begin, int64_t end, int w
     return answer(job, queries, count, worker);
 }
 
-fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, const bool *wanted, int64_t *n_searches) {
+fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, atomic_bool *wanted, int64_t *n_searches) {
     const fc_site_index *index = pairs->index;
     refreshing job = {run, pairs, wanted, 0};
     /* With few searches to do, a task takes enough leaves to fill half a group. */

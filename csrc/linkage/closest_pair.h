@@ -33,7 +33,7 @@ FC_INLINE bool fc_is_current(const fc_pairs *pairs, int32_t cluster) {
 /* Searches in parallel for each wanted cluster (all, for NULL) whose neighbour is out of date, and
  * replaces a guess at the number of searches with their count. Each cluster must be its one site,
  * and the heap not yet started. */
-fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, const bool *wanted, int64_t *n_searches);
+fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, atomic_bool *wanted, int64_t *n_searches);
 
 /* Starts the heap, with every cluster that owns a site. Sites' rows are below n_rows. */
 fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows);

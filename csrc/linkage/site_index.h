@@ -8,7 +8,7 @@
 
 #include "linkage/sites.h"
 
-enum { FC_LEAF_SITES = 32, FC_FANOUT = 8, FC_SCRATCH_ROWS = FC_LEAF_SITES + 4 };
+enum { FC_LEAF_SITES = 32, FC_FANOUT = 8, FC_FEW_COLUMNS = 3, FC_SCRATCH_ROWS = FC_LEAF_SITES + 4 };
 
 typedef struct {
     float owner_tags[FC_LEAF_SITES];

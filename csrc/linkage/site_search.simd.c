@@ -8,7 +8,7 @@
 #include "simd/vec.h"
 
 enum { LEAF_VECTORS = FC_LEAF_SITES / VF_LANES };
-enum { FEW_COLUMNS = 3, BLOCK = LEAF_VECTORS <= 2 ? 4 : 2 /* queries that share loads */ };
+enum { BLOCK = LEAF_VECTORS <= 2 ? 4 : 2 /* queries that share loads */ };
 
 /* 2050 e^2 for each of two sources of error, as a share of the squared size of what was rounded. */
 #define POSITION_SLACK 0x1p-88
@@ -98,7 +98,7 @@ FC_INLINE void leaf_squares(const search *s, const double *position, int32_t lea
     vf others[LEAF_VECTORS];
     for (int v = 0; v < LEAF_VECTORS; v++)
         sums[v] = others[v] = vf_zero();
-    if (d <= FEW_COLUMNS) {
+    if (d <= FC_FEW_COLUMNS) {
         for (int64_t c = 0; c < d; c++)
             add_squares(sums, columns + c * FC_LEAF_SITES, (float)(position[c] - origin[c]));
         return;
@@ -161,7 +161,7 @@ FC_INLINE void scan_leaf(search *s, int q, int32_t leaf, int64_t d) {
 
 FC_INLINE void scan_leaf_together(search *s, uint32_t group, int32_t leaf, int64_t d) {
     const float *columns = s->index->coordinates + leaf * d * FC_LEAF_SITES;
-    while (d > FEW_COLUMNS && fc_count_bits(group) >= BLOCK) {
+    while (d > FC_FEW_COLUMNS && fc_count_bits(group) >= BLOCK) {
         int members[BLOCK];
         const float *narrow[BLOCK];
         vf sums[BLOCK][LEAF_VECTORS];

@@ -56,7 +56,7 @@ fc_status fc_sites_of_rows(fc_run *run, const fc_space *space, const double *wei
     FC_NEW(run, job.hashes, n);
     FC_TRY(fc_parallel_for(run, n, fc_ceil_div(CELLS_PER_TASK, d), hash_rows, &job));
     uint64_t mask = 15;
-    while (mask < 4 * (uint64_t)n)
+    while (mask < 2 * (uint64_t)n)
         mask = 2 * mask + 1;
     int32_t *table; /* a site plus 1, or 0 */
     FC_NEW_ZEROED(run, table, (int64_t)mask + 1);
