@@ -210,6 +210,8 @@ fc_status FC_SIMD(cf_insert_rows)(fc_run *run, fc_cf_tree *tree, const fc_points
     switch (points->n_columns) {
     case 2:
         return insert_rows(run, tree, *points, weights, begin, end, 2, query);
+        /* Each copy is slow to compile with a sanitizer, and long with narrow vectors. */
+#if VD_LANES >= 4 && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     case 3:
         return insert_rows(run, tree, *points, weights, begin, end, 3, query);
     case 4:
@@ -218,6 +220,7 @@ fc_status FC_SIMD(cf_insert_rows)(fc_run *run, fc_cf_tree *tree, const fc_points
         return insert_rows(run, tree, *points, weights, begin, end, 8, query);
     case 16:
         return insert_rows(run, tree, *points, weights, begin, end, 16, query);
+#endif
     default:
         return insert_rows(run, tree, *points, weights, begin, end, points->n_columns, tree->query);
     }

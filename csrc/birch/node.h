@@ -90,8 +90,11 @@ FC_INLINE cf_margin cf_prepare(const cf_node *node, cf_view x, int64_t d, bool m
 FC_INLINE void cf_mirror(cf_node *node, int32_t slot, int64_t d, float *scratch) {
     float *lane = cf_lane(node, slot, d);
     cf_project(node, cf_view_of(cf_entry(node, slot, d), d), d, false, scratch);
-    FC_UNROLL
-    for (int64_t j = 0; j < d; j++)
+    int64_t j = 0;
+    for (; j + 4 <= d; j += 4)
+        for (int64_t k = j; k < j + 4; k++)
+            lane[k * CF_BLOCK] = scratch[k];
+    for (; j < d; j++)
         lane[j * CF_BLOCK] = scratch[j];
 }
 
