@@ -183,9 +183,12 @@ def knee(distances: Floats) -> float:
     curve = np.sort(distances[(distances > 0) & np.isfinite(distances)])
     if not len(curve):
         return 0.0
-    heights = np.log(curve / curve[len(curve) // 2])[len(curve) // 2 :]
+    # Near-copies at the bottom and a few wild rows at the top would tilt the chord. The logarithm
+    # keeps a heavy tail from hiding the bend.
+    curve = curve[len(curve) // 4 : len(curve) - len(curve) // 500]
+    heights = np.log(curve / curve[0])
     below_chord = np.linspace(0, heights[-1], len(heights)) - heights
-    return float(curve[len(curve) // 2 + below_chord.argmax()])
+    return float(curve[below_chord.argmax()])
 
 
 def _check_rank(k: Any, name: str, space: Space) -> int:

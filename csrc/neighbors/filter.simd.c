@@ -21,17 +21,8 @@ void FC_SIMD(fc_center_row)(const double *row, const double *pivot, int64_t n_co
         offset[c] = (float)((row[c] - pivot[c]) * scale);
 }
 
-typedef struct {
-    const float *offsets[FC_BLOCK];
-    /* A product is near if it reaches a query's and a row's share of the bound together. */
-    float query_maybe[FC_BLOCK], query_surely[FC_BLOCK], row_maybe[FC_BLOCK], row_surely[FC_BLOCK];
-    uint32_t maybe[FC_BLOCK], surely[FC_BLOCK];
-} products;
-
-FC_INLINE void multiply(int n_rows, products *p, int first, const float *block, int64_t d) {
-    const float *rows[ROWS];
-    uint32_t maybe[ROWS] = {0}, surely[ROWS] = {0};
-    FC_UNROLL for (int r = 0; r < n_rows; r++) rows[r] = p->offsets[first + r];
+FC_INLINE void multiply(int n_rows, const float *const *rows, const float *block, int64_t d,
+                        float *out) {
     for (int lane = 0; lane < FC_BLOCK; lane += SPAN) {
         vf sums[ROWS][2];
         FC_UNROLL for (int r = 0; r < n_rows; r++) sums[r][0] = sums[r][1] = vf_zero();
@@ -45,65 +36,64 @@ FC_INLINE void multiply(int n_rows, products *p, int first, const float *block, 
             }
         }
         FC_UNROLL for (int r = 0; r < n_rows; r++) {
-            FC_UNROLL for (int v = 0; v < 2; v++) {
-                const int at = lane + v * VF_LANES;
-                const vf lower =
-                    vf_add(vf_set(p->query_maybe[first + r]), vf_load(p->row_maybe + at));
-                const vf upper =
-                    vf_add(vf_set(p->query_surely[first + r]), vf_load(p->row_surely + at));
-                maybe[r] |= vf_bits(vf_le(lower, sums[r][v])) << at;
-                surely[r] |= vf_bits(vf_le(upper, sums[r][v])) << at;
-            }
+            vf_store(out + r * FC_BLOCK + lane, sums[r][0]);
+            vf_store(out + r * FC_BLOCK + lane + VF_LANES, sums[r][1]);
         }
     }
-    FC_UNROLL for (int r = 0; r < n_rows; r++) {
-        p->maybe[first + r] = maybe[r];
-        p->surely[first + r] = surely[r];
+}
+
+static void multiply_all(int count, const float *const *rows, const float *block, int64_t d,
+                         float *out) {
+    int done = 0;
+    for (; done + ROWS <= count; done += ROWS)
+        multiply(ROWS, rows + done, block, d, out + done * FC_BLOCK);
+    for (; done + ROWS / 2 <= count; done += ROWS / 2)
+        multiply(ROWS / 2, rows + done, block, d, out + done * FC_BLOCK);
+    for (; done + 2 <= count; done += 2)
+        multiply(2, rows + done, block, d, out + done * FC_BLOCK);
+    if (done < count)
+        multiply(1, rows + done, block, d, out + done * FC_BLOCK);
+}
+
+/* The places where share * |b|^2 + rest <= a.b */
+FC_INLINE uint32_t reaching(const float *products, const float *squares, double share,
+                            double rest) {
+    uint32_t bits = 0;
+    for (int i = 0; i < FC_BLOCK; i += VF_LANES) {
+        const vf bound = vf_fma(vf_load(squares + i), vf_set((float)share), vf_set((float)rest));
+        bits |= vf_bits(vf_le(bound, vf_load(products + i))) << i;
     }
+    return bits;
 }
 
 uint32_t FC_SIMD(fc_filter_block)(fc_walk *walk, const fc_centered *centered, uint32_t queries,
                                   int64_t block, uint32_t *near) {
     const fc_index *index = walk->index;
     const int64_t d = fc_dimensions(index->space), first_place = block * FC_BLOCK;
-    const double error = (double)(d + 16) * 0x1p-23, scale = centered->scale;
-    const float *rows = index->pivots->offsets + first_place * d;
-    products p;
-    int count = 0, done = 0;
-    for (int i = 0; i < FC_BLOCK; i += VF_LANES) {
-        const vf squares = vf_load(index->pivots->squares + first_place + i);
-        vf_store(p.row_maybe + i, vf_mul(squares, vf_set((float)((1 - error) / 2))));
-        vf_store(p.row_surely + i, vf_mul(squares, vf_set((float)((1 + error) / 2))));
-    }
-    FC_FOR_EACH_BIT(slot, queries) {
-        const double square = FC_MIN(centered->squares[slot], LARGEST_SQUARE);
-        const double limit = FC_MIN(walk->batch.limits[slot] * scale * scale, 8 * LARGEST_SQUARE);
-        p.offsets[count] = centered->offsets + slot * d;
-        p.query_maybe[count] = (float)(((1 - error) * square - limit - UNDERFLOW_SLACK) / 2);
-        p.query_surely[count++] = (float)(((1 + error) * square - limit + UNDERFLOW_SLACK) / 2);
-    }
-    for (; done + ROWS <= count; done += ROWS)
-        multiply(ROWS, &p, done, rows, d);
-    for (; done + ROWS / 2 <= count; done += ROWS / 2)
-        multiply(ROWS / 2, &p, done, rows, d);
-    for (; done + 2 <= count; done += 2)
-        multiply(2, &p, done, rows, d);
-    if (done < count)
-        multiply(1, &p, done, rows, d);
+    const double error = (double)(d + 16) * 0x1p-23, less = (1 - error) / 2, more = (1 + error) / 2;
+    const double limit_scale = centered->scale * centered->scale / 2;
+    const float *squares = index->pivots->squares + first_place, *rows[FC_BLOCK];
+    float products[FC_BLOCK * FC_BLOCK], *line = products;
     uint32_t found = 0;
-    count = 0;
+    int count = 0;
+    FC_FOR_EACH_BIT(slot, queries) { rows[count++] = centered->offsets + slot * d; }
+    multiply_all(count, rows, index->pivots->offsets + first_place * d, d, products);
     FC_FOR_EACH_BIT(slot, queries) {
-        const bool trusted = centered->squares[slot] < LARGEST_SQUARE && error < 0.5;
-        const uint32_t surely = trusted ? p.surely[count] : 0;
-        uint32_t bits = (trusted ? p.maybe[count] : UINT32_MAX) & index->members[block];
-        FC_FOR_EACH_BIT(i, bits & ~surely) {
+        const double square = centered->squares[slot], limit = walk->batch.limits[slot];
+        const double half_limit = FC_MIN(limit * limit_scale, 4 * LARGEST_SQUARE);
+        uint32_t maybe = index->members[block], surely = 0;
+        if (square < LARGEST_SQUARE && error < 0.5) {
+            maybe &= reaching(line, squares, less, less * square - half_limit - UNDERFLOW_SLACK);
+            surely = reaching(line, squares, more, more * square - half_limit + UNDERFLOW_SLACK);
+        }
+        FC_FOR_EACH_BIT(i, maybe & ~surely) {
             double reduced = fc_reduced_distance(walk->queries, walk->batch.rows[slot],
                                                  index->space, index->rows[first_place + i]);
-            bits ^= (uint32_t)(reduced > walk->batch.limits[slot]) << i;
+            maybe ^= (uint32_t)(reduced > limit) << i;
         }
-        near[slot] = bits;
-        found |= (uint32_t)(bits != 0) << slot;
-        count++;
+        near[slot] = maybe;
+        found |= (uint32_t)(maybe != 0) << slot;
+        line += FC_BLOCK;
     }
     return found;
 }

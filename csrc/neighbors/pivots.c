@@ -34,12 +34,12 @@ static fc_status assign_rows(void *context, int64_t begin, int64_t end, int work
         const int64_t width = FC_MIN(TILE_WIDTH, a->pivots->count - first);
         fc_reduced_tile(a->run, &gathered, NULL, 0, count, a->pivots, first, first + width, tile,
                         TILE_WIDTH);
-        for (int64_t j = 0; j < width; j++)
-            for (int64_t i = 0; i < count; i++)
-                if (tile[i * TILE_WIDTH + j] < least[i]) {
-                    least[i] = tile[i * TILE_WIDTH + j];
-                    a->nearest[begin + i] = (int32_t)(first + j);
-                }
+        for (int64_t i = 0; i < count; i++) {
+            const int at = FC_KERNEL(a->run->isa, fc_lower_least)(tile + i * TILE_WIDTH, (int)width,
+                                                                  &least[i]);
+            if (at >= 0)
+                a->nearest[begin + i] = (int32_t)(first + at);
+        }
         FC_TRY(fc_check(a->run));
     }
     for (int64_t i = 0; a->distances && i < count; i++)
@@ -199,7 +199,7 @@ static fc_status sort_into_groups(layout *l) {
     FC_NEW_ZEROED(run, l->firsts, k + 1);
     FC_NEW_ZEROED(run, pivots->starts, k + 1);
     FC_NEW(run, pivots->scales, k);
-    FC_NEW_ZEROED(run, pivots->radii, k);
+    FC_NEW_ZEROED(run, pivots->radii, fc_round_up(k, FC_GROUP));
     FC_TRY(fc_nearest_pivots(run, &pivots->panel, l->rows, l->order, l->distances));
     for (int64_t i = 0; i < n; i++) {
         keys[i] = (uint64_t)l->order[i] << 22 | fc_key_of_double(l->distances[i]) >> 42;

@@ -5,7 +5,7 @@
 #include "neighbors/methods.h"
 
 /* Where the methods' times cross, by measurement. */
-enum { TREE_COLUMNS = 10, TREE_COLUMNS_UNFILTERED = 16, ROWS_FOR_PIVOTS = 1024, FEW_QUERIES = 32 };
+enum { TREE_COLUMNS = 16, TREE_COLUMNS_UNFILTERED = 48, ROWS_FOR_PIVOTS = 1024, FEW_QUERIES = 32 };
 
 /* Then a scan ends early for every row, while a list would name them all. */
 static bool nearly_all_are_near(fc_rows rows, double radius) {
@@ -202,7 +202,7 @@ static fc_status walk_batches(void *context, int64_t begin, int64_t end, int wor
             walk.batch.rows[slot] = fc_row_at(s->queries, FC_MIN(first + slot, end - 1));
         fc_start_batch(&walk);
         FC_TRY(index->method == FC_TREE     ? FC_KERNEL(s->run->isa, fc_walk_tree)(&walk)
-               : index->method == FC_PIVOTS ? fc_walk_pivots(&walk)
+               : index->method == FC_PIVOTS ? FC_KERNEL(s->run->isa, fc_walk_pivots)(&walk)
                                             : walk_scan(&walk));
         FC_TRY(fc_finish_batch(&walk));
     }
@@ -224,8 +224,7 @@ fc_status fc_search(fc_run *run, const char *stage, const fc_index *index, const
         FC_NEW(run, order, queries->count);
         FC_TRY(sort_by_home(&s, order));
     }
-    s.scratch_size =
-        index->pivots ? fc_pivots_scratch(index) : FC_BLOCK * fc_dimensions(index->space);
+    s.scratch_size = FC_BLOCK * fc_dimensions(index->space) * 3 / 2;
     FC_NEW(run, s.scratch, s.scratch_size * fc_workers(run));
     const int64_t grain = FC_BLOCK * (index->method == FC_TREE ? 16 : 1);
     FC_TRY(fc_parallel_stage(run, stage, s.queries.count, grain, walk_batches, &s));

@@ -59,6 +59,19 @@ static double minkowski(const fc_space *a, int64_t row_a, const fc_space *b, int
     return widest * pow(total, 1 / p);
 }
 
+static double sum_of_squares(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
+    enum { PIECE = 32 };
+    double total = 0, scratch[2][PIECE];
+    for (int64_t first = 0; first < a->points.n_columns; first += PIECE) {
+        const int64_t count = FC_MIN(PIECE, a->points.n_columns - first);
+        const double *x = fc_coordinates(a, row_a, first, count, scratch[0]);
+        const double *y = fc_coordinates(b, row_b, first, count, scratch[1]);
+        for (int64_t i = 0; i < count; i++)
+            total += (x[i] - y[i]) * (x[i] - y[i]);
+    }
+    return total;
+}
+
 double fc_reduced_distance(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
     const int64_t n_columns = a->points.n_columns;
     double total = 0;
@@ -82,11 +95,7 @@ double fc_reduced_distance(const fc_space *a, int64_t row_a, const fc_space *b, 
             total += GAP(column) > 0;
         return total;
     default:
-        for (int64_t column = 0; column < n_columns; column++) {
-            double gap = GAP(column);
-            total += gap * gap;
-        }
-        return total;
+        return sum_of_squares(a, row_a, b, row_b);
     }
 }
 

@@ -65,18 +65,18 @@ FC_INLINE double fc_coordinate(const fc_space *space, int64_t row, int64_t colum
 /* Columns [first, first + count) of a row: in place where they are stored so, else in `scratch`. */
 FC_INLINE const double *fc_coordinates(const fc_space *space, int64_t row, int64_t first,
                                        int64_t count, double *scratch) {
-    const fc_points part = {space->points.values, 0, 1, space->points.is_float32};
     const int64_t start = row * space->points.n_columns + first;
-    if (!space->lengths && !part.is_float32)
-        return (const double *)part.values + start;
-    if (space->lengths) {
-        const double length = space->lengths[row];
+    const double *wide = scratch;
+    if (space->points.is_float32)
         for (int64_t i = 0; i < count; i++)
-            scratch[i] = fc_point_value(&part, start + i, 0) / length;
-    } else {
-        for (int64_t i = 0; i < count; i++)
-            scratch[i] = ((const float *)part.values)[start + i];
-    }
+            scratch[i] = ((const float *)space->points.values)[start + i];
+    else
+        wide = (const double *)space->points.values + start;
+    if (!space->lengths)
+        return wide;
+    const double length = space->lengths[row];
+    for (int64_t i = 0; i < count; i++)
+        scratch[i] = wide[i] / length;
     return scratch;
 }
 

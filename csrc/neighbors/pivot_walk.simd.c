@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "neighbors/methods.h"
+#include "simd/vec.h"
 
 enum { STRIP = 32 };
 
@@ -13,14 +14,10 @@ typedef struct {
     fc_walk *walk;
     fc_space points; /* the batch's coordinates, by slot */
     int32_t slots[FC_BLOCK];
-    double distances[STRIP][FC_BLOCK]; /* to the pivots of the strip */
+    double distances[FC_BLOCK]; /* to the pivot in hand */
     double radii[FC_BLOCK], error;
     fc_centered centered;
 } pivot_walk;
-
-int64_t fc_pivots_scratch(const fc_index *index) {
-    return FC_BLOCK * fc_dimensions(index->space) * 3 / 2;
-}
 
 static double as_distance(const pivot_walk *w, double reduced) {
     return fc_sums_squares(&w->points) ? sqrt(FC_MAX(reduced, 0)) : reduced;
@@ -33,26 +30,24 @@ static void update_radii(pivot_walk *w, uint32_t queries) {
     }
 }
 
-static uint32_t reach_shell(const pivot_walk *w, const double *distances, uint32_t queries,
-                            double inner, double outer) {
+static uint32_t reach_shell(const pivot_walk *w, double inner, double outer) {
+    const vd least = vd_set(inner * (1 - w->error)), greatest = vd_set(outer * (1 + w->error));
     uint32_t within = 0;
-    inner *= 1 - w->error;
-    outer *= 1 + w->error;
-    FC_FOR_EACH_BIT(slot, queries) {
-        within |= (uint32_t)((distances[slot] <= outer + w->radii[slot]) &
-                             (distances[slot] >= inner - w->radii[slot]))
+    for (int slot = 0; slot < FC_BLOCK; slot += VD_LANES) {
+        const vd distance = vd_load(w->distances + slot), radius = vd_load(w->radii + slot);
+        within |= vd_bits(vd_both(vd_le(distance, vd_add(greatest, radius)),
+                                  vd_le(vd_sub(least, radius), distance)))
                   << slot;
     }
     return within;
 }
 
-static uint32_t cover_group(pivot_walk *w, const double *distances, uint32_t queries,
-                            int64_t group) {
+static uint32_t cover_group(pivot_walk *w, uint32_t queries, int64_t group) {
     fc_walk *walk = w->walk;
     const fc_pivots *pivots = walk->index->pivots;
     uint32_t covered = 0;
     FC_FOR_EACH_BIT(slot, queries) {
-        double farthest = (distances[slot] + pivots->radii[group]) * (1 + 3 * w->error) + 1e-149;
+        double farthest = (w->distances[slot] + pivots->radii[group]) * (1 + 3 * w->error) + 1e-149;
         covered |= (uint32_t)(farthest <= w->radii[slot]) << slot;
     }
     if (covered)
@@ -61,18 +56,16 @@ static uint32_t cover_group(pivot_walk *w, const double *distances, uint32_t que
     return covered;
 }
 
-static void center_queries(pivot_walk *w, const double *distances, uint32_t queries,
-                           int64_t group) {
+static void center_queries(pivot_walk *w, uint32_t queries, int64_t group) {
     const fc_pivots *pivots = w->walk->index->pivots;
     const int64_t d = pivots->panel.n_columns;
     const double *pivot = (const double *)pivots->space.points.values + group * d;
     const double scale = w->centered.scale = pivots->scales[group];
     FC_FOR_EACH_BIT(slot, queries) {
-        const double length = distances[slot] * scale;
+        const double length = w->distances[slot] * scale;
         w->centered.squares[slot] = length * length;
-        FC_KERNEL(w->walk->run->isa, fc_center_row)(w->walk->scratch + slot * d, pivot, d,
-                                                    length < 1e16 ? scale : 0,
-                                                    w->centered.offsets + slot * d);
+        FC_SIMD(fc_center_row)(w->walk->scratch + slot * d, pivot, d, length < 1e16 ? scale : 0,
+                               w->centered.offsets + slot * d);
     }
 }
 
@@ -80,29 +73,24 @@ static fc_status search_group(pivot_walk *w, uint32_t queries, int64_t group) {
     fc_walk *walk = w->walk;
     const fc_pivots *pivots = walk->index->pivots;
     const int64_t begin = pivots->starts[group], end = pivots->starts[group + 1];
-    const double *distances = w->distances[group % STRIP];
-    queries = begin < end ? reach_shell(w, distances, queries, 0, pivots->radii[group]) : 0;
-    queries = fc_wanted(walk, queries, begin, end);
+    queries = begin < end ? fc_wanted(walk, queries, begin, end) : 0;
     if (queries && walk->visitor->cover)
-        queries ^= cover_group(w, distances, queries, group);
+        queries ^= cover_group(w, queries, group);
     if (!queries)
         return FC_OK;
     const int64_t own = group == walk->home ? walk->batch.block : -1;
     uint32_t centered = 0, near[FC_BLOCK];
     for (int64_t step = begin; step < end && queries & walk->batch.active; step++) {
         const int64_t block = own < 0 || step > own ? step : step == begin ? own : step - 1;
-        uint32_t asking = reach_shell(w, distances, queries & walk->batch.active,
-                                      pivots->inner[block], pivots->outer[block]);
+        uint32_t asking = queries & reach_shell(w, pivots->inner[block], pivots->outer[block]);
         if (!(asking = fc_wanted(walk, asking, block, block + 1)))
             continue;
         if (pivots->offsets) {
-            center_queries(w, distances, asking & ~centered, group);
+            center_queries(w, asking & ~centered, group);
             centered |= asking;
-            asking =
-                FC_KERNEL(walk->run->isa, fc_filter_block)(walk, &w->centered, asking, block, near);
+            asking = FC_SIMD(fc_filter_block)(walk, &w->centered, asking, block, near);
         } else {
-            asking = FC_KERNEL(walk->run->isa, fc_scan_block)(walk, &w->points, w->slots, asking,
-                                                              block, near);
+            asking = FC_SIMD(fc_scan_block)(walk, &w->points, w->slots, asking, block, near);
         }
         FC_TRY(fc_meet(walk, asking, block, near));
     }
@@ -126,21 +114,34 @@ static fc_status search_groups(pivot_walk *w, int64_t begin, int64_t end, int64_
     FC_FOR_EACH_BIT(slot, queries) { asking[count++] = (int32_t)slot; }
     (fc_sums_squares(&w->points) ? fc_tile : fc_reduced_tile)(
         w->walk->run, &w->points, asking, 0, count, &pivots->panel, aligned, end, tile, STRIP);
-    for (int i = 0; i < count; i++)
-        for (int64_t group = begin; group < end; group++)
-            w->distances[group % STRIP][asking[i]] = tile[i * STRIP + group - aligned];
-    for (int64_t group = begin; group < end; group++)
-        if (group != skipped)
-            FC_TRY(search_group(w, queries & w->walk->batch.active, group));
+    uint32_t reaching[STRIP] = {0}, groups = 0; /* the lines that reach each group's ball */
+    for (int i = 0; i < count; i++) {
+        uint32_t reached = 0;
+        for (int j = 0; j < end - aligned; j += VD_LANES) {
+            const vd outer = vd_mul(vd_load(pivots->radii + aligned + j), vd_set(1 + w->error));
+            reached |= vd_bits(vd_le(vd_load(tile + i * STRIP + j),
+                                     vd_add(outer, vd_set(w->radii[asking[i]]))))
+                       << j;
+        }
+        FC_FOR_EACH_BIT(j, reached) { reaching[j] |= (uint32_t)1 << i; }
+        groups |= reached;
+    }
+    FC_FOR_EACH_BIT(j, groups & fc_first_bits(end - aligned) & ~fc_first_bits(begin - aligned)) {
+        uint32_t slots = 0;
+        FC_FOR_EACH_BIT(i, reaching[j]) {
+            w->distances[asking[i]] = tile[i * STRIP + j];
+            slots |= (uint32_t)1 << asking[i];
+        }
+        if (aligned + j != skipped)
+            FC_TRY(search_group(w, slots, aligned + j));
+    }
     return fc_meet(w->walk, 0, 0, NULL);
 }
 
-fc_status fc_walk_pivots(fc_walk *walk) {
+fc_status FC_SIMD(fc_walk_pivots)(fc_walk *walk) {
     const fc_pivots *pivots = walk->index->pivots;
     const int64_t d = pivots->panel.n_columns, k = pivots->panel.count;
-    pivot_walk w;
-    w.walk = walk;
-    w.points = pivots->space;
+    pivot_walk w = {.walk = walk, .points = pivots->space};
     w.points.points.values = walk->scratch;
     w.error = (double)(d + 64) * 0x1p-48;
     w.centered.offsets = (float *)(walk->scratch + FC_BLOCK * d);
@@ -155,4 +156,17 @@ fc_status fc_walk_pivots(fc_walk *walk) {
     for (int64_t begin = 0; begin < k && walk->batch.active; begin += STRIP)
         FC_TRY(search_groups(&w, begin, FC_MIN(begin + STRIP, k), walk->home));
     return FC_OK;
+}
+
+int FC_SIMD(fc_lower_least)(const double *line, int width, double *least) {
+    vd lowest = vd_load(line);
+    for (int j = VD_LANES; j < width; j += VD_LANES)
+        lowest = vd_min(lowest, vd_load(line + j));
+    if (vd_least(lowest) >= *least)
+        return -1;
+    *least = vd_least(lowest);
+    uint64_t places = 0;
+    for (int j = 0; j < width; j += VD_LANES)
+        places |= (uint64_t)vd_bits(vd_eq(vd_load(line + j), vd_set(*least))) << j;
+    return fc_lowest_bit(places);
 }

@@ -1,0 +1,50 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import fastclust as fc
+from tests.helpers import col
+
+
+def blobs_in_noise(n, d, noise):
+    rng = np.random.default_rng(d)
+    truth = np.where(rng.random(n) < noise, -1, rng.integers(4, size=n))
+    X = 20 * np.c_[truth // 2, truth % 2, np.zeros((n, d - 2))] + rng.normal(size=(n, d))
+    X[truth < 0] = rng.uniform(-20, 40, (np.sum(truth < 0), d))
+    return X, truth
+
+
+@pytest.mark.parametrize(("n", "d", "noise"), [(30_000, 2, 0.05), (3000, 2, 0.3), (2000, 30, 0.1)])
+def test_blobs_are_told_from_noise(n, d, noise):
+    X, truth = blobs_in_noise(n, d, noise)
+    assert adjusted_rand_score(truth, fc.dbscan(X, fc.suggest_eps(X, 15), 15).labels) > 0.85
+
+
+def test_copies_and_a_wild_row_hardly_move_it():
+    X, _ = blobs_in_noise(3000, 2, 0.1)
+    spoiled = np.r_[X, np.full((6000, 2), 500), [[1e12, 0]]]
+    assert fc.suggest_eps(spoiled) == pytest.approx(fc.suggest_eps(X), rel=0.1)
+    assert fc.suggest_eps(X * 1024) == fc.suggest_eps(X) * 1024
+
+
+def test_degenerate_curves():
+    assert fc.suggest_eps(col(1, 1, 2, 2), 2) == fc.suggest_eps(col(7), 1) == 0
+    assert fc.suggest_eps(col(0, 3, 6), 1) == 3
+    assert fc.suggest_eps(np.r_[np.zeros((200_000, 1)), col(4)], 2) == 4
+
+
+def test_chameleon(data_dir):
+    frame = pd.read_csv(data_dir / "chameleon-t4.csv")
+    truth = frame.pop("class")
+    assert adjusted_rand_score(truth, fc.dbscan(frame, fc.suggest_eps(frame, 15), 15).labels) >= 0.9
+    assert adjusted_rand_score(truth, fc.dbscan(frame, 9, 15).labels) >= 0.965
+
+
+def test_gps_fixes_with_copies_and_a_heavy_tail(data_dir):
+    fixes = pd.read_csv(data_dir / "joensuu.csv")
+    eps = fc.suggest_eps(fixes, metric="geographic")
+    result = fc.dbscan(fixes, eps, metric="geographic")
+    assert 100 < eps < 1000
+    assert result.n_clusters > 20
+    assert 0.02 < np.mean(result.labels < 0) < 0.2
