@@ -57,8 +57,11 @@ def k_distances(
     label = f"suggested eps = {eps:.4g}: {np.mean(distances <= eps):.0%} of rows are core"
     ax.axhline(eps, color=ORANGE, linestyle="--", linewidth=1, label=label)
     if curve[np.isfinite(curve)].max() > 10 * eps > 0:  # or a few far rows would flatten the knee
-        ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(eps)), linscale=2)
-    ax.set(xlabel="rows, sorted", ylabel=f"k-distance, k = {k}", ylim=(0, None))
+        ax.set_yscale("log")
+        ax.set_ylim(bottom=max(curve[0], eps / 1000))
+    else:
+        ax.set_ylim(bottom=0)
+    ax.set(xlabel="rows, sorted", ylabel=f"k-distance, k = {k}")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="upper left", frameon=False)
     return ax
@@ -118,7 +121,7 @@ def theta_scan(result: fc.RockResult, *, ax: Axes | None = None) -> Axes:
     legend_below(ax, _ring(ax, chosen, scan.scores[scan.best], BLUE, f"chosen: theta = {chosen:g}"))
     ax.set_xlabel("theta")
     ax.set_ylabel("score (nats a row)", color=BLUE)
-    ax.set_ylim(min(0, 1.1 * scan.scores.min()), 1.2 * max(scan.scores.max(), 0) or 1)
+    ax.set_ylim(min(0, 1.1 * scan.scores.min()), 1.4 * max(scan.scores.max(), 0) or 1)
     twin.set_ylabel("rows clustered before refining", color=ORANGE)
     twin.set_ylim(0, 1.03)
     twin.yaxis.set_major_formatter(PercentFormatter(1))

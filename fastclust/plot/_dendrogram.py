@@ -28,6 +28,7 @@ class _Forest:
     ids: Indices | Counts  # by unit
     title: str
     weights: Counts | None = None  # the rows in each unit, where those are clusters
+    has_many_trees: bool = False  # or else all but the largest are outliers
 
     def children(self, node: int) -> list[int]:
         return [int(child) for child in self.merges[node - len(self.ids), :2]]
@@ -130,8 +131,9 @@ def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:
             "rock or divisive"
         )
     check_merges(tree.merges, len(tree.sample_indices), "merges")
-    title = "goodness" if isinstance(tree, fc.RockResult) else "distance of representatives"
-    return _Forest(tree.merges, tree.labels[tree.sample_indices], tree.sample_indices, title)
+    rows, is_rock = tree.sample_indices, isinstance(tree, fc.RockResult)
+    title = "goodness" if is_rock else "distance of representatives"
+    return _Forest(tree.merges, tree.labels[rows], rows, title, has_many_trees=is_rock)
 
 
 def _truncate(forest: _Forest, max_leaves: int) -> tuple[list[int], list[int], set[int]]:
@@ -142,7 +144,8 @@ def _truncate(forest: _Forest, max_leaves: int) -> tuple[list[int], list[int], s
         nodes, sizes = np.unique(forest.owners(), return_counts=True)
         roots = nodes[np.argsort(-sizes, kind="stable")].tolist()
         if n_units > max_leaves:
-            roots = roots[: min(3 * max_leaves // 4, max(1, int((sizes > 1).sum())))]
+            n_trees = int((sizes > 1).sum()) * forest.has_many_trees
+            roots = roots[: min(3 * max_leaves // 4, max(1, n_trees))]
     frontier, opened = sorted(-root for root in roots), set()
     while len(frontier) < max_leaves and -frontier[0] >= n_units:
         opened.add(node := -heapq.heappop(frontier))

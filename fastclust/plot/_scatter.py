@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 
 import fastclust as fc
 from fastclust._inputs.labels import Groups, read_labels
@@ -82,7 +81,8 @@ def clusters(
         xy[:, 1] = rows
 
     ax = open_axes(ax, 6.4, 4.8)
-    middles = _middles(xy, Groups(codes, groups.names))
+    drawn = Groups(codes, groups.names)
+    middles = _middles(xy, drawn)
     colors = _spread_colors(middles, len(groups))
     if details and isinstance(labels, fc.CureResult | fc.BirchResult):
         colors = 0.4 + 0.6 * colors  # paler, under the dark marks
@@ -109,14 +109,7 @@ def clusters(
         keys.append(_key("noise", color=NOISE))
     legend_below(ax, keys)
 
-    halo = [withStroke(linewidth=2, foreground="white")]
-    font: dict[str, Any] = {
-        "fontsize": 10 if len(groups) <= 20 else 7,
-        "color": "black",
-        "path_effects": halo,
-    }
-    for (x, y), name in zip(middles, groups.names, strict=False):
-        ax.text(x, y, short(name), ha="center", va="center", clip_on=True, **font, **AS_TYPED)
+    _name_clusters(ax, xy, drawn, middles)
     ax.set_xlabel(titles[0], **AS_TYPED)
     ax.set_ylabel(titles[1], **AS_TYPED)
     remark(ax, sampled(len(rows), len(points)), left_out)
@@ -164,11 +157,33 @@ def _middles(xy: Floats, groups: Groups) -> Floats:
     """The row nearest to each cluster's median, which is in the cluster even if that is a ring."""
     if not 0 < len(groups) <= _MOST_NAMED:
         return np.empty((0, 2))
-    scale = np.where(np.ptp(xy, axis=0) > 0, np.ptp(xy, axis=0), 1)
-    middles = []
+    scale, middles = _extent(xy), []
     for own in np.split(xy[groups.members], groups.starts[1:-1]):
         middles.append(own[np.hypot(*((own - np.median(own, axis=0)) / scale).T).argmin()])
     return np.array(middles)
+
+
+def _name_clusters(ax: Axes, xy: Floats, groups: Groups, middles: Floats) -> None:
+    """Names go on their clusters, or above those they would hide. Of two that clash, the larger
+    cluster's stays."""
+    font = 10 if len(groups) <= 20 else 7
+    # How many lines of text one unit of the data spans, along each axis.
+    lines = ax.bbox.size / ax.figure.dpi * 72 / font / _extent(xy)
+    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
+    look: dict[str, Any] = {"ha": "center", "va": "center", "color": "black", "bbox": box}
+    placed: list[tuple[Floats, Floats]] = []
+    for code in np.argsort(-groups.sizes[: len(middles)], kind="stable"):
+        name = short(groups.names[code])
+        rise = 1.0 * bool((np.ptp(xy[groups.codes == code], axis=0) * lines < 2).all())
+        spot, reach = middles[code] * lines + [0, rise], np.array([0.3 * len(name) + 0.1, 0.5])
+        if not any((np.abs(spot - other) < reach + room).all() for other, room in placed):
+            placed.append((spot, reach))
+            look |= {"fontsize": font, "textcoords": "offset points", **AS_TYPED}
+            ax.annotate(name, tuple(middles[code]), (0, rise * font), **look)
+
+
+def _extent(xy: Floats) -> Floats:
+    return np.where(np.ptp(xy, axis=0) > 0, np.ptp(xy, axis=0), 1)
 
 
 def _spread_colors(middles: Floats, n_clusters: int) -> Floats:

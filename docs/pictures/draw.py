@@ -1,0 +1,72 @@
+"""Draws the pictures of docs/plots.md, from generated data, into this folder."""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+import fastclust as fc
+
+
+def save(figure: Figure, name: str) -> None:
+    path = Path(__file__).with_name(f"{name}.png")
+    figure.savefig(path, dpi=80)
+    Image.open(path).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(
+        path, optimize=True
+    )
+
+
+def pair(height: float = 4.2) -> tuple[Figure, np.ndarray]:
+    return plt.subplots(1, 2, figsize=(11, height), layout="constrained")
+
+
+def rings() -> np.ndarray:
+    rng = np.random.default_rng(0)
+    angles, radii = (
+        rng.uniform(0, 2 * np.pi, 1500),
+        rng.choice([0.3, 2, 4], 1500, p=[0.1, 0.3, 0.6]),
+    )
+    on_rings = np.column_stack([np.cos(angles), np.sin(angles)]) * radii[:, None]
+    return np.vstack([on_rings + rng.normal(0, 0.13, (1500, 2)), rng.uniform(-6, 6, (120, 2))])
+
+
+def uneven_blobs() -> np.ndarray:
+    rng = np.random.default_rng(0)
+    labels = np.repeat(np.arange(5), [700, 500, 400, 250, 150])
+    centers = np.array([[0, 0], [11, 6], [1, 8], [10, -1], [19, 1]])
+    spreads = np.array([[1.5, 1.3], [1.9, 0.8], [1.1, 1], [0.9, 1.1], [0.7, 1.4]])
+    return rng.normal(centers[labels], spreads[labels])
+
+
+plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
+
+X = rings()
+figure, (left, right) = pair()
+fc.plot.k_distances(X, 8, ax=left)
+fc.plot.clusters(X, fc.dbscan(X, fc.suggest_eps(X, 8), 8), ax=right)
+save(figure, "dbscan")
+
+X = uneven_blobs()
+figure, (left, right) = pair()
+fc.plot.clusters(X, fc.cure(X, 5), ax=left)
+fc.plot.clusters(X, fc.birch(X, 5, threshold=0.8), ax=right)
+save(figure, "summaries")
+
+scan = fc.choose_k(X, range(1, 13))
+figure, (left, right) = pair()
+fc.plot.elbow(scan, ax=left)
+fc.plot.silhouettes(X, scan.labels, ax=right)
+save(figure, "choosing")
+
+figure, (left, right) = pair()
+fc.plot.dendrogram(fc.linkage(X), n_clusters=5, max_leaves=30, ax=left)
+fc.plot.similarity_matrix(X, scan.labels, max_rows=250, ax=right)
+save(figure, "structure")
+
+rock = fc.rock(fc.datasets.make_baskets(2000, 5, outliers=0.3)[0], 5)
+figure, (left, right) = pair()
+fc.plot.theta_scan(rock, ax=left)
+fc.plot.item_profile(rock, n_items=3, ax=right)
+save(figure, "rock")
