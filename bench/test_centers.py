@@ -84,7 +84,7 @@ def test_arithmetic_rate(bench):
     rate = 2 * X.size * k * (result.n_iter + 1) / seconds / 1e9
     product_rate = 2 * len(square) ** 3 / bench.time(lambda: square @ square)[0] / 1e9
     job = f"k-means, {STEPS} steps, float32"
-    bench.figure(job, "kmeans-200kx128", "GFLOP/s of the whole call", rate)
+    bench.figure(job, "kmeans-200kx128", "effective GFLOP/s of the whole call", rate)
     bench.figure(job, "kmeans-200kx128", "share of BLAS's sgemm rate", rate / product_rate)
 
 

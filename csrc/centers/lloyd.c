@@ -73,7 +73,7 @@ static fc_status assign_and_sum(void *context, int64_t begin, int64_t end, int w
 
 static fc_status reassign(lloyd *fit, bool update_follows) {
     int64_t n = fit->members->count;
-    fc_filter_set(&fit->search.filter, fit->centers, &fit->members->points);
+    fc_center_search_prepare(&fit->search);
     /* Summing a chunk at once saves a pass over memory, if chunks are enough to share out. */
     if (update_follows && fit->cells.n_chunks >= 16 * fc_workers(fit->run))
         return fc_parallel_for(fit->run, n, (int64_t)1 << fit->cells.chunk_bits, assign_and_sum,

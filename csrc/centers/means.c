@@ -11,9 +11,9 @@
 enum { CHUNK_NEW, CHUNK_SUMMED, CHUNK_MERGED };
 enum { CELL_MERGED, CELL_CHANGED, CELL_STALE };
 
-/* Chunks grow until a cluster has some dozens of rows in each, or only a few chunks are left. */
+/* Chunks grow until their cells take a few bytes a row, or only a few chunks are left. */
 int fc_chunk_bits(int64_t n, int64_t k, int64_t d) {
-    int64_t wanted = FC_MIN(k * FC_MAX(d / 2, 128), n / 16);
+    int64_t wanted = FC_MIN(FC_MAX(128 * k, fc_round_up(k, 8) * d / 2), n / 16);
     int bits = LEAST_CHUNK_BITS;
     while ((int64_t)1 << bits < wanted)
         bits++;

@@ -10,11 +10,18 @@ fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_
     *search = (fc_center_search){
         .members = members, .centers = centers, .grain = FC_MIN(grain, FC_NEAREST_BATCH)};
     FC_NEW(run, search->exact_tiles, d * FC_EXACT_TILE_ROWS * fc_workers(run));
-    return fc_filter_open(run, &search->filter, d, centers->count);
+    FC_TRY(fc_filter_open(run, &search->filter, d, centers->count));
+    return centers->manhattan ? FC_OK : fc_coarse_open(run, &search->coarse, d, centers->count);
+}
+
+void fc_center_search_prepare(fc_center_search *search) {
+    fc_filter_set(&search->filter, search->centers, &search->members->points);
+    fc_coarse_set(&search->coarse, &search->filter, search->members->points.n_columns);
 }
 
 void fc_center_search_close(fc_run *run, fc_center_search *search) {
     fc_filter_close(run, &search->filter);
+    fc_coarse_close(run, &search->coarse);
     fc_free(run, search->exact_tiles);
 }
 
@@ -40,7 +47,7 @@ fc_status fc_search_all(fc_run *run, fc_center_search *search, bool reports, int
                         double *leads) {
     labelling job = {search, run->isa, labels, leads};
     int64_t n = search->members->count;
-    fc_filter_set(&search->filter, search->centers, &search->members->points);
+    fc_center_search_prepare(search);
     return reports ? fc_parallel_stage(run, "labelling", n, search->grain, label_rows, &job)
                    : fc_parallel_for(run, n, search->grain, label_rows, &job);
 }

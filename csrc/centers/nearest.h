@@ -2,7 +2,7 @@
 #ifndef FC_CENTERS_NEAREST_H
 #define FC_CENTERS_NEAREST_H
 
-#include "centers/filter.h"
+#include "centers/coarse.h"
 
 #define FC_NEAREST_BATCH 2048
 #define FC_EXACT_TILE_ROWS 16
@@ -13,13 +13,15 @@ typedef struct {
     const fc_members *members;
     const fc_centers *centers;
     fc_filter filter;
+    fc_coarse_filter coarse;
     double *exact_tiles; /* scratch for each worker */
     int64_t grain;       /* the rows of a task, at most FC_NEAREST_BATCH */
 } fc_center_search;
 
-/* Call fc_filter_set after opening, and whenever the centres have moved. */
 fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_members *members,
                                 const fc_centers *centers);
+/* Call this after opening, and whenever the centres have moved. */
+void fc_center_search_prepare(fc_center_search *search);
 void fc_center_search_close(fc_run *run, fc_center_search *search);
 
 /* For each of at most FC_NEAREST_BATCH rising positions: its label, and a lower bound on how much
@@ -28,7 +30,7 @@ FC_DECLARE_KERNEL(void, fc_nearest_batch,
                   (const fc_center_search *search, const int32_t *positions, int count, int worker,
                    int32_t *labels, double *leads));
 
-/* Sets the filter and does the same for every row. `leads` may be NULL. */
+/* Prepares the search and does the same for every row. `leads` may be NULL. */
 fc_status fc_search_all(fc_run *run, fc_center_search *search, bool reports, int32_t *labels,
                         double *leads);
 

@@ -1,20 +1,23 @@
-/* Distances and their argmin in one register-blocked pass. The float32 filter settles a row when
- * its best centre's upper bound is below every other lower bound. The rest, ties among them, get
- * the distance of record to every centre. */
+/* Distances and their argmin in one register-blocked pass. A filter, in 16 bits and then in
+ * float32, settles a row when its best centre's upper bound is below every other lower bound. The
+ * rest, ties among them, get the distance of record to every centre. */
 #include "centers/nearest.h"
 
-#include "centers/filter_tile.h"
+#include "centers/coarse_tile.h"
 
 #define EXACT_CENTERS 4
 
 /* Positive leads are settled. The others have no label yet. */
-static void filter_tile(const fc_center_search *search, const int32_t *positions, int remaining,
-                        float *tile, int32_t *labels, double *leads) {
+FC_INLINE void filter_tile(const fc_center_search *search, const int32_t *positions, int remaining,
+                           bool coarsely, float *tile, int32_t *labels, double *leads) {
     const fc_filter *filter = &search->filter;
     int64_t d = search->members->points.n_columns;
     int count = FC_MIN(remaining, TILE_ROWS);
     vf norms[TILE_VECTORS], best[TILE_VECTORS], second[TILE_VECTORS], winner[TILE_VECTORS];
     pack_tile(filter, search->members, positions, count, tile, norms);
+    vf units[TILE_VECTORS];
+    if (coarsely)
+        round_tile(tile, d, norms, units);
     for (int v = 0; v < TILE_VECTORS; v++) {
         best[v] = second[v] = vf_set(INFINITY);
         winner[v] = vf_zero();
@@ -24,7 +27,10 @@ static void filter_tile(const fc_center_search *search, const int32_t *positions
     for (int64_t first = 0; first < filter->count; first += BLOCK_CENTERS) {
         fetch_some(&next, search->members);
         vf scores[BLOCK_CENTERS][TILE_VECTORS];
-        score_block(filter, tile, d, first, scores);
+        if (coarsely)
+            score_block_coarsely(filter, &search->coarse, tile, units, d, first, scores);
+        else
+            score_block(filter, tile, d, first, scores);
         FC_UNROLL
         for (int c = 0; c < BLOCK_CENTERS; c++) {
             vf number = vf_from_bits((uint32_t)(first + c));
@@ -42,6 +48,8 @@ static void filter_tile(const fc_center_search *search, const int32_t *positions
         vf base = vf_mul(norms[v], vf_set(1 - error));
         vf lower = vf_max(vf_add(second[v], base), vf_zero());
         vf score = vf_add(vf_add(best[v], base), vf_set(2 * filter->floor));
+        if (coarsely)
+            score = vf_add(score, coarse_shortfall(&search->coarse, winner[v], units[v]));
         /* The winner's |c|^2 is at most the largest, and at most 2 |x|^2 + 2 distance^2. */
         vf by_largest =
             vf_fma(vf_add(norms[v], vf_set(filter->largest_norm)), vf_set(2 * error), score);
@@ -59,6 +67,37 @@ static void filter_tile(const fc_center_search *search, const int32_t *positions
         memcpy(labels + i, numbers + i, sizeof *labels);
         leads[i] = lead[i] * unit;
     }
+}
+
+static void filter_finely(const fc_center_search *search, const int32_t *positions, int count,
+                          float *tile, int32_t *labels, double *leads) {
+    for (int at = 0; at < count; at += TILE_ROWS)
+        filter_tile(search, positions + at, count - at, false, tile, labels + at, leads + at);
+}
+
+/* Both filters in turn. Returns how many rows it got through: it gives up on data whose gaps are
+ * too fine for 16 bits. */
+static int filter_coarsely(const fc_center_search *search, const int32_t *positions, int count,
+                           float *tile, int32_t *labels, double *leads) {
+    int32_t slots[FC_NEAREST_BATCH], again[FC_NEAREST_BATCH], found[FC_NEAREST_BATCH];
+    double found_leads[FC_NEAREST_BATCH];
+    int done = 0, n_again = 0;
+    while (done < count && 3 * n_again <= done + TILE_ROWS) {
+        filter_tile(search, positions + done, count - done, true, tile, labels + done,
+                    leads + done);
+        for (int end = FC_MIN(done + TILE_ROWS, count); done < end; done++)
+            if (leads[done] <= 0) {
+                slots[n_again] = done;
+                again[n_again++] = positions[done];
+            }
+    }
+    if (n_again)
+        filter_finely(search, again, n_again, tile, found, found_leads);
+    for (int i = 0; i < n_again; i++) {
+        labels[slots[i]] = found[i];
+        leads[slots[i]] = found_leads[i];
+    }
+    return done;
 }
 
 FC_INLINE void exact_tile(const fc_center_search *search, const int32_t *positions,
@@ -132,8 +171,12 @@ void FC_SIMD(fc_nearest_batch)(const fc_center_search *search, const int32_t *po
                                int worker, int32_t *labels, double *leads) {
     const fc_filter *filter = &search->filter;
     float *narrow = filter->tiles + worker * filter->tile_size;
-    for (int at = 0; filter->usable && at < count; at += TILE_ROWS)
-        filter_tile(search, positions + at, count - at, narrow, labels + at, leads + at);
+    if (filter->usable) {
+        int done = search->coarse.pairs
+                       ? filter_coarsely(search, positions, count, narrow, labels, leads)
+                       : 0;
+        filter_finely(search, positions + done, count - done, narrow, labels + done, leads + done);
+    }
 
     int32_t unsettled[FC_NEAREST_BATCH];
     int left = 0;

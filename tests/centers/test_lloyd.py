@@ -37,7 +37,7 @@ def assert_as_reference(method, X, start, weights=None, **options):
 
 @both_methods
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("n", "d", "k"), [(50, 2, 1), (300, 1, 4), (500, 3, 19), (200, 21, 9)])
+@pytest.mark.parametrize(("n", "d", "k"), [(50, 2, 1), (300, 1, 4), (500, 3, 19), (300, 27, 33)])
 def test_equals_brute_force(simd, method, dtype, n, d, k):
     X = blobs(n, d).astype(dtype)
     assert_as_reference(method, X, X[:k])

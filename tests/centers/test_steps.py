@@ -37,7 +37,8 @@ def awkward_values(rng, kind, shape, dtype):
 )
 def test_nearest_centre_is_the_first_with_the_least_error(simd, kind, dtype):
     rng = np.random.default_rng(0)
-    for n, d, k in [(1, 1, 1), (99, 1, 5), (2100, 2, 9), (150, 3, 33), (70, 16, 2), (90, 37, 12)]:
+    shapes = [(1, 1, 1), (99, 1, 5), (2100, 2, 9), (70, 16, 2), (90, 37, 12), (120, 25, 33)]
+    for n, d, k in shapes:
         X = awkward_values(rng, kind, (n, d), dtype)
         anchors, others = X[rng.integers(n, size=(2, k))].astype(float)
         for share, manhattan in [(0, False), (0.5, False), (1, False), (0.5, True)]:
@@ -48,6 +49,19 @@ def test_nearest_centre_is_the_first_with_the_least_error(simd, kind, dtype):
                 labels = nearest_centers(run, Rows(X), centers)
                 assert_array_equal(labels, expected.argmin(1))
                 assert_array_equal(row_errors(run, Rows(X), labels, centers), expected.min(1))
+
+
+@pytest.mark.parametrize("d", [2, 24, 65])
+def test_rows_at_every_distance_from_a_border_fall_on_the_right_side(simd, d):
+    rng = np.random.default_rng(d)
+    centers = rng.standard_normal((40, d))
+    first = rng.integers(40, size=700)
+    second = np.argsort(errors_to(centers, centers))[first, 1]
+    share = 0.5 + rng.choice([-1, 1], 700) * np.logspace(-1, -13, 700)
+    X = centers[first] + share[:, None] * (centers[second] - centers[first])
+    with start_run(1) as run:
+        labels = nearest_centers(run, Rows(X), Centers.at(centers))
+    assert_array_equal(labels, errors_to(X, centers).argmin(1))
 
 
 @pytest.mark.parametrize("d", [1, 2, 3, 19])

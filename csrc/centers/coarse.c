@@ -1,0 +1,53 @@
+/* Rounds the filter's centres to 16 bits. See coarse.h. */
+#include "centers/coarse.h"
+
+#include <math.h>
+
+#include "simd/pairs.h"
+
+/* With fewer, rounding the rows costs about as much as it saves. */
+#define LEAST_COLUMNS 24
+#define LEAST_CENTERS 32
+
+fc_status fc_coarse_open(fc_run *run, fc_coarse_filter *coarse, int64_t d, int32_t k) {
+    *coarse = (fc_coarse_filter){0};
+    if (FC_PAIRS_ARE_FAST && d >= LEAST_COLUMNS && k >= LEAST_CENTERS) {
+        int64_t slots = fc_round_up(k, FC_FILTER_GROUP);
+        FC_NEW(run, coarse->pairs, slots * fc_ceil_div(d, 2));
+        FC_NEW(run, coarse->units, slots);
+        /* The extra 2% covers the float32 rounding of lengths and of the scaling. */
+        coarse->slack = (int32_t)(1.02 * (sqrt((double)d) * FC_COARSE_LENGTH + (double)d / 4));
+    }
+    return FC_OK;
+}
+
+void fc_coarse_close(fc_run *run, fc_coarse_filter *coarse) {
+    fc_free(run, coarse->pairs);
+    fc_free(run, coarse->units);
+}
+
+/* The shift makes truncation round to the nearest, and leaves the low 16 bits as they were. */
+FC_INLINE uint32_t rounded(double value) { return (uint32_t)(int32_t)(value + 65536.5) & 0xffff; }
+
+void fc_coarse_set(fc_coarse_filter *coarse, const fc_filter *filter, int64_t d) {
+    if (!coarse->pairs || !filter->usable)
+        return;
+    for (int64_t first = 0; first < filter->count; first += FC_FILTER_GROUP) {
+        const float *group = filter->coordinates + first * d;
+        int32_t *pairs = coarse->pairs + first * fc_ceil_div(d, 2);
+        double norms[FC_FILTER_GROUP] = {0}, factors[FC_FILTER_GROUP];
+        for (int64_t at = 0; at < d * FC_FILTER_GROUP; at += FC_FILTER_GROUP)
+            for (int c = 0; c < FC_FILTER_GROUP; c++)
+                norms[c] += (double)group[at + c] * group[at + c];
+        for (int c = 0; c < FC_FILTER_GROUP; c++) {
+            factors[c] = FC_COARSE_LENGTH / sqrt(norms[c] + FC_COARSE_LEAST_NORM);
+            coarse->units[first + c] = (float)(1 / factors[c]);
+        }
+        for (int64_t column = 0; column < d; column += 2, pairs += FC_FILTER_GROUP)
+            for (int c = 0; c < FC_FILTER_GROUP; c++) {
+                const float *low = group + column * FC_FILTER_GROUP + c;
+                double high = column + 1 < d ? low[FC_FILTER_GROUP] : 0;
+                pairs[c] = (int32_t)(rounded(*low * factors[c]) | rounded(high * factors[c]) << 16);
+            }
+    }
+}
