@@ -8,12 +8,13 @@
 
 enum { BLOCKS_FROM_ROWS = 1024, BLOCKS_UP_TO_COLUMNS = 32 };
 
-/* The index bounds the other norms by the Euclidean, which is about three times looser for each
- * further column. */
+/* Leaves filter the other norms by the Euclidean, which lets about four times as many rows through
+ * for each further column. A scan is then quicker, unless it has Minkowski's powers to take. */
 static bool index_pays(const fc_space *space) {
     int64_t d = fc_dimensions(space);
-    return fc_sums_squares(space) ||
-           (fc_has_boxes(space) && (d <= 3 || (d < 15 && space->n_rows >> 2 * (d + 1))));
+    if (fc_sums_squares(space) || !fc_has_boxes(space))
+        return fc_sums_squares(space);
+    return d <= (space->metric == FC_MINKOWSKI ? 8 : 3) || (d < 15 && space->n_rows >> 2 * (d + 1));
 }
 
 static fc_status single_linkage(fc_run *run, const fc_space *space, fc_merges *merges) {

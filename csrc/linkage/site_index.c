@@ -81,6 +81,22 @@ void fc_site_index_remove(fc_site_index *index, int32_t site) {
     index->n_live--;
 }
 
+double fc_score_in_metric(const fc_site_index *index, int32_t place, const double *low,
+                          const double *high, double error) {
+    enum { MOST_COLUMNS = 16 }; /* leaving out any others keeps it a lower bound */
+    double gaps[2 * MOST_COLUMNS] = {0};
+    const double *box = box_at(index, place);
+    int64_t d = FC_MIN(index->sites->n_columns, MOST_COLUMNS);
+    for (int64_t c = 0; c < d; c++, box += 2 * FC_FANOUT) {
+        double gap = FC_MAX(box[0] - high[c], low[c] - box[FC_FANOUT]) - error;
+        gaps[c] = FC_MAX(gap, 0);
+    }
+    fc_space ends = {index->metric->metric, 2, index->metric->parameter,
+                     .points = {gaps, 2, d, false}};
+    double distance = fc_reduced_distance(&ends, 0, &ends, 1) * (1 - 0x1p-46);
+    return distance * distance * index->stretch;
+}
+
 static fc_status tag_leaves(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     fc_site_index *index = context;

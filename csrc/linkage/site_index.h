@@ -74,6 +74,11 @@ fc_status fc_site_index_update_owners(fc_run *run, fc_site_index *index);
 FC_DECLARE_KERNEL(void, fc_site_search,
                   (const fc_site_index *index, fc_site_query *queries, int count, int worker));
 
+/* A lower bound on the metric's distance from the box [low - error, high + error] to a child's,
+ * squared and times `stretch`. */
+double fc_score_in_metric(const fc_site_index *index, int32_t place, const double *low,
+                          const double *high, double error);
+
 /* A grain for searching from every leaf, short enough even if nothing can be pruned. */
 FC_INLINE int64_t fc_leaves_per_task(const fc_site_index *index) {
     int64_t d = index->sites->n_columns;

@@ -2,8 +2,9 @@
  *
  * Boxes and float32 coordinates only give a `score` that never exceeds a pair's `reach`, its true
  * cost in the index's units. Whatever they cannot rule out is measured from anchors and offsets in
- * float64, so the answer depends neither on the tree nor on the instruction set. The bound used is
- * (r + e)^2 <= r^2 (1 + 1/1024) + 1025 e^2, for a distance r known to within e. */
+ * float64, so the answer depends neither on the tree nor on the instruction set. Leaves use the
+ * bound (r + e)^2 <= r^2 (1 + 1/1024) + 1025 e^2, for a distance r known to within e. Boxes must be
+ * far tighter, or all the sites of a distant cluster would look equally near. */
 #include "linkage/site_index.h"
 #include "simd/vec.h"
 
@@ -13,19 +14,20 @@ enum { BLOCK = LEAF_VECTORS <= 2 ? 4 : 2 /* queries that share loads */ };
 /* 2050 e^2 for each of two sources of error, as a share of the squared size of what was rounded. */
 #define POSITION_SLACK 0x1p-88
 #define COORDINATE_SLACK 0x1p-33
+#define POSITION_ERROR 0x1p-50 /* in one column, as a share of the size of what was rounded */
 #define UNDERFLOW_SLACK 1e-30
 #define LARGEST_REACH 1e38
 
 typedef struct {
     const double *position;
-    double reach, slack, lightness;
+    double reach, slack, error, lightness;
     int32_t owner, home; /* home: the leaf that was scanned first */
 } probe;
 
 typedef struct {
     const fc_site_index *index;
     fc_site_query *queries;
-    double margin;
+    double margin, leaf_margin;
     float *narrow;      /* a position less a leaf's origin */
     double *low, *high; /* the box of all the queries */
     probe all;          /* at least as demanding as each of them */
@@ -140,7 +142,8 @@ FC_INLINE void pick_from_leaf(search *s, int q, int32_t number, vf *scores, int6
         least = vf_min(least, scores[v]);
     }
     uint32_t left = leaf->live;
-    if (p->reach < LARGEST_REACH && !(left &= lanes_within(scores, (float)p->reach)))
+    if (p->reach < LARGEST_REACH &&
+        !(left &= lanes_within(scores, (float)(p->reach * s->leaf_margin))))
         return;
     /* The best lane goes first, and usually rules out the others. */
     uint32_t next = left & (left - 1) ? left & lanes_within(scores, vf_least(least)) : 0;
@@ -149,7 +152,7 @@ FC_INLINE void pick_from_leaf(search *s, int q, int32_t number, vf *scores, int6
         consider(s, q, leaf->sites[lane], d);
         left &= ~((uint32_t)1 << lane);
         if (p->reach < LARGEST_REACH)
-            left &= lanes_within(scores, (float)p->reach);
+            left &= lanes_within(scores, (float)(p->reach * s->leaf_margin));
     }
 }
 
@@ -193,11 +196,11 @@ FC_INLINE unsigned score_children(const fc_site_index *index, int32_t number, co
     unsigned within = 0;
     for (int at = 0; at < FC_FANOUT; at += VD_LANES) {
         const double *box = index->boxes + number * d * 2 * FC_FANOUT + at;
-        vd sum = vd_set(-p->slack);
+        vd sum = vd_zero();
         for (int64_t c = 0; c < d; c++, box += 2 * FC_FANOUT) {
             vd gap = vd_max(vd_sub(vd_load(box), vd_set(high[c])),
                             vd_sub(vd_set(low[c]), vd_load(box + FC_FANOUT)));
-            gap = vd_max(gap, vd_zero());
+            gap = vd_max(vd_sub(gap, vd_set(p->error)), vd_zero());
             sum = vd_fma(gap, gap, sum);
         }
         if (index->ward)
@@ -206,7 +209,13 @@ FC_INLINE unsigned score_children(const fc_site_index *index, int32_t number, co
         unsigned own = vd_bits(vd_eq(vd_load(node->owners + at), vd_set(p->owner)));
         within |= (vd_bits(vd_le(sum, vd_set(p->reach))) & ~own) << at;
     }
-    return within & ((1u << node->n_children) - 1);
+    within &= (1u << node->n_children) - 1;
+    for (unsigned lanes = index->metric ? within : 0; lanes; lanes &= lanes - 1) {
+        int lane = fc_lowest_bit(lanes);
+        scores[lane] = fc_score_in_metric(index, number * FC_FANOUT + lane, low, high, p->error);
+        within &= ~((unsigned)(scores[lane] > p->reach) << lane);
+    }
+    return within;
 }
 
 FC_INLINE int least_lane(const double *scores, unsigned lanes) {
@@ -280,15 +289,18 @@ FC_INLINE void visit_together(search *s, int32_t node, uint32_t group, int64_t d
 FC_INLINE void start_probe(search *s, int q, double *position, int64_t d) {
     const fc_site_index *index = s->index;
     const fc_site_query *query = &s->queries[q];
-    double size = 0;
+    double size = 0, largest = 0;
     for (int64_t c = 0; c < d; c++) {
         position[c] = fc_site_position(index, query->anchor, query->offset, c);
         double extent =
             fabs(position[c]) + (query->offset ? fabs(query->offset[c]) * index->scale : 0);
         size += extent * extent;
+        largest = FC_MAX(largest, extent);
     }
     probe *p = &s->probes[q];
-    *p = (probe){position, reach_of(s, query->cost), size * POSITION_SLACK, 0, -2, -1};
+    *p = (probe){
+        position, reach_of(s, query->cost), size * POSITION_SLACK, largest * POSITION_ERROR, 0, -2,
+        -1};
     if (query->site < 0)
         return;
     p->owner = index->sites->owners[query->site];
@@ -311,7 +323,7 @@ FC_INLINE void enclose_probes(search *s, int count, int64_t d) {
             s->high[c] = FC_MAX(s->high[c], p->position[c]);
         }
         all.reach = FC_MAX(all.reach, p->reach);
-        all.slack = FC_MAX(all.slack, p->slack);
+        all.error = FC_MAX(all.error, p->error);
         all.lightness = FC_MAX(all.lightness, p->lightness);
         all.owner = all.owner == p->owner ? all.owner : -2;
         all.home = all.home == p->home ? all.home : -1;
@@ -343,7 +355,8 @@ void FC_SIMD(fc_site_search)(const fc_site_index *index, fc_site_query *queries,
     search s;
     s.index = index;
     s.queries = queries;
-    s.margin = (1 + 0x1p-9 + (double)d * 0x1p-22) / index->heaviest;
+    s.margin = (1 + (double)(d + 8) * 0x1p-50) / index->heaviest;
+    s.leaf_margin = 1 + 0x1p-9 + (double)d * 0x1p-22;
     s.low = scratch;
     s.high = scratch + index->stride;
     s.narrow = (float *)(scratch + 2 * index->stride);

@@ -168,6 +168,17 @@ def test_many_equal_rows_take_linear_time(method):
     assert np.count_nonzero(Z[:, 2]) == 1
 
 
+@pytest.mark.parametrize(
+    ("metric", "p"), [("euclidean", 2), ("manhattan", 1), ("chebyshev", np.inf), ("minkowski", 3)]
+)
+def test_distant_clusters_are_not_compared_row_by_row(metric, p):
+    near = np.random.default_rng(6).random((30_000, 2))
+    near[0], near[1] = 0, 1
+    X = np.r_[near, near + 1e6]
+    Z = fc.linkage(X, "single", metric=metric, p=p if metric == "minkowski" else None)
+    assert Z[-1, 2] == pytest.approx(np.linalg.norm([1e6 - 1] * 2, p), rel=1e-14)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_scipy_takes_the_matrix(method):
     Z = fc.linkage(grid(60, 2, 6), method)
