@@ -1,18 +1,23 @@
 /* The sums behind Rousseeuw's silhouette, from each pair's distance computed once.
  *
- * Rows are ordered by cluster and cut into blocks. Each block in turn is the strip, and meets
- * itself and all later blocks in parallel. A tile's column sums go to the later block and its row
- * sums to the strip, so every row meets the clusters in order, with only one of them open at a
- * time. n^2 / 2 distances, O(n d) memory for any number of clusters, and one fixed order of
- * addition. */
+ * Rows are ordered by cluster and cut into blocks. Each block, as a strip, meets itself and all
+ * later blocks; a round takes a few strips, and its blocks in parallel. A tile's column sums go to
+ * the later block and its row sums to the strip, so every row meets the clusters in order, with
+ * only one of them open at a time. n^2 / 2 distances, O(n d) memory for any number of clusters, and
+ * one fixed order of addition. */
 #include "validity/pair_sums.h"
 
 #include <math.h>
 
-static fc_status meet_block(void *context, int64_t begin, int64_t end, int worker) {
-    (void)end;
+/* Blocks are taken from the last, so that a round ends on its shortest tasks. */
+static fc_status meet_strips(void *context, int64_t begin, int64_t end, int worker) {
+    (void)begin;
     const fc_pair_job *job = context;
-    return FC_KERNEL(job->run->isa, fc_meet_block)(job, job->strip + begin, worker);
+    const int64_t block = job->n_blocks - end;
+    const int64_t stop = FC_MIN(job->first_strip + job->n_strips, block + 1);
+    for (int64_t strip = job->first_strip; strip < stop; strip++)
+        FC_TRY(FC_KERNEL(job->run->isa, fc_meet_block)(job, strip, block, worker));
+    return fc_advance(job->run, stop - job->first_strip);
 }
 
 fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *grouping,
@@ -24,7 +29,7 @@ fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *gr
     FC_NEW(run, job.cluster_at, n);
     FC_NEW(run, job.tiles, (int64_t)fc_workers(run) * FC_PAIR_LINES * FC_PAIR_BLOCK);
     FC_NEW_ZEROED(run, job.tallies, n_blocks);
-    FC_NEW(run, job.meetings, n_blocks);
+    FC_NEW(run, job.meetings, FC_MIN(FC_PAIR_STRIPS, n_blocks) * n_blocks);
     FC_NEW_ZEROED(run, job.squares, n_blocks);
     for (int64_t cluster = 0; cluster < grouping->n_clusters; cluster++)
         for (int64_t at = grouping->starts[cluster]; at < grouping->starts[cluster + 1]; at++) {
@@ -35,11 +40,13 @@ fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *gr
     sums->squares = 0;
 
     FC_TRY(fc_stage(run, "comparing pairs", n_blocks * (n_blocks + 1) / 2));
-    for (; job.strip < n_blocks; job.strip++) {
-        FC_TRY(fc_parallel_for(run, n_blocks - job.strip, 1, meet_block, &job));
-        FC_KERNEL(run->isa, fc_close_strip)(&job);
-        sums->squares += job.squares[job.strip];
-        FC_TRY(fc_advance(run, n_blocks - job.strip));
+    for (; job.first_strip < n_blocks; job.first_strip += job.n_strips) {
+        job.n_strips = FC_MIN(FC_PAIR_STRIPS, n_blocks - job.first_strip);
+        FC_TRY(fc_parallel_for(run, n_blocks - job.first_strip, 1, meet_strips, &job));
+        for (int64_t strip = job.first_strip; strip < job.first_strip + job.n_strips; strip++) {
+            FC_KERNEL(run->isa, fc_close_strip)(&job, strip);
+            sums->squares += job.squares[strip];
+        }
     }
     fc_panel_free(run, &job.panel);
     fc_free(run, job.cluster_at);

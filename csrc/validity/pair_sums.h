@@ -25,7 +25,7 @@ fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *gr
 
 /* The rest is shared with the kernels. */
 
-enum { FC_PAIR_BLOCK = 256, FC_PAIR_LINES = 16 };
+enum { FC_PAIR_BLOCK = 256, FC_PAIR_LINES = 16, FC_PAIR_STRIPS = 8 };
 
 /* What the rows of one block have met so far. */
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     double others[FC_PAIR_BLOCK], nearest[FC_PAIR_BLOCK];
 } fc_tally;
 
-/* What the rows of the current strip meet in one block. */
+/* What the rows of one strip meet in one block. */
 typedef struct {
     double head[FC_PAIR_BLOCK]; /* in the block's first cluster, which may have begun earlier */
     fc_tally rest;
@@ -44,16 +44,17 @@ typedef struct {
     const fc_grouping *grouping;
     fc_pair_sums *sums;
     fc_panel panel;
-    int64_t strip, n_blocks;
-    int32_t *cluster_at; /* by place */
-    double *tiles;       /* by worker */
+    int64_t first_strip, n_strips, n_blocks; /* the strips are those of this round */
+    int32_t *cluster_at;                     /* by place */
+    double *tiles;                           /* by worker */
     /* By block: */
     fc_tally *tallies;
-    fc_meeting *meetings;
     double *squares;
+    fc_meeting *meetings; /* by strip of the round, then block */
 } fc_pair_job;
 
-FC_DECLARE_KERNEL(fc_status, fc_meet_block, (const fc_pair_job *job, int64_t block, int worker));
-FC_DECLARE_KERNEL(void, fc_close_strip, (const fc_pair_job *job));
+FC_DECLARE_KERNEL(fc_status, fc_meet_block,
+                  (const fc_pair_job *job, int64_t strip, int64_t block, int worker));
+FC_DECLARE_KERNEL(void, fc_close_strip, (const fc_pair_job *job, int64_t strip));
 
 #endif

@@ -5,6 +5,10 @@
 
 enum { BLOCK = FC_PAIR_BLOCK, LINES = FC_PAIR_LINES };
 
+FC_INLINE fc_meeting *meetings_of(const fc_pair_job *job, int64_t strip) {
+    return job->meetings + (strip - job->first_strip) * job->n_blocks;
+}
+
 FC_INLINE void close_foreign(fc_tally *tally, int64_t from, int64_t to, double size) {
     for (int64_t i = from; i < to; i++) {
         const double mean = tally->open[i] / size;
@@ -31,11 +35,12 @@ static void close_cluster(const fc_pair_job *job, int64_t cluster, fc_tally *tal
 /* The tile's lines are places [top, bottom), and its columns are places [begin, end). */
 typedef struct {
     const double *cells;
+    int64_t base; /* of the strip */
     int64_t top, bottom, begin, end;
 } tile;
 
 static void sum_lines(const fc_pair_job *job, const tile *t, fc_meeting *meeting) {
-    const int64_t base = job->strip * BLOCK;
+    const int64_t base = t->base;
     for (int64_t from = t->begin, to; from < t->end; from = to) {
         const int64_t cluster = job->cluster_at[from], stop = job->grouping->starts[cluster + 1];
         double *out = from == t->begin ? meeting->head : meeting->rest.open;
@@ -81,13 +86,13 @@ static double sum_squares(const tile *t, double shift) {
     return total;
 }
 
-fc_status FC_SIMD(fc_meet_block)(const fc_pair_job *job, int64_t block, int worker) {
+fc_status FC_SIMD(fc_meet_block)(const fc_pair_job *job, int64_t strip, int64_t block, int worker) {
     const fc_panel *panel = &job->panel;
     const int64_t step = fc_tile_width(panel->space);
-    const int64_t last = FC_MIN((job->strip + 1) * BLOCK, panel->count);
+    const int64_t last = FC_MIN((strip + 1) * BLOCK, panel->count);
     double *cells = job->tiles + (int64_t)worker * LINES * BLOCK, squares = 0;
-    tile t = {cells, 0, 0, block * BLOCK, FC_MIN((block + 1) * BLOCK, panel->count)};
-    fc_meeting *meeting = job->meetings + block;
+    tile t = {cells, strip * BLOCK, 0, 0, block * BLOCK, FC_MIN((block + 1) * BLOCK, panel->count)};
+    fc_meeting *meeting = meetings_of(job, strip) + block;
     if (job->grouping->starts[job->cluster_at[t.begin] + 1] < t.end)
         for (int i = 0; i < BLOCK; i++) {
             meeting->rest.open[i] = meeting->rest.others[i] = 0;
@@ -96,13 +101,13 @@ fc_status FC_SIMD(fc_meet_block)(const fc_pair_job *job, int64_t block, int work
     if (t.end - t.begin < BLOCK) /* sum_columns reads past a short line */
         memset(cells, 0, LINES * BLOCK * sizeof *cells);
 
-    for (t.top = job->strip * BLOCK; t.top < last; t.top = t.bottom) {
+    for (t.top = strip * BLOCK; t.top < last; t.top = t.bottom) {
         t.bottom = FC_MIN(t.top + LINES, last);
         for (int64_t from = t.begin; from < t.end; from += step)
             fc_tile(job->run, panel->space, panel->rows, t.top, t.bottom - t.top, panel, from,
                     FC_MIN(from + step, t.end), cells + (from - t.begin), BLOCK);
         sum_lines(job, &t, meeting);
-        if (block > job->strip)
+        if (block > strip)
             sum_columns(job, &t, job->tallies + block);
         if (job->sums->wants_squares)
             squares += sum_squares(&t, job->sums->shift);
@@ -114,11 +119,11 @@ fc_status FC_SIMD(fc_meet_block)(const fc_pair_job *job, int64_t block, int work
     return FC_OK;
 }
 
-void FC_SIMD(fc_close_strip)(const fc_pair_job *job) {
-    const int64_t n = job->panel.count, base = job->strip * BLOCK, count = FC_MIN(BLOCK, n - base);
-    fc_tally *tally = job->tallies + job->strip;
-    for (int64_t block = job->strip; block < job->n_blocks; block++) {
-        const fc_meeting *meeting = job->meetings + block;
+void FC_SIMD(fc_close_strip)(const fc_pair_job *job, int64_t strip) {
+    const int64_t n = job->panel.count, base = strip * BLOCK, count = FC_MIN(BLOCK, n - base);
+    fc_tally *tally = job->tallies + strip;
+    for (int64_t block = strip; block < job->n_blocks; block++) {
+        const fc_meeting *meeting = meetings_of(job, strip) + block;
         const int64_t cluster = job->cluster_at[block * BLOCK];
         const int64_t stop = job->grouping->starts[cluster + 1];
         const int64_t end = FC_MIN((block + 1) * BLOCK, n);

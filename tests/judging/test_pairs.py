@@ -77,7 +77,7 @@ def test_silhouette_matches_scikit_learn_with_the_same_bits_everywhere(
     n_clusters, simd, monkeypatch
 ):
     rng = np.random.default_rng(1)
-    X, labels = rng.normal(size=(1100, 70)).astype(np.float32), rng.integers(n_clusters, size=1100)
+    X, labels = rng.normal(size=(2400, 20)).astype(np.float32), rng.integers(n_clusters, size=2400)
     Z = hierarchy.linkage(X[:, :2], "average")
 
     def measure(n_threads):
