@@ -1,6 +1,7 @@
 """The CF tree and BIRCH."""
 
 import re
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -82,6 +83,7 @@ def resident_bytes() -> int:
     return 1024 * int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="resident memory is read from /proc")
 def test_stream(bench: Bench) -> None:
     """One run, in a process of its own. Memory is read after a fifth of the rows and after all."""
     output = run_python("-m", "bench.test_birch", cwd=ROOT)
