@@ -1,0 +1,126 @@
+"""What the estimators share: scikit-learn's protocol around the package's own reading of data."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastclust._inputs.points import Points, is_sparse
+from fastclust._inputs.space import read_space
+from fastclust._native.space import distances
+from fastclust._runtime import start_run
+from fastclust._types import Floats, Indices, Reals
+from fastclust._warnings import ClusteringWarning
+from fastclust.estimators._reading import is_table, read_numbers, read_table
+
+
+class TooFewClustersWarning(ClusteringWarning, ConvergenceWarning):  # type: ignore[misc]
+    """Filters written for either library catch it."""
+
+
+def warn_of_too_few(message: str, stacklevel: int) -> None:
+    warnings.warn(message, TooFewClustersWarning, stacklevel=stacklevel + 1)
+
+
+class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """The base of all eight."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = getattr(self, "metric", None) in ("precomputed", "similarity")
+        tags.input_tags.positive_only = getattr(self, "metric", None) == "precomputed"
+        return tags
+
+    def _read_points(self, X: Any, *, reset: bool, min_rows: int = 1) -> Points:
+        """Dense rows. `reset` records their columns; otherwise they must be the recorded ones."""
+        points = read_numbers(X, self, min_rows)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return points
+
+    def _read_sparse(self, X: Any, *, reset: bool) -> Any:
+        """A sparse matrix that stays one."""
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            accept_sparse=("csr", "csc", "coo"),
+            ensure_non_negative=self.__sklearn_tags__().input_tags.positive_only,
+        )
+
+
+class ResultClusterer(Clusterer):
+    """An estimator whose parameters are those of a function, and whose model is its result."""
+
+    def predict(self, X: Any) -> Indices:
+        """The cluster of each new row."""
+        rows = self._read_new(X)
+        labels: Indices = self.result_.predict(rows, n_threads=self.n_threads)
+        return labels
+
+    def _fit_with(self, function: Any, rows: Any, **more: Any) -> Any:
+        options = self.get_params(deep=False) | more
+        if self.random_state is None:  # in scikit-learn, that is NumPy's global generator
+            options["random_state"] = check_random_state(None)
+        self.result_ = function(rows, **options)
+        self.labels_ = self.result_.labels.copy()
+        return self.result_
+
+    def _read(self, X: Any, *, reset: bool) -> Any:
+        return self._read_points(X, reset=reset)
+
+    def _read_new(self, X: Any) -> Any:
+        check_is_fitted(self, "result_")
+        return self._read(X, reset=False)
+
+
+class MetricClusterer(ResultClusterer):
+    """One that takes the package's metrics, and so sets as well as points."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.allow_nan = inputs.categorical = inputs.string = self.metric == "jaccard"
+        return tags
+
+    def _read(self, X: Any, *, reset: bool) -> Any:
+        if self.metric != "jaccard":
+            if is_sparse(X) and self.__sklearn_tags__().input_tags.pairwise:
+                return self._read_sparse(X, reset=reset)
+            return self._read_points(X, reset=reset)
+        X = read_table(X, self)
+        if is_table(X):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        elif reset:  # baskets have no columns
+            for name in ("n_features_in_", "feature_names_in_"):
+                vars(self).pop(name, None)
+        return X
+
+
+class DistanceTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin):  # type: ignore[misc]
+    """For estimators whose `transform` gives a column of distances for each centre."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def distances_to(
+    points: Points, centers: Floats, metric: str = "euclidean", n_threads: int | None = None
+) -> Reals:
+    """From each row to each centre, in the rows' precision."""
+    with start_run(n_threads) as run:
+        matrix = distances(run, read_space(points, metric), read_space(centers, metric))
+    return np.asarray(matrix, points.values.dtype)

@@ -1,0 +1,159 @@
+"""DBSCAN with scikit-learn's interface."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+
+from fastclust._dbscan import dbscan
+from fastclust._inputs.parameters import check_choice, check_integer, check_real
+from fastclust._inputs.points import Points, is_sparse
+from fastclust._types import Counts, Indices
+from fastclust.estimators._base import Clusterer
+from fastclust.estimators._metrics import as_measured, native_metric
+from fastclust.estimators._reading import read_sample_weight
+
+_WIDE = 1_000  # columns, from which sparse rows are searched as they are, not as a dense copy
+
+
+class DBSCAN(Clusterer):
+    """`fastclust.dbscan` in place of `sklearn.cluster.DBSCAN`.
+
+    Parameters
+    ----------
+    eps : float
+        The greatest distance at which two rows are neighbours.
+    min_samples : int
+        How many rows within `eps`, or how much weight, make a row core. It counts itself.
+    metric : str or callable
+        Any of scikit-learn's, or "geographic". For a metric that fastclust lacks, scikit-learn
+        finds the neighbours.
+    metric_params : dict, optional
+        Keywords for the metric.
+    algorithm, leaf_size
+        For scikit-learn's search, where that is used. They never change the result.
+    p : float, optional
+        The power of "minkowski", by default 2.
+    n_jobs : int, optional
+        The number of threads, by default every processor that the process may use.
+
+    Attributes
+    ----------
+    labels_ : ndarray
+        The cluster of each row, or -1. Clusters are numbered by their first core row.
+    core_sample_indices_ : ndarray
+        The numbers of the core rows.
+    components_ : ndarray or sparse matrix
+        A copy of those rows.
+
+    Examples
+    --------
+    >>> from fastclust.estimators import DBSCAN
+    >>> DBSCAN(eps=1.5, min_samples=2).fit_predict([[0], [1], [10], [11], [12], [50]]).tolist()
+    [0, 0, 1, 1, 1, -1]
+    """
+
+    def __init__(
+        self,
+        eps: float = 0.5,
+        *,
+        min_samples: int = 5,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.metric = metric
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of X, each counting as `sample_weight` copies. `y` is ignored."""
+        eps = check_real(self.eps, "eps", above=True)
+        min_samples = check_integer(self.min_samples, "min_samples")
+        check_choice(self.algorithm, "algorithm", ("auto", "ball_tree", "kd_tree", "brute"))
+        check_integer(self.leaf_size, "leaf_size")
+        n_threads = self._count_threads()
+        options = self._metric_options()
+        native = native_metric(self.metric, options)
+
+        stays_sparse = is_sparse(X) and self.metric in ("precomputed", "jaccard")
+        is_wide = is_sparse(X) and not stays_sparse and X.shape[-1] >= _WIDE
+        rows = (self._read_sparse if stays_sparse or is_wide else self._read_points)(X, reset=True)
+        values = rows.values if isinstance(rows, Points) else rows
+        weights = read_sample_weight(sample_weight, values.shape[0])
+        if native is None or is_wide:
+            rows, native = self._search(values, options), ("precomputed", None)
+        metric, p = native
+        result = dbscan(
+            as_measured(rows, metric),
+            eps,
+            min_samples,
+            metric=metric,
+            p=p,
+            sample_weight=weights,
+            n_threads=n_threads,
+        )
+
+        cores = np.flatnonzero(result.is_core)
+        self.core_sample_indices_ = cores
+        self.labels_ = _number_by_first_core(result.labels, cores, result.n_clusters)
+        if is_sparse(X) and len(cores):
+            self.components_ = X.tocsr()[cores]
+        else:
+            self.components_ = values[cores] if len(cores) else np.empty((0, values.shape[1]))
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Counts:
+        """`fit`, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def _count_threads(self) -> int | None:
+        if self.n_jobs is None:
+            return None
+        return int(effective_n_jobs(check_integer(self.n_jobs, "n_jobs", low=-(2**31))))
+
+    def _metric_options(self) -> dict[str, Any]:
+        if not isinstance(self.metric_params, dict | None):
+            raise TypeError(f"metric_params must be a dict or None, not {self.metric_params!r}")
+        options = self.metric_params or {}
+        if self.p is not None and "p" in options:
+            message = "p is also in metric_params, and that one is used: give only one"
+            warnings.warn(message, SyntaxWarning, stacklevel=3)
+        return {"p": self.p} | options
+
+    def _search(self, values: Any, options: dict[str, Any]) -> Any:
+        """The distances of all pairs within eps, by scikit-learn's search."""
+        search = NearestNeighbors(
+            radius=self.eps,
+            algorithm=self.algorithm,
+            leaf_size=self.leaf_size,
+            metric=self.metric,
+            metric_params={key: options[key] for key in options.keys() - {"p"}} or None,
+            p=2 if options["p"] is None else options["p"],
+            n_jobs=self.n_jobs,
+        )
+        graph = search.fit(values).radius_neighbors_graph(mode="distance").tocoo()
+        # Rounding can put a pair within eps in one direction only, so one triangle decides.
+        upper = graph.row < graph.col
+        i, j, apart = graph.row[upper], graph.col[upper], graph.data[upper].clip(0, self.eps)
+        return sparse.coo_array((np.r_[apart, apart], (np.r_[i, j], np.r_[j, i])), graph.shape)
+
+
+def _number_by_first_core(labels: Indices, cores: Counts, n_clusters: int) -> Counts:
+    first = np.full(n_clusters, len(labels))
+    np.minimum.at(first, labels[cores], cores)
+    numbers: Counts = np.append(first.argsort().argsort(), -1)
+    return numbers[labels]

@@ -1,0 +1,97 @@
+"""k-medoids as an estimator."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+
+from fastclust._inputs.points import Points
+from fastclust._inputs.space import read_space
+from fastclust._kmedoids import kmedoids
+from fastclust._native.space import distances
+from fastclust._runtime import start_run
+from fastclust._types import Floats, Memory, RandomState, Reals
+from fastclust.estimators._base import DistanceTransformer, MetricClusterer
+from fastclust.estimators._reading import read_sample_weight
+
+
+class KMedoids(DistanceTransformer, MetricClusterer):
+    """`fastclust.kmedoids` as an estimator, with that function's parameters.
+
+    Attributes
+    ----------
+    medoid_indices_ : ndarray
+        The row of X at the centre of each cluster.
+    cluster_centers_ : ndarray or None
+        Those rows. None for "jaccard" and "precomputed".
+    labels_ : ndarray
+    inertia_ : float
+        The weighted sum of distances from the rows to their medoids.
+    result_ : KMedoidsResult
+
+    Examples
+    --------
+    >>> from fastclust.estimators import KMedoids
+    >>> model = KMedoids(2).fit([[0], [1], [2], [3], [9], [50], [51], [53]])
+    >>> model.medoid_indices_.tolist(), model.transform([[4]]).tolist()
+    ([2, 6], [[2.0, 47.0]])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: str = "euclidean",
+        p: float | None = None,
+        n_init: int | str = "auto",
+        sample_size: int | str | None = "auto",
+        memory: Memory = None,
+        random_state: RandomState = 0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.p = p
+        self.n_init = n_init
+        self.sample_size = sample_size
+        self.memory = memory
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = not tags.input_tags.pairwise
+        if self.metric == "jaccard":
+            tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the medoids of X, each row counting as `sample_weight` copies. `y` is ignored."""
+        rows = self._read(X, reset=True)
+        space = read_space(rows, self.metric, self.p, n_threads=self.n_threads)
+        weights = read_sample_weight(sample_weight, len(space))
+        result = self._fit_with(kmedoids, space, sample_weight=weights)
+        self.medoid_indices_, self.inertia_ = result.medoid_indices.copy(), result.cost
+        has_points = self.metric not in ("jaccard", "precomputed")
+        self.cluster_centers_ = rows.values[self.medoid_indices_] if has_points else None
+        self._n_features_out = result.n_clusters
+        return self
+
+    def transform(self, X: Any) -> Reals:
+        """The distance from each row to each medoid."""
+        rows = self._read_new(X)
+        dtype = rows.values.dtype if isinstance(rows, Points) else np.float64
+        return self._distances(rows).astype(dtype, copy=False)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the weighted sum of distances from the rows to their nearest medoids."""
+        apart = self._distances(self._read_new(X)).min(axis=1)
+        weights = read_sample_weight(sample_weight, len(apart))
+        return -float((apart if weights is None else apart * weights).sum())
+
+    def _distances(self, rows: Any) -> Floats:
+        model = self.result_.model
+        medoids = model.space.take(self.result_.model_labels.argsort())
+        with start_run(self.n_threads) as run:
+            return distances(run, model.read_new(rows, "X", n_threads=self.n_threads), medoids)

@@ -1,0 +1,89 @@
+"""Reads the forms of data and weights that scikit-learn's estimators take."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, get_tags
+
+from fastclust._inputs.parameters import check_memory
+from fastclust._inputs.points import Points, is_frame, is_sparse, read_points, read_weights
+from fastclust._inputs.precomputed import rounding_slack
+from fastclust._native.run import format_bytes
+from fastclust._types import Floats
+
+
+def read_numbers(X: Any, estimator: Any, min_rows: int = 1) -> Points:
+    """The package's reader decides, since scikit-learn's lets masked cells and rounded integers
+    through. For a fault that both know, the error is scikit-learn's, which programs may match.
+    """
+    are_distances = get_tags(estimator).input_tags.positive_only
+    rules = {
+        "estimator": estimator,
+        "input_name": "X",
+        "ensure_min_samples": min_rows,
+        "ensure_non_negative": are_distances,
+    }
+    if is_sparse(X):
+        X = _to_dense(X, are_distances)
+    try:
+        points = read_points(X)
+    except (TypeError, ValueError):
+        if not is_frame(X) or _is_all_numbers(X):
+            check_array(X, **rules)
+        raise
+    negative = are_distances and points.low.min() < -rounding_slack(points.values)
+    if negative or len(points) < min_rows:
+        check_array(points.values, **rules)
+    return points
+
+
+def _is_all_numbers(frame: Any) -> bool:
+    """For other frames, scikit-learn's error doesn't name the column."""
+    return np.asarray(frame).dtype.kind in "biufc"
+
+
+def _to_dense(X: Any, are_distances: bool) -> Any:
+    if are_distances:
+        raise TypeError("X is sparse, and this needs the distance of every pair: give a dense one")
+    require_room(
+        X.shape[0] * X.shape[-1] * (4 if X.dtype == np.float32 else 8),
+        "a dense copy of the sparse X",
+        "Reduce its columns first, for example with TruncatedSVD.",
+    )
+    return X.toarray(order="C")
+
+
+def require_room(n_bytes: int, what: str, advice: str) -> None:
+    budget = check_memory(None)
+    if n_bytes > budget:
+        raise MemoryError(
+            f"{what} needs {format_bytes(n_bytes)}, and the memory budget is "
+            f"{format_bytes(budget)}. {advice}"
+        )
+
+
+def read_table(X: Any, estimator: Any) -> Any:
+    """Data for Jaccard's metric. Rows of floats are a table, as they are to any estimator. Other
+    lists may be baskets, and are left to the reader of sets.
+    """
+    if isinstance(X, list | tuple) and X and all(isinstance(row, list | tuple) for row in X):
+        is_rectangle = len(set(map(len, X))) == 1
+        if is_rectangle and all(isinstance(cell, float) for row in X for cell in row):
+            X = np.array(X)
+    if is_sparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biufc"):
+        check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False, estimator=estimator)
+    return X
+
+
+def is_table(X: Any) -> bool:
+    return is_frame(X) or len(getattr(X, "shape", ())) == 2
+
+
+def read_sample_weight(sample_weight: Any, n_rows: int) -> Floats | None:
+    """As `read_weights`, but one number stands for the weight of every row."""
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    return None if sample_weight is None else read_weights(np.asanyarray(sample_weight), n_rows)
