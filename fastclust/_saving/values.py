@@ -76,19 +76,19 @@ class Decoder:
         raise ValueError(f"invalid entry {node!r:.60}")
 
     def _record(self, name: str, encoded: dict[str, Any]) -> Record:
-        cls = record_class(name)
-        hints = _field_types(cls)
+        hints = _field_types(name)
         expect(encoded.keys() == hints.keys(), f"fields of {name}")
         state = {field: self.decode(node) for field, node in encoded.items()}
         for field, value in state.items():
             expect(_conforms(value, hints[field]), f"type of {name}.{field}")
-        made = cls(**state)
+        made = record_class(name)(**state)
         made._validate()
         return made
 
 
 @functools.cache
-def _field_types(cls: type[Record]) -> dict[str, Any]:
+def _field_types(name: str) -> dict[str, Any]:
+    cls = record_class(name)
     hints = typing.get_type_hints(cls)
     return {field.name: hints[field.name] for field in fields(cls)}
 
@@ -102,7 +102,8 @@ def _conforms(value: Any, hint: Any) -> bool:
         return origin is Any or value in parts
     if hasattr(origin, "__value__"):  # a `type` alias, as NDArray may be
         return _conforms(value, origin.__value__)
-    if not isinstance(value, int | float if origin is float else origin):
+    accepted: Any = int | float if origin is float else origin
+    if not isinstance(value, accepted):
         return False
     if origin is dict and parts:
         return all(all(map(_conforms, pair, parts)) for pair in value.items())

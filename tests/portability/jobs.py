@@ -1,0 +1,109 @@
+"""Calls that together reach every kernel. Each takes a row count and keywords to pass on.
+
+Only NumPy is needed, and no BLAS, so these also run on emulated processors.
+"""
+
+from functools import partial
+
+import numpy as np
+
+import fastclust as fc
+
+# Widths on both sides of each vector length, and of the switches from grid to tree to tiles.
+SHAPES = [(1, "f8"), (2, "f8"), (2, "f4"), (3, "f8"), (7, "f4"), (12, "f8"), (37, "f4"), (70, "f8")]
+METRICS = ["manhattan", "chebyshev", "minkowski", "cosine", "hamming", "geographic", "precomputed"]
+METHODS = ["single", "complete", "average", "ward", "centroid"]
+
+
+def points(n_rows, n_columns, dtype):
+    """Five blobs. Rounding gives ties and duplicates."""
+    rng = np.random.default_rng(n_columns)
+    X = rng.uniform(10, 22, (5, n_columns))[np.arange(n_rows) % 5]
+    X += rng.standard_normal(X.shape)
+    X[::2] = X[::2].round()
+    return X.astype(dtype)
+
+
+def table(n_rows, n_columns, n_values, keep=0.8):
+    rng = np.random.default_rng(n_values)
+    prototypes = rng.integers(n_values, size=(5, n_columns))[np.arange(n_rows) % 5]
+    noise = rng.integers(n_values, size=prototypes.shape)
+    return np.where(rng.random(noise.shape) < keep, prototypes, noise)
+
+
+def baskets(n_rows, **options):
+    rng = np.random.default_rng(0)
+    pools = rng.integers(100_000, size=(n_rows // 20, 12))
+    items = pools[np.arange(n_rows)[:, None] % len(pools), rng.integers(12, size=(n_rows, 9))]
+    return fc.Sets.from_baskets(items, **options)
+
+
+def with_predictions(result, new, n_threads):
+    return result, result.predict(new, n_threads=n_threads)
+
+
+def by_centers(method, shape, n_rows, n_threads):
+    X = points(n_rows, *shape)
+    return with_predictions(getattr(fc, method)(X, 19, n_threads=n_threads), X + 0.25, n_threads)
+
+
+def by_distances(X, n_threads, **metric):
+    """All that takes a metric."""
+    options = {"n_threads": n_threads, **metric}
+    reach = fc.k_distances(X, 6, **options)
+    eps = float(np.quantile(reach, 0.7)) or 0.5
+    return (
+        reach,
+        fc.neighbor_graph(X, eps, **options),
+        with_predictions(fc.dbscan(X, eps, 6, **options), X, n_threads),
+        with_predictions(fc.kmedoids(X, 5, **options), X, n_threads),
+        fc.metrics.silhouette_samples(X, np.arange(len(X)) % 5, **options),
+        fc.metrics.incidence_correlation(X, np.arange(len(X)) % 5, **options),
+        fc.metrics.cophenetic_correlation(X, fc.linkage(X, "average", **options), **options),
+        fc.linkage(X, "single", **options),
+    )
+
+
+def euclidean(shape, n_rows, n_threads):
+    X = points(n_rows, *shape)
+    trees = [fc.linkage(X, method, n_threads=n_threads) for method in METHODS]
+    return by_distances(X, n_threads), tuple(trees), fc.metrics.hopkins(X, n_threads=n_threads)
+
+
+def other_metric(metric, n_rows, n_threads):
+    X = points(n_rows, 2 if metric == "geographic" else 19, "f8")
+    if metric == "precomputed":
+        X = np.abs(X[:, :1] - X[:, 0])
+    return by_distances(X, n_threads, metric=metric, **{"p": 3} if metric == "minkowski" else {})
+
+
+def jaccard(n_rows, n_threads):
+    return by_distances(fc.Sets.from_table(table(n_rows, 12, 4)), n_threads, metric="jaccard")
+
+
+def cf_tree(distance, n_rows, n_threads):
+    tree = fc.CFTree(max_entries=n_rows // 4, branching=9, leaf_size=21, distance=distance)
+    tree.insert(points(n_rows, 5, "f8"))
+    return tree
+
+
+def rock(make_sets, theta, n_rows, n_threads, **options):
+    sets = make_sets(n_rows)
+    result = fc.rock(sets, 5, theta=theta, n_threads=n_threads, **options)
+    return with_predictions(result, sets, n_threads), fc.links(sets, theta, n_threads=n_threads)
+
+
+JOBS = {"jaccard": jaccard}
+for shape in SHAPES:
+    JOBS["euclidean-{}{}".format(*shape)] = partial(euclidean, shape)
+    for method in ("kmeans", "kmedians", "divisive", "birch", "cure"):
+        JOBS["{}-{}{}".format(method, *shape)] = partial(by_centers, method, shape)
+JOBS |= {metric: partial(other_metric, metric) for metric in METRICS}
+JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
+JOBS |= {
+    "rock-dense": partial(rock, lambda n: table(n, 12, 3), 0.25),
+    "rock-wide": partial(rock, lambda n: table(n, 90, 9), 0.4),
+    "rock-refined": partial(rock, lambda n: table(n, 12, 4), 0.4, sample_size=150, refine=True),
+    "rock-sparse": partial(rock, baskets, 0.4),
+    "rock-weighted": partial(rock, partial(baskets, item_weights="idf"), 0.4),
+}

@@ -1,0 +1,15 @@
+"""Files that were written in format 1 keep loading, and keep their answers."""
+
+import json
+
+import pytest
+
+import fastclust as fc
+from tests.saving.models import MODELS, answers
+from tests.saving.write_format_1 import FOLDER
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_kept_file_gives_its_recorded_answers(name):
+    expected = json.loads((FOLDER / f"{name}.json").read_text(encoding="ascii"))
+    assert answers(name, fc.load(FOLDER / f"{name}.npz")) == expected
