@@ -142,7 +142,8 @@ def test_kmedoids(bench):
 
 
 def test_sampled_kmedoids(bench):
-    work = blobs(1_000_000, 16, 20, 3, 0)
-    seconds, result = bench.time(lambda: fc.kmedoids(work["X"], 20, memory="2GB"))
-    assert fc.metrics.adjusted_rand(work["y"], result.labels) > 0.99
+    X = blobs(1_000_000, 16, 20, 3, 0)["X"]
+    seconds, result = bench.time(lambda: fc.kmedoids(X, 20, memory="2GB"))
+    exact = fc.kmedoids(X[:10_000], 20, sample_size=None)
+    assert result.cost / len(X) < 1.01 * exact.cost / 10_000
     bench.figure("k-medoids, 5 samples of 10,000", "1M rows of 16", "time", seconds, "s")
