@@ -26,6 +26,7 @@ _ITEMS_SHOWN = 5
 _CLUSTERS_SHOWN = 25
 _TYPICAL_ITEMS_SHOWN = 12
 _LONGEST_NAME = 48
+_WHOLE = (np.int32, np.int64)  # Dask can have more rows than int32 counts
 
 
 class ItemProfile(NamedTuple):
@@ -83,7 +84,7 @@ class Description(Record):
 
     @property
     def lift(self) -> Floats:
-        expected = self.counts_overall * self.sizes[:, None]
+        expected = self.counts_overall * self.sizes[:, None].astype(float)
         lift: Floats = self.counts_inside * float(self.n_rows) / np.maximum(expected, 1)
         return lift
 
@@ -202,11 +203,10 @@ class Description(Record):
         k, n_items = len(self), self.encoding.n_items
         expect_array(self.items, "items", np.int32, (k, None), -1, n_items - 1)
         for counts in (self.counts_inside, self.counts_overall):
-            expect_array(counts, "item counts", np.int32, self.items.shape, 0, self.n_rows)
-        expect(
-            (self.counts_overall * self.sizes[:, None] > 0)[self.items >= 0].all(), "item counts"
-        )
-        expect_array(self.typical_rows, "typical rows", np.int32, (k,), -1, self.n_rows - 1)
+            expect_array(counts, "item counts", _WHOLE, self.items.shape, 0, self.n_rows)
+        occurs = (self.counts_overall > 0) & (self.sizes[:, None] > 0)
+        expect(occurs[self.items >= 0].all(), "item counts")
+        expect_array(self.typical_rows, "typical rows", _WHOLE, (k,), -1, self.n_rows - 1)
         expect(len(self.typical_sets) == k and self.typical_sets.n_items == n_items, "typical rows")
         if self.typical_ids is not None:
             expect_plain(self.typical_ids, "ids")

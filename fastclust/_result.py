@@ -56,9 +56,11 @@ class Clustering(Record):
         """The method's own lines of the summary."""
         return []
 
+    def _count_rows(self) -> int:
+        return int(self.sizes.sum()) if self.labels is None else len(self.labels)
+
     def __repr__(self) -> str:
-        n_clustered = int(self.sizes.sum())
-        n_rows = n_clustered if self.labels is None else len(self.labels)
+        n_clustered, n_rows = int(self.sizes.sum()), self._count_rows()
         head = f"{self._title}: {self.n_clusters:,} cluster{'s' * (self.n_clusters != 1)}"
         head += f" in {n_rows:,} rows"
         if n_rows > n_clustered:

@@ -12,10 +12,12 @@ from fastclust._inputs.parameters import (
 )
 from fastclust._rock.fit import Request, fit
 from fastclust._rock.hierarchy import Merging
-from fastclust._rock.nearness import check_nearness
+from fastclust._rock.nearness import Nearness, check_nearness
 from fastclust._rock.result import RockResult
 from fastclust._runtime import start_run
 from fastclust._types import Memory, Progress, RandomState
+
+ADVICE = "Set a smaller `sample_size`, raise theta or lower radius, or raise `memory`."
 
 
 def rock(
@@ -95,29 +97,48 @@ def rock(
     [1, -1]
     """
     nearness = check_nearness(metric, theta, radius, f)
-    if refine is not None and check_flag(refine, "refine") and metric != "jaccard":
-        raise ValueError(f"refine needs items, so metric='jaccard' and not {metric!r}")
-    if isinstance(sample_size, str) and sample_size != "auto":
+    refining = check_refine(refine, nearness)
+    options = check_merging(n_clusters, min_cluster_size, min_neighbors, weed_at, weed_below)
+    size = check_sample_size(sample_size, options.n_clusters)
+    rng = check_random_state(random_state)
+    with start_run(n_threads, progress, memory) as run:
+        run.advice = ADVICE
+        space, sets = nearness.read(data, p, item_weights, taxonomy, run.n_threads)
+        check_n_clusters(n_clusters, len(space))
+        size = len(space) if sample_size is None else size
+        return fit(run, Request(space, sets, nearness, options, size, refining, rng))
+
+
+def check_refine(refine: Any, nearness: Nearness) -> bool:
+    if refine is None:
+        return nearness.metric == "jaccard" and nearness.theta is None
+    if check_flag(refine, "refine") and nearness.metric != "jaccard":
+        raise ValueError(f"refine needs items, so metric='jaccard' and not {nearness.metric!r}")
+    return bool(refine)
+
+
+def check_merging(
+    n_clusters: Any, min_cluster_size: Any, min_neighbors: Any, weed_at: Any, weed_below: Any
+) -> Merging:
+    k = check_integer(n_clusters, "n_clusters")
+    return Merging(
+        n_clusters=k,
+        min_cluster_size=_optional(min_cluster_size, "min_cluster_size", 1),
+        min_neighbors=check_integer(min_neighbors, "min_neighbors", 0),
+        weed_at=_optional(weed_at, "weed_at", k),
+        weed_below=check_integer(weed_below, "weed_below", 2),
+    )
+
+
+def check_sample_size(sample_size: Any, n_clusters: int) -> int | None:
+    """The number of rows, if one is given."""
+    if not isinstance(sample_size, str):
+        return _optional(sample_size, "sample_size", n_clusters)
+    if sample_size != "auto":
         raise ValueError(
             f"sample_size must be a number of rows, 'auto' or None, not {sample_size!r}"
         )
-    rng = check_random_state(random_state)
-    with start_run(n_threads, progress, memory) as run:
-        run.advice = "Set a smaller `sample_size`, raise theta or lower radius, or raise `memory`."
-        space, sets = nearness.read(data, p, item_weights, taxonomy, run.n_threads)
-        k = check_n_clusters(n_clusters, len(space))
-        options = Merging(
-            n_clusters=k,
-            min_cluster_size=_optional(min_cluster_size, "min_cluster_size", 1),
-            min_neighbors=check_integer(min_neighbors, "min_neighbors", 0),
-            weed_at=_optional(weed_at, "weed_at", k),
-            weed_below=check_integer(weed_below, "weed_below", 2),
-        )
-        size = None
-        if not isinstance(sample_size, str):
-            size = _optional(sample_size, "sample_size", k) or len(space)
-        refining = sets is not None and theta is None if refine is None else bool(refine)
-        return fit(run, Request(space, sets, nearness, options, size, refining, rng))
+    return None
 
 
 def _optional(value: Any, name: str, low: int) -> int | None:

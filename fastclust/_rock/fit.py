@@ -19,11 +19,11 @@ from fastclust._rock.result import RockResult
 from fastclust._rock.sampling import affordable_size, draw, require_room, subset
 from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
 from fastclust._rock.voters import Voters
-from fastclust._types import Indices
+from fastclust._types import Counts, Indices
 from fastclust._warnings import warn
 
 _SMALLEST_FALLBACK = 500
-_WARM_UP_ROWS = 100_000
+WARM_UP_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Request:
     rng: np.random.Generator
 
 
-class _Merged(NamedTuple):
+class Merged(NamedTuple):
     nearness: Nearness  # with its theta
     scan: ThetaScan | None
     rows: Indices
@@ -46,27 +46,54 @@ class _Merged(NamedTuple):
     cut: Cut
 
 
+class Labelled(NamedTuple):
+    labels: Indices
+    labeller: Voters | ItemModel
+    is_stable: bool = True
+
+
 def fit(run: Run, request: Request) -> RockResult:
+    merged = merge_within_budget(run, request)
+    labelled = label_rows(run, request, merged)
+    order, sizes = number_by_size(run, labelled.labels, len(labelled.labeller))
+    return build_result(run, request, merged, labelled, order, sizes, len(request.space))
+
+
+def label_rows(run: Run, request: Request, merged: Merged) -> Labelled:
+    """Every row of the request, in the labeller's numbering."""
+    if request.refine:
+        labels, model, _, is_stable = _refine_all(run, request, merged)
+        return Labelled(labels, model, is_stable)
+    voters = Voters.of(merged.sample, merged.cut.labels, merged.nearness)
+    return Labelled(voters.label(run, request.space, merged.rows, merged.cut.labels), voters)
+
+
+def final_numbers(order: Indices, n_clusters: int) -> Indices:
+    """The place in `order` of each of a labeller's clusters, and then -1 for outliers."""
+    label_of = np.full(n_clusters + 1, -1, np.int32)
+    label_of[order] = np.arange(len(order))
+    return label_of
+
+
+def build_result(
+    run: Run,
+    request: Request,
+    merged: Merged,
+    labelled: Labelled,
+    order: Indices,
+    sizes: Counts,
+    n_rows: int,
+) -> RockResult:
+    """From renumbered labels. On Dask, `sizes` and `n_rows` count more rows than the request's."""
     space, sets, options = request.space, request.sets, request.options
-    merged = _merge_within_budget(run, request)
     nearness, rows, cut = merged.nearness, merged.rows, merged.cut
+    labels, labeller, is_stable = labelled
     notes = []
-    if len(rows) < len(space):
+    if len(rows) < n_rows:
         rest = "all rows were then refined" if request.refine else "the rest were labelled"
         notes.append(f"merged a random sample of {len(rows):,} rows; {rest}")
-
-    labeller: Voters | ItemModel
-    if request.refine:
-        labels, labeller, _, is_stable = _refine_all(run, request, merged)
-        if not is_stable:
-            notes.append(f"a few rows were still moving after {MAX_PASSES} passes of refinement")
-    else:
-        labeller = Voters.of(merged.sample, cut.labels, nearness)
-        labels = labeller.label(run, space, rows, cut.labels)
-    order, sizes = number_by_size(run, labels, len(labeller))
-    label_of = np.full(len(labeller) + 1, -1, np.int32)
-    label_of[order] = np.arange(len(order))
-
+    if not is_stable:
+        notes.append(f"a few rows were still moving after {MAX_PASSES} passes of refinement")
     if len(sizes) != options.n_clusters:
         warn(_advice(request, merged, len(sizes)))
     params = {
@@ -95,11 +122,11 @@ def fit(run: Run, request: Request) -> RockResult:
         scan=merged.scan,
         description=None if sets is None else profile_clusters(run, sets, labels, len(sizes)),
         labeller=labeller,
-        label_of=label_of,
+        label_of=final_numbers(order, len(labeller)),
     )
 
 
-def _merge_within_budget(run: Run, request: Request) -> _Merged:
+def merge_within_budget(run: Run, request: Request) -> Merged:
     """A sample size of our own choosing is halved until its need fits the budget."""
     k, size = request.options.n_clusters, request.sample_size
     if size is not None:
@@ -117,7 +144,7 @@ def _merge_within_budget(run: Run, request: Request) -> _Merged:
                 raise
 
 
-def _merge(run: Run, request: Request, size: int) -> _Merged:
+def _merge(run: Run, request: Request, size: int) -> Merged:
     space, nearness, options, scan = request.space, request.nearness, request.options, None
     rows = draw(request.rng, len(space), size)
     sample = subset(space, rows)
@@ -128,10 +155,10 @@ def _merge(run: Run, request: Request, size: int) -> _Merged:
     require_room(run, sample, nearness)
     graph = nearness.graph(run, sample)
     cut = merge_and_cut(run, graph, nearness.f, options)
-    return _Merged(nearness, scan, rows, sample, graph, cut)
+    return Merged(nearness, scan, rows, sample, graph, cut)
 
 
-def _refine_all(run: Run, request: Request, merged: _Merged) -> Refined:
+def _refine_all(run: Run, request: Request, merged: Merged) -> Refined:
     """Settles the sample first, and on large data a larger one, so that few passes read it all."""
     sets, cut = request.sets, merged.cut
     assert sets is not None and merged.sample.sets is not None
@@ -143,15 +170,15 @@ def _refine_all(run: Run, request: Request, merged: _Merged) -> Refined:
         return refine(run, rows, sets.encoding, refined.model.likeliest(run, rows), k)
 
     rows = merged.sample.sets
-    if len(rows) < min(len(sets), _WARM_UP_ROWS):
-        rows = subset(request.space, draw(request.rng, len(sets), _WARM_UP_ROWS)).sets or rows
+    if len(rows) < min(len(sets), WARM_UP_ROWS):
+        rows = subset(request.space, draw(request.rng, len(sets), WARM_UP_ROWS)).sets or rows
         refined = widen(rows)
     if sets.encoding.item_columns is None:
         refined = anneal(run, rows, sets.encoding, refined, request.rng)
     return widen(sets.rows) if len(rows) < len(sets) else refined
 
 
-def _advice(request: Request, merged: _Merged, found: int) -> str:
+def _advice(request: Request, merged: Merged, found: int) -> str:
     asked, cut = request.options.n_clusters, merged.cut
     looser, tighter = "lower theta", "raise theta"
     if merged.nearness.theta is None:

@@ -8,10 +8,10 @@ import numpy as np
 
 from fastclust._inputs.parameters import check_integer
 from fastclust._native.run import number_by_size
-from fastclust._rock.cut import Forest
 from fastclust._profile import Description
 from fastclust._record import expect, expect_array, record
 from fastclust._result import Clustering
+from fastclust._rock.cut import Forest
 from fastclust._rock.refinement import ItemModel
 from fastclust._rock.scan import ThetaScan
 from fastclust._rock.voters import Voters
@@ -71,7 +71,12 @@ class RockResult(Clustering):
         return self.label_of[labels]
 
     def cut(
-        self, data: Any, n_clusters: int, *, n_threads: int | None = None, progress: Progress = False
+        self,
+        data: Any,
+        n_clusters: int,
+        *,
+        n_threads: int | None = None,
+        progress: Progress = False,
     ) -> Indices:
         """The labels of the fitted `data` for another number of clusters, from the same merges.
 
@@ -79,10 +84,14 @@ class RockResult(Clustering):
         """
         if not isinstance(self.labeller, Voters):
             raise ValueError("a refined result has left its merges behind: call rock again")
+        if not isinstance(self.labels, np.ndarray):
+            raise ValueError("cut needs the labels in memory: on Dask, call .compute() first")
         k, nearness = check_integer(n_clusters, "n_clusters"), self.labeller.nearness
         space = nearness.read_new(data, self.labeller.kept, n_threads)
         if len(space) != len(self.labels):
-            raise ValueError(f"data must be the {len(self.labels):,} fitted rows, not {len(space):,}")
+            raise ValueError(
+                f"data must be the {len(self.labels):,} fitted rows, not {len(space):,}"
+            )
         known = self.forest.cut(k, self.forest.size_for(k))[0]
         voters = Voters.of(space.take(self.sample_indices), known, nearness)
         with start_run(n_threads, progress) as run:
@@ -112,9 +121,9 @@ class RockResult(Clustering):
 
     def _validate(self) -> None:
         super()._validate()
-        expect(self.labels is not None, "labels")
         expect(self.scan is None or self.theta is not None, "scan")
         expect(self.description is not None or isinstance(self.labeller, Voters), "description")
-        expect_array(self.sample_indices, "sample", np.int32, self.forest.leaf_of.shape, low=0)
+        shape = self.forest.leaf_of.shape
+        expect_array(self.sample_indices, "sample", (np.int32, np.int64), shape, low=0)
         shape = (len(self.labeller) + 1,)
         expect_array(self.label_of, "numbering", np.int32, shape, -1, self.n_clusters - 1)

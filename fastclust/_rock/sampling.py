@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust._inputs.parameters import MAX_ROWS
 from fastclust._inputs.space import Space
 from fastclust._native.run import Run
 from fastclust._rock.nearness import Nearness
@@ -29,10 +30,11 @@ class Degrees(NamedTuple):
 
 
 def draw(rng: np.random.Generator, n_rows: int, size: int) -> Indices:
-    """Rising row numbers, without replacement."""
+    """Rising row numbers, without replacement. Only Dask has so many rows that they are int64."""
     if size >= n_rows:
         return np.arange(n_rows, dtype=np.int32)
-    return np.sort(rng.choice(n_rows, size, replace=False, shuffle=False)).astype(np.int32)
+    rows = np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))
+    return rows.astype(np.int32 if n_rows <= MAX_ROWS else np.int64)
 
 
 def subset(space: Space, rows: Indices) -> Space:

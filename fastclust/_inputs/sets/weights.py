@@ -14,7 +14,7 @@ from fastclust._inputs.sets.items import Coded, Items
 from fastclust._inputs.sets.taxonomy import mapping_entries
 from fastclust._inputs.sets.values import expect_plain
 from fastclust._record import Record, expect, expect_array, record
-from fastclust._types import Floats
+from fastclust._types import Counts, Floats
 
 _LARGEST_WEIGHT = 1e30
 _CELLS_PER_CHUNK = 1 << 20
@@ -30,13 +30,17 @@ class Weighting(Record):
 
     @classmethod
     def by_idf(cls, rows: Coded, n_items: int) -> Weighting:
-        """log((rows + 1) / rows with the item): positive, and about 0 for an item in every row."""
         counts = np.zeros(n_items, np.int64)
         step = max(_CELLS_PER_CHUNK, n_items)
         for start in range(0, len(rows.indices), step):
             counts += np.bincount(rows.indices[start : start + step], minlength=n_items)
-        by_item = np.log(len(rows.indptr) / np.maximum(counts, 1))
-        return cls(by_item=by_item, default=float(np.log(len(rows.indptr))))
+        return cls.by_counts(counts, len(rows.indptr) - 1)
+
+    @classmethod
+    def by_counts(cls, counts: Counts, n_rows: int) -> Weighting:
+        """log((rows + 1) / rows with the item): positive, and about 0 for an item in every row."""
+        by_item = np.log((n_rows + 1) / np.maximum(counts, 1))
+        return cls(by_item=by_item, default=float(np.log(n_rows + 1)))
 
     @classmethod
     def by_mapping(cls, mapping: Any, items: Items, keys: Sequence[Any]) -> Weighting:
