@@ -4,20 +4,7 @@
  * the work is metered, and past a linear allowance the caller turns to the k-d tree. */
 #include "dbscan/by_grid.h"
 
-#include <math.h>
-
 enum { PAIRS_PER_ROW = 2048 };
-
-static fc_status hide_all_but_cores(void *context, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    const fc_grid_job *g = context;
-    const uint8_t *states = g->states;
-    double *first = g->grid.columns[0];
-    static const double shifts[2] = {INFINITY, 0};
-    for (int64_t place = begin; place < end; place++)
-        first[place] += shifts[states[place] == FC_CORE];
-    return FC_OK;
-}
 
 static fc_status label_cores(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
@@ -44,7 +31,7 @@ static fc_status cluster_cells(fc_grid_job *g) {
     fc_run *run = g->run;
     const int64_t n = g->job->space->n_rows, n_cells = g->grid.n_cells;
     const int64_t grain = FC_MIN(n_cells / 16 + 1, 8192);
-    FC_NEW(run, g->states, n);
+    FC_NEW_ZEROED(run, g->states, n + FC_GRID_PADDING);
     FC_NEW_ZEROED(run, g->has_core, n_cells);
     FC_TRY(fc_union_find_init(run, &g->parents, n_cells));
     if (g->job->masses) {
@@ -59,7 +46,6 @@ static fc_status cluster_cells(fc_grid_job *g) {
                              FC_KERNEL(run->isa, fc_grid_count), g));
     if (g->work_left < 0)
         return FC_OK;
-    FC_TRY(fc_parallel_for(run, n, 1 << 16, hide_all_but_cores, g));
     FC_TRY(fc_parallel_stage(run, "joining core rows", n_cells, grain,
                              FC_KERNEL(run->isa, fc_grid_join), g));
     FC_TRY(fc_parallel_for(run, n_cells, grain, label_cores, g));
@@ -70,7 +56,8 @@ static fc_status cluster_cells(fc_grid_job *g) {
 
 fc_status fc_dbscan_by_grid(fc_run *run, const fc_dbscan_job *job, fc_dbscan_result *result) {
     fc_grid_job g = {.run = run, .job = job, .result = result};
-    atomic_init(&g.work_left, PAIRS_PER_ROW * job->space->n_rows);
+    atomic_init(&g.work_left,
+                (PAIRS_PER_ROW + 4 * FC_MIN(job->needed, PAIRS_PER_ROW)) * job->space->n_rows);
     FC_TRY(fc_stage(run, "indexing", 1));
     FC_TRY(fc_grid_build(run, &g.grid, job->space, job->eps));
     if (!g.grid.n_cells)

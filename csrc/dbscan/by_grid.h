@@ -9,11 +9,11 @@
 typedef struct {
     fc_run *run;
     const fc_dbscan_job *job;
-    fc_grid grid;       /* after the count, the first coordinate of all but core rows is infinite */
-    int64_t *masses;    /* by place, or NULL */
-    uint8_t *states;    /* by place */
-    uint8_t *has_core;  /* by cell */
-    fc_parent *parents; /* by cell */
+    fc_grid grid;
+    int64_t *masses;           /* by place, or NULL */
+    uint8_t *states;           /* by place */
+    uint8_t *has_core;         /* by cell */
+    fc_parent *parents;        /* by cell */
     _Atomic int64_t work_left; /* in pairs; the grid is given up when it falls below 0 */
     fc_dbscan_result *result;
 } fc_grid_job;

@@ -51,6 +51,18 @@ FC_INLINE uint32_t near_from(const pass *p, point from, double limit, int64_t pl
     return near & (((uint32_t)1 << FC_MIN(end - place, STEP)) - 1);
 }
 
+FC_INLINE uint32_t near_cores(const pass *p, point from, double limit, int64_t place, int64_t end) {
+    const uint8_t *states = p->job->states + place;
+    uint64_t cores = 0;
+    /* The product gathers the lowest bit of each byte, which only FC_CORE has. */
+    for (int first = 0; first < STEP; first += 8) {
+        uint64_t bytes = 0;
+        FC_UNROLL for (int i = 0; i < 8; i++) bytes |= (uint64_t)states[first + i] << 8 * i;
+        cores |= (bytes & 0x0101010101010101u) * 0x0102040810204080u >> 56 << first;
+    }
+    return near_from(p, from, limit, place, end) & (uint32_t)cores;
+}
+
 FC_INLINE int64_t add_near(const pass *p, int64_t mass, int64_t from, int64_t begin, int64_t end) {
     const int64_t *masses = p->job->masses, needed = p->job->job->needed;
     const point at = point_at(p, from);
@@ -138,7 +150,7 @@ FC_INLINE int cells_touch(pass *p, int64_t cell, int64_t other) {
         if (boxed && vd_bits(vd_lt(vd_set(limit), bound)))
             continue;
         for (int64_t place = begin; place < end; place += STEP)
-            if (near_from(p, at, limit, place, end))
+            if (near_cores(p, at, limit, place, end))
                 return 1;
         if (!meter(p, end - begin))
             return -1;
@@ -205,13 +217,12 @@ FC_INLINE bool attach_cell(pass *p, fc_grid_cursor *cursor, int64_t cell) {
                 n_runs += cells.begin < cells.end;
             }
         const int32_t row = g->grid.rows[from];
-        point at = point_at(p, from);
-        at.x[0] = vd_set(fc_coordinate(space, row, 0));
+        const point at = point_at(p, from);
         double limit = g->grid.limit, totals[STEP];
         int32_t nearest = -1;
         for (int run = 0; run < n_runs; run++) {
             for (int64_t place = begins[run]; place < ends[run]; place += STEP) {
-                const uint32_t near = near_from(p, at, limit, place, ends[run]);
+                const uint32_t near = near_cores(p, at, limit, place, ends[run]);
                 for (int lane = 0; near && lane < STEP; lane += VD_LANES)
                     vd_store(totals + lane, totals_from(p, at, place + lane));
                 FC_FOR_EACH_BIT(i, near) {

@@ -111,10 +111,8 @@ static fc_status gather_rows(void *context, int64_t begin, int64_t end, int work
     (void)worker;
     const fc_grid grid = *(fc_grid *)context;
     const fc_space space = *grid.space;
-    const int64_t row_bytes = grid.n_columns * (space.points.is_float32 ? 4 : 8);
     for (int64_t place = begin; place < end; place++) {
-        FC_PREFETCH((const char *)space.points.values +
-                    grid.rows[FC_MIN(place + 32, end - 1)] * row_bytes);
+        FC_PREFETCH(fc_value_address(&space, grid.rows[FC_MIN(place + 32, end - 1)], 0));
         for (int64_t c = 0; c < grid.n_columns; c++)
             grid.columns[c][place] = fc_coordinate(&space, grid.rows[place], c);
     }

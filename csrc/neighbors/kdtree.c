@@ -10,7 +10,7 @@
 
 #include "base/sort.h"
 
-enum { SAMPLE = 64, SUBTREE_CELLS = 1 << 15, CHECK_EVERY = 1 << 18, COLUMN_BATCH = 32 };
+enum { SAMPLE = 64, SUBTREE_CELLS = 1 << 15, CHECK_EVERY = 1 << 18, COLUMN_BATCH = 32, AHEAD = 48 };
 
 typedef struct {
     fc_run *run;
@@ -120,6 +120,8 @@ static fc_status split_node(const builder *b, int32_t index) {
         int64_t below = 0;
         for (int64_t start = 0; start < n; start += CHECK_EVERY) {
             for (int64_t i = start, stop = FC_MIN(n, start + CHECK_EVERY); i < stop; i++) {
+                FC_PREFETCH(
+                    fc_value_address(&space, row_of(words[FC_MIN(i + AHEAD, n - 1)]), column));
                 double x = fc_coordinate(&space, row_of(words[i]), column);
                 uint64_t key = fc_key_of_double(x - origin);
                 words[i] = (key & ~(uint64_t)UINT32_MAX) | (uint32_t)words[i];

@@ -5,8 +5,8 @@
 FC_INLINE double box_bound(fc_metric metric, const double *point, const double *low, int64_t d) {
     double total = 0;
     for (int64_t c = 0; c < d; c++) {
-        double inside = FC_MAX(point[c], low[c]);
-        double gap = fabs(point[c] - FC_MIN(inside, low[d + c]));
+        const double beyond = FC_MAX(low[c] - point[c], point[c] - low[d + c]);
+        const double gap = (beyond + fabs(beyond)) / 2; /* max(beyond, 0) without a branch */
         total = metric == FC_CHEBYSHEV ? FC_MAX(total, gap)
                                        : total + (metric == FC_MANHATTAN ? gap : gap * gap);
     }

@@ -5,6 +5,8 @@
 #include "neighbors/nearest_heap.h"
 #include "neighbors/queries.h"
 
+enum { APART = 512 }; /* keeps the scratch of workers on different pages */
+
 typedef struct {
     fc_run *run;
     const fc_index *index;
@@ -104,10 +106,10 @@ static fc_status kth_in_tree(void *context, int64_t begin, int64_t end, int work
     const nearest_job *job = context;
     const fc_space *space = job->queries.space;
     const int64_t d = fc_dimensions(space);
-    fc_neighbor *found = job->heaps + worker * (job->k + 4);
+    fc_neighbor *found = job->heaps + worker * (job->k + APART);
     for (int64_t i = begin; i < end; i++) {
         const int32_t row = fc_row_at(job->queries, i);
-        const double *point = fc_coordinates(space, row, 0, d, job->points + worker * (d + 8));
+        const double *point = fc_coordinates(space, row, 0, d, job->points + worker * (d + APART));
         fc_kd_nearest(job->run, &job->index->tree, point, job->k, INFINITY, found);
         job->distances[row] = fc_finish(space, found[job->k - 1].reduced);
         if (i % 8 == 0)
@@ -126,8 +128,8 @@ static fc_status kth_within(fc_run *run, fc_rows rows, int64_t k, double radius,
     FC_TRY(fc_index_build(run, &index, fc_all_rows(rows.space), rows, radius, method));
     if (index.method == FC_TREE) {
         job.queries.rows = all ? index.rows : rows.rows;
-        FC_NEW(run, job.heaps, fc_workers(run) * (k + 4));
-        FC_NEW(run, job.points, fc_workers(run) * (fc_dimensions(rows.space) + 8));
+        FC_NEW(run, job.heaps, fc_workers(run) * (k + APART));
+        FC_NEW(run, job.points, fc_workers(run) * (fc_dimensions(rows.space) + APART));
         FC_TRY(fc_parallel_stage(run, stage, rows.count, 256, kth_in_tree, &job));
     } else {
         FC_NEW(run, job.heaps, fc_workers(run) * FC_BLOCK * k);
@@ -143,7 +145,8 @@ static fc_status kth_within(fc_run *run, fc_rows rows, int64_t k, double radius,
 /* The set join needs a radius, so it widens for the rows that have too few neighbours. */
 static fc_status kth_among_sets(fc_run *run, fc_rows rows, int64_t k, fc_method method,
                                 double *distances) {
-    static const double radii[] = {0.2, 0.4, 0.6, 0.8, 1 - 0x1p-53};
+    static const double radii[] = {0.2, 0.4,  0.5,  0.6,  0.67, 0.75,
+                                   0.8, 0.84, 0.88, 0.91, 0.95, 1 - 0x1p-53};
     int32_t *open;
     FC_NEW(run, open, rows.count);
     for (size_t round = 0; round < sizeof radii / sizeof *radii && rows.count; round++) {

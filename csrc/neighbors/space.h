@@ -57,6 +57,11 @@ FC_INLINE int64_t fc_dimensions(const fc_space *space) {
     return fc_has_coordinates(space) ? space->points.n_columns : 0;
 }
 
+FC_INLINE const char *fc_value_address(const fc_space *space, int64_t row, int64_t column) {
+    const int64_t cell = row * space->points.n_columns + column;
+    return (const char *)space->points.values + cell * (space->points.is_float32 ? 4 : 8);
+}
+
 FC_INLINE double fc_coordinate(const fc_space *space, int64_t row, int64_t column) {
     double value = fc_point_value(&space->points, row, column);
     return space->lengths ? value / space->lengths[row] : value;
