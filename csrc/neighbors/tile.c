@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "neighbors/set_tile.h"
+
 fc_status fc_panel_init(fc_run *run, fc_panel *panel, const fc_space *space, int64_t capacity) {
     *panel = (fc_panel){.space = space, .n_columns = fc_dimensions(space)};
     capacity = fc_round_up(capacity, FC_GROUP);
@@ -64,46 +66,18 @@ static void matrix_line(const fc_space *space, int64_t row, const fc_panel *pane
     }
 }
 
-enum { MARKED_ITEMS = 1 << 16 };
-
-FC_INLINE void flip_items(uint64_t *marks, const fc_sets *sets, int64_t row) {
-    for (int64_t at = sets->indptr[row]; at < sets->indptr[row + 1]; at++)
-        marks[sets->indices[at] >> 6] ^= (uint64_t)1 << (sets->indices[at] & 63);
-}
-
-/* Marking one row's items turns each merge into independent look-ups. */
-static void set_line(const fc_space *space, int64_t row, uint64_t *marks, const fc_panel *panel,
-                     int64_t begin, int64_t end, double *out) {
-    const fc_sets *own = &space->sets, *others = &panel->space->sets;
-    const int64_t size = own->indptr[row + 1] - own->indptr[row];
-    flip_items(marks, own, row);
-    for (int64_t place = begin; place < end; place++) {
-        const int64_t other = panel->rows[place], *span = others->indptr + other;
-        int64_t shared = 0;
-        for (int64_t at = span[0]; at < span[1]; at++)
-            shared += marks[others->indices[at] >> 6] >> (others->indices[at] & 63) & 1;
-        fc_overlap overlap = {(double)shared, (double)(size + span[1] - span[0] - shared)};
-        out[place - begin] =
-            space == panel->space && row == other ? 0 : fc_jaccard_distance(overlap);
-    }
-    flip_items(marks, own, row);
-}
-
-static void plain_tile(const fc_space *space, const int32_t *rows, int64_t first, int64_t count,
-                       const fc_panel *panel, int64_t begin, int64_t end, double *out,
-                       int64_t stride) {
-    const int64_t n_items = FC_MAX(space->sets.n_items, panel->space->sets.n_items);
-    const bool marking = space->metric == FC_JACCARD && !space->sets.weights &&
-                         !space->sets.items_per_step && n_items <= MARKED_ITEMS;
-    uint64_t marks[MARKED_ITEMS / 64];
-    if (marking)
-        memset(marks, 0, fc_ceil_div(n_items, 64) * sizeof *marks);
+static void plain_tile(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
+                       int64_t count, const fc_panel *panel, int64_t begin, int64_t end,
+                       double *out, int64_t stride) {
+    const bool in_lanes = space->metric == FC_JACCARD && !space->sets.items_per_step;
     end = fc_round_up(end, FC_GROUP);
-    for (int64_t i = first; i < first + count; i++, out += stride) {
+    for (int64_t i = first, taken; i < first + count; i += taken, out += taken * stride) {
+        if (in_lanes && (taken = FC_KERNEL(run->isa, fc_set_tile)(space, rows, i, first + count - i,
+                                                                  panel, begin, end, out, stride)))
+            continue;
         const int64_t row = rows ? rows[i] : i;
-        if (marking)
-            set_line(space, row, marks, panel, begin, end, out);
-        else if (space->metric == FC_PRECOMPUTED && space->layout == FC_FULL)
+        taken = 1;
+        if (space->metric == FC_PRECOMPUTED && space->layout == FC_FULL)
             matrix_line(space, row, panel, begin, end, out);
         else
             for (int64_t place = begin; place < end; place++)
@@ -119,7 +93,7 @@ void fc_tile(const fc_run *run, const fc_space *space, const int32_t *rows, int6
         FC_KERNEL(run->isa, fc_point_tile)(space, rows, first, count, panel, begin, end, out,
                                            stride, true);
     else
-        plain_tile(space, rows, first, count, panel, begin, end, out, stride);
+        plain_tile(run, space, rows, first, count, panel, begin, end, out, stride);
 }
 
 void fc_reduced_tile(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
@@ -129,7 +103,7 @@ void fc_reduced_tile(const fc_run *run, const fc_space *space, const int32_t *ro
         FC_KERNEL(run->isa, fc_point_tile)(space, rows, first, count, panel, begin, end, out,
                                            stride, false);
     else
-        plain_tile(space, rows, first, count, panel, begin, end, out, stride);
+        plain_tile(run, space, rows, first, count, panel, begin, end, out, stride);
 }
 
 enum { MATRIX_ROWS = 16, MATRIX_WIDTH = 128 };
