@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import fastclust as fc
 from bench.harness import THREADS, Bench
-from bench.workloads import density, workload
+from bench.workloads import blobs, density, workload
 from tests.helpers import assert_same_partition
 from tests.reference.distances import coordinates
 
@@ -97,7 +97,8 @@ def test_memory(bench: Bench, name: str) -> None:
 
 @pytest.mark.parametrize(("n", "d"), [(1_000_000, 2), (200_000, 3)])
 def test_growth(bench: Bench, n: int, d: int) -> None:
-    small, large = density(n, d, 0), density(10 * n, d, 0)
+    small = density(n, d, 0)
+    large = blobs(10 * n, d, 20, 50, 0, noise=0.05) | {"eps": small["eps"] / 10 ** (1 / d)}
     results = bench.growth(
         JOB,
         f"{n:,} to {10 * n:,} rows of {d} columns",

@@ -110,6 +110,12 @@ fc_status fc_radius_graph(fc_run *run, const fc_space *queries, const fc_space *
                      .edge_bytes = with_distances ? 12 : 4};
     *graph = (fc_graph){.n_rows = queries->n_rows};
     FC_NEW_ZEROED(run, graph->indptr, graph->n_rows + 1);
+    if (!queries->n_rows || !space->n_rows) {
+        FC_NEW(run, graph->indices, 0);
+        if (with_distances)
+            FC_NEW(run, graph->data, 0);
+        return FC_OK;
+    }
     FC_TRY(fc_index_build(run, &index, fc_all_rows(space), asking, radius, method));
     job.bytes_left = fc_bytes_left(run);
     FC_TRY(fc_search(run, "counting neighbours", &index, others,

@@ -70,6 +70,10 @@ def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
         X = X.to_scipy()
     if X.ndim != 2:
         raise ValueError(f"{name} must be 2-D, not {X.ndim}-D")
+    if X.format in ("bsr", "dia"):
+        raise ValueError(
+            f"the {X.format} format of {name} can't tell a distance of 0 from padding: use CSR"
+        )
     check_shape(X.shape[0], X.shape[1], name)
     matrix = X.tocsr(copy=True)
     matrix.check_format()

@@ -105,6 +105,13 @@ def test_rows_within_from_new_rows():
     assert (indptr.tolist(), indices.tolist()) == ([0, 2, 2, 3], [0, 1, 2])
 
 
+def test_rows_within_no_rows():
+    space = read_space(col(*range(50)))
+    with start_run() as run:
+        indptr, indices = rows_within(run, space.take(np.arange(0)), 1.0, space)
+    assert (indptr.tolist(), len(indices)) == ([0] * 51, 0)
+
+
 def test_a_graph_over_the_budget_is_refused():
     with pytest.raises(MemoryError, match="Lower `radius`"):
         fc.neighbor_graph(np.zeros((200_000, 1)), 1, memory="50MB")

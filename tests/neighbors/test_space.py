@@ -99,6 +99,7 @@ def test_kept_rows_are_copies_and_match_columns_by_name():
         ([[0, 1], [0, 0]], "precomputed", None, "not symmetric"),
         (sparse.csr_array([[0, 1], [0, 0]]), "precomputed", None, "not symmetric"),
         (sparse.csr_array([[0, 1], [2, 0]]), "precomputed", None, "not symmetric"),
+        (sparse.bsr_array([[0, 1], [1, 0]]), "precomputed", None, "padding"),
         ([[1, 0.5], [0.5, 1]], "precomputed", None, "similarities"),
         ([[0, -1], [-1, 0]], "precomputed", None, "negative"),
         ([[0, 1, 2], [1, 0, 3]], "precomputed", None, "square"),
