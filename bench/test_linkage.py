@@ -110,10 +110,10 @@ def test_a_million_rows(bench, method):
 
 @pytest.mark.parametrize("method", ["single", "ward", "average"])
 def test_threads(bench, method):
-    X = blobs(6_000, 256, 1, 1, 0)["X"]
+    X = blobs(12_000, 128, 1, 1, 0)["X"]
     job = f"{method.capitalize()} linkage"
     one, two = bench.threads(
-        job, "one blob, 6k x 256", lambda n: fc.linkage(X, method, n_threads=n)
+        job, "one blob, 12k x 128", lambda n: fc.linkage(X, method, n_threads=n)
     )
     np.testing.assert_array_equal(one, two)
 
