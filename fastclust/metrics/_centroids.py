@@ -69,20 +69,26 @@ def measure_scatter(run: Run, rows: Rows, groups: Groups) -> Scatter:
     return Scatter(means.take(filled), weights[filled], squares[filled], sums[filled])
 
 
-def absolute_error(values: Reals, groups: Groups, weights: Floats | None = None) -> float:
+def _absolute_error(values: Reals, groups: Groups, weights: Floats | None) -> float:
     total = 0.0
-    for rows in np.split(groups.members, groups.starts[1:-1]):
-        for column in values.T:
-            cells = column[rows].astype(np.float64, copy=False)
-            if weights is None:
-                cells.partition(len(rows) // 2)
-                total += float(np.abs(cells - cells[len(rows) // 2]).sum())
-            else:
-                order = cells.argsort()
-                below = weights[rows[order]].cumsum()
-                median = cells[order[below.searchsorted(below[-1] / 2)]]
-                total += float((weights[rows] * np.abs(cells - median)).sum())
+    for code in np.flatnonzero(groups.sizes > 1):
+        rows = groups.members[groups.starts[code] : groups.starts[code + 1]]
+        step = _CELLS_PER_BLOCK // len(rows) + 1
+        for start in range(0, values.shape[1], step):
+            cells = np.array(values[rows, start : start + step].T, np.float64, order="C")
+            errors = np.abs(cells - _medians(cells, None if weights is None else weights[rows]))
+            total += float((errors if weights is None else errors * weights[rows]).sum())
     return total
+
+
+def _medians(lines: Floats, weights: Floats | None) -> Floats:
+    """A column with a median of each line. Any of them gives the same absolute error."""
+    if weights is None:
+        return np.partition(lines, lines.shape[1] // 2)[:, lines.shape[1] // 2, None]
+    order = lines.argsort()
+    below = weights[order].cumsum(axis=1)
+    middle = (below >= below[:, -1:] / 2).argmax(axis=1, keepdims=True)
+    return np.take_along_axis(lines, np.take_along_axis(order, middle, 1), 1)
 
 
 def _read(X: Any, labels: Any, sample_weight: Any, noise: Noise, least: int) -> tuple[Rows, Groups]:
@@ -165,7 +171,7 @@ def sae(X: Any, labels: Any, *, sample_weight: Any = None, noise: Noise = "omit"
     8.0
     """
     rows, groups = _read(X, labels, sample_weight, noise, 1)
-    return absolute_error(rows.values, groups, rows.weights)
+    return _absolute_error(rows.values, groups, rows.weights)
 
 
 def calinski_harabasz(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
@@ -18,6 +19,7 @@ from fastclust._record import Record, record
 from fastclust._runtime import start_run
 from fastclust._tables import format_cell
 from fastclust._types import Floats, Progress, RandomState
+from fastclust._warnings import ClusteringWarning
 from fastclust.metrics._centroids import calinski_harabasz, davies_bouldin, sae, ssb, sse
 from fastclust.metrics._cohesion import cohesion, separation, validity
 from fastclust.metrics._cophenetic import cophenetic_correlation
@@ -179,7 +181,8 @@ def compare_with_random(
     method : callable
         Takes an array or a `Sets`, and returns labels or a result.
     score : callable
-        Takes the data and what `method` returned, as the measures of this module do.
+        Takes the data and what `method` returned, as the measures of this module do. With the
+        default, noise rows score 0, or a few chance clumps among noise would beat real clusters.
     higher_is_better : bool, optional
         Needed for a score of your own.
     metric : str, optional
@@ -209,7 +212,10 @@ def compare_with_random(
     rng = own_stream(random_state)
 
     def judge(rows: Any, is_trial: bool) -> float:
-        found = method(rows)
+        with warnings.catch_warnings():
+            if is_trial:  # advice on data that the user never sees would only mislead
+                warnings.simplefilter("ignore", ClusteringWarning)
+            found = method(rows)
         needs_two = measure in (
             silhouette,
             calinski_harabasz,
@@ -219,7 +225,7 @@ def compare_with_random(
         if is_trial and np.ndim(found) < 2 and len(read_labels(found)) < 1 + needs_two:
             return math.nan
         if score is silhouette:
-            return silhouette(rows, found, metric=metric)
+            return silhouette(rows, found, metric=metric) * read_labels(found).coverage
         return float(score(rows, found))
 
     trials = np.empty(n_trials)

@@ -131,9 +131,9 @@ def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:
             "rock or divisive"
         )
     check_merges(tree.merges, len(tree.sample_indices), "merges")
-    rows, is_rock = tree.sample_indices, isinstance(tree, fc.RockResult)
+    sample, is_rock = tree.sample_indices, isinstance(tree, fc.RockResult)
     title = "goodness" if is_rock else "distance of representatives"
-    return _Forest(tree.merges, tree.labels[rows], rows, title, has_many_trees=is_rock)
+    return _Forest(tree.merges, tree.labels[sample], sample, title, has_many_trees=is_rock)
 
 
 def _truncate(forest: _Forest, max_leaves: int) -> tuple[list[int], list[int], set[int]]:

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 import fastclust as fc
 from fastclust._inputs.labels import Groups, read_labels
 from fastclust._inputs.parameters import check_flag, check_integer, check_random_state
-from fastclust._inputs.points import Points, read_points
+from fastclust._inputs.points import Points, is_frame, read_new_points, read_points
 from fastclust._types import Floats, RandomState, Reals
 from fastclust.metrics._pairs import sample_groups
 from fastclust.plot._style import (
@@ -65,7 +65,7 @@ def clusters(
     """
     if isinstance(X, fc.Sets):
         raise TypeError("sets have no coordinates: use similarity_matrix or item_profile")
-    points = read_points(X)
+    points, is_fitted_space = _read_for(X, labels, columns)
     groups = read_labels(labels, len(points))
     details, rng = check_flag(details, "details"), check_random_state(random_state)
     with_noise = Groups(groups.codes + 1, (-1, *groups.names))
@@ -84,7 +84,8 @@ def clusters(
     drawn = Groups(codes, groups.names)
     middles = _middles(xy, drawn)
     colors = _spread_colors(middles, len(groups))
-    if details and isinstance(labels, fc.CureResult | fc.BirchResult):
+    overlays = details and is_fitted_space and points.n_columns > 1
+    if overlays:
         colors = 0.4 + 0.6 * colors  # paler, under the dark marks
     size = float(np.clip(20_000 / len(rows), 2, 24))
     border = np.zeros(len(rows), bool)
@@ -98,11 +99,11 @@ def clusters(
         edges = colors[codes[border]]
         _dots(ax, xy[border], s=size * 1.5, facecolors="white", edgecolors=edges, linewidths=0.6)
         keys += [_key("core"), _key("border", markerfacecolor="white")]
-    if details and points.n_columns > 1 and isinstance(labels, fc.CureResult):
+    if overlays and isinstance(labels, fc.CureResult):
         sites = project(labels.representatives)
         _dots(ax, sites, s=min(22, 4000 / len(sites)), color=INK, marker="x", linewidths=0.9)
         keys.append(_key("representative", marker="x"))
-    if details and points.n_columns > 1 and isinstance(labels, fc.BirchResult):
+    if overlays and isinstance(labels, fc.BirchResult):
         left_out = _draw_entries(ax, labels.tree, project, to_scale=points.n_columns == 2)
         keys.append(_key("tree entry", markerfacecolor="none"))
     if noise.any():
@@ -114,6 +115,26 @@ def clusters(
     ax.set_ylabel(titles[1], **AS_TYPED)
     remark(ax, sampled(len(rows), len(points)), left_out)
     return ax
+
+
+def _read_for(X: Any, labels: Any, columns: Sequence[int | str] | None) -> tuple[Points, bool]:
+    """The columns of X that are needed, and whether they are those of a CURE or BIRCH fit."""
+    has_marks = isinstance(labels, fc.CureResult | fc.BirchResult)
+    fitted, wanted = labels.columns if has_marks else None, None
+    if is_frame(X):
+        present = set(map(str, getattr(X, "column_names", None) or X.columns))
+        picked = set() if columns is None else set(columns)
+        if fitted and picked <= set(fitted) <= present:
+            wanted = fitted
+        elif picked and picked <= present:
+            wanted = tuple(sorted(map(str, picked)))
+    points = read_new_points(X, len(wanted), wanted, "X") if wanted else read_points(X)
+    if not has_marks:
+        return points, False
+    if fitted and points.columns:
+        return points, points.columns == fitted
+    marks = labels.representatives if isinstance(labels, fc.CureResult) else labels.centers
+    return points, wanted is None and points.n_columns == marks.shape[1]
 
 
 def _choose_view(
@@ -168,7 +189,7 @@ def _name_clusters(ax: Axes, xy: Floats, groups: Groups, middles: Floats) -> Non
     cluster's stays."""
     font = 10 if len(groups) <= 20 else 7
     # How many lines of text one unit of the data spans, along each axis.
-    lines = ax.bbox.size / ax.figure.dpi * 72 / font / _extent(xy)
+    lines = np.array(ax.bbox.size) / ax.figure.dpi * 72 / font / _extent(xy)
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
     look: dict[str, Any] = {"ha": "center", "va": "center", "color": "black", "bbox": box}
     placed: list[tuple[Floats, Floats]] = []

@@ -49,6 +49,16 @@ def test_representatives_and_entries(ax):
     assert "tree entry" in rendered(ax)
 
 
+def test_a_frames_columns_are_matched_by_name(ax):
+    frame = pd.DataFrame({"b": X[:, 1], "name": "text", "a": X[:, 0], "other": 1.0})
+    cure = fc.cure(frame[["a", "b"]], 3)
+    fc.plot.clusters(frame, cure, columns=("b", "a"), ax=ax)
+    np.testing.assert_array_equal(ax.collections[-1].get_offsets(), cure.representatives[:, ::-1])
+    ax.clear()
+    fc.plot.clusters(frame, cure, columns=("other", "b"), ax=ax)
+    assert len(ax.collections) == 2 and (ax.collections[1].get_offsets()[:, 0] == 1).all()
+
+
 def test_a_sample_of_rows_keeps_a_tiny_cluster(ax):
     rows = np.arange(200_000.0)
     fc.plot.clusters(np.c_[rows, rows], np.where(rows < 2, 1, 0), max_rows=500, ax=ax)

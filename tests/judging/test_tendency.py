@@ -79,6 +79,11 @@ def test_trials_without_clusters_score_worse():
     assert found.p_value == 0.25 and "too few clusters to score in 3" in repr(found)
 
 
+def test_chance_clumps_among_noise_do_not_beat_real_clusters():
+    found = metrics.compare_with_random(BLOBS[:600], lambda X: fc.dbscan(X, 1, 4))
+    assert found.p_value == 0.05 and np.nanmax(found.random_scores) < 0.5 < found.score
+
+
 def test_comparing_sets_and_hierarchies():
     table, _ = fc.datasets.make_table(150, 3)
     method = lambda sets: fc.cut(fc.linkage(sets, "average", metric="jaccard"), 3)  # noqa: E731
