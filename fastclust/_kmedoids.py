@@ -30,7 +30,6 @@ _SMALL_ROWS = 2_000
 _SEVERAL_STARTS = 5
 _USUAL_SAMPLE = 10_000
 _COSTLY_COLUMNS = 256  # from here on, reading a distance back beats computing it again
-_COSTLY_METRICS = ("minkowski", "jaccard", "haversine", "geographic")
 
 
 @record
@@ -215,7 +214,7 @@ def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int
     """With their distances stored, if those are slow to compute and there is room."""
     n = len(rows)
     space = space.take(rows) if n < len(space) else space
-    costly = space.metric in _COSTLY_METRICS or space.n_columns >= _COSTLY_COLUMNS
+    costly = space.metric == "minkowski" or space.n_columns >= _COSTLY_COLUMNS
     if costly and space.metric != "precomputed" and 8 * n * n <= budget:
         matrix = distances(run, space, space)
         space = Space(metric="precomputed", n_rows=n, n_columns=n, values=matrix)

@@ -104,6 +104,23 @@ static void lay_out_cycle(int32_t *cycle, int64_t n) {
     }
 }
 
+/* Distances from some rows to the candidates. A matrix is symmetric, and is read along the
+ * candidates' own lines. */
+static void measure_candidates(const pam *job, const fc_panel *candidates, int64_t first,
+                               int64_t count, double *tile) {
+    int64_t width = candidates->count;
+    if (job->space->metric != FC_PRECOMPUTED) {
+        fc_tile(job->run, job->space, NULL, first, count, candidates, 0, width, tile, width);
+        return;
+    }
+    double lines[FC_MOST_CANDIDATES * TILE_ROWS];
+    fc_tile(job->run, job->space, candidates->rows, 0, width, &job->all_rows, first, first + count,
+            lines, TILE_ROWS);
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t c = 0; c < width; c++)
+            tile[i * width + c] = lines[c * TILE_ROWS + i];
+}
+
 static fc_status try_candidates(void *context, int64_t begin, int64_t end, int worker) {
     pam *job = context;
     int64_t n = job->space->n_rows, k = job->k;
@@ -121,7 +138,7 @@ static fc_status try_candidates(void *context, int64_t begin, int64_t end, int w
     for (int64_t first = 0; first < n; first += TILE_ROWS) {
         double tile[TILE_ROWS * FC_MOST_CANDIDATES];
         int64_t count = FC_MIN(n - first, TILE_ROWS);
-        fc_tile(job->run, job->space, NULL, first, count, panel, 0, width, tile, width);
+        measure_candidates(job, panel, first, count, tile);
         FC_KERNEL(job->run->isa, fc_add_swap_changes)
         (tile, job->rows + first, job->weights ? job->weights + first : NULL, count, width,
          changes);

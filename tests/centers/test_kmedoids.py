@@ -37,12 +37,21 @@ def test_swaps_are_those_of_the_serial_algorithm(simd, k, n_threads):
 
 @pytest.mark.parametrize(
     "metric",
-    ["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "haversine"],
+    [
+        "euclidean",
+        "manhattan",
+        "chebyshev",
+        "minkowski",
+        "cosine",
+        "hamming",
+        "haversine",
+        "geographic",
+    ],
 )
 @pytest.mark.parametrize("weighted", [False, True])
 def test_no_single_swap_helps(metric, weighted):
     rng = np.random.default_rng(0)
-    X = rng.uniform(-1, 1, (150, 2 if metric == "haversine" else 5))
+    X = rng.uniform(-1, 1, (150, 2 if metric in ("haversine", "geographic") else 5))
     X = X.round() if metric == "hamming" else X
     weights = rng.integers(3, size=150) / 3 if weighted else None
     p = 3 if metric == "minkowski" else None
@@ -66,10 +75,10 @@ def test_same_bits_on_every_level_and_thread_count(simd, monkeypatch):
 
 def test_stored_computed_and_given_distances_agree():
     X = np.random.default_rng(0).uniform(-60, 60, (130, 2))
-    stored = fc.kmedoids(X, 5, metric="geographic")
-    computed = fc.kmedoids(X, 5, metric="geographic", sample_size=None, memory="1kB")
+    stored = fc.kmedoids(X, 5, metric="minkowski", p=3)
+    computed = fc.kmedoids(X, 5, metric="minkowski", p=3, sample_size=None, memory="1kB")
     assert state(stored) == state(computed)
-    D = distances(X, X, "geographic")
+    D = distances(X, X, "minkowski", 3)
     for matrix in (D, D[np.triu_indices(130, 1)]):
         given = fc.kmedoids(matrix, 5, metric="precomputed", memory="1kB")
         assert_array_equal(given.medoid_indices, stored.medoid_indices)
