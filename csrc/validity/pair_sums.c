@@ -11,12 +11,12 @@
 
 /* Blocks are taken from the last, so that a round ends on its shortest tasks. */
 static fc_status meet_strips(void *context, int64_t begin, int64_t end, int worker) {
-    (void)begin;
+    (void)begin, (void)worker;
     const fc_pair_job *job = context;
     const int64_t block = job->n_blocks - end;
     const int64_t stop = FC_MIN(job->first_strip + job->n_strips, block + 1);
     for (int64_t strip = job->first_strip; strip < stop; strip++)
-        FC_TRY(FC_KERNEL(job->run->isa, fc_meet_block)(job, strip, block, worker));
+        FC_TRY(FC_KERNEL(job->run->isa, fc_meet_block)(job, strip, block));
     return fc_advance(job->run, stop - job->first_strip);
 }
 
@@ -27,7 +27,6 @@ fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *gr
     fc_pair_job job = {.run = run, .grouping = grouping, .sums = sums, .n_blocks = n_blocks};
     FC_TRY(fc_panel_build(run, &job.panel, space, grouping->rows, 0, n));
     FC_NEW(run, job.cluster_at, n);
-    FC_NEW(run, job.tiles, (int64_t)fc_workers(run) * FC_PAIR_LINES * FC_PAIR_BLOCK);
     FC_NEW_ZEROED(run, job.tallies, n_blocks);
     FC_NEW(run, job.meetings, FC_MIN(FC_PAIR_STRIPS, n_blocks) * n_blocks);
     FC_NEW_ZEROED(run, job.squares, n_blocks);
@@ -50,7 +49,6 @@ fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *gr
     }
     fc_panel_free(run, &job.panel);
     fc_free(run, job.cluster_at);
-    fc_free(run, job.tiles);
     fc_free(run, job.tallies);
     fc_free(run, job.meetings);
     fc_free(run, job.squares);

@@ -46,15 +46,13 @@ typedef struct {
     fc_panel panel;
     int64_t first_strip, n_strips, n_blocks; /* the strips are those of this round */
     int32_t *cluster_at;                     /* by place */
-    double *tiles;                           /* by worker */
     /* By block: */
     fc_tally *tallies;
     double *squares;
     fc_meeting *meetings; /* by strip of the round, then block */
 } fc_pair_job;
 
-FC_DECLARE_KERNEL(fc_status, fc_meet_block,
-                  (const fc_pair_job *job, int64_t strip, int64_t block, int worker));
+FC_DECLARE_KERNEL(fc_status, fc_meet_block, (const fc_pair_job *job, int64_t strip, int64_t block));
 FC_DECLARE_KERNEL(void, fc_close_strip, (const fc_pair_job *job, int64_t strip));
 
 #endif

@@ -86,11 +86,14 @@ static double sum_squares(const tile *t, double shift) {
     return total;
 }
 
-fc_status FC_SIMD(fc_meet_block)(const fc_pair_job *job, int64_t strip, int64_t block, int worker) {
+fc_status FC_SIMD(fc_meet_block)(const fc_pair_job *job, int64_t strip, int64_t block) {
     const fc_panel *panel = &job->panel;
     const int64_t step = fc_tile_width(panel->space);
     const int64_t last = FC_MIN((strip + 1) * BLOCK, panel->count);
-    double *cells = job->tiles + (int64_t)worker * LINES * BLOCK, squares = 0;
+    /* On the stack: side by side in one block, two workers' tiles are prefetched from each other.
+     */
+    _Alignas(64) double cells[LINES * BLOCK];
+    double squares = 0;
     tile t = {cells, strip * BLOCK, 0, 0, block * BLOCK, FC_MIN((block + 1) * BLOCK, panel->count)};
     fc_meeting *meeting = meetings_of(job, strip) + block;
     if (job->grouping->starts[job->cluster_at[t.begin] + 1] < t.end)
