@@ -94,7 +94,7 @@ class AgglomerativeClustering(Clusterer):
 
         self.children_ = merges[:, :2].astype(np.intp)
         self.n_leaves_, self.n_connected_components_ = len(points), 1
-        vars(self).pop("distances_", None)
+        self._forget("distances_")
         if self.compute_distances or self.n_clusters is None:
             self.distances_ = merges[:, 2].copy()
         self.n_clusters_ = self.n_clusters or 1 + int(

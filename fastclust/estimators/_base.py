@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastclust._inputs.points import Points, is_sparse
+from fastclust._inputs.points import Points, is_frame, is_sparse
 from fastclust._inputs.space import read_space
 from fastclust._native.space import distances
 from fastclust._runtime import start_run
@@ -45,9 +45,17 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read_points(self, X: Any, *, reset: bool, min_rows: int = 1) -> Points:
         """Dense rows. `reset` records their columns; otherwise they must be the recorded ones."""
+        if is_frame(X) and not reset:  # wrong names explain more than the gaps that they leave
+            validate_data(self, X, reset=False, skip_check_array=True)
+            return read_numbers(X, self, min_rows)
         points = read_numbers(X, self, min_rows)
         validate_data(self, X, reset=reset, skip_check_array=True)
         return points
+
+    def _forget(self, *names: str) -> None:
+        """Drop attributes of an earlier fit that this one doesn't set."""
+        for name in vars(self).keys() & names:
+            delattr(self, name)
 
     def _read_sparse(self, X: Any, *, reset: bool) -> Any:
         """A sparse matrix that stays one."""
@@ -103,8 +111,7 @@ class MetricClusterer(ResultClusterer):
         if is_table(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
         elif reset:  # baskets have no columns
-            for name in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(name, None)
+            self._forget("n_features_in_", "feature_names_in_")
         return X
 
 

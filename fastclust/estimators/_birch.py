@@ -118,7 +118,7 @@ class Birch(DistanceTransformer, Clusterer):
             self._dtype = points.values.dtype
         self.tree_.insert(points)
         self._cluster_entries(stacklevel=4)
-        vars(self).pop("labels_", None)
+        self._forget("labels_")
         if self.compute_labels:
             self.labels_ = self._label(points)
         return self

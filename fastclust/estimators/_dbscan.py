@@ -6,7 +6,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import effective_n_jobs  # type: ignore[import-untyped]
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
@@ -96,6 +96,8 @@ class DBSCAN(Clusterer):
         weights = read_sample_weight(sample_weight, values.shape[0])
         if native is None or is_wide:
             rows, native = self._search(values, options), ("precomputed", None)
+        elif stays_sparse and self.metric == "precomputed":
+            rows = _without_far_pairs(rows, eps)
         metric, p = native
         result = dbscan(
             as_measured(rows, metric),
@@ -110,10 +112,13 @@ class DBSCAN(Clusterer):
         cores = np.flatnonzero(result.is_core)
         self.core_sample_indices_ = cores
         self.labels_ = _number_by_first_core(result.labels, cores, result.n_clusters)
-        if is_sparse(X) and len(cores):
+        if not len(cores):
+            self.components_ = np.empty((0, values.shape[1]))
+        elif is_sparse(X):
             self.components_ = X.tocsr()[cores]
         else:
-            self.components_ = values[cores] if len(cores) else np.empty((0, values.shape[1]))
+            is_numeric = isinstance(X, np.ndarray) and X.dtype != object
+            self.components_ = (np.asarray(X) if is_numeric else values)[cores]
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Counts:
@@ -128,6 +133,8 @@ class DBSCAN(Clusterer):
     def _metric_options(self) -> dict[str, Any]:
         if not isinstance(self.metric_params, dict | None):
             raise TypeError(f"metric_params must be a dict or None, not {self.metric_params!r}")
+        if self.p not in (None, np.inf):
+            check_real(self.p, "p", above=True)
         options = self.metric_params or {}
         if self.p is not None and "p" in options:
             message = "p is also in metric_params, and that one is used: give only one"
@@ -150,6 +157,17 @@ class DBSCAN(Clusterer):
         upper = graph.row < graph.col
         i, j, apart = graph.row[upper], graph.col[upper], graph.data[upper].clip(0, self.eps)
         return sparse.coo_array((np.r_[apart, apart], (np.r_[i, j], np.r_[j, i])), graph.shape)
+
+
+def _without_far_pairs(graph: Any, eps: float) -> Any:
+    """Pairs beyond eps don't matter, so a graph of k nearest neighbours may hold them one way."""
+    if not (graph.data > eps).any():
+        return graph
+    graph, n = graph.tocoo(), max(graph.shape)
+    i, j, kept = graph.row.astype(np.int64), graph.col.astype(np.int64), graph.data <= eps
+    # A far entry stays if it is on the diagonal or mirrors a near one, for the reader to judge.
+    kept[~kept] = np.isin((i * n + j)[~kept], (j * n + i)[kept]) | (i == j)[~kept]
+    return sparse.coo_array((graph.data[kept], (i[kept], j[kept])), graph.shape)
 
 
 def _number_by_first_core(labels: Indices, cores: Counts, n_clusters: int) -> Counts:

@@ -11,6 +11,7 @@ from sklearn.utils import check_array, get_tags
 from fastclust._inputs.parameters import check_memory
 from fastclust._inputs.points import Points, is_frame, is_sparse, read_points, read_weights
 from fastclust._inputs.precomputed import rounding_slack
+from fastclust._inputs.sets.columns import is_series
 from fastclust._native.run import format_bytes
 from fastclust._types import Floats
 
@@ -73,6 +74,8 @@ def read_table(X: Any, estimator: Any) -> Any:
         is_rectangle = len(set(map(len, X))) == 1
         if is_rectangle and all(isinstance(cell, float) for row in X for cell in row):
             X = np.array(X)
+    elif hasattr(X, "__array__") and not (is_frame(X) or is_series(X)):
+        X = np.asanyarray(X)
     if is_sparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biufc"):
         check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False, estimator=estimator)
     return X
