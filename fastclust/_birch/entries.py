@@ -85,7 +85,7 @@ def _in_small_cluster(run: Run, entries: Features, sparse: Flags) -> Flags:
     allowance for the many shapes that a chain of m rows can take.
     """
     n, n_columns = entries.centers.shape
-    merges = _link(run, entries, "single", None)
+    merges = link_entries(run, entries, "single", None)
     odds, power = _ODDS * int(sparse.sum()), 1 / n_columns
     # These lists grow to cover the groups that the merges make.
     rows = np.maximum(entries.sizes, entries.weights).tolist()
@@ -115,10 +115,10 @@ def label_entries(run: Run, entries: Features, n_clusters: int, method: Method) 
     if callable(method):
         found = method(entries.centers, n_clusters, sample_weight=entries.weights)
         return _check_labels(getattr(found, "labels", found), len(entries))
-    return cut(_link(run, entries, method, entries.weights), n_clusters)
+    return cut(link_entries(run, entries, method, entries.weights), n_clusters)
 
 
-def _link(run: Run, entries: Features, method: str, weights: Floats | None) -> Floats:
+def link_entries(run: Run, entries: Features, method: str, weights: Floats | None) -> Floats:
     """The linkage matrix of the entries. Sums and differences can leave the range that inputs must
     keep to, so they are brought back by powers of two.
     """

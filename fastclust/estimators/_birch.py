@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fastclust._birch.entries import _link as link_entries
+from fastclust._birch.entries import link_entries
 from fastclust._centers import Rows, nearest_centers
 from fastclust._cftree import CFTree
 from fastclust._cftree.options import LARGEST_NODE

@@ -17,7 +17,7 @@ from fastclust._inputs.parameters import (
     check_random_state,
     check_real,
 )
-from fastclust._inputs.points import Points, read_new_points
+from fastclust._inputs.points import Points, read_new_points, read_points
 from fastclust._lloyd import Fit, best_of_starts, check_n_init, lloyd, mean_variance, read_init
 from fastclust._runtime import start_run
 from fastclust._types import Indices, Reals
@@ -171,7 +171,9 @@ class KMeans(DistanceTransformer, Clusterer):
         init = self.init
         if callable(init):
             init = init(points.values.copy(), k, random_state=generator)
-        start = read_init(init, points, k)
+        given = read_points(init, "init")
+        same_names = set(given.columns or ()) == set(points.columns or ())
+        start = read_init(init if same_names else given.values, points, k)
         assert isinstance(start, Centers)
         return start
 

@@ -3,6 +3,7 @@
 import inspect
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn import cluster
@@ -130,6 +131,12 @@ def test_kmeans_from_the_same_start(options, weights):
 
 def test_kmeans_in_float32():
     assert_same_attributes(*fit_both("KMeans", X.astype(np.float32), init=X[:8]), rtol=1e-5)
+
+
+def test_kmeans_from_a_frame_of_centres():
+    frame, expected = pd.DataFrame(X, columns=list("abc")), fe.KMeans(init=X[:8]).fit_predict(X)
+    for init in (frame[:8], frame[list("cab")][:8], pd.DataFrame(X[:8])):
+        assert (fe.KMeans(init=init).fit_predict(frame) == expected).all()
 
 
 def test_kmeans_with_a_callable_start():
