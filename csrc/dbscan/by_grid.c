@@ -10,11 +10,14 @@ static fc_status label_cores(void *context, int64_t begin, int64_t end, int work
     (void)worker;
     const fc_grid_job *g = context;
     const int32_t *rows = g->grid.rows, *starts = g->grid.starts;
+    const int64_t last = starts[end] - 1;
     int32_t *labels = g->result->labels;
     for (int64_t cell = begin; cell < end; cell++) {
         const int32_t label = rows[starts[fc_find(g->parents, (int32_t)cell)]];
-        for (int64_t place = starts[cell]; place < starts[cell + 1]; place++)
+        for (int64_t place = starts[cell]; place < starts[cell + 1]; place++) {
+            FC_PREFETCH(labels + rows[FC_MIN(place + 64, last)]);
             labels[rows[place]] = label | -(g->states[place] != FC_CORE);
+        }
     }
     return FC_OK;
 }

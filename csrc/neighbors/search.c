@@ -226,7 +226,8 @@ fc_status fc_search(fc_run *run, const char *stage, const fc_index *index, const
     }
     s.scratch_size = FC_BLOCK * fc_dimensions(index->space) * 3 / 2;
     FC_NEW(run, s.scratch, s.scratch_size * fc_workers(run));
-    const int64_t grain = FC_BLOCK * (index->method == FC_TREE ? 16 : 1);
+    const int64_t grain =
+        FC_BLOCK * (index->method == FC_TREE ? 1 + 32 / fc_dimensions(index->space) : 1);
     FC_TRY(fc_parallel_stage(run, stage, s.queries.count, grain, walk_batches, &s));
     fc_free(run, s.scratch);
     fc_free(run, s.homes);

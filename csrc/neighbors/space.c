@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#define RADIANS_PER_DEGREE 0.017453292519943295
-
 static double sparse_cell(const fc_graph *graph, int64_t line, int64_t column) {
     int64_t low = graph->indptr[line], end = graph->indptr[line + 1];
     for (int64_t high = end; low < high;) {
@@ -126,49 +124,4 @@ double fc_reduced_limit(const fc_space *space, double radius) {
     }
     memcpy(&reduced, &within, sizeof reduced);
     return reduced;
-}
-
-FC_INLINE double scaled_length(const fc_points *points, int64_t row, double scale) {
-    enum { STRANDS = 8 };
-    double sums[STRANDS] = {0}, total = 0;
-    int64_t column = 0;
-    for (; column + STRANDS <= points->n_columns; column += STRANDS)
-        for (int strand = 0; strand < STRANDS; strand++) {
-            double value = fc_point_value(points, row, column + strand) * scale;
-            sums[strand] += value * value;
-        }
-    for (; column < points->n_columns; column++) {
-        double value = fc_point_value(points, row, column) * scale;
-        total += value * value;
-    }
-    for (int strand = 0; strand < STRANDS; strand++)
-        total += sums[strand];
-    return sqrt(total) / scale;
-}
-
-void fc_row_lengths(const fc_points *points, double *lengths) {
-    for (int64_t row = 0; row < points->n_rows; row++) {
-        lengths[row] = scaled_length(points, row, 1);
-        if (lengths[row] < 0x1p-400) /* the squares may have underflowed */
-            lengths[row] = scaled_length(points, row, 0x1p600);
-    }
-}
-
-/* Whole quarter turns come off exactly, so that 180 meets -180 and a pole is one place. */
-static void sine_and_cosine(double angle, bool in_degrees, double *sine, double *cosine) {
-    int quarters = in_degrees ? (int)(angle / 90 + 8.5) - 8 : 0;
-    double rest = in_degrees ? (angle - 90 * quarters) * RADIANS_PER_DEGREE : angle;
-    double s = sin(rest), c = cos(rest), turning[4] = {s, c, -s, -c};
-    *sine = turning[(quarters + 8) % 4];
-    *cosine = turning[(quarters + 9) % 4];
-}
-
-void fc_unit_vectors(const fc_points *angles, bool in_degrees, double *vectors) {
-    for (int64_t row = 0; row < angles->n_rows; row++, vectors += 3) {
-        double ring, east, front;
-        sine_and_cosine(fc_point_value(angles, row, 0), in_degrees, &vectors[2], &ring);
-        sine_and_cosine(fc_point_value(angles, row, 1), in_degrees, &east, &front);
-        vectors[0] = ring * front;
-        vectors[1] = ring * east;
-    }
 }

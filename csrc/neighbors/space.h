@@ -99,8 +99,4 @@ double fc_reduced_limit(const fc_space *space, double radius);
 enum { FC_WHOLE_POWERS = 16 };
 FC_INLINE int fc_whole_power(double p) { return p <= FC_WHOLE_POWERS && p == (int)p ? (int)p : 0; }
 
-/* What cosine and the great-circle metrics need of their rows. Angles are latitude, longitude. */
-void fc_row_lengths(const fc_points *points, double *lengths);
-void fc_unit_vectors(const fc_points *angles, bool in_degrees, double *vectors);
-
 #endif

@@ -24,6 +24,7 @@ from fastclust._inputs.points import (
 from fastclust._inputs.sets import Encoding, Sets, read_sets
 from fastclust._native.space import row_lengths, unit_vectors
 from fastclust._record import Record, expect, expect_array, record
+from fastclust._runtime import start_run
 from fastclust._types import Counts, Floats, Indices, Reals
 
 METRICS = (
@@ -40,7 +41,6 @@ METRICS = (
 )
 _ON_SPHERE = ("haversine", "geographic")
 _NAMED_POWERS = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
-_CELLS_PER_CHUNK = 1 << 19
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -128,7 +128,7 @@ class KeptRows(Record):
             return Space(metric="jaccard", n_rows=len(rows), sets=rows, encoding=self.encoding)
         if self.metric != "precomputed":
             points = read_new_points(new, self.n_columns, self.columns, name)
-            return _point_space(points, self.metric, self.p, name)
+            return _point_space(points, self.metric, self.p, name, n_threads)
         if is_sparse(new):
             return _sparse_space(new, name, allow_sparse, self.n_columns)
         points = read_points(new, name)
@@ -193,7 +193,7 @@ def read_space(
     if isinstance(X, Sets):
         raise ValueError(f"{name} holds sets, which need metric='jaccard', not {metric!r}")
     if metric != "precomputed":
-        return _point_space(read_points(X, name), metric, p, name)
+        return _point_space(read_points(X, name), metric, p, name, n_threads)
     if is_sparse(X) or isinstance(X, Graph):
         return _sparse_space(X, name, allow_sparse, None)
     points = read_points(X, name) if is_frame(X) else None
@@ -235,13 +235,14 @@ def _sparse_space(X: Any, name: str, allowed: bool, n_fitted: int | None) -> Spa
     )
 
 
-def _point_space(points: Points, metric: str, p: float | None, name: str) -> Space:
+def _point_space(
+    points: Points, metric: str, p: float | None, name: str, n_threads: int | None
+) -> Space:
     values = points.values
     if metric in _ON_SPHERE:
         points = _check_angles(points, metric, name)
-        values = vectors = np.empty((len(points), 3))
-        for rows in _chunks(points.values):
-            unit_vectors(points.values[rows], metric == "geographic", vectors[rows])
+        with start_run(n_threads) as run:
+            values = unit_vectors(run, points.values, metric == "geographic")
     return Space(
         metric=metric,
         p=p,
@@ -249,20 +250,13 @@ def _point_space(points: Points, metric: str, p: float | None, name: str) -> Spa
         n_columns=points.n_columns,
         columns=points.columns,
         values=values,
-        lengths=_lengths(values, name) if metric == "cosine" else None,
+        lengths=_lengths(values, name, n_threads) if metric == "cosine" else None,
     )
 
 
-def _chunks(values: Reals) -> list[slice]:
-    """Slices of rows, each quick enough for Ctrl-C to land between them."""
-    step = _CELLS_PER_CHUNK // values.shape[1] + 1
-    return [slice(start, start + step) for start in range(0, len(values), step)]
-
-
-def _lengths(values: Reals, name: str) -> Floats:
-    lengths = np.empty(len(values))
-    for rows in _chunks(values):
-        row_lengths(values[rows], lengths[rows])
+def _lengths(values: Reals, name: str, n_threads: int | None = 1) -> Floats:
+    with start_run(n_threads) as run:
+        lengths = row_lengths(run, values)
     if not lengths.all():
         raise ValueError(
             f"row {lengths.argmin()} of {name} is all zeros, so it has no direction for "

@@ -7,9 +7,10 @@ from fastclust._native.run cimport Run, fc_run, fc_status, view_points, view_set
 import numpy as np
 
 
-cdef extern from "neighbors/space.h" nogil:
-    void fc_row_lengths(const fc_points *points, double *lengths)
-    void fc_unit_vectors(const fc_points *angles, bint in_degrees, double *vectors)
+cdef extern from "neighbors/directions.h" nogil:
+    fc_status fc_row_lengths(fc_run *run, const fc_points *points, double *lengths)
+    fc_status fc_unit_vectors(fc_run *run, const fc_points *angles, bint in_degrees,
+                              double *vectors)
 
 cdef extern from "neighbors/tile.h" nogil:
     fc_status fc_all_distances(fc_run *run, const fc_space *a, const fc_space *b, double *out)
@@ -67,18 +68,28 @@ cdef int view_space(object source, fc_space *space) except -1:
     return 0
 
 
-def row_lengths(values, double[::1] out):
+def row_lengths(Run run, values):
     cdef fc_points points
+    cdef fc_status status
     view_points(values, &points)
+    lengths = np.empty(points.n_rows)
+    cdef double[::1] out = lengths
     with nogil:
-        fc_row_lengths(&points, &out[0])
+        status = fc_row_lengths(run.c, &points, &out[0])
+    run.check(status)
+    return lengths
 
 
-def unit_vectors(angles, bint in_degrees, double[:, ::1] out):
+def unit_vectors(Run run, angles, bint in_degrees):
     cdef fc_points points
+    cdef fc_status status
     view_points(angles, &points)
+    vectors = np.empty((points.n_rows, 3))
+    cdef double[:, ::1] out = vectors
     with nogil:
-        fc_unit_vectors(&points, in_degrees, &out[0, 0])
+        status = fc_unit_vectors(run.c, &points, in_degrees, &out[0, 0])
+    run.check(status)
+    return vectors
 
 
 def distances(Run run, a, b):
