@@ -90,8 +90,7 @@ fc_status FC_SIMD(fc_meet_block)(const fc_pair_job *job, int64_t strip, int64_t 
     const fc_panel *panel = &job->panel;
     const int64_t step = fc_tile_width(panel->space);
     const int64_t last = FC_MIN((strip + 1) * BLOCK, panel->count);
-    /* On the stack: side by side in one block, two workers' tiles are prefetched from each other.
-     */
+    /* On the stack: workers' tiles that lie side by side in one block slow each other. */
     _Alignas(64) double cells[LINES * BLOCK];
     double squares = 0;
     tile t = {cells, strip * BLOCK, 0, 0, block * BLOCK, FC_MIN((block + 1) * BLOCK, panel->count)};
