@@ -113,7 +113,7 @@ class DBSCAN(Clusterer):
         self.core_sample_indices_ = cores
         self.labels_ = _number_by_first_core(result.labels, cores, result.n_clusters)
         if not len(cores):
-            self.components_ = np.empty((0, values.shape[1]))
+            self.components_: Any = np.empty((0, values.shape[1]))
         elif is_sparse(X):
             self.components_ = X.tocsr()[cores]
         else:
