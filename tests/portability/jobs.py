@@ -77,6 +77,14 @@ def other_metric(metric, n_rows, n_threads):
     return by_distances(X, n_threads, metric=metric, **{"p": 3} if metric == "minkowski" else {})
 
 
+def by_pivots(metric, n_rows, n_threads):
+    """Wide rows are indexed by pivots once there are over a thousand."""
+    X, options = points(n_rows + 800, 53, "f4"), {"metric": metric, "n_threads": n_threads}
+    reach = fc.k_distances(X, 6, **options)
+    result = fc.dbscan(X, float(np.median(reach)), 6, **options)
+    return reach, with_predictions(result, X[:100] + 0.25, n_threads)
+
+
 def jaccard(n_rows, n_threads):
     return by_distances(fc.Sets.from_table(table(n_rows, 12, 4)), n_threads, metric="jaccard")
 
@@ -99,6 +107,7 @@ for shape in SHAPES:
     for method in ("kmeans", "kmedians", "divisive", "birch", "cure"):
         JOBS["{}-{}{}".format(method, *shape)] = partial(by_centers, method, shape)
 JOBS |= {metric: partial(other_metric, metric) for metric in METRICS}
+JOBS |= {f"pivots-{m}": partial(by_pivots, m) for m in ("euclidean", "manhattan", "cosine")}
 JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
 JOBS |= {
     "rock-dense": partial(rock, lambda n: table(n, 12, 3), 0.25),

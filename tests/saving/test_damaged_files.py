@@ -57,6 +57,7 @@ def test_any_change_of_bytes_is_noticed(name, path):
         flipped = bytes([whole[at] ^ 1 << rng.randrange(8)])
         before, after = whole[:at], whole[at + 1 :]
         for damaged in (before, before + after, before + flipped + after, whole + before + b"\n"):
+            path.unlink(missing_ok=True)  # overwriting waits for the disk
             path.write_bytes(damaged)
             assert_refused(path, "cut short or altered" if at > 43 else "altered|not a file that")
 
@@ -191,6 +192,7 @@ def test_wrong_contents_under_a_right_checksum(name, path):
             arrays[number], change = spoil_array(arrays[number], rng), f"array {number} changed"
         else:
             change = spoil_header(header, rng)
+        path.unlink(missing_ok=True)
         write_archive(path, Archive(header, arrays))
         try:
             model = fc.load(path)
