@@ -71,6 +71,13 @@ int64_t fc_bytes_left(fc_run *run);
 #define FC_RESIZE(run, pointer, count) \
     FC_ASSIGN_OR_RETURN(run, pointer, fc_resize(run, pointer, count, sizeof *(pointer)))
 
+#define FC_FREE_ALL(run, ...)                                            \
+    do {                                                                 \
+        void *blocks_[] = {__VA_ARGS__};                                 \
+        for (size_t i_ = 0; i_ < sizeof blocks_ / sizeof *blocks_; i_++) \
+            fc_free(run, blocks_[i_]);                                   \
+    } while (0)
+
 /* A failed run's status is never FC_OK. Saying so inline lets the compiler see that FC_NEW's early
  * return is a failure. */
 static inline fc_status fc_failure(const fc_run *run) {

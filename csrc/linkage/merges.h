@@ -4,13 +4,6 @@
 
 #include "base/run.h"
 
-#define FC_FREE_ALL(run, ...)                                            \
-    do {                                                                 \
-        void *blocks_[] = {__VA_ARGS__};                                 \
-        for (size_t i_ = 0; i_ < sizeof blocks_ / sizeof *blocks_; i_++) \
-            fc_free(run, blocks_[i_]);                                   \
-    } while (0)
-
 typedef struct {
     int32_t low_row, high_row;
     double height;

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._inputs.parameters import MAX_ROWS
+from fastclust._native.run import column_bounds
+from fastclust._runtime import start_run
 from fastclust._types import Floats, Reals
 
 # Inside these, squared differences and their weighted sums stay in float64's normal range.
 LARGEST_VALUE = 1e130
 SMALLEST_SPREAD = 1e-130
 _WEIGHT_LIMIT = 1e30
-_CELLS_PER_CHUNK = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,8 @@ def _read(X: Any, name: str, wanted: tuple[str, ...] | None) -> Points:
         array = _as_matrix(X, name)
     check_shape(array.shape[0], array.shape[1], name)
     values = to_floats(array, name, columns)
-    low, high = _column_bounds(values)
+    with start_run(1) as run:
+        low, high = column_bounds(run, values)
     if not max(-low.min(), high.max()) <= LARGEST_VALUE or np.isnan(high).any():
         raise _bad_value(values, name, columns)
     if isinstance(X, list | tuple) and max(-low.min(), high.max()) >= 2**53:
@@ -188,23 +190,6 @@ def _inexact(value: int, name: str, cell: str) -> ValueError:
         f"{name} has an integer that float64 can't hold in {cell}: {value}. "
         "Subtract an offset or use a coarser unit"
     )
-
-
-def _column_bounds(values: Reals) -> tuple[Floats, Floats]:
-    """The least and greatest of each column. NaN spreads to both."""
-    n_columns = values.shape[1]
-    # NumPy reduces short rows slowly, so several are laid side by side.
-    fold = max(1, 1024 // n_columns)
-    step = fold * max(1, _CELLS_PER_CHUNK // (fold * n_columns))
-    low, high = np.full((2, fold, n_columns), values[0], dtype=values.dtype)
-    folded = len(values) - len(values) % fold
-    with np.errstate(invalid="ignore"):
-        for start in range(0, folded, step):
-            chunk = values[start : min(start + step, folded)].reshape(-1, fold, n_columns)
-            np.minimum(low, chunk.min(axis=0), out=low)
-            np.maximum(high, chunk.max(axis=0), out=high)
-        ends = np.concatenate([low, high, values[folded:]], dtype=np.float64)
-        return ends.min(axis=0), ends.max(axis=0)
 
 
 def _bad_value(values: Reals, name: str, columns: tuple[str, ...] | None) -> ValueError:

@@ -20,6 +20,9 @@ cdef extern from "base/run.h" nogil:
     void fc_pool_detach(fc_pool *pool, void *data)
     void fc_detached_free(void *data, fc_audit *audit)
 
+cdef extern from "base/bounds.h" nogil:
+    fc_status fc_points_bounds(fc_run *run, const fc_points *points, double *low, double *high)
+
 cdef extern from "base/labels.h" nogil:
     fc_status fc_number_by_size(fc_run *run, int32_t *labels, int64_t n, int32_t k,
                                 int32_t *order, int64_t *sizes)
@@ -203,3 +206,16 @@ def number_by_size(Run run, int32_t[::1] labels, int32_t k):
         )
     run.check(status)
     return order[sizes > 0], sizes[sizes > 0]
+
+
+def column_bounds(Run run, values):
+    """The least and the greatest of each column. A NaN becomes the greatest."""
+    cdef fc_points points
+    view_points(values, &points)
+    bounds = np.empty((2, points.n_columns))
+    cdef double[:, ::1] out = bounds
+    cdef fc_status status
+    with nogil:
+        status = fc_points_bounds(run.c, &points, &out[0, 0], &out[1, 0])
+    run.check(status)
+    return bounds[0], bounds[1]
