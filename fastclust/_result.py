@@ -31,7 +31,7 @@ class Clustering(Record):
 
     _title: ClassVar[str]
 
-    labels: Indices
+    labels: Indices | Any  # None is rare enough that typed callers shouldn't have to test for it
     sizes: Counts
     params: dict[str, Any]
     notes: tuple[str, ...] = ()

@@ -1,0 +1,88 @@
+"""CURE: one fit to a uniform sample, then labels by partition."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from fastclust._cure import CureResult, check_settings, explain_shortfall, fit_sample, renumber
+from fastclust._inputs.parameters import MAX_ROWS, check_random_state
+from fastclust._inputs.points import read_points
+from fastclust._kmeans import seed_of
+from fastclust._record import record
+from fastclust._rock.sampling import draw
+from fastclust._runtime import start_run
+from fastclust._types import Progress, RandomState
+from fastclust._warnings import warn
+from fastclust.dask._partitions import PointPartitions, refuse_gathering
+from fastclust.dask._passes import order_by_size, tally
+from fastclust.dask._result import OnDask
+
+
+@record
+class DaskCureResult(OnDask, CureResult):
+    """A `CureResult` with lazy labels."""
+
+    _local = CureResult
+
+
+def cure(
+    X: Any,
+    n_clusters: int,
+    *,
+    n_representatives: int = 10,
+    shrink: float = 0.3,
+    sample_size: int | str = "auto",
+    n_partitions: int = 1,
+    drop_outliers: bool = True,
+    random_state: RandomState = 0,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> DaskCureResult:
+    """`fastclust.cure` for a Dask array or frame, with the same result for any partitions.
+
+    Only the sample comes to this process. `n_partitions` divides that, and is unrelated to Dask's.
+
+    Examples
+    --------
+    >>> import dask.array as da, fastclust as fc
+    >>> X = da.asarray([[0, 0], [1, 0], [2, 0], [3, 0], [0, 4], [1, 4]]).rechunk(2)
+    >>> fc.dask.cure(X, 2).labels.compute().tolist()
+    [0, 0, 0, 0, 1, 1]
+    """
+    refuse_gathering(sample_size)
+    given = (n_clusters, n_representatives, shrink, sample_size, n_partitions, drop_outliers)
+    check_settings(MAX_ROWS, *given)  # so that a bad parameter costs no pass
+    rng = check_random_state(random_state)
+    with start_run(n_threads, progress) as run:
+        parts = PointPartitions(X, None, n_threads)
+        run.progress("sampling", 0, 1)
+        parts.survey()
+        settings = check_settings(parts.n_rows, *given)
+        sample = draw(rng, parts.n_rows, settings.sample_size)
+        values = read_points(parts.take(sample)).values
+        fit = fit_sample(run, values, settings, rng)
+
+        run.progress("labelling", 0, 1)
+        sizes = np.zeros(fit.n_clusters, np.int64)
+        np.add.at(sizes, fit.representative_labels, tally(parts.rows, fit.sites).sizes)
+        order = order_by_size(sizes)
+        fit = renumber(run, fit, order, values)
+    notes = []
+    if len(sample) < parts.n_rows:
+        notes.append(f"The clusters were found in a random sample of {len(sample):,} rows.")
+    if len(order) < settings.n_clusters:
+        notes.append(explain_shortfall(fit, settings, parts.n_rows))
+        warn(notes[-1])
+    model = CureResult(
+        labels=None,
+        sizes=sizes[order],
+        params=asdict(settings) | {"random_state": seed_of(random_state)},
+        notes=tuple(notes),
+        sample_indices=sample,
+        columns=parts.columns,
+        **vars(fit),
+    )
+    return DaskCureResult.of(model, parts, parts.n_rows)

@@ -1,0 +1,77 @@
+"""How many rows of each cluster have each item. These counts add up across partitions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastclust._inputs.item_rows import ItemRows
+from fastclust._inputs.sets import Encoding
+from fastclust._native.rock import count_items
+from fastclust._native.run import Run
+from fastclust._profile import Description
+from fastclust._rock.refinement import ItemModel, model_from_counts
+from fastclust._types import Counts, Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class ItemCounts:
+    """Sparse, by group: the k clusters, and last the outliers."""
+
+    sizes: Counts  # by group
+    cells: Counts  # item * (k + 1) + group, rising
+    counts: Floats
+
+    @classmethod
+    def of(cls, run: Run, rows: ItemRows | None, labels: Indices, k: int) -> ItemCounts:
+        """Points have no `rows` of items, and only their sizes are counted."""
+        groups = np.where(labels < 0, np.int32(k), labels)
+        sizes = np.bincount(groups, minlength=k + 1)
+        if rows is None:
+            return cls(sizes, np.empty(0, np.int64), np.empty(0))
+        starts, clusters, counts = count_items(run, rows, groups, k + 1)
+        items = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        return cls(sizes, items * (k + 1) + clusters, counts)
+
+    def __add__(self, other: ItemCounts) -> ItemCounts:
+        cells, places = np.unique(np.append(self.cells, other.cells), return_inverse=True)
+        counts = np.bincount(places, np.append(self.counts, other.counts)).astype(float)
+        return ItemCounts(self.sizes + other.sizes, cells, counts)
+
+    def equals(self, other: ItemCounts) -> bool:
+        return all(map(np.array_equal, vars(self).values(), vars(other).values()))
+
+    def to_model(self, encoding: Encoding) -> ItemModel:
+        items, groups = np.divmod(self.cells, len(self.sizes))
+        kept = (groups < len(self.sizes) - 1) & (items < encoding.n_items)
+        starts = np.searchsorted(items[kept], np.arange(encoding.n_items + 1)).astype(np.int64)
+        by_item = starts, groups[kept].astype(np.int32), self.counts[kept]
+        weights = encoding.weighting.by_item if encoding.weighting else None
+        n_rows = int(self.sizes.sum())
+        return model_from_counts(encoding, weights, by_item, self.sizes[:-1], n_rows)[0]
+
+    def describe(self, of_sample: Description, order: Indices) -> Description:
+        """With the sizes and items of all rows, ranked as csrc/profile/profile.c ranks them."""
+        items, groups = np.divmod(self.cells, len(self.sizes))
+        overall, n_rows = np.bincount(items, self.counts)[items], int(self.sizes.sum())
+        found, expected = self.counts * n_rows, overall * self.sizes[groups]
+        scores = self.counts * np.log(found / expected)
+        tables = np.zeros((3, *of_sample.items.shape), np.int64)
+        tables[0] = -1
+        by_group = np.argsort(groups, kind="stable")
+        starts = np.searchsorted(groups[by_group], np.arange(len(self.sizes)))
+        for number, cluster in enumerate(order.tolist()):
+            own = by_group[starts[cluster] : starts[cluster + 1]]
+            lifted = own[found[own] > expected[own]]
+            own, ranks = (lifted, scores[lifted]) if len(lifted) else (own, self.counts[own])
+            top = own[np.argsort(-ranks, kind="stable")[: tables.shape[2]]]
+            tables[:, number, : len(top)] = items[top], self.counts[top], overall[top]
+        return replace(
+            of_sample,
+            n_rows=n_rows,
+            sizes=self.sizes[order],
+            items=tables[0].astype(np.int32),
+            counts_inside=tables[1],
+            counts_overall=tables[2],
+        )

@@ -1,0 +1,182 @@
+"""k-means: the steps of csrc/centers/lloyd.c, with each step's sums taken by partition."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust._birch.refine import moved_centers
+from fastclust._centers import Centers, Rows, cluster_means, nearest_centers, row_errors
+from fastclust._inputs.parameters import (
+    check_integer,
+    check_n_clusters,
+    check_random_state,
+    check_real,
+)
+from fastclust._inputs.points import Points
+from fastclust._kmeans import KMeansResult, seed_of, warn_if_fewer
+from fastclust._lloyd import check_n_init, read_init
+from fastclust._native.run import Run
+from fastclust._record import record
+from fastclust._runtime import start_run
+from fastclust._types import Counts, Floats, Indices, Progress, RandomState
+from fastclust.dask._partitions import PointPartitions
+from fastclust.dask._passes import fold_means, means, order_by_size, tally
+from fastclust.dask._result import OnDask
+from fastclust.dask._starts import choose_start
+
+
+@record
+class DaskKMeansResult(OnDask, KMeansResult):
+    """A `KMeansResult` with lazy labels."""
+
+    _local = KMeansResult
+
+
+class _Fit(NamedTuple):
+    centers: Centers
+    sizes: Counts
+    cost: float
+    n_iter: int
+
+
+def kmeans(
+    X: Any,
+    n_clusters: int,
+    *,
+    init: Any = "k-means++",
+    n_init: int | str = "auto",
+    max_iter: int = 300,
+    tol: float = 1e-4,
+    sample_weight: Any = None,
+    random_state: RandomState = 0,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> DaskKMeansResult:
+    """`fastclust.kmeans` for a Dask array or frame. Each step reads it once, so persist what fits.
+
+    From given centres the result is the local one, up to the rounding of sums. "k-means++" starts
+    from the clusters of a weighted summary of all partitions, and `n_init="auto"` is one start.
+
+    Examples
+    --------
+    >>> import dask.array as da, fastclust as fc
+    >>> X = da.asarray([[0.0], [1.0], [2.0], [10.0], [11.0]]).rechunk(2)
+    >>> result = fc.dask.kmeans(X, 2)
+    >>> result.labels.compute().tolist(), result.centers.tolist(), result.cost
+    ([0, 0, 0, 1, 1], [[1.0], [10.5]], 2.5)
+    """
+    k, n_init = check_integer(n_clusters, "n_clusters"), check_n_init(n_init) or 1
+    max_iter, tol = check_integer(max_iter, "max_iter"), check_real(tol, "tol")
+    rng = check_random_state(random_state)
+    with start_run(n_threads, progress) as run:
+        parts = PointPartitions(X, sample_weight, n_threads)
+        origin = np.zeros(parts.n_columns)
+        start = read_init(init, Points(origin[None], parts.columns, origin, origin), k)
+        run.progress("reading", 0, 1)
+        parts.survey()
+        check_n_clusters(k, parts.n_rows)
+        least_shift = tol and tol * _mean_variance(parts, Centers.at(origin[None]))
+        if isinstance(start, Centers):
+            init, n_init = "given", 1
+            fit = _lloyd(run, parts, start, max_iter, least_shift)
+            order = np.arange(len(fit.sizes), dtype=np.int32)
+        else:
+            starts = (choose_start(run, parts.rows, k, start, rng) for _ in range(n_init))
+            fits = (_lloyd(run, parts, own, max_iter, least_shift) for own in starts)
+            fit = min(fits, key=lambda fit: fit.cost)
+            order = order_by_size(fit.sizes)
+
+    cut_short = fit.n_iter == max_iter
+    notes = warn_if_fewer(len(order), k, ", or max_iter is too low to fill them" * cut_short)
+    params = {"n_clusters": k, "init": str(init), "n_init": n_init, "max_iter": max_iter}
+    model = KMeansResult(
+        labels=None,
+        sizes=fit.sizes[order],
+        params=params | {"tol": tol, "random_state": seed_of(random_state)},
+        notes=notes + ("The fit took all max_iter steps, and may not have settled.",) * cut_short,
+        cost=fit.cost,
+        n_iter=fit.n_iter,
+        columns=parts.columns,
+        model=fit.centers,
+        model_labels=np.argsort(order).astype(np.int32),
+    )
+    return DaskKMeansResult.of(model, parts, parts.n_rows)
+
+
+def _mean_variance(parts: PointPartitions, anywhere: Centers) -> float:
+    drawn = tally(parts.rows, means(parts.rows, anywhere)[0])
+    return float(drawn.errors[0] / drawn.weights[0] / parts.n_columns)
+
+
+def _lloyd(
+    run: Run, parts: PointPartitions, centers: Centers, max_iter: int, least_shift: float
+) -> _Fit:
+    settled, n_iter = False, 0
+    while True:
+        run.progress("iterating", n_iter, max_iter)
+        if settled or n_iter == max_iter:
+            drawn = tally(parts.rows, centers)
+            # Small moves don't end the fit while a cluster is empty and could be filled.
+            if n_iter == max_iter or drawn.weights.all():
+                break
+        moved, relocated = _step(parts, centers)
+        if settled and not relocated:
+            break
+        settled = bool(np.square(moved.minus(centers)).sum() <= least_shift)
+        centers, n_iter = moved, n_iter + 1
+    if not drawn.weights.all():
+        centers = centers.take(drawn.weights > 0)
+        drawn = tally(parts.rows, centers)
+    return _Fit(centers, drawn.sizes, math.fsum(drawn.errors.tolist()), n_iter)
+
+
+def _step(parts: PointPartitions, centers: Centers) -> tuple[Centers, bool]:
+    """The next centres, and whether clusters without weight were given the farthest rows."""
+    found, weights = means(parts.rows, centers)
+    moved, empty = moved_centers(centers, found, weights), np.flatnonzero(weights == 0)
+    if not len(empty):
+        return moved, False
+    starts = parts.starts.tolist()
+    by_part = parts.rows.map(_farthest, each=starts, centers=centers, count=len(empty))
+    rows = by_part.fold(_merge_farthest, count=len(empty))[1]
+    if not len(rows):
+        return moved, False
+    moves = {"moved_rows": rows, "targets": empty[: len(rows)]}
+    sums = parts.rows.map(_means_after_moves, each=starts, centers=centers, **moves)
+    return moved_centers(moved, *fold_means(sums)), True
+
+
+def _farthest(
+    run: Run, rows: Rows, start: int, centers: Centers, count: int
+) -> tuple[Floats, Counts]:
+    errors = row_errors(run, rows, nearest_centers(run, rows, centers), centers)
+    if rows.weights is not None:
+        errors[rows.weights == 0] = 0
+    return _largest(errors, start + np.arange(len(rows)), count)
+
+
+def _merge_farthest(
+    run: Run, parts: list[tuple[Floats, Counts]], count: int
+) -> tuple[Floats, Counts]:
+    errors, rows = map(np.concatenate, zip(*parts, strict=True))
+    return _largest(errors, rows, count)
+
+
+def _largest(errors: Floats, rows: Counts, count: int) -> tuple[Floats, Counts]:
+    """The largest positive errors with their rows: largest first, and the first of equals."""
+    cutoff = np.partition(errors, -count)[-count] if len(errors) > count else 0
+    kept = np.flatnonzero((errors >= cutoff) & (errors > 0))
+    kept = kept[np.argsort(-errors[kept], kind="stable")[:count]]
+    return errors[kept], rows[kept]
+
+
+def _means_after_moves(
+    run: Run, rows: Rows, start: int, centers: Centers, moved_rows: Counts, targets: Indices
+) -> tuple[Centers, Floats]:
+    labels = nearest_centers(run, rows, centers)
+    here = (start <= moved_rows) & (moved_rows < start + len(rows))
+    labels[moved_rows[here] - start] = targets[here]
+    return cluster_means(run, rows, labels, len(centers))
