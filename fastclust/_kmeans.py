@@ -109,7 +109,8 @@ def kmeans(
         The most steps that a start may take.
     tol : float
         Stop once the centres' squared moves in a step add up to at most `tol` times the mean
-        variance of the columns. 0 runs until no label changes.
+        variance of the columns, and average at most `tol` times that within the clusters. 0 runs
+        until no label changes.
     sample_weight : array of shape (n_rows,), optional
         A row counts as this many copies.
     random_state : int, Generator or None
@@ -163,12 +164,12 @@ def fit_centers(
         least_shift = tol and tol * mean_variance(run, rows)
         if isinstance(start, Centers):
             init, n_init = "given", 1
-            fit = lloyd(run, rows, start, max_iter, least_shift, reports=True)
+            fit = lloyd(run, rows, start, max_iter, least_shift, cluster_tol=tol, reports=True)
             order, sizes = np.arange(len(fit.sizes), dtype=np.int32), fit.sizes
         else:
             fit = best_of_starts(
                 run, rows, k, start, n_init, max_iter, least_shift, rng,
-                manhattan=kind._manhattan, reports=True,
+                cluster_tol=tol, manhattan=kind._manhattan, reports=True,
             )  # fmt: skip
             order, sizes = number_by_size(run, fit.labels, len(fit.sizes))
 

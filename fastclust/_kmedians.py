@@ -51,8 +51,8 @@ def kmedians(
     init : "k-means++", "random" or array of shape (n_clusters, n_columns)
         As for `kmeans`, but "k-means++" draws by Manhattan distance.
     tol : float
-        As for `kmeans`. By default the fit runs until no label changes, because outliers inflate
-        the variance that `tol` is relative to.
+        As for `kmeans`, with the squared mean absolute error for the variance within the clusters.
+        By default the fit runs until no label changes.
 
     Returns
     -------

@@ -93,17 +93,23 @@ def lloyd(
     max_iter: int,
     least_shift: float,
     *,
+    cluster_tol: float = 0.0,
     reports: bool = False,
 ) -> Fit:
-    """Iterate until the centres' squared moves in a step add up to at most `least_shift`."""
+    """Iterate until the centres' squared moves in a step add up to at most `least_shift`.
+
+    With `cluster_tol`, their mean must also be at most that times the variance within clusters,
+    which far rows don't inflate once they have centres of their own.
+    """
     centers = start.take(np.arange(len(start)))
-    labels, sizes, n_iter = native.lloyd(run, rows, centers, max_iter, least_shift, reports)
+    labels, sizes, errors, n_iter = native.lloyd(
+        run, rows, centers, max_iter, least_shift, cluster_tol, reports
+    )
     if not sizes.all():
         centers = centers.take(sizes > 0)
         labels = nearest_centers(run, rows, centers, reports=False)
         sizes = np.bincount(labels).astype(np.int64)
-    cost = math.fsum(cluster_errors(run, rows, labels, centers).tolist())
-    return Fit(centers, labels, sizes, cost, n_iter)
+    return Fit(centers, labels, sizes, math.fsum(errors.tolist()), n_iter)
 
 
 def best_of_starts(
@@ -116,6 +122,7 @@ def best_of_starts(
     least_shift: float,
     rng: np.random.Generator,
     *,
+    cluster_tol: float = 0.0,
     manhattan: bool = False,
     reports: bool = False,
 ) -> Fit:
@@ -126,6 +133,8 @@ def best_of_starts(
             run.progress("starts", number, n_init)
         in_detail = reports and n_init == 1
         start = choose_start(run, rows, k, init, rng, manhattan=manhattan, reports=in_detail)
-        return lloyd(run, rows, start, max_iter, least_shift, reports=in_detail)
+        return lloyd(
+            run, rows, start, max_iter, least_shift, cluster_tol=cluster_tol, reports=in_detail
+        )
 
     return min(map(fit_once, range(n_init)), key=lambda fit: fit.cost)

@@ -47,7 +47,6 @@ static fc_status assign_rows(void *context, int64_t begin, int64_t end, int work
     int count = 0;
     const double *spent = fit->spent;
     for (int64_t i = begin; i < end; i++) {
-
         doubtful[count] = (int32_t)i;
         count += !(leads[i] > spent[labels[i]]);
     }
@@ -172,6 +171,17 @@ static double measure_step(lloyd *fit) {
     return shift;
 }
 
+/* The variance of a column about its cluster's centre, or the square of its mean absolute error. */
+static double cluster_variance(const lloyd *fit, const double *errors) {
+    double cost = 0, weight = 0;
+    for (int32_t label = 0; label < fit->centers->count; label++) {
+        cost += errors[label];
+        weight += fit->weights[label];
+    }
+    double mean = cost / weight / (double)fit->members->points.n_columns;
+    return fit->centers->manhattan ? mean * mean : mean;
+}
+
 /* Sets marks[label] to 1 for each cluster with weight, and says whether that is all of them. */
 static bool mark_occupied(const lloyd *fit, int64_t *marks) {
     int32_t missing = fit->centers->count;
@@ -230,7 +240,8 @@ static void close_fit(lloyd *fit) {
 }
 
 fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
-                   fc_centers *centers, int32_t *labels, int64_t *sizes, int64_t *n_iter) {
+                   fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
+                   int64_t *n_iter) {
     lloyd fit = {
         .run = run, .members = members, .centers = centers, .previous = *centers, .labels = labels};
     int64_t d = members->points.n_columns;
@@ -238,10 +249,19 @@ fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_option
     if (options->reports)
         FC_TRY(fc_stage(run, "iterating", options->max_iter));
 
+    double shift = 0, least_shift = options->least_shift;
     bool settled = false, relocated;
     for (*n_iter = 0;; ++*n_iter) {
         FC_TRY(*n_iter == 0 ? fc_search_all(run, &fit.search, false, labels, fit.leads)
                             : reassign(&fit, !settled && *n_iter < options->max_iter));
+        if (settled || *n_iter == options->max_iter)
+            FC_TRY(fc_cluster_errors(run, members, labels, centers, errors));
+        /* The cost only falls, so a step that fails the last known limit needs no newer one. */
+        if (settled && options->cluster_tol > 0) {
+            double limit = options->cluster_tol * centers->count * cluster_variance(&fit, errors);
+            least_shift = FC_MIN(limit, least_shift);
+            settled = shift <= least_shift;
+        }
         /* Small moves don't end the fit while a cluster is empty and could be filled. */
         if (*n_iter == options->max_iter || (settled && mark_occupied(&fit, sizes)))
             break;
@@ -252,7 +272,8 @@ fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_option
             copy_centers(centers, &fit.previous, d);
             break;
         }
-        settled = measure_step(&fit) <= options->least_shift;
+        shift = measure_step(&fit);
+        settled = shift <= least_shift;
         FC_TRY(fc_advance(run, options->reports));
     }
     count_rows(&fit, sizes);

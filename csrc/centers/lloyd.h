@@ -8,12 +8,14 @@
 typedef struct {
     int64_t max_iter;
     double least_shift; /* stop when the centres' squared moves add up to no more than this */
+    double cluster_tol; /* if not 0, and to no more than this times k cluster variances */
     bool reports;       /* progress */
 } fc_lloyd_options;
 
 /* Moves the centres in place. The labels are those of the final centres. `sizes` counts the rows
- * of each cluster, but is 0 for a cluster without weight. */
+ * of each cluster, but is 0 for a cluster without weight. `errors` is as from fc_cluster_errors. */
 fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
-                   fc_centers *centers, int32_t *labels, int64_t *sizes, int64_t *n_iter);
+                   fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
+                   int64_t *n_iter);
 
 #endif

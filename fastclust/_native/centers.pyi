@@ -10,8 +10,14 @@ def choose_seeds(
     run: Run, rows: Rows, k: int, n_trials: int, random_seed: int, manhattan: bool, reports: bool
 ) -> Indices: ...
 def lloyd(
-    run: Run, rows: Rows, centers: Centers, max_iter: int, least_shift: float, reports: bool
-) -> tuple[Indices, Counts, int]: ...
+    run: Run,
+    rows: Rows,
+    centers: Centers,
+    max_iter: int,
+    least_shift: float,
+    cluster_tol: float,
+    reports: bool,
+) -> tuple[Indices, Counts, Floats, int]: ...
 def swap_medoids(
     run: Run, space: Space, weights: Floats | None, medoids: Indices, reports: bool
 ) -> None: ...

@@ -45,10 +45,12 @@ cdef extern from "centers/lloyd.h" nogil:
     ctypedef struct fc_lloyd_options:
         int64_t max_iter
         double least_shift
+        double cluster_tol
         bint reports
 
     fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
-                       fc_centers *centers, int32_t *labels, int64_t *sizes, int64_t *n_iter)
+                       fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
+                       int64_t *n_iter)
 
 cdef extern from "centers/medoids.h" nogil:
     fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
@@ -146,11 +148,13 @@ def choose_seeds(
     return choices[:n_seeds]
 
 
-def lloyd(Run run, rows, centers, int64_t max_iter, double least_shift, bint reports):
-    """Overwrites `centers`, and returns the labels, the sizes and the number of steps."""
+def lloyd(
+    Run run, rows, centers, int64_t max_iter, double least_shift, double cluster_tol, bint reports
+):
+    """Overwrites `centers`. Returns the labels, each cluster's size and error, and the steps."""
     cdef fc_members members
     cdef fc_centers c_centers
-    cdef fc_lloyd_options options = fc_lloyd_options(max_iter, least_shift, reports)
+    cdef fc_lloyd_options options = fc_lloyd_options(max_iter, least_shift, cluster_tol, reports)
     cdef fc_status status
     cdef int64_t n_iter = 0
     view_members(rows, &members)
@@ -158,12 +162,15 @@ def lloyd(Run run, rows, centers, int64_t max_iter, double least_shift, bint rep
     labels, sizes = np.empty(members.count, np.int32), np.empty(c_centers.count, np.int64)
     cdef int32_t[::1] labels_out = labels
     cdef int64_t[::1] sizes_out = sizes
+    costs = np.empty(c_centers.count)
+    cdef double[::1] costs_out = costs
     with nogil:
         status = fc_lloyd(
-            run.c, &members, &options, &c_centers, &labels_out[0], &sizes_out[0], &n_iter
+            run.c, &members, &options, &c_centers, &labels_out[0], &sizes_out[0], &costs_out[0],
+            &n_iter,
         )
     run.check(status)
-    return labels, sizes, n_iter
+    return labels, sizes, costs, n_iter
 
 
 def swap_medoids(Run run, space, const double[::1] weights, int32_t[::1] medoids, bint reports):

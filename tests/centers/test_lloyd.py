@@ -52,6 +52,14 @@ def test_equals_brute_force_over_many_chunks_with_weights(method, options):
 
 
 @both_methods
+@pytest.mark.parametrize("n_far", [1, 1000])
+def test_far_rows_do_not_end_a_fit_early(method, n_far):
+    X = np.r_[blobs(2000, 2), np.full((n_far, 2), 999_999)]
+    assert_as_reference(method, X, np.r_[X[:6], X[-1:]], tol=1e-4)
+    assert method(X, 7, tol=1e-4).cost < 1.01 * method(X, 7, tol=0).cost
+
+
+@both_methods
 @pytest.mark.parametrize("seed", range(5))
 def test_empty_clusters_take_the_farthest_rows(method, seed):
     X = blobs(120, 2, seed)

@@ -20,8 +20,11 @@ def lloyd(X, centers, weights=None, max_iter=300, tol=0.0, manhattan=False):
     weights = np.ones(len(X)) if weights is None else np.asarray(weights, float)
     variance = np.average((X - np.average(X, 0, weights)) ** 2, 0, weights).mean()
     n_iter, shift = 0, np.inf
-    while n_iter < max_iter and shift > tol * variance:
+    while n_iter < max_iter:
         errors = errors_to(X, centers, manhattan=manhattan)
+        within = (np.average(errors.min(1), 0, weights) / X.shape[1]) ** (1 + manhattan)
+        if shift <= tol * min(variance, len(centers) * within):
+            break
         labels, own = errors.argmin(1), errors.min(1) * (weights > 0)
         empty = np.flatnonzero(np.bincount(labels, weights, len(centers)) == 0)
         farthest = [row for row in np.argsort(-own, kind="stable")[: len(empty)] if own[row] > 0]
