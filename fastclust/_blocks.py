@@ -1,0 +1,33 @@
+"""NumPy work on long arrays, in steps short enough for Ctrl-C to land between them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+_CELLS_PER_BLOCK = 1 << 19
+
+
+def row_blocks(n_rows: int, n_columns: int = 1) -> Iterator[slice]:
+    """Slices that cover the rows in order."""
+    step = _CELLS_PER_BLOCK // max(n_columns, 1) + 1
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def as_contiguous(matrix: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    """Aligned rows of this type, one after another. The matrix itself if it is that already."""
+    if matrix.dtype == dtype and matrix.flags.c_contiguous and matrix.flags.aligned:
+        return matrix
+    converted = np.empty(matrix.shape, dtype)
+    for rows in row_blocks(*matrix.shape):
+        converted[rows] = matrix[rows]
+    return converted
+
+
+def take_rows(matrix: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+    """A copy of `matrix[rows]`."""
+    taken = np.empty((len(rows), matrix.shape[1]), matrix.dtype)
+    for block in row_blocks(*taken.shape):
+        taken[block] = matrix.take(rows[block], axis=0)
+    return taken
