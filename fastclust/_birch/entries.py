@@ -78,8 +78,9 @@ def find_outliers(run: Run, entries: Features, n_clusters: int) -> Flags:
 
 
 def _in_small_cluster(run: Run, entries: Features, sparse: Flags) -> Flags:
-    """Whether single linkage puts an entry in a well-separated group of sparse entries only.
+    """Whether single linkage puts an entry in a well-separated group that dropping would thin out.
 
+    Such a group has a larger share of its weight in sparse entries than the whole tree can have.
     In evenly spread noise, m rows lie s times closer to each other than to the rest with a chance
     that falls as s^-d(m-1), and each sparse entry is a try at that. The factor 1 + 1/d is a rough
     allowance for the many shapes that a chain of m rows can take.
@@ -91,18 +92,18 @@ def _in_small_cluster(run: Run, entries: Features, sparse: Flags) -> Flags:
     rows = np.maximum(entries.sizes, entries.weights).tolist()
     # Entries that touch are over two radii apart in a plane, and about one in many dimensions.
     looseness = (entries.radii * (1 + 2 / np.sqrt(n_columns))).tolist()
-    all_sparse = sparse.tolist()
+    excess = (entries.weights * (sparse - _SPARSE_SHARE)).tolist()
     parent, stands_apart = [0] * (2 * n - 1), [False] * (2 * n - 1)
     pairs, heights = merges[:, :2].astype(np.int64).tolist(), merges[:, 2].tolist()
     for group, ((left, right), height) in enumerate(zip(pairs, heights, strict=True), n):
         for part in (left, right):
             parent[part] = group
-            if all_sparse[part] and rows[part] >= 2:
+            if excess[part] > 0 and rows[part] >= 2:
                 by_chance = (1 + power) * odds ** (power / (rows[part] - 1))
                 stands_apart[part] = height > max(by_chance, _LEAST_SEPARATION) * looseness[part]
         rows.append(rows[left] + rows[right])
         looseness.append(max(height, looseness[left], looseness[right]))
-        all_sparse.append(all_sparse[left] and all_sparse[right])
+        excess.append(excess[left] + excess[right])
     for part in reversed(range(2 * n - 2)):
         stands_apart[part] |= stands_apart[parent[part]]
     return np.array(stands_apart[:n])

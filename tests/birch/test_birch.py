@@ -114,6 +114,13 @@ def test_dropping_outliers_keeps_a_small_far_cluster(n_small, spread, place):
     assert result.sizes[2] == n_small and (result.labels[place : place + n_small] == 2).all()
 
 
+def test_dropping_outliers_keeps_a_far_cluster_that_has_a_heavy_entry():
+    rows = col(*range(20), *range(55, 76))
+    weights = [50] * 20 + [1] * 10 + [6.5] + [1] * 10  # a quarter of the mean is 6.26
+    result = fc.birch(rows, 2, sample_weight=weights)
+    assert result.sizes.tolist() == [21, 20] and result.dropped_weight == 0
+
+
 def test_dropping_outliers_keeps_a_small_cluster_in_many_dimensions():
     rng = np.random.default_rng(0)
     rows = rng.standard_normal((3_012, 64))
