@@ -2,6 +2,8 @@
  *
  * A float32 sweep over a node's means leaves the few entries that could be the closest, nearly
  * always one, and float64 decides among them. Of equally close entries the first wins. */
+#include <float.h>
+
 #include "birch/node.h"
 
 enum { GROUP = 4 };    /* vectors swept together */
@@ -53,6 +55,33 @@ FC_INLINE float sweep(const cf_node *node, int32_t n_slots, const float *query, 
     return vf_least(least);
 }
 
+/* No entry of the node whose gap from x is wider than this has a key of at most `key`. */
+FC_INLINE double widest_gap(const cf_node *node, cf_view x, double key, cf_distance distance) {
+    key += DBL_MIN;                             /* keys that underflow may tie */
+    if (distance == CF_D4 && x.weight > 1e-250) /* or its share of a union could underflow */
+        return key / node->lightest + key / x.weight;
+    return distance == CF_D3 || distance == CF_D4 ? INFINITY : key;
+}
+
+/* Lists the entries whose swept gap is within a finite limit, or else all. Returns how many. */
+FC_INLINE int32_t list_within(const cf_node *node, const float *swept, float limit,
+                              int32_t *slots) {
+    int32_t n = 0;
+    if (!(limit < CF_FLOAT_CEILING)) {
+        for (; n < node->count; n++)
+            slots[n] = n;
+        return n;
+    }
+    for (int32_t first = 0; first < node->count; first += 64) {
+        uint64_t bits = 0;
+        for (int32_t at = 0; at < 64 && first + at < node->count; at += VF_LANES)
+            bits |= (uint64_t)vf_bits(vf_le(vf_load(swept + first + at), vf_set(limit))) << at;
+        for (; bits; bits &= bits - 1)
+            slots[n++] = first + fc_lowest_bit(bits);
+    }
+    return n;
+}
+
 /* The closest entry by any distance, in a node of any size. */
 static int32_t closest_in_general(fc_cf_tree *tree, const cf_node *node, const cf_view *view) {
     cf_view x = *view;
@@ -65,23 +94,39 @@ static int32_t closest_in_general(fc_cf_tree *tree, const cf_node *node, const c
     bool is_sound = least + error.absolute < CF_FLOAT_CEILING;
     double unit = distance == CF_D1 ? 1 / node->scale : 1 / (node->scale * node->scale);
 
-    /* Every key grows with the gap, so the least gap that the sweep allows bounds it from below. */
-    int32_t best = 0;
-    double *floors = tree->keys, lowest = INFINITY;
-    for (int32_t slot = 0; slot < node->count; slot++) {
-        float low = FC_MIN(swept[slot], CF_FLOAT_CEILING) * (1 - error.relative) - error.absolute;
-        double gap = is_sound && low > 0 ? low * unit : 0;
-        floors[slot] = cf_key(cf_entry(node, slot, d), x, gap, distance);
-        best = floors[slot] < lowest ? slot : best;
-        lowest = FC_MIN(floors[slot], lowest);
+    /* Every key grows with the gap, so the gaps that the sweep allows bound it on both sides. */
+    int32_t *slots = tree->slots;
+    float limit = INFINITY;
+    if (is_sound && distance != CF_D3 && error.relative < 0.25f) {
+        double gap = (least * (1 + error.relative) + error.absolute) * unit;
+        if (distance == CF_D2 || distance == CF_D4) {
+            list_within(node, swept, least, slots);
+            gap = cf_key(cf_entry(node, slots[0], d), x, gap, distance);
+        }
+        gap = FC_MIN(widest_gap(node, x, gap, distance) / unit, CF_FLOAT_CEILING);
+        limit = ((float)gap + error.absolute) * (1 + 2 * error.relative);
     }
+    int32_t n = list_within(node, swept, limit, slots), first = 0;
+    if (n == 1)
+        return slots[0];
+
+    double *floors = tree->keys, lowest = INFINITY;
+    for (int32_t i = 0; i < n; i++) {
+        float low =
+            FC_MIN(swept[slots[i]], CF_FLOAT_CEILING) * (1 - error.relative) - error.absolute;
+        double gap = is_sound && low > 0 ? low * unit : 0;
+        floors[i] = cf_key(cf_entry(node, slots[i], d), x, gap, distance);
+        first = floors[i] < lowest ? i : first;
+        lowest = FC_MIN(floors[i], lowest);
+    }
+    int32_t best = slots[first];
     double best_key = cf_key_to(cf_entry(node, best, d), x, d, distance);
-    for (int32_t slot = 0, first_tried = best; slot < node->count; slot++) {
-        if (floors[slot] > best_key || slot == first_tried)
+    for (int32_t i = 0; i < n; i++) {
+        if (floors[i] > best_key || i == first)
             continue;
-        double key = cf_key_to(cf_entry(node, slot, d), x, d, distance);
-        if (key < best_key || (key == best_key && slot < best))
-            best = slot, best_key = key;
+        double key = cf_key_to(cf_entry(node, slots[i], d), x, d, distance);
+        if (key < best_key || (key == best_key && slots[i] < best))
+            best = slots[i], best_key = key;
     }
     return best;
 }

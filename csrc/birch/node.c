@@ -55,9 +55,12 @@ void cf_release(fc_cf_tree *tree, cf_node *node) {
 void cf_reframe(fc_cf_tree *tree, cf_node *node) {
     int64_t d = tree->options.n_columns, exponents = 0, n_exponents = 0;
     const double *heaviest = node->features;
-    for (int32_t slot = 1; slot < node->count; slot++)
-        if (cf_entry(node, slot, d)[CF_WEIGHT] > heaviest[CF_WEIGHT])
-            heaviest = cf_entry(node, slot, d);
+    node->lightest = INFINITY;
+    for (int32_t slot = 0; slot < node->count; slot++) {
+        const double *entry = cf_entry(node, slot, d);
+        heaviest = entry[CF_WEIGHT] > heaviest[CF_WEIGHT] ? entry : heaviest;
+        node->lightest = FC_MIN(entry[CF_WEIGHT], node->lightest);
+    }
     memcpy(node->origin, heaviest + CF_ANCHOR, d * sizeof(double));
 
     cf_view origin = {.anchor = node->origin};

@@ -20,6 +20,7 @@ struct cf_node {
     int32_t slot;    /* the entry that the last descent chose */
     int32_t planned; /* the one that the next will choose */
     int64_t first;   /* where its entries start in a flat copy */
+    double lightest; /* no entry weighs less */
     double scale;
     double origin[];
 };

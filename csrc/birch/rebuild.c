@@ -78,15 +78,17 @@ static int compare_doubles(const void *left, const void *right) {
 
 /* Lets half of the neighbouring entries that don't yet fit together do so. A fixed factor won't do:
  * in many dimensions, 2% can be the step from thousands of entries to one. */
-static double next_threshold(const fc_cf_tree *tree, const cf_node *leaves) {
+static fc_status raise_threshold(fc_run *run, fc_cf_tree *tree, const cf_node *leaves) {
     double sizes[SAMPLE_SIZE];
     int64_t stride = fc_ceil_div(tree->n_entries, SAMPLE_SIZE), n = 0, slot = 0;
-    for (const cf_node *leaf = leaves; leaf; slot -= leaf->count, leaf = leaf->next)
+    for (const cf_node *leaf = leaves; leaf; slot -= leaf->count, leaf = leaf->next) {
         for (; slot < leaf->count; slot += stride) {
             double size = tightest_union(tree, leaf, (int32_t)slot);
             if (size < INFINITY)
                 sizes[n++] = size;
         }
+        FC_TRY(fc_check(run));
+    }
     qsort(sizes, (size_t)n, sizeof *sizes, compare_doubles);
     int64_t n_fitting = 0;
     while (n_fitting < n && sizes[n_fitting] <= tree->threshold * tree->threshold)
@@ -94,65 +96,73 @@ static double next_threshold(const fc_cf_tree *tree, const cf_node *leaves) {
     /* The widest eighth may be no more than a few far outliers. */
     int64_t chosen = FC_MIN((n_fitting + n - 1) / 2, (n - 1) * 7 / 8);
     if (n_fitting == n || chosen < n_fitting)
-        return FC_MAX(tree->threshold * BLIND_GROWTH, sqrt(DBL_MIN));
-    /* The nudge keeps the square of the root from falling short of the size. */
-    return FC_MAX(sqrt(sizes[chosen]) * (1 + 0x1p-30), tree->threshold * LEAST_GROWTH);
+        tree->threshold = FC_MAX(tree->threshold * BLIND_GROWTH, sqrt(DBL_MIN));
+    else /* the nudge keeps the square of the root from falling short of the size */
+        tree->threshold =
+            FC_MAX(sqrt(sizes[chosen]) * (1 + 0x1p-30), tree->threshold * LEAST_GROWTH);
+    return FC_OK;
 }
 
-/* Sets sparse entries aside while there is room, and packs the rest into as few leaves as can be.
- */
-static void pack_queue(fc_cf_tree *tree) {
-    int64_t d = tree->options.n_columns, n_entries = 0,
-            room = fc_cf_outlier_capacity(&tree->options);
-    double weight = 0;
-    for (cf_node *leaf = tree->queue; leaf; n_entries += leaf->count, leaf = leaf->next)
+static fc_status weigh(fc_run *run, const cf_node *leaf, int64_t d, double *weight,
+                       int64_t *n_entries) {
+    for (; leaf; leaf = leaf->next) {
         for (int32_t slot = 0; slot < leaf->count; slot++)
-            weight += cf_entry(leaf, slot, d)[CF_WEIGHT];
-    double sparse = SPARSE_SHARE * weight / (double)n_entries;
-
-    cf_node *filling = tree->queue;
-    int32_t n_filled = 0;
-    for (cf_node *leaf = tree->queue; leaf; leaf = leaf->next)
-        for (int32_t slot = 0; slot < leaf->count; slot++) {
-            double *entry = cf_entry(leaf, slot, d), *place;
-            if (entry[CF_WEIGHT] < sparse && tree->n_outliers < room) {
-                place = tree->outliers + tree->n_outliers++ * cf_width(d);
-            } else {
-                if (n_filled == tree->options.leaf_size) {
-                    filling->count = n_filled;
-                    filling = filling->next;
-                    n_filled = 0;
-                }
-                place = cf_entry(filling, n_filled++, d);
-            }
-            memmove(place, entry, cf_width(d) * sizeof(double));
-        }
-    filling->count = n_filled;
-    while (filling->next) {
-        cf_node *empty = filling->next;
-        filling->next = empty->next;
-        cf_release(tree, empty);
+            *weight += cf_entry(leaf, slot, d)[CF_WEIGHT];
+        *n_entries += leaf->count;
+        FC_TRY(fc_check(run));
     }
+    return FC_OK;
 }
 
-static void start_rebuild(fc_cf_tree *tree) {
+/* Changes nothing if it fails. */
+static fc_status start_rebuild(fc_run *run, fc_cf_tree *tree) {
     cf_node *leaves = cf_chain_nodes(tree), *last = leaves;
-    tree->threshold = next_threshold(tree, leaves);
+    double weight = 0;
+    int64_t n_entries = 0;
+    FC_TRY(cf_make_outlier_room(tree));
+    FC_TRY(weigh(run, leaves, tree->options.n_columns, &weight, &n_entries));
+    FC_TRY(weigh(run, tree->queue, tree->options.n_columns, &weight, &n_entries));
+    for (; last->next; last = last->next)
+        FC_TRY(fc_check(run));
+    FC_TRY(raise_threshold(run, tree, leaves));
+    tree->sparse_weight = SPARSE_SHARE * weight / (double)n_entries;
     while (tree->root != leaves) {
         cf_node *inner = tree->root;
         tree->root = inner->next;
         cf_release(tree, inner);
     }
-    while (last->next)
-        last = last->next;
     last->next = tree->queue;
-    tree->queue = leaves;
-    pack_queue(tree);
+    tree->queue = tree->filling = tree->unpacked = leaves;
     tree->root = NULL;
     tree->height = 1;
     tree->n_entries = 0;
-    tree->n_to_offer = tree->n_outliers;
     tree->n_rebuilds++;
+    return FC_OK;
+}
+
+/* Sets a leaf's sparse entries aside while there is room, and moves the rest up the queue. */
+static void pack_one_leaf(fc_cf_tree *tree) {
+    int64_t d = tree->options.n_columns, room = fc_cf_outlier_capacity(&tree->options);
+    cf_node *leaf = tree->unpacked;
+    int32_t count = leaf->count;
+    leaf->count = 0;
+    for (int32_t slot = 0; slot < count; slot++) {
+        double *entry = cf_entry(leaf, slot, d), *place;
+        if (entry[CF_WEIGHT] < tree->sparse_weight && tree->n_outliers < room) {
+            place = tree->outliers + tree->n_outliers++ * cf_width(d);
+        } else {
+            if (tree->filling->count == tree->options.leaf_size)
+                tree->filling = leaf;
+            place = cf_entry(tree->filling, tree->filling->count++, d);
+        }
+        memmove(place, entry, cf_width(d) * sizeof(double));
+    }
+    tree->n_to_offer = tree->n_outliers;
+    tree->unpacked = leaf->next;
+    if (leaf != tree->filling) {
+        tree->filling->next = leaf->next;
+        cf_release(tree, leaf);
+    }
 }
 
 static void put_back_one(fc_run *run, fc_cf_tree *tree) {
@@ -183,9 +193,11 @@ static void offer_one(fc_run *run, fc_cf_tree *tree) {
 fc_status fc_cf_settle(fc_run *run, fc_cf_tree *tree) {
     tree->is_settled = false;
     for (int64_t step = 1;; step++) {
-        if (is_over_limit(tree)) {
-            FC_TRY(cf_make_outlier_room(tree));
-            start_rebuild(tree);
+        if (!tree->unpacked && is_over_limit(tree))
+            FC_TRY(start_rebuild(run, tree));
+        while (tree->unpacked) {
+            FC_TRY(fc_check(run));
+            pack_one_leaf(tree);
         }
         tree->has_grown = false;
         FC_TRY(cf_stock_spares(tree, false, tree->height));

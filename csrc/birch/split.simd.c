@@ -194,6 +194,7 @@ void FC_SIMD(cf_add_entry)(fc_cf_tree *tree, cf_node *leaf, const cf_view *x) {
     }
     int32_t slot = leaf->count++;
     cf_store(cf_entry(leaf, slot, d), *x, d);
+    leaf->lightest = slot ? FC_MIN(x->weight, leaf->lightest) : x->weight;
     /* A frame that was chosen from a few entries is chosen again as they double. */
     if (slot < 16 && !(slot & (slot - 1)))
         cf_reframe(tree, leaf);

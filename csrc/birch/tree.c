@@ -12,7 +12,7 @@ static int64_t widest_node(const fc_cf_options *options) {
 int64_t cf_scratch_bytes(const fc_cf_options *options) {
     int64_t d = options->n_columns, n = widest_node(options);
     return (2 * d + 2 * n * cf_width(d) + n) * sizeof(double) + 2 * n * sizeof(cf_node *) +
-           (n + d + 2 * n * d) * sizeof(float);
+           n * sizeof(int32_t) + (n + d + 2 * n * d) * sizeof(float);
 }
 
 fc_status fc_cf_open(fc_run *run, fc_cf_tree *tree, const fc_cf_options *options,
@@ -29,7 +29,8 @@ fc_status fc_cf_open(fc_run *run, fc_cf_tree *tree, const fc_cf_options *options
     tree->gathered = tree->rows + 2 * d;
     tree->keys = tree->gathered + 2 * n * cf_width(d);
     tree->gathered_children = (cf_node **)(tree->keys + n);
-    tree->swept = (float *)(tree->gathered_children + 2 * n);
+    tree->slots = (int32_t *)(tree->gathered_children + 2 * n);
+    tree->swept = (float *)(tree->slots + n);
     tree->query = tree->swept + n;
     tree->projected = tree->query + d;
     return FC_OK;

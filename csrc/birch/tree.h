@@ -30,6 +30,10 @@ typedef struct {
     int64_t n_entries; /* in the leaves under the root */
     cf_node *queue;    /* leaves whose entries wait to be put back */
 
+    /* The queue is packed first: the leaves up to `filling` are done, and `unpacked` is next. */
+    cf_node *filling, *unpacked;
+    double sparse_weight; /* lighter entries are set aside */
+
     double *outliers; /* features that were set aside */
     int64_t n_outliers, n_to_offer;
 
@@ -42,6 +46,7 @@ typedef struct {
     fc_pool pool;
     double *rows, *gathered, *keys; /* scratch */
     cf_node **gathered_children;
+    int32_t *slots;
     float *query, *swept, *projected;
 } fc_cf_tree;
 
