@@ -41,12 +41,10 @@ class Blocks:
         return cls.of_tasks("open", tasks, [whole], n_threads)
 
     @classmethod
-    def of_frame(cls, frame: Any, n_threads: int) -> Blocks:
-        # The full optimizer may join small Parquet files, and labels would no longer align.
-        parts = frame.simplify().to_delayed(optimize_graph=False)
-        return cls.of_tasks(
-            "open", [(_if_filled, part.key) for part in parts], parts[:1], n_threads
-        )
+    def of_delayed(cls, parts: list[Any], n_threads: int) -> Blocks:
+        """The partitions of one frame or series."""
+        tasks = [(_if_filled, part.key) for part in parts]
+        return cls.of_tasks("open", tasks, parts[:1], n_threads)
 
     def __len__(self) -> int:
         return int(self.holder.npartitions)

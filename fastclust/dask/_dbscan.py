@@ -94,7 +94,7 @@ def dbscan(
         run.progress("clustering regions", 0, 1)
         route = {"like": like, "regions": regions, "halos": True, "name": "X"}
         sent = parts.read(steps.send_out, *parts.weights, each=parts.starts.tolist(), **route)
-        parcels = shuffle(sent, steps.parcel_types(like, bool(parts.weights)), len(regions))
+        parcels = shuffle(sent, steps.record_type(like, bool(parts.weights)), len(regions))
         rule = {"like": like, "reach": regions.reach, "eps": eps, "min_samples": min_samples}
         solved = parcels.map(steps.solve, each=list(enumerate(regions.boxes)), **rule).persist()
         numbers, sizes, n_core = _join_regions(solved, regions)
@@ -102,7 +102,7 @@ def dbscan(
         run.progress("labelling", 0, 1)
         cores = solved.map(steps.final_cores, each=numbers).persist()
         returning = solved.map(steps.send_back, each=numbers, starts=parts.starts)
-        marks = shuffle(returning, [np.int32], len(parts.blocks)).map(steps.marks_of).persist()
+        marks = shuffle(returning, steps.MARKED, len(parts.blocks)).map(steps.marks_of).persist()
         marks.wait()
     if not len(sizes):
         notes.append(f"Every row is noise: none has {min_samples} rows within eps={eps:g}.")
@@ -129,7 +129,7 @@ def _task_budget() -> int:
 
 
 def _bytes_per_row(of_values: int) -> int:
-    """A region's rows are held as a frame, as sorted columns, as a matrix and in its index."""
+    """A region's rows are held as they arrive, as records, as a matrix and in its index."""
     return 4 * of_values + 100
 
 
@@ -145,7 +145,7 @@ def _check_halos(
     loads = np.zeros(len(regions))
     for start in range(0, len(sample), _LEAST_SAMPLE):  # wide halos multiply the sample too
         piece = sample.take(np.arange(start, min(start + _LEAST_SAMPLE, len(sample))))
-        loads += np.bincount(regions.route(piece, halos=True)[1], minlength=len(regions))
+        loads += regions.route(piece, halos=True)[1]
     loads *= n_rows / len(sample)
     copies, largest = loads.sum() / n_rows, round(loads.max())
     if largest * row_bytes > budget or largest > MAX_ROWS:

@@ -10,7 +10,6 @@ import numpy as np
 from fastclust._dbscan import DBSCANResult
 from fastclust._inputs.parameters import MAX_ROWS, check_flag, check_threads
 from fastclust._inputs.space import KeptRows
-from fastclust._native.run import Run
 from fastclust._record import record
 from fastclust._runtime import start_run
 from fastclust._types import Memory, Progress
@@ -19,7 +18,7 @@ from fastclust.dask._blocks import Blocks
 from fastclust.dask._partitions import Partitions, is_partitioned
 from fastclust.dask._regions import Regions
 from fastclust.dask._result import OnDask
-from fastclust.dask._shuffle import Parcel, shuffle
+from fastclust.dask._shuffle import shuffle
 
 
 @record
@@ -50,20 +49,19 @@ class DaskDBSCANResult(OnDask, DBSCANResult):
         if is_partitioned(new):
             parts = Partitions(new, "new", n_threads)
             sent = parts.read(steps.send_out, each=parts.starts.tolist(), **route)
-            asked = shuffle(sent, steps.parcel_types(like, False), len(self.regions))
-            answers = asked.map(steps.answer, cores, **search)
-            answers = answers.map(steps.send_answers, starts=parts.starts)
-            returned = shuffle(answers, [np.int32], len(parts.blocks)).map(steps.marks_of)
+            asked = shuffle(sent, steps.record_type(like, False), len(self.regions))
+            answers = asked.map(steps.answer, cores, starts=parts.starts, **search)
+            returned = shuffle(answers, steps.MARKED, len(parts.blocks)).map(steps.marks_of)
             return returned.to_array(parts.lengths, np.int32)
 
         with start_run(n_threads, progress) as run:
-            parcel = steps.send_out(run, new, 0, **route)  # type: ignore[arg-type]
+            parcels = steps.send_out(run, new, 0, **route)  # type: ignore[arg-type]
             run.progress("labelling", 0, 1)
-            asked_regions, parcels = _by_region(parcel)
-            found = cores.pick(asked_regions).map(_answer_here, each=parcels, **search).gather()
-        labels = np.full(len(parcel.rows), -1, np.int32)
-        for answer in filter(None, found):
-            labels[answer.rows] = answer.columns[0]
+            each = np.split(parcels.records, parcels.bounds[1:-1])
+            needed = cores.pick(parcels.targets.tolist())
+            found = needed.map(steps.nearest_clusters, each=each, **search).gather()
+        labels = np.empty(len(parcels.records), np.int32)
+        labels[parcels.records["row"]] = np.concatenate(found)
         return labels
 
     def compute(self, *, labels: bool = True, memory: Memory = None) -> Any:
@@ -74,10 +72,10 @@ class DaskDBSCANResult(OnDask, DBSCANResult):
         """
         if not check_flag(labels, "labels"):
             raise ValueError("a DBSCAN result can't do without its labels")
-        row_bytes = sum(np.dtype(t).itemsize for t in steps.parcel_types(self.core_rows, False))
+        row_bytes = steps.record_type(self.core_rows, False).itemsize
         with start_run(1, memory=memory) as run:
             run.advice = "Write .labels and .is_core with Dask instead, or raise `memory`."
-            run.require(2 * 5 * self.n_rows + (3 * row_bytes + 28) * self.n_core)
+            run.require(2 * 5 * self.n_rows + (3 * row_bytes + 4) * self.n_core)
         if self.n_rows > MAX_ROWS:
             raise ValueError(f"a local result holds at most {MAX_ROWS:,} rows. {run.advice}")
         cores = list(filter(None, self.cores.map(steps.own_cores).gather()))
@@ -96,18 +94,3 @@ class DaskDBSCANResult(OnDask, DBSCANResult):
     def _details(self) -> list[str]:
         n_border = int(self.sizes.sum()) - self.n_core
         return [f"core rows: {self.n_core:,}; border rows: {n_border:,}"]
-
-
-def _by_region(parcel: Parcel) -> tuple[list[int], list[Parcel]]:
-    """`Regions.route` leaves the rows of a region together."""
-    assert parcel.targets is not None
-    regions, starts, counts = np.unique(parcel.targets, return_index=True, return_counts=True)
-    spans = map(slice, starts, starts + counts)
-    parcels = [Parcel(parcel.rows[own], [cells[own] for cells in parcel.columns]) for own in spans]
-    return regions.tolist(), parcels
-
-
-def _answer_here(
-    run: Run, cores: steps.Cores, parcel: Parcel, like: KeptRows, eps: float
-) -> Parcel:
-    return steps.answer(run, parcel, cores, like, eps)

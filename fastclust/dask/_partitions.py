@@ -44,7 +44,9 @@ class Partitions:
             self.blocks = Blocks.of_array(data, threads)
             self.lengths: tuple[float, ...] = data.chunks[0]
         else:
-            self.blocks = Blocks.of_frame(data, threads)
+            # The full optimizer may join small Parquet files, and labels would no longer align.
+            parts = data.simplify().to_delayed(optimize_graph=False)
+            self.blocks = Blocks.of_delayed(parts, threads)
             self.lengths = (math.nan,) * len(self.blocks)
             _refuse_shuffled(self.blocks.holder.dask, name)
 

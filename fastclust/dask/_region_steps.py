@@ -19,9 +19,12 @@ from fastclust._native import neighbors as native
 from fastclust._native.run import Run
 from fastclust._types import Counts, Flags, Indices
 from fastclust.dask._regions import Box, Regions
-from fastclust.dask._shuffle import Parcel
+from fastclust.dask._shuffle import Parcels
 
 NO_ROW = np.iinfo(np.int64).max
+# On the way back. A mark is the row's label, or for a core row -2 less that.
+MARKED = np.dtype([("position", np.int32), ("mark", np.int32)])
+Records = NDArray[np.void]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,59 +72,62 @@ class Solved(_Arrays):
     shared: Shared
 
 
-def parcel_types(like: KeptRows, weighted: bool) -> list[Any]:
-    """The columns that `send_out` sends."""
+def record_type(like: KeptRows, weighted: bool) -> np.dtype[np.void]:
+    """What a region is sent of each row."""
     assert like.values is not None
-    n_more = (like.lengths is not None) + weighted
-    return [like.values.dtype] * like.values.shape[1] + [np.float64] * n_more
+    fields: list[Any] = [("row", np.int64), ("values", like.values.dtype, like.values.shape[1:])]
+    fields += [("length", np.float64)] * (like.lengths is not None)
+    return np.dtype(fields + [("weight", np.float64)] * weighted)
 
 
 def send_out(
     run: Run, part: Any, *own: Any, like: KeptRows, regions: Regions, halos: bool, name: str
-) -> Parcel:
+) -> Parcels:
     """`own` is the partition's weights, if there are any, and the number of its first row."""
     *weights, start = own
     space = like.read_new(part, name)
-    rows, targets = regions.route(space, halos=halos)
-    assert space.values is not None
-    more = [space.lengths, *(read_weights(w, len(space), all_zero=True) for w in weights)]
-    columns = [*space.values.T, *(column for column in more if column is not None)]
-    return Parcel(rows + start, [column[rows] for column in columns], targets)
+    rows, counts = regions.route(space, halos=halos)
+    sent, records = space.take(rows), np.empty(len(rows), record_type(like, bool(weights)))
+    records["row"], records["values"] = rows + start, sent.values
+    if sent.lengths is not None:
+        records["length"] = sent.lengths
+    if weights:
+        records["weight"] = np.take(read_weights(weights[0], len(space), all_zero=True), rows)
+    return Parcels.of(records, counts)
 
 
-def _unpack(parcel: Parcel, like: KeptRows) -> tuple[Space, Any]:
-    """The rows, and their weights or None."""
-    assert like.values is not None
-    width = like.values.shape[1]
-    values, more = np.column_stack(parcel.columns[:width]), parcel.columns[width:]
-    lengths = None if like.lengths is None else more.pop(0)
-    space = replace(like.space, n_rows=len(values), values=values, lengths=lengths)
-    return space, more[0] if more else None
+def _field(records: Records, name: str) -> Any:
+    return records[name].copy() if name in (records.dtype.names or ()) else None
+
+
+def _space_of(records: Records, like: KeptRows) -> Space:
+    values, lengths = _field(records, "values"), _field(records, "length")
+    return replace(like.space, n_rows=len(records), values=values, lengths=lengths)
 
 
 def solve(
     run: Run,
-    parcel: Parcel,
+    records: Records,
     region: tuple[int, Box],
     like: KeptRows,
     reach: float,
     eps: float,
     min_samples: int,
 ) -> Solved:
-    space, weights = _unpack(parcel, like)
+    space, weights, rows = _space_of(records, like), _field(records, "weight"), records["row"]
     labels, is_core, n_clusters, _ = native.dbscan(run, space, eps, min_samples, weights)
     inside, near, deep = region[1].place(space, reach)
     kept, shared = np.flatnonzero(is_core & near), np.flatnonzero(is_core & near & ~deep)
     cores = space.take(kept)
     assert cores.values is not None
-    own_cores = np.where(inside[kept], parcel.rows[kept], -1)
+    own_cores = np.where(inside[kept], rows[kept], -1)
     return Solved(
-        parcel.rows[inside],
+        rows[inside],
         labels[inside],
         is_core[inside],
         n_clusters,
         Cores(cores.values, cores.lengths, labels[kept], own_cores),
-        Shared(region[0], parcel.rows[shared], labels[shared]),
+        Shared(region[0], rows[shared], labels[shared]),
     )
 
 
@@ -153,33 +159,37 @@ def final_cores(run: Run, solved: Solved, numbers: Indices) -> Cores:
     return replace(solved.cores, labels=numbers[solved.cores.labels])
 
 
-def send_back(run: Run, solved: Solved, numbers: Indices, starts: Counts) -> Parcel:
+def send_back(run: Run, solved: Solved, numbers: Indices, starts: Counts) -> Parcels:
     """Each row's mark goes to its partition. `numbers` are the final ones, and then -1."""
     labels = numbers[solved.labels]
     return _homeward(solved.rows, np.where(solved.is_core, -2 - labels, labels), starts)
 
 
-def answer(run: Run, parcel: Parcel, cores: Cores | None, like: KeptRows, eps: float) -> Parcel:
+def nearest_clusters(
+    run: Run, cores: Cores, records: Records, like: KeptRows, eps: float
+) -> Indices:
     """The cluster of the nearest core row, for new rows of this region."""
-    labels = np.full(len(parcel.rows), -1, np.int32)
-    if cores is not None and len(cores.labels):
-        nearest = native.nearest_cores(run, _unpack(parcel, like)[0], cores.space(like), eps)
-        labels = np.append(cores.labels, np.int32(-1))[nearest]
-    return Parcel(parcel.rows, [labels])
+    if not len(cores.labels):
+        return np.full(len(records), -1, np.int32)
+    nearest = native.nearest_cores(run, _space_of(records, like), cores.space(like), eps)
+    return np.append(cores.labels, np.int32(-1))[nearest]
 
 
-def send_answers(run: Run, answers: Parcel, starts: Counts) -> Parcel:
-    return _homeward(answers.rows, answers.columns[0], starts)
+def answer(run: Run, records: Records, cores: Cores, starts: Counts, **search: Any) -> Parcels:
+    return _homeward(records["row"], nearest_clusters(run, cores, records, **search), starts)
 
 
-def _homeward(rows: Counts, marks: Indices, starts: Counts) -> Parcel:
-    counts = np.diff(rows.searchsorted(starts))
-    return Parcel(rows, [marks], np.repeat(np.arange(len(counts), dtype=np.int32), counts))
+def _homeward(rows: Counts, marks: Indices, starts: Counts) -> Parcels:
+    counts, records = np.diff(rows.searchsorted(starts)), np.empty(len(rows), MARKED)
+    records["position"], records["mark"] = rows - np.repeat(starts[:-1], counts), marks
+    return Parcels.of(records, counts)
 
 
-def marks_of(run: Run, parcel: Parcel) -> Indices:
-    """A mark is the row's label, or for a core row -2 less that."""
-    return parcel.columns[0]
+def marks_of(run: Run, records: Records) -> Indices:
+    """In the order of the partition's rows, each of which comes back from one region."""
+    marks = np.empty(len(records), np.int32)
+    marks[records["position"]] = records["mark"]
+    return marks
 
 
 def labels_of(run: Run, marks: Indices) -> Indices:

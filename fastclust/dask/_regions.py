@@ -13,7 +13,7 @@ import numpy as np
 
 from fastclust._inputs.space import Space
 from fastclust._native.space import EARTH_RADIUS
-from fastclust._types import Counts, Flags, Floats, Indices
+from fastclust._types import Counts, Flags, Floats
 
 METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine", "geographic")
 
@@ -25,7 +25,7 @@ _ABSOLUTE_SLACK = 1e-150
 def coordinate(space: Space, axis: int, rows: Counts | slice = slice(None)) -> Floats:
     """As `fc_coordinate` in csrc/neighbors/space.h."""
     assert space.values is not None
-    values = space.values[rows, axis].astype(np.float64, copy=False)
+    values = space.values[:, axis][rows].astype(np.float64, copy=False)
     return values if space.lengths is None else values / space.lengths[rows]
 
 
@@ -58,7 +58,7 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """The leaves of a k-d tree. A child is a node, or ~region for a leaf."""
+    """The leaves of a k-d tree, from left to right. A child is a node, or ~region for a leaf."""
 
     axes: list[int]
     cuts: list[float]
@@ -104,25 +104,26 @@ class Regions:
     def boxes(self) -> list[Box]:
         return list(map(Box, self.lows, self.highs))
 
-    def route(self, space: Space, *, halos: bool) -> tuple[Counts, Indices]:
-        """Rows and the regions they go to: their own, and with `halos` all within twice the reach.
+    def route(self, space: Space, *, halos: bool) -> tuple[Counts, Counts]:
+        """The rows that go to each region in turn, and how many those are.
 
-        Rows within the reach of a region then have all their neighbours in it.
+        A row goes to its own region, and with `halos` to all within twice the reach. Rows within
+        the reach of a region then have all their neighbours in it.
         """
-        found, targets = [], []
+        found, counts = [], np.zeros(len(self), np.int64)
         waiting = [(0 if self.axes else ~0, np.arange(len(space)))]
         while waiting:
             node, rows = waiting.pop()
             if node < 0:
                 found.append(rows)
-                targets.append(~node)
+                counts[~node] = len(rows)
             elif len(rows):
                 past = coordinate(space, self.axes[node], rows) - self.cuts[node]
                 lower = past <= 2 * self.reach if halos else past < 0
                 upper = past >= -2 * self.reach if halos else past >= 0
                 left, right = self.children[node]
-                waiting += [(right, rows[upper]), (left, rows[lower])]
-        return np.concatenate(found), np.repeat(np.array(targets, np.int32), list(map(len, found)))
+                waiting += [(right, rows.compress(upper)), (left, rows.compress(lower))]
+        return np.concatenate(found), counts
 
     def later_neighbors(self, region: int) -> list[int]:
         """The regions of a higher number that have points within reach of this one."""

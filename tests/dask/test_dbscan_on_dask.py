@@ -29,7 +29,7 @@ def test_a_cluster_that_spans_many_regions(client, tmp_path):
     assert np.array_equal(result.is_border.compute(), local.is_border) and local.is_border.any()
     assert repr(result).splitlines()[:3] == repr(local).splitlines()[:3]
     homes = result.regions.route(read_space(X[local.labels == 0]), halos=False)[1]
-    assert len(set(homes)) >= 8
+    assert np.count_nonzero(homes) >= 8
 
     expected = local.predict(new)
     assert np.array_equal(result.predict(new), expected)
@@ -103,7 +103,7 @@ def test_awkward_rows_with_a_region_for_nearly_each(X, eps, min_samples):
 def test_skewed_data_gives_balanced_regions():
     X = np.random.default_rng(0).lognormal(0, 3, (40_000, 2))
     regions = Regions.of(read_space(X[:10_000]), 23, 1e-6)
-    loads = np.bincount(regions.route(read_space(X), halos=True)[1])
+    loads = regions.route(read_space(X), halos=True)[1]
     assert len(loads) == 23 and loads.max() < 1.2 * loads.mean()
 
 
