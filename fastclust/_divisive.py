@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._blocks import row_blocks
 from fastclust._centers import Centers, Rows, cluster_errors, cluster_means, nearest_centers
 from fastclust._inputs.parameters import (
     check_integer,
@@ -65,7 +66,7 @@ class DivisiveResult(Clustering):
                     pair = self.model.take(slice(2 * split, 2 * split + 2))
                     sides = nearest_centers(run, Rows(values, subset=subset), pair, reports=False)
                     for side in (0, 1):
-                        members[int(self.splits[split, side])] = subset.compress(sides == side)
+                        members[int(self.splits[split, side])] = _on_side(subset, sides, side)
         for label, subset in members.items():
             labels[subset] = label
         return labels
@@ -196,12 +197,17 @@ class _Split:
     pair: Centers
 
 
+def _on_side(members: Indices, sides: Indices, side: int) -> Indices:
+    blocks = row_blocks(len(members))
+    return np.concatenate([members[block].compress(sides[block] == side) for block in blocks])
+
+
 def _describe(run: Run, rows: Rows, sides: Indices, count: int, first: int) -> list[_Cluster]:
     members = np.arange(len(rows), dtype=np.int32) if rows.subset is None else rows.subset
     means, weights = cluster_means(run, rows, sides, count)
     facts = zip(means.positions, weights, cluster_errors(run, rows, sides, means), strict=True)
     return [
-        _Cluster(first + side, members.compress(sides == side), mean, float(weight), float(error))
+        _Cluster(first + side, _on_side(members, sides, side), mean, float(weight), float(error))
         for side, (mean, weight, error) in enumerate(facts)
     ]
 

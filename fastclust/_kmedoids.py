@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._blocks import row_blocks
+from fastclust._draws import draw_repeated
 from fastclust._inputs.parameters import (
     check_integer,
     check_memory,
@@ -238,8 +240,10 @@ def _sample(
 ) -> _Part:
     """The best medoids so far, and rows drawn by weight. A row weighs as often as it was drawn."""
     kept = np.empty(0, np.int32) if best is None else best.medoids
-    shares = None if weights is None else weights / weights.sum()
-    drawn = rng.choice(len(space), size - len(kept), replace=shares is not None, p=shares)
+    if weights is None:
+        drawn = rng.choice(len(space), size - len(kept), replace=False)
+    else:
+        drawn = draw_repeated(weights, size - len(kept), rng)
     rows, counts = np.unique(np.concatenate([kept, drawn]), return_counts=True)
     return _take(run, space, rows, None if weights is None else counts.astype(float), budget)
 
@@ -248,12 +252,18 @@ def _label(run: Run, space: Space, weights: Floats | None, medoids: Indices) -> 
     """Medoids that serve no weight, being copies of others, are dropped."""
     medoids = np.sort(medoids)
     labels, apart = nearest_medoids(run, space, space, medoids, False)
-    serving = np.bincount(labels, weights, len(medoids)) > 0
+    serving, cost = np.zeros(len(medoids), bool), 0.0
+    for block in row_blocks(len(labels)):
+        if weights is None:
+            serving[labels[block]] = True
+            cost += float(apart[block].sum())
+        else:
+            serving[labels[block][weights[block] > 0]] = True
+            apart[block] *= weights[block] > 0
+            cost += float((apart[block] * weights[block]).sum())
     if not serving.all():
         return _label(run, space, weights, medoids[serving])
-    if weights is None:
-        return _Fit(medoids, labels, apart, float(apart.sum()))
-    return _Fit(medoids, labels, apart * (weights > 0), float((apart * weights).sum()))
+    return _Fit(medoids, labels, apart, cost)
 
 
 def _fill_up(run: Run, space: Space, weights: Floats | None, fit: _Fit, k: int) -> _Fit:

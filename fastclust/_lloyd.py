@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._blocks import row_blocks
 from fastclust._centers import Centers, Rows, cluster_errors, cluster_means, nearest_centers
+from fastclust._draws import draw_distinct
 from fastclust._inputs.parameters import check_choice, check_integer
 from fastclust._inputs.points import Points, read_new_points
 from fastclust._native import centers as native
@@ -80,9 +82,7 @@ def choose_start(
     elif rows.weights is None:
         seeds = rng.choice(len(rows), k, replace=False)
     else:
-        shares = rows.weights / rows.weights.sum()
-        count = min(k, int(np.count_nonzero(shares)))
-        seeds = rng.choice(len(rows), count, replace=False, p=shares)
+        seeds = draw_distinct(rows.weights, k, rng)
     return Centers.at(rows.take(seeds), manhattan=manhattan)
 
 
@@ -108,7 +108,9 @@ def lloyd(
     if not sizes.all():
         centers = centers.take(sizes > 0)
         labels = nearest_centers(run, rows, centers, reports=False)
-        sizes = np.bincount(labels).astype(np.int64)
+        sizes = np.zeros(len(centers), np.int64)
+        for block in row_blocks(len(labels)):
+            sizes += np.bincount(labels[block], minlength=len(sizes))
     return Fit(centers, labels, sizes, math.fsum(errors.tolist()), n_iter)
 
 
