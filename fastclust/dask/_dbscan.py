@@ -30,6 +30,8 @@ _REGION_BYTES = 256 << 20  # the most that a region of our own choosing should n
 _LEAST_SAMPLE = 20_000
 _SAMPLED_PER_REGION = 200
 _WASTEFUL_COPIES = 2.0
+_PAUSES_AT = 0.8  # of its memory limit, a worker stops taking tasks
+_WORKER_OWN_BYTES = 256 << 20  # for Python, pandas and Arrow
 
 
 def dbscan(
@@ -58,7 +60,7 @@ def dbscan(
         By default one for each partition, or more if they would be too large for `memory`.
     memory : int or str, optional
         The budget of one region. One that would need more raises MemoryError before any row moves.
-        By default it is half of a worker's limit, shared among its threads.
+        By default it is what a worker's memory limit leaves for each of its threads.
 
     Examples
     --------
@@ -124,8 +126,12 @@ def _task_budget() -> int:
     scheduler = dask.base.get_scheduler()  # type: ignore[no-untyped-call]
     client: Any = getattr(scheduler, "__self__", None)
     workers = client.scheduler_info()["workers"].values() if hasattr(client, "nthreads") else []
-    limits = [own["memory_limit"] // own["nthreads"] for own in workers if own["memory_limit"]]
-    return int(min(limits)) // 2 if limits else check_memory(None)
+    budgets = [
+        max(_PAUSES_AT * limit - _WORKER_OWN_BYTES, limit / 8) / worker["nthreads"]
+        for worker in workers
+        if (limit := worker["memory_limit"])
+    ]
+    return int(min(budgets)) if budgets else check_memory(None)
 
 
 def _bytes_per_row(of_values: int) -> int:

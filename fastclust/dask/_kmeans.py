@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastclust._birch.refine import moved_centers
-from fastclust._centers import Centers, Rows, cluster_means, nearest_centers, row_errors
+from fastclust._centers import (
+    Centers,
+    Rows,
+    cluster_errors,
+    cluster_means,
+    merge_means,
+    nearest_centers,
+    row_errors,
+)
 from fastclust._inputs.parameters import (
     check_integer,
     check_n_clusters,
@@ -78,14 +86,14 @@ def kmeans(
         run.progress("reading", 0, 1)
         parts.survey()
         check_n_clusters(k, parts.n_rows)
-        least_shift = tol and tol * _mean_variance(parts, Centers.at(origin[None]))
+        least_shift = tol and tol * _mean_variance(parts)
         if isinstance(start, Centers):
             init, n_init = "given", 1
-            fit = _lloyd(run, parts, start, max_iter, least_shift)
+            fit = _lloyd(run, parts, start, max_iter, least_shift, tol)
             order = np.arange(len(fit.sizes), dtype=np.int32)
         else:
             starts = (choose_start(run, parts.rows, k, start, rng) for _ in range(n_init))
-            fits = (_lloyd(run, parts, own, max_iter, least_shift) for own in starts)
+            fits = (_lloyd(run, parts, own, max_iter, least_shift, tol) for own in starts)
             fit = min(fits, key=lambda fit: fit.cost)
             order = order_by_size(fit.sizes)
 
@@ -106,27 +114,44 @@ def kmeans(
     return DaskKMeansResult.of(model, parts, parts.n_rows)
 
 
-def _mean_variance(parts: PointPartitions, anywhere: Centers) -> float:
-    drawn = tally(parts.rows, means(parts.rows, anywhere)[0])
-    return float(drawn.errors[0] / drawn.weights[0] / parts.n_columns)
+def _mean_variance(parts: PointPartitions) -> float:
+    """In one pass: the scatter within the partitions, plus that between their means."""
+    found = list(filter(None, parts.rows.map(_mean_and_scatter).gather()))
+    whole, total = merge_means([(mean, weight) for mean, weight, _ in found])
+    scatter = sum(own + weight * np.square(mean.minus(whole)).sum() for mean, weight, own in found)
+    return float(scatter[0] / total[0] / parts.n_columns)
+
+
+def _mean_and_scatter(run: Run, rows: Rows) -> tuple[Centers, Floats, Floats]:
+    together = np.zeros(len(rows), np.int32)
+    mean, weight = cluster_means(run, rows, together, 1)
+    return mean, weight, cluster_errors(run, rows, together, mean)
 
 
 def _lloyd(
-    run: Run, parts: PointPartitions, centers: Centers, max_iter: int, least_shift: float
+    run: Run,
+    parts: PointPartitions,
+    centers: Centers,
+    max_iter: int,
+    least_shift: float,
+    tol: float,
 ) -> _Fit:
-    settled, n_iter = False, 0
+    settled, shift, n_iter = False, 0.0, 0
     while True:
         run.progress("iterating", n_iter, max_iter)
         if settled or n_iter == max_iter:
             drawn = tally(parts.rows, centers)
+            within = float(drawn.errors.sum() / drawn.weights.sum() / parts.n_columns)
+            least_shift = min(least_shift, tol * len(centers) * within)
+            settled = shift <= least_shift
             # Small moves don't end the fit while a cluster is empty and could be filled.
-            if n_iter == max_iter or drawn.weights.all():
+            if n_iter == max_iter or (settled and drawn.weights.all()):
                 break
         moved, relocated = _step(parts, centers)
         if settled and not relocated:
             break
-        settled = bool(np.square(moved.minus(centers)).sum() <= least_shift)
-        centers, n_iter = moved, n_iter + 1
+        shift = float(np.square(moved.minus(centers)).sum())
+        settled, centers, n_iter = shift <= least_shift, moved, n_iter + 1
     if not drawn.weights.all():
         centers = centers.take(drawn.weights > 0)
         drawn = tally(parts.rows, centers)

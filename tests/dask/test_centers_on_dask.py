@@ -84,6 +84,16 @@ def test_kmeans_refills_empty_clusters_as_the_local_fit_does(seed, max_iter):
     assert np.allclose(result.centers, local.centers)
 
 
+@pytest.mark.parametrize("far", [5.0, 1e6])
+@pytest.mark.parametrize("tol", [0.001, 0.01])
+def test_kmeans_stops_where_the_local_fit_does(far, tol):
+    X = np.vstack([np.sort(np.random.default_rng(0).normal(size=(500, 2)), axis=0), [[far, far]]])
+    options = {"init": X[[0, 100, 200, -1]], "tol": tol}
+    result, local = fc.dask.kmeans(as_array(X), 4, **options), fc.kmeans(X, 4, **options)
+    assert result.n_iter == local.n_iter > 2
+    assert_same(result, local)
+
+
 def test_kmeans_start_finds_one_far_row_among_many():
     X, truth = blobs(40_000, 4)
     X[12_345], truth[12_345] = 1e6, 4
