@@ -12,10 +12,11 @@ typedef struct {
     const fc_sets *sets;
     int32_t *labels;
     int64_t width;
-    double *table;   /* NULL for a large model */
-    uint8_t *has;    /* with the table: whether the cluster has the item */
-    double *scores;  /* by worker, then cluster; NaN between rows */
-    int32_t *shared; /* by worker: the clusters that have one of the row's items */
+    double *table;     /* NULL for a large model */
+    double *handicaps; /* with the table, if the model has them */
+    uint8_t *has;      /* with the table: whether the cluster has the item */
+    double *scores;    /* by worker, then cluster; NaN between rows */
+    int32_t *shared;   /* by worker: the clusters that have one of the row's items */
 } assignment;
 
 static int32_t likeliest_sharing(const assignment *job, int64_t row, int worker) {
@@ -24,12 +25,15 @@ static int32_t likeliest_sharing(const assignment *job, int64_t row, int worker)
     const int32_t *first = job->sets->indices + job->sets->indptr[row], *last = first;
     double *scores = job->scores + worker * job->width, weight = 0, highest = -INFINITY;
     int32_t *shared = job->shared + worker * job->width, n_shared = 0, winner = -1;
+    const int32_t own = model->own ? model->own[row] : -1;
     for (; last < job->sets->indices + job->sets->indptr[row + 1] && *last < gains.n_rows; last++)
         for (int64_t at = gains.indptr[*last]; at < gains.indptr[*last + 1]; at++) {
             int32_t cluster = gains.indices[at];
             if (isnan(scores[cluster]))
                 scores[shared[n_shared++] = cluster] = model->priors[cluster];
             scores[cluster] += model->weights[*last] * gains.data[at];
+            if (cluster == own)
+                scores[cluster] += model->weights[*last] * model->handicaps[at];
         }
     /* Neighbouring items of one column, such as all of a basket, pay its cost together. */
     for (const int32_t *item = first; item < last; item++) {
@@ -65,9 +69,8 @@ static bool shares_an_item(const assignment *job, int64_t row, int32_t cluster) 
 static fc_status assign_rows(void *context, int64_t begin, int64_t end, int worker) {
     const assignment *job = context;
     if (job->table)
-        FC_KERNEL(job->run->isa, rock_likeliest_by_table)(job->table, job->model->jitter,
-                                                          job->model->gains.n_rows, job->width,
-                                                          job->sets, begin, end, job->labels);
+        FC_KERNEL(job->run->isa, rock_likeliest_by_table)(
+            job->model, job->table, job->handicaps, job->width, job->sets, begin, end, job->labels);
     for (int64_t row = begin; row < end; row++)
         if (!job->table || !shares_an_item(job, row, job->labels[row]))
             job->labels[row] = likeliest_sharing(job, row, worker);
@@ -80,6 +83,8 @@ static fc_status spread_model(assignment *job) {
     const int64_t k = model->n_clusters, width = job->width;
     FC_NEW_ZEROED(job->run, job->table, (gains.n_rows + 1) * width);
     FC_NEW_ZEROED(job->run, job->has, gains.n_rows * width);
+    if (model->own)
+        FC_NEW_ZEROED(job->run, job->handicaps, gains.n_rows * width);
     for (int64_t item = 0; item < gains.n_rows; item++) {
         double *line = job->table + item * width, weight = model->weights[item];
         for (int64_t c = 0; c < k && gains.indptr[item] < gains.indptr[item + 1]; c++)
@@ -87,6 +92,8 @@ static fc_status spread_model(assignment *job) {
         for (int64_t at = gains.indptr[item]; at < gains.indptr[item + 1]; at++) {
             line[gains.indices[at]] += weight * gains.data[at];
             job->has[item * width + gains.indices[at]] = 1;
+            if (model->own)
+                job->handicaps[item * width + gains.indices[at]] = weight * model->handicaps[at];
         }
     }
     for (int64_t c = 0; c < width; c++)
@@ -108,6 +115,7 @@ fc_status fc_rock_likeliest(fc_run *run, const fc_item_model *model, const fc_se
     FC_TRY(
         fc_parallel_for(run, sets->n_rows, CELLS_PER_CHUNK / (length * width), assign_rows, &job));
     fc_free(run, job.table);
+    fc_free(run, job.handicaps);
     fc_free(run, job.has);
     fc_free(run, job.scores);
     fc_free(run, job.shared);

@@ -22,6 +22,10 @@ typedef struct {
     /* NULL, or FC_JITTER_STARTS + n_clusters + 8 random values: each row adds a stretch of them to
      * its scores. */
     const double *jitter;
+    /* Both NULL, or a label for each row, and what is added to each gain for the cluster's own rows
+     */
+    const int32_t *own;
+    const double *handicaps;
 } fc_item_model;
 
 enum { FC_JITTER_STARTS = 4096 };
@@ -38,9 +42,10 @@ fc_status fc_rock_likeliest(fc_run *run, const fc_item_model *model, const fc_se
                             int32_t *labels);
 
 /* The cluster with the highest sum of the items' lines in `table`, whose last line is the priors.
- * Lines have `width` cells, a multiple of 8. */
+ * Lines have `width` cells, a multiple of 8, and `handicaps` has the same layout. */
 FC_DECLARE_KERNEL(void, rock_likeliest_by_table,
-                  (const double *table, const double *jitter, int64_t n_items, int64_t width,
-                   const fc_sets *sets, int64_t begin, int64_t end, int32_t *labels));
+                  (const fc_item_model *model, const double *table, const double *handicaps,
+                   int64_t width, const fc_sets *sets, int64_t begin, int64_t end,
+                   int32_t *labels));
 
 #endif

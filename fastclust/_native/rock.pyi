@@ -49,4 +49,6 @@ def likeliest(
     priors: Floats,
     weights: Floats,
     jitter: Floats | None,
+    own: Indices | None,
+    handicaps: Floats | None,
 ) -> Indices: ...

@@ -60,6 +60,8 @@ cdef extern from "rock/likelihood.h" nogil:
         const double *weights
         int32_t n_clusters
         const double *jitter
+        const int32_t *own
+        const double *handicaps
     enum:
         FC_JITTER_STARTS
     fc_status fc_rock_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels,
@@ -201,15 +203,17 @@ def count_items(Run run, rows, const int32_t[::1] labels, int32_t k):
 
 def likeliest(Run run, rows, graph, const double[::1] gains, const int32_t[::1] column_of,
               const double[:, ::1] costs, const double[::1] priors, const double[::1] weights,
-              const double[::1] jitter):
+              const double[::1] jitter, const int32_t[::1] own, const double[::1] handicaps):
     cdef fc_item_model model = fc_item_model(
         view_graph(graph), &column_of[0], &costs[0, 0], &priors[0], &weights[0],
-        priors.shape[0], NULL
+        priors.shape[0], NULL, NULL, NULL
     )
     cdef fc_sets sets
     cdef fc_status status
     if jitter is not None:
         model.jitter = &jitter[0]
+    if own is not None:
+        model.own, model.handicaps = &own[0], &handicaps[0]
     model.gains.data = <double *>&gains[0]
     view_sets(rows, &sets)
     labels = np.empty(sets.n_rows, np.int32)

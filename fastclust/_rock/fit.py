@@ -14,15 +14,17 @@ from fastclust._native.run import Run, number_by_size
 from fastclust._profile import profile_clusters
 from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, seeds
 from fastclust._rock.nearness import Lists, Nearness
-from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, anneal, refine
+from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, refine
 from fastclust._rock.result import RockResult
 from fastclust._rock.sampling import affordable_size, draw, require_room, subset
 from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
+from fastclust._rock.search import Search
 from fastclust._rock.voters import Voters
 from fastclust._types import Counts, Indices
 from fastclust._warnings import warn
 
 _SMALLEST_FALLBACK = 500
+_SHORT_ROW = 8  # items; a table's longer rows gain next to nothing from annealing
 WARM_UP_ROWS = 100_000
 
 
@@ -173,8 +175,10 @@ def _refine_all(run: Run, request: Request, merged: Merged) -> Refined:
     if len(rows) < min(len(sets), WARM_UP_ROWS):
         rows = subset(request.space, draw(request.rng, len(sets), WARM_UP_ROWS)).sets or rows
         refined = widen(rows)
-    if sets.encoding.item_columns is None:
-        refined = anneal(run, rows, sets.encoding, refined, request.rng)
+    search = Search(run, rows, sets.encoding, request.rng)
+    if sets.encoding.item_columns is None or len(rows.indices) <= _SHORT_ROW * len(rows):
+        refined = search.anneal(refined)
+    refined = search.regroup(refined)
     return widen(sets.rows) if len(rows) < len(sets) else refined
 
 
@@ -196,7 +200,9 @@ def _advice(request: Request, merged: Merged, found: int) -> str:
             "ask for fewer, or lower min_cluster_size or min_neighbors",
         )
     else:
-        cause = f"no step of the merging had more with {cut.min_cluster_size} rows or more"
+        cause = f"no step of the merging had more of size {cut.min_cluster_size} or above"
         few_linked = 2 * len(cut.forest.merges) < len(merged.rows)
         fix = f"{looser if few_linked else tighter}, or lower min_cluster_size or min_neighbors"
+    if found < asked and request.options.weed_at is not None:
+        fix += ", or lower weed_at or weed_below"
     return f"found {found:,} cluster{'s' * (found != 1)} and not {asked:,}, since {cause}: {fix}"

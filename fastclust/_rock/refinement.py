@@ -1,8 +1,8 @@
 """Moves each row to the cluster under which its items are most likely. This is not the paper's.
 
 A cluster gives each item of a column the share (count + a) / (the column's total of those). Baskets
-are one column. A table's clusters also weigh in by their sizes; for baskets that would let the
-largest cluster swallow all the short ones.
+are one column. A table's clusters also weigh in by the square roots of their sizes; for baskets
+that would let the largest swallow all the short ones. A dense 0/1 matrix is a table of yes and no.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from fastclust._record import Record, expect, expect_array, record
 from fastclust._types import Counts, Floats, Indices
 
 MAX_PASSES = 300
-_TEMPERATURES = np.linspace(1, 0.25, 60)
+_PULL_OF_SIZE = 0.5  # at 1, the largest cluster swallows the rest where they overlap much
 _PSEUDO_COUNT_SHARE = 0.5  # of an average cluster's counts, at most
 
 
@@ -38,9 +38,17 @@ class ItemModel(Record):
     def __len__(self) -> int:
         return len(self.priors)
 
-    def likeliest(self, run: Run, rows: ItemRows, jitter: Floats | None = None) -> Indices:
+    def likeliest(
+        self,
+        run: Run,
+        rows: ItemRows,
+        jitter: Floats | None = None,
+        own: Indices | None = None,
+        handicaps: Floats | None = None,
+    ) -> Indices:
         by_item = (self.starts, self.clusters), self.gains, self.column_of
-        return core.likeliest(run, rows, *by_item, self.costs, self.priors, self.weights, jitter)
+        scoring = self.costs, self.priors, self.weights
+        return core.likeliest(run, rows, *by_item, *scoring, jitter, own, handicaps)
 
     def _validate(self) -> None:
         limit = 1e100
@@ -63,45 +71,52 @@ class Refined(NamedTuple):
     is_stable: bool
 
 
+class Estimate(NamedTuple):
+    """A row props up whichever cluster it is in. The last two fields leave it out of the counts."""
+
+    model: ItemModel
+    score: float  # as in Refined
+    handicaps: Floats  # what each gain changes by, for the cluster's own rows
+    fits: Floats  # by cluster: the log-likelihood of its rows and of its size
+
+
 def refine(run: Run, rows: ItemRows, encoding: Encoding, labels: Indices, k: int) -> Refined:
     """Refit the model and reassign the rows, until none moves."""
     for passes in range(MAX_PASSES):
         run.progress("refining", passes, MAX_PASSES)
-        model, score = fit_model(run, rows, encoding, labels, k)
+        model, score, _, _ = fit_model(run, rows, encoding, labels, k)
         previous, labels = labels, model.likeliest(run, rows)
         if np.array_equal(labels, previous):
             return Refined(labels, model, score, True)
     return Refined(labels, model, score, False)
 
 
-def anneal(
-    run: Run, rows: ItemRows, encoding: Encoding, settled: Refined, rng: np.random.Generator
-) -> Refined:
-    """Look for likelier clusters, by drawing each row's cluster with less and less chance in it.
-
-    A short basket props up whichever cluster it is in, so plain refinement of baskets stops early.
-    """
-    labels, k = settled.labels, len(settled.model)
-    for step, temperature in enumerate(_TEMPERATURES):
-        run.progress("annealing", step, len(_TEMPERATURES))
-        # The highest of log-likelihoods plus Gumbel noise is a draw in proportion to the chances.
-        jitter = rng.gumbel(0, temperature, core.JITTER_STARTS + k + 8)
-        labels = fit_model(run, rows, encoding, labels, k)[0].likeliest(run, rows, jitter)
-    shaken = refine(run, rows, encoding, labels, k)
-    return max(settled, shaken, key=lambda found: (_n_filled(found.labels), found.score))
-
-
-def _n_filled(labels: Indices) -> int:
-    return int(np.count_nonzero(np.bincount(labels + 1)[1:]))
-
-
-def fit_model(
-    run: Run, rows: ItemRows, encoding: Encoding, labels: Indices, k: int
-) -> tuple[ItemModel, float]:
-    """The model of these clusters, and its score."""
-    starts, clusters, counts = core.count_items(run, rows, labels, k)
+def fit_model(run: Run, rows: ItemRows, encoding: Encoding, labels: Indices, k: int) -> Estimate:
+    item_counts = core.count_items(run, rows, labels, k)
     sizes = np.bincount(labels + 1, minlength=k + 1)[1:]
-    return model_from_counts(encoding, rows.weights, (starts, clusters, counts), sizes, len(rows))
+    return model_from_counts(encoding, rows.weights, item_counts, sizes, len(rows))
+
+
+class _Tally(NamedTuple):
+    """An entry for each item and cluster that has it."""
+
+    starts: Counts  # by item
+    items: Counts
+    clusters: Indices
+    counts: Floats
+    weights: Floats  # by item
+    sizes: Counts  # by cluster
+
+    def model(self, gains: Floats, column_of: Indices, costs: Floats, priors: Floats) -> ItemModel:
+        return ItemModel(
+            starts=self.starts,
+            clusters=self.clusters,
+            gains=gains,
+            column_of=column_of,
+            costs=costs,
+            priors=priors,
+            weights=self.weights,
+        )
 
 
 def model_from_counts(
@@ -110,9 +125,9 @@ def model_from_counts(
     item_counts: tuple[Counts, Indices, Floats],
     sizes: Counts,
     n_rows: int,
-) -> tuple[ItemModel, float]:
+) -> Estimate:
     starts, clusters, counts = item_counts
-    n_items, k = len(starts) - 1, len(sizes)
+    n_items = len(starts) - 1
     items = np.repeat(np.arange(n_items), np.diff(starts))
     weights = np.ones(n_items)
     if item_weights is not None:
@@ -121,15 +136,26 @@ def model_from_counts(
         starts = np.searchsorted(items, np.arange(n_items + 1)).astype(np.int64)
         if len(items):  # the unit of the weights must not tip the balance with the sizes
             weights = item_weights / np.average(item_weights[items], weights=counts)
-    is_table = encoding.item_columns is not None
-    column_of = np.zeros(n_items, np.int32)
-    if encoding.item_columns is not None:
-        column_of = encoding.item_columns.copy()
-    n_columns = int(column_of.max(initial=0)) + 1
+    tally = _Tally(starts, items, clusters, counts, weights, sizes)
+    shares = np.log((sizes + 1) / (sizes.sum() + len(sizes)))
+    of_sizes = float((sizes * shares).sum())
+    if encoding.items.counts_absence:
+        found = _yes_or_no(tally, _PULL_OF_SIZE * shares)
+    elif encoding.item_columns is not None:
+        found = _by_column(tally, _PULL_OF_SIZE * shares, encoding.item_columns.copy())
+    else:
+        found, of_sizes = _by_column(tally, np.zeros(len(sizes)), np.zeros(n_items, np.int32)), 0
+    score = (found.score + of_sizes) / n_rows
+    return found._replace(score=score, fits=found.fits + sizes * shares)
 
+
+def _by_column(tally: _Tally, priors: Floats, column_of: Indices) -> Estimate:
+    """Each column draws from its items. The score and fits are totals, for the items alone."""
+    starts, items, clusters, counts, weights, sizes = tally
+    n_columns, k = int(column_of.max(initial=0)) + 1, len(sizes)
     masses, columns = weights[items] * counts, column_of[items].astype(np.int64)
-    totals = np.bincount(columns * k + clusters, masses, n_columns * k).astype(float)
-    totals = totals.reshape(n_columns, k)
+    cells = columns * k + clusters
+    totals = np.bincount(cells, masses, n_columns * k).astype(float).reshape(n_columns, k)
     variety = np.bincount(column_of, weights * (np.diff(starts) > 0), n_columns)
     variety[variety == 0] = 1
     # Laplace's rule, lightened where there are so many items that it would drown the counts.
@@ -143,16 +169,37 @@ def model_from_counts(
         return gains, costs, float((masses * gains).sum() - (totals * costs).sum())
 
     gains, costs, likelihood = fit(counts, masses, columns, totals)
-    pooled = np.bincount(items, counts, n_items).astype(float)
+    pooled = np.bincount(items, counts, len(weights)).astype(float)
     as_one = fit(pooled, weights * pooled, column_of.astype(np.int64), totals.sum(1)[:, None])[2]
-    priors = np.log((sizes + 1) / (sizes.sum() + k)) * is_table
-    model = ItemModel(
-        starts=starts,
-        clusters=clusters,
-        gains=gains,
-        column_of=column_of,
-        costs=costs,
-        priors=priors,
-        weights=weights,
+    others = (totals.take(cells) - weights[items]).clip(0) + (pseudo * variety)[columns]
+    chances = np.log((counts - 1 + pseudo[columns]) / others)
+    return Estimate(
+        tally.model(gains, column_of, costs, priors),
+        likelihood - as_one,
+        chances - (gains - costs.take(cells)),
+        np.bincount(clusters, masses * chances, k).astype(float),
     )
-    return model, (likelihood + float((sizes * priors).sum()) - as_one) / n_rows
+
+
+def _yes_or_no(tally: _Tally, priors: Floats) -> Estimate:
+    """Each item is there or not. A cluster's prior takes in the chance of a row with none."""
+    starts, items, clusters, counts, weights, sizes = tally
+    present = np.zeros((len(weights), len(sizes)))
+    present[items, clusters] = counts
+    absent, used = sizes - present, (weights * (np.diff(starts) > 0))[:, None]
+
+    def fits(present: Floats, absent: Floats, own: int) -> Floats:
+        room = present + absent + 2 - own
+        logs = sum(n * np.log(np.maximum(n + 1 - own, 1) / room) for n in (present, absent))
+        return np.asarray((used * logs).sum(axis=0))
+
+    costs = np.log(sizes + 1.0)
+    gains = np.log1p(counts) + (costs[clusters] - np.log1p(absent[items, clusters])).clip(0)
+    priors = priors + (used * np.log((absent + 1) / (sizes + 2))).sum(axis=0)
+    as_one = fits(present.sum(1)[:, None], absent.sum(1)[:, None], 0)
+    return Estimate(
+        tally.model(gains, np.zeros(len(weights), np.int32), costs[None], priors),
+        float(fits(present, absent, 0).sum() - as_one.sum()),
+        np.log(counts / (counts + 1)),
+        fits(present, absent, 1),
+    )

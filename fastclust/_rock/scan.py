@@ -15,11 +15,13 @@ from fastclust._rock.hierarchy import Merging, merge_and_cut, seeds
 from fastclust._rock.nearness import Nearness
 from fastclust._rock.refinement import fit_model, refine
 from fastclust._rock.sampling import draw
-from fastclust._types import Counts, Floats, Indices
+from fastclust._types import Counts, Floats
 
 # The mean number of neighbours at each candidate, as a share of an even cluster.
 _NEIGHBOR_SHARES = (0.02, 0.04, 0.08, 0.15, 0.3, 0.55, 1.0)
 _FEWEST_NEIGHBORS = 2
+_PROBED_PAIRS = 1_000_000
+_PROBED_ITEMS = 20_000_000  # over all those pairs
 _THETA_WITHOUT_OVERLAP = 0.5
 
 
@@ -109,7 +111,9 @@ def _candidates(run: Run, sample: Space, n_clusters: int, rng: np.random.Generat
     """Distinct thetas that give the mean row each of the wanted numbers of neighbours."""
     n_rows = len(sample)
     others = draw(rng, n_rows, 100 * n_clusters)
-    probes = draw(rng, n_rows, min(256, max(32, 1_000_000 // len(others))))
+    assert sample.sets is not None
+    n_pairs = min(_PROBED_PAIRS, _PROBED_ITEMS * n_rows // (len(sample.sets.indices) + 1))
+    probes = draw(rng, n_rows, min(256, max(32, n_pairs // len(others))))
     apart = distances(run, sample.take(probes), sample.take(others))[probes[:, None] != others]
     values, counts = np.unique(apart[apart < 1], return_counts=True)
     shares = np.cumsum(counts) / len(apart)

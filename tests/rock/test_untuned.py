@@ -19,7 +19,7 @@ def likelihoods(sets, labels, k, pseudo):
     columns = sets.encoding.item_columns
     scores = np.zeros((len(sets), k))
     if columns is not None:
-        scores += np.log(np.bincount(labels + 1, minlength=k + 1)[1:] + 1)
+        scores += np.log(np.bincount(labels + 1, minlength=k + 1)[1:] + 1) / 2
     for column in [None] if columns is None else set(columns):
         items = counts.any(0) & (True if columns is None else columns == column)
         smoothed = counts[:, items] + pseudo(counts[:, items])
@@ -46,6 +46,34 @@ def test_rows_go_to_the_likeliest_cluster(simd, form):
     np.testing.assert_allclose(scores[placed, found[placed]], scores[placed].max(1))
 
 
+def test_zeros_count_in_a_dense_binary_table(simd):
+    rng = np.random.default_rng(0)
+    has = rng.random((300, 12)) < 0.5
+    sets, labels = fc.Sets.from_matrix(has), rng.integers(0, 9, 300).astype(np.int32)
+    with start_run() as run:
+        found = fit_model(run, sets.rows, sets.encoding, labels, 9).model.likeliest(run, sets.rows)
+    sizes = np.bincount(labels)
+    chances = np.stack([has[labels == c].sum(0) + 1 for c in range(9)], axis=1) / (sizes + 2)
+    scores = has @ np.log(chances) + ~has @ np.log1p(-chances) + np.log(sizes + 1) / 2
+    np.testing.assert_allclose(scores[np.arange(300), found], scores.max(1))
+
+
+@pytest.mark.parametrize("k", [11, 20_000], ids=["table", "too large for a table"])
+def test_handicaps_leave_a_row_out_of_its_own_counts(simd, k):
+    rng = np.random.default_rng(0)
+    sets = fc.Sets.from_table(rng.integers(0, 5, (200, 12)))
+    labels = rng.integers(0, 11, 200).astype(np.int32)
+    with start_run() as run:
+        model, _, handicaps, _ = fit_model(run, sets.rows, sets.encoding, labels, k)
+        found = model.likeliest(run, sets.rows, None, labels, handicaps)
+    pseudo, priors = np.clip(20 / k, 1e-3, 1), np.log(np.bincount(labels) + 1) / 2
+    for row in range(0, 200, 10):
+        others = np.where(np.arange(200) == row, -1, labels)
+        scores = likelihoods(sets, others, 11, lambda _: pseudo)[row]
+        scores += priors - np.log(np.bincount(others + 1)[1:] + 1) / 2
+        assert scores[found[row]] == pytest.approx(scores.max())
+
+
 @pytest.mark.filterwarnings("ignore:left out column")
 def test_beats_one_hot_k_means_and_k_modes_on_public_tables(data_dir):
     scores = []
@@ -63,6 +91,31 @@ def test_uneven_sizes_noise_columns_and_missing_cells(seed, sizes):
         3000, len(sizes), sizes=sizes, noise_columns=12, missing=0.15, random_state=seed
     )
     assert adjusted_rand_score(truth, fc.rock(table, len(sizes)).labels) > 0.93
+
+
+def test_groups_that_differ_in_how_often_they_say_yes():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 3, 1000)
+    answers = rng.random((1000, 40)) < np.array([0.85, 0.45, 0.12])[truth, None]
+    assert adjusted_rand_score(truth, fc.rock(answers, 3).labels) > 0.9
+
+
+def test_overlapping_clusters_do_not_collapse_into_one():
+    result = fc.rock(np.random.default_rng(0).integers(0, 5, (4000, 15)), 6)
+    assert result.sizes[0] < 2000
+
+
+@pytest.mark.parametrize(
+    ("shares", "n_items"), [([0.8, 0.1, 0.05, 0.03, 0.02], 1000), ([1 / 8] * 8, 5000)]
+)
+def test_uneven_segments_and_large_catalogues(shares, n_items):
+    rng = np.random.default_rng(0)
+    truth, orders = rng.choice(len(shares), 6000, p=shares), np.repeat(np.arange(6000), 10)
+    own = rng.integers(0, n_items, (len(shares), n_items // 12))
+    popular = (n_items ** rng.random(len(orders))).astype(int)
+    typical = own[truth[orders], rng.integers(0, own.shape[1], len(orders))]
+    sets = fc.Sets.from_pairs(orders, np.where(rng.random(len(orders)) < 0.6, typical, popular))
+    assert adjusted_rand_score(truth, fc.rock(sets, len(shares)).labels) > 0.9
 
 
 def test_baskets_with_best_sellers():
