@@ -10,7 +10,7 @@ import numpy as np
 from fastclust._inputs.points import Points, check_shape, is_sparse, read_points
 from fastclust._inputs.precomputed import SparseRows
 from fastclust._inputs.space import KeptRows, Space
-from fastclust._types import Flags, Floats
+from fastclust._types import Counts, Flags, Floats, Indices
 
 _CELLS_PER_CHUNK = 1 << 20
 _ROUNDING = 1e-5  # other libraries' matrices are symmetric only this far
@@ -33,12 +33,10 @@ def read_similarity(matrix: Any, theta: float, name: str, fitted: KeptRows | Non
             f"with metric='similarity', {name} must be {wanted}, with a column for each fitted "
             f"row, not {n_rows:,} by {width:,}"
         )
-    counts, others = [np.zeros(1, np.int64)], []
-    for near in _near_rows(values, theta, name, square=fitted is None):
-        counts.append(np.count_nonzero(near, axis=1))
-        others.append(np.broadcast_to(np.arange(width, dtype=np.int32), near.shape)[near])
-    indices = np.concatenate(others)
-    graph = SparseRows(np.cumsum(np.concatenate(counts)), indices, np.zeros(len(indices)))
+    # At theta 0 the pairs that a sparse matrix leaves out are neighbours too.
+    find = _stored_pairs if is_sparse(values) and theta > 0 else _all_pairs
+    indptr, indices = find(values, theta, name, square=fitted is None)
+    graph = SparseRows(indptr, indices, np.zeros(len(indices)))
     return Space(
         metric="precomputed",
         n_rows=n_rows,
@@ -57,6 +55,37 @@ def _in_fitted_order(matrix: Any, name: str, fitted: KeptRows | None) -> Points:
     return read_points(points.values[:, [place[column] for column in fitted.columns]], name)
 
 
+def _stored_pairs(values: Any, theta: float, name: str, square: bool) -> tuple[Counts, Indices]:
+    if square:
+        gaps = (values - values.T).tocoo()
+        for at in np.flatnonzero(np.abs(gaps.data) > _ROUNDING)[:1]:
+            i, j = int(gaps.row[at]), int(gaps.col[at])
+            raise _lopsided(name, i, j, values[i, j], values[j, i])
+    near = (values >= theta).tocoo()
+    if square:
+        near.data &= near.row <= near.col
+        near = near + near.T
+    near = near.tocsr()
+    near.eliminate_zeros()
+    near.sort_indices()
+    return near.indptr.astype(np.int64), near.indices.astype(np.int32)
+
+
+def _all_pairs(values: Any, theta: float, name: str, square: bool) -> tuple[Counts, Indices]:
+    counts, others = [np.zeros(1, np.int64)], []
+    for near in _near_rows(values, theta, name, square):
+        counts.append(np.count_nonzero(near, axis=1))
+        others.append(np.broadcast_to(np.arange(near.shape[1], dtype=np.int32), near.shape)[near])
+    return np.cumsum(np.concatenate(counts)), np.concatenate(others)
+
+
+def _lopsided(name: str, i: int, j: int, value: float, mirrored: float) -> ValueError:
+    return ValueError(
+        f"{name} is not symmetric: [{i}, {j}] is {value:g} and [{j}, {i}] is {mirrored:g}. "
+        "Give each similarity in both triangles"
+    )
+
+
 def _near_rows(values: Any, theta: float, name: str, square: bool) -> Iterator[Flags]:
     """Blocks of rows. In a square matrix the upper triangle decides for both."""
 
@@ -71,9 +100,6 @@ def _near_rows(values: Any, theta: float, name: str, square: bool) -> Iterator[F
         if square:
             other = dense(mirror[top : top + step])
             for i, j in np.argwhere(np.abs(block - other) > _ROUNDING)[:1]:
-                raise ValueError(
-                    f"{name} is not symmetric: [{top + i}, {j}] is {block[i, j]:g} and "
-                    f"[{j}, {top + i}] is {other[i, j]:g}. Give each similarity in both triangles"
-                )
+                raise _lopsided(name, top + i, j, block[i, j], other[i, j])
             block = np.where(np.tri(*block.shape, top, dtype=bool), other, block)
         yield block >= theta

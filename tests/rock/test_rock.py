@@ -160,6 +160,21 @@ def test_similarity_frames_are_matched_by_name():
     assert list(result.predict(matrix[names[::-1]])) == list(result.labels)
 
 
+@pytest.mark.parametrize("theta", [0, 0.5])
+@pytest.mark.parametrize("wrap", [sparse.csr_matrix, sparse.coo_array])
+def test_sparse_similarities_equal_dense_ones(wrap, theta):
+    rng = np.random.default_rng(0)
+    upper = np.triu(rng.choice([0, 0, 0.2, 0.5, 0.9], (40, 40)))
+    matrix = (upper + upper.T) * (1 + rng.uniform(-1e-7, 1e-7, upper.shape))
+    found, expected = (fc.links(m, theta, metric="similarity") for m in (wrap(matrix), matrix))
+    np.testing.assert_array_equal(found.to_scipy().toarray(), expected.to_scipy().toarray())
+
+
+def test_sparse_similarities_cost_only_their_entries():
+    triples = sparse.kron(sparse.eye(100_000), np.ones((3, 3)), "csr")
+    assert len(fc.links(triples, 0.5, metric="similarity").indices) == 600_000
+
+
 BASKETS = [{1}, {1, 2}, {2}]
 
 
@@ -175,6 +190,7 @@ BASKETS = [{1}, {1, 2}, {2}]
         (np.eye(3), {"metric": "similarity"}, "needs theta"),
         (np.eye(3), {"metric": "similarity", "theta": 0.5, "refine": True}, "refine needs"),
         (np.tri(3), {"metric": "similarity", "theta": 0.5}, "not symmetric"),
+        (sparse.csr_array(np.tri(3)), {"metric": "similarity", "theta": 0.5}, "not symmetric"),
         (np.ones((3, 2)), {"metric": "similarity", "theta": 0.5}, "square"),
         (np.eye(3), {"metric": "euclidean"}, "give radius"),
         (np.eye(3), {"metric": "euclidean", "radius": 1, "item_weights": "idf"}, "jaccard"),
