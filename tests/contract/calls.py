@@ -204,6 +204,12 @@ def columns(n_columns):
     return partial(points, n_columns=n_columns)
 
 
+def rare_items(n_rows):
+    """Groups of four rows, with so few items in common that the join goes by prefixes."""
+    rows = np.arange(n_rows)[:, None]
+    return fc.Sets.from_baskets(np.hstack([rows // 4, rows // 4 + n_rows, rows + 2 * n_rows]))
+
+
 def many(n_rows):
     """Enough labels to be sorted by radix."""
     return np.arange(n_rows) // 2
@@ -219,6 +225,15 @@ PATHS = {
         fc.rock, lambda n: 1 / (1 + distances(n)), 3, metric="similarity", theta=0.07
     ),
     "links-lists": call(fc.links, baskets, 0.4, n_rows=300),
+    "criterion-prefixes": call(m.rock_criterion, rare_items, LABELS, 0.5, n_rows=12_000),
+    "rock-equal-rows": call(fc.rock, lambda n: categories(n)[:, :1], 4, theta=1.0),
+    "links-long-chain": call(
+        fc.links, lambda n: np.arange(n)[:, None], metric="euclidean", radius=20, n_rows=1100
+    ),
+    "rock-one-component": call(
+        fc.rock, lambda n: np.arange(n)[:, None], 2, metric="euclidean", radius=30, n_rows=600
+    ),
+    "dbscan-dense": call(fc.dbscan, columns(8), 25, 300, n_rows=1100),
     "dbscan-grid": call(fc.dbscan, columns(2), 2, sample_weight=WEIGHTS, n_rows=600),
     "dbscan-tree": call(fc.dbscan, columns(8), 13, n_rows=300),
     "dbscan-scan": call(fc.dbscan, columns(40), 33),
@@ -235,7 +250,7 @@ PATHS = {
     "k_distances-jaccard": call(fc.k_distances, categories, 4, metric="jaccard"),
     "k_distances-precomputed": call(fc.k_distances, distances, 4, metric="precomputed"),
     "birch-outliers": call(fc.birch, points, 3, max_entries=12, outlier_factor=2, refine_passes=2),
-    "birch-memory": call(fc.birch, columns(20), 3, memory="30kB", branching=4, leaf_size=4),
+    "birch-memory": call(fc.birch, columns(20), 3, memory="60kB", branching=4, leaf_size=4),
     "cure-wide": call(fc.cure, columns(40), 3),
     "kmeans-coarse": call(fc.kmeans, columns(30), 40, n_init=1, max_iter=3, n_rows=300),
     "kmeans-weighted": call(fc.kmeans, points, 3, init="random", n_init=1, sample_weight=WEIGHTS),
@@ -250,6 +265,7 @@ PATHS = {
     "silhouette-many": call(m.silhouette, points, ByRow(many), n_rows=200),
     "validity-medoids": call(m.validity, points, LABELS, metric="manhattan"),
     "hopkins-jaccard": call(m.hopkins, categories, metric="jaccard"),
+    "baskets-many-items": call(fc.Sets.from_baskets, lambda n: np.arange(n * 99).reshape(n, 99) ** 3),
     "table-text": call(fc.Sets.from_table, lambda n: categories(n).astype(str)),
     "table-objects": call(fc.Sets.from_table, lambda n: categories(n).astype(str).astype(object)),
     "table-bins": call(fc.Sets.from_table, lambda n: points(n) / 7, item_weights="idf"),
