@@ -5,6 +5,8 @@
  * float64, so the answer depends neither on the tree nor on the instruction set. Leaves use the
  * bound (r + e)^2 <= r^2 (1 + 1/1024) + 1025 e^2, for a distance r known to within e. Boxes must be
  * far tighter, or all the sites of a distant cluster would look equally near. */
+#include <float.h>
+
 #include "linkage/site_index.h"
 #include "simd/vec.h"
 
@@ -15,7 +17,9 @@ enum { BLOCK = LEAF_VECTORS <= 2 ? 4 : 2 /* queries that share loads */ };
 #define POSITION_SLACK 0x1p-88
 #define COORDINATE_SLACK 0x1p-33
 #define POSITION_ERROR 0x1p-50 /* in one column, as a share of the size of what was rounded */
-#define UNDERFLOW_SLACK 1e-30
+/* For underflow. Boxes have float64's range, so they still prune when one row is 1e38 away. */
+#define BOX_FLOOR 1e-300
+#define LEAF_FLOOR 1e-30
 #define LARGEST_REACH 1e38
 
 typedef struct {
@@ -38,7 +42,11 @@ FC_INLINE double reach_of(const search *s, double cost) {
     const fc_site_index *index = s->index;
     if (index->metric)
         cost *= cost * index->stretch;
-    return cost * index->scale * index->scale * s->margin + UNDERFLOW_SLACK;
+    return (cost + DBL_MIN) * s->margin * index->scale * index->scale + BOX_FLOOR;
+}
+
+FC_INLINE float leaf_reach(const search *s, const probe *p) {
+    return (float)(p->reach * s->leaf_margin + LEAF_FLOOR);
 }
 
 FC_INLINE double exact_cost(const fc_site_index *index, const fc_site_query *query, int32_t site,
@@ -142,8 +150,7 @@ FC_INLINE void pick_from_leaf(search *s, int q, int32_t number, vf *scores, int6
         least = vf_min(least, scores[v]);
     }
     uint32_t left = leaf->live;
-    if (p->reach < LARGEST_REACH &&
-        !(left &= lanes_within(scores, (float)(p->reach * s->leaf_margin))))
+    if (p->reach < LARGEST_REACH && !(left &= lanes_within(scores, leaf_reach(s, p))))
         return;
     /* The best lane goes first, and usually rules out the others. */
     uint32_t next = left & (left - 1) ? left & lanes_within(scores, vf_least(least)) : 0;
@@ -152,7 +159,7 @@ FC_INLINE void pick_from_leaf(search *s, int q, int32_t number, vf *scores, int6
         consider(s, q, leaf->sites[lane], d);
         left &= ~((uint32_t)1 << lane);
         if (p->reach < LARGEST_REACH)
-            left &= lanes_within(scores, (float)(p->reach * s->leaf_margin));
+            left &= lanes_within(scores, leaf_reach(s, p));
     }
 }
 

@@ -63,6 +63,14 @@ def test_weights_decide_which_side_a_row_joins():
     assert_same_partition(fc.cut(fc.linkage(X), 2), [0, 0, 1])
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("far", [1e20, -3.4e38, 1e129])
+def test_a_fill_value_leaves_the_other_merges_alone(method, far):
+    X = blobs(1100, 3)
+    Z = fc.linkage(np.r_[X, [[far, far, 0]]], method)
+    np.testing.assert_allclose(Z[:-1, 2:], hierarchy.linkage(X, method)[:, 2:], rtol=1e-10)
+
+
 def test_weights_of_any_spread():
     X, weights = blobs(200, 2), 10 ** np.random.default_rng(3).uniform(-60, 25, 200)
     lightest = weights.argmin()
