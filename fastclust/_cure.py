@@ -45,7 +45,8 @@ class CureResult(Clustering):
     sample_labels : ndarray of int32
         The cluster that merging put each of those in, and -1 for those dropped as outliers.
     merges : ndarray of shape (n_merges, 4)
-        SciPy's linkage layout over the sample, until one cluster is left. Outliers never join it.
+        SciPy's linkage layout over the sample, until one cluster is left. Outliers never join it,
+        so `cut` and SciPy need `to_linkage`.
     """
 
     _title: ClassVar[str] = "CURE"
@@ -70,6 +71,25 @@ class CureResult(Clustering):
         points = read_new_points(new, self.sites.anchors.shape[1], self.columns)
         with start_run(n_threads, progress) as run:
             return label_rows(run, points.values, self.sites, self.representative_labels)
+
+    def to_linkage(self) -> tuple[Floats, Indices | Counts]:
+        """The hierarchy without the outliers, as a whole linkage matrix, and the rows it joins.
+
+        Examples
+        --------
+        >>> import fastclust as fc
+        >>> Z, rows = fc.cure([[0], [1], [5], [6], [20]], 2).to_linkage()
+        >>> fc.cut(Z, 3)
+        array([0, 0, 1, 1, 2], dtype=int32)
+        """
+        n = len(self.sample_indices)
+        leaves = np.concatenate([np.arange(n), self.merges[:, 0].astype(np.intp)])
+        while leaves.max() >= n:  # ends with one row from below each merge
+            leaves = leaves[leaves]
+        kept = self.sample_labels[leaves] >= 0
+        matrix = self.merges[kept[n:]]
+        matrix[:, :2] = (np.cumsum(kept) - 1)[matrix[:, :2].astype(np.intp)]
+        return matrix, self.sample_indices[kept[:n]]
 
     def _details(self) -> list[str]:
         n_dropped = np.count_nonzero(self.sample_labels < 0)

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.cluster.hierarchy import is_valid_linkage
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
@@ -173,6 +174,22 @@ def test_outliers_take_no_cluster():
     assert (result.sample_labels[1000:] == -1).all()
     assert result.labels.min() == 0
     assert fc.cure(X, 2, drop_outliers=False).sizes[1] <= 3
+
+
+@pytest.mark.parametrize("n_partitions", [1, 3])
+@pytest.mark.parametrize("k", [1, 4])
+def test_the_hierarchy_without_outliers_can_be_cut(k, n_partitions):
+    X = np.r_[np.round(blobs(3000, 2), 2), [[500, 500]] * 4]
+    result = fc.cure(X, k, n_partitions=n_partitions)
+    kept = result.sample_labels >= 0
+    Z, rows = result.to_linkage()
+    assert is_valid_linkage(Z)
+    assert Z[-1, 3] == kept.sum() < len(result.merges) + 1  # some outliers had merged
+    np.testing.assert_array_equal(rows, result.sample_indices[kept])
+    assert_same_partition(fc.cut(Z, k), result.sample_labels[kept])
+    for not_whole in (result, result.merges):
+        with pytest.raises(ValueError, match="to_linkage"):
+            fc.cut(not_whole, k)
 
 
 @pytest.mark.parametrize("n_partitions", [1, 7, 1000])
