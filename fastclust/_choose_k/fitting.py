@@ -36,8 +36,11 @@ class Fitter:
     ) -> Fitter:
         if isinstance(method, str):
             method = partial(fc.linkage, method=method)
-        if not callable(method):
-            raise TypeError(f"method must be a function, such as fc.kmeans, not {method!r}")
+        if not callable(method) or isinstance(method, type):
+            raise TypeError(
+                f"method must be a function, such as fc.kmeans, not {method!r}. For an estimator, "
+                "pass lambda X, k: Estimator(n_clusters=k).fit_predict(X)"
+            )
         if isinstance(method, partial) and not method.args:
             method, options = method.func, method.keywords | options
         if method is fc.dbscan:

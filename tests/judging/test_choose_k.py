@@ -96,6 +96,7 @@ def test_curves_without_an_ordinary_bend():
         ({"candidates": [0]}, "at least 1"),
         ({"method": fc.dbscan}, "suggest_eps"),
         ({"method": "kmeans"}, "ward"),
+        ({"method": fc.estimators.KMeans}, "fit_predict"),
         ({"sample_weight": np.ones(400)}, "no weights"),
     ],
 )
