@@ -63,7 +63,7 @@ def k_distances(
         ax.set_ylim(bottom=0)
     ax.set(xlabel="rows, sorted", ylabel=f"k-distance, k = {k}")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="upper left", frameon=False)
+    ax.legend(loc="upper left", frameon=False, fontsize="small")
     return ax
 
 

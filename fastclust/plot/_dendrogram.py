@@ -103,7 +103,8 @@ def dendrogram(
         shades = [color_of(clusters[root]) if clusters[root] >= 0 else NOISE for root in roots]
         ax.add_collection(LineCollection(stems, colors=shades, linestyles=":"))
     ax.set(xlim=(-0.7, len(leaves) - 0.3), ylim=(floor, top), ylabel=forest.title)
-    ax.set_xticks(range(len(leaves)), ticks, rotation=90, fontsize="small", **AS_TYPED)
+    font = np.clip(0.9 * ax.bbox.width / ax.figure.dpi * 72 / len(leaves), 4, 8)  # points
+    ax.set_xticks(range(len(leaves)), ticks, rotation=90, fontsize=font, **AS_TYPED)
     hidden = f"{n_units - n_shown:,} rows outside these trees" if n_shown < n_units else ""
     remark(
         ax,

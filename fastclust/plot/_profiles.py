@@ -70,7 +70,9 @@ def similarity_matrix(
         part = space.take(sample.members)
         matrix = distances(run, part, part)
     is_share = space.metric in ("jaccard", "hamming")
-    unit = 1.0 if is_share else float(np.quantile(matrix, 0.98) or matrix.max() or 1)
+    # With many clusters, the shades go to the nearest pairs, or the diagonal would be lost.
+    shaded = np.clip(10 * ((sample.sizes / len(part)) ** 2).sum(), 0.1, 0.98)
+    unit = 1.0 if is_share else float(np.quantile(matrix, shaded) or matrix.max() or 1)
 
     ax = open_axes(ax, 5.8, 4.8)
     extent = (0, len(part), len(part), 0)

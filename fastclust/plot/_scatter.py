@@ -31,6 +31,7 @@ from fastclust.plot._style import (
 
 _MOST_NAMED = 120
 _MOST_ENTRIES = 2_000
+_LEAST_CIRCLE = 0.005  # of the picture's extent
 
 
 def clusters(
@@ -104,7 +105,7 @@ def clusters(
         _dots(ax, sites, s=min(22, 4000 / len(sites)), color=INK, marker="x", linewidths=0.9)
         keys.append(_key("representative", marker="x"))
     if overlays and isinstance(labels, fc.BirchResult):
-        left_out = _draw_entries(ax, labels.tree, project, to_scale=points.n_columns == 2)
+        left_out = _draw_entries(ax, labels.tree, project, xy, to_scale=points.n_columns == 2)
         keys.append(_key("tree entry", markerfacecolor="none"))
     if noise.any():
         keys.append(_key("noise", color=NOISE))
@@ -221,7 +222,7 @@ def _spread_colors(middles: Floats, n_clusters: int) -> Floats:
 
 
 def _draw_entries(
-    ax: Axes, tree: fc.CFTree, project: Callable[[Reals], Floats], *, to_scale: bool
+    ax: Axes, tree: fc.CFTree, project: Callable[[Reals], Floats], xy: Floats, *, to_scale: bool
 ) -> str:
     heaviest = np.argsort(-tree.weights, kind="stable")[:_MOST_ENTRIES]
     centers, widths = project(tree.centers[heaviest]), 2 * tree.radii[heaviest]
@@ -231,11 +232,14 @@ def _draw_entries(
         "linewidths": 0.5,
         "alpha": 0.8 if len(centers) <= 500 else 0.4,
     }
-    if to_scale:
-        place: dict[str, Any] = {"offsets": centers, "offset_transform": ax.transData}
+    # An entry of one row has no radius, and must still be seen.
+    circled = to_scale & (widths > _LEAST_CIRCLE * _extent(xy).min())
+    if circled.any():
+        place: dict[str, Any] = {"offsets": centers[circled], "offset_transform": ax.transData}
+        widths = widths[circled]
         ax.add_collection(EllipseCollection(widths, widths, 0, units="xy", **place, **look), False)
-    else:
-        _dots(ax, centers, s=8, **look)
+    if not circled.all():
+        _dots(ax, centers[~circled], s=3 if to_scale else 8, **look)
     if len(heaviest) == tree.n_entries:
         return ""
     return f"the heaviest {len(heaviest):,} of {tree.n_entries:,} entries"

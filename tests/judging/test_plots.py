@@ -45,7 +45,10 @@ def test_representatives_and_entries(ax):
     fc.plot.clusters(X, cure, ax=ax)
     np.testing.assert_array_equal(ax.collections[-1].get_offsets(), cure.representatives)
     fc.plot.clusters(X, birch, ax=ax)
-    assert sorted(ax.collections[-1].get_offsets().tolist()) == sorted(birch.tree.centers.tolist())
+    circles, dots = ax.collections[-2:]
+    assert circles.get_widths().min() > 0 and dots.get_sizes().min() > 0
+    drawn = [*circles.get_offsets().tolist(), *dots.get_offsets().tolist()]
+    assert sorted(drawn) == sorted(birch.tree.centers.tolist())
     assert "tree entry" in rendered(ax)
 
 
@@ -115,6 +118,12 @@ def test_similarity_matrix_is_ordered_by_cluster(ax):
     expected[[0, 1, 2, 3], [1, 0, 3, 2]] = 0.5, 0.5, 1, 1
     np.testing.assert_array_equal(ax.images[0].get_array(), expected)
     assert sorted(ticks(ax.yaxis)) == ["a", "b", "noise"]
+
+
+def test_the_diagonal_stands_out_among_a_hundred_clusters(ax):
+    fc.plot.similarity_matrix(*fc.datasets.make_blobs(500, 100), ax=ax)
+    shades = ax.images[0].get_array()
+    assert shades[:5, :5].min() > 0.75 and np.mean(shades > 0.5) < 0.05
 
 
 def test_silhouettes_leave_out_noise(ax):
