@@ -66,7 +66,8 @@ sanitize: $(VENV)/has-test ## run the tests under ASan and UBSan
 	scripts/other_build.sh sanitize $(PY) $(PYTEST) $(TESTS)
 
 tsan: $(VENV)/has-test ## run the threaded paths under TSan
-	scripts/other_build.sh tsan $(PY) $(PYTEST) $(or $(TESTS),tests/portability)
+	PORTABILITY_ROWS=1500 scripts/other_build.sh tsan $(PY) $(PYTEST) \
+		$(or $(TESTS),-k "thread or portability")
 
 clang: $(VENV)/has-test ## build with clang, and compare its instruction sets
 	scripts/other_build.sh clang $(PY) $(PYTEST) $(or $(TESTS),tests/portability)

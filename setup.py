@@ -16,8 +16,9 @@ AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
 # Contraction is off so that a distance has the same bits on every instruction set.
 GCC_FLAGS = ["-std=c11", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-pthread"]
-# Not taken from CFLAGS, which many systems set to -O2 for everything.
-CORE_OPTIMISATION = os.environ.get("FASTCLUST_OPTIMISATION", "-O3")
+# These override Python's own flags (often -O2, -fwrapv and -g), which slow and swell the core.
+CORE_FLAGS = [os.environ.get("FASTCLUST_OPTIMISATION", "-O3"), "-fno-wrapv"]
+CORE_FLAGS += [] if "CFLAGS" in os.environ else ["-g0"]
 MSVC_FLAGS = ["/std:c11", "/experimental:c11atomics", "/fp:precise"]
 
 
@@ -59,7 +60,7 @@ class BuildWithCore(build_ext):
         if msvc:
             self.compiler.initialize()
         flags = MSVC_FLAGS if msvc else GCC_FLAGS
-        library = self.build_core(flags if msvc else [*flags, CORE_OPTIMISATION], msvc)
+        library = self.build_core(flags if msvc else flags + CORE_FLAGS, msvc)
         for extension in self.extensions:
             # The bindings hold no loops, so a light optimisation only saves build time.
             extension.extra_compile_args = flags if msvc else [*flags, "-O1", "-g0"]
