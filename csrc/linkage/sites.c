@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 
-enum { CELLS_PER_TASK = 1 << 15, CHECK_EVERY = 1 << 12, AHEAD = 16 };
+enum { CELLS_PER_TASK = 1 << 15, AHEAD = 16 };
 
 fc_status fc_sites_init(fc_run *run, fc_sites *sites, int64_t count, int64_t n_columns) {
     *sites = (fc_sites){.count = count, .n_columns = n_columns};
@@ -62,9 +62,12 @@ fc_status fc_sites_of_rows(fc_run *run, const fc_space *space, const double *wei
     FC_NEW_ZEROED(run, table, (int64_t)mask + 1);
     FC_TRY(fc_sites_init(run, sites, n, d));
     int32_t count = 0;
+    int64_t next_check = 0;
     for (int32_t row = 0; row < n; row++) {
-        if (row % CHECK_EVERY == 0)
+        if (row == next_check) {
             FC_TRY(fc_check(run));
+            next_check += fc_ceil_div(CELLS_PER_TASK, d);
+        }
         FC_PREFETCH(&table[job.hashes[FC_MIN((int64_t)row + AHEAD, n - 1)] & mask]);
         double *anchor = sites->anchors + count * d;
         for (int64_t column = 0; column < d; column++)

@@ -6,6 +6,10 @@
 
 #include <math.h>
 
+static fc_status check_now_and_then(fc_run *run, int64_t step) {
+    return step % (1 << 16) ? FC_OK : fc_check(run);
+}
+
 /* pairs[p] gets the number of pairs that the merge at place p joins. */
 static fc_status order_leaves(fc_run *run, const double *linkage, int64_t n, fc_leaves *leaves,
                               double *pairs) {
@@ -18,10 +22,13 @@ static fc_status order_leaves(fc_run *run, const double *linkage, int64_t n, fc_
     FC_NEW(run, firsts, 2 * n - 1);
     for (int64_t row = 0; row < n; row++)
         sizes[row] = 1;
-    for (int64_t step = 0; step < n - 1; step++)
+    for (int64_t step = 0; step < n - 1; step++) {
+        FC_TRY(check_now_and_then(run, step));
         sizes[n + step] = sizes[(int64_t)linkage[4 * step]] + sizes[(int64_t)linkage[4 * step + 1]];
+    }
     firsts[2 * n - 2] = 0;
     for (int64_t step = n - 2; step >= 0; step--) {
+        FC_TRY(check_now_and_then(run, step));
         const int64_t left = (int64_t)linkage[4 * step], right = (int64_t)linkage[4 * step + 1];
         firsts[left] = firsts[n + step];
         const int32_t middle = firsts[right] = firsts[left] + sizes[left];
@@ -30,8 +37,10 @@ static fc_status order_leaves(fc_run *run, const double *linkage, int64_t n, fc_
         if (pairs)
             pairs[middle] = (double)sizes[left] * sizes[right];
     }
-    for (int64_t row = 0; row < n; row++)
+    for (int64_t row = 0; row < n; row++) {
+        FC_TRY(check_now_and_then(run, row));
         leaves->rows[firsts[row]] = (int32_t)row;
+    }
     fc_free(run, sizes);
     fc_free(run, firsts);
     return FC_OK;

@@ -34,6 +34,8 @@ fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *gr
         for (int64_t at = grouping->starts[cluster]; at < grouping->starts[cluster + 1]; at++) {
             job.cluster_at[at] = (int32_t)cluster;
             job.tallies[at / FC_PAIR_BLOCK].nearest[at % FC_PAIR_BLOCK] = INFINITY;
+            if (at % (1 << 16) == 0)
+                FC_TRY(fc_check(run));
         }
     sums->shift = fc_distance(space, grouping->rows[0], space, grouping->rows[n - 1]);
     sums->squares = 0;

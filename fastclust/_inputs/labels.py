@@ -10,8 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._blocks import row_blocks
 from fastclust._inputs.points import is_frame
+from fastclust._inputs.sets.values import sort_distinct
+from fastclust._native.encode import group_by_row
 from fastclust._result import Clustering
+from fastclust._runtime import start_run
 from fastclust._types import Counts, Indices
 
 
@@ -40,9 +44,9 @@ class Groups:
     @cached_property
     def members(self) -> Indices:
         """The rows of each group in turn, rising within a group."""
-        # NumPy sorts 16-bit keys by radix, in linear time.
-        keys = self.codes.astype(np.int16) if len(self) < 2**15 else self.codes
-        return np.argsort(keys, kind="stable")[len(keys) - self.n_covered :].astype(np.int32)
+        rows = np.arange(len(self.codes), dtype=np.int32)
+        with start_run(1) as run:
+            return group_by_row(run, self.codes, rows, len(self))[1]
 
     @cached_property
     def starts(self) -> Counts:
@@ -84,12 +88,13 @@ def read_classes(labels: Any, n_rows: int | None = None, name: str = "truth") ->
         used = np.bincount(shifted) > 0
         codes = (np.cumsum(used, dtype=np.int32) - 1)[shifted]
         return Groups(codes, tuple((np.flatnonzero(used) - 1).tolist()))
-    names, places = np.unique(values, return_inverse=True)
-    return Groups(places.astype(np.int32), tuple(names.tolist()))
+    with start_run(1) as run:
+        names, places = sort_distinct(run, values)
+    return Groups(places, tuple(names.tolist()))
 
 
 def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
-    """An array if the values are plain numbers with none missing, or else a list."""
+    """An array if the values are plain numbers or text with none missing, or else a list."""
     if isinstance(labels, Clustering):
         if labels.labels is None:
             raise ValueError(f"{name} is a result without labels: pass its .predict(X) instead")
@@ -103,7 +108,8 @@ def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
         raise ValueError(f"{name} must be one column of labels, not of shape {array.shape}")
     array = array.reshape(-1)
     kind = array.dtype.kind
-    if kind in "iubf" and not np.ma.is_masked(array) and not np.isnan(array).any():
+    is_plain = kind in "US" or (kind in "iubf" and not np.isnan(array).any())
+    if is_plain and not np.ma.is_masked(array):
         return np.asarray(array)
     if kind == "f" and not is_frame(labels):
         # Whole numbers with gaps turn into floats in NumPy, which may merge large ones.
@@ -114,8 +120,10 @@ def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
 
 
 def _group_objects(values: list[Any], name: str) -> Groups:
+    code_of: dict[Any, int] = {}
     try:
-        code_of = dict.fromkeys(values, -1)
+        for rows in row_blocks(len(values)):
+            code_of |= dict.fromkeys(values[rows], -1)
     except TypeError as error:
         raise TypeError(f"{name} must hold one hashable label for each row: {error}") from error
     names = [value for value in code_of if not _is_missing(value)]
@@ -124,7 +132,9 @@ def _group_objects(values: list[Any], name: str) -> Groups:
     except TypeError:
         names = sorted(names, key=lambda value: (type(value).__name__, str(value)))
     code_of.update(zip(names, range(len(names)), strict=True))
-    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    codes = np.empty(len(values), np.int32)
+    for rows in row_blocks(len(values)):
+        codes[rows] = np.fromiter(map(code_of.__getitem__, values[rows]), np.int32)
     plain = (value.item() if isinstance(value, np.generic) else value for value in names)
     return Groups(codes, tuple(plain))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._blocks import as_contiguous, row_blocks
 from fastclust._inputs.parameters import MAX_ROWS
 from fastclust._types import Floats
 
@@ -24,24 +25,28 @@ def read_linkage(Z: Any, name: str = "Z") -> Floats:
         raise ValueError(f"{name} has a masked cell")
     if len(given) >= MAX_ROWS:
         raise ValueError(f"{name} has {len(given):,} rows, and the most is {MAX_ROWS - 1:,}")
-    matrix: Floats = np.require(given, np.float64, ["C", "A", "E"])
+    matrix: Floats = as_contiguous(given, np.float64)
     check_merges(matrix, len(matrix) + 1, name, _NOT_WHOLE)
     return matrix
 
 
 def check_merges(matrix: Floats, n_rows: int, name: str, advice: str = "") -> None:
     """Each merge must have a height, and join two clusters that exist and are still unmerged."""
-    joined = matrix[:, :2]
-    next_number = np.arange(n_rows, n_rows + len(matrix))[:, None]
-    exists = (joined >= 0) & (joined < next_number) & (joined == np.floor(joined))
-    if not exists.all():
-        row, side = np.argwhere(~exists)[0]
-        raise ValueError(
-            f"row {row} of {name} joins cluster {joined[row, side]:.15g}, which does not exist by "
-            f"then: {len(matrix):,} merges must make one whole tree over {n_rows:,} rows{advice}"
-        )
-    uses = np.bincount(joined.astype(np.intp).ravel(), minlength=1)
-    if uses.max() > 1:
+    is_merged = np.zeros(n_rows + len(matrix), bool)
+    for rows in row_blocks(*matrix.shape):
+        joined = matrix[rows, :2]
+        next_number = n_rows + np.arange(rows.start, rows.stop)[:, None]
+        exists = (joined >= 0) & (joined < next_number) & (joined == np.floor(joined))
+        if not exists.all():
+            row, side = np.argwhere(~exists)[0]
+            raise ValueError(
+                f"row {rows.start + row} of {name} joins cluster {joined[row, side]:.15g}, which "
+                f"does not exist by then: {len(matrix):,} merges must make one whole tree over "
+                f"{n_rows:,} rows{advice}"
+            )
+        is_merged[joined.astype(np.intp)] = True
+    if np.count_nonzero(is_merged) < 2 * len(matrix):
+        uses = np.bincount(matrix[:, :2].astype(np.intp).ravel())
         raise ValueError(f"{name} joins cluster {uses.argmax()} more than once")
     for row in np.flatnonzero(~(matrix[:, 2] >= 0))[:1]:
         raise ValueError(f"row {row} of {name} has the height {matrix[row, 2]:g}, not a distance")

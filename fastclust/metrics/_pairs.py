@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._blocks import row_blocks
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.parameters import check_integer, check_random_state
 from fastclust._inputs.space import Space
@@ -82,9 +83,17 @@ def sample_groups(
         return groups
     floor = min(least, max(2, size // len(groups)))
     quotas = np.maximum(np.round(groups.sizes * (size / groups.n_covered)), floor)
-    order = rng.permutation(len(groups.codes))
+    # A cluster keeps its rows of lowest draw. Only those that may be among them are sorted.
+    chances = np.append((quotas + 6 * np.sqrt(quotas) + 20) / np.maximum(groups.sizes, 1), 0)
+    rows, draws = [], []
+    for block in row_blocks(len(groups.codes)):
+        drawn = rng.random(block.stop - block.start)
+        low = np.flatnonzero(drawn < chances[groups.codes[block]])
+        rows.append(block.start + low)
+        draws.append(drawn[low])
+    order = np.concatenate(rows)[np.concatenate(draws).argsort(kind="stable")]
     shuffled = Groups(groups.codes[order], groups.names)
-    ends = np.repeat(groups.starts[:-1] + quotas, groups.sizes)
+    ends = np.repeat(shuffled.starts[:-1] + quotas, shuffled.sizes)
     kept = order[shuffled.members[np.arange(len(ends)) < ends]]
     codes = np.full_like(groups.codes, -1)
     codes[kept] = groups.codes[kept]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._blocks import row_blocks
 from fastclust._inputs.parameters import check_choice, check_random_state
 from fastclust._inputs.points import Points, read_points
 from fastclust._inputs.sets import Sets, read_sets
@@ -36,7 +37,10 @@ def own_stream(random_state: RandomState) -> np.random.Generator:
 
 def draw_points(points: Points, n_rows: int, reference: str, rng: np.random.Generator) -> Reals:
     if reference == "uniform":
-        return rng.uniform(points.low, points.high, (n_rows, points.n_columns))
+        uniform = np.empty((n_rows, points.n_columns))
+        for rows in row_blocks(*uniform.shape):
+            uniform[rows] = rng.uniform(points.low, points.high, uniform[rows].shape)
+        return uniform
     drawn = np.empty((n_rows, points.n_columns), points.values.dtype)
     for column in range(points.n_columns):
         drawn[:, column] = points.values[rng.choice(len(points), n_rows, replace=False), column]
