@@ -101,5 +101,5 @@ def _near_rows(values: Any, theta: float, name: str, square: bool) -> Iterator[F
             other = dense(mirror[top : top + step])
             for i, j in np.argwhere(np.abs(block - other) > _ROUNDING)[:1]:
                 raise _lopsided(name, top + i, j, block[i, j], other[i, j])
-            block = np.where(np.tri(*block.shape, top, dtype=bool), other, block)
+            block = np.where(np.tri(len(block), width, top, dtype=bool), other, block)
         yield block >= theta

@@ -53,7 +53,7 @@ class Nearness(Record):
         return read_similarity(data, self.theta, "data"), None
 
     def read_new(self, new: Any, kept: KeptRows, n_threads: int | None) -> Space:
-        if self.metric == "jaccard":
+        if kept.encoding is not None:
             rows = kept.encoding.encode(new, n_threads=n_threads)
             return Space(metric="jaccard", n_rows=len(rows), sets=rows)
         if self.theta is not None:

@@ -79,7 +79,7 @@ def scan_thetas(
     refining: bool,
     rng: np.random.Generator,
 ) -> ThetaScan:
-    assert sample.sets is not None
+    assert sample.sets is not None and sample.encoding is not None
     thetas = _candidates(run, sample, options.n_clusters, rng)
     scores, coverage, sizes, ranks = [], [], [], []
     for theta in thetas:

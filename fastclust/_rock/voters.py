@@ -64,7 +64,7 @@ class Voters(Record):
         expect(isinstance(self.nearness, Nearness) and isinstance(self.kept, KeptRows), "voters")
         metric = self.nearness.metric
         expect(self.kept.metric == ("precomputed" if metric == "similarity" else metric), "metric")
-        if self.kept.sets is not None:
+        if self.kept.sets is not None and self.kept.encoding is not None:
             shape = self.kept.encoding.n_items, self.kept.encoding.items.per_step
             expect((self.kept.sets.n_items, self.kept.sets.items_per_step) == shape, "kept rows")
             expect(
