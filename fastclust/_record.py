@@ -22,6 +22,14 @@ class FrozenDict(dict[Any, Any]):
         return FrozenDict, (dict(self),)
 
 
+def _freeze_arrays(value: Any) -> None:
+    """An array, or those that a tuple or dict holds directly."""
+    parts = value.values() if isinstance(value, dict) else value
+    for part in parts if isinstance(value, tuple | dict) else [value]:
+        if isinstance(part, np.ndarray):
+            part.flags.writeable = False
+
+
 @dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
 def record(cls: _Class) -> _Class:
     """Declare the fields of a `Record`."""
@@ -39,9 +47,8 @@ class Record:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
-            elif type(value) is dict:
+            _freeze_arrays(value)
+            if type(value) is dict:
                 object.__setattr__(self, field.name, FrozenDict(value))
 
     def __getstate__(self) -> dict[str, Any]:
