@@ -16,7 +16,7 @@ from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, se
 from fastclust._rock.nearness import Lists, Nearness
 from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, refine
 from fastclust._rock.result import RockResult
-from fastclust._rock.sampling import affordable_size, draw, require_room, subset
+from fastclust._rock.sampling import affordable_size, count_distinct, draw, require_room, subset
 from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
 from fastclust._rock.search import Search
 from fastclust._rock.voters import Voters
@@ -156,6 +156,8 @@ def _merge(run: Run, request: Request, size: int) -> Merged:
         nearness = replace(nearness, theta=float(scan.thetas[scan.best]))
     require_room(run, sample, nearness)
     graph = nearness.graph(run, sample)
+    # Past the number of distinct rows, a cut could only part equal ones.
+    options = replace(options, n_clusters=count_distinct(sample, options.n_clusters))
     cut = merge_and_cut(run, graph, nearness.f, options)
     return Merged(nearness, scan, rows, sample, graph, cut)
 
@@ -190,6 +192,8 @@ def _advice(request: Request, merged: Merged, found: int) -> str:
     if found > asked:
         cause = "no links are left between them"
         fix = f"{looser}, or raise min_cluster_size (now {cut.min_cluster_size})"
+    elif count_distinct(merged.sample, asked) == found:
+        cause, fix = "the merged rows have no more distinct ones", "ask for fewer"
     elif len(cut.sizes) >= asked:
         cause, fix = "the others were emptied by refinement", "ask for fewer, or set refine=False"
     elif merged.scan is not None and not len(merged.graph[1]):

@@ -13,6 +13,7 @@ from fastclust._record import expect, expect_array, record
 from fastclust._result import Clustering
 from fastclust._rock.cut import Forest
 from fastclust._rock.refinement import ItemModel
+from fastclust._rock.sampling import count_distinct
 from fastclust._rock.scan import ThetaScan
 from fastclust._rock.voters import Voters
 from fastclust._runtime import start_run
@@ -64,6 +65,7 @@ class RockResult(Clustering):
         with start_run(n_threads, progress) as run:
             if isinstance(self.labeller, ItemModel):
                 rows = self.describe().encoding.encode(new, n_threads=n_threads)
+                run.progress("labelling", 0, len(rows))
                 labels = self.labeller.likeliest(run, rows)
             else:
                 space = self.labeller.nearness.read_new(new, self.labeller.kept, n_threads)
@@ -92,8 +94,10 @@ class RockResult(Clustering):
             raise ValueError(
                 f"data must be the {len(self.labels):,} fitted rows, not {len(space):,}"
             )
+        sample = space.take(self.sample_indices)
+        k = count_distinct(sample, k)
         known = self.forest.cut(k, self.forest.size_for(k))[0]
-        voters = Voters.of(space.take(self.sample_indices), known, nearness)
+        voters = Voters.of(sample, known, nearness)
         with start_run(n_threads, progress) as run:
             labels = voters.label(run, space, self.sample_indices, known)
             number_by_size(run, labels, len(voters))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,23 @@ def draw(rng: np.random.Generator, n_rows: int, size: int) -> Indices:
         return np.arange(n_rows, dtype=np.int32)
     rows = np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))
     return rows.astype(np.int32 if n_rows <= MAX_ROWS else np.int64)
+
+
+def count_distinct(space: Space, most: int) -> int:
+    """The number of distinct rows, up to `most`. Those of a matrix all count as distinct."""
+    if space.sets is not None:
+        indptr, items = space.sets.indptr, space.sets.indices
+        rows = (items[start:end] for start, end in pairwise(indptr))
+    elif space.values is not None and space.metric != "precomputed":
+        rows = (row + 0.0 for row in space.values)  # which makes -0.0 the same as 0.0
+    else:
+        return most
+    seen = set()
+    for row in rows:
+        seen.add(row.tobytes())
+        if len(seen) == most:
+            break
+    return len(seen)
 
 
 def subset(space: Space, rows: Indices) -> Space:

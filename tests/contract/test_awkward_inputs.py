@@ -38,9 +38,7 @@ METHODS = COUNTED | {
     "dbscan": labels_and_predictions(lambda X, k, reach: fc.dbscan(X, reach, 1)),
     "choose_k": lambda X, k, reach: fc.choose_k(X, [k]).labels,
 }
-ROCK = {
-    "rock": labels_and_predictions(lambda X, k, r: fc.rock(X, k, metric="euclidean", radius=r))
-}
+ROCK = {"rock": labels_and_predictions(lambda X, k, r: fc.rock(X, k, metric="euclidean", radius=r))}
 
 
 def every(methods):
@@ -161,3 +159,10 @@ def test_mixed_and_missing_categories():
         assert_same_partition(result.predict(table), expected)
         assert result.predict(pd.DataFrame({"a": ["unseen"]})).tolist() == [-1]
     assert fc.metrics.purity(table["a"], [0, 1, 0, 1] * 3) == 1
+
+
+def test_rock_does_not_part_equal_sets_to_make_up_the_number():
+    baskets, expected = [{1, 2}] * 30 + [{3, 4}] * 30, [0] * 30 + [1] * 30
+    with pytest.warns(fc.ClusteringWarning, match="found 2 clusters and not 4, .* distinct"):
+        result = fc.rock(baskets, 4, theta=0.5)
+    assert result.labels.tolist() == result.cut(baskets, 5).tolist() == expected

@@ -44,7 +44,8 @@ def test_default_returns_every_cluster_of_three_when_links_run_out():
 
 
 def test_default_halves_the_size_until_k_is_reached():
-    result = fc.rock(cliques(200), 2, theta=0.5)  # one cluster takes in the rows one at a time
+    clique = [{-1, -2, row} for row in range(200)]
+    result = fc.rock(clique, 2, theta=0.5)  # one cluster takes in the rows one at a time
     assert (result.params["min_cluster_size"], list(result.sizes)) == (1, [199, 1])
 
 
