@@ -210,6 +210,10 @@ def rare_items(n_rows):
     return fc.Sets.from_baskets(np.hstack([rows // 4, rows // 4 + n_rows, rows + 2 * n_rows]))
 
 
+def line(n_rows):
+    return np.arange(n_rows, dtype=np.float32)[:, None]
+
+
 def many(n_rows):
     """Enough labels to be sorted by radix."""
     return np.arange(n_rows) // 2
@@ -227,12 +231,8 @@ PATHS = {
     "links-lists": call(fc.links, baskets, 0.4, n_rows=300),
     "criterion-prefixes": call(m.rock_criterion, rare_items, LABELS, 0.5, n_rows=12_000),
     "rock-equal-rows": call(fc.rock, lambda n: categories(n)[:, :1], 4, theta=1.0),
-    "links-long-chain": call(
-        fc.links, lambda n: np.arange(n)[:, None], metric="euclidean", radius=20, n_rows=1100
-    ),
-    "rock-one-component": call(
-        fc.rock, lambda n: np.arange(n)[:, None], 2, metric="euclidean", radius=30, n_rows=600
-    ),
+    "rock-long-chain": call(fc.rock, line, 2, metric="euclidean", radius=3, n_rows=1100),
+    "rock-one-component": call(fc.rock, line, 2, metric="euclidean", radius=30, n_rows=600),
     "dbscan-dense": call(fc.dbscan, columns(8), 25, 300, n_rows=1100),
     "dbscan-grid": call(fc.dbscan, columns(2), 2, sample_weight=WEIGHTS, n_rows=600),
     "dbscan-tree": call(fc.dbscan, columns(8), 13, n_rows=300),
@@ -265,7 +265,9 @@ PATHS = {
     "silhouette-many": call(m.silhouette, points, ByRow(many), n_rows=200),
     "validity-medoids": call(m.validity, points, LABELS, metric="manhattan"),
     "hopkins-jaccard": call(m.hopkins, categories, metric="jaccard"),
-    "baskets-many-items": call(fc.Sets.from_baskets, lambda n: np.arange(n * 99).reshape(n, 99) ** 3),
+    "baskets-many-items": call(
+        fc.Sets.from_baskets, lambda n: np.arange(n * 99).reshape(n, 99) ** 3
+    ),
     "table-text": call(fc.Sets.from_table, lambda n: categories(n).astype(str)),
     "table-objects": call(fc.Sets.from_table, lambda n: categories(n).astype(str).astype(object)),
     "table-bins": call(fc.Sets.from_table, lambda n: points(n) / 7, item_weights="idf"),
