@@ -19,6 +19,7 @@ from fastclust._record import Record, expect, expect_array, record
 from fastclust._types import Counts, Floats, Indices
 
 MAX_PASSES = 300
+_DENSE = 0.15  # of a 0/1 matrix's cells: one-hot baskets fill far fewer, and yes/no answers more
 _PULL_OF_SIZE = 0.5  # at 1, the largest cluster swallows the rest where they overlap much
 _PSEUDO_COUNT_SHARE = 0.5  # of an average cluster's counts, at most
 
@@ -128,6 +129,7 @@ def model_from_counts(
 ) -> Estimate:
     starts, clusters, counts = item_counts
     n_items = len(starts) - 1
+    is_dense = counts.sum() >= _DENSE * sizes.sum() * n_items > 0
     items = np.repeat(np.arange(n_items), np.diff(starts))
     weights = np.ones(n_items)
     if item_weights is not None:
@@ -139,7 +141,7 @@ def model_from_counts(
     tally = _Tally(starts, items, clusters, counts, weights, sizes)
     shares = np.log((sizes + 1) / (sizes.sum() + len(sizes)))
     of_sizes = float((sizes * shares).sum())
-    if encoding.items.counts_absence:
+    if is_dense and encoding.kind == "presence":
         found = _yes_or_no(tally, _PULL_OF_SIZE * shares)
     elif encoding.item_columns is not None:
         found = _by_column(tally, _PULL_OF_SIZE * shares, encoding.item_columns.copy())

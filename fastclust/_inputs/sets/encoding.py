@@ -54,7 +54,10 @@ class Encoding(Record):
     @cached_property
     def item_columns(self) -> Indices | None:
         """The column of each item, if a row has at most one item in a column."""
-        return None if self.taxonomy else self.items.columns
+        columns = None if self.taxonomy else self.items.columns
+        if columns is not None:
+            columns.flags.writeable = False
+        return columns
 
     def item_name(self, item: int) -> str:
         own = self.items.count

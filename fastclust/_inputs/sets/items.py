@@ -50,11 +50,6 @@ class Items(Record):
         """The column of each item, if a row has at most one item in a column."""
         return None
 
-    @property
-    def counts_absence(self) -> bool:
-        """Whether lacking an item says as much about a row as having it."""
-        return False
-
     def key(self, item: int) -> Any:
         raise NotImplementedError
 

@@ -22,7 +22,6 @@ from fastclust._record import expect, expect_array, record
 from fastclust._types import Counts, Indices
 
 _CELLS_PER_CHUNK = 1 << 20
-_DENSE = 0.15  # of the cells; one-hot baskets fill far fewer, and yes/no answers more
 _NARROW = 1 << 20  # columns; beyond both this and the cells, only filled columns get a number
 
 
@@ -35,7 +34,6 @@ class MatrixItems(Items):
     width: int
     layout: Layout | None = None  # unless every column is used and none has a name
     filled: Counts | None = None  # the column of each item of a very wide sparse matrix
-    is_dense: bool = False
 
     @property
     def count(self) -> int:
@@ -46,10 +44,6 @@ class MatrixItems(Items):
     @property
     def reading(self) -> str:
         return f"the presence of {counted(self.count if self.layout else self.width, 'item')}"
-
-    @property
-    def counts_absence(self) -> bool:
-        return self.is_dense
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
@@ -117,7 +111,6 @@ class MatrixItems(Items):
 
     def _validate(self) -> None:
         expect(type(self.width) is int and 0 < self.width <= MAX_ROWS, "number of columns")
-        expect(type(self.is_dense) is bool, "density")
         if self.layout is not None:
             expect(isinstance(self.layout, Layout) and self.filled is None, "columns")
             self.layout._validate()
@@ -207,10 +200,8 @@ def _present_rows(run: Run, table: Table, columns: dict[int, Column]) -> Coded:
 
 
 def learn_presence(run: Run, table: Table, columns: dict[int, Column], ids: Any) -> Learned:
-    rows = _present_rows(run, table, columns)
-    is_dense = len(rows.indices) >= _DENSE * table.n_rows * len(columns)
-    items = MatrixItems(width=len(table.names), layout=Layout.of(table, columns), is_dense=is_dense)
-    return Learned(items, rows, ids)
+    items = MatrixItems(width=len(table.names), layout=Layout.of(table, columns))
+    return Learned(items, _present_rows(run, table, columns), ids)
 
 
 def learn_matrix(run: Run, matrix: Any, item_names: Any, name: str) -> Learned:
@@ -231,9 +222,7 @@ def learn_matrix(run: Run, matrix: Any, item_names: Any, name: str) -> Learned:
     elif is_sparse(matrix) and width > max(_NARROW, len(indices)):
         filled, places = np.unique(indices.astype(np.int64), return_inverse=True)
         indices = places.astype(np.int32)
-    is_dense = len(indices) >= _DENSE * (len(indptr) - 1) * width
-    items = MatrixItems(width=width, layout=layout, filled=filled, is_dense=is_dense)
-    return Learned(items, Coded(indptr, indices))
+    return Learned(MatrixItems(width=width, layout=layout, filled=filled), Coded(indptr, indices))
 
 
 def _check_names(item_names: Any, width: int) -> tuple[str, ...]:
