@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,7 +29,11 @@ from tests.interpreter import ROOT, run_python
 from tests.state import state
 
 WITH_PREDICT = with_predict(CALLS)
-ROWS_FOR_THREADS = 1500
+# These take time linear in the rows, and so need far more of them before a loop is shared out.
+LINEAR = {fc.kmeans, fc.kmedians, fc.divisive, fc.birch, fc.metrics.sse, fc.metrics.ssb}
+LINEAR |= {fc.metrics.calinski_harabasz, fc.metrics.davies_bouldin, fc.Sets.from_table}
+LINEAR |= {fc.Sets.from_baskets, fc.Sets.from_pairs, fc.Sets.from_matrix, fc.Sets.from_series}
+NO_COPY = {fc.kmedoids, fc.dbscan, fc.k_distances, fc.neighbor_graph, fc.metrics.silhouette}
 
 
 def is_threaded(call):
@@ -42,7 +47,8 @@ def reports(call):
 def enlarged(call):
     """With enough rows for its loops to be shared out. A fitted matrix fixes its own size."""
     is_matrix = np.shape(call.data) == (call.n_rows, call.n_rows)
-    return call if is_matrix else call.resized(ROWS_FOR_THREADS)
+    is_linear = call.function in LINEAR or call.function.__name__ == "predict"
+    return call if is_matrix else call.resized(70_000 if is_linear else 1500)
 
 
 def threads_now():
@@ -62,7 +68,7 @@ def assert_no_threads_but(before):
 @each(WITH_PREDICT, is_threaded)
 def test_threads_change_no_bit_print_nothing_and_end_with_the_call(call, capfd):
     call = enlarged(call)
-    # Thirds make sums round, so that their order shows.
+    # Fractions make sums round, so that their order shows.
     data = call.data / 3 * 2.9 if call.make is points else call.data
     expected, before = call(data), threads_now()
     for n_threads in (2, 5):
@@ -180,6 +186,19 @@ def test_another_thread_runs_meanwhile_and_its_ctrl_c_reaches_the_core(name):
         ENDLESS[name](X, n_threads=2, progress=note)
     sender.join()
     assert live_blocks() <= blocks
+
+
+@pytest.mark.filterwarnings("ignore::fastclust.ClusteringWarning")
+@each(CALLS, lambda call: call.make is points and call.function in LINEAR | NO_COPY)
+def test_contiguous_floats_are_not_copied_or_widened(call):
+    X = points(300, 3000).astype(np.float32)
+    tracemalloc.start()  # sees NumPy's arrays, and not the core's indexes
+    try:
+        call.resized(300)(X)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < X.nbytes
 
 
 def quadratic_calls():
