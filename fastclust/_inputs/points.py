@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._blocks import as_contiguous, row_blocks
 from fastclust._inputs.parameters import MAX_ROWS
 from fastclust._native.run import column_bounds
 from fastclust._runtime import start_run
@@ -124,7 +125,7 @@ def _as_matrix(X: Any, name: str) -> NDArray[Any]:
     if is_sparse(X):
         raise TypeError(f"{name} is a sparse matrix, and points must be dense: use .toarray()")
     try:
-        array = np.asarray(X)
+        array = _stack(X) if isinstance(X, list | tuple) else np.asarray(X)
     except ValueError as error:
         raise ValueError(f"the rows of {name} must all have the same length") from error
     if array.ndim == 0:
@@ -147,6 +148,14 @@ def _as_matrix(X: Any, name: str) -> NDArray[Any]:
     return array
 
 
+def _stack(rows: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
+    """`np.asarray`, in blocks."""
+    blocks = [np.asarray(rows[block]) for block in row_blocks(len(rows), np.size(rows[:1]))]
+    if len(blocks) > 1 and all(block.dtype.kind in "fiub" for block in blocks):
+        return np.concatenate(blocks)
+    return blocks[0] if len(blocks) == 1 else np.asarray(rows)
+
+
 def to_floats(array: NDArray[Any], name: str, columns: tuple[str, ...] | None) -> Reals:
     """A 2-D array as native float32 or float64, refusing whatever that would misread."""
     kind = array.dtype.kind
@@ -161,7 +170,7 @@ def to_floats(array: NDArray[Any], name: str, columns: tuple[str, ...] | None) -
         _check_objects(array, name, columns)
     narrow = kind == "f" and array.dtype.itemsize <= 4
     with np.errstate(over="ignore", invalid="ignore"):
-        values: Reals = np.require(array, np.float32 if narrow else np.float64, ["C", "A", "E"])
+        values: Reals = as_contiguous(array, np.float32 if narrow else np.float64)
         if kind in "iu" and max(-int(array.min()), int(array.max())) > 2**53:
             lost = (values.astype(array.dtype) != array) | (values >= np.iinfo(array.dtype).max)
             if lost.any():
