@@ -12,6 +12,7 @@ except ImportError as error:
         "fastclust.dask needs dask[array,dataframe]: install it, or fastclust with its `dask` extra"
     ) from error
 
+from fastclust.dask._assign import assign
 from fastclust.dask._birch import birch
 from fastclust.dask._cure import cure
 from fastclust.dask._dbscan import dbscan
@@ -19,4 +20,4 @@ from fastclust.dask._kmeans import kmeans
 from fastclust.dask._result import predict
 from fastclust.dask._rock import rock
 
-__all__ = ["birch", "cure", "dbscan", "kmeans", "predict", "rock"]
+__all__ = ["assign", "birch", "cure", "dbscan", "kmeans", "predict", "rock"]

@@ -119,7 +119,7 @@ def _mean_variance(parts: PointPartitions) -> float:
     found = list(filter(None, parts.rows.map(_mean_and_scatter).gather()))
     whole, total = merge_means([(mean, weight) for mean, weight, _ in found])
     scatter = sum(own + weight * np.square(mean.minus(whole)).sum() for mean, weight, own in found)
-    return float(scatter[0] / total[0] / parts.n_columns)
+    return float(np.sum(scatter) / total[0] / parts.n_columns)
 
 
 def _mean_and_scatter(run: Run, rows: Rows) -> tuple[Centers, Floats, Floats]:

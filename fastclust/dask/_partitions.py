@@ -25,6 +25,11 @@ def is_partitioned(data: Any) -> bool:
     return isinstance(data, da.Array | dd.DataFrame | dd.Series)
 
 
+def delayed_partitions(frame: Any) -> list[Any]:
+    """Only the needed columns are read. The full optimizer would also join small Parquet files."""
+    return list(frame.simplify().to_delayed(optimize_graph=False))
+
+
 class Partitions:
     """The user's collection. `blocks` holds its partitions as they are."""
 
@@ -44,11 +49,9 @@ class Partitions:
             self.blocks = Blocks.of_array(data, threads)
             self.lengths: tuple[float, ...] = data.chunks[0]
         else:
-            # The full optimizer may join small Parquet files, and labels would no longer align.
-            parts = data.simplify().to_delayed(optimize_graph=False)
-            self.blocks = Blocks.of_delayed(parts, threads)
+            self.blocks = Blocks.of_delayed(delayed_partitions(data), threads)
             self.lengths = (math.nan,) * len(self.blocks)
-            _refuse_shuffled(self.blocks.holder.dask, name)
+        refuse_shuffled(self.blocks.holder.dask, name)
 
     def read(
         self,
@@ -167,9 +170,13 @@ def refuse_gathering(sample_size: Any) -> None:
         )
 
 
-def _refuse_shuffled(graph: Any, name: str) -> None:
-    """Dask's shuffles wait at a barrier task, and deliver rows in the order of their arrival."""
-    if any(key_split(key).endswith("barrier") for key in graph):
+def refuse_shuffled(graph: Any, name: str) -> None:
+    """Dask's shuffles wait at a barrier task, and deliver rows in the order of their arrival.
+
+    The rechunking of an array may have a barrier too, but keeps the order.
+    """
+    kinds = set(map(key_split, graph))
+    if any(kind.endswith("barrier") for kind in kinds) and "rechunk-transfer" not in kinds:
         raise ValueError(
             f"{name} comes from a shuffle, such as a merge or set_index, which may order the rows "
             "differently on each pass: persist() the frame first, or write it to Parquet"

@@ -91,8 +91,8 @@ def send_out(
     records["row"], records["values"] = rows + start, sent.values
     if sent.lengths is not None:
         records["length"] = sent.lengths
-    if weights:
-        records["weight"] = np.take(read_weights(weights[0], len(space), all_zero=True), rows)
+    if weights and (checked := read_weights(weights[0], len(space), all_zero=True)) is not None:
+        records["weight"] = checked[rows]
     return Parcels.of(records, counts)
 
 

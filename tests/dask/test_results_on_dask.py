@@ -24,22 +24,36 @@ each_fit = pytest.mark.parametrize("fit", FITS.values(), ids=FITS)
 X = blobs(600, 3)[0]
 
 
-@each_fit
-def test_labels_line_up_with_parquet_files(fit, tmp_path):
-    whole = pd.DataFrame(X, columns=["x", "y"]).assign(row=np.arange(len(X)), a=0, b=0, c=0, d=0)
-    as_frame(whole).to_parquet(tmp_path / "in", write_index=False)
-    frame = dd.read_parquet(tmp_path / "in")
-    result = fit(frame[["x", "y"]])
-    labels = result.labels.compute()
-    assert result.labels.npartitions == frame.npartitions and labels.dtype == np.int32
-    assert np.array_equal(labels, fit(as_array(X)).labels.compute())
+@pytest.mark.parametrize(
+    ("name", "filesystem"), [*((name, "arrow") for name in FITS), ("birch", "fsspec")]
+)
+def test_labels_line_up_with_parquet_files(name, filesystem, tmp_path):
+    whole = pd.DataFrame(X, columns=["x", "y"]).assign(row=np.arange(len(X)), a=0, b=0, c=0, d="d")
+    for number in range(6):
+        whole[100 * number :][:100].to_parquet(tmp_path / f"{number}.parquet", index=False)
+    frame = dd.read_parquet(tmp_path, filesystem=filesystem)
+    frame = frame[frame["row"] % 7 > 0]
+    result = FITS[name](frame[["x", "y"]])
+    labels, whole = result.labels.compute(), frame.compute()
+    assert result.labels.npartitions == 6 and labels.dtype == np.int32
+    assert np.array_equal(result.predict(frame).compute(), result.predict(whole))
+    assert (labels == result.predict(whole)).mean() > 0.99
 
-    frame.assign(cluster=result.labels)[["row", "cluster"]].to_parquet(tmp_path / "out")
-    written = pd.read_parquet(tmp_path / "out").sort_values("row")
-    assert np.array_equal(written["cluster"], labels)
-    means = frame.assign(cluster=result.labels).groupby("cluster")["x"].mean().compute()
-    assert np.allclose(means.sort_index(), whole["x"].groupby(labels).mean())
-    assert np.array_equal(result.predict(frame).compute(), result.predict(X))
+    labelled = fc.dask.assign(frame, cluster=result.labels)
+    chosen = labelled[labelled["cluster"] == 1]["row"].compute()
+    assert chosen.tolist() == whole["row"][labels == 1].tolist()
+    assert fc.dask.birch(labelled[["cluster"]], 1).centers == pytest.approx(labels.mean())
+
+
+def test_assign_keeps_the_frame_and_refuses_other_rows():
+    whole = pd.DataFrame({"x": X[:, 0], "items": [[1, 2]] * len(X)})
+    frame = as_frame(whole)
+    labels = fc.dask.birch(frame[["x"]], 3).labels
+    assert fc.dask.assign(frame, cluster=labels).compute()["items"].tolist() == [[1, 2]] * len(X)
+    with pytest.raises(ValueError, match="filter it afterwards"):
+        fc.dask.assign(frame[frame["x"] > 5], cluster=labels).compute()
+    with pytest.raises(ValueError, match="a block for each of the frame's 2 partitions"):
+        fc.dask.assign(frame.repartition(npartitions=2), cluster=labels)
 
 
 @each_fit
@@ -157,11 +171,14 @@ def test_bad_parameters_are_named(name, options, message):
 
 def test_a_persisted_shuffle_is_accepted(client):
     shuffled = as_frame(pd.DataFrame(X, columns=["x", "y"])).shuffle("x")
-    with pytest.raises(ValueError, match="comes from a shuffle"):
-        fc.dask.birch(shuffled, 3)
+    for data in (shuffled, shuffled.to_dask_array()):
+        with pytest.raises(ValueError, match="comes from a shuffle"):
+            fc.dask.birch(data, 3)
+    rechunked = da.from_array(X, chunks=(300, 1)).rechunk((200, 2), method="p2p")
+    assert np.array_equal(fc.dask.birch(rechunked, 3).sizes, fc.birch(X, 3).sizes)
     shuffled = shuffled.persist()
     result = fc.dask.birch(shuffled, 3)
-    found = shuffled.assign(cluster=result.labels).compute()
+    found = fc.dask.assign(shuffled, cluster=result.labels).compute()
     assert np.array_equal(found["cluster"], result.predict(found))
 
 
