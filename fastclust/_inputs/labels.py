@@ -31,7 +31,10 @@ class Groups:
 
     @cached_property
     def sizes(self) -> Counts:
-        return np.bincount(self.codes + 1, minlength=len(self) + 1)[1:].astype(np.int64)
+        sizes = np.zeros(len(self) + 1, np.int64)
+        for rows in row_blocks(len(self.codes)):
+            sizes += np.bincount(self.codes[rows] + 1, minlength=len(sizes))
+        return sizes[1:]
 
     @property
     def n_covered(self) -> int:

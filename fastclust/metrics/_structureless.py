@@ -12,8 +12,10 @@ from fastclust._inputs.parameters import check_choice, check_random_state
 from fastclust._inputs.points import Points, read_points
 from fastclust._inputs.sets import Sets, read_sets
 from fastclust._inputs.sets.items import Coded
+from fastclust._native.encode import group_by_row, rows_of_baskets
+from fastclust._native.run import Run
 from fastclust._runtime import start_run
-from fastclust._types import Counts, Indices, RandomState, Reals
+from fastclust._types import Indices, RandomState, Reals
 
 _DENSE_SHARE = 1 / 16
 
@@ -50,10 +52,11 @@ def draw_points(points: Points, n_rows: int, reference: str, rng: np.random.Gene
 def shuffle_sets(sets: Sets, rng: np.random.Generator) -> Sets:
     """Each column of a table, or each item of baskets, is dealt out to the rows anew."""
     encoding, own = sets.encoding, sets.as_learned().rows
-    n_rows, n_items, columns = len(sets), max(encoding.items.count, 1), encoding.items.columns
-    rows = _deal(own.indices if columns is None else columns[own.indices], n_rows, rng)
-    rows, items = np.divmod(np.sort(rows * n_items + own.indices), n_items)
-    dealt = Coded(np.searchsorted(rows, np.arange(n_rows + 1)), items.astype(np.int32))
+    n_rows, columns = len(sets), encoding.items.columns
+    with start_run(1) as run:
+        rows = _deal(run, own.indices if columns is None else columns[own.indices], n_rows, rng)
+        by_row = group_by_row(run, rows, own.indices, n_rows)
+        dealt = Coded(*rows_of_baskets(run, *by_row))
     plain = None
     if encoding.taxonomy:
         plain = replace(
@@ -64,14 +67,17 @@ def shuffle_sets(sets: Sets, rng: np.random.Generator) -> Sets:
     return Sets(rows=encoding.item_rows(dealt), encoding=encoding, rows_without_ancestors=plain)
 
 
-def _deal(columns: Indices, n_rows: int, rng: np.random.Generator) -> Counts:
+def _deal(run: Run, columns: Indices, n_rows: int, rng: np.random.Generator) -> Indices:
     """A random row for each cell, with no two cells of a column in one row."""
-    rows = rng.integers(n_rows, size=len(columns))
-    counts = np.bincount(columns)
+    rows, cell_numbers = np.empty((2, len(columns)), np.int32)
+    for block in row_blocks(len(columns)):
+        rows[block] = rng.integers(n_rows, size=block.stop - block.start)
+        cell_numbers[block] = np.arange(block.start, block.stop)
+    starts, order = group_by_row(run, columns, cell_numbers, int(columns.max(initial=0)) + 1)
+    counts = np.diff(starts)
     is_dense = counts > n_rows * _DENSE_SHARE
-    order, ends = np.argsort(columns, kind="stable"), np.cumsum(counts)
     for column in np.flatnonzero(is_dense):
-        cells = order[ends[column] - counts[column] : ends[column]]
+        cells = order[starts[column] : starts[column + 1]]
         rows[cells] = rng.choice(n_rows, len(cells), replace=False)
     # The sparse columns may be very many. Their few collisions are drawn again, all at once.
     cells = np.flatnonzero(~is_dense[columns])
