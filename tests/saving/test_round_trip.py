@@ -153,13 +153,16 @@ def test_saving_over_a_file_keeps_its_links_and_permissions(path):
 
 
 def test_the_table_of_kinds_has_every_record():
+    def is_local(module_name):  # a result on Dask is saved as the local one
+        return module_name.startswith("fastclust.") and "dask" not in module_name
+
     for module in pkgutil.walk_packages(fc.__path__, "fastclust."):
-        if "._" in module.name:
+        if is_local(module.name) and "._" in module.name:
             importlib.import_module(module.name)
     pending, leaves = [Record], set()
     while pending:
         cls = pending.pop()
-        children = [c for c in cls.__subclasses__() if c.__module__.startswith("fastclust.")]
+        children = [c for c in cls.__subclasses__() if is_local(c.__module__)]
         pending += children
         if not children:
             leaves.add(cls)
