@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._blocks import row_blocks
+from fastclust._blocks import row_blocks, take_rows
 from fastclust._inputs.parameters import check_choice, check_random_state
 from fastclust._inputs.points import Points, read_points
 from fastclust._inputs.sets import Sets, read_sets
@@ -53,8 +53,9 @@ def shuffle_sets(sets: Sets, rng: np.random.Generator) -> Sets:
     """Each column of a table, or each item of baskets, is dealt out to the rows anew."""
     encoding, own = sets.encoding, sets.as_learned().rows
     n_rows, columns = len(sets), encoding.items.columns
+    of_cells = own.indices if columns is None else take_rows(columns[:, None], own.indices)[:, 0]
     with start_run(1) as run:
-        rows = _deal(run, own.indices if columns is None else columns[own.indices], n_rows, rng)
+        rows = _deal(run, of_cells, n_rows, rng)
         by_row = group_by_row(run, rows, own.indices, n_rows)
         dealt = Coded(*rows_of_baskets(run, *by_row))
     plain = None
