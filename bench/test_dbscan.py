@@ -144,6 +144,21 @@ def test_growth_when_crowded(bench: Bench, kind: str) -> None:
     check_sample(result, few, eps)
 
 
+def test_growth_on_crowded_sets(bench: Bench) -> None:
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(3, size=200_000)
+    usual = (np.arange(90) // 30 == kinds[:, None]) & (rng.random((len(kinds), 90)) < 0.9)
+    few, many = fc.Sets.from_matrix(usual[:20_000]), fc.Sets.from_matrix(usual)
+    _, result = bench.growth(
+        "DBSCAN, Jaccard, eps 0.5",
+        "20,000 to 200,000 sets in three crowds",
+        lambda: fc.dbscan(few, 0.5, MIN_SAMPLES, metric="jaccard"),
+        lambda: fc.dbscan(many, 0.5, MIN_SAMPLES, metric="jaccard"),
+        limit=None,
+    )
+    assert_same_partition(result.labels, kinds)
+
+
 @pytest.mark.parametrize(
     ("name", "metric"), [("dbscan-100kx16", "euclidean"), ("dbscan-cosine-50kx384", "cosine")]
 )

@@ -160,14 +160,23 @@ fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
     FC_TRY(merge_copies(run, job, firsts, weightless, rows, &count));
     memset(states, FC_UNSETTLED, n);
     memset(labels, -1, n * sizeof *labels);
-    if (count)
-        FC_TRY(find_cores(run, job, (fc_rows){space, rows, count}, method, result));
+    const fc_rows distinct = {space, rows, count};
+    bool crowded = false;
+    if (space->metric == FC_JACCARD && method == FC_ANY_METHOD)
+        FC_TRY(fc_sets_are_crowded(run, job->eps, distinct, &crowded));
+    if (crowded)
+        FC_TRY(fc_count_crowded_sets(run, job, distinct, states));
+    else if (count)
+        FC_TRY(find_cores(run, job, distinct, method, result));
     const fc_rows cores = rows_in_state(space, firsts, states, FC_CORE, rows);
     if (cores.count) {
         fc_index index;
+        if (crowded)
+            FC_TRY(fc_join_crowded_sets(run, job->eps, cores, labels));
         FC_TRY(fc_stage(run, "indexing core rows", 1));
         FC_TRY(fc_index_build(run, &index, cores, fc_all_rows(space), job->eps, method));
-        FC_TRY(fc_label_components(run, &index, labels));
+        if (!crowded)
+            FC_TRY(fc_label_components(run, &index, labels));
         const fc_rows others = rows_in_state(space, firsts, states, FC_UNSETTLED, rows);
         FC_TRY(fc_nearest_indexed(run, others, &index, labels));
         for (int64_t i = 0; i < others.count; i++)

@@ -54,6 +54,7 @@ fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space 
     fc_rows distinct = fc_all_rows(cores);
     fc_index index;
     int32_t *rows;
+    bool crowded = false;
     FC_NEW(run, rows, cores->n_rows);
     if (queries->n_rows > FC_BLOCK) {
         FC_TRY(fc_first_copies(run, cores, rows));
@@ -61,10 +62,16 @@ fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space 
         for (int32_t row = 0; row < cores->n_rows; row++)
             if (rows[row] == row)
                 rows[distinct.count++] = row;
+        if (cores->metric == FC_JACCARD && method == FC_ANY_METHOD)
+            FC_TRY(fc_sets_are_crowded(run, eps, distinct, &crowded));
     }
-    FC_TRY(fc_index_build(run, &index, distinct, asking, eps, method));
-    FC_TRY(fc_nearest_indexed(run, asking, &index, nearest));
-    fc_index_free(run, &index);
+    if (crowded) {
+        FC_TRY(fc_nearest_crowded_sets(run, eps, asking, distinct, nearest));
+    } else {
+        FC_TRY(fc_index_build(run, &index, distinct, asking, eps, method));
+        FC_TRY(fc_nearest_indexed(run, asking, &index, nearest));
+        fc_index_free(run, &index);
+    }
     fc_free(run, rows);
     return FC_OK;
 }

@@ -30,4 +30,15 @@ fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
 /* Labels each indexed row with a row of its connected component. */
 fc_status fc_label_components(fc_run *run, const fc_index *index, int32_t *labels);
 
+/* Whether the rows, which are sets, have so many neighbours that the next three pay. */
+fc_status fc_sets_are_crowded(fc_run *run, double eps, fc_rows rows, bool *crowded);
+/* Writes each row's state after the count. */
+fc_status fc_count_crowded_sets(fc_run *run, const fc_dbscan_job *job, fc_rows rows,
+                                uint8_t *states);
+/* As fc_label_components. */
+fc_status fc_join_crowded_sets(fc_run *run, double eps, fc_rows cores, int32_t *labels);
+/* As fc_nearest_indexed, by widening radii, so that few of a query's neighbours are measured. */
+fc_status fc_nearest_crowded_sets(fc_run *run, double eps, fc_rows queries, fc_rows cores,
+                                  int32_t *nearest);
+
 #endif

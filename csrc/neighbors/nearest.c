@@ -1,5 +1,6 @@
 /* The nearest row and the k-th nearest distance, as searches whose limits shrink. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "neighbors/copies.h"
 #include "neighbors/nearest_heap.h"
@@ -118,14 +119,14 @@ static fc_status kth_in_tree(void *context, int64_t begin, int64_t end, int work
     return FC_OK;
 }
 
-static fc_status kth_within(fc_run *run, fc_rows rows, int64_t k, double radius, fc_method method,
-                            double *distances) {
+static fc_status kth_within(fc_run *run, fc_rows rows, fc_rows among, int64_t k, double radius,
+                            fc_method method, double *distances) {
     const char *stage = "finding the nearest";
-    const bool all = rows.count == rows.space->n_rows;
+    const bool all = rows.count == rows.space->n_rows && among.count == rows.count;
     fc_index index;
     nearest_job job = {
         .run = run, .index = &index, .queries = rows, .k = k, .distances = distances};
-    FC_TRY(fc_index_build(run, &index, fc_all_rows(rows.space), rows, radius, method));
+    FC_TRY(fc_index_build(run, &index, among, rows, radius, method));
     if (index.method == FC_TREE) {
         job.queries.rows = all ? index.rows : rows.rows;
         FC_NEW(run, job.heaps, fc_workers(run) * (k + APART));
@@ -142,26 +143,87 @@ static fc_status kth_within(fc_run *run, fc_rows rows, int64_t k, double radius,
     return FC_OK;
 }
 
+enum { PILOTS = 32, PILOT_RADII = 4, ROWS_FOR_PILOTS = 1024 };
+#define BELOW_ONE (1 - 0x1p-53)
+
+static int compare_radii(const void *a, const void *b) {
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+/* The set join lists every copy. So a row that has k is settled here, and no more are indexed. */
+static fc_status thin_copies(fc_run *run, fc_rows *rows, int32_t *open, fc_rows *among,
+                             int32_t *kept, int64_t k, double *distances) {
+    const fc_space *space = rows->space;
+    int32_t *firsts, *n_copies;
+    int64_t n_kept = 0, n_open = 0;
+    FC_NEW(run, firsts, space->n_rows);
+    FC_NEW_ZEROED(run, n_copies, space->n_rows);
+    FC_TRY(fc_first_copies(run, space, firsts));
+    for (int32_t row = 0; row < space->n_rows; row++)
+        if (n_copies[firsts[row]]++ < k)
+            kept[n_kept++] = row;
+    for (int64_t i = 0; i < rows->count; i++) {
+        const int32_t row = fc_row_at(*rows, i);
+        distances[row] = 0;
+        if (n_copies[firsts[row]] < k)
+            open[n_open++] = row;
+    }
+    *rows = (fc_rows){space, open, n_open};
+    *among = (fc_rows){space, kept, n_kept};
+    fc_free(run, firsts);
+    fc_free(run, n_copies);
+    return FC_OK;
+}
+
+/* A radius far above a row's k-distance lists a crowd, so the k-distances of a few rows, found by a
+ * scan, are tried as radii too. */
+static fc_status pilot_radii(fc_run *run, fc_rows rows, fc_rows among, int64_t k, double *distances,
+                             double *radii) {
+    int32_t pilots[PILOTS];
+    for (int i = 0; i < PILOTS; i++)
+        pilots[i] = fc_row_at(rows, i * rows.count / PILOTS);
+    FC_TRY(kth_within(run, (fc_rows){rows.space, pilots, PILOTS}, among, k, INFINITY, FC_SCAN,
+                      distances));
+    double found[PILOTS];
+    for (int i = 0; i < PILOTS; i++)
+        found[i] = distances[pilots[i]];
+    qsort(found, PILOTS, sizeof *found, compare_radii);
+    for (int i = 0; i < PILOT_RADII; i++)
+        radii[i] = FC_MIN(found[(2 * i + 1) * PILOTS / (2 * PILOT_RADII)], BELOW_ONE);
+    return FC_OK;
+}
+
 /* The set join needs a radius, so it widens for the rows that have too few neighbours. */
 static fc_status kth_among_sets(fc_run *run, fc_rows rows, int64_t k, fc_method method,
                                 double *distances) {
-    static const double radii[] = {0.2, 0.4,  0.5,  0.6,  0.67, 0.75,
-                                   0.8, 0.84, 0.88, 0.91, 0.95, 1 - 0x1p-53};
-    int32_t *open;
+    double radii[] = {
+        [PILOT_RADII] = 0.2, 0.4, 0.5, 0.6, 0.67, 0.75, 0.8, 0.84, 0.88, 0.91, 0.95, BELOW_ONE};
+    const size_t n_radii = sizeof radii / sizeof *radii;
+    int32_t *open, *kept;
+    fc_rows among;
     FC_NEW(run, open, rows.count);
-    for (size_t round = 0; round < sizeof radii / sizeof *radii && rows.count; round++) {
+    FC_NEW(run, kept, rows.space->n_rows);
+    FC_TRY(thin_copies(run, &rows, open, &among, kept, k, distances));
+    if (rows.count >= ROWS_FOR_PILOTS)
+        FC_TRY(pilot_radii(run, rows, among, k, distances, radii));
+    qsort(radii, n_radii, sizeof *radii, compare_radii);
+    for (size_t round = 0; round < n_radii && rows.count; round++) {
+        if (radii[round] == (round ? radii[round - 1] : 0))
+            continue;
         int64_t n_open = 0;
-        FC_TRY(kth_within(run, rows, k, radii[round], method, distances));
+        FC_TRY(kth_within(run, rows, among, k, radii[round], method, distances));
         for (int64_t i = 0; i < rows.count; i++) {
             const int32_t row = fc_row_at(rows, i);
             if (distances[row] > 1) {
-                distances[row] = k > 1;
+                distances[row] = 1;
                 open[n_open++] = row;
             }
         }
         rows = (fc_rows){rows.space, open, n_open};
     }
     fc_free(run, open);
+    fc_free(run, kept);
     return FC_OK;
 }
 
@@ -169,5 +231,5 @@ fc_status fc_k_distances(fc_run *run, fc_rows rows, int64_t k, fc_method method,
                          double *distances) {
     if (rows.space->metric == FC_JACCARD)
         return kth_among_sets(run, rows, k, method, distances);
-    return kth_within(run, rows, k, INFINITY, method, distances);
+    return kth_within(run, rows, fc_all_rows(rows.space), k, INFINITY, method, distances);
 }

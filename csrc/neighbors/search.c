@@ -7,25 +7,15 @@
 /* Where the methods' times cross, by measurement. */
 enum { TREE_COLUMNS = 16, TREE_COLUMNS_UNFILTERED = 48, ROWS_FOR_PIVOTS = 1024, FEW_QUERIES = 32 };
 
-/* Then a scan ends early for every row, while a list would name them all. */
-static bool nearly_all_are_near(fc_rows rows, double radius) {
-    int n_far = 0;
-    for (uint64_t draw = 0; draw < 1024 && n_far < 4; draw += 2)
-        n_far += fc_distance(rows.space, fc_row_at(rows, fc_mix(draw) % rows.count), rows.space,
-                             fc_row_at(rows, fc_mix(draw + 1) % rows.count)) > radius;
-    return n_far < 4;
-}
-
-fc_method fc_choose_method(fc_rows rows, fc_rows queries, double radius, fc_method wanted) {
+static fc_method choose_method(fc_rows rows, fc_rows queries, fc_method wanted) {
     const fc_space *space = rows.space;
     if (space->metric == FC_PRECOMPUTED)
         return queries.space->layout == FC_SPARSE ? FC_LISTS : FC_SCAN;
     if (wanted == FC_SCAN || (wanted == FC_TREE && fc_has_boxes(space)) ||
-        (wanted == FC_PIVOTS && fc_has_coordinates(space)) ||
-        (wanted == FC_LISTS && space->metric == FC_JACCARD))
+        (wanted == FC_PIVOTS && fc_has_coordinates(space)))
         return wanted;
     if (space->metric == FC_JACCARD)
-        return nearly_all_are_near(rows, radius) ? FC_SCAN : FC_LISTS;
+        return FC_LISTS;
     if (queries.count <= FEW_QUERIES)
         return FC_SCAN;
     if (space->metric == FC_MINKOWSKI ||
@@ -48,7 +38,7 @@ fc_status fc_place_in_order(fc_run *run, fc_index *index, fc_rows rows) {
 
 fc_status fc_index_build(fc_run *run, fc_index *index, fc_rows rows, fc_rows queries, double radius,
                          fc_method method) {
-    *index = (fc_index){.method = fc_choose_method(rows, queries, radius, method),
+    *index = (fc_index){.method = choose_method(rows, queries, method),
                         .space = rows.space,
                         .radius = radius,
                         .limit = fc_reduced_limit(rows.space, radius)};

@@ -44,7 +44,6 @@ typedef struct {
 fc_status fc_index_build(fc_run *run, fc_index *index, fc_rows rows, fc_rows queries, double radius,
                          fc_method method);
 void fc_index_free(fc_run *run, fc_index *index);
-fc_method fc_choose_method(fc_rows rows, fc_rows queries, double radius, fc_method wanted);
 
 typedef struct {
     int64_t block;    /* when the index searches itself, else -1 */

@@ -68,6 +68,66 @@ def test_jaccard(simd, eps):
         check(space, matrix, eps, min_samples, weights, order, ["auto", "lists", "scan"])
 
 
+def crowded_baskets(rng, n):
+    """Crowds of falling size, which only a few rows link, among strays and empty rows."""
+    kinds = np.minimum(rng.geometric(0.4, n), 6)
+    held = rng.random((n, 120)) < 0.01
+    held |= (np.arange(120) // 16 == kinds[:, None]) & (rng.random((n, 120)) < 0.85)
+    held[:100] = rng.random((100, 120)) < np.linspace(0, 0.1, 100)[:, None]
+    held[100:103] = np.arange(120) // 32 == 1
+    return held[rng.permutation(n)]
+
+
+@pytest.mark.parametrize(
+    ("eps", "min_samples"), [(0.3, 4), (0.4, 300), (0.5, 1), (0.5, 10), (0.6, 40), (1.0, 5)]
+)
+def test_crowded_sets_get_the_answer_of_the_plain_join(eps, min_samples):
+    rng = np.random.default_rng(min_samples)
+    held = crowded_baskets(rng, 2000 if eps > 0.45 else 4500)
+    space = read_space(fc.Sets.from_matrix(held), "jaccard")
+    for weights in (None, rng.integers(0, 9, len(held)) / 4):
+        expected = fit(space, eps, min_samples, weights, "lists")
+        found = fit(space, eps, min_samples, weights, n_threads=2)
+        np.testing.assert_array_equal(found[0], expected[0])
+        np.testing.assert_array_equal(found[1], expected[1])
+    queries, cores = space.take(np.arange(300)), space.take(np.arange(300, len(held)))
+    with start_run(1) as run:
+        nearest = [native.nearest_cores(run, queries, cores, eps, m) for m in ("auto", "lists")]
+    np.testing.assert_array_equal(*nearest)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_pair_joins_two_crowds_of_sets(seed):
+    """Four crowds, whose rows differ by an item of their own. Two pairs are at exactly eps."""
+    rng = np.random.default_rng(seed)
+    kinds = rng.permutation(4000) % 4
+    data = [{*range(10 * kind, 10 * kind + 10), 100 + row} for row, kind in enumerate(kinds)]
+    for link, pair in enumerate(rng.permutation(4).reshape(2, 2)):
+        for kind in pair:
+            data[np.flatnonzero(kinds == kind)[7]] |= set(range(-20 * link - 11, -20 * link))
+    assert fc.dbscan(data, 22 / 33, 5, metric="jaccard").sizes.tolist() == [2000, 2000]
+    assert fc.dbscan(data, 0.66, 5, metric="jaccard").sizes.tolist() == [1000] * 4
+
+
+def test_k_distances_of_crowded_sets():
+    held = crowded_baskets(np.random.default_rng(0), 1200).astype(float)
+    shared = held @ held.T
+    either = held.sum(axis=1) + held.sum(axis=1)[:, None] - shared
+    matrix = np.where(shared > 0, (either - shared) / np.maximum(either, 1), 1)
+    found = fc.k_distances(fc.Sets.from_matrix(held), 10, metric="jaccard")
+    np.testing.assert_array_equal(found, np.sort(matrix)[:, 9])
+
+
+@pytest.mark.parametrize("k", [1, 2, 5, 40])
+def test_k_distances_among_copies_of_sets(k):
+    kinds = baskets(1)
+    data = [kinds[i] for i in np.random.default_rng(k).zipf(1.3, 300) % len(kinds)]
+    matrix = np.minimum(basket_distances(data, data), 1)
+    np.fill_diagonal(matrix, 0)
+    found = fc.k_distances(data, k, metric="jaccard")
+    np.testing.assert_array_equal(found, np.sort(matrix)[:, k - 1])
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_precomputed(seed):
     case = point_case("manhattan", None, seed)
