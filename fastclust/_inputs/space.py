@@ -128,6 +128,7 @@ class KeptRows(Record):
             return Space(metric="jaccard", n_rows=len(rows), sets=rows, encoding=self.encoding)
         if self.metric != "precomputed":
             points = read_new_points(new, self.n_columns, self.columns, name)
+            points = replace(points, columns=self.columns or points.columns)
             return _point_space(points, self.metric, self.p, name, n_threads)
         if is_sparse(new):
             return _sparse_space(new, name, allow_sparse, self.n_columns)
@@ -240,9 +241,9 @@ def _point_space(
 ) -> Space:
     values = points.values
     if metric in _ON_SPHERE:
-        points = _check_angles(points, metric, name)
+        angles = _check_angles(points, metric, name).values
         with start_run(n_threads) as run:
-            values = unit_vectors(run, points.values, metric == "geographic")
+            values = unit_vectors(run, angles, metric == "geographic")
     return Space(
         metric=metric,
         p=p,

@@ -195,3 +195,11 @@ def test_any_allocation_may_fail(method):
 def test_bad_parameters(arguments, error, message):
     with pytest.raises(error, match=message):
         fc.dbscan(col(0, 1), *arguments)
+
+
+def test_an_array_to_predict_has_the_fitted_order_of_longitude_and_latitude():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"lon": [20, 20.0001, 10], "lat": [5, 5, 5]})
+    result = fc.dbscan(frame, 50, 2, metric="geographic")
+    for new in (frame, frame[["lat", "lon"]], frame.to_numpy()):
+        assert result.predict(new).tolist() == [0, 0, -1]
