@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._blocks import take_rows
 from fastclust._graph import Graph
 from fastclust._inputs import precomputed
 from fastclust._inputs.item_rows import ItemRows
@@ -76,7 +77,7 @@ class Space:
         return replace(
             self,
             n_rows=len(rows),
-            values=None if self.values is None else self.values.take(rows, axis=0),
+            values=None if self.values is None else take_rows(self.values, rows),
             lengths=None if self.lengths is None else self.lengths.take(rows),
             sets=None if self.sets is None else self.sets.take(rows),
         )
