@@ -15,6 +15,7 @@ from fastclust._runtime import start_run
 from fastclust._types import Counts, Floats, Indices, Memory, Progress, RandomState
 
 _CURVE_ROWS = 10_000
+_WIDENINGS = 1.25 ** np.arange(1, 6)
 
 
 def rows_within(
@@ -119,6 +120,9 @@ def suggest_eps(
 ) -> float:
     """An `eps` for `dbscan`: the knee of the sorted k-distance curve, with k = `min_samples`.
 
+    If that leaves fragments around the main clusters, it is widened to take them in, for as long as
+    those stay apart. This takes from one to six DBSCAN fits.
+
     Parameters
     ----------
     X, min_samples, metric, p, n_threads, progress
@@ -137,7 +141,7 @@ def suggest_eps(
     >>> fc.suggest_eps([[0], [1], [2], [3], [4], [5], [6], [7], [40], [90]], 2)
     1.0
     """
-    distances, _ = k_distance_curve(
+    return k_distance_curve(
         X,
         min_samples,
         metric=metric,
@@ -145,8 +149,7 @@ def suggest_eps(
         random_state=random_state,
         n_threads=n_threads,
         progress=progress,
-    )
-    return knee(distances)
+    )[2]
 
 
 def k_distance_curve(
@@ -158,8 +161,8 @@ def k_distance_curve(
     random_state: RandomState,
     n_threads: int | None,
     progress: Progress,
-) -> tuple[Floats, int]:
-    """The unsorted k-distances that `suggest_eps` judges, and their k."""
+) -> tuple[Floats, int, float]:
+    """The unsorted k-distances that `suggest_eps` judges, their k, and its answer."""
     generator = check_random_state(random_state)
     with start_run(n_threads, progress) as run:
         space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
@@ -173,7 +176,34 @@ def k_distance_curve(
         distances = native.k_distances(run, space, k, rows)
         if rows is not None and not distances.any():
             distances = native.k_distances(run, space, k)
-    return distances, k
+        widest = np.max(distances, where=np.isfinite(distances), initial=0)
+        return distances, k, _take_in_fragments(run, space, k, knee(distances), widest)
+
+
+def _take_in_fragments(run: Run, space: Space, k: int, eps: float, widest: float) -> float:
+    """The first of eps and its widenings that gives the fewest clusters, with the main ones apart.
+
+    The curve can't tell the thin edge of a cluster, which the knee breaks up, from noise between
+    clusters, which a wider eps would bridge.
+    """
+    labels, is_core, fewest, _ = native.dbscan(run, space, eps, k, None)
+    if fewest < 2:
+        return eps
+    sizes = np.bincount(labels[is_core])
+    # The main clusters have at least a twentieth of the core rows of the median row's cluster.
+    is_main = 20 * sizes >= np.median(sizes[labels[is_core]])
+    a_row = np.empty(fewest, np.intp)
+    a_row[labels[is_core]] = np.flatnonzero(is_core)
+    main_rows = a_row[is_main]
+    for wider in (eps * _WIDENINGS).tolist():
+        if fewest == len(main_rows) or not eps < wider <= widest:
+            break
+        labels, _, n_clusters, _ = native.dbscan(run, space, wider, k, None)
+        if len(np.unique(labels[main_rows])) < len(main_rows):
+            break
+        if n_clusters < fewest:
+            eps, fewest = wider, n_clusters
+    return eps
 
 
 def knee(distances: Floats) -> float:

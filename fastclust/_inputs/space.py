@@ -274,7 +274,7 @@ def _check_angles(points: Points, metric: str, name: str) -> Points:
             f"metric={metric!r} needs 2 columns, latitude and longitude, but {name} has "
             f"{points.n_columns}"
         )
-    if points.columns and _is_longitude_first(*points.columns):
+    if points.columns and is_longitude_first(*points.columns):
         swapped = np.ascontiguousarray(points.values[:, ::-1])
         points = Points(swapped, points.columns[::-1], points.low[::-1], points.high[::-1])
     quarter = 90.0 if metric == "geographic" else float(np.float32(math.pi / 2))
@@ -291,7 +291,7 @@ def _check_angles(points: Points, metric: str, name: str) -> Points:
     return points
 
 
-def _is_longitude_first(first: str, second: str) -> bool:
+def is_longitude_first(first: str, second: str) -> bool:
     def words(column: str) -> set[str]:
         return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)}
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 import fastclust as fc
-from fastclust._neighbors import k_distance_curve, knee
+from fastclust._neighbors import k_distance_curve
 from fastclust._types import Progress, RandomState
 from fastclust.plot._style import (
     BLUE,
@@ -41,7 +41,7 @@ def k_distances(
     >>> import fastclust as fc
     >>> ax = fc.plot.k_distances(fc.datasets.make_blobs(500, 3)[0], 10)
     """
-    distances, k = k_distance_curve(
+    distances, k, eps = k_distance_curve(
         X,
         min_samples,
         metric=metric,
@@ -50,7 +50,6 @@ def k_distances(
         n_threads=n_threads,
         progress=progress,
     )
-    eps = knee(distances)
     places, curve = thin_curve(np.sort(distances), 2_000)
     ax = open_axes(ax)
     ax.plot(places, curve, color=BLUE)

@@ -14,6 +14,7 @@ import fastclust as fc
 from fastclust._inputs.labels import Groups, read_labels
 from fastclust._inputs.parameters import check_flag, check_integer, check_random_state
 from fastclust._inputs.points import Points, is_frame, read_new_points, read_points
+from fastclust._inputs.space import is_longitude_first
 from fastclust._types import Floats, RandomState, Reals
 from fastclust.metrics._pairs import sample_groups
 from fastclust.plot._style import (
@@ -75,7 +76,7 @@ def clusters(
     codes = groups.codes[rows]
     on_globe = getattr(labels, "params", {}).get("metric") in ("geographic", "haversine")
     if columns is None and on_globe and points.n_columns == 2:
-        columns = (0, 1) if points.columns and "lon" in points.columns[0].lower() else (1, 0)
+        columns = (0, 1) if points.columns and is_longitude_first(*points.columns) else (1, 0)
     project, titles = _choose_view(points, rows[codes >= 0] if len(groups) else rows, columns)
     xy = project(points.values[rows])
     if points.n_columns == 1:

@@ -21,6 +21,14 @@ def test_blobs_are_told_from_noise(n, d, noise):
     assert adjusted_rand_score(truth, fc.dbscan(X, fc.suggest_eps(X, 15), 15).labels) > 0.85
 
 
+@pytest.mark.parametrize(("d", "noise"), [(2, 0), (2, 0.1), (3, 0), (16, 0)])
+def test_the_edges_of_blobs_are_not_left_in_fragments(d, noise):
+    X, truth = blobs_in_noise(10_000, d, noise)
+    result = fc.dbscan(X, fc.suggest_eps(X, 10), 10)
+    assert result.n_clusters == 4
+    assert np.mean(result.labels[truth >= 0] < 0) < 0.06
+
+
 def test_copies_and_a_wild_row_hardly_move_it():
     X, _ = blobs_in_noise(3000, 2, 0.1)
     spoiled = np.r_[X, np.full((6000, 2), 500), [[1e12, 0]]]
