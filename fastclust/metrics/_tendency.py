@@ -168,6 +168,7 @@ def compare_with_random(
     *,
     higher_is_better: bool | None = None,
     metric: str | None = None,
+    p: float | None = None,
     reference: Reference | None = None,
     n_trials: int = 19,
     random_state: RandomState = 0,
@@ -185,8 +186,8 @@ def compare_with_random(
         default, noise rows score 0, or a few chance clumps among noise would beat real clusters.
     higher_is_better : bool, optional
         Needed for a score of your own.
-    metric : str, optional
-        "jaccard" reads `X` as sets. It is passed on to `silhouette`, but to no other score.
+    metric, p : optional
+        "jaccard" reads `X` as sets. They are passed on to `silhouette`, but to no other score.
     reference : {"uniform", "shuffled"}, optional
         Uniform points in the bounding box, or the data's own columns shuffled apart. The default
         is "uniform", and "shuffled" for "jaccard" and "hamming".
@@ -225,7 +226,7 @@ def compare_with_random(
         if is_trial and np.ndim(found) < 2 and len(read_labels(found)) < 1 + needs_two:
             return math.nan
         if score is silhouette:
-            return silhouette(rows, found, metric=metric) * read_labels(found).coverage
+            return silhouette(rows, found, metric=metric, p=p) * read_labels(found).coverage
         return float(score(rows, found))
 
     trials = np.empty(n_trials)

@@ -99,3 +99,11 @@ def test_refusals():
         metrics.hopkins([{1}, {2}], metric="jaccard", reference="uniform")
     with pytest.raises(ValueError, match="higher_is_better"):
         metrics.compare_with_random(ROUND, len, lambda X, found: 0.0)
+
+
+def test_the_comparison_passes_on_minkowski_s_power():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    labels = fc.kmeans(X, 2).labels
+    options = {"metric": "minkowski", "p": 3}
+    found = fc.metrics.compare_with_random(X, lambda _: labels, n_trials=1, **options)
+    assert found.score == fc.metrics.silhouette(X, labels, **options)
