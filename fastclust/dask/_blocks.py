@@ -10,6 +10,7 @@ from functools import partial, reduce
 from typing import Any
 
 import dask.array as da
+import dask.base
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
@@ -101,6 +102,12 @@ class Blocks:
     def persist(self) -> Blocks:
         return Blocks(self.holder.persist(), self.n_threads)
 
+    def persist_fields(self, *names: str) -> list[Blocks]:
+        """Each field of the blocks on its own, so that using one loads no other from disk."""
+        fields = [self.map(_field, name=name).holder for name in names]
+        kept = dask.base.persist(*fields)  # type: ignore[no-untyped-call]
+        return [Blocks(holder, self.n_threads) for holder in kept]
+
     def wait(self) -> None:
         """Return once persisted blocks are there, or raise what one of them raised."""
         self.map(_forget).gather()
@@ -140,6 +147,10 @@ def _run_merge(
     filled = [block for block in blocks if block is not None]
     with start_run(n_threads) as run:
         return merge(run, filled, **shared) if filled else None
+
+
+def _field(run: object, block: Any, name: str) -> Any:
+    return getattr(block, name)
 
 
 def _forget(run: object, block: Any) -> None:

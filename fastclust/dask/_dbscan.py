@@ -98,12 +98,12 @@ def dbscan(
         sent = parts.read(steps.send_out, *parts.weights, each=parts.starts.tolist(), **route)
         parcels = shuffle(sent, steps.record_type(like, bool(parts.weights)), len(regions))
         rule = {"like": like, "reach": regions.reach, "eps": eps, "min_samples": min_samples}
-        solved = parcels.map(steps.solve, each=list(enumerate(regions.boxes)), **rule).persist()
-        numbers, sizes, n_core = _join_regions(solved, regions)
+        solved = parcels.map(steps.solve, each=list(enumerate(regions.boxes)), **rule)
+        own, cores, shared, summaries = solved.persist_fields("own", "cores", "shared", "summary")
+        numbers, sizes, n_core = _join_regions(shared, summaries.gather(), regions)
 
         run.progress("labelling", 0, 1)
-        cores = solved.map(steps.final_cores, each=numbers).persist()
-        returning = solved.map(steps.send_back, each=numbers, starts=parts.starts)
+        returning = own.map(steps.send_back, each=numbers, starts=parts.starts)
         marks = shuffle(returning, steps.MARKED, len(parts.blocks)).map(steps.marks_of).persist()
         marks.wait()
     if not len(sizes):
@@ -118,7 +118,7 @@ def dbscan(
         n_rows=parts.n_rows,
         n_core=n_core,
         regions=regions,
-        cores=cores,
+        cores=cores.map(steps.final_cores, each=numbers),
     )
 
 
@@ -172,11 +172,12 @@ def _check_halos(
     return [note]
 
 
-def _join_regions(solved: Blocks, regions: Regions) -> tuple[list[Indices], Counts, int]:
+def _join_regions(
+    shared: Blocks, summaries: list[Counts], regions: Regions
+) -> tuple[list[Indices], Counts, int]:
     """The final number of each region's clusters and then -1, the sizes, and the core count."""
     groups = [[region, *regions.later_neighbors(region)] for region in range(len(regions))]
-    links = np.concatenate(solved.map(steps.shared_rows).group(groups, steps.join).gather())
-    summaries = solved.map(steps.summarise).gather()
+    links = np.concatenate(shared.group(groups, steps.join).gather())
     starts = np.cumsum([0, *(summary.shape[1] for summary in summaries)])
     own_sizes, own_cores, own_firsts = np.hstack(summaries)
     ends = starts[links[:, ::2]] + links[:, 1::2]

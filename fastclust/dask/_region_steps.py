@@ -61,15 +61,22 @@ class Shared(_Arrays):
 
 
 @dataclass(frozen=True, eq=False)
-class Solved(_Arrays):
-    """A region's own rows, in its own numbering of clusters."""
+class Own(_Arrays):
+    """The rows that lie in the region."""
 
     rows: Counts
     labels: Indices
     is_core: Flags
-    n_clusters: int
+
+
+@dataclass(frozen=True, eq=False)
+class Solved(_Arrays):
+    """A region, in its own numbering of clusters."""
+
+    own: Own
     cores: Cores
     shared: Shared
+    summary: Counts
 
 
 def record_type(like: KeptRows, weighted: bool) -> np.dtype[np.void]:
@@ -121,27 +128,21 @@ def solve(
     cores = space.take(kept)
     assert cores.values is not None
     own_cores = np.where(inside[kept], rows[kept], -1)
+    own = Own(rows[inside], labels[inside], is_core[inside])
     return Solved(
-        rows[inside],
-        labels[inside],
-        is_core[inside],
-        n_clusters,
+        own,
         Cores(cores.values, cores.lengths, labels[kept], own_cores),
         Shared(region[0], rows[shared], labels[shared]),
+        _summarise(own, n_clusters),
     )
 
 
-def summarise(run: Run, solved: Solved) -> Counts:
+def _summarise(own: Own, k: int) -> Counts:
     """Of the region's own rows in each cluster: how many, how many are core, and the first core."""
-    k, labels = solved.n_clusters, solved.labels[solved.is_core]
-    firsts = np.full(k, NO_ROW)
-    np.minimum.at(firsts, labels, solved.rows[solved.is_core])
-    sizes = np.bincount(solved.labels + 1, minlength=k + 1)[1:]
+    labels, firsts = own.labels[own.is_core], np.full(k, NO_ROW)
+    np.minimum.at(firsts, labels, own.rows[own.is_core])
+    sizes = np.bincount(own.labels + 1, minlength=k + 1)[1:]
     return np.array([sizes, np.bincount(labels, minlength=k), firsts], np.int64)
-
-
-def shared_rows(run: Run, solved: Solved) -> Shared:
-    return solved.shared
 
 
 def join(run: Run, regions: list[Shared]) -> Counts:
@@ -155,14 +156,14 @@ def join(run: Run, regions: list[Shared]) -> Counts:
     return np.concatenate(links)
 
 
-def final_cores(run: Run, solved: Solved, numbers: Indices) -> Cores:
-    return replace(solved.cores, labels=numbers[solved.cores.labels])
+def final_cores(run: Run, cores: Cores, numbers: Indices) -> Cores:
+    return replace(cores, labels=numbers[cores.labels])
 
 
-def send_back(run: Run, solved: Solved, numbers: Indices, starts: Counts) -> Parcels:
+def send_back(run: Run, own: Own, numbers: Indices, starts: Counts) -> Parcels:
     """Each row's mark goes to its partition. `numbers` are the final ones, and then -1."""
-    labels = numbers[solved.labels]
-    return _homeward(solved.rows, np.where(solved.is_core, -2 - labels, labels), starts)
+    labels = numbers[own.labels]
+    return _homeward(own.rows, np.where(own.is_core, -2 - labels, labels), starts)
 
 
 def nearest_clusters(
