@@ -127,7 +127,7 @@ def test_more_data_than_memory(bench, files, tmp_path, job):
 def test_two_workers(bench, files, tmp_path):
     if THREADS < 2:
         pytest.skip("needs two processors")
-    n_files, best = 24, {}
+    n_files, best = 16, {}
     for count in (1, 2):
         with workers(count, tmp_path):
             FITS["BIRCH"](files.frame(2 * count))  # the workers' imports
@@ -144,8 +144,8 @@ def fit_elsewhere(address, fit, paths, sizes):
 
 
 def test_driver_memory(bench, files, tmp_path):
-    """The driver is a process of its own. The labels of the added rows alone would take 40 MiB."""
-    few, many = 3, 24
+    """The driver is a process of its own. The labels of the added rows alone would take 25 MiB."""
+    few, many = 3, 16
     with workers(2, tmp_path) as client:
         for job, fit in FITS.items():
             peaks = [

@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 
 import fastclust as fc
+from fastclust._profile import profile_clusters
 from fastclust._rock.refinement import fit_model
 from fastclust._runtime import start_run
 from tests.dask.inputs import as_array, as_frame, table
@@ -28,8 +29,6 @@ def assert_same(result, local):
 
 
 def assert_describes_all_rows(result, data, **reading):
-    from fastclust._profile import profile_clusters
-
     labels, sets = result.labels.compute(), fc.Sets.from_table(data, **reading)
     with start_run() as run:
         expected = profile_clusters(run, sets, labels, result.n_clusters)
@@ -47,6 +46,13 @@ def test_votes_on_a_cluster_equal_the_local_ones(client):
     assert (local.labels < 0).any()
     assert result.describe().to_frame().equals(local.describe().to_frame())
     assert np.array_equal(result.compute().cut(data, 2), local.cut(data, 2))
+
+
+def test_an_untuned_fit_within_the_pool_is_the_local_one():
+    data = table(purity=0.45)[0]
+    result, local = fc.dask.rock(as_frame(data), 3), fc.rock(data, 3)
+    assert_same(result, local)
+    assert repr(result.describe()) == repr(local.describe())
 
 
 @pytest.mark.parametrize("item_weights", [None, "idf"])
