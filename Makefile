@@ -65,9 +65,10 @@ format: $(VENV)/has-lint ## format the Python and C sources
 sanitize: $(VENV)/has-test ## run the tests under ASan and UBSan
 	scripts/other_build.sh sanitize $(PY) $(PYTEST) $(TESTS)
 
+# Most other tests import polars, which crashes under TSan.
 tsan: $(VENV)/has-test ## run the threaded paths under TSan
 	PORTABILITY_ROWS=1500 scripts/other_build.sh tsan $(PY) $(PYTEST) \
-		$(or $(TESTS),-k "thread or portability")
+		$(or $(TESTS),tests/portability)
 
 clang: $(VENV)/has-test ## build with clang, and compare its instruction sets
 	scripts/other_build.sh clang $(PY) $(PYTEST) $(or $(TESTS),tests/portability)
