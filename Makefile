@@ -9,6 +9,7 @@ JOBS ?= auto
 BIN := $(abspath $(VENV))/bin
 PY := "$(BIN)/python"
 PYTEST := -m pytest -q -n $(JOBS)
+THREADED_CONTRACT := tests/contract/test_guest.py tests/contract/test_allocations.py
 C_FILES = $(shell find csrc -name '*.[ch]')
 
 # The tests of other builds run from other folders.
@@ -62,13 +63,14 @@ format: $(VENV)/has-lint ## format the Python and C sources
 	"$(BIN)/ruff" format .
 	@"$(BIN)/clang-format" -i $(C_FILES)
 
+# Dask's tests are left out: their cluster has lost its workers and hung under ASan.
 sanitize: $(VENV)/has-test ## run the tests under ASan and UBSan
-	scripts/other_build.sh sanitize $(PY) $(PYTEST) $(TESTS)
+	scripts/other_build.sh sanitize $(PY) $(PYTEST) $(or $(TESTS),--ignore tests/dask)
 
 # Most other tests import polars, which crashes under TSan.
 tsan: $(VENV)/has-test ## run the threaded paths under TSan
 	PORTABILITY_ROWS=1500 scripts/other_build.sh tsan $(PY) $(PYTEST) \
-		$(or $(TESTS),tests/portability)
+		$(or $(TESTS),tests/portability $(THREADED_CONTRACT) -k "portability or thread")
 
 clang: $(VENV)/has-test ## build with clang, and compare its instruction sets
 	scripts/other_build.sh clang $(PY) $(PYTEST) $(or $(TESTS),tests/portability)
