@@ -21,7 +21,7 @@ dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
 pd = pytest.importorskip("pandas")
 
-N_FILES, FILE_ROWS, COLUMNS = 170, 500_000, ["x", "y", "z"]
+N_FILES, FILE_ROWS, COLUMNS = 340, 500_000, ["x", "y", "z"]
 WORKER_BYTES = 640 * MIB
 SIDE, SPACING = 3, 10.0  # the clusters are cubes of side 2 on a cubic lattice
 K = SIDE**3
@@ -120,8 +120,8 @@ def test_more_data_than_memory(bench, files, tmp_path, job):
     job, data = f"{job} on Dask", name_of(N_FILES)
     bench.figure(job, data, "time on two one-thread workers", seconds, "s")
     on_disk = sum(map(os.path.getsize, files.paths))
-    what = f"data over a worker's memory limit of {WORKER_BYTES // MIB} MiB"
-    bench.figure(job, data, what, on_disk / WORKER_BYTES, TIMES, at_least=3)
+    what = f"data over the memory of both workers, {WORKER_BYTES // MIB} MiB each"
+    bench.figure(job, data, what, on_disk / (2 * WORKER_BYTES), TIMES, at_least=3)
 
 
 def test_two_workers(bench, files, tmp_path):

@@ -78,8 +78,8 @@ def _deal(run: Run, columns: Indices, n_rows: int, rng: np.random.Generator) -> 
     counts = np.diff(starts)
     is_dense = counts > n_rows * _DENSE_SHARE
     for column in np.flatnonzero(is_dense):
-        cells = order[starts[column] : starts[column + 1]]
-        rows[cells] = rng.choice(n_rows, len(cells), replace=False)
+        in_column = order[starts[column] : starts[column + 1]]
+        rows[in_column] = rng.choice(n_rows, len(in_column), replace=False)
     # The sparse columns may be very many. Their few collisions are drawn again, all at once.
     cells = np.flatnonzero(~is_dense[columns])
     while len(cells):
