@@ -4,6 +4,7 @@ import gc
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pytest
@@ -99,7 +100,10 @@ class Bench:
         if THREADS < 2:
             pytest.skip("needs two processors")
         (after, of_two), (before, of_one) = self.time(lambda: call(2)), self.time(lambda: call(1))
-        self._add("threads", job, data, before / after, target, None, before=before, after=after)
+        with ThreadPoolExecutor(2) as pool:
+            side_by_side = self.time(lambda: list(pool.map(call, (1, 1))))[0]
+        times = {"before": before, "after": after, "ceiling": 2 * before / side_by_side}
+        self._add("threads", job, data, before / after, target, None, **times)
         return of_one, of_two
 
     def figure(

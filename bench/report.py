@@ -30,6 +30,9 @@ METHOD = f"""\
   threads of its own uses one.
 - A time is the best of {ROUNDS} runs, by the wall clock. A peer whose first run takes over
   {SLOW_SECONDS:g} s runs once, and its time is marked "once".
+- The ceiling is what the machine's second core adds when nothing is shared: the rate of two
+  separate one-thread calls at once, over that of one alone. It can't truly pass 2, so a
+  higher ceiling or speed-up shows how much the times vary on a shared machine.
 - Each benchmark checks its results. One that fails its check gives no row.
 - Memory is how far a call raises the peak resident size of a fresh process that already holds the
   input. It includes the result.
@@ -99,6 +102,10 @@ def _change_cells(row: Row) -> list[str]:
     return [_amount(row["before"], "s"), _amount(row["after"], "s"), *_verdict(row, TIMES)]
 
 
+def _thread_cells(row: Row) -> list[str]:
+    return [_amount(row["ceiling"], TIMES), *_change_cells(row)]
+
+
 def _figure_cells(row: Row) -> list[str]:
     return [row["what"], *_verdict(row, row["unit"])]
 
@@ -107,7 +114,7 @@ _TABLES = {
     "ratio": ("Speed beside peers", ["Peer", "Its time", "Our time", "Speed-up"], _ratio_cells),
     "memory": ("Peak memory", ["Peer", "Its peak", "Our peak"], _memory_cells),
     "growth": ("Ten times the rows", ["Smaller", "Larger", "Growth"], _change_cells),
-    "threads": ("Two threads against one", ["One", "Two", "Speed-up"], _change_cells),
+    "threads": ("Two threads against one", ["Ceiling", "One", "Two", "Speed-up"], _thread_cells),
     "figure": ("Other figures", ["Measure", "Value"], _figure_cells),
 }
 
