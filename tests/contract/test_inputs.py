@@ -1,4 +1,4 @@
-"""Every function reads the same values alike, however they are held, and refuses the same faults."""
+"""Every function reads values alike, however they are held, and refuses the same faults."""
 
 from dataclasses import replace
 
@@ -15,13 +15,13 @@ from tests.contract.calls import (
     ByRow,
     assert_same,
     categories,
+    cluster,
     distances,
     each,
     fits,
     hierarchy,
     insert,
     merge,
-    cluster,
     points,
     reads,
     truth,
@@ -215,9 +215,7 @@ def test_weights_in_any_layout_and_bad_weights(call, tmp_path):
 def with_rows(call, rows):
     """The call on these rows of its data."""
     data = call.data[np.ix_(rows, rows)] if call.make is distances else call.data[rows]
-    arguments = [
-        a.make(call.n_rows)[rows] if isinstance(a, ByRow) else a for a in call.arguments
-    ]
+    arguments = [a.make(call.n_rows)[rows] if isinstance(a, ByRow) else a for a in call.arguments]
     return lambda **options: replace(call, arguments=tuple(arguments))(data, **options)
 
 

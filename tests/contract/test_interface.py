@@ -12,19 +12,66 @@ import fastclust as fc
 from fastclust._record import Record
 from tests.contract.calls import CALLS, PUBLIC, assert_same, each, fits, result_of, with_predict
 
+
+def promised_rock(
+    data,
+    n_clusters,
+    *,
+    theta=None,
+    f=None,
+    metric="jaccard",
+    radius=None,
+    min_cluster_size=None,
+    min_neighbors=1,
+    sample_size="auto",
+    refine=None,
+    item_weights=None,
+    taxonomy=None,
+): ...
+
+
+def promised_cure(
+    X,
+    n_clusters,
+    *,
+    n_representatives=10,
+    shrink=0.3,
+    sample_size="auto",
+    n_partitions=1,
+    drop_outliers=True,
+): ...
+
+
+def promised_kmeans(
+    X, n_clusters, *, init="k-means++", n_init="auto", max_iter=300, tol=1e-4, sample_weight=None
+): ...
+
+
+def promised_cftree(
+    *,
+    threshold=0.0,
+    max_entries=None,
+    memory=None,
+    branching=50,
+    leaf_size=50,
+    absorb="radius",
+    distance="D0",
+): ...
+
+
 # Each takes at least these parameters, in this order if they are positional.
 SIGNATURES = {
-    "rock": lambda data, n_clusters, *, theta=None, f=None, metric="jaccard", radius=None, min_cluster_size=None, min_neighbors=1, sample_size="auto", refine=None, item_weights=None, taxonomy=None: 0,  # noqa: E501
+    "rock": promised_rock,
     "dbscan": lambda X, eps, min_samples=5, *, metric="euclidean", sample_weight=None: 0,
     "birch": lambda X, n_clusters, *, refine_passes=1, sample_weight=None, **tree_options: 0,
-    "cure": lambda X, n_clusters, *, n_representatives=10, shrink=0.3, sample_size="auto", n_partitions=1, drop_outliers=True: 0,  # noqa: E501
-    "kmeans": lambda X, n_clusters, *, init="k-means++", n_init="auto", max_iter=300, tol=1e-4, sample_weight=None: 0,  # noqa: E501
+    "cure": promised_cure,
+    "kmeans": promised_kmeans,
     "kmedians": lambda X, n_clusters, *, init="k-means++", n_init="auto", sample_weight=None: 0,
     "kmedoids": lambda X, n_clusters, *, metric="euclidean", sample_weight=None: 0,
     "linkage": lambda X, method="ward", *, metric="euclidean", sample_weight=None: 0,
     "divisive": lambda X, n_clusters: 0,
     "cut": lambda Z, n_clusters=None, *, height=None: 0,
-    "CFTree": lambda *, threshold=0.0, max_entries=None, memory=None, branching=50, leaf_size=50, absorb="radius", distance="D0": 0,  # noqa: E501
+    "CFTree": promised_cftree,
     "CFTree.insert": lambda self, X, sample_weight=None: 0,
     "CFTree.merge": lambda self, other: 0,
     "CFTree.cluster": lambda self, n_clusters: 0,
@@ -53,7 +100,14 @@ ATTRIBUTES = {
 }
 SHARED_DEFAULTS = {"n_threads": None, "progress": False, "random_state": 0, "memory": None}
 # These take no rows, or only hand on what another call made.
-WITHOUT_A_CALL = {"load", "show_config", "Sets.take", "CFTree.copy", "CFTree.classic", "CFTree.save"}
+WITHOUT_A_CALL = {
+    "load",
+    "show_config",
+    "Sets.take",
+    "CFTree.copy",
+    "CFTree.classic",
+    "CFTree.save",
+}
 # Their time is that of a few passes over the input, so they need not take `progress`.
 BRIEF = {"cut", "RockResult.describe"} | {
     f"metrics.{name}"
