@@ -53,7 +53,7 @@ bench: $(VENV)/has-bench build ## time it beside its peers and rewrite docs/benc
 lint: $(VENV)/has-lint build ## check style, types and stubs
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
-	"$(BIN)/cython-lint" fastclust/_native/*.pyx fastclust/_native/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint fastclust/_native/*.pyx fastclust/_native/*.pxd
 	@"$(BIN)/clang-format" --dry-run --Werror $(C_FILES)
 	$(PY) -m mypy
 	$(PY) -m mypy.stubtest --concise --ignore-disjoint-bases --mypy-config-file pyproject.toml \
