@@ -5,7 +5,7 @@
 
 enum { LINE_AT_LEAST = 256, CHECK_EVERY = 1 << 20 };
 
-#define RAISE(high, value) (((value) > (high)) | ((value) != (value)) ? (value) : (high))
+#define RAISE(high, value) ((((value) > (high)) | ((value) != (value))) ? (value) : (high))
 
 #define DEFINE_BOUNDS(name, real)                                                            \
     static fc_status name(fc_run *run, const fc_points *points, double *low, double *high) { \

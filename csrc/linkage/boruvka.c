@@ -131,7 +131,8 @@ static fc_status for_all_sites(forest *f, fc_task task) {
 }
 
 static fc_status plant(fc_run *run, forest *f) {
-    int64_t n = f->n_components = f->sites.count;
+    int64_t n = f->sites.count;
+    f->n_components = n;
     FC_TRY(fc_union_find_init(run, &f->parents, n));
     FC_NEW(run, f->nearest, n);
     FC_NEW_ZEROED(run, f->costs, n);
