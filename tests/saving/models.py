@@ -74,6 +74,8 @@ MODELS = {
         series(20, 500),
     ),
     "rock-points": (lambda: fc.rock(X, 3, metric="euclidean", radius=1.0), NEW),
+    "rock-untuned-table": (lambda: fc.rock(named(mixed(90)), 3), mixed(20, 500)),
+    "rock-untuned-baskets": (lambda: fc.rock(baskets(90), 3), NEW_BASKETS),
     "dbscan": (lambda: fc.dbscan(named(X), 0.5, 3), NEW),
     "dbscan-jaccard": (lambda: fc.dbscan(baskets(60), 0.3, 3, metric="jaccard"), NEW_BASKETS),
     "dbscan-precomputed": (
@@ -90,6 +92,14 @@ MODELS = {
     "tree-empty": (fc.CFTree, NEW),
     "evaluation": (lambda: fc.evaluate(X, np.arange(60) % 3, truth=np.arange(60) % 2), None),
     "k-scan": (lambda: fc.choose_k(X, [2, 3, 4]), None),
+    "comparison": (
+        lambda: fc.evaluate(X, {"thirds": np.arange(60) % 3, "halves": np.arange(60) // 30}),
+        None,
+    ),
+    "contingency-table": (
+        lambda: fc.metrics.contingency_table(mixed(60)[:, 2], np.arange(60) % 4 - 1),
+        None,
+    ),
 }
 
 
