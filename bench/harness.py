@@ -11,7 +11,7 @@ import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from bench.peak_memory import peak_bytes
-from fastclust._machine import default_threads
+from fastclust._base.machine import default_threads
 
 Call = Callable[[], Any]
 

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_info
 
 from bench.harness import ROUNDS, SLOW_SECONDS, THREADS
 from bench.workloads import SEED
-from fastclust._machine import usable_memory
-from fastclust._runtime import simd_level
+from fastclust._base.machine import usable_memory
+from fastclust._base.run import simd_level
 
 Row = dict[str, Any]
 

@@ -6,10 +6,10 @@ import pytest
 import fastclust as fc
 from bench.harness import MIB, THREADS
 from bench.workloads import blobs, workload
-from fastclust._centers import Centers, Rows, nearest_centers, row_errors
+from fastclust._base.run import start_run
+from fastclust._centers.lloyd import choose_start
+from fastclust._centers.steps import Centers, Rows, nearest_centers, row_errors
 from fastclust._inputs.points import read_points
-from fastclust._lloyd import choose_start
-from fastclust._runtime import start_run
 
 STEPS = 20
 # The targets of 20 steps, and of seeding, in float32.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._inputs.parameters import check_integer, check_random_state, check_real
-from fastclust._types import Floats, Indices, RandomState
+from fastclust._base.parameters import check_integer, check_random_state, check_real
+from fastclust._base.types import Floats, Indices, RandomState
 
 __all__ = ["make_baskets", "make_blobs", "make_table"]
 

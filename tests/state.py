@@ -3,7 +3,7 @@
 import numpy as np
 
 import fastclust as fc
-from fastclust._record import Record
+from fastclust._base.record import Record
 
 
 def state(value):

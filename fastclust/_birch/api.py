@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.parameters import check_integer, check_n_clusters, check_real
+from fastclust._base.run import start_run
+from fastclust._base.types import Progress
+from fastclust._base.warnings import warn
 from fastclust._birch.entries import ENTRIES_PER_CLUSTER, Method, Plan, cluster_entries, condense
+from fastclust._birch.features import Features
+from fastclust._birch.options import DEFAULT_ENTRIES, NAMES
 from fastclust._birch.refine import Fit, fit_of_entries, fit_of_rows, outlier_reach
 from fastclust._birch.result import BirchResult
-from fastclust._cftree import CFTree, Features
-from fastclust._cftree.options import DEFAULT_ENTRIES, NAMES
+from fastclust._birch.tree import CFTree
 from fastclust._inputs.chunks import Chunks
-from fastclust._inputs.parameters import check_integer, check_n_clusters, check_real
-from fastclust._runtime import start_run
-from fastclust._types import Progress
-from fastclust._warnings import warn
 
 _ONE_PASS = (
     "X is an iterator and could be read only once, so there are no labels and the centres are not "

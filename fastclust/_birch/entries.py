@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._cftree import CFTree, Features
-from fastclust._cut import cut
-from fastclust._inputs.parameters import check_choice, check_flag, check_integer
+from fastclust._base.parameters import check_choice, check_flag, check_integer
+from fastclust._base.types import Flags, Floats, Indices
+from fastclust._birch.features import Features
+from fastclust._birch.tree import CFTree
+from fastclust._hierarchy.cut import cut
+from fastclust._hierarchy.linkage import linkage
 from fastclust._inputs.points import LARGEST_VALUE
-from fastclust._linkage import linkage
 from fastclust._native.run import Run
-from fastclust._types import Flags, Floats, Indices
 
 Method = str | Callable[..., Any]
 

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._centers import (
+from fastclust._base.types import Counts, Floats, Indices
+from fastclust._birch.features import Features
+from fastclust._centers.steps import (
     Centers,
     Rows,
     cluster_errors,
@@ -16,10 +18,8 @@ from fastclust._centers import (
     nearest_centers,
     row_errors,
 )
-from fastclust._cftree import Features
 from fastclust._inputs.chunks import Chunks
 from fastclust._native.run import Run, number_by_size
-from fastclust._types import Counts, Floats, Indices
 
 _WILD = 10.0  # times the radius of all clusters together
 

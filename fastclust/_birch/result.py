@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.record import expect, expect_array, record
+from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Indices, Progress
 from fastclust._birch.refine import label_rows
-from fastclust._centers import Centers, Rows
-from fastclust._cftree import CFTree
+from fastclust._birch.tree import CFTree
+from fastclust._centers.steps import Centers, Rows
 from fastclust._inputs.chunks import Chunks
-from fastclust._record import expect, expect_array, record
-from fastclust._result import Clustering
-from fastclust._runtime import start_run
-from fastclust._types import Floats, Indices, Progress
 
 
 @record

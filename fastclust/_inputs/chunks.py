@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.types import Floats
 from fastclust._inputs.points import (
     Points,
     is_frame,
@@ -16,7 +17,6 @@ from fastclust._inputs.points import (
     read_points,
     read_weights,
 )
-from fastclust._types import Floats
 
 _CELLS_PER_SLICE = 1 << 22
 

@@ -5,8 +5,8 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from fastclust._base.types import Reals
 from fastclust._inputs.points import check_shape, to_floats
-from fastclust._types import Reals
 
 _COLUMNS_PER_PASS = 16
 _ROWS_PER_BLOCK = 4096

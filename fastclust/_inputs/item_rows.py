@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastclust._inputs.parameters import MAX_ROWS
+from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._native.encode import gather_rows
-from fastclust._record import Record, expect, expect_array, record
-from fastclust._types import Counts, Floats, Indices
 
 
 @record

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._blocks import row_blocks
+from fastclust._base.blocks import row_blocks
+from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Indices
 from fastclust._inputs.points import is_frame
 from fastclust._inputs.sets.values import sort_distinct
 from fastclust._native.encode import group_by_row
-from fastclust._result import Clustering
-from fastclust._runtime import start_run
-from fastclust._types import Counts, Indices
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._blocks import as_contiguous, row_blocks
-from fastclust._inputs.parameters import MAX_ROWS
-from fastclust._types import Floats
+from fastclust._base.blocks import as_contiguous, row_blocks
+from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.types import Floats
 
 _NOT_WHOLE = ". A result of cure gives a whole tree by .to_linkage(), and one of rock has .cut()"
 

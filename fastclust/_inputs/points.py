@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._blocks import as_contiguous, row_blocks
-from fastclust._inputs.parameters import MAX_ROWS
+from fastclust._base.blocks import as_contiguous, row_blocks
+from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Reals
 from fastclust._native.run import column_bounds
-from fastclust._runtime import start_run
-from fastclust._types import Floats, Reals
 
 # Inside these, squared differences and their weighted sums stay in float64's normal range.
 LARGEST_VALUE = 1e130

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._graph import Graph
+from fastclust._base.graph import Graph
+from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.points import LARGEST_VALUE, Points, check_shape, read_points, to_floats
-from fastclust._types import Counts, Floats, Indices, Reals
 
 # Other libraries' matrices are symmetric, and zero on the diagonal, only up to rounding.
 _ROUNDING = 1e-4

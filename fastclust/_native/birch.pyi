@@ -1,6 +1,6 @@
-from fastclust._cftree.snapshot import TreeSnapshot
+from fastclust._base.types import Floats, Indices, Reals
+from fastclust._birch.snapshot import TreeSnapshot
 from fastclust._native.run import Run
-from fastclust._types import Floats, Indices, Reals
 
 def least_memory(options: dict[str, int]) -> int: ...
 def outlier_capacity(options: dict[str, int]) -> int: ...

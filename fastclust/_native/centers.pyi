@@ -1,7 +1,7 @@
-from fastclust._centers import Centers, Rows
-from fastclust._inputs.space import Space
+from fastclust._base.types import Counts, Floats, Indices
+from fastclust._centers.steps import Centers, Rows
 from fastclust._native.run import Run
-from fastclust._types import Counts, Floats, Indices
+from fastclust._spaces.space import Space
 
 def nearest(run: Run, rows: Rows, centers: Centers, reports: bool) -> Indices: ...
 def fill_means(run: Run, rows: Rows, labels: Indices, means: Centers) -> Floats: ...

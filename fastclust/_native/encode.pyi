@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.types import Counts, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._native.run import Run
-from fastclust._types import Counts, Indices
 
 def factorize_few(
     run: Run, arrays: list[NDArray[Any]], n_rows: int

@@ -1,7 +1,7 @@
-from fastclust._cure import CureSettings
-from fastclust._inputs.space import Space
+from fastclust._base.types import Floats, Indices, Reals
+from fastclust._hierarchy.cure import CureSettings
 from fastclust._native.run import Run
-from fastclust._types import Floats, Indices, Reals
+from fastclust._spaces.space import Space
 
 METHODS: dict[str, int]
 

@@ -1,6 +1,6 @@
-from fastclust._inputs.space import Space
+from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._native.run import Run
-from fastclust._types import Counts, Flags, Floats, Indices
+from fastclust._spaces.space import Space
 
 METHODS: dict[str, int]
 

@@ -1,6 +1,6 @@
+from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._native.run import Run
-from fastclust._types import Counts, Flags, Floats, Indices
 
 JOIN_METHODS: dict[str, int]
 JITTER_STARTS: int

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from fastclust._types import Counts, Floats, Indices, Reals
+from fastclust._base.types import Counts, Floats, Indices, Reals
 
 class Run:
     advice: str

@@ -1,6 +1,6 @@
-from fastclust._inputs.space import Space
+from fastclust._base.types import Floats, Reals
 from fastclust._native.run import Run
-from fastclust._types import Floats, Reals
+from fastclust._spaces.space import Space
 
 EARTH_RADIUS: float
 

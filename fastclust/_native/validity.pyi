@@ -1,6 +1,6 @@
-from fastclust._inputs.space import Space
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._native.run import Run
-from fastclust._types import Counts, Floats, Indices
+from fastclust._spaces.space import Space
 
 def sum_pairs(
     run: Run, source: Space, rows: Indices, starts: Counts, squares: bool

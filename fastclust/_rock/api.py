@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from fastclust._inputs.parameters import (
+from fastclust._base.parameters import (
     check_flag,
     check_integer,
     check_n_clusters,
     check_random_state,
 )
+from fastclust._base.run import start_run
+from fastclust._base.types import Memory, Progress, RandomState
 from fastclust._rock.fit import Request, fit
 from fastclust._rock.hierarchy import Merging
 from fastclust._rock.nearness import Nearness, check_nearness
 from fastclust._rock.result import RockResult
-from fastclust._runtime import start_run
-from fastclust._types import Memory, Progress, RandomState
 
 ADVICE = "Set a smaller `sample_size`, raise theta or lower radius, or raise `memory`."
 

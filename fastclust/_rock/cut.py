@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fastclust._record import Record, expect, expect_array, record
-from fastclust._types import Counts, Floats, Indices
+from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.types import Counts, Floats, Indices
 
 _SMALLEST_LINKED = 3  # two rows have a link only through a third
 

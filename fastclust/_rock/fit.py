@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust._base.types import Counts, Indices
+from fastclust._base.warnings import warn
+from fastclust._describe.items import profile_clusters
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Sets
-from fastclust._inputs.space import Space
 from fastclust._native.run import Run, number_by_size
-from fastclust._profile import profile_clusters
 from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, seeds
 from fastclust._rock.nearness import Lists, Nearness
 from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, refine
@@ -20,8 +21,7 @@ from fastclust._rock.sampling import affordable_size, count_distinct, draw, requ
 from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
 from fastclust._rock.search import Search
 from fastclust._rock.voters import Voters
-from fastclust._types import Counts, Indices
-from fastclust._warnings import warn
+from fastclust._spaces.space import Space
 
 _SMALLEST_FALLBACK = 500
 _SHORT_ROW = 8  # items; a table's longer rows gain next to nothing from annealing

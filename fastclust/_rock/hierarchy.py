@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust._base.types import Counts, Indices
 from fastclust._native import rock as core
 from fastclust._native.run import Run, number_by_size
 from fastclust._rock.cut import Forest
 from fastclust._rock.nearness import Lists
-from fastclust._types import Counts, Indices
 
 
 @dataclass(frozen=True)

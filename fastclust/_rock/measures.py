@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from fastclust._graph import Graph
+from fastclust._base.graph import Graph
+from fastclust._base.run import start_run
+from fastclust._base.types import Memory, Progress
 from fastclust._inputs.labels import read_labels
 from fastclust._native.rock import count_links
 from fastclust._native.run import Run
 from fastclust._rock.hierarchy import criterion
 from fastclust._rock.nearness import Lists, Nearness, check_nearness
 from fastclust._rock.sampling import require_room
-from fastclust._runtime import start_run
-from fastclust._types import Memory, Progress
 
 
 def links(

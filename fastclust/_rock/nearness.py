@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from fastclust._inputs.parameters import check_choice, check_real
+from fastclust._base.parameters import check_choice, check_real
+from fastclust._base.record import Record, expect, record
+from fastclust._base.types import Counts, Indices
 from fastclust._inputs.sets import Sets, read_sets
-from fastclust._inputs.similarity import read_similarity
-from fastclust._inputs.space import METRICS, KeptRows, Space, read_space
 from fastclust._native.rock import set_graph
 from fastclust._native.run import Run
-from fastclust._neighbors import rows_within
-from fastclust._record import Record, expect, record
-from fastclust._types import Counts, Indices
+from fastclust._neighbors.graph import rows_within
+from fastclust._rock.similarity import read_similarity
+from fastclust._spaces.space import METRICS, KeptRows, Space, read_space
 
 Lists: TypeAlias = tuple[Counts, Indices]  # a graph's indptr and indices
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Encoding
 from fastclust._native import rock as core
 from fastclust._native.run import Run
-from fastclust._record import Record, expect, expect_array, record
-from fastclust._types import Counts, Floats, Indices
 
 MAX_PASSES = 300
 _DENSE = 0.15  # of a 0/1 matrix's cells: one-hot baskets fill far fewer, and yes/no answers more

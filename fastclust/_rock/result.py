@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._inputs.parameters import check_integer
+from fastclust._base.parameters import check_integer
+from fastclust._base.record import expect, expect_array, record
+from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Indices, Progress
+from fastclust._describe.items import Description
 from fastclust._native.run import number_by_size
-from fastclust._profile import Description
-from fastclust._record import expect, expect_array, record
-from fastclust._result import Clustering
 from fastclust._rock.cut import Forest
 from fastclust._rock.refinement import ItemModel
 from fastclust._rock.sampling import count_distinct
 from fastclust._rock.scan import ThetaScan
 from fastclust._rock.voters import Voters
-from fastclust._runtime import start_run
-from fastclust._types import Floats, Indices, Progress
 
 
 @record

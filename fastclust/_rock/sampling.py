@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust._inputs.parameters import MAX_ROWS
-from fastclust._inputs.space import Space
+from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.types import Indices
 from fastclust._native.run import Run
 from fastclust._rock.nearness import Nearness
-from fastclust._types import Indices
+from fastclust._spaces.space import Space
 
 _ALWAYS_CHEAP = 10_000  # rows: under a second even if all are neighbours
 _NEVER_CHEAP = 1_000_000

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastclust._inputs.space import Space
+from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.types import Counts, Floats
 from fastclust._native.run import Run
 from fastclust._native.space import distances
-from fastclust._record import Record, expect, expect_array, record
 from fastclust._rock.hierarchy import Merging, merge_and_cut, seeds
 from fastclust._rock.nearness import Nearness
 from fastclust._rock.refinement import fit_model, refine
 from fastclust._rock.sampling import draw
-from fastclust._types import Counts, Floats
+from fastclust._spaces.space import Space
 
 # The mean number of neighbours at each candidate, as a share of an even cluster.
 _NEIGHBOR_SHARES = (0.02, 0.04, 0.08, 0.15, 0.3, 0.55, 1.0)

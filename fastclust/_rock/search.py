@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastclust._base.types import Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Encoding
 from fastclust._native.rock import JITTER_STARTS
 from fastclust._native.run import Run
 from fastclust._rock.refinement import Estimate, Refined, fit_model, refine
-from fastclust._types import Floats, Indices
 
 # The temperature of each pass. At 1 a row's cluster is drawn by its chances, and at 0 is the best.
 _ANNEALING = np.linspace(1, 0.25, 60)

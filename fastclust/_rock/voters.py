@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastclust._inputs.space import KeptRows, Space
+from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.types import Floats, Indices
 from fastclust._native import rock as core
 from fastclust._native.run import Run
-from fastclust._record import Record, expect, expect_array, record
 from fastclust._rock.nearness import Nearness
-from fastclust._types import Floats, Indices
+from fastclust._spaces.space import KeptRows, Space
 
 _PAIRS_PER_CHUNK = 1 << 22
 

@@ -22,7 +22,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from fastclust._record import expect
+from fastclust._base.record import expect
 
 ARRAY_KINDS = "biufmM"
 _HEADER = "fastclust.npy"

@@ -8,31 +8,31 @@ from __future__ import annotations
 
 import importlib
 
-from fastclust._record import Record
+from fastclust._base.record import Record
 
 KINDS = {
     # What users save.
-    "birch": "_birch.BirchResult",
-    "cure": "_cure.CureResult",
-    "dbscan": "_dbscan.DBSCANResult",
-    "divisive": "_divisive.DivisiveResult",
-    "kmeans": "_kmeans.KMeansResult",
-    "kmedians": "_kmedians.KMediansResult",
-    "kmedoids": "_kmedoids.KMedoidsResult",
+    "birch": "_birch.result.BirchResult",
+    "cure": "_hierarchy.cure.CureResult",
+    "dbscan": "_density.dbscan.DBSCANResult",
+    "divisive": "_centers.divisive.DivisiveResult",
+    "kmeans": "_centers.kmeans.KMeansResult",
+    "kmedians": "_centers.kmedians.KMediansResult",
+    "kmedoids": "_centers.kmedoids.KMedoidsResult",
     "rock": "_rock.RockResult",
-    "evaluation": "_evaluate.Evaluation",
-    "comparison": "_evaluate.report.Comparison",
-    "k_scan": "_choose_k.KScan",
+    "evaluation": "_judging.report.Evaluation",
+    "comparison": "_judging.report.Comparison",
+    "k_scan": "_judging.k_scan.KScan",
     # Their parts.
     "basket_items": "_inputs.sets.baskets.BasketItems",
-    "centers": "_centers.Centers",
+    "centers": "_centers.steps.Centers",
     "contingency_table": "metrics._external.ContingencyTable",
-    "description": "_profile.Description",
+    "description": "_describe.items.Description",
     "encoding": "_inputs.sets.encoding.Encoding",
     "forest": "_rock.cut.Forest",
     "item_model": "_rock.refinement.ItemModel",
     "item_rows": "_inputs.item_rows.ItemRows",
-    "kept_rows": "_inputs.space.KeptRows",
+    "kept_rows": "_spaces.space.KeptRows",
     "layout": "_inputs.sets.columns.Layout",
     "matrix_items": "_inputs.sets.matrices.MatrixItems",
     "nearness": "_rock.nearness.Nearness",
@@ -40,7 +40,7 @@ KINDS = {
     "table_items": "_inputs.sets.tables.TableItems",
     "taxonomy": "_inputs.sets.taxonomy.Taxonomy",
     "theta_scan": "_rock.scan.ThetaScan",
-    "tree_snapshot": "_cftree.snapshot.TreeSnapshot",
+    "tree_snapshot": "_birch.snapshot.TreeSnapshot",
     "voters": "_rock.voters.Voters",
     "weighting": "_inputs.sets.weights.Weighting",
 }

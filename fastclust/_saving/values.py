@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fastclust
-from fastclust._record import Record, expect
+from fastclust._base.record import Record, expect
 from fastclust._saving.archive import ARRAY_KINDS
 from fastclust._saving.kinds import record_class, record_name
 

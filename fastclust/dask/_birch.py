@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._birch import BirchResult
+from fastclust._base.parameters import check_integer, check_n_clusters, check_real
+from fastclust._base.record import record
+from fastclust._base.run import start_run
+from fastclust._base.types import Progress
 from fastclust._birch.api import build_result, new_tree
 from fastclust._birch.entries import Method, Plan, cluster_entries, condense
 from fastclust._birch.refine import Fit, moved_centers, outlier_reach, pulling_reach
-from fastclust._cftree import CFTree
-from fastclust._inputs.parameters import check_integer, check_n_clusters, check_real
+from fastclust._birch.result import BirchResult
+from fastclust._birch.tree import CFTree
 from fastclust._native.run import Run
-from fastclust._record import record
-from fastclust._runtime import start_run
-from fastclust._types import Progress
 from fastclust.dask._partitions import PointPartitions
 from fastclust.dask._passes import means, order_by_size, tally
 from fastclust.dask._result import OnDask

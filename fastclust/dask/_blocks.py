@@ -14,7 +14,7 @@ import dask.base
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
-from fastclust._runtime import start_run
+from fastclust._base.run import start_run
 
 _FAN_IN = 8
 

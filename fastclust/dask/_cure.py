@@ -7,15 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._cure import CureResult, check_settings, explain_shortfall, fit_sample, renumber
-from fastclust._inputs.parameters import MAX_ROWS, check_random_state
+from fastclust._base.parameters import MAX_ROWS, check_random_state
+from fastclust._base.record import record
+from fastclust._base.run import start_run
+from fastclust._base.types import Progress, RandomState
+from fastclust._base.warnings import warn
+from fastclust._centers.kmeans import seed_of
+from fastclust._hierarchy.cure import (
+    CureResult,
+    check_settings,
+    explain_shortfall,
+    fit_sample,
+    renumber,
+)
 from fastclust._inputs.points import read_points
-from fastclust._kmeans import seed_of
-from fastclust._record import record
 from fastclust._rock.sampling import draw
-from fastclust._runtime import start_run
-from fastclust._types import Progress, RandomState
-from fastclust._warnings import warn
 from fastclust.dask._partitions import PointPartitions, refuse_gathering
 from fastclust.dask._passes import order_by_size, tally
 from fastclust.dask._result import OnDask

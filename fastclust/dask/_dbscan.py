@@ -10,14 +10,14 @@ from typing import Any
 import dask.base
 import numpy as np
 
-from fastclust._inputs.parameters import MAX_ROWS, check_integer, check_memory, check_real
-from fastclust._inputs.space import METRICS as ALL_METRICS
-from fastclust._inputs.space import Space, read_space
+from fastclust._base.parameters import MAX_ROWS, check_integer, check_memory, check_real
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Indices, Memory, Progress
+from fastclust._base.warnings import warn
 from fastclust._native.run import format_bytes
 from fastclust._rock.sampling import draw
-from fastclust._runtime import start_run
-from fastclust._types import Counts, Indices, Memory, Progress
-from fastclust._warnings import warn
+from fastclust._spaces.space import METRICS as ALL_METRICS
+from fastclust._spaces.space import Space, read_space
 from fastclust.dask import _region_steps as steps
 from fastclust.dask._blocks import Blocks
 from fastclust.dask._dbscan_result import DaskDBSCANResult

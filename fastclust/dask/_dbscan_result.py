@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._dbscan import DBSCANResult
-from fastclust._inputs.parameters import MAX_ROWS, check_flag, check_threads
-from fastclust._inputs.space import KeptRows
-from fastclust._record import record
-from fastclust._runtime import start_run
-from fastclust._types import Memory, Progress
+from fastclust._base.parameters import MAX_ROWS, check_flag, check_threads
+from fastclust._base.record import record
+from fastclust._base.run import start_run
+from fastclust._base.types import Memory, Progress
+from fastclust._density.dbscan import DBSCANResult
+from fastclust._spaces.space import KeptRows
 from fastclust.dask import _region_steps as steps
 from fastclust.dask._blocks import Blocks
 from fastclust.dask._partitions import Partitions, is_partitioned

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastclust._base.types import Counts, Floats, Indices
+from fastclust._describe.items import Description
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Encoding
 from fastclust._native.rock import count_items
 from fastclust._native.run import Run
-from fastclust._profile import Description
 from fastclust._rock.refinement import ItemModel, model_from_counts
-from fastclust._types import Counts, Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)

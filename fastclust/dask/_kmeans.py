@@ -7,8 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclust._base.parameters import (
+    check_integer,
+    check_n_clusters,
+    check_random_state,
+    check_real,
+)
+from fastclust._base.record import record
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Floats, Indices, Progress, RandomState
 from fastclust._birch.refine import moved_centers
-from fastclust._centers import (
+from fastclust._centers.kmeans import KMeansResult, seed_of, warn_if_fewer
+from fastclust._centers.lloyd import check_n_init, read_init
+from fastclust._centers.steps import (
     Centers,
     Rows,
     cluster_errors,
@@ -17,19 +28,8 @@ from fastclust._centers import (
     nearest_centers,
     row_errors,
 )
-from fastclust._inputs.parameters import (
-    check_integer,
-    check_n_clusters,
-    check_random_state,
-    check_real,
-)
 from fastclust._inputs.points import Points
-from fastclust._kmeans import KMeansResult, seed_of, warn_if_fewer
-from fastclust._lloyd import check_n_init, read_init
 from fastclust._native.run import Run
-from fastclust._record import record
-from fastclust._runtime import start_run
-from fastclust._types import Counts, Floats, Indices, Progress, RandomState
 from fastclust.dask._partitions import PointPartitions
 from fastclust.dask._passes import fold_means, means, order_by_size, tally
 from fastclust.dask._result import OnDask

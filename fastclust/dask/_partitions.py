@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from dask.utils import key_split
 
-from fastclust._centers import Rows
-from fastclust._inputs.parameters import check_threads
+from fastclust._base.parameters import check_threads
+from fastclust._base.types import Counts, Indices, Reals
+from fastclust._centers.steps import Rows
 from fastclust._inputs.points import is_sparse, read_new_points, read_points, read_weights
 from fastclust._native.run import Run
-from fastclust._types import Counts, Indices, Reals
 from fastclust.dask._blocks import Blocks
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._birch.refine import chunk_means, label_rows
-from fastclust._centers import Centers, Rows, cluster_errors, merge_means
+from fastclust._centers.steps import Centers, Rows, cluster_errors, merge_means
 from fastclust._native.run import Run
-from fastclust._types import Counts, Floats, Indices
 from fastclust.dask._blocks import Blocks
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastclust._base.types import Counts
 from fastclust._inputs.points import is_sparse
 from fastclust._inputs.sets import Encoding, Sets, read_sets
 from fastclust._inputs.sets.baskets import BasketItems
@@ -33,7 +34,6 @@ from fastclust._inputs.sets.values import (
 )
 from fastclust._inputs.sets.weights import Weighting
 from fastclust._native.run import Run
-from fastclust._types import Counts
 from fastclust.dask._partitions import Partitions
 
 _LEAST_SPAN = 0.99  # of all rows, for a sample of distinct integers to be that of a row counter

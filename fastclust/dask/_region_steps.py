@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.types import Counts, Flags, Indices
 from fastclust._inputs.points import read_weights
-from fastclust._inputs.space import KeptRows, Space
 from fastclust._native import neighbors as native
 from fastclust._native.run import Run
-from fastclust._types import Counts, Flags, Indices
+from fastclust._spaces.space import KeptRows, Space
 from fastclust.dask._regions import Box, Regions
 from fastclust.dask._shuffle import Parcels
 

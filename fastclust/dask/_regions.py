@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust._inputs.space import Space
+from fastclust._base.types import Counts, Flags, Floats
 from fastclust._native.space import EARTH_RADIUS
-from fastclust._types import Counts, Flags, Floats
+from fastclust._spaces.space import Space
 
 METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine", "geographic")
 

@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fastclust._birch import BirchResult
-from fastclust._cftree import CFTree
-from fastclust._inputs.parameters import check_flag
+from fastclust._base.parameters import check_flag
+from fastclust._base.record import record
+from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
+from fastclust._base.types import Indices, Memory, Progress
+from fastclust._birch.result import BirchResult
+from fastclust._birch.tree import CFTree
 from fastclust._native.run import Run
-from fastclust._record import record
-from fastclust._result import Clustering
-from fastclust._runtime import start_run
-from fastclust._types import Indices, Memory, Progress
 from fastclust.dask._partitions import Partitions, is_partitioned
 
 

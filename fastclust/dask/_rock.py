@@ -9,11 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastclust._inputs.parameters import check_n_clusters, check_random_state
+from fastclust._base.parameters import check_n_clusters, check_random_state
+from fastclust._base.record import record
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Indices, Memory, Progress, RandomState
 from fastclust._inputs.sets import Encoding, Sets
-from fastclust._inputs.space import Space, read_space
 from fastclust._native.run import Run
-from fastclust._record import record
 from fastclust._rock import RockResult
 from fastclust._rock.api import ADVICE, check_merging, check_refine, check_sample_size
 from fastclust._rock.fit import (
@@ -29,8 +30,7 @@ from fastclust._rock.nearness import check_nearness
 from fastclust._rock.refinement import MAX_PASSES, ItemModel
 from fastclust._rock.sampling import draw
 from fastclust._rock.voters import Voters
-from fastclust._runtime import start_run
-from fastclust._types import Counts, Indices, Memory, Progress, RandomState
+from fastclust._spaces.space import Space, read_space
 from fastclust.dask._item_counts import ItemCounts
 from fastclust.dask._partitions import Partitions, PointPartitions, refuse_gathering
 from fastclust.dask._passes import order_by_size

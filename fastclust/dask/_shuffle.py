@@ -14,8 +14,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from fastclust._base.types import Counts
 from fastclust._native.run import Run
-from fastclust._types import Counts
 from fastclust.dask._blocks import Blocks
 
 

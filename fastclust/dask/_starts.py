@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastclust._centers import Centers, Rows, nearest_centers
-from fastclust._lloyd import best_of_starts, count_starts
+from fastclust._base.types import Floats, Reals
+from fastclust._centers.lloyd import best_of_starts, count_starts
+from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._native.centers import choose_seeds
 from fastclust._native.run import Run
-from fastclust._types import Floats, Reals
 from fastclust.dask._blocks import Blocks
 
 _SEEDS_PER_CLUSTER = 4

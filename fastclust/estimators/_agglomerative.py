@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.metrics import pairwise_distances
 from sklearn.utils.validation import check_memory
 
-from fastclust._cut import cut
-from fastclust._inputs.parameters import check_choice, check_flag, check_n_clusters, check_real
+from fastclust._base.parameters import check_choice, check_flag, check_n_clusters, check_real
+from fastclust._base.types import Counts, Floats
+from fastclust._hierarchy.cut import cut
+from fastclust._hierarchy.linkage import linkage
 from fastclust._inputs.points import Points
-from fastclust._linkage import linkage
-from fastclust._types import Counts, Floats
 from fastclust.estimators._base import Clusterer
 from fastclust.estimators._metrics import as_measured, native_metric
 from fastclust.estimators._reading import require_room

@@ -16,12 +16,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Indices, Reals
+from fastclust._base.warnings import ClusteringWarning
 from fastclust._inputs.points import Points, is_frame, is_sparse
-from fastclust._inputs.space import read_space
 from fastclust._native.space import distances
-from fastclust._runtime import start_run
-from fastclust._types import Floats, Indices, Reals
-from fastclust._warnings import ClusteringWarning
+from fastclust._spaces.space import read_space
 from fastclust.estimators._reading import is_table, read_numbers, read_table
 
 

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from fastclust._base.parameters import check_flag, check_integer, check_real
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Reals
 from fastclust._birch.entries import link_entries
-from fastclust._centers import Rows, nearest_centers
-from fastclust._cftree import CFTree
-from fastclust._cftree.options import LARGEST_NODE
-from fastclust._inputs.parameters import check_flag, check_integer, check_real
+from fastclust._birch.options import LARGEST_NODE
+from fastclust._birch.tree import CFTree
+from fastclust._centers.steps import Rows, nearest_centers
 from fastclust._inputs.points import Points
-from fastclust._runtime import start_run
-from fastclust._types import Counts, Reals
 from fastclust.estimators._agglomerative import cut_as_sklearn
 from fastclust.estimators._base import Clusterer, DistanceTransformer, distances_to, warn_of_too_few
 from fastclust.estimators._birch_nodes import Node, build_nodes

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastclust._cftree import CFTree
-from fastclust._types import Floats
+from fastclust._base.types import Floats
+from fastclust._birch.tree import CFTree
 
 
 @dataclass(eq=False)

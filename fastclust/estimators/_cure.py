@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from fastclust._cure import cure
-from fastclust._types import RandomState
+from fastclust._base.types import RandomState
+from fastclust._hierarchy.cure import cure
 from fastclust.estimators._base import ResultClusterer
 
 

@@ -9,18 +9,25 @@ import numpy as np
 from sklearn.utils import check_random_state as legacy_generator
 from sklearn.utils.validation import check_is_fitted
 
-from fastclust._centers import Centers, Rows, cluster_errors, nearest_centers
-from fastclust._inputs.parameters import (
+from fastclust._base.parameters import (
     check_choice,
     check_flag,
     check_integer,
     check_random_state,
     check_real,
 )
+from fastclust._base.run import start_run
+from fastclust._base.types import Indices, Reals
+from fastclust._centers.lloyd import (
+    Fit,
+    best_of_starts,
+    check_n_init,
+    lloyd,
+    mean_variance,
+    read_init,
+)
+from fastclust._centers.steps import Centers, Rows, cluster_errors, nearest_centers
 from fastclust._inputs.points import Points, read_new_points, read_points
-from fastclust._lloyd import Fit, best_of_starts, check_n_init, lloyd, mean_variance, read_init
-from fastclust._runtime import start_run
-from fastclust._types import Indices, Reals
 from fastclust.estimators._base import Clusterer, DistanceTransformer, distances_to, warn_of_too_few
 from fastclust.estimators._reading import read_sample_weight
 

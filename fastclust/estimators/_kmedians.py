@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from fastclust._kmedians import kmedians
-from fastclust._types import RandomState, Reals
+from fastclust._base.types import RandomState, Reals
+from fastclust._centers.kmedians import kmedians
 from fastclust.estimators._base import DistanceTransformer, ResultClusterer, distances_to
 from fastclust.estimators._kmeans import cost_of
 from fastclust.estimators._reading import read_sample_weight

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Memory, RandomState, Reals
+from fastclust._centers.kmedoids import kmedoids
 from fastclust._inputs.points import Points
-from fastclust._inputs.space import read_space
-from fastclust._kmedoids import kmedoids
 from fastclust._native.space import distances
-from fastclust._runtime import start_run
-from fastclust._types import Floats, Memory, RandomState, Reals
+from fastclust._spaces.space import read_space
 from fastclust.estimators._base import DistanceTransformer, MetricClusterer
 from fastclust.estimators._reading import read_sample_weight
 

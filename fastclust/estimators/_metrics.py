@@ -10,7 +10,7 @@ from scipy import sparse
 
 from fastclust._inputs.points import Points
 from fastclust._inputs.sets import Sets
-from fastclust._inputs.space import METRICS
+from fastclust._spaces.space import METRICS
 
 _SYNONYMS = {
     "l1": "manhattan",

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array, get_tags
 
-from fastclust._inputs.parameters import check_memory
+from fastclust._base.parameters import check_memory
+from fastclust._base.types import Floats
 from fastclust._inputs.points import Points, is_frame, is_sparse, read_points, read_weights
 from fastclust._inputs.precomputed import rounding_slack
 from fastclust._inputs.sets.columns import is_series
 from fastclust._native.run import format_bytes
-from fastclust._types import Floats
 
 
 def read_numbers(X: Any, estimator: Any, min_rows: int = 1) -> Points:

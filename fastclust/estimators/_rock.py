@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Self
 
+from fastclust._base.types import Memory, RandomState
 from fastclust._rock import rock
-from fastclust._types import Memory, RandomState
 from fastclust.estimators._base import MetricClusterer
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._centers import Centers, Rows, cluster_errors, cluster_means, row_errors
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Reals
+from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, row_errors
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.points import read_points, read_weights
 from fastclust._native.run import Run
-from fastclust._runtime import start_run
-from fastclust._types import Floats, Reals
 from fastclust.metrics._reading import Noise, read_clusters
 
 _CELLS_PER_BLOCK = 1 << 18

@@ -7,13 +7,13 @@ from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 
-from fastclust._centers import Rows
-from fastclust._inputs.parameters import check_choice, check_flag
-from fastclust._inputs.space import Space
+from fastclust._base.parameters import check_choice, check_flag
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Floats, Indices, Progress
+from fastclust._centers.steps import Rows
 from fastclust._native.run import Run
 from fastclust._native.space import distances
-from fastclust._runtime import start_run
-from fastclust._types import Counts, Floats, Indices, Progress
+from fastclust._spaces.space import Space
 from fastclust.metrics._centroids import measure_scatter
 from fastclust.metrics._pairs import PairSums, measure_pairs
 from fastclust.metrics._reading import Noise, read_clusters, read_judged_space

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Memory, Progress
 from fastclust._inputs.merges import read_linkage
 from fastclust._native import validity as native
-from fastclust._runtime import start_run
-from fastclust._types import Floats, Memory, Progress
 from fastclust.metrics._reading import read_judged_space
 
 

@@ -9,12 +9,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastclust._base.parameters import check_choice
+from fastclust._base.record import expect_array, record
+from fastclust._base.run import start_run
+from fastclust._base.tables import Report, Table
+from fastclust._base.types import Counts, Floats, Memory
 from fastclust._inputs.labels import Groups, read_classes, read_labels
-from fastclust._inputs.parameters import check_choice
-from fastclust._record import expect_array, record
-from fastclust._runtime import start_run
-from fastclust._tables import Report, Table
-from fastclust._types import Counts, Floats, Memory
 
 NoiseRule: TypeAlias = Literal["miss", "omit", "cluster"]
 

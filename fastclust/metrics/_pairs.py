@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._blocks import row_blocks
+from fastclust._base.blocks import row_blocks
+from fastclust._base.parameters import check_integer, check_random_state
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Progress, RandomState
 from fastclust._inputs.labels import Groups
-from fastclust._inputs.parameters import check_integer, check_random_state
-from fastclust._inputs.space import Space
 from fastclust._native.run import Run
 from fastclust._native.validity import sum_pairs
-from fastclust._runtime import start_run
-from fastclust._types import Floats, Progress, RandomState
+from fastclust._spaces.space import Space
 from fastclust.metrics._reading import Noise, read_clusters, read_judged_space
 
 _LEAST_SAMPLED = 30  # rows of each cluster, where the sample has room

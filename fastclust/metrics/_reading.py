@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
+from fastclust._base.parameters import check_choice
+from fastclust._base.result import Clustering
 from fastclust._inputs.labels import Groups, read_labels
-from fastclust._inputs.parameters import check_choice
 from fastclust._inputs.sets import Sets
-from fastclust._inputs.space import Space, read_space
-from fastclust._result import Clustering
+from fastclust._spaces.space import Space, read_space
 
 Noise: TypeAlias = Literal["omit", "singletons"]
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._blocks import row_blocks, take_rows
-from fastclust._inputs.parameters import check_choice, check_random_state
+from fastclust._base.blocks import row_blocks, take_rows
+from fastclust._base.parameters import check_choice, check_random_state
+from fastclust._base.run import start_run
+from fastclust._base.types import Indices, RandomState, Reals
 from fastclust._inputs.points import Points, read_points
 from fastclust._inputs.sets import Sets, read_sets
 from fastclust._inputs.sets.items import Coded
 from fastclust._native.encode import group_by_row, rows_of_baskets
 from fastclust._native.run import Run
-from fastclust._runtime import start_run
-from fastclust._types import Indices, RandomState, Reals
 
 _DENSE_SHARE = 1 / 16
 

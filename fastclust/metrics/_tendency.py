@@ -10,16 +10,16 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from fastclust._base.parameters import check_flag, check_integer, check_real
+from fastclust._base.record import Record, record
+from fastclust._base.run import start_run
+from fastclust._base.tables import format_cell
+from fastclust._base.types import Floats, Progress, RandomState
+from fastclust._base.warnings import ClusteringWarning
 from fastclust._inputs.labels import read_labels
-from fastclust._inputs.parameters import check_flag, check_integer, check_real
 from fastclust._inputs.sets import Sets
-from fastclust._inputs.space import read_space
 from fastclust._native.validity import probe_distances
-from fastclust._record import Record, record
-from fastclust._runtime import start_run
-from fastclust._tables import format_cell
-from fastclust._types import Floats, Progress, RandomState
-from fastclust._warnings import ClusteringWarning
+from fastclust._spaces.space import read_space
 from fastclust.metrics._centroids import calinski_harabasz, davies_bouldin, sae, ssb, sse
 from fastclust.metrics._cohesion import cohesion, separation, validity
 from fastclust.metrics._cophenetic import cophenetic_correlation

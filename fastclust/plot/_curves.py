@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 import fastclust as fc
-from fastclust._neighbors import k_distance_curve
-from fastclust._types import Progress, RandomState
+from fastclust._base.types import Progress, RandomState
+from fastclust._neighbors.graph import k_distance_curve
 from fastclust.plot._style import (
     BLUE,
     INK,

@@ -12,10 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 import fastclust as fc
+from fastclust._base.parameters import check_integer
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.merges import check_merges, read_linkage
-from fastclust._inputs.parameters import check_integer
-from fastclust._types import Counts, Floats, Indices
 from fastclust.plot._style import AS_TYPED, INK, NOISE, color_of, open_axes, remark, short
 
 

@@ -11,12 +11,12 @@ from matplotlib.collections import PolyCollection
 from matplotlib.ticker import PercentFormatter
 
 import fastclust as fc
+from fastclust._base.parameters import check_integer, check_random_state
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Progress, RandomState
+from fastclust._describe.items import ITEMS_KEPT, Description
 from fastclust._inputs.labels import Groups, read_labels
-from fastclust._inputs.parameters import check_integer, check_random_state
 from fastclust._native.space import distances
-from fastclust._profile import ITEMS_KEPT, Description
-from fastclust._runtime import start_run
-from fastclust._types import Counts, Progress, RandomState
 from fastclust.metrics._pairs import check_sample_size, measure_pairs, sample_groups
 from fastclust.metrics._reading import read_clusters, read_judged_space
 from fastclust.plot._style import (

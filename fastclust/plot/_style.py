@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.transforms import ScaledTranslation
 
-from fastclust._tables import format_cell
-from fastclust._types import Floats
+from fastclust._base.tables import format_cell
+from fastclust._base.types import Floats
 
 NOISE, INK, BLUE, ORANGE = "#b4b4b4", "#333333", "#1f77b4", "#d95f02"
 # Twenty paired hues, the dark ones first, without the greys that stand for noise.

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastclust._blocks import as_contiguous, row_blocks, take_rows
+from fastclust._base.blocks import as_contiguous, row_blocks, take_rows
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (5, 2), (400_000, 3), (3, 600_000)])

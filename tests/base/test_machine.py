@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from fastclust import _machine
+from fastclust._base import machine as _machine
 from tests.interpreter import run_python
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's limits")
@@ -82,9 +82,10 @@ def test_address_space_limit(machine, monkeypatch):
 
 LIMITS = """
 import {}
-fastclust._machine.usable_processors = fastclust._threadpoolctl.usable_processors = lambda: 8
+base = fastclust._base
+base.machine.usable_processors = base.threadpoolctl.usable_processors = lambda: 8
 def show(n_threads=None):
-    from fastclust._runtime import start_run
+    from fastclust._base.run import start_run
     with start_run(n_threads) as run:
         print(run.n_threads)
 with threadpoolctl.threadpool_limits(3):
@@ -95,7 +96,7 @@ with threadpoolctl.threadpool_limits(3):
         show()
     show(5)
 show()
-fastclust._machine.usable_processors = lambda: 12
+fastclust._base.machine.usable_processors = lambda: 12
 show()
 """
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastclust._inputs import parameters as p
+from fastclust._base import parameters as p
 
 
 def test_numpy_scalars_become_plain_values():

@@ -5,8 +5,8 @@ import pickle
 import numpy as np
 import pytest
 
-from fastclust._record import expect_array, record
-from fastclust._result import Clustering
+from fastclust._base.record import expect_array, record
+from fastclust._base.result import Clustering
 
 
 @record

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import fastclust as fc
+from fastclust._base.run import start_run
+from fastclust._base.warnings import warn
 from fastclust._native.run import number_by_size
-from fastclust._runtime import start_run
-from fastclust._warnings import warn
 from tests.interpreter import run_python
 
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclust as fc
-from fastclust._birch import birch_scan
+from fastclust._birch.api import birch_scan
 from tests.birch.cftree_checks import assert_same_tree, assert_valid, blobs
 from tests.helpers import assert_same_partition, col
 from tests.reference.birch import radius, weighted_average_diameter

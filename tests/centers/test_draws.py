@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastclust import _blocks
-from fastclust._draws import draw_distinct, draw_repeated
+from fastclust._base import blocks
+from fastclust._base.draws import draw_distinct, draw_repeated
 
 WEIGHTS = np.array([1, 0, 2, 0, 0, 0, 3, 4.0])
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(_blocks, "_CELLS_PER_BLOCK", 2)
+    monkeypatch.setattr(blocks, "_CELLS_PER_BLOCK", 2)
 
 
 def test_distinct_rows_are_drawn_in_turn_by_weight():

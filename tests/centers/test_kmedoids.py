@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastclust as fc
-from fastclust._inputs.space import read_space
+from fastclust._base.run import start_run
 from fastclust._native.centers import swap_medoids
-from fastclust._runtime import start_run
+from fastclust._spaces.space import read_space
 from tests.helpers import assert_same_partition, col
 from tests.reference.centers import best_swap, eager_pam
 from tests.reference.distances import distances

@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclust as fc
-from fastclust._centers import Rows
+from fastclust._base.run import start_run
+from fastclust._centers.steps import Rows
 from fastclust._native.centers import choose_seeds
-from fastclust._runtime import start_run
 from tests.helpers import col
 from tests.reference.centers import errors_to, lloyd
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastclust._centers import (
+from fastclust._base.run import start_run
+from fastclust._centers.steps import (
     Centers,
     Rows,
     cluster_errors,
@@ -11,7 +12,6 @@ from fastclust._centers import (
     nearest_centers,
     row_errors,
 )
-from fastclust._runtime import start_run
 from tests.reference.centers import errors_to
 
 

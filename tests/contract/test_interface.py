@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fastclust as fc
-from fastclust._record import Record
+from fastclust._base.record import Record
 from tests.contract.calls import CALLS, PUBLIC, assert_same, each, fits, result_of, with_predict
 
 

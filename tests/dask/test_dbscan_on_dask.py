@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import fastclust as fc
-from fastclust._inputs.space import read_space
+from fastclust._spaces.space import read_space
 from fastclust.dask._dbscan import _connect
 from fastclust.dask._regions import Regions
 from tests.dask.inputs import as_array, as_frame, spiral

@@ -8,9 +8,9 @@ import pytest
 import scipy.sparse
 
 import fastclust as fc
-from fastclust._profile import profile_clusters
+from fastclust._base.run import start_run
+from fastclust._describe.items import profile_clusters
 from fastclust._rock.refinement import fit_model
-from fastclust._runtime import start_run
 from tests.dask.inputs import as_array, as_frame, table
 from tests.helpers import assert_same_partition
 

@@ -4,9 +4,9 @@ from scipy import sparse
 from scipy.spatial.distance import squareform
 
 import fastclust as fc
-from fastclust._inputs.space import read_space
+from fastclust._base.run import start_run
 from fastclust._native import neighbors as native
-from fastclust._runtime import start_run
+from fastclust._spaces.space import read_space
 from tests.helpers import assert_same_partition
 from tests.neighbors.cases import (
     METHODS,

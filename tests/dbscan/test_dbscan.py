@@ -7,10 +7,10 @@ import pytest
 from sklearn.cluster import DBSCAN
 
 import fastclust as fc
-from fastclust._inputs.space import read_space
+from fastclust._base.run import start_run
 from fastclust._native import neighbors as native
 from fastclust._native.run import fail_allocation, live_blocks
-from fastclust._runtime import start_run
+from fastclust._spaces.space import read_space
 from tests.helpers import assert_same_partition, col
 from tests.neighbors.cases import METHODS, baskets
 

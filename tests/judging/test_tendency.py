@@ -6,9 +6,9 @@ import pytest
 
 import fastclust as fc
 from fastclust import metrics
-from fastclust._inputs.space import read_space
+from fastclust._base.run import start_run
 from fastclust._native.validity import probe_distances
-from fastclust._runtime import start_run
+from fastclust._spaces.space import read_space
 from fastclust.metrics._structureless import shuffle_sets
 from tests.reference.distances import POINT_METRICS, distances
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from fastclust._inputs.space import Space, read_space
+from fastclust._spaces.space import Space, read_space
 from tests.reference.distances import POINT_METRICS, coordinates, distances
 
 METRICS = [*POINT_METRICS, ("haversine", None), ("geographic", None)]

@@ -4,10 +4,10 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 import fastclust as fc
-from fastclust._inputs.space import read_space
+from fastclust._base.run import start_run
 from fastclust._native import neighbors as native
-from fastclust._neighbors import rows_within
-from fastclust._runtime import start_run
+from fastclust._neighbors.graph import rows_within
+from fastclust._spaces.space import read_space
 from tests.helpers import col
 from tests.neighbors.cases import (
     METHODS,

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from fastclust._base.run import start_run
 from fastclust._inputs.item_rows import ItemRows
-from fastclust._inputs.space import Space
 from fastclust._native.space import distances
-from fastclust._runtime import start_run
+from fastclust._spaces.space import Space
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
-from fastclust._inputs.space import read_space
+from fastclust._base.run import start_run
 from fastclust._native import space as native
-from fastclust._runtime import start_run
+from fastclust._spaces.space import read_space
 from tests.reference.distances import EARTH_RADIUS, POINT_METRICS, distances
 
 

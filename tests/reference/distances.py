@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastclust._inputs.space import read_space
+from fastclust._spaces.space import read_space
 
 EARTH_RADIUS = 6371008.8
 POINT_METRICS = [

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import fastclust as fc
+from fastclust._base.run import start_run
 from fastclust._native.rock import merge
 from fastclust._rock.cut import Forest
-from fastclust._runtime import start_run
 from tests.reference import rock as reference
 from tests.rock.inputs import random_graph, to_lists
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from fastclust._base.run import start_run
 from fastclust._native import rock as core
-from fastclust._runtime import start_run
 from tests.reference import rock as reference
 from tests.rock.inputs import random_graph, to_lists
 

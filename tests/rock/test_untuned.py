@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
+from fastclust._base.run import start_run
 from fastclust._rock.refinement import fit_model
-from fastclust._runtime import start_run
 from tests.rock.inputs import random_sets
 
 

@@ -79,7 +79,7 @@ def test_a_newer_format_asks_for_an_upgrade(path):
     ("content", "message"),
     [
         ({"record": "os.system", "fields": {}}, "doesn't know"),
-        ({"record": "fastclust._kmeans.KMeansResult", "fields": {}}, "doesn't know"),
+        ({"record": "fastclust._centers.kmeans.KMeansResult", "fields": {}}, "doesn't know"),
         ({"record": "kmeans", "fields": {}}, "invalid fields of kmeans"),
         ({"tree": 3}, "invalid"),
         ({"dict": []}, "neither a result nor a tree"),

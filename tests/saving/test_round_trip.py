@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import fastclust as fc
-from fastclust._record import Record
+from fastclust._base.record import Record
 from fastclust._saving.kinds import KINDS, record_class
 from tests.saving.models import MODELS, NEW, X, answers, mixed, named, points, tree
 from tests.state import state

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import fastclust as fc
+from fastclust._base.run import start_run
+from fastclust._describe.items import profile_clusters
 from fastclust._inputs.sets import read_sets
-from fastclust._profile import profile_clusters
-from fastclust._runtime import start_run
 from tests.reference.sets import item_scores, likeness, numbered
 
 ORDERS = {"a": {"tea", "milk"}, "b": {"tea", "jam"}, "c": {"oil", "milk"}, "d": {"milk"}}

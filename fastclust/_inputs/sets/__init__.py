@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.record import record
+from fastclust._base.run import start_run
 from fastclust._inputs.points import is_frame, is_sparse
 from fastclust._inputs.sets.baskets import learn_baskets, list_rows, open_baskets, open_pairs
 from fastclust._inputs.sets.column_roles import warn_of_long_format
@@ -28,8 +30,6 @@ from fastclust._inputs.sets.tables import (
     read_usable_columns,
 )
 from fastclust._native.run import Run
-from fastclust._record import record
-from fastclust._runtime import start_run
 
 __all__ = ["Encoding", "Sets", "read_sets"]
 

@@ -10,7 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._inputs.parameters import MAX_ROWS
+from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.record import record
+from fastclust._base.types import Counts, Indices
 from fastclust._inputs.points import check_shape, is_frame, is_sparse
 from fastclust._inputs.sets.columns import (
     Column,
@@ -36,8 +38,6 @@ from fastclust._inputs.sets.values import (
 )
 from fastclust._native import encode
 from fastclust._native.run import Run
-from fastclust._record import record
-from fastclust._types import Counts, Indices
 
 
 @dataclass(frozen=True, eq=False)

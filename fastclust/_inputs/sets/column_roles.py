@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.warnings import warn
 from fastclust._inputs.sets.columns import Column, Table, listed
 from fastclust._inputs.sets.values import (
     Values,
@@ -17,7 +18,6 @@ from fastclust._inputs.sets.values import (
     parse_dates,
     parse_numbers,
 )
-from fastclust._warnings import warn
 
 FEW_VALUES = 10  # any this many are categories
 FEW_WHOLE_NUMBERS = 20

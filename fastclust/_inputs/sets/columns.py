@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.record import Record, expect, record
+from fastclust._base.types import Counts, Flags, Indices
 from fastclust._inputs.points import check_shape, is_frame, is_sparse
 from fastclust._inputs.sets.values import Values, objects, sort_distinct, tidy_values
 from fastclust._native import encode
 from fastclust._native.run import Run
-from fastclust._record import Record, expect, record
-from fastclust._types import Counts, Flags, Indices
 
 FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
 

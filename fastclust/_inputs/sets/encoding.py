@@ -7,6 +7,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from fastclust._base.record import Record, expect, record
+from fastclust._base.run import start_run
+from fastclust._base.types import Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.sets.matrices import MatrixItems
@@ -14,9 +17,6 @@ from fastclust._inputs.sets.series import SeriesItems
 from fastclust._inputs.sets.taxonomy import Taxonomy
 from fastclust._inputs.sets.weights import Weighting
 from fastclust._native.run import Run
-from fastclust._record import Record, expect, record
-from fastclust._runtime import start_run
-from fastclust._types import Indices
 
 # The other kinds of `Sets` that each kind of items can read.
 _READS = {"table": ("table",), "presence": ("table", "baskets"), "baskets": ("baskets", "presence")}

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.types import Counts
 from fastclust._inputs.sets.columns import Cells, Table, running_places
 from fastclust._inputs.sets.values import objects
-from fastclust._types import Counts
 
 
 def frame_table(data: Any, name: str) -> Table:

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 from numpy.typing import NDArray
 
+from fastclust._base.record import Record, record
+from fastclust._base.types import Counts, Indices
 from fastclust._inputs.sets.values import show
 from fastclust._native.run import Run
-from fastclust._record import Record, record
-from fastclust._types import Counts, Indices
 
 
 class Coded(NamedTuple):

@@ -9,7 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._inputs.parameters import MAX_ROWS
+from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.record import expect, expect_array, record
+from fastclust._base.types import Counts, Indices
 from fastclust._inputs.points import check_shape, is_sparse
 from fastclust._inputs.sets import column_roles as roles
 from fastclust._inputs.sets.baskets import Baskets, open_baskets
@@ -18,8 +20,6 @@ from fastclust._inputs.sets.items import Coded, Items, Learned, counted
 from fastclust._inputs.sets.values import Vocabulary, as_number, family, objects
 from fastclust._native.encode import rows_of_baskets
 from fastclust._native.run import Run
-from fastclust._record import expect, expect_array, record
-from fastclust._types import Counts, Indices
 
 _CELLS_PER_CHUNK = 1 << 20
 _NARROW = 1 << 20  # columns; beyond both this and the cells, only filled columns get a number

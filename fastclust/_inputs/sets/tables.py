@@ -11,7 +11,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._inputs.parameters import check_integer
+from fastclust._base.parameters import check_integer
+from fastclust._base.record import expect, record
+from fastclust._base.types import Indices
 from fastclust._inputs.sets import column_roles as roles
 from fastclust._inputs.sets.columns import (
     Cells,
@@ -39,8 +41,6 @@ from fastclust._inputs.sets.values import (
 )
 from fastclust._native.encode import group_by_row, rows_of_baskets
 from fastclust._native.run import Run
-from fastclust._record import expect, record
-from fastclust._types import Indices
 
 DEFAULT_BINS = 4
 CHOOSE_COLUMNS = "To choose the columns yourself, use Sets.from_table(..., columns=[...])"

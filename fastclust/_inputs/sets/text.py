@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.warnings import warn
 from fastclust._inputs.sets.columns import Column, listed
 from fastclust._inputs.sets.values import (
     Values,
@@ -22,7 +23,6 @@ from fastclust._inputs.sets.values import (
     parse_dates,
     parse_numbers,
 )
-from fastclust._warnings import warn
 
 _MANY_VALUES = 20  # with fewer, numbers and dates may as well be categories
 _SHORTEST_WORD = 3  # codes such as "a" and "A" do differ

@@ -17,10 +17,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.record import expect
+from fastclust._base.types import Flags, Indices
 from fastclust._native.encode import factorize
 from fastclust._native.run import Run
-from fastclust._record import expect
-from fastclust._types import Flags, Indices
 
 Values: TypeAlias = NDArray[Any]
 Stored: TypeAlias = NDArray[Any] | tuple[Any, ...]  # records can't hold object arrays

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._inputs.parameters import check_real
+from fastclust._base.parameters import check_real
+from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.types import Counts, Floats
 from fastclust._inputs.sets.columns import listed
 from fastclust._inputs.sets.items import Coded, Items
 from fastclust._inputs.sets.taxonomy import mapping_entries
 from fastclust._inputs.sets.values import expect_plain
-from fastclust._record import Record, expect, expect_array, record
-from fastclust._types import Counts, Floats
 
 _LARGEST_WEIGHT = 1e30
 _CELLS_PER_CHUNK = 1 << 20

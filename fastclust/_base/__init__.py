@@ -1,0 +1,1 @@
+"""What every part uses: the run, records, results, parameters and tables."""

@@ -1,0 +1,37 @@
+"""Rows drawn in proportion to their weights, by blocks so that Ctrl-C can land."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastclust._base.blocks import row_blocks
+from fastclust._base.types import Counts, Floats
+
+
+def draw_distinct(weights: Floats, count: int, rng: np.random.Generator) -> Counts:
+    """Without replacement, and fewer if too few rows have weight.
+
+    Each row arrives after an exponential wait whose rate is its weight, and the first ones win.
+    """
+    rows, waits = np.empty(0, np.int64), np.empty(0)
+    for block in row_blocks(len(weights)):
+        new = block.start + np.flatnonzero(weights[block])
+        rows = np.append(rows, new)
+        waits = np.append(waits, -rng.gumbel(size=len(new)) - np.log(weights[new]))  # as logs
+        if len(rows) > count:
+            first = np.argpartition(waits, count)[:count]
+            rows, waits = rows[first], waits[first]
+    return rows[np.argsort(waits)]
+
+
+def draw_repeated(weights: Floats, count: int, rng: np.random.Generator) -> Counts:
+    """With replacement."""
+    blocks = list(row_blocks(len(weights)))
+    totals = np.array([weights[block].sum() for block in blocks])
+    homes = rng.choice(len(blocks), count, p=totals / totals.sum())
+    rows = np.empty(count, np.int64)
+    for number in np.unique(homes):
+        block, here = blocks[number], homes == number
+        chances = weights[block] / totals[number]
+        rows[here] = block.start + rng.choice(len(chances), np.count_nonzero(here), p=chances)
+    return rows

@@ -1,0 +1,125 @@
+"""Clustering features as arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.record import Record, record
+from fastclust._base.types import Counts, Floats, Indices
+from fastclust._centers.steps import Centers
+
+WEIGHT, SCATTER, ROWS, ANCHOR = range(4)  # the columns of a table, as in csrc/birch/feature.h
+
+
+@record
+class Features(Record):
+    """Read-only summaries of groups of rows, one for each entry of a CF tree.
+
+    Attributes
+    ----------
+    weights : ndarray
+        The total weight of each entry, which is its number of rows if they have no weights.
+    sizes : ndarray of int64
+        Its number of rows of positive weight.
+    centers : ndarray
+        Its mean.
+    scatters : ndarray
+        Its weighted sum of squared distances from the mean.
+    radii, diameters : ndarray
+        The root mean squared distance of its rows from the mean, and from each other.
+    parents : ndarray of int32
+        The entry one level up that holds it, or -1.
+    """
+
+    table: Floats
+    parents: Indices
+
+    @classmethod
+    def of(cls, table: Floats) -> Features:
+        return cls(table=table, parents=np.full(len(table), -1, np.int32))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        return f"Features: {len(self):,} entries of total weight {self.weights.sum():,.10g}"
+
+    @property
+    def weights(self) -> Floats:
+        return self.table[:, WEIGHT].copy()
+
+    @property
+    def sizes(self) -> Counts:
+        return self.table[:, ROWS].astype(np.int64)
+
+    @property
+    def scatters(self) -> Floats:
+        return self.table[:, SCATTER].copy()
+
+    @property
+    def centers(self) -> Floats:
+        anchors, offsets = self._halves()
+        return anchors + offsets
+
+    @property
+    def radii(self) -> Floats:
+        return np.sqrt(self.scatters / self.weights)
+
+    @property
+    def diameters(self) -> Floats:
+        weights = self.weights
+        others = weights - np.minimum(weights / self.sizes, 1)
+        return np.sqrt(2 * self.scatters / np.where(others > 0, others, np.inf))
+
+    def classic(self) -> tuple[Floats, Floats, Floats]:
+        """The paper's (N, LS, SS): weight, linear sum and sum of squares."""
+        weights, centers = self.weights, self.centers
+        squares = self.scatters + weights * (centers * centers).sum(axis=1)
+        return weights, weights[:, None] * centers, squares
+
+    def _halves(self) -> list[Floats]:
+        return np.hsplit(self.table[:, ANCHOR:], 2)
+
+    def _take(self, which: Any) -> Features:
+        return Features.of(self.table[which])
+
+    def _means(self) -> Centers:
+        anchors, offsets = self._halves()
+        return Centers(anchors=anchors.copy(), offsets=offsets.copy())
+
+    def _relative_centers(self) -> Floats:
+        """The means less a median of the rows, which an exact shift of the data doesn't change."""
+        anchors, offsets = self._halves()
+        middle = len(self) // 2
+        relative: Floats = (anchors - np.partition(anchors, middle, axis=0)[middle]) + offsets
+        return relative
+
+    def _sum_by(self, labels: Indices) -> Features:
+        """One feature for each label that occurs, in the labels' order."""
+        order = np.lexsort((-self.weights, labels))  # a group is anchored at its heaviest entry
+        _, starts, group = np.unique(labels[order], return_index=True, return_inverse=True)
+        members = self._take(order)
+        weights, (anchors, offsets) = members.weights, members._halves()
+        sums = np.add.reduceat(members.table[:, :ANCHOR], starts)
+        steps = (anchors - anchors[starts][group]) + offsets
+        means = np.add.reduceat((weights / sums[group, WEIGHT])[:, None] * steps, starts)
+        gaps = ((steps - means[group]) ** 2).sum(axis=1)
+        sums[:, SCATTER] += np.add.reduceat(weights * gaps, starts)
+        return Features.of(np.hstack([sums, anchors[starts], means]))
+
+
+def split_levels(
+    height: int, counts: Indices, table: Floats, n_outliers: int
+) -> tuple[tuple[Features, ...], Features]:
+    """A flattened tree's levels from the root down, and its outliers."""
+    table.flags.writeable = False
+    levels = [Features.of(table[: counts[0]])]
+    start = 0  # node i + 1 hangs from entry i
+    for _ in range(height - 1):
+        end = start + len(levels[-1])
+        parents = np.repeat(np.arange(end - start, dtype=np.int32), counts[start + 1 : end + 1])
+        levels.append(Features(table=table[end : end + len(parents)], parents=parents))
+        start = end
+    return tuple(levels), Features.of(table[len(table) - n_outliers :])

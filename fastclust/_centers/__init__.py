@@ -1,0 +1,1 @@
+"""The methods with centres: k-means, k-medians, k-medoids and divisive clustering."""

@@ -1,0 +1,249 @@
+"""Top-down clustering by repeated 2-means (Steinbach, Karypis and Kumar, 2000)."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.blocks import row_blocks
+from fastclust._base.parameters import (
+    check_integer,
+    check_n_clusters,
+    check_random_state,
+    check_real,
+)
+from fastclust._base.record import expect, expect_array, record
+from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Indices, Progress, RandomState
+from fastclust._centers.kmeans import check_model, seed_of, warn_if_fewer
+from fastclust._centers.lloyd import best_of_starts, count_starts
+from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers
+from fastclust._inputs.points import read_new_points, read_points, read_weights
+from fastclust._native.run import Run, number_by_size
+
+
+@record
+class DivisiveResult(Clustering):
+    """The result of `divisive`.
+
+    Attributes
+    ----------
+    centers : ndarray of float64, shape (n_clusters, n_columns)
+        The mean of each cluster.
+    cost : float
+        The weighted sum of squared distances from the rows to their centres.
+    splits : ndarray of float64, shape (n_clusters - 1, 4)
+        The tree in SciPy's linkage layout, with the clusters as its leaves and the first split
+        last: the two parts, the squared error of the cluster that was split, and its leaf count.
+    """
+
+    _title = "Divisive"
+
+    centers: Floats
+    cost: float
+    splits: Floats
+    columns: tuple[str, ...] | None
+    model: Centers | None  # two for each row of `splits`: a row goes to the part of the nearer
+
+    def predict(
+        self, new: Any, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Indices:
+        """The cluster that each new row reaches by following the splits from the top."""
+        values = read_new_points(new, self.centers.shape[1], self.columns).values
+        k = self.n_clusters
+        labels = np.empty(len(values), np.int32)
+        members = {2 * k - 2: np.arange(len(values), dtype=np.int32)}
+        with start_run(n_threads, progress) as run:
+            for split in reversed(range(k - 1)):
+                run.progress("labelling", k - 2 - split, k - 1)
+                subset = members.pop(k + split, None)
+                if subset is not None and len(subset) and self.model is not None:
+                    pair = self.model.take(slice(2 * split, 2 * split + 2))
+                    sides = nearest_centers(run, Rows(values, subset=subset), pair, reports=False)
+                    for side in (0, 1):
+                        members[int(self.splits[split, side])] = _on_side(subset, sides, side)
+        for label, subset in members.items():
+            labels[subset] = label
+        return labels
+
+    def cut(self, n_clusters: int) -> Indices:
+        """The labels as they were when there were `n_clusters`, numbered by falling size."""
+        k = self.n_clusters
+        n_clusters = check_integer(n_clusters, "n_clusters", high=k)
+        tops = np.arange(2 * k - 1, dtype=np.int32)
+        for split in reversed(range(k - n_clusters)):
+            tops[self.splits[split, :2].astype(int)] = tops[k + split]
+        # Of equal sizes, the cluster that was formed first comes first, as in a fit.
+        formed = np.zeros(2 * k - 1, np.int32)
+        formed[self.splits[::-1, :2].astype(int).ravel()] = np.arange(1, 2 * k - 1)
+        labels: Indices = formed[tops][self.labels]
+        with start_run(1) as run:
+            number_by_size(run, labels, 2 * k - 1)
+        return labels
+
+    def _details(self) -> list[str]:
+        return [f"cost: {self.cost:.6g} (sum of squared errors)"]
+
+    def _validate(self) -> None:
+        super()._validate()
+        k = self.n_clusters
+        expect_array(self.centers, "centers", np.float64, (k, None))
+        expect_array(self.splits, "splits", np.float64, (k - 1, 4), low=0)
+        parts = self.splits[:, :2]
+        expect(np.array_equal(np.sort(parts, axis=None), np.arange(2 * k - 2)), "splits")
+        expect((parts < k + np.arange(k - 1)[:, None]).all(), "splits")
+        expect(isinstance(self.cost, float), "cost")
+        if k > 1:
+            check_model(self.model, 2 * k - 2, self.columns)
+            expect(self.model and self.model.anchors.shape[1] == self.centers.shape[1], "model")
+
+
+def divisive(
+    X: Any,
+    n_clusters: int,
+    *,
+    n_init: int | str = "auto",
+    max_iter: int = 300,
+    tol: float = 1e-4,
+    sample_weight: Any = None,
+    random_state: RandomState = 0,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> DivisiveResult:
+    """Start from one cluster, and keep halving the one with the largest squared error by 2-means.
+
+    Parameters
+    ----------
+    X : array or data frame, shape (n_rows, n_columns)
+    n_clusters : int
+        With fewer distinct rows than this, fewer clusters come back, with a warning.
+    n_init, max_iter, tol
+        As for `kmeans`, for each split. `tol` is relative to the cluster that is being split.
+    sample_weight, random_state, n_threads, progress
+        As for `kmeans`.
+
+    Returns
+    -------
+    DivisiveResult
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> result = fc.divisive([[0.0], [1.0], [2.0], [10.0], [11.0], [50.0]], 3)
+    >>> result.labels.tolist(), result.cut(2).tolist()
+    ([0, 0, 0, 1, 1, 2], [0, 0, 0, 0, 0, 1])
+    """
+    points = read_points(X)
+    rows = Rows(points.values, read_weights(sample_weight, len(points)))
+    k = check_n_clusters(n_clusters, len(points))
+    n_init = count_starts(n_init, rows, 2)
+    max_iter, tol = check_integer(max_iter, "max_iter"), check_real(tol, "tol")
+    rng = check_random_state(random_state)
+
+    with start_run(n_threads, progress) as run:
+        leaves, splits = _grow(run, rows, k, n_init, max_iter, tol, rng)
+        labels = np.empty(len(rows), np.int32)
+        for label, leaf in enumerate(leaves):
+            labels[leaf.members] = label
+        order, sizes = number_by_size(run, labels, len(leaves))
+
+    leaves = [leaves[old] for old in order]
+    model = None
+    if splits:
+        anchors = np.concatenate([split.pair.anchors for split in reversed(splits)])
+        offsets = np.concatenate([split.pair.offsets for split in reversed(splits)])
+        model = Centers(anchors=anchors, offsets=offsets)
+    return DivisiveResult(
+        labels=labels,
+        sizes=sizes,
+        params={
+            "n_clusters": k,
+            "n_init": n_init,
+            "max_iter": max_iter,
+            "tol": tol,
+            "random_state": seed_of(random_state),
+        },
+        notes=warn_if_fewer(len(leaves), k),
+        centers=np.array([leaf.mean for leaf in leaves]),
+        cost=math.fsum(leaf.error for leaf in leaves),
+        splits=_as_linkage(leaves, splits),
+        columns=points.columns,
+        model=model,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Cluster:
+    number: int  # the whole is 0, and split s forms 2 s + 1 and 2 s + 2
+    members: Indices
+    mean: Floats
+    weight: float
+    error: float
+
+    def __lt__(self, other: _Cluster) -> bool:
+        """Whether this is split before the other."""
+        return (-self.error, self.number) < (-other.error, other.number)
+
+
+@dataclass(frozen=True, eq=False)
+class _Split:
+    number: int  # of the cluster that was split
+    error: float
+    pair: Centers
+
+
+def _on_side(members: Indices, sides: Indices, side: int) -> Indices:
+    blocks = row_blocks(len(members))
+    return np.concatenate([members[block].compress(sides[block] == side) for block in blocks])
+
+
+def _describe(run: Run, rows: Rows, sides: Indices, count: int, first: int) -> list[_Cluster]:
+    members = np.arange(len(rows), dtype=np.int32) if rows.subset is None else rows.subset
+    means, weights = cluster_means(run, rows, sides, count)
+    facts = zip(means.positions, weights, cluster_errors(run, rows, sides, means), strict=True)
+    return [
+        _Cluster(first + side, _on_side(members, sides, side), mean, float(weight), float(error))
+        for side, (mean, weight, error) in enumerate(facts)
+    ]
+
+
+def _grow(
+    run: Run, rows: Rows, k: int, n_init: int, max_iter: int, tol: float, rng: np.random.Generator
+) -> tuple[list[_Cluster], list[_Split]]:
+    """The clusters in the order in which they were formed, and the splits."""
+    pending = _describe(run, rows, np.zeros(len(rows), np.int32), 1, 0)
+    indivisible: list[_Cluster] = []
+    splits: list[_Split] = []
+    while pending and pending[0].error > 0 and len(splits) < k - 1:
+        run.progress("splitting", len(splits), k - 1)
+        cluster = heapq.heappop(pending)
+        weights = None if rows.weights is None else rows.weights[cluster.members]
+        part = Rows(rows.values, weights, cluster.members) if splits else rows
+        least_shift = tol * cluster.error / cluster.weight / rows.values.shape[1]
+        fit = best_of_starts(run, part, 2, "k-means++", n_init, max_iter, least_shift, rng)
+        if len(fit.centers) < 2:
+            indivisible.append(cluster)
+            continue
+        for half in _describe(run, part, fit.labels, 2, 2 * len(splits) + 1):
+            heapq.heappush(pending, half)
+        splits.append(_Split(cluster.number, cluster.error, fit.centers))
+    return sorted(pending + indivisible, key=lambda cluster: cluster.number), splits
+
+
+def _as_linkage(leaves: list[_Cluster], splits: list[_Split]) -> Floats:
+    ids = {leaf.number: label for label, leaf in enumerate(leaves)}
+    leaf_counts = [1] * len(leaves)
+    tree = np.empty((len(splits), 4))
+    for row, step in enumerate(reversed(range(len(splits)))):
+        left, right = ids[2 * step + 1], ids[2 * step + 2]
+        ids[splits[step].number] = len(leaves) + row
+        leaf_counts.append(leaf_counts[left] + leaf_counts[right])
+        tree[row] = left, right, splits[step].error, leaf_counts[-1]
+    # A part's error is below the whole's, but rounding could put it a hair above.
+    tree[:, 2] = np.maximum.accumulate(tree[:, 2])
+    return tree

@@ -1,0 +1,276 @@
+"""k-medoids by FasterPAM, on all rows or on repeated samples (Schubert and Rousseeuw, 2021)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.blocks import row_blocks
+from fastclust._base.draws import draw_repeated
+from fastclust._base.parameters import (
+    check_integer,
+    check_memory,
+    check_n_clusters,
+    check_random_state,
+)
+from fastclust._base.record import expect, expect_array, record
+from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState
+from fastclust._centers.kmeans import check_numbering, seed_of, warn_if_fewer
+from fastclust._centers.lloyd import check_n_init
+from fastclust._inputs.points import read_weights
+from fastclust._native.centers import nearest_medoids, swap_medoids
+from fastclust._native.run import Run, number_by_size
+from fastclust._native.space import distances
+from fastclust._spaces.space import KeptRows, Space, read_space
+
+_SMALL_ROWS = 2_000
+_SEVERAL_STARTS = 5
+_USUAL_SAMPLE = 10_000
+_COSTLY_COLUMNS = 256  # from here on, reading a distance back beats computing it again
+
+
+@record
+class KMedoidsResult(Clustering):
+    """The result of `kmedoids`.
+
+    Attributes
+    ----------
+    medoid_indices : ndarray of int32
+        The row of X at the centre of each cluster.
+    cost : float
+        The weighted sum of distances from all rows to their medoids.
+    """
+
+    _title = "k-medoids"
+
+    medoid_indices: Indices
+    cost: float
+    model: KeptRows  # the medoids in row order, which is what breaks ties
+    model_labels: Indices  # the cluster number of each of those
+
+    def predict(
+        self, new: Any, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Indices:
+        """The cluster whose medoid is nearest to each new row.
+
+        For `metric="precomputed"`, `new` holds the distances from the new rows to all fitted ones.
+        """
+        space, everyone = self.model.read_new(new), np.arange(self.n_clusters, dtype=np.int32)
+        with start_run(n_threads, progress) as run:
+            nearest, _ = nearest_medoids(run, space, self.model.space, everyone, True)
+        return self.model_labels[nearest]
+
+    def _details(self) -> list[str]:
+        reading = [f"read as {self.model.encoding.reading}"] if self.model.encoding else []
+        return [*reading, f"cost: {self.cost:.6g} (sum of distances)"]
+
+    def _validate(self) -> None:
+        super()._validate()
+        k = self.n_clusters
+        expect(isinstance(self.model, KeptRows), "model")
+        self.model._validate()
+        expect(len(self.model) == k > 0, "model")
+        check_numbering(self.model_labels, k)
+        expect_array(self.medoid_indices, "medoid_indices", np.int32, (k,), low=0)
+        expect(isinstance(self.cost, float), "cost")
+
+
+def kmedoids(
+    X: Any,
+    n_clusters: int,
+    *,
+    metric: str = "euclidean",
+    p: float | None = None,
+    n_init: int | str = "auto",
+    sample_size: int | str | None = "auto",
+    sample_weight: Any = None,
+    memory: Memory = None,
+    random_state: RandomState = 0,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> KMedoidsResult:
+    """Choose rows as centres so that no single swap lowers the sum of distances to them.
+
+    Parameters
+    ----------
+    X : array, data frame, sets or distance matrix
+        Whatever `metric` reads. "jaccard" takes tables of categories and baskets.
+    n_clusters : int
+        With fewer distinct rows than this, fewer clusters come back, with a warning.
+    metric : str
+        "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "jaccard",
+        "haversine", "geographic" or "precomputed".
+    p : float, optional
+        The power of "minkowski".
+    n_init : int or "auto"
+        The number of random starts, each on a new sample if there is sampling. The lowest cost over
+        all rows is kept. "auto" is 5 with samples or up to 2,000 rows, and otherwise 1.
+    sample_size : int, "auto" or None
+        "auto" uses every row if the distances of all pairs would fit in `memory`, and samples
+        otherwise. None always uses every row, in quadratic time and linear memory.
+    sample_weight : array of shape (n_rows,), optional
+        A row counts as this many copies.
+    memory : int or str, optional
+        Bytes, or a size such as "500MB". By default, half of what the process may use.
+    random_state, n_threads, progress
+        As for `kmeans`.
+
+    Returns
+    -------
+    KMedoidsResult
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> result = fc.kmedoids([[0.0], [1.0], [2.0], [3.0], [9.0], [50.0], [51.0], [53.0]], 2)
+    >>> result.medoid_indices.tolist(), result.cost
+    ([2, 6], 14.0)
+    """
+    space = read_space(X, metric, p)
+    weights = read_weights(sample_weight, len(space))
+    k = check_n_clusters(n_clusters, len(space))
+    budget, rng = check_memory(memory), check_random_state(random_state)
+    n_rows = len(space) if weights is None else int(np.count_nonzero(weights))
+    size = _choose_sample_size(sample_size, space, n_rows, k, budget)
+    n_init = check_n_init(n_init) or (_SEVERAL_STARTS if size or n_rows <= _SMALL_ROWS else 1)
+
+    with start_run(n_threads, progress) as run:
+        best = None
+        part = None if size else _weighed_rows(run, space, weights, budget)
+        for start in range(n_init):
+            if n_init > 1:
+                run.progress("samples" if size else "starts", start, n_init)
+            rows = part or _sample(run, space, weights, size or 0, best, budget, rng)
+            fit = _label(run, space, weights, rows.find_medoids(run, k, rng, n_init == 1))
+            best = fit if best is None or fit.cost < best.cost else best
+        assert best is not None
+        best = _fill_up(run, space, weights, best, k)
+        order, sizes = number_by_size(run, best.labels, len(best.medoids))
+
+    sampled = (
+        f"The medoids come from {n_init} sample{'s' * (n_init != 1)} of {size or 0:,} rows, and "
+        "every row is labelled. sample_size=None searches all rows."
+    )
+    return KMedoidsResult(
+        labels=best.labels,
+        sizes=sizes,
+        params={
+            "n_clusters": k,
+            **space.params,
+            "n_init": n_init,
+            "sample_size": size,
+            "random_state": seed_of(random_state),
+        },
+        notes=(sampled,) * bool(size) + warn_if_fewer(len(sizes), k),
+        medoid_indices=best.medoids[order],
+        cost=best.cost,
+        model=space.keep(best.medoids),
+        model_labels=np.argsort(order).astype(np.int32),
+    )
+
+
+def _choose_sample_size(wanted: Any, space: Space, n_rows: int, k: int, budget: int) -> int | None:
+    """None stands for every row."""
+    if wanted is None:
+        return None
+    if not isinstance(wanted, str):
+        size = check_integer(wanted, "sample_size", low=k)
+    elif wanted != "auto":
+        raise ValueError(f"sample_size must be 'auto', None or an integer, not {wanted!r}")
+    elif space.metric == "precomputed" or 4 * n_rows * (n_rows - 1) <= budget:
+        return None
+    else:
+        size = max(min(math.isqrt(budget // 8), max(_USUAL_SAMPLE, 40 * k)), 80 + 4 * k)
+    return size if size < n_rows else None
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    medoids: Indices  # rising
+    labels: Indices
+    distances: Floats  # 0 for rows without weight
+    cost: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """The rows among which swaps are tried."""
+
+    rows: Indices
+    space: Space
+    weights: Floats | None
+
+    def find_medoids(self, run: Run, k: int, rng: np.random.Generator, reports: bool) -> Indices:
+        n_rows = len(self.rows)
+        medoids = rng.choice(n_rows, min(k, n_rows), replace=False).astype(np.int32)
+        swap_medoids(run, self.space, self.weights, medoids, reports)
+        return self.rows[medoids]
+
+
+def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int) -> _Part:
+    """With their distances stored, if those are slow to compute and there is room."""
+    n = len(rows)
+    space = space.take(rows) if n < len(space) else space
+    costly = space.metric == "minkowski" or space.n_columns >= _COSTLY_COLUMNS
+    if costly and space.metric != "precomputed" and 8 * n * n <= budget:
+        matrix = distances(run, space, space)
+        space = Space(metric="precomputed", n_rows=n, n_columns=n, values=matrix)
+    return _Part(rows.astype(np.int32), space, weights)
+
+
+def _weighed_rows(run: Run, space: Space, weights: Floats | None, budget: int) -> _Part:
+    if weights is None:
+        return _take(run, space, np.arange(len(space)), None, budget)
+    return _take(run, space, np.flatnonzero(weights), weights[weights > 0], budget)
+
+
+def _sample(
+    run: Run,
+    space: Space,
+    weights: Floats | None,
+    size: int,
+    best: _Fit | None,
+    budget: int,
+    rng: np.random.Generator,
+) -> _Part:
+    """The best medoids so far, and rows drawn by weight. A row weighs as often as it was drawn."""
+    kept = np.empty(0, np.int32) if best is None else best.medoids
+    if weights is None:
+        drawn = rng.choice(len(space), size - len(kept), replace=False)
+    else:
+        drawn = draw_repeated(weights, size - len(kept), rng)
+    rows, counts = np.unique(np.concatenate([kept, drawn]), return_counts=True)
+    return _take(run, space, rows, None if weights is None else counts.astype(float), budget)
+
+
+def _label(run: Run, space: Space, weights: Floats | None, medoids: Indices) -> _Fit:
+    """Medoids that serve no weight, being copies of others, are dropped."""
+    medoids = np.sort(medoids)
+    labels, apart = nearest_medoids(run, space, space, medoids, False)
+    serving, cost = np.zeros(len(medoids), bool), 0.0
+    for block in row_blocks(len(labels)):
+        if weights is None:
+            serving[labels[block]] = True
+            cost += float(apart[block].sum())
+        else:
+            serving[labels[block][weights[block] > 0]] = True
+            apart[block] *= weights[block] > 0
+            cost += float((apart[block] * weights[block]).sum())
+    if not serving.all():
+        return _label(run, space, weights, medoids[serving])
+    return _Fit(medoids, labels, apart, cost)
+
+
+def _fill_up(run: Run, space: Space, weights: Floats | None, fit: _Fit, k: int) -> _Fit:
+    """Adds the farthest rows, where the samples missed some of a few distinct values."""
+    for _ in range(k - len(fit.medoids)):
+        farthest = np.int32(fit.distances.argmax())
+        if fit.distances[farthest] == 0:
+            break
+        fit = _label(run, space, weights, np.append(fit.medoids, farthest))
+    return fit

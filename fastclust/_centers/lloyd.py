@@ -1,0 +1,142 @@
+"""Starts, restarts and Lloyd's iteration: what k-means, k-medians and divisive clustering share."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.blocks import row_blocks
+from fastclust._base.draws import draw_distinct
+from fastclust._base.parameters import check_choice, check_integer
+from fastclust._base.types import Counts, Indices
+from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers
+from fastclust._inputs.points import Points, read_new_points
+from fastclust._native import centers as native
+from fastclust._native.run import Run
+
+_SMALL_ROWS = 20_000
+_SMALL_WORK = 50_000_000  # rows x clusters x columns
+_STARTS_WHEN_SMALL = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One run of Lloyd's iteration. Clusters keep the order of the start, less any empty ones."""
+
+    centers: Centers
+    labels: Indices
+    sizes: Counts
+    cost: float
+    n_iter: int
+
+
+def read_init(init: Any, points: Points, k: int, manhattan: bool = False) -> str | Centers:
+    if isinstance(init, str):
+        return check_choice(init, "init", ("k-means++", "random"))
+    given = read_new_points(init, points.n_columns, points.columns, "init")
+    if len(given) != k:
+        raise ValueError(f"init has {len(given)} rows, but n_clusters is {k}")
+    return Centers.at(given.values, manhattan=manhattan)
+
+
+def check_n_init(n_init: Any) -> int | None:
+    """None stands for "auto"."""
+    if not isinstance(n_init, str):
+        return check_integer(n_init, "n_init")
+    if n_init != "auto":
+        raise ValueError(f"n_init must be 'auto' or an integer, not {n_init!r}")
+    return None
+
+
+def count_starts(n_init: Any, rows: Rows, k: int) -> int:
+    n_rows = len(rows) if rows.weights is None else np.count_nonzero(rows.weights)
+    small = n_rows <= _SMALL_ROWS and n_rows * k * rows.values.shape[1] <= _SMALL_WORK
+    return check_n_init(n_init) or (_STARTS_WHEN_SMALL if small else 1)
+
+
+def mean_variance(run: Run, rows: Rows) -> float:
+    """The mean of the columns' weighted variances, which `tol` is relative to."""
+    together = np.zeros(len(rows), np.int32)
+    mean, weight = cluster_means(run, rows, together, 1)
+    return float(cluster_errors(run, rows, together, mean)[0] / weight[0] / rows.values.shape[1])
+
+
+def choose_start(
+    run: Run,
+    rows: Rows,
+    k: int,
+    init: str,
+    rng: np.random.Generator,
+    *,
+    manhattan: bool = False,
+    reports: bool = False,
+) -> Centers:
+    """k rows by "k-means++" or at "random"; fewer if there aren't that many to choose from."""
+    if init == "k-means++":
+        n_trials, random_seed = 2 + int(math.log(k)), int(rng.integers(2**63))
+        choices = native.choose_seeds(run, rows, k, n_trials, random_seed, manhattan, reports)
+        seeds: Any = choices[:, 0]
+    elif rows.weights is None:
+        seeds = rng.choice(len(rows), k, replace=False)
+    else:
+        seeds = draw_distinct(rows.weights, k, rng)
+    return Centers.at(rows.take(seeds), manhattan=manhattan)
+
+
+def lloyd(
+    run: Run,
+    rows: Rows,
+    start: Centers,
+    max_iter: int,
+    least_shift: float,
+    *,
+    cluster_tol: float = 0.0,
+    reports: bool = False,
+) -> Fit:
+    """Iterate until the centres' squared moves in a step add up to at most `least_shift`.
+
+    With `cluster_tol`, their mean must also be at most that times the variance within clusters,
+    which far rows don't inflate once they have centres of their own.
+    """
+    centers = start.take(np.arange(len(start)))
+    labels, sizes, errors, n_iter = native.lloyd(
+        run, rows, centers, max_iter, least_shift, cluster_tol, reports
+    )
+    if not sizes.all():
+        centers = centers.take(sizes > 0)
+        labels = nearest_centers(run, rows, centers, reports=False)
+        sizes = np.zeros(len(centers), np.int64)
+        for block in row_blocks(len(labels)):
+            sizes += np.bincount(labels[block], minlength=len(sizes))
+    return Fit(centers, labels, sizes, math.fsum(errors.tolist()), n_iter)
+
+
+def best_of_starts(
+    run: Run,
+    rows: Rows,
+    k: int,
+    init: str,
+    n_init: int,
+    max_iter: int,
+    least_shift: float,
+    rng: np.random.Generator,
+    *,
+    cluster_tol: float = 0.0,
+    manhattan: bool = False,
+    reports: bool = False,
+) -> Fit:
+    """The fit with the lowest cost, and the first of equals."""
+
+    def fit_once(number: int) -> Fit:
+        if reports and n_init > 1:
+            run.progress("starts", number, n_init)
+        in_detail = reports and n_init == 1
+        start = choose_start(run, rows, k, init, rng, manhattan=manhattan, reports=in_detail)
+        return lloyd(
+            run, rows, start, max_iter, least_shift, cluster_tol=cluster_tol, reports=in_detail
+        )
+
+    return min(map(fit_once, range(n_init)), key=lambda fit: fit.cost)

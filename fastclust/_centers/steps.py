@@ -1,0 +1,107 @@
+"""The steps that all methods with centres share: label rows, and take means and errors.
+
+Labels are contiguous int32 in [-1, k). Rows labelled -1 or of weight 0 count for nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.types import Floats, Indices, Reals
+from fastclust._native import centers as native
+from fastclust._native.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Checked values with their weights. Weights and labels go by position in `subset`."""
+
+    values: Reals
+    weights: Floats | None = None
+    subset: Indices | None = None  # rising row numbers, or None for all
+
+    def __len__(self) -> int:
+        return len(self.values if self.subset is None else self.subset)
+
+    def take(self, positions: Any) -> Reals:
+        taken: Reals = self.values[positions if self.subset is None else self.subset[positions]]
+        return taken
+
+
+@record
+class Centers(Record):
+    """Each centre is a nearby row plus an offset, and so loses no digits far from the origin.
+
+    A row's error is its squared Euclidean distance from its centre, or its Manhattan distance.
+    """
+
+    anchors: Floats
+    offsets: Floats
+    manhattan: bool = False
+
+    @classmethod
+    def at(cls, positions: Any, *, manhattan: bool = False) -> Centers:
+        anchors = np.array(positions, dtype=np.float64, order="C")
+        return cls(anchors=anchors, offsets=np.zeros_like(anchors), manhattan=manhattan)
+
+    @property
+    def positions(self) -> Floats:
+        return self.anchors + self.offsets
+
+    def __len__(self) -> int:
+        return len(self.anchors)
+
+    def take(self, which: Any) -> Centers:
+        return Centers(
+            anchors=self.anchors[which], offsets=self.offsets[which], manhattan=self.manhattan
+        )
+
+    def minus(self, other: Centers) -> Floats:
+        """The vectors from `other` to these, without rounding either to a position."""
+        return (self.anchors - other.anchors) + (self.offsets - other.offsets)
+
+    def _validate(self) -> None:
+        super()._validate()
+        expect_array(self.anchors, "anchors", np.float64, (None, None), -1e131, 1e131)
+        expect_array(self.offsets, "offsets", np.float64, self.anchors.shape, -1e131, 1e131)
+        expect(self.anchors.size and isinstance(self.manhattan, bool), "centres")
+
+
+def nearest_centers(run: Run, rows: Rows, centers: Centers, *, reports: bool = True) -> Indices:
+    """The nearest centre of each row, exactly. A tie goes to the first."""
+    return native.nearest(run, rows, centers, reports)
+
+
+def row_errors(run: Run, rows: Rows, labels: Indices, centers: Centers) -> Floats:
+    """Each row's unweighted error against its own centre, and 0 for label -1."""
+    return native.errors(run, rows, labels, centers, True)
+
+
+def cluster_errors(run: Run, rows: Rows, labels: Indices, centers: Centers) -> Floats:
+    """The weighted sum of errors in each cluster."""
+    return native.errors(run, rows, labels, centers, False)
+
+
+def cluster_means(run: Run, rows: Rows, labels: Indices, k: int) -> tuple[Centers, Floats]:
+    """Each cluster's weighted mean, anchored at its first row, and its weight.
+
+    An empty cluster has weight 0 and lies at the origin.
+    """
+    means = Centers.at(np.zeros((k, rows.values.shape[1])))
+    return means, native.fill_means(run, rows, labels, means)
+
+
+def merge_means(parts: Sequence[tuple[Centers, Floats]]) -> tuple[Centers, Floats]:
+    """`cluster_means` of all rows, from its results on consecutive parts of them."""
+    anchors, sums = np.zeros((2, *parts[0][0].anchors.shape))
+    total = np.zeros(len(anchors))
+    for means, weights in parts:
+        anchors[total == 0] = means.anchors[total == 0]
+        sums += weights[:, None] * ((means.anchors - anchors) + means.offsets)
+        total += weights
+    return Centers(anchors=anchors, offsets=sums / np.where(total > 0, total, 1)[:, None]), total

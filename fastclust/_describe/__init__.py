@@ -1,0 +1,1 @@
+"""What sets each cluster apart, in the user's own terms."""

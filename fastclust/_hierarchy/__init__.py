@@ -1,0 +1,1 @@
+"""Agglomerative clustering: linkage, its cuts, and CURE."""

@@ -1,0 +1,300 @@
+"""CURE: clusters of any shape, each described by a few scattered representatives."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastclust._base.parameters import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_n_clusters,
+    check_random_state,
+    check_real,
+)
+from fastclust._base.record import expect, expect_array, record
+from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Floats, Indices, Progress, RandomState, Reals
+from fastclust._base.warnings import warn
+from fastclust._centers.steps import Centers, Rows, nearest_centers
+from fastclust._inputs.merges import check_merges
+from fastclust._inputs.points import read_new_points, read_points
+from fastclust._native.linkage import represent
+from fastclust._native.run import Run, number_by_size
+
+_PAPER_SAMPLE = 2500
+_SAMPLED_PER_CLUSTER = 100
+
+
+@record
+class CureResult(Clustering):
+    """The result of `cure`. Each row has the label of its nearest representative.
+
+    Attributes
+    ----------
+    representatives : ndarray of shape (n_representatives, n_columns)
+        The representatives of all clusters, after shrinking.
+    representative_labels : ndarray of int32
+        The cluster of each.
+    sample_indices : ndarray
+        The rows that were clustered, rising.
+    sample_labels : ndarray of int32
+        The cluster that merging put each of those in, and -1 for those dropped as outliers.
+    merges : ndarray of shape (n_merges, 4)
+        SciPy's linkage layout over the sample, until one cluster is left. Outliers never join it,
+        so `cut` and SciPy need `to_linkage`.
+    """
+
+    _title: ClassVar[str] = "CURE"
+
+    sites: Centers  # the representatives, each a scattered row plus its shrinking
+    representative_labels: Indices
+    sample_indices: Indices | Counts
+    sample_labels: Indices
+    merges: Floats
+    columns: tuple[str, ...] | None
+
+    @property
+    def representatives(self) -> Floats:
+        positions = self.sites.positions
+        positions.flags.writeable = False
+        return positions
+
+    def predict(
+        self, new: Any, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Indices:
+        """The cluster of each new row's nearest representative."""
+        points = read_new_points(new, self.sites.anchors.shape[1], self.columns)
+        with start_run(n_threads, progress) as run:
+            return label_rows(run, points.values, self.sites, self.representative_labels)
+
+    def to_linkage(self) -> tuple[Floats, Indices | Counts]:
+        """The hierarchy without the outliers, as a whole linkage matrix, and the rows it joins.
+
+        Examples
+        --------
+        >>> import fastclust as fc
+        >>> Z, rows = fc.cure([[0], [1], [5], [6], [20]], 2).to_linkage()
+        >>> fc.cut(Z, 3)
+        array([0, 0, 1, 1, 2], dtype=int32)
+        """
+        n = len(self.sample_indices)
+        leaves = np.concatenate([np.arange(n), self.merges[:, 0].astype(np.intp)])
+        while leaves.max() >= n:  # ends with one row from below each merge
+            leaves = leaves[leaves]
+        kept = self.sample_labels[leaves] >= 0
+        matrix = self.merges[kept[n:]]
+        matrix[:, :2] = (np.cumsum(kept) - 1)[matrix[:, :2].astype(np.intp)]
+        return matrix, self.sample_indices[kept[:n]]
+
+    def _details(self) -> list[str]:
+        n_dropped = np.count_nonzero(self.sample_labels < 0)
+        line = f"representatives: {len(self.sites):,}"
+        return [line + f", chosen without {n_dropped:,} outlying rows" * bool(n_dropped)]
+
+    def _validate(self) -> None:
+        super()._validate()
+        expect(isinstance(self.sites, Centers) and not self.sites.manhattan, "representatives")
+        last, shape = self.n_clusters - 1, (len(self.sites),)
+        expect_array(self.representative_labels, "representative labels", np.int32, shape, 0, last)
+        expect_array(self.sample_indices, "sample", (np.int32, np.int64), (None,), low=0)
+        shape = self.sample_indices.shape
+        expect_array(self.sample_labels, "sample labels", np.int32, shape, -1, last)
+        expect_array(self.merges, "merges", np.float64, (None, 4))
+        check_merges(self.merges, len(self.sample_indices), "merges")
+        if self.columns is not None:
+            expect(isinstance(self.columns, tuple), "columns")
+            expect(len(self.columns) == self.sites.anchors.shape[1], "columns")
+            expect(all(isinstance(column, str) for column in self.columns), "columns")
+
+
+@dataclass(frozen=True)
+class CureSettings:
+    """The checked parameters, with `sample_size` worked out."""
+
+    n_clusters: int
+    n_representatives: int
+    shrink: float
+    sample_size: int
+    n_partitions: int
+    drop_outliers: bool
+
+
+@dataclass(frozen=True, eq=False)
+class SampleFit:
+    """The clusters of a sample, before they are numbered by size. Fields as in `CureResult`."""
+
+    sites: Centers
+    representative_labels: Indices
+    sample_labels: Indices
+    merges: Floats
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.representative_labels.max()) + 1
+
+
+def cure(
+    X: Any,
+    n_clusters: int,
+    *,
+    n_representatives: int = 10,
+    shrink: float = 0.3,
+    sample_size: int | str | None = "auto",
+    n_partitions: int = 1,
+    drop_outliers: bool = True,
+    random_state: RandomState = 0,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> CureResult:
+    """Find clusters of unequal shapes and sizes (Guha, Rastogi and Shim, 1998).
+
+    The clusters of a random sample merge by their closest representatives. Then every row takes
+    the label of its nearest representative.
+
+    Parameters
+    ----------
+    X : array-like or data frame
+        Points, compared by Euclidean distance.
+    n_clusters : int
+    n_representatives : int
+        The most that a cluster has. More can follow a longer or more winding shape.
+    shrink : float
+        How far they move towards their cluster's mean: from 0, which follows any shape but also
+        any chain of noise, to 1, which is centroid linkage.
+    sample_size : int, "auto" or None
+        "auto" is 2,500 rows, or 100 for each cluster if that is more. None is every row.
+    n_partitions : int
+        Random parts of the sample that are first reduced to a third, apart and in parallel.
+    drop_outliers : bool
+        Leave rows that are slow to merge out of the clusters' shapes. They are still labelled.
+    random_state : int, Generator or None
+        For the sample and the partitions.
+    n_threads : int, optional
+        By default every processor that the process may use. It does not change the result.
+    progress : bool or callable
+        True for a bar, or a callable that takes (stage, done, total).
+
+    Returns
+    -------
+    CureResult
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> result = fc.cure([[0, 0], [1, 0], [2, 0], [3, 0], [0, 4], [1, 4]], 2)
+    >>> result.labels
+    array([0, 0, 0, 0, 1, 1], dtype=int32)
+    >>> result.predict([[5, 1]])
+    array([0], dtype=int32)
+    """
+    points = read_points(X)
+    settings = check_settings(
+        len(points), n_clusters, n_representatives, shrink, sample_size, n_partitions, drop_outliers
+    )
+    rng = check_random_state(random_state)
+    sample = draw_sample(len(points), settings.sample_size, rng)
+    values = points.values if len(sample) == len(points) else points.values[sample]
+    with start_run(n_threads, progress) as run:
+        fit = fit_sample(run, values, settings, rng)
+        labels = label_rows(run, points.values, fit.sites, fit.representative_labels)
+        order, sizes = number_by_size(run, labels, fit.n_clusters)
+        fit = renumber(run, fit, order, values)
+    notes = []
+    if len(sample) < len(points):
+        notes.append(f"The clusters were found in a random sample of {len(sample):,} rows.")
+    if len(sizes) < settings.n_clusters:
+        notes.append(explain_shortfall(fit, settings, len(points)))
+        warn(notes[-1])
+    seed = int(random_state) if isinstance(random_state, int | np.integer) else None
+    return CureResult(
+        labels=labels,
+        sizes=sizes,
+        params=asdict(settings) | {"random_state": seed},
+        notes=tuple(notes),
+        sample_indices=sample,
+        columns=points.columns,
+        **vars(fit),
+    )
+
+
+def check_settings(
+    n_rows: int,
+    n_clusters: Any,
+    n_representatives: Any,
+    shrink: Any,
+    sample_size: Any,
+    n_partitions: Any,
+    drop_outliers: Any,
+) -> CureSettings:
+    n_clusters = check_integer(n_clusters, "n_clusters")
+    if isinstance(sample_size, str):
+        check_choice(sample_size, "sample_size", ["auto"])
+        sample_size = min(max(_PAPER_SAMPLE, _SAMPLED_PER_CLUSTER * n_clusters), n_rows)
+    elif sample_size is None:
+        sample_size = n_rows
+    else:
+        sample_size = min(check_integer(sample_size, "sample_size", low=n_clusters), n_rows)
+    return CureSettings(
+        n_clusters=check_n_clusters(n_clusters, sample_size),
+        n_representatives=check_integer(n_representatives, "n_representatives"),
+        shrink=check_real(shrink, "shrink", high=1),
+        sample_size=sample_size,
+        n_partitions=min(check_integer(n_partitions, "n_partitions"), sample_size),
+        drop_outliers=check_flag(drop_outliers, "drop_outliers"),
+    )
+
+
+def draw_sample(n_rows: int, size: int, rng: np.random.Generator) -> Indices:
+    if size == n_rows:
+        return np.arange(n_rows, dtype=np.int32)
+    return np.sort(rng.choice(n_rows, size, replace=False, shuffle=False)).astype(np.int32)
+
+
+def fit_sample(
+    run: Run, values: Reals, settings: CureSettings, rng: np.random.Generator
+) -> SampleFit:
+    """Cluster these checked rows."""
+    partitions = np.arange(len(values), dtype=np.int32) % settings.n_partitions
+    if settings.n_partitions > 1:
+        rng.shuffle(partitions)
+    labels, scattered, offsets, merges = represent(run, values, partitions, settings)
+    sites = Centers(anchors=values[scattered].astype(np.float64, copy=False), offsets=offsets)
+    return SampleFit(sites, labels[scattered], labels, merges)
+
+
+def label_rows(run: Run, values: Reals, sites: Centers, site_labels: Indices) -> Indices:
+    """The label of each checked row's nearest representative. A tie goes to the first."""
+    labels = nearest_centers(run, Rows(values), sites)
+    for start in range(0, len(labels), 1 << 16):  # NumPy widens the indices that it is given
+        chunk = labels[start : start + (1 << 16)]
+        site_labels.take(chunk, out=chunk, mode="clip")
+    return labels
+
+
+def renumber(run: Run, fit: SampleFit, order: Indices, values: Reals) -> SampleFit:
+    """Give cluster order[i] the number i. One that is not listed, as no row was nearest to it, is
+    dissolved: its rows, among the sample's `values`, go to their nearest representatives."""
+    numbers = np.full(fit.n_clusters + 1, -1, np.int32)
+    numbers[order] = np.arange(len(order))
+    site_labels, labels = numbers[fit.representative_labels], numbers[fit.sample_labels]
+    sites, site_labels = fit.sites.take(site_labels >= 0), site_labels[site_labels >= 0]
+    orphans = (labels < 0) & (fit.sample_labels >= 0)
+    if orphans.any():
+        labels[orphans] = label_rows(run, values[orphans], sites, site_labels)
+    return replace(fit, sites=sites, representative_labels=site_labels, sample_labels=labels)
+
+
+def explain_shortfall(fit: SampleFit, settings: CureSettings, n_rows: int) -> str:
+    n_distinct = settings.sample_size - np.count_nonzero(fit.merges[:, 2] == 0)
+    if n_distinct >= settings.n_clusters:
+        cause = "no row is nearest to the representatives of the others: lower shrink"
+    elif settings.sample_size < n_rows:
+        cause = "the sample has no more distinct rows: raise sample_size or lower n_clusters"
+    else:
+        cause = "X has no more distinct rows: lower n_clusters"
+    return f"Found only {fit.n_clusters} of {settings.n_clusters} clusters, because {cause}."

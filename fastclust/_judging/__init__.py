@@ -1,0 +1,1 @@
+"""`evaluate` and `choose_k`, on top of the algorithms and the measures."""

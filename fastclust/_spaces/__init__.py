@@ -1,0 +1,1 @@
+"""Data with its metric, and the one table of metrics."""

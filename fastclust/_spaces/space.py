@@ -1,0 +1,299 @@
+"""Data with its metric: the one form in which rows reach anything that measures distances."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.blocks import take_rows
+from fastclust._base.graph import Graph
+from fastclust._base.parameters import MAX_ROWS, check_choice, check_real
+from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Floats, Indices, Reals
+from fastclust._inputs import precomputed
+from fastclust._inputs.item_rows import ItemRows
+from fastclust._inputs.points import (
+    LARGEST_VALUE,
+    Points,
+    is_frame,
+    is_sparse,
+    read_new_points,
+    read_points,
+)
+from fastclust._inputs.sets import Encoding, Sets, read_sets
+from fastclust._native.space import row_lengths, unit_vectors
+
+METRICS = (
+    "euclidean",
+    "manhattan",
+    "chebyshev",
+    "minkowski",
+    "cosine",
+    "hamming",
+    "jaccard",
+    "haversine",
+    "geographic",
+    "precomputed",
+)
+_ON_SPHERE = ("haversine", "geographic")
+_NAMED_POWERS = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Space:
+    """Checked rows, as `fc_space` in csrc/neighbors/space.h. It may alias the caller's array."""
+
+    metric: str  # Minkowski with p of 1, 2 or infinity goes by its other name
+    n_rows: int
+    p: float | None = None
+    n_columns: int = 0  # of the input: for precomputed, the number of fitted rows
+    columns: tuple[str, ...] | None = None
+    values: Reals | None = None  # points, unit vectors for the sphere, or distances
+    lengths: Floats | None = None
+    sets: ItemRows | None = None
+    encoding: Encoding | None = None
+    layout: str = "full"
+    graph: precomputed.SparseRows | None = None
+    ids: Indices | None = None
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The metric's entries in a result's `params`."""
+        return {"metric": self.metric, "p": self.p}
+
+    def take(self, rows: Indices | Counts) -> Space:
+        """These rows, copied. A precomputed matrix is shared instead."""
+        if self.metric == "precomputed":
+            ids = np.array(rows if self.ids is None else self.ids[rows], np.int32)
+            return replace(self, n_rows=len(rows), ids=ids)
+        return replace(
+            self,
+            n_rows=len(rows),
+            values=None if self.values is None else take_rows(self.values, rows),
+            lengths=None if self.lengths is None else self.lengths.take(rows),
+            sets=None if self.sets is None else self.sets.take(rows),
+        )
+
+    def keep(self, rows: Indices | Counts) -> KeptRows:
+        """A copy of these rows for a result to hold."""
+        part = self.take(rows)
+        return KeptRows(
+            metric=self.metric,
+            p=self.p,
+            n_columns=self.n_columns,
+            columns=self.columns,
+            values=None if self.metric == "precomputed" else part.values,
+            lengths=part.lengths,
+            sets=part.sets,
+            encoding=self.encoding,
+            ids=part.ids,
+        )
+
+
+@record
+class KeptRows(Record):
+    """Fitted rows that `predict` measures new rows against. The fields are those of `Space`."""
+
+    metric: str
+    p: float | None
+    n_columns: int
+    columns: tuple[str, ...] | None
+    values: Reals | None
+    lengths: Floats | None
+    sets: ItemRows | None
+    encoding: Encoding | None
+    ids: Indices | None
+
+    def __len__(self) -> int:
+        return next(len(rows) for rows in (self.values, self.sets, self.ids) if rows is not None)
+
+    @property
+    def space(self) -> Space:
+        """The rows as the second space of a distance. New rows go first."""
+        return Space(n_rows=len(self), **self.__getstate__())
+
+    def read_new(
+        self, new: Any, name: str = "new", *, allow_sparse: bool = False, n_threads: int | None = 1
+    ) -> Space:
+        """Read rows as the fitted ones were. For precomputed: distances to all fitted rows."""
+        if self.encoding is not None:
+            rows = self.encoding.encode(new, name, n_threads=n_threads)
+            return Space(metric="jaccard", n_rows=len(rows), sets=rows, encoding=self.encoding)
+        if self.metric != "precomputed":
+            points = read_new_points(new, self.n_columns, self.columns, name)
+            points = replace(points, columns=self.columns or points.columns)
+            return _point_space(points, self.metric, self.p, name, n_threads)
+        if is_sparse(new):
+            return _sparse_space(new, name, allow_sparse, self.n_columns)
+        points = read_points(new, name)
+        precomputed.check_width(points.n_columns, self.n_columns, name)
+        if points.columns and self.columns and set(points.columns) == set(self.columns):
+            points = read_new_points(new, self.n_columns, self.columns, name)
+        slack = precomputed.rounding_slack(points.values)
+        precomputed.check_not_negative(points.values, points.low.min(), slack, name)
+        return Space(
+            metric=self.metric, n_rows=len(points), n_columns=self.n_columns, values=points.values
+        )
+
+    def _validate(self) -> None:
+        super()._validate()
+        expect(isinstance(self.metric, str) and self.metric in METRICS, "metric")
+        has_power = type(self.p) is float and 1 < self.p < math.inf
+        expect(has_power if self.metric == "minkowski" else self.p is None, "p")
+        expect(type(self.n_columns) is int and 0 <= self.n_columns <= MAX_ROWS, "column count")
+        if self.columns is not None:
+            expect(type(self.columns) is tuple and len(self.columns) == self.n_columns, "columns")
+            expect(all(isinstance(column, str) for column in self.columns), "columns")
+        held = {"jaccard": "sets", "precomputed": "ids"}.get(self.metric, "values")
+        for field in ("values", "sets", "ids"):
+            expect((getattr(self, field) is not None) == (field == held), "kept rows")
+        expect((self.encoding is not None) == (held == "sets"), "items")
+        expect((self.lengths is not None) == (self.metric == "cosine"), "row lengths")
+        if held == "ids":
+            expect_array(self.ids, "kept rows", np.int32, (None,), 0, self.n_columns - 1)
+        elif held == "sets":
+            expect(
+                self.sets is not None
+                and self.encoding is not None
+                and self.sets.n_items == self.encoding.n_items,
+                "items",
+            )
+        else:
+            expect(self.n_columns == 2 if self.metric in _ON_SPHERE else self.n_columns, "columns")
+            shape = (None, 3 if self.metric in _ON_SPHERE else self.n_columns)
+            floats = (np.float32, np.float64)
+            expect_array(self.values, "kept rows", floats, shape, -LARGEST_VALUE, LARGEST_VALUE)
+        if self.lengths is not None and self.values is not None:
+            expect_array(self.lengths, "row lengths", np.float64, (len(self),), low=0)
+            expect(np.allclose(self.lengths, _lengths(self.values, "kept rows"), atol=0), "lengths")
+
+
+def read_space(
+    X: Any,
+    metric: Any = "euclidean",
+    p: Any = None,
+    name: str = "X",
+    *,
+    allow_sparse: bool = False,
+    n_threads: int | None = 1,
+) -> Space:
+    """Read rows to fit on. `allow_sparse` admits a sparse precomputed matrix, which lacks pairs."""
+    if isinstance(X, Space):
+        return X
+    metric, p = _check_metric(metric, p)
+    if metric == "jaccard":
+        sets = read_sets(X, name, n_threads=n_threads)
+        return Space(metric=metric, n_rows=len(sets.rows), sets=sets.rows, encoding=sets.encoding)
+    if isinstance(X, Sets):
+        raise ValueError(f"{name} holds sets, which need metric='jaccard', not {metric!r}")
+    if metric != "precomputed":
+        return _point_space(read_points(X, name), metric, p, name, n_threads)
+    if is_sparse(X) or isinstance(X, Graph):
+        return _sparse_space(X, name, allow_sparse, None)
+    points = read_points(X, name) if is_frame(X) else None
+    values, layout, n_rows = precomputed.read_dense(points or X, name)
+    return Space(
+        metric=metric,
+        n_rows=n_rows,
+        n_columns=n_rows,
+        columns=points.columns if points else None,
+        values=values,
+        layout=layout,
+    )
+
+
+def _check_metric(metric: Any, p: Any) -> tuple[str, float | None]:
+    if check_choice(metric, "metric", METRICS) != "minkowski":
+        if p is not None:
+            raise ValueError(f"p goes with metric='minkowski', not with {metric!r}")
+        return str(metric), None
+    if p is None:
+        raise ValueError("metric='minkowski' needs p, a power of at least 1")
+    power = math.inf if isinstance(p, float) and p == math.inf else check_real(p, "p", low=1)
+    return (_NAMED_POWERS[power], None) if power in _NAMED_POWERS else ("minkowski", power)
+
+
+def _sparse_space(X: Any, name: str, allowed: bool, n_fitted: int | None) -> Space:
+    if not allowed:
+        raise TypeError(
+            f"{name} is sparse, and this needs the distance of every pair: give a dense matrix"
+        )
+    graph = precomputed.read_sparse(X, name, n_fitted)
+    n_rows = len(graph.indptr) - 1
+    return Space(
+        metric="precomputed",
+        n_rows=n_rows,
+        n_columns=n_fitted or n_rows,
+        layout="sparse",
+        graph=graph,
+    )
+
+
+def _point_space(
+    points: Points, metric: str, p: float | None, name: str, n_threads: int | None
+) -> Space:
+    values = points.values
+    if metric in _ON_SPHERE:
+        angles = _check_angles(points, metric, name).values
+        with start_run(n_threads) as run:
+            values = unit_vectors(run, angles, metric == "geographic")
+    return Space(
+        metric=metric,
+        p=p,
+        n_rows=len(points),
+        n_columns=points.n_columns,
+        columns=points.columns,
+        values=values,
+        lengths=_lengths(values, name, n_threads) if metric == "cosine" else None,
+    )
+
+
+def _lengths(values: Reals, name: str, n_threads: int | None = 1) -> Floats:
+    with start_run(n_threads) as run:
+        lengths = row_lengths(run, values)
+    if not lengths.all():
+        raise ValueError(
+            f"row {lengths.argmin()} of {name} is all zeros, so it has no direction for "
+            "metric='cosine': drop it"
+        )
+    return lengths
+
+
+def _check_angles(points: Points, metric: str, name: str) -> Points:
+    """The points as latitude and longitude. A frame's names may say that they come reversed."""
+    if points.n_columns != 2:
+        raise ValueError(
+            f"metric={metric!r} needs 2 columns, latitude and longitude, but {name} has "
+            f"{points.n_columns}"
+        )
+    if points.columns and is_longitude_first(*points.columns):
+        swapped = np.ascontiguousarray(points.values[:, ::-1])
+        points = Points(swapped, points.columns[::-1], points.low[::-1], points.high[::-1])
+    quarter = 90.0 if metric == "geographic" else float(np.float32(math.pi / 2))
+    for column, (what, bound) in enumerate([("latitude", quarter), ("longitude", 4 * quarter)]):
+        if max(-points.low[column], points.high[column]) > bound:
+            row = int(np.abs(points.values[:, column]).argmax())
+            advice = "give latitude, then longitude, in degrees"
+            if metric == "haversine":
+                advice = "'haversine' takes radians; for degrees, use metric='geographic'"
+            raise ValueError(
+                f"row {row} of {name} has the {what} {points.values[row, column]:g}, outside "
+                f"-{bound:.4g} to {bound:.4g}: {advice}"
+            )
+    return points
+
+
+def is_longitude_first(first: str, second: str) -> bool:
+    def words(column: str) -> set[str]:
+        return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)}
+
+    longitude, latitude = {"lon", "lng", "long", "longitude"}, {"lat", "latitude"}
+    return bool(words(first) & longitude and words(second) & latitude)
