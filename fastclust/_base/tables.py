@@ -1,11 +1,13 @@
-"""The tables of the validity reports, as text for a terminal and as HTML for a notebook."""
+"""The tables of reports and descriptions, as text for a terminal and as HTML for a notebook."""
 
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from fastclust._base.parameters import check_choice
 from fastclust._base.record import Record, record
 
 _ROWS_SHOWN = 60
+_NO_MATHS = 'class="tex2jax_ignore mathjax_ignore"'  # or Jupyter reads "$5 to $9" as a formula
 
 
 def format_cell(value: Any) -> str:
@@ -35,6 +38,49 @@ def format_share(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
+def shorten(value: Any, longest: int) -> str:
+    """On one short line, without control characters that a terminal would obey."""
+    text = format_cell(str(value))
+    return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells."""
+    spacing = (char for char in text if not unicodedata.combining(char))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
+
+
+def text_lines(rows: Sequence[Sequence[str]], left: Sequence[bool]) -> list[str]:
+    """A line for each row, with the columns aligned to the left or the right."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def pad(cell: str, width: int, is_left: bool) -> str:
+        width += len(cell) - _width(cell)
+        return cell.ljust(width) if is_left else cell.rjust(width)
+
+    return ["  ".join(map(pad, row, widths, left)).rstrip() for row in rows]
+
+
+def html_table(title: str, rows: Sequence[Sequence[str | None]], left: Sequence[bool]) -> str:
+    """The first row holds the headings. None continues the cell above it."""
+
+    def cell(row: int, column: int) -> str:
+        if (text := rows[row][column]) is None:
+            return ""
+        span = 1 + len(list(takewhile(lambda below: below[column] is None, rows[row + 1 :])))
+        tag, side = "td" if row else "th", "left" if left[column] else "right"
+        style = f"text-align:{side};max-width:30em"
+        return f'<{tag} rowspan="{span}" style="{style}">{escape(text)}</{tag}>'
+
+    lines = ("".join(cell(row, column) for column in range(len(left))) for row in range(len(rows)))
+    body = "".join(f"<tr>{line}</tr>\n" for line in lines)
+    return f"<table {_NO_MATHS}>\n<caption>{escape(title)}</caption>\n{body}</table>"
+
+
+def html_paragraphs(lines: Sequence[str]) -> str:
+    return "".join(f"<p {_NO_MATHS}>{escape(line)}</p>" for line in lines)
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns of (heading, values). The first holds names, as do those headed by one of `words`."""
@@ -43,37 +89,24 @@ class Table:
     columns: Sequence[tuple[str, Sequence[Any] | NDArray[Any]]]
     words: tuple[str, ...] = ()
 
-    def _cells(self) -> list[tuple[list[str], bool]]:
-        """Each column's heading and cells, and whether it is aligned to the left."""
-        cells = []
-        for position, (heading, values) in enumerate(self.columns):
-            left = position == 0 or heading in self.words
-            shown = [str(value) if left else value for value in values[:_ROWS_SHOWN]]
-            cells.append(([format_cell(value) for value in (heading, *shown)], left))
-        return cells
+    def _cells(self) -> tuple[list[tuple[str, ...]], list[bool]]:
+        """The rows, headings first, and whether each column is aligned to the left."""
+        left = [not i or heading in self.words for i, (heading, _) in enumerate(self.columns)]
+        columns = [
+            [heading, *(map(str, values[:_ROWS_SHOWN]) if is_left else values[:_ROWS_SHOWN])]
+            for (heading, values), is_left in zip(self.columns, left, strict=True)
+        ]
+        return [tuple(map(format_cell, row)) for row in zip(*columns, strict=True)], left
 
     def _rest(self) -> list[str]:
         n_hidden = len(self.columns[0][1]) - _ROWS_SHOWN
-        return [f"... and {n_hidden:,} more"] * (n_hidden > 0)
+        return [f"... and {n_hidden:,} more"] if n_hidden > 0 else []
 
     def text(self) -> str:
-        columns = []
-        for cells, left in self._cells():
-            width = max(map(len, cells))
-            columns.append([cell.ljust(width) if left else cell.rjust(width) for cell in cells])
-        rows = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
-        return "\n  ".join([format_cell(self.title), *rows, *self._rest()])
+        return "\n  ".join([format_cell(self.title), *text_lines(*self._cells()), *self._rest()])
 
     def html(self) -> str:
-        columns = []
-        for cells, left in self._cells():
-            tags = ["th"] + ["td"] * (len(cells) - 1)
-            style = f'style="text-align:{"left" if left else "right"}"'
-            pairs = zip(tags, cells, strict=True)
-            columns.append([f"<{tag} {style}>{escape(cell)}</{tag}>" for tag, cell in pairs])
-        rows = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*columns, strict=True))
-        title = f"<p><b>{escape(self.title)}</b></p>"
-        return f"{title}<table>{rows}</table>{_paragraphs(self._rest())}"
+        return html_table(self.title, *self._cells()) + html_paragraphs(self._rest())
 
 
 @record
@@ -94,14 +127,8 @@ class Report(Record):
         return "\n".join(["\n\n".join(table.text() for table in self._tables()), *notes])
 
     def _repr_html_(self) -> str:
-        body = "".join(table.html() for table in self._tables())
-        body += _paragraphs(getattr(self, "notes", ()))
-        # These two classes keep Jupyter from reading "$5 to $9" as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
-
-
-def _paragraphs(lines: Sequence[str]) -> str:
-    return "".join(f"<p>{escape(line)}</p>" for line in lines)
+        tables = "".join(table.html() for table in self._tables())
+        return tables + html_paragraphs(getattr(self, "notes", ()))
 
 
 def make_frame(columns: Mapping[str, Any], library: str) -> Any:

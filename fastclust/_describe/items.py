@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-import html
 import operator
 import shutil
-import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclust._base.record import Record, expect, expect_array, record
-from fastclust._base.tables import format_cell, format_share, make_frame
+from fastclust._base.tables import (
+    format_share,
+    html_paragraphs,
+    html_table,
+    make_frame,
+    shorten,
+    text_lines,
+)
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Encoding, Sets
@@ -144,54 +150,43 @@ class Description(Record):
         )
         return f"{counted(len(self), 'cluster')} in {counted(self.n_rows, 'row')}{noise}"
 
-    def _shown(self, limit: int | None) -> tuple[list[ClusterProfile], str]:
+    def _shown(self, limit: int | None) -> tuple[list[ClusterProfile], list[str]]:
+        """The first clusters, and a line on any others."""
         count = len(self) if limit is None else min(limit, len(self))
-        rest = f"... and {len(self) - count:,} more: see .to_frame()" if count < len(self) else ""
+        rest = [f"... and {len(self) - count:,} more: see .to_frame()"] if count < len(self) else []
         return [self[cluster] for cluster in range(count)], rest
 
     def to_text(self, n_items: int = _ITEMS_SHOWN, n_clusters: int | None = None) -> str:
         """The printed form, with up to 10 items a cluster, for the first clusters or all."""
         clusters, rest = self._shown(n_clusters)
-        names = [[_printable(item.name) for item in own.items[:n_items]] for own in clusters]
-        titles = [
-            f"cluster {c.cluster}: {counted(c.size, 'row')} ({format_share(c.share)})"
-            for c in clusters
-        ]
-        width = max([*(_width(name) + 2 for own in names for name in own), *map(len, titles), 0])
+        rows = []
+        for cluster in clusters:
+            size = f"{counted(cluster.size, 'row')} ({format_share(cluster.share)})"
+            rows.append([f"cluster {cluster.cluster}: {size}", "support", "  lift"])
+            rows += [[f"  {name}", *rates] for name, *rates in _item_cells(cluster, n_items)]
+        aligned = iter(text_lines(rows, [True, False, False]))
         page = min(max(shutil.get_terminal_size().columns, 40), 100)
-        lines = [self._heading()]
-        for cluster, title, own in zip(clusters, titles, names, strict=True):
-            lines += ["", f"{title:<{width}}  support    lift"]
-            for name, item in zip(own, cluster.items, strict=False):
-                padding = " " * (width - _width(name))
-                lines.append(f"  {name}{padding}{item.support:7.0%}  {_times(item.lift):>6}")
-            lines += _wrap(_typical(cluster), page)
-        return "\n".join([*lines, *(["", rest] if rest else [])])
+        blocks = [
+            [*islice(aligned, 1 + len(cluster.items[:n_items])), *_wrap(_typical(cluster), page)]
+            for cluster in clusters
+        ]
+        return "\n\n".join([self._heading(), *map("\n".join, blocks), *rest])
 
     def __repr__(self) -> str:
         return self.to_text(n_clusters=_CLUSTERS_SHOWN)
 
     def _repr_html_(self) -> str:
         clusters, rest = self._shown(_CLUSTERS_SHOWN)
-        titles = ("cluster", "rows", "item", "support", "lift", "typical row")
-        rows = ["".join(f"<th>{title}</th>" for title in titles)]
+        rows: list[list[str | None]] = [
+            ["cluster", "rows", "item", "support", "lift", "typical row"]
+        ]
         for cluster in clusters:
-            items = [
-                f"{_text_cell(_printable(item.name))}<td>{item.support:.0%}</td>"
-                f"<td>{_times(item.lift)}</td>"
-                for item in cluster.items[:_ITEMS_SHOWN]
-            ] or ['<td colspan="3"></td>']
-            span = f' rowspan="{len(items)}"'
-            first = f"<th{span}>{cluster.cluster}</th>"
-            first += f"<td{span}>{cluster.size:,} ({format_share(cluster.share)})</td>"
-            last = _text_cell(" ".join(_typical(cluster)[1:]), span)
-            rows += [first + items[0] + last, *items[1:]]
-        body = "".join(f"<tr>{row}</tr>\n" for row in rows)
-        # The classes keep MathJax from reading a pair of dollar signs as a formula.
-        return (
-            '<table class="tex2jax_ignore mathjax_ignore">\n'
-            f"<caption>{self._heading()}</caption>\n{body}</table>" + (rest and f"<p>{rest}</p>")
-        )
+            first, *others = _item_cells(cluster, _ITEMS_SHOWN) or [("", "", "")]
+            size = f"{cluster.size:,} ({format_share(cluster.share)})"
+            rows.append([str(cluster.cluster), size, *first, " ".join(_typical(cluster)[1:])])
+            rows += [[None, None, *cells, None] for cells in others]
+        left = [True, False, True, False, False, True]
+        return html_table(self._heading(), rows, left) + html_paragraphs(rest)
 
     def _validate(self) -> None:
         expect(isinstance(self.encoding, Encoding), "encoding")
@@ -213,16 +208,13 @@ class Description(Record):
             expect(len(self.typical_ids) == k, "ids")
 
 
-def _printable(text: str) -> str:
-    """On one short line, without control characters that a terminal would obey."""
-    text = format_cell(text)
-    return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 3] + "..."
+def _printable(value: Any) -> str:
+    return shorten(value, _LONGEST_NAME)
 
 
-def _width(text: str) -> int:
-    """In a terminal's cells."""
-    spacing = (char for char in text if not unicodedata.combining(char))
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
+def _item_cells(cluster: ClusterProfile, n_items: int) -> list[tuple[str, str, str]]:
+    items = cluster.items[:n_items]
+    return [(_printable(item.name), f"{item.support:.0%}", _times(item.lift)) for item in items]
 
 
 def _times(lift: float) -> str:
@@ -233,7 +225,7 @@ def _typical(cluster: ClusterProfile) -> list[str]:
     """The phrases that show the typical row. Of a long one, its distinctive items are kept."""
     if not cluster.size:
         return []
-    row_id = "" if cluster.typical_id is None else f" ({_printable(str(cluster.typical_id))})"
+    row_id = "" if cluster.typical_id is None else f" ({_printable(cluster.typical_id)})"
     items, distinctive = list(cluster.typical_items), {item.name for item in cluster.items}
     if len(items) > _TYPICAL_ITEMS_SHOWN:
         items.sort(key=lambda name: name not in distinctive)
@@ -252,10 +244,6 @@ def _wrap(phrases: list[str], width: int) -> list[str]:
             lines.append("   ")
         lines[-1] += f" {phrase}"
     return lines
-
-
-def _text_cell(text: str, attributes: str = "") -> str:
-    return f'<td{attributes} style="text-align:left;max-width:30em">{html.escape(text)}</td>'
 
 
 def profile_clusters(run: Run, sets: Sets, labels: Indices, n_clusters: int) -> Description:

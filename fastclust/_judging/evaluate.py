@@ -91,7 +91,7 @@ def _evaluate(
     clusters["share"] = groups.sizes / len(space)
     notes = []
     if groups.coverage < 1:
-        missed = ", and counts as a miss against the truth" * (classes is not None)
+        missed = "" if classes is None else ", and counts as a miss against the truth"
         notes.append(f"Noise is left out of the measures on distances{missed}.")
     if len(groups) < 2:
         notes.append("Most measures need at least two clusters.")

@@ -77,7 +77,7 @@ class KScan(Report):
     def notes(self) -> tuple[str, ...]:
         notes = []
         if self.sample_size is not None:
-            both = " and dispersions" * (self.error_name == "dispersion")
+            both = " and dispersions" if self.error_name == "dispersion" else ""
             notes.append(
                 f"Silhouettes{both} are estimated from a sample of {self.sample_size:,} rows. "
                 "sample_size=None takes them all."

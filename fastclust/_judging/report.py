@@ -93,9 +93,8 @@ class Evaluation(Report):
         overall = _score_table(f"{title}, by {self.metric} distance", {"score": self})
         columns = self.clusters | {"share": list(map(format_share, self.clusters["share"]))}
         shown = [column for column in columns.items() if column[0] not in ("sse", "entropy")]
-        return [overall, Table("By cluster", shown, ("class", "traits"))][
-            : 1 + bool(self.n_clusters)
-        ]
+        by_cluster = Table("By cluster", shown, ("class", "traits"))
+        return [overall, by_cluster] if self.n_clusters else [overall]
 
 
 @record

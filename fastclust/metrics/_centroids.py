@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.parameters import check_threads
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Reals
 from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, row_errors
@@ -159,7 +160,14 @@ def ssb(
     return _scatter(X, labels, sample_weight, noise, n_threads).ssb()
 
 
-def sae(X: Any, labels: Any, *, sample_weight: Any = None, noise: Noise = "omit") -> float:
+def sae(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: Noise = "omit",
+    n_threads: int | None = None,
+) -> float:
     """The sum of Manhattan distances from the rows to their cluster's median, column by column.
 
     The parameters are those of `sse`.
@@ -170,6 +178,7 @@ def sae(X: Any, labels: Any, *, sample_weight: Any = None, noise: Noise = "omit"
     >>> fc.metrics.sae([[1], [2], [9], [20]], [0, 0, 0, 1])
     8.0
     """
+    check_threads(n_threads)
     rows, groups = _read(X, labels, sample_weight, noise, 1)
     return _absolute_error(rows.values, groups, rows.weights)
 

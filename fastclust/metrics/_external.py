@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastclust._base.parameters import check_choice
+from fastclust._base.parameters import check_choice, check_threads
 from fastclust._base.record import expect_array, record
 from fastclust._base.run import start_run
 from fastclust._base.tables import Report, Table
@@ -17,6 +17,8 @@ from fastclust._base.types import Counts, Floats, Memory
 from fastclust._inputs.labels import Groups, read_classes, read_labels
 
 NoiseRule: TypeAlias = Literal["miss", "omit", "cluster"]
+
+_CLUSTERS_SHOWN = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,12 +127,15 @@ def count_agreement(classes: Groups, clusters: Groups, noise: NoiseRule = "miss"
     return agreement
 
 
-def _compare(truth: Any, labels: Any, noise: NoiseRule) -> Agreement:
+def _compare(truth: Any, labels: Any, noise: NoiseRule, n_threads: int | None) -> Agreement:
+    check_threads(n_threads)
     classes = read_classes(truth)
     return count_agreement(classes, read_labels(labels, len(classes.codes)), noise)
 
 
-def purity(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
+def purity(
+    truth: Any, labels: Any, *, noise: NoiseRule = "miss", n_threads: int | None = None
+) -> float:
     """The share of rows that belong to their cluster's commonest class. 1 is best.
 
     Parameters
@@ -144,6 +149,8 @@ def purity(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
         Rows that `truth` marks -1 as well are left out. "omit" leaves all noise out, which
         flatters a method that drops the hard rows. "cluster" scores it as one more cluster,
         as scikit-learn does.
+    n_threads : int, optional
+        A limit, as for every measure. Counting labels takes one thread.
 
     Examples
     --------
@@ -151,10 +158,12 @@ def purity(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
     >>> fc.metrics.purity(["cat", "cat", "dog", "dog"], [0, 0, 1, -1])
     0.75
     """
-    return _compare(truth, labels, noise).purity()
+    return _compare(truth, labels, noise, n_threads).purity()
 
 
-def entropy(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
+def entropy(
+    truth: Any, labels: Any, *, noise: NoiseRule = "miss", n_threads: int | None = None
+) -> float:
     """The entropy of the classes in a cluster, in bits, averaged over the rows. 0 is best.
 
     A noise row has the worst entropy there is: log2 of the number of classes. The parameters
@@ -166,10 +175,12 @@ def entropy(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
     >>> fc.metrics.entropy(["cat", "cat", "cat", "dog"], [0, 0, 1, 1])
     0.5
     """
-    return _compare(truth, labels, noise).entropy()
+    return _compare(truth, labels, noise, n_threads).entropy()
 
 
-def adjusted_rand(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
+def adjusted_rand(
+    truth: Any, labels: Any, *, noise: NoiseRule = "miss", n_threads: int | None = None
+) -> float:
     """Agreement on which pairs of rows belong together: 1 if complete, about 0 by chance.
 
     A noise row is together with no other. The parameters are those of `purity`.
@@ -180,10 +191,12 @@ def adjusted_rand(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> floa
     >>> fc.metrics.adjusted_rand(["cat", "cat", "dog", "dog"], [1, 1, 0, 0])
     1.0
     """
-    return _compare(truth, labels, noise).adjusted_rand()
+    return _compare(truth, labels, noise, n_threads).adjusted_rand()
 
 
-def normalized_mutual_info(truth: Any, labels: Any, *, noise: NoiseRule = "miss") -> float:
+def normalized_mutual_info(
+    truth: Any, labels: Any, *, noise: NoiseRule = "miss", n_threads: int | None = None
+) -> float:
     """The information shared by classes and clusters, over the mean of their entropies. 1 is best.
 
     A noise row tells nothing about its class. The parameters are those of `purity`.
@@ -194,7 +207,7 @@ def normalized_mutual_info(truth: Any, labels: Any, *, noise: NoiseRule = "miss"
     >>> fc.metrics.normalized_mutual_info(["cat", "cat", "dog", "dog"], [0, 0, -1, -1])
     0.5
     """
-    return _compare(truth, labels, noise).normalized_mutual_info()
+    return _compare(truth, labels, noise, n_threads).normalized_mutual_info()
 
 
 @record
@@ -220,14 +233,17 @@ class ContingencyTable(Report):
         expect_array(self.counts, "counts", np.int64, (len(self.classes), len(self.clusters)), 0)
 
     def _tables(self) -> list[Table]:
-        shown = zip(self.clusters[:30], self.counts.T, strict=False)
+        shown = zip(self.clusters[:_CLUSTERS_SHOWN], self.counts.T, strict=False)
         columns = [("noise" if name == -1 else str(name), counts) for name, counts in shown]
         title = f"{len(self.classes):,} classes in {len(self.clusters):,} clusters"
-        title += " (the first 30 are shown)" * (len(self.clusters) > 30)
+        if len(self.clusters) > _CLUSTERS_SHOWN:
+            title += f" (the first {_CLUSTERS_SHOWN} are shown)"
         return [Table(title, [("class", self.classes), *columns])]
 
 
-def contingency_table(truth: Any, labels: Any, *, memory: Memory = None) -> ContingencyTable:
+def contingency_table(
+    truth: Any, labels: Any, *, memory: Memory = None, n_threads: int | None = None
+) -> ContingencyTable:
     """Count the rows of each class in each cluster, and in the noise.
 
     Examples
@@ -239,8 +255,8 @@ def contingency_table(truth: Any, labels: Any, *, memory: Memory = None) -> Cont
     """
     classes = read_classes(truth)
     clusters = read_labels(labels, len(classes.codes))
-    names = (-1,) * (clusters.coverage < 1) + clusters.names
-    with start_run(1, memory=memory) as run:
+    names = (-1, *clusters.names) if clusters.coverage < 1 else clusters.names
+    with start_run(n_threads, memory=memory) as run:
         run.advice = "The scores against `truth` need no table. For the table, raise `memory`."
         run.require(8 * len(classes) * len(names))
     cells = count_agreement(classes, clusters, "cluster")

@@ -43,6 +43,7 @@ _HIGHER_IS_BETTER = (
     cophenetic_correlation,
 )
 _LOWER_IS_BETTER = (sse, sae, davies_bouldin, cohesion, incidence_correlation)
+_NEED_TWO_CLUSTERS = (silhouette, calinski_harabasz, davies_bouldin, incidence_correlation)
 
 
 def hopkins(
@@ -172,6 +173,7 @@ def compare_with_random(
     reference: Reference | None = None,
     n_trials: int = 19,
     random_state: RandomState = 0,
+    n_threads: int | None = None,
     progress: Progress = False,
 ) -> RandomComparison:
     """Cluster and score the data, then do the same to structureless data of its size.
@@ -193,6 +195,8 @@ def compare_with_random(
         is "uniform", and "shuffled" for "jaccard" and "hamming".
     n_trials : int
         The least p-value is 1 / (n_trials + 1).
+    n_threads : int, optional
+        For the default score. `method`, and any other score, choose their own.
 
     Examples
     --------
@@ -210,27 +214,22 @@ def compare_with_random(
     higher = measure in _HIGHER_IS_BETTER if higher_is_better is None else higher_is_better
     higher, n_trials = check_flag(higher, "higher_is_better"), check_integer(n_trials, "n_trials")
     data, kind = read_with_reference(X, metric, reference)
-    rng = own_stream(random_state)
+    rng, least_clusters = own_stream(random_state), 2 if measure in _NEED_TWO_CLUSTERS else 1
 
     def judge(rows: Any, is_trial: bool) -> float:
         with warnings.catch_warnings():
             if is_trial:  # advice on data that the user never sees would only mislead
                 warnings.simplefilter("ignore", ClusteringWarning)
             found = method(rows)
-        needs_two = measure in (
-            silhouette,
-            calinski_harabasz,
-            davies_bouldin,
-            incidence_correlation,
-        )
-        if is_trial and np.ndim(found) < 2 and len(read_labels(found)) < 1 + needs_two:
+        if is_trial and np.ndim(found) < 2 and len(read_labels(found)) < least_clusters:
             return math.nan
         if score is silhouette:
-            return silhouette(rows, found, metric=metric, p=p) * read_labels(found).coverage
+            mean = silhouette(rows, found, metric=metric, p=p, n_threads=n_threads)
+            return mean * read_labels(found).coverage
         return float(score(rows, found))
 
     trials = np.empty(n_trials)
-    with start_run(1, progress) as run:
+    with start_run(n_threads, progress) as run:
         real = judge(data if isinstance(data, Sets) else data.values, False)
         if math.isnan(real):
             raise ValueError("score returned NaN for X")

@@ -17,8 +17,8 @@ from fastclust.plot._style import (
     ORANGE,
     legend_below,
     open_axes,
+    part_of,
     remark,
-    sampled,
     thin_curve,
 )
 
@@ -93,9 +93,9 @@ def elbow(scan: fc.KScan, *, ax: Axes | None = None) -> Axes:
     twin.set_ylabel("silhouette", color=ORANGE)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     legend_below(ax, keys)
-    sample = sampled(scan.sample_size or scan.n_rows, scan.n_rows)
+    sample = part_of(scan.sample_size or scan.n_rows, scan.n_rows)
     covered = f"{scan.coverage.min():.0%} to {scan.coverage.max():.0%} of rows covered"
-    remark(ax, sample and f"silhouettes of {sample}", covered * bool(scan.coverage.min() < 1))
+    remark(ax, sample and f"silhouettes of {sample}", covered if scan.coverage.min() < 1 else "")
     return ax
 
 

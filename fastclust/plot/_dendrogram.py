@@ -16,7 +16,7 @@ from fastclust._base.parameters import check_integer
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.merges import check_merges, read_linkage
-from fastclust.plot._style import AS_TYPED, INK, NOISE, color_of, open_axes, remark, short
+from fastclust.plot._style import AS_TYPED, INK, NOISE, color_of, open_axes, part_of, remark, short
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +106,7 @@ def dendrogram(
     font = np.clip(0.9 * ax.bbox.width / ax.figure.dpi * 72 / len(leaves), 4, 8)  # points
     ax.set_xticks(range(len(leaves)), ticks, rotation=90, fontsize=font, **AS_TYPED)
     hidden = f"{n_units - n_shown:,} rows outside these trees" if n_shown < n_units else ""
-    remark(
-        ax,
-        f"{len(opened):,} of {len(forest.merges):,} merges" * (len(opened) < len(forest.merges)),
-        hidden,
-    )
+    remark(ax, part_of(len(opened), len(forest.merges), "merges"), hidden)
     return ax
 
 

@@ -25,8 +25,8 @@ from fastclust.plot._style import (
     color_of,
     name_bands,
     open_axes,
+    part_of,
     remark,
-    sampled,
     short,
     thin_curve,
 )
@@ -63,7 +63,9 @@ def similarity_matrix(
     shown = _largest(groups, min(_MOST_BANDS, max_rows // 2))
     band_of = np.full(len(groups) + 1, -1, np.int32)
     band_of[[*shown, -1]] = np.arange(len(shown) + 1)
-    names = [groups.names[code] for code in shown] + ["noise"] * (groups.coverage < 1)
+    names = [groups.names[code] for code in shown]
+    if groups.coverage < 1:
+        names.append("noise")
     bands = Groups(band_of[groups.codes], tuple(names))
     sample = sample_groups(bands, max_rows, check_random_state(random_state), least=4)
     with start_run(n_threads) as run:
@@ -86,7 +88,7 @@ def similarity_matrix(
     name_bands(ax.xaxis, edges, sample.names, rotation=90 * is_wordy)
     name_bands(ax.yaxis, edges, sample.names)
     ax.set_ylabel("cluster")
-    remark(ax, sampled(len(part), len(space)), _some_clusters(len(shown), len(groups)))
+    remark(ax, part_of(len(part), len(space)), part_of(len(shown), len(groups), "clusters"))
     return ax
 
 
@@ -134,10 +136,10 @@ def silhouettes(
     ax.axvline(0, color=INK, linewidth=0.6)
     ax.axvline(float(mean), color=INK, linestyle="--", linewidth=1)
     ax.set(xlim=(min(0, scores.min()) - 0.02, 1), ylim=(edges[-1], 0), ylabel="cluster")
-    covered = f", on the {groups.coverage:.0%} of rows in clusters" * (groups.coverage < 1)
+    covered = f", on the {groups.coverage:.0%} of rows in clusters" if groups.coverage < 1 else ""
     ax.set_xlabel(f"silhouette (mean {mean:.3f}{covered})")
     name_bands(ax.yaxis, edges, [groups.names[code] for code in shown])
-    remark(ax, sampled(len(scores), groups.n_covered), _some_clusters(len(shown), len(groups)))
+    remark(ax, part_of(len(scores), groups.n_covered), part_of(len(shown), len(groups), "clusters"))
     return ax
 
 
@@ -190,13 +192,9 @@ def item_profile(
     ax.set(xlim=(0, 1), ylim=(line - 1.2, -0.8))
     ax.set_xlabel("rows with the item: in the cluster (bar), and in all (mark)")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    remark(ax, _some_clusters(len(shown), len(description)))
+    remark(ax, part_of(len(shown), len(description), "clusters"))
     return ax
 
 
 def _largest(groups: Groups, count: int) -> Counts:
     return np.sort(np.argsort(-groups.sizes, kind="stable")[:count])
-
-
-def _some_clusters(n_shown: int, n_clusters: int) -> str:
-    return f"{n_shown:,} of {n_clusters:,} clusters" if n_shown < n_clusters else ""

@@ -25,8 +25,8 @@ from fastclust.plot._style import (
     color_of,
     legend_below,
     open_axes,
+    part_of,
     remark,
-    sampled,
     short,
 )
 
@@ -115,7 +115,7 @@ def clusters(
     _name_clusters(ax, xy, drawn, middles)
     ax.set_xlabel(titles[0], **AS_TYPED)
     ax.set_ylabel(titles[1], **AS_TYPED)
-    remark(ax, sampled(len(rows), len(points)), left_out)
+    remark(ax, part_of(len(rows), len(points)), left_out)
     return ax
 
 
@@ -197,7 +197,7 @@ def _name_clusters(ax: Axes, xy: Floats, groups: Groups, middles: Floats) -> Non
     placed: list[tuple[Floats, Floats]] = []
     for code in np.argsort(-groups.sizes[: len(middles)], kind="stable"):
         name = short(groups.names[code])
-        rise = 1.0 * bool((np.ptp(xy[groups.codes == code], axis=0) * lines < 2).all())
+        rise = 1.0 if (np.ptp(xy[groups.codes == code], axis=0) * lines < 2).all() else 0.0
         spot, reach = middles[code] * lines + [0, rise], np.array([0.3 * len(name) + 0.1, 0.5])
         if not any((np.abs(spot - other) < reach + room).all() for other, room in placed):
             placed.append((spot, reach))

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.transforms import ScaledTranslation
 
-from fastclust._base.tables import format_cell
+from fastclust._base.tables import shorten
 from fastclust._base.types import Floats
 
 NOISE, INK, BLUE, ORANGE = "#b4b4b4", "#333333", "#1f77b4", "#d95f02"
@@ -41,8 +41,7 @@ def color_of(cluster: Any) -> Any:
 
 
 def short(name: Any) -> str:
-    text = format_cell(str(name))
-    return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 3] + "..."
+    return shorten(name, _LONGEST_NAME)
 
 
 def name_bands(axis: Axis, edges: Floats, names: Sequence[Any], **style: Any) -> None:
@@ -69,8 +68,8 @@ def remark(ax: Axes, *parts: str) -> None:
     ax.set_title("; ".join(filter(None, parts)), loc="right", fontsize="small", color="#666666")
 
 
-def sampled(n_shown: int, n_rows: int) -> str:
-    return f"{n_shown:,} of {n_rows:,} rows" if n_shown < n_rows else ""
+def part_of(n_shown: int, total: int, what: str = "rows") -> str:
+    return f"{n_shown:,} of {total:,} {what}" if n_shown < total else ""
 
 
 def thin_curve(values: Floats, most: int) -> tuple[Floats, Floats]:
