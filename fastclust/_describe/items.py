@@ -72,6 +72,12 @@ class Description(Record):
     typical_rows : ndarray of int32
     items, support, lift : ndarray, clusters by 10
         Item numbers, the most distinctive first and then -1, and their figures.
+    typical_ids : tuple or None
+        The ids of the typical rows, if the rows have ids.
+
+    Internal
+    --------
+    encoding, counts_inside, counts_overall, typical_sets
     """
 
     encoding: Encoding

@@ -41,6 +41,11 @@ class KScan(Report):
         metric; else "dispersion", the sum of each row's mean distance to its cluster's rows.
     sample_size : int or None
         The most rows that a silhouette was estimated from. None if all are exact.
+    method, metric : str
+        What was scanned, and the distance that scored it.
+    n_rows : int
+    notes : tuple of str
+        Reasons to doubt `best`.
     """
 
     method: str

@@ -42,6 +42,11 @@ class Evaluation(Report):
         Columns with a value for each cluster: "cluster", "size", "share", "silhouette", "spread"
         (the mean distance between two of its rows), "sse", the commonest "class" with "purity"
         and "entropy", and "traits". `to_frame()` makes a data frame of them.
+    metric : str
+    n_rows, n_clusters : int
+        The rows include noise.
+    notes : tuple of str
+        Whether a sample was used, or noise left out.
     """
 
     metric: str
@@ -99,7 +104,15 @@ class Evaluation(Report):
 
 @record
 class Comparison(Report, Mapping[Any, Evaluation]):
-    """Several clusterings side by side. `comparison[name]` is the `Evaluation` of one."""
+    """Several clusterings side by side. `comparison[name]` is the `Evaluation` of one.
+
+    Attributes
+    ----------
+    reports : dict
+        The `Evaluation` of each name.
+    notes : tuple of str
+        Theirs, each after the names that it holds for.
+    """
 
     reports: dict[Any, Evaluation]
 

@@ -122,6 +122,9 @@ class RandomComparison(Record):
         The share of all runs, the real one included, that scored at least as well as it.
     z_score : float
         By how many standard deviations of the trials the score is better than their mean.
+    higher_is_better : bool
+    reference : str
+        The kind of structureless data: "uniform" or "shuffled".
     """
 
     score: float
