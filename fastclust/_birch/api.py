@@ -17,7 +17,7 @@ from fastclust._birch.options import DEFAULT_ENTRIES, NAMES
 from fastclust._birch.refine import Fit, fit_of_entries, fit_of_rows, outlier_reach
 from fastclust._birch.result import BirchResult
 from fastclust._birch.tree import CFTree
-from fastclust._inputs.chunks import Chunks
+from fastclust._inputs.points.chunks import Chunks
 
 _ONE_PASS = (
     "X is an iterator and could be read only once, so there are no labels and the centres are not "

@@ -18,7 +18,7 @@ from fastclust._centers.steps import (
     nearest_centers,
     row_errors,
 )
-from fastclust._inputs.chunks import Chunks
+from fastclust._inputs.points.chunks import Chunks
 from fastclust._native.run import Run, number_by_size
 
 _WILD = 10.0  # times the radius of all clusters together

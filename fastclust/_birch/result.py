@@ -13,7 +13,7 @@ from fastclust._base.types import Floats, Indices, Progress
 from fastclust._birch.refine import label_rows
 from fastclust._birch.tree import CFTree
 from fastclust._centers.steps import Centers, Rows
-from fastclust._inputs.chunks import Chunks
+from fastclust._inputs.points.chunks import Chunks
 
 
 @record

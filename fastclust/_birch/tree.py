@@ -14,7 +14,6 @@ from fastclust._base.types import Floats, Memory, Progress
 from fastclust._birch.features import ANCHOR, Features, split_levels
 from fastclust._birch.options import check_options, native_options, node_sizes, require_memory
 from fastclust._birch.snapshot import TreeSnapshot
-from fastclust._inputs.chunks import has_no_rows
 from fastclust._inputs.points import (
     SMALLEST_SPREAD,
     Points,
@@ -22,6 +21,7 @@ from fastclust._inputs.points import (
     read_points,
     read_weights,
 )
+from fastclust._inputs.points.chunks import has_no_rows
 from fastclust._native.birch import Tree
 from fastclust._native.run import Run
 

@@ -23,7 +23,7 @@ from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Encoding, Sets
 from fastclust._inputs.sets.items import counted
-from fastclust._inputs.sets.values import expect_plain, plain
+from fastclust._inputs.table.values import expect_plain, plain
 from fastclust._native.encode import profile
 from fastclust._native.run import Run
 

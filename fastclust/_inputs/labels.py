@@ -14,8 +14,8 @@ from fastclust._base.blocks import row_blocks
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Indices
-from fastclust._inputs.points import is_frame
-from fastclust._inputs.sets.values import sort_distinct
+from fastclust._inputs.libraries import is_frame
+from fastclust._inputs.table.values import sort_distinct
 from fastclust._native.encode import group_by_row
 
 

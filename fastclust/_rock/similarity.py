@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.types import Counts, Flags, Floats, Indices
-from fastclust._inputs.points import Points, check_shape, is_sparse, read_points
-from fastclust._inputs.precomputed import SparseRows
+from fastclust._inputs.libraries import is_sparse
+from fastclust._inputs.points import Points, read_points
+from fastclust._inputs.points.precomputed import SparseRows
+from fastclust._inputs.shapes import check_shape
 from fastclust._spaces.space import KeptRows, Space
 
 _CELLS_PER_CHUNK = 1 << 20

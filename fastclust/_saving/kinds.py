@@ -33,7 +33,7 @@ KINDS = {
     "item_model": "_rock.refinement.ItemModel",
     "item_rows": "_inputs.item_rows.ItemRows",
     "kept_rows": "_spaces.space.KeptRows",
-    "layout": "_inputs.sets.columns.Layout",
+    "layout": "_inputs.table.source.Layout",
     "matrix_items": "_inputs.sets.matrices.MatrixItems",
     "nearness": "_rock.nearness.Nearness",
     "series_items": "_inputs.sets.series.SeriesItems",

@@ -15,13 +15,12 @@ from fastclust._base.parameters import MAX_ROWS, check_choice, check_real
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, Reals
-from fastclust._inputs import precomputed
 from fastclust._inputs.item_rows import ItemRows
+from fastclust._inputs.libraries import is_frame, is_sparse
 from fastclust._inputs.points import (
     LARGEST_VALUE,
     Points,
-    is_frame,
-    is_sparse,
+    precomputed,
     read_new_points,
     read_points,
 )

@@ -16,7 +16,8 @@ from dask.utils import key_split
 from fastclust._base.parameters import check_threads
 from fastclust._base.types import Counts, Indices, Reals
 from fastclust._centers.steps import Rows
-from fastclust._inputs.points import is_sparse, read_new_points, read_points, read_weights
+from fastclust._inputs.libraries import is_sparse
+from fastclust._inputs.points import read_new_points, read_points, read_weights
 from fastclust._native.run import Run
 from fastclust.dask._blocks import Blocks
 

@@ -15,15 +15,17 @@ import numpy as np
 import pandas as pd
 
 from fastclust._base.types import Counts
-from fastclust._inputs.points import is_sparse
+from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.sets import Encoding, Sets, read_sets
 from fastclust._inputs.sets.baskets import BasketItems
-from fastclust._inputs.sets.columns import open_table, read_column
 from fastclust._inputs.sets.encoding import fold_in
 from fastclust._inputs.sets.items import Items, Learned
 from fastclust._inputs.sets.matrices import MatrixItems, is_binary, is_binary_matrix
 from fastclust._inputs.sets.tables import TableItems
-from fastclust._inputs.sets.values import (
+from fastclust._inputs.sets.weights import Weighting
+from fastclust._inputs.table.columns import read_column
+from fastclust._inputs.table.source import open_table
+from fastclust._inputs.table.values import (
     Stored,
     Vocabulary,
     as_list,
@@ -32,7 +34,6 @@ from fastclust._inputs.sets.values import (
     parse_dates,
     store,
 )
-from fastclust._inputs.sets.weights import Weighting
 from fastclust._native.run import Run
 from fastclust.dask._partitions import Partitions
 

@@ -19,7 +19,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Reals
 from fastclust._base.warnings import ClusteringWarning
-from fastclust._inputs.points import Points, is_frame, is_sparse
+from fastclust._inputs.libraries import is_frame, is_sparse
+from fastclust._inputs.points import Points
 from fastclust._native.space import distances
 from fastclust._spaces.space import read_space
 from fastclust.estimators._reading import is_table, read_numbers, read_table

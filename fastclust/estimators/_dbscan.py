@@ -13,7 +13,8 @@ from sklearn.neighbors import NearestNeighbors
 from fastclust._base.parameters import check_choice, check_integer, check_real
 from fastclust._base.types import Counts, Indices
 from fastclust._density.dbscan import dbscan
-from fastclust._inputs.points import Points, is_sparse
+from fastclust._inputs.libraries import is_sparse
+from fastclust._inputs.points import Points
 from fastclust.estimators._base import Clusterer
 from fastclust.estimators._metrics import as_measured, native_metric
 from fastclust.estimators._reading import read_sample_weight

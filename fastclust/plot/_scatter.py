@@ -14,7 +14,8 @@ import fastclust as fc
 from fastclust._base.parameters import check_flag, check_integer, check_random_state
 from fastclust._base.types import Floats, RandomState, Reals
 from fastclust._inputs.labels import Groups, read_labels
-from fastclust._inputs.points import Points, is_frame, read_new_points, read_points
+from fastclust._inputs.libraries import is_frame
+from fastclust._inputs.points import Points, read_new_points, read_points
 from fastclust._spaces.space import is_longitude_first
 from fastclust.metrics._pairs import sample_groups
 from fastclust.plot._style import (

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastclust as fc
-from fastclust._inputs import chunks as chunk_reader
+from fastclust._inputs.points import chunks as chunk_reader
 from tests.birch.cftree_checks import assert_same_tree, blobs
 
 X = blobs(2_000, 3, 5, 0)[0]

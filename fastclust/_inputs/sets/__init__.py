@@ -10,10 +10,8 @@ import numpy as np
 
 from fastclust._base.record import record
 from fastclust._base.run import start_run
-from fastclust._inputs.points import is_frame, is_sparse
+from fastclust._inputs.libraries import is_frame, is_series, is_sparse
 from fastclust._inputs.sets.baskets import learn_baskets, list_rows, open_baskets, open_pairs
-from fastclust._inputs.sets.column_roles import warn_of_long_format
-from fastclust._inputs.sets.columns import is_series, open_table
 from fastclust._inputs.sets.encoding import Encoded, Encoding, fold_in
 from fastclust._inputs.sets.items import Learned, counted
 from fastclust._inputs.sets.matrices import (
@@ -29,6 +27,8 @@ from fastclust._inputs.sets.tables import (
     number_items,
     read_usable_columns,
 )
+from fastclust._inputs.table.roles import warn_of_long_format
+from fastclust._inputs.table.source import open_table
 from fastclust._native.run import Run
 
 __all__ = ["Encoding", "Sets", "read_sets"]

@@ -13,18 +13,13 @@ from numpy.typing import NDArray
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import record
 from fastclust._base.types import Counts, Indices
-from fastclust._inputs.points import check_shape, is_frame, is_sparse
-from fastclust._inputs.sets.columns import (
-    Column,
-    code_objects,
-    is_series,
-    make_column,
-    read_column,
-)
-from fastclust._inputs.sets.frame_columns import flatten_lists, row_labels
+from fastclust._inputs.libraries import is_frame, is_series, is_sparse
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
-from fastclust._inputs.sets.text import warn_of_twins
-from fastclust._inputs.sets.values import (
+from fastclust._inputs.shapes import check_shape
+from fastclust._inputs.table.cells import flatten_lists, row_labels
+from fastclust._inputs.table.columns import Column, code_objects, make_column, read_column
+from fastclust._inputs.table.text import warn_of_twins
+from fastclust._inputs.table.values import (
     Stored,
     Values,
     Vocabulary,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastclust._base.record import Record, record
 from fastclust._base.types import Counts, Indices
-from fastclust._inputs.sets.values import show
+from fastclust._inputs.table.values import show
 from fastclust._native.run import Run
 
 

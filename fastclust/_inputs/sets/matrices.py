@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.types import Counts, Indices
-from fastclust._inputs.points import check_shape, is_sparse
-from fastclust._inputs.sets import column_roles as roles
+from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.sets.baskets import Baskets, open_baskets
-from fastclust._inputs.sets.columns import Column, Layout, Table, numbered, open_table, rows_of
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
-from fastclust._inputs.sets.values import Vocabulary, as_number, family, objects
+from fastclust._inputs.shapes import check_shape
+from fastclust._inputs.table import roles
+from fastclust._inputs.table.columns import Column, rows_of
+from fastclust._inputs.table.source import Layout, Table, numbered, open_table
+from fastclust._inputs.table.values import Vocabulary, as_number, family, objects
 from fastclust._native.encode import rows_of_baskets
 from fastclust._native.run import Run
 

@@ -12,10 +12,11 @@ import numpy as np
 from fastclust._base.parameters import check_real
 from fastclust._base.record import expect, record
 from fastclust._base.types import Indices
-from fastclust._inputs.sets.column_roles import has_id_name
-from fastclust._inputs.sets.columns import Column, Layout, Table, open_table
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
-from fastclust._inputs.sets.values import Values, family, objects, parse_dates, parse_numbers
+from fastclust._inputs.table.columns import Column
+from fastclust._inputs.table.roles import has_id_name
+from fastclust._inputs.table.source import Layout, Table, open_table
+from fastclust._inputs.table.values import Values, family, objects, parse_dates, parse_numbers
 from fastclust._native.encode import rows_of_baskets, rows_of_columns
 from fastclust._native.run import Run
 

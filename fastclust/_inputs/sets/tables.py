@@ -14,20 +14,13 @@ from numpy.typing import NDArray
 from fastclust._base.parameters import check_integer
 from fastclust._base.record import expect, record
 from fastclust._base.types import Indices
-from fastclust._inputs.sets import column_roles as roles
-from fastclust._inputs.sets.columns import (
-    Cells,
-    Column,
-    Layout,
-    Table,
-    open_table,
-    read_column,
-    rows_of,
-    running_places,
-)
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
-from fastclust._inputs.sets.text import clean_cells, warn_of_disguises, warn_of_twins
-from fastclust._inputs.sets.values import (
+from fastclust._inputs.table import roles
+from fastclust._inputs.table.cells import Cells, running_places
+from fastclust._inputs.table.columns import Column, read_column, rows_of
+from fastclust._inputs.table.source import Layout, Table, open_table
+from fastclust._inputs.table.text import clean_cells, warn_of_disguises, warn_of_twins
+from fastclust._inputs.table.values import (
     Stored,
     Values,
     Vocabulary,

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.record import Record, expect, record
-from fastclust._inputs.sets.columns import listed
 from fastclust._inputs.sets.items import Coded, Items
-from fastclust._inputs.sets.values import expect_plain, plain, sort_key
+from fastclust._inputs.shapes import listed
+from fastclust._inputs.table.values import expect_plain, plain, sort_key
 from fastclust._native.encode import rows_of_baskets
 from fastclust._native.run import Run
 

@@ -11,10 +11,10 @@ import numpy as np
 from fastclust._base.parameters import check_real
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Floats
-from fastclust._inputs.sets.columns import listed
 from fastclust._inputs.sets.items import Coded, Items
 from fastclust._inputs.sets.taxonomy import mapping_entries
-from fastclust._inputs.sets.values import expect_plain
+from fastclust._inputs.shapes import listed
+from fastclust._inputs.table.values import expect_plain
 
 _LARGEST_WEIGHT = 1e30
 _CELLS_PER_CHUNK = 1 << 20

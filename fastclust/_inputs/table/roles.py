@@ -10,14 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.warnings import warn
-from fastclust._inputs.sets.columns import Column, Table, listed
-from fastclust._inputs.sets.values import (
-    Values,
-    as_number,
-    family,
-    parse_dates,
-    parse_numbers,
-)
+from fastclust._inputs.shapes import listed
+from fastclust._inputs.table.columns import Column
+from fastclust._inputs.table.source import Table
+from fastclust._inputs.table.values import Values, as_number, family, parse_dates, parse_numbers
 
 FEW_VALUES = 10  # any this many are categories
 FEW_WHOLE_NUMBERS = 20

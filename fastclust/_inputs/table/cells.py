@@ -1,59 +1,87 @@
-"""Columns of pandas, polars and Arrow. Each library numbers its own text, in its compiled code."""
+"""Takes a column out of its container. Each library numbers its own text, in compiled code."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.types import Counts
-from fastclust._inputs.sets.columns import Cells, Table, running_places
-from fastclust._inputs.sets.values import objects
+from fastclust._base.types import Counts, Flags, Indices
+from fastclust._inputs.libraries import (
+    is_a,
+    is_arrow_column,
+    is_frame,
+    is_masked,
+    is_series,
+)
+from fastclust._inputs.table.values import objects
+from fastclust._native import encode
 
 
-def frame_table(data: Any, name: str) -> Table:
-    from fastclust._inputs.frames import open_frame, pick_columns
+class Cells(NamedTuple):
+    """A column as its source holds it: `values[codes]`, or without codes just `values`."""
 
-    frame = open_frame(data, name)
-    columns = pick_columns(frame, name, None)
-    natives = [series.to_native() for series in columns.values()]
-    return Table(name, tuple(columns), True, len(frame), natives.__getitem__, row_labels(data))
+    values: NDArray[Any]
+    codes: Indices | None = None  # -1 is a missing cell
+    is_categorical: bool = False
+
+
+def running_places(kept: Flags) -> Indices:
+    """0, 1, 2... where kept, and -1 elsewhere."""
+    return np.where(kept, kept.cumsum(dtype=np.int32) - 1, -1)
+
+
+def cells_of(data: Any, where: str) -> Cells:
+    """One column, from an array, a frame library's series or a Python sequence."""
+    if not isinstance(data, np.ndarray):
+        if is_series(data):
+            return _series_cells(data, where)
+        is_ordered = isinstance(data, Iterable) and not isinstance(data, Set | Mapping)
+        if not is_ordered or isinstance(data, str | bytes) or is_frame(data):
+            raise TypeError(f"{where} must be a list, array or series, not {type(data).__name__}")
+        cells = list(data)
+        whole = encode.flatten_integers([cells], len(cells))
+        return Cells(objects(cells) if whole is None else whole)
+    if data.ndim != 1:
+        raise ValueError(f"{where} must be 1-D, not {data.ndim}-D")
+    if is_masked(data):
+        present = ~np.ma.getmaskarray(data)
+        return Cells(np.asarray(data)[present], running_places(present))
+    return Cells(np.asarray(data))
 
 
 def row_labels(data: Any) -> NDArray[Any] | None:
     """A pandas index, unless it only counts the rows."""
-    index: Any = getattr(data, "index", None)
-    if not hasattr(index, "nlevels"):
+    if not is_a(data, "pandas.DataFrame", "pandas.Series"):
         return None
-    if type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1):
+    index = data.index
+    if is_a(index, "pandas.RangeIndex") and (index.start, index.step) == (0, 1):
         return None
     return np.array(index.to_numpy())
 
 
-def _library(series: Any) -> str:
-    if hasattr(series, "to_physical"):
-        return "polars"
-    return "pandas" if hasattr(series, "factorize") else "pyarrow"
-
-
 def _as_arrow(series: Any) -> Any:
     """The Arrow array that holds a series, if one does."""
-    if _library(series) == "pyarrow":
+    if is_arrow_column(series):
         return series
-    if getattr(series.dtype, "storage", None) == "pyarrow":
+    if (
+        is_a(series.dtype, "pandas.ArrowDtype", "pandas.StringDtype")
+        and series.dtype.storage == "pyarrow"
+    ):
         return getattr(series, "array", series).__arrow_array__()
     return None
 
 
-def series_cells(series: Any, where: str) -> Cells:
+def _series_cells(series: Any, where: str) -> Cells:
     if (arrow := _as_arrow(series)) is not None:
         return _arrow_cells(arrow, where)
-    if _library(series) == "polars":
+    if is_a(series, "polars.Series"):
         return _polars_cells(series, where)
-    if getattr(series.dtype, "tz", None) is not None:
+    if is_a(series.dtype, "pandas.DatetimeTZDtype"):
         return Cells(series.to_numpy(f"M8[{series.dtype.unit}]"))
-    if type(series.dtype).__name__ == "PeriodDtype":
+    if is_a(series.dtype, "pandas.PeriodDtype"):
         return Cells(getattr(series, "array", series).to_timestamp().to_numpy())
     if isinstance(series.dtype, np.dtype):
         return Cells(series.to_numpy())
@@ -117,7 +145,7 @@ def flatten_lists(series: Any) -> tuple[Counts, Any] | None:
         if "list" not in type(arrow.type).__name__.lower():
             return None
         return pc.list_value_length(arrow).fill_null(0).to_numpy(), pc.list_flatten(arrow)
-    if _library(series) == "polars":
+    if is_a(series, "polars.Series"):
         import polars as pl
 
         if series.dtype not in (pl.List, pl.Array):

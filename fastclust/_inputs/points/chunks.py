@@ -9,14 +9,8 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.types import Floats
-from fastclust._inputs.points import (
-    Points,
-    is_frame,
-    is_sparse,
-    read_new_points,
-    read_points,
-    read_weights,
-)
+from fastclust._inputs.libraries import is_frame, is_sparse
+from fastclust._inputs.points.rows import Points, read_new_points, read_points, read_weights
 
 _CELLS_PER_SLICE = 1 << 22
 

@@ -10,7 +10,9 @@ import numpy as np
 
 from fastclust._base.graph import Graph
 from fastclust._base.types import Counts, Floats, Indices, Reals
-from fastclust._inputs.points import LARGEST_VALUE, Points, check_shape, read_points, to_floats
+from fastclust._inputs.points.floats import LARGEST_VALUE, to_floats
+from fastclust._inputs.points.rows import Points, read_points
+from fastclust._inputs.shapes import check_shape
 
 # Other libraries' matrices are symmetric, and zero on the diagonal, only up to rounding.
 _ROUNDING = 1e-4

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.warnings import warn
-from fastclust._inputs.sets.columns import Column, listed
-from fastclust._inputs.sets.values import (
+from fastclust._inputs.shapes import listed
+from fastclust._inputs.table.columns import Column
+from fastclust._inputs.table.values import (
     Values,
     as_list,
     as_number,

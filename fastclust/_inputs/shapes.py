@@ -1,0 +1,23 @@
+"""Checks of shape that every reader makes, and lists of names for messages."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fastclust._base.parameters import MAX_ROWS
+
+
+def check_shape(n_rows: int, n_columns: int, name: str) -> None:
+    if n_rows == 0 or n_columns == 0:
+        raise ValueError(f"{name} has no {'rows' if n_rows == 0 else 'columns'}")
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"{name} has {n_rows:,} rows, and one call takes at most {MAX_ROWS:,}")
+
+
+def check_2d(n_axes: int, name: str) -> None:
+    if n_axes != 2:
+        hint = ": use .reshape(-1, 1) for one column, or .reshape(1, -1) for one row"
+        raise ValueError(f"{name} must be 2-D, not {n_axes}-D{hint if n_axes == 1 else ''}")
+
+
+def listed(values: Sequence[Any], limit: int = 12) -> str:
+    return ", ".join(map(repr, values[:limit])) + (", ..." if len(values) > limit else "")
