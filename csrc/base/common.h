@@ -2,9 +2,7 @@
 #ifndef FC_COMMON_H
 #define FC_COMMON_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "simd/compiler.h"
 
 typedef enum {
     FC_OK = 0,
@@ -22,34 +20,6 @@ typedef enum {
 
 #define FC_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define FC_MAX(a, b) ((a) > (b) ? (a) : (b))
-
-#if defined(_MSC_VER) && !defined(__clang__)
-#include <intrin.h>
-#define FC_INLINE static __forceinline
-#define FC_UNROLL
-#define FC_PREFETCH(address) ((void)(address))
-FC_INLINE int fc_lowest_bit(uint64_t bits) {
-    unsigned long index;
-    _BitScanForward64(&index, bits);
-    return (int)index;
-}
-#else
-#define FC_INLINE static inline __attribute__((always_inline))
-#define FC_UNROLL _Pragma("GCC unroll 32")
-#define FC_PREFETCH(address) __builtin_prefetch(address)
-/* bits must not be 0. */
-FC_INLINE int fc_lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
-#endif
-
-FC_INLINE int fc_count_bits(uint64_t bits) {
-#if defined(__POPCNT__) || defined(__aarch64__)
-    return __builtin_popcountll(bits);
-#else
-    bits -= (bits >> 1) & 0x5555555555555555u;
-    bits = (bits & 0x3333333333333333u) + ((bits >> 2) & 0x3333333333333333u);
-    return (int)((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0fu) * 0x0101010101010101u) >> 56);
-#endif
-}
 
 FC_INLINE int64_t fc_ceil_div(int64_t value, int64_t step) { return (value + step - 1) / step; }
 FC_INLINE int64_t fc_round_up(int64_t value, int64_t step) {

@@ -2,6 +2,7 @@
 #ifndef FC_SORT_ROWS_H
 #define FC_SORT_ROWS_H
 
+#include "base/common.h"
 #include "simd/dispatch.h"
 
 /* The rows are below `bound`. `scratch` has room for `count`. */

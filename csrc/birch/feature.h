@@ -9,6 +9,7 @@
 #ifndef FC_BIRCH_FEATURE_H
 #define FC_BIRCH_FEATURE_H
 
+#include "base/common.h"
 #include "simd/vec.h"
 
 enum { CF_WEIGHT, CF_SCATTER, CF_ROWS, CF_ANCHOR };

@@ -2,7 +2,7 @@
 #ifndef FC_CENTERS_MEDOIDS_H
 #define FC_CENTERS_MEDOIDS_H
 
-#include "neighbors/tile.h"
+#include "spaces/tile.h"
 
 /* A row's two nearest medoids, by their places in the list of medoids. */
 typedef struct {

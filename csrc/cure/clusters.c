@@ -82,7 +82,7 @@ static fc_status merge(fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t j
     return --c->count % MERGES_PER_REPORT ? FC_OK : fc_advance(run, MERGES_PER_REPORT);
 }
 
-static fc_status repeat_merges(fc_run *run, fc_cure_clusters *c, const fc_merges *merges) {
+static fc_status repeat_merges(fc_run *run, fc_cure_clusters *c, const fc_edges *merges) {
     for (int64_t i = 0; i < merges->count; i++) {
         int32_t a = c->site_of_row[merges->list[i].low_row];
         int32_t b = c->site_of_row[merges->list[i].high_row];
@@ -92,7 +92,7 @@ static fc_status repeat_merges(fc_run *run, fc_cure_clusters *c, const fc_merges
 }
 
 fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, const fc_sites *sites,
-                       const int32_t *chosen, int64_t count, const fc_merges *merges) {
+                       const int32_t *chosen, int64_t count, const fc_edges *merges) {
     *c = (fc_cure_clusters){shape, .index.sites = &c->sites, .count = count};
     FC_TRY(fc_sites_take(run, sites, chosen, count, &c->sites));
     for (int32_t site = 0; site < count; site++)
@@ -132,12 +132,12 @@ void fc_cure_close(fc_run *run, fc_cure_clusters *c) {
     fc_free(run, c->gaps);
 }
 
-fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *c, int64_t count, fc_merges *merges) {
+fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *c, int64_t count, fc_edges *merges) {
     while (c->count > count) {
         int32_t kept, joining;
         double cost;
         FC_TRY(fc_pairs_closest(run, &c->pairs, &kept, &joining, &cost));
-        fc_merges_add(merges, c->sites.rows[kept], c->sites.rows[joining], sqrt(cost));
+        fc_edges_add(merges, c->sites.rows[kept], c->sites.rows[joining], sqrt(cost));
         FC_TRY(merge(run, c, kept, joining));
     }
     return FC_OK;

@@ -29,11 +29,11 @@ typedef struct {
  * repeats the merges that `merges` already holds, which needs no search. */
 fc_status fc_cure_open(fc_run *run, fc_cure_clusters *clusters, fc_cure_shape shape,
                        const fc_sites *sites, const int32_t *chosen, int64_t count,
-                       const fc_merges *merges);
+                       const fc_edges *merges);
 void fc_cure_close(fc_run *run, fc_cure_clusters *clusters);
 
 /* Merges until at most `count` >= 1 clusters are left, and adds to `merges`. */
-fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *clusters, int64_t count, fc_merges *merges);
+fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *clusters, int64_t count, fc_edges *merges);
 void fc_cure_drop(fc_cure_clusters *clusters, int32_t cluster);
 
 #endif

@@ -11,6 +11,7 @@
 #include "base/sort.h"
 #include "base/union_find.h"
 #include "cure/outliers.h"
+#include "linkage/merges.h"
 
 enum { REDUCTION = 3, NEAR_THE_END = 3 /* times the clusters asked for */ };
 
@@ -19,7 +20,7 @@ typedef struct {
     const fc_cure_options *options;
     fc_cure_shape shape;
     fc_sites distinct;
-    fc_merges of_rows, of_distinct;
+    fc_edges of_rows, of_distinct;
 
     int32_t *members; /* distinct rows, by partition */
     int64_t *starts;  /* by partition: in `members`, and where its merges are first put */
@@ -37,13 +38,13 @@ static fc_status reduce_partition(void *context, int64_t partition, int64_t end,
     int64_t count = f->starts[end] - f->starts[partition];
     if (reduced_count(f, count) == count)
         return FC_OK;
-    fc_merges merges = {f->of_distinct.list + f->starts[partition], 0, count};
+    fc_edges merges = {f->of_distinct.list + f->starts[partition], 0, count};
     fc_cure_clusters clusters;
     FC_TRY(fc_cure_open(f->run, &clusters, f->shape, &f->distinct, members, count, &merges));
     FC_TRY(fc_cure_reduce(f->run, &clusters, reduced_count(f, count), &merges));
     fc_cure_close(f->run, &clusters);
-    for (fc_merge *merge = merges.list; merge < merges.list + merges.count; merge++)
-        *merge = fc_merge_of(members[merge->low_row], members[merge->high_row], merge->height);
+    for (fc_edge *merge = merges.list; merge < merges.list + merges.count; merge++)
+        *merge = fc_edge_of(members[merge->low_row], members[merge->high_row], merge->length);
     return FC_OK;
 }
 
@@ -63,10 +64,10 @@ static fc_status reduce_partitions(fc_run *run, fitting *f) {
         f->starts[partition + 1] += f->starts[partition];
     FC_TRY(fc_sort_by_key(run, keys, f->members, n));
     FC_TRY(fc_parallel_for(run, n_partitions, 1, reduce_partition, f));
-    fc_merges *merges = &f->of_distinct;
+    fc_edges *merges = &f->of_distinct;
     for (const int64_t *start = f->starts; start < f->starts + n_partitions; start++) {
         int64_t n_merges = start[1] - start[0] - reduced_count(f, start[1] - start[0]);
-        memmove(merges->list + merges->count, merges->list + *start, n_merges * sizeof(fc_merge));
+        memmove(merges->list + merges->count, merges->list + *start, n_merges * sizeof(fc_edge));
         merges->count += n_merges;
     }
     fc_free(run, keys);
@@ -84,7 +85,7 @@ static fc_status open_all(fc_run *run, fitting *f, const char *stage, fc_cure_cl
 /* Leaves the clusters as they are after the second round. */
 static fc_status merge_without_outliers(fc_run *run, fitting *f, fc_outlier_rule *rule,
                                         fc_cure_clusters *clusters) {
-    fc_merges *merges = &f->of_distinct;
+    fc_edges *merges = &f->of_distinct;
     int64_t n_early = f->distinct.count - reduced_count(f, f->distinct.count);
     FC_TRY(open_all(run, f, "finding outliers", clusters));
     FC_TRY(fc_cure_reduce(run, clusters, 1, merges));
@@ -102,8 +103,8 @@ static fc_status merge_without_outliers(fc_run *run, fitting *f, fc_outlier_rule
 static void move_merges_to_rows(fitting *f) {
     const int32_t *rows = f->distinct.rows;
     for (int64_t i = 0; i < f->of_distinct.count; i++) {
-        fc_merge merge = f->of_distinct.list[i];
-        fc_merges_add(&f->of_rows, rows[merge.low_row], rows[merge.high_row], merge.height);
+        fc_edge merge = f->of_distinct.list[i];
+        fc_edges_add(&f->of_rows, rows[merge.low_row], rows[merge.high_row], merge.length);
     }
     f->of_distinct.count = 0;
 }
@@ -144,9 +145,9 @@ fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *o
     fc_outlier_rule rule = {options->n_clusters, sample->n_rows, NULL};
     fc_cure_clusters clusters;
     *result = (fc_cure_result){0};
-    FC_TRY(fc_merges_init(run, &f.of_rows, sample->n_rows));
+    FC_TRY(fc_edges_init(run, &f.of_rows, sample->n_rows));
     FC_TRY(fc_sites_of_rows(run, &space, NULL, &f.distinct, &f.of_rows));
-    FC_TRY(fc_merges_init(run, &f.of_distinct, f.distinct.count));
+    FC_TRY(fc_edges_init(run, &f.of_distinct, f.distinct.count));
     if (options->n_partitions > 1)
         FC_TRY(reduce_partitions(run, &f));
     if (options->drop_outliers && fc_outlier_size(&rule) >= 1)

@@ -40,7 +40,7 @@ static bool is_small_cluster(const fc_outlier_rule *rule, group g, double next_h
 }
 
 fc_status fc_spare_small_clusters(fc_run *run, fc_outlier_rule *rule, const fc_sites *sites,
-                                  const fc_merges *merges, int64_t n_early) {
+                                  const fc_edges *merges, int64_t n_early) {
     fc_parent *parents;
     group *groups;
     struct {
@@ -56,14 +56,14 @@ fc_status fc_spare_small_clusters(fc_run *run, fc_outlier_rule *rule, const fc_s
     for (int64_t i = 0; i < merges->count; i++) {
         if (i % 65536 == 0)
             FC_TRY(fc_check(run));
-        fc_merge merge = merges->list[i];
+        fc_edge merge = merges->list[i];
         int32_t a = fc_find(parents, merge.low_row), b = fc_find(parents, merge.high_row);
         group *low = &groups[steps[i].low = FC_MIN(a, b)];
         group high = groups[steps[i].high = FC_MAX(a, b)];
-        steps[i].low_spared = is_small_cluster(rule, *low, merge.height, sites->n_columns);
-        steps[i].high_spared = is_small_cluster(rule, high, merge.height, sites->n_columns);
+        steps[i].low_spared = is_small_cluster(rule, *low, merge.length, sites->n_columns);
+        steps[i].high_spared = is_small_cluster(rule, high, merge.length, sites->n_columns);
         *low = (group){low->rows + high.rows, i < n_early ? 0 : low->lone_rows + high.lone_rows,
-                       FC_MAX(FC_MAX(low->height, high.height), merge.height),
+                       FC_MAX(FC_MAX(low->height, high.height), merge.length),
                        low->n_distinct + high.n_distinct};
         fc_unite(parents, a, b);
     }

@@ -1,7 +1,7 @@
 /* The three passes of DBSCAN over a grid's cells: count, join and attach. */
 #include "dbscan/by_grid.h"
 #include "neighbors/queries.h"
-#include "neighbors/terms.h"
+#include "spaces/terms.h"
 
 enum { STEP = VD_LANES == 8 ? 16 : 8, METER_EVERY = 1 << 18, PAIRS_FOR_A_BOX = 2048 };
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "dbscan/steps.h"
-#include "neighbors/copies.h"
 #include "neighbors/queries.h"
+#include "spaces/copies.h"
 
 /* Below this, counting ends sooner than tests for whole ranges pay. */
 enum { MIN_SAMPLES_TO_COVER = 128 };

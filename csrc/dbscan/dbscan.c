@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "dbscan/steps.h"
-#include "neighbors/copies.h"
 #include "neighbors/queries.h"
+#include "spaces/copies.h"
 
 /* A total that falls short only by the rounding of its weights, as three thirds do, is enough. */
 static fc_status weigh(fc_run *run, fc_dbscan_job *job, const double *weights) {

@@ -5,13 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_ROWS = 256, CELLS_PER_CHUNK = 1 << 18, SHORT_ROW = 48 };
+#include "base/grouping.h"
 
-static void lengths_to_starts(int64_t *indptr, int64_t n_rows) {
-    indptr[0] = 0;
-    for (int64_t row = 0; row < n_rows; row++)
-        indptr[row + 1] += indptr[row];
-}
+enum { BLOCK_ROWS = 256, CELLS_PER_CHUNK = 1 << 18, SHORT_ROW = 48 };
 
 static int64_t rows_per_chunk(int64_t n_rows, int64_t n_cells) {
     return 1 + CELLS_PER_CHUNK / (1 + n_cells / FC_MAX(n_rows, 1));
@@ -90,7 +86,7 @@ fc_status fc_rows_of_columns(fc_run *run, const fc_coded_column *columns, int64_
         job.n_full += !columns[c].has_gaps;
     int64_t grain = fc_round_up(rows_per_chunk(1, n_columns), 64);
     FC_TRY(fc_parallel_for(run, n_rows, grain, count_cells, &job));
-    lengths_to_starts(indptr, n_rows);
+    fc_lengths_to_starts(indptr, n_rows);
     FC_NEW(run, job.indices, indptr[n_rows]);
     *indices = job.indices;
     return fc_parallel_for(run, n_rows, grain, fill_cells, &job);
@@ -186,14 +182,14 @@ fc_status fc_rows_of_baskets(fc_run *run, const int64_t *offsets, const int32_t 
         FC_NEW(run, room, n_rows + 1);
         job.lengths = room + 1;
         FC_TRY(fc_parallel_for(run, n_rows, grain, count_expanded, &job));
-        lengths_to_starts(room, n_rows);
+        fc_lengths_to_starts(room, n_rows);
         job.room = room;
     }
     FC_NEW(run, job.indices, job.room[n_rows]);
     job.lengths = indptr + 1;
     grain = rows_per_chunk(n_rows, job.room[n_rows]);
     FC_TRY(fc_parallel_for(run, n_rows, grain, fill_baskets, &job));
-    lengths_to_starts(indptr, n_rows);
+    fc_lengths_to_starts(indptr, n_rows);
     for (int64_t row = 0; row < n_rows; row++) {
         if (indptr[row] != job.room[row])
             memmove(job.indices + indptr[row], job.indices + job.room[row],
@@ -203,28 +199,5 @@ fc_status fc_rows_of_baskets(fc_run *run, const int64_t *offsets, const int32_t 
     }
     fc_free(run, room);
     *indices = job.indices;
-    return FC_OK;
-}
-
-fc_status fc_group_by_row(fc_run *run, const int32_t *rows, const int32_t *codes, int64_t n_pairs,
-                          int64_t n_rows, int64_t *indptr, int32_t **indices) {
-    memset(indptr, 0, (size_t)(n_rows + 1) * sizeof *indptr);
-    for (int64_t pair = 0; pair < n_pairs; pair++) {
-        if (rows[pair] >= 0)
-            indptr[rows[pair] + 1]++;
-        if (pair % CELLS_PER_CHUNK == 0)
-            FC_TRY(fc_check(run));
-    }
-    lengths_to_starts(indptr, n_rows);
-    FC_NEW(run, *indices, indptr[n_rows]);
-    for (int64_t pair = 0; pair < n_pairs; pair++) {
-        if (rows[pair] >= 0)
-            (*indices)[indptr[rows[pair]]++] = codes ? codes[pair] : (int32_t)pair;
-        if (pair % CELLS_PER_CHUNK == 0)
-            FC_TRY(fc_check(run));
-    }
-    /* Each start has moved to the next row's. */
-    memmove(indptr + 1, indptr, (size_t)n_rows * sizeof *indptr);
-    indptr[0] = 0;
     return FC_OK;
 }

@@ -1,4 +1,4 @@
-/* Builds the compressed rows of fc_sets from coded columns, coded baskets and pairs.
+/* Builds the compressed rows of fc_sets from coded columns and coded baskets.
  * Each function fills the caller's indptr (n_rows + 1) and allocates *indices. */
 #ifndef FC_ENCODE_ROWS_H
 #define FC_ENCODE_ROWS_H
@@ -27,10 +27,5 @@ typedef struct {
 /* Row r holds codes[offsets[r] .. offsets[r + 1]), in any order and with repeats. */
 fc_status fc_rows_of_baskets(fc_run *run, const int64_t *offsets, const int32_t *codes,
                              int64_t n_rows, fc_item_map map, int64_t *indptr, int32_t **indices);
-
-/* Gathers the codes of each row in the order given. Pairs whose row is negative are skipped.
- * Without `codes`, a pair's code is its position. */
-fc_status fc_group_by_row(fc_run *run, const int32_t *rows, const int32_t *codes, int64_t n_pairs,
-                          int64_t n_rows, int64_t *indptr, int32_t **indices);
 
 #endif

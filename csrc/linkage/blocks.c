@@ -12,9 +12,9 @@
 
 #include "base/sort.h"
 #include "base/union_find.h"
-#include "linkage/single.h"
-#include "linkage/site_index.h"
 #include "linkage/triangle.h"
+#include "spanning/methods.h"
+#include "spanning/site_index.h"
 
 #define LARGE_BLOCK 128
 #define CLEAR_GAP 1.25
@@ -22,7 +22,7 @@
 typedef struct {
     fc_run *run;
     fc_groups whole; /* the space and the method */
-    fc_merges *merges;
+    fc_edges *merges;
     fc_sites sites; /* the distinct rows; a site's owner is the lowest row of its block */
     fc_site_index index;
     double *outside; /* by site */
@@ -40,23 +40,23 @@ typedef struct {
 static fc_status choose_blocks(fc_run *run, blocking *b) {
     const fc_space *space = b->whole.space;
     int64_t n = space->n_rows, largest = n / (fc_dimensions(space) <= FC_FEW_COLUMNS ? 16 : 4);
-    fc_merges edges;
+    fc_edges edges;
     fc_parent *parents;
     struct {
         int32_t size;
         double height;
     } *blocks;
-    FC_TRY(fc_merges_init(run, &edges, n));
+    FC_TRY(fc_edges_init(run, &edges, n));
     FC_TRY(fc_boruvka(run, space, &edges));
-    FC_TRY(fc_merges_sort(run, &edges, 0, FC_BY_HEIGHT_THEN_ROWS));
+    FC_TRY(fc_edges_sort(run, &edges, 0, FC_BY_LENGTH_THEN_ROWS));
     FC_TRY(fc_union_find_init(run, &parents, n));
     FC_NEW_ZEROED(run, blocks, n);
     for (int64_t site = 0; site < b->sites.count; site++)
         blocks[b->sites.rows[site]].size = 1;
-    for (const fc_merge *edge = edges.list; edge < edges.list + edges.count; edge++) {
+    for (const fc_edge *edge = edges.list; edge < edges.list + edges.count; edge++) {
         int32_t low = fc_find(parents, edge->low_row), high = fc_find(parents, edge->high_row);
         int32_t size = blocks[low].size + blocks[high].size;
-        double height = fc_finish(space, edge->height);
+        double height = fc_finish(space, edge->length);
         bool apart = FC_MIN(blocks[low].size, blocks[high].size) >= LARGE_BLOCK &&
                      height > CLEAR_GAP * FC_MAX(blocks[low].height, blocks[high].height);
         if (size <= largest && !apart && fc_unite(parents, low, high))
@@ -120,7 +120,7 @@ static fc_status merge_block(void *context, int64_t block, int64_t end, int work
     groups.rows = b->rows + start;
     groups.weights = b->weights + start;
     groups.outside = b->bounds + start;
-    fc_merges found = {b->merges->list + b->merges->count + start, 0, groups.count};
+    fc_edges found = {b->merges->list + b->merges->count + start, 0, groups.count};
     if (groups.count > 1)
         FC_TRY(fc_triangle_linkage(b->run, &groups, &found));
     b->n_merged[block] = found.count;
@@ -134,7 +134,7 @@ static fc_status merge_blocks(fc_run *run, blocking *b) {
     FC_NEW(run, b->n_merged, b->n_sets);
     FC_TRY(fc_stage(run, "merging nearby rows", n_pairs));
     FC_TRY(fc_parallel_for(run, b->n_sets, 1, merge_block, b));
-    const fc_merge *found = b->merges->list + b->merges->count;
+    const fc_edge *found = b->merges->list + b->merges->count;
     for (int64_t block = 0; block < b->n_sets; block++) {
         memmove(b->merges->list + b->merges->count, found + b->starts[block],
                 b->n_merged[block] * sizeof *found);
@@ -166,9 +166,9 @@ static fc_status merge_the_rest(fc_run *run, blocking *b) {
     int32_t *lowest;
     FC_TRY(fc_union_find_init(run, &parents, b->merges->n_rows));
     FC_NEW_ZEROED(run, heights, b->merges->n_rows);
-    for (const fc_merge *m = b->merges->list; m < b->merges->list + b->merges->count; m++) {
+    for (const fc_edge *m = b->merges->list; m < b->merges->list + b->merges->count; m++) {
         fc_unite(parents, m->low_row, m->high_row);
-        heights[m->low_row] = m->height;
+        heights[m->low_row] = m->length;
     }
     for (int64_t site = 0; site < b->sites.count; site++)
         b->sites.owners[site] = fc_find(parents, b->sites.rows[site]);
@@ -189,7 +189,7 @@ static fc_status merge_the_rest(fc_run *run, blocking *b) {
 }
 
 fc_status fc_linkage_by_blocks(fc_run *run, const fc_space *space, const double *weights,
-                               bool average, fc_merges *merges) {
+                               bool average, fc_edges *merges) {
     blocking b = {run,
                   {space, .average = average},
                   merges,

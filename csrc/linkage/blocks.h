@@ -2,11 +2,11 @@
 #ifndef FC_BLOCKS_H
 #define FC_BLOCKS_H
 
-#include "linkage/merges.h"
-#include "neighbors/space.h"
+#include "spaces/space.h"
+#include "spanning/edges.h"
 
 /* The space needs fc_has_boxes. Weights are positive, or NULL. The merges are not yet sorted. */
 fc_status fc_linkage_by_blocks(fc_run *run, const fc_space *space, const double *weights,
-                               bool average, fc_merges *merges);
+                               bool average, fc_edges *merges);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct {
     /* Ward only, or NULL for all: whether a cluster is new, or is some cluster's neighbour. */
     atomic_bool *wanted;
     uint32_t *leaders; /* by leaf: the lanes of the lower sites of mutual pairs */
-    fc_merges *merges;
+    fc_edges *merges;
 } clustering;
 
 static fc_status merge(fc_run *run, clustering *c, int32_t kept, int32_t joining, double cost) {
@@ -31,7 +31,7 @@ static fc_status merge(fc_run *run, clustering *c, int32_t kept, int32_t joining
         double below = FC_MAX(c->heights[kept], c->heights[joining]);
         height = c->heights[kept] = FC_MAX(height, below);
     }
-    fc_merges_add(c->merges, c->sites.rows[kept], c->sites.rows[joining], height);
+    fc_edges_add(c->merges, c->sites.rows[kept], c->sites.rows[joining], height);
     fc_sites_average(&c->sites, kept, joining);
     fc_site_index_remove(&c->index, joining);
     fc_site_index_update(&c->index, kept);
@@ -75,7 +75,7 @@ static fc_status merge_mutual_neighbors(fc_run *run, clustering *c) {
             FC_TRY(merge(run, c, kept, kept == site ? other : site, neighbor.cost));
         }
     /* Else the order of tied merges would follow the shape of the tree. */
-    return fc_merges_sort(run, c->merges, first, FC_BY_ROWS);
+    return fc_edges_sort(run, c->merges, first, FC_BY_ROWS);
 }
 
 /* Leaving out searches that no chain of neighbours leads to takes more rounds, so it pays only
@@ -113,7 +113,7 @@ static fc_status merge_one_at_a_time(fc_run *run, clustering *c) {
 }
 
 fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *weights, bool ward,
-                              fc_merges *merges) {
+                              fc_edges *merges) {
     clustering c = {.index = {.sites = &c.sites, .ward = ward}, .merges = merges};
     FC_TRY(fc_stage(run, "merging", space->n_rows - 1));
     FC_TRY(fc_sites_of_rows(run, space, weights, &c.sites, merges));
@@ -131,5 +131,5 @@ fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *
     fc_pairs_free(run, &c.pairs);
     fc_site_index_free(run, &c.index);
     fc_sites_free(run, &c.sites);
-    return ward ? fc_merges_sort(run, merges, 0, FC_BY_HEIGHT) : FC_OK;
+    return ward ? fc_edges_sort(run, merges, 0, FC_BY_LENGTH) : FC_OK;
 }

@@ -2,11 +2,11 @@
 #ifndef FC_CENTROIDS_H
 #define FC_CENTROIDS_H
 
-#include "linkage/merges.h"
-#include "neighbors/space.h"
+#include "spaces/space.h"
+#include "spanning/edges.h"
 
 /* Weights are positive, or NULL. The merges come out in their final order. */
 fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *weights, bool ward,
-                              fc_merges *merges);
+                              fc_edges *merges);
 
 #endif

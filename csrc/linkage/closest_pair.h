@@ -4,7 +4,7 @@
 #define FC_CLOSEST_PAIR_H
 
 #include "base/heap.h"
-#include "linkage/site_index.h"
+#include "spanning/site_index.h"
 
 typedef struct {
     double cost;       /* to `nearest`; a lower bound once that has changed */

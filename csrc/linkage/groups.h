@@ -2,7 +2,7 @@
 #ifndef FC_GROUPS_H
 #define FC_GROUPS_H
 
-#include "neighbors/tile.h"
+#include "spaces/tile.h"
 
 enum { FC_GROUPS_PER_TILE = 16 };
 

@@ -3,7 +3,7 @@
 #define FC_LINKAGE_H
 
 #include "base/run.h"
-#include "neighbors/space.h"
+#include "spaces/space.h"
 
 typedef enum { FC_SINGLE, FC_COMPLETE, FC_AVERAGE, FC_CENTROID, FC_WARD } fc_linkage_method;
 

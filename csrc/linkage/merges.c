@@ -1,55 +1,11 @@
-/* Sorting, numbering and cutting of merges, each in about linear time. */
+/* Numbering and cutting of merges, each in about linear time. */
 #include "linkage/merges.h"
 
-#include "base/sort.h"
 #include "base/union_find.h"
 
 enum { CHECK_EVERY = 1 << 16, AHEAD = 16 };
 
-fc_status fc_merges_init(fc_run *run, fc_merges *merges, int64_t n_rows) {
-    *merges = (fc_merges){.n_rows = n_rows};
-    FC_NEW(run, merges->list, n_rows);
-    return FC_OK;
-}
-
-static fc_status sort_ties(fc_run *run, const fc_merge *list, int64_t count, uint64_t *keys,
-                           int32_t *order) {
-    for (int64_t begin = 0, end; begin < count; begin = end) {
-        for (end = begin + 1; end < count && keys[end] == keys[begin];)
-            end++;
-        if (end - begin == 1)
-            continue;
-        for (int64_t i = begin; i < end; i++)
-            keys[i] = (uint64_t)list[order[i]].low_row << 32 | (uint64_t)list[order[i]].high_row;
-        FC_TRY(fc_sort_by_key(run, keys + begin, order + begin, end - begin));
-    }
-    return FC_OK;
-}
-
-fc_status fc_merges_sort(fc_run *run, fc_merges *merges, int64_t first, fc_merge_order by) {
-    fc_merge *list = merges->list + first, *unsorted;
-    int64_t count = merges->count - first;
-    uint64_t *keys;
-    int32_t *order;
-    FC_NEW(run, keys, count);
-    FC_NEW(run, order, count);
-    for (int32_t i = 0; i < count; i++) {
-        keys[i] = by & FC_BY_HEIGHT ? fc_key_of_double(list[i].height) : 0;
-        order[i] = i;
-    }
-    FC_TRY(fc_sort_by_key(run, keys, order, count));
-    if (by & FC_BY_ROWS)
-        FC_TRY(sort_ties(run, list, count, keys, order));
-    fc_free(run, keys);
-    FC_NEW(run, unsorted, count);
-    memcpy(unsorted, list, count * sizeof *list);
-    for (int64_t i = 0; i < count; i++)
-        list[i] = unsorted[order[i]];
-    FC_FREE_ALL(run, order, unsorted);
-    return fc_check(run);
-}
-
-fc_status fc_merges_to_matrix(fc_run *run, const fc_merges *merges, double *matrix) {
+fc_status fc_merges_to_matrix(fc_run *run, const fc_edges *merges, double *matrix) {
     fc_parent *parents;
     struct {
         uint32_t number, size;
@@ -61,14 +17,14 @@ fc_status fc_merges_to_matrix(fc_run *run, const fc_merges *merges, double *matr
     for (int64_t i = 0; i < merges->count; i++, matrix += 4) {
         if (i % CHECK_EVERY == 0)
             FC_TRY(fc_check(run));
-        fc_merge later = merges->list[FC_MIN(i + AHEAD, merges->count - 1)];
+        fc_edge later = merges->list[FC_MIN(i + AHEAD, merges->count - 1)];
         FC_PREFETCH((const void *)&parents[later.low_row]);
         FC_PREFETCH((const void *)&parents[later.high_row]);
         int32_t a = fc_find(parents, merges->list[i].low_row);
         int32_t b = fc_find(parents, merges->list[i].high_row), root = FC_MIN(a, b);
         matrix[0] = FC_MIN(clusters[a].number, clusters[b].number);
         matrix[1] = FC_MAX(clusters[a].number, clusters[b].number);
-        matrix[2] = merges->list[i].height;
+        matrix[2] = merges->list[i].length;
         matrix[3] = clusters[root].size = clusters[a].size + clusters[b].size;
         clusters[root].number = (uint32_t)(merges->n_rows + i);
         atomic_store_explicit(&parents[FC_MAX(a, b)], root, memory_order_relaxed);

@@ -22,7 +22,7 @@ typedef struct {
 /* Clusters are numbered from 0 in the order of their lowest rows, anew after each round. */
 typedef struct {
     fc_run *run;
-    fc_merges *merges;
+    fc_edges *merges;
     const fc_groups *groups;
     fc_panel panel;
 
@@ -76,7 +76,7 @@ static pair record_merge(triangle *t, int32_t first, int32_t second) {
     /* Rounding must not sort a merge before those that it builds on. */
     double below = FC_MAX(t->heights[first], t->heights[second]);
     t->heights[first] = FC_MAX(*cell(t, first, second), below);
-    fc_merges_add(t->merges, t->rows[first], t->rows[second], t->heights[first]);
+    fc_edges_add(t->merges, t->rows[first], t->rows[second], t->heights[first]);
     double total = t->weights[first] + t->weights[second];
     int32_t light = t->weights[second] <= t->weights[first] ? second : first;
     double share = t->groups->average ? t->weights[light] / total : -1;
@@ -270,7 +270,7 @@ static fc_status allocate(triangle *t) {
     return FC_OK;
 }
 
-fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_merges *merges) {
+fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_edges *merges) {
     int64_t n = groups->count;
     triangle t = {run, merges, groups, .count = n};
     FC_TRY(allocate(&t));

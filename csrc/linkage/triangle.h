@@ -3,12 +3,12 @@
 #define FC_TRIANGLE_H
 
 #include "linkage/groups.h"
-#include "linkage/merges.h"
+#include "spanning/edges.h"
 
 /* Adds the merges, not yet sorted, each naming the lowest rows of its clusters. With `outside`, it
  * makes only those that the rows outside cannot affect, and may stop before it has made them all.
  */
-fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_merges *merges);
+fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_edges *merges);
 
 /* Offers row[j], for j in (i, end), to both i and j as a nearest neighbour. An offer is taken if it
  * is less than least[.], so if rows come in rising order, ties go to the lowest. */

@@ -6,7 +6,7 @@
 #define FC_GRID_H
 
 #include "base/run.h"
-#include "neighbors/space.h"
+#include "spaces/space.h"
 
 enum { FC_GRID_COLUMNS = 3, FC_GRID_REACH = 2, FC_GRID_RUNS = 25, FC_GRID_PADDING = 16 };
 

@@ -8,7 +8,7 @@
 #ifndef FC_KDTREE_H
 #define FC_KDTREE_H
 
-#include "neighbors/tile.h"
+#include "spaces/tile.h"
 
 enum { FC_KD_MAX_DEPTH = 96 };
 

@@ -1,6 +1,6 @@
 /* The nearest rows to one point: depth first, near side first, pruned by the boxes. */
 #include "neighbors/nearest_heap.h"
-#include "neighbors/terms.h"
+#include "spaces/terms.h"
 
 FC_INLINE double box_bound(fc_metric metric, const double *point, const double *low, int64_t d) {
     double total = 0;

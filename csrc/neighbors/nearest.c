@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "neighbors/copies.h"
 #include "neighbors/nearest_heap.h"
 #include "neighbors/queries.h"
+#include "spaces/copies.h"
 
 enum { APART = 512 }; /* keeps the scratch of workers on different pages */
 

@@ -5,7 +5,7 @@
 
 #include "base/graph.h"
 #include "base/run.h"
-#include "neighbors/sets.h"
+#include "spaces/sets.h"
 
 /* Near means fc_jaccard_similarity >= value, or else fc_jaccard_distance <= value. */
 typedef struct {

@@ -2,7 +2,7 @@
  * node the lanes hold queries, which drop out when the box is too far, and at a leaf they hold
  * rows. */
 #include "neighbors/methods.h"
-#include "neighbors/terms.h"
+#include "spaces/terms.h"
 
 /* The queries whose nearest (or else farthest) point of the box is within their limit. */
 FC_INLINE uint32_t reach_box(fc_metric metric, int64_t d, const double *columns,

@@ -6,7 +6,7 @@
 #ifndef FC_DISPATCH_H
 #define FC_DISPATCH_H
 
-#include "base/common.h"
+#include "simd/compiler.h"
 
 typedef enum { FC_BASELINE, FC_AVX2, FC_AVX512, FC_NEON, FC_ISA_COUNT } fc_isa;
 

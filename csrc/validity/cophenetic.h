@@ -2,7 +2,7 @@
 #ifndef FC_COPHENETIC_H
 #define FC_COPHENETIC_H
 
-#include "neighbors/tile.h"
+#include "spaces/tile.h"
 
 /* `linkage` is a checked matrix of n - 1 merges in SciPy's layout, and n is at least 2. `out` gets
  * the condensed upper triangle. */

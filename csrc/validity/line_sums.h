@@ -3,7 +3,7 @@
 #ifndef FC_LINE_SUMS_H
 #define FC_LINE_SUMS_H
 
-#include "neighbors/terms.h"
+#include "spaces/terms.h"
 
 /* The sum of line[i] - shift, or of its square. */
 FC_INLINE double fc_line_sum(const double *line, int64_t count, double shift, bool squared) {

@@ -2,7 +2,7 @@
 #ifndef FC_PAIR_SUMS_H
 #define FC_PAIR_SUMS_H
 
-#include "neighbors/tile.h"
+#include "spaces/tile.h"
 
 /* Places [starts[c], starts[c + 1]) hold the rows of cluster c. No cluster is empty. */
 typedef struct {

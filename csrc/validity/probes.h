@@ -2,7 +2,7 @@
 #ifndef FC_PROBES_H
 #define FC_PROBES_H
 
-#include "neighbors/tile.h"
+#include "spaces/tile.h"
 
 /* skipped[i] is a row that probe i must not find, or -1. */
 fc_status fc_probe_distances(fc_run *run, const fc_space *space, const fc_space *probes,

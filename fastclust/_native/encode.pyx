@@ -40,10 +40,12 @@ cdef extern from "encode/rows.h" nogil:
     fc_status fc_rows_of_baskets(fc_run *run, const int64_t *offsets, const int32_t *codes,
                                  int64_t n_rows, fc_item_map map, int64_t *indptr,
                                  int32_t **indices)
+
+cdef extern from "base/grouping.h" nogil:
     fc_status fc_group_by_row(fc_run *run, const int32_t *rows, const int32_t *codes,
                               int64_t n_pairs, int64_t n_rows, int64_t *indptr, int32_t **indices)
 
-cdef extern from "profile/profile.h" nogil:
+cdef extern from "items/profile.h" nogil:
     ctypedef struct fc_profile:
         int64_t n_clusters
         int64_t n_top

@@ -1,4 +1,4 @@
-"""Bindings to csrc/rock and the set join. A graph is a pair of arrays: indptr and indices."""
+"""Bindings to csrc/rock, csrc/items and the set join. A graph is a pair: indptr and indices."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
@@ -51,7 +51,7 @@ cdef extern from "rock/vote.h" nogil:
                                 const fc_sets *sets, const int32_t *rows, int64_t n_rows,
                                 int32_t *labels)
 
-cdef extern from "rock/likelihood.h" nogil:
+cdef extern from "items/likelihood.h" nogil:
     ctypedef struct fc_item_model:
         fc_graph gains
         const int32_t *column_of
@@ -64,9 +64,9 @@ cdef extern from "rock/likelihood.h" nogil:
         const double *handicaps
     enum:
         FC_JITTER_STARTS
-    fc_status fc_rock_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels,
+    fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels,
                                   int32_t k, fc_graph *counts)
-    fc_status fc_rock_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *sets,
+    fc_status fc_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *sets,
                                 int32_t *labels)
 
 
@@ -195,7 +195,7 @@ def count_items(Run run, rows, const int32_t[::1] labels, int32_t k):
     cdef fc_status status
     view_sets(rows, &sets)
     with nogil:
-        status = fc_rock_count_items(run.c, &sets, &labels[0], k, &counts)
+        status = fc_count_items(run.c, &sets, &labels[0], k, &counts)
     run.check(status)
     indptr, clusters = adopt_graph(run, counts)
     return indptr, clusters, run.adopt(counts.data, len(clusters), np.float64)
@@ -219,6 +219,6 @@ def likeliest(Run run, rows, graph, const double[::1] gains, const int32_t[::1] 
     labels = np.empty(sets.n_rows, np.int32)
     cdef int32_t[::1] out = labels
     with nogil:
-        status = fc_rock_likeliest(run.c, &model, &sets, &out[0])
+        status = fc_likeliest(run.c, &model, &sets, &out[0])
     run.check(status)
     return labels

@@ -38,7 +38,7 @@ cdef extern from "base/graph.h":
         double *data
 
 
-cdef extern from "neighbors/sets.h":
+cdef extern from "spaces/sets.h":
     ctypedef struct fc_sets:
         int64_t n_rows
         int64_t n_items

@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t
 from fastclust._native.run cimport fc_graph, fc_points, fc_sets
 
 
-cdef extern from "neighbors/space.h":
+cdef extern from "spaces/space.h":
     ctypedef enum fc_metric:
         FC_EUCLIDEAN
         FC_COSINE

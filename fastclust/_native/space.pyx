@@ -7,12 +7,12 @@ from fastclust._native.run cimport Run, fc_run, fc_status, view_points, view_set
 import numpy as np
 
 
-cdef extern from "neighbors/directions.h" nogil:
+cdef extern from "spaces/directions.h" nogil:
     fc_status fc_row_lengths(fc_run *run, const fc_points *points, double *lengths)
     fc_status fc_unit_vectors(fc_run *run, const fc_points *angles, bint in_degrees,
                               double *vectors)
 
-cdef extern from "neighbors/tile.h" nogil:
+cdef extern from "spaces/tile.h" nogil:
     fc_status fc_all_distances(fc_run *run, const fc_space *a, const fc_space *b, double *out)
 
 

@@ -1,0 +1,132 @@
+/* Finds copies with a hash table that threads share. A slot ends up holding the lowest of its rows,
+ * whatever the order in which they came. */
+#include "spaces/copies.h"
+
+#include <string.h>
+
+bool fc_row_precedes(const fc_space *space, int32_t a, int32_t b) {
+    for (int64_t column = 0; column < fc_dimensions(space); column++) {
+        const double x = fc_coordinate(space, a, column), y = fc_coordinate(space, b, column);
+        if (x != y)
+            return x < y;
+    }
+    if (space->metric == FC_JACCARD) {
+        const int64_t *indptr = space->sets.indptr;
+        const int32_t *items = space->sets.indices;
+        int64_t i = indptr[a], j = indptr[b];
+        for (; i < indptr[a + 1] && j < indptr[b + 1]; i++, j++)
+            if (items[i] != items[j])
+                return items[i] < items[j];
+        if (i < indptr[a + 1] || j < indptr[b + 1])
+            return j < indptr[b + 1];
+    }
+    return a < b;
+}
+
+typedef struct {
+    const char *bytes;
+    size_t size; /* a multiple of 4 */
+} stored_row;
+
+static stored_row stored(const fc_space *space, int64_t row) {
+    if (space->metric == FC_JACCARD) {
+        const int64_t *span = space->sets.indptr + row;
+        return (stored_row){(const char *)(space->sets.indices + span[0]),
+                            (span[1] - span[0]) * sizeof(int32_t)};
+    }
+    const size_t size = space->points.n_columns * (space->points.is_float32 ? 4 : 8);
+    return (stored_row){(const char *)space->points.values + row * size, size};
+}
+
+static uint64_t hash_of(stored_row row) {
+    uint64_t hash = 0, word;
+    size_t at = 0;
+    for (; at + 8 <= row.size; at += 8) {
+        memcpy(&word, row.bytes + at, 8);
+        hash += fc_mix(word + at * 0x632be59bd9b4e019u);
+    }
+    word = 0;
+    if (at < row.size)
+        memcpy(&word, row.bytes + at, 4);
+    return fc_mix(hash + word);
+}
+
+typedef struct {
+    const fc_space *space;
+    _Atomic uint64_t *slots; /* 0, or half of the hash above the row + 1 */
+    uint64_t n_slots;        /* at most 2^32 */
+    uint32_t *slot_of;       /* by row; then overwritten with the result */
+} table;
+
+static bool are_copies(const fc_space *space, int64_t a, int64_t b) {
+    const stored_row x = stored(space, a), y = stored(space, b);
+    return x.size == y.size && memcmp(x.bytes, y.bytes, x.size) == 0;
+}
+
+static uint32_t insert(const table *t, uint64_t hash, int64_t row) {
+    const uint64_t entry = hash << 32 | (uint64_t)(row + 1);
+    for (uint64_t at = (hash >> 32) * t->n_slots >> 32;; at = at + 1 < t->n_slots ? at + 1 : 0) {
+        uint64_t held = atomic_load_explicit(&t->slots[at], memory_order_relaxed);
+        if (!held && atomic_compare_exchange_strong(&t->slots[at], &held, entry))
+            return (uint32_t)at;
+        if (held >> 32 == entry >> 32 && are_copies(t->space, (uint32_t)held - 1, row)) {
+            while (entry < held && !atomic_compare_exchange_weak(&t->slots[at], &held, entry)) {
+            }
+            return (uint32_t)at;
+        }
+    }
+}
+
+/* A set that is empty, or of no weight, is far even from its copies. */
+static bool stands_alone(const fc_space *space, int64_t row) {
+    const fc_sets *sets = &space->sets;
+    if (space->metric != FC_JACCARD)
+        return false;
+    return sets->weights ? fc_sets_overlap(sets, row, sets, row).shared == 0
+                         : sets->indptr[row] == sets->indptr[row + 1];
+}
+
+static fc_status insert_rows(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    enum { AHEAD = 32 };
+    const table *t = context;
+    uint64_t hashes[AHEAD];
+    for (int64_t first = begin; first < end; first += AHEAD) {
+        const int64_t count = FC_MIN(AHEAD, end - first);
+        for (int64_t i = 0; i < count; i++) {
+            hashes[i] = hash_of(stored(t->space, first + i));
+            FC_PREFETCH(&t->slots[(hashes[i] >> 32) * t->n_slots >> 32]);
+        }
+        for (int64_t i = 0, row = first; i < count; i++, row++)
+            t->slot_of[row] = stands_alone(t->space, row) ? UINT32_MAX : insert(t, hashes[i], row);
+    }
+    return FC_OK;
+}
+
+static fc_status look_up_rows(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const table *t = context;
+    for (int64_t row = begin; row < end; row++) {
+        const uint32_t at = t->slot_of[row];
+        t->slot_of[row] =
+            at == UINT32_MAX
+                ? (uint32_t)row
+                : (uint32_t)atomic_load_explicit(&t->slots[at], memory_order_relaxed) - 1;
+    }
+    return FC_OK;
+}
+
+fc_status fc_first_copies(fc_run *run, const fc_space *space, int32_t *firsts) {
+    const int64_t n = space->n_rows;
+    table t = {.space = space, .n_slots = (uint64_t)n * 2, .slot_of = (uint32_t *)firsts};
+    if (space->metric == FC_PRECOMPUTED) {
+        for (int32_t row = 0; row < n; row++)
+            firsts[row] = row;
+        return FC_OK;
+    }
+    FC_NEW_ZEROED(run, t.slots, (int64_t)t.n_slots);
+    FC_TRY(fc_parallel_for(run, n, 32 + (1 << 16) / (8 + fc_dimensions(space)), insert_rows, &t));
+    FC_TRY(fc_parallel_for(run, n, 1 << 16, look_up_rows, &t));
+    fc_free(run, (void *)t.slots);
+    return FC_OK;
+}
