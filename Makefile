@@ -50,11 +50,12 @@ bench: $(VENV)/has-bench build ## time it beside its peers and rewrite docs/benc
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PY) -m pytest -q --benchmark-quiet $(BENCH)
 	$(PY) -m bench.report
 
-lint: $(VENV)/has-lint build ## check style, types and stubs
+lint: $(VENV)/has-lint build ## check style, imports, types and stubs
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	PATH="$(BIN):$$PATH" cython-lint fastclust/_native/*.pyx fastclust/_native/*.pxd
 	@"$(BIN)/clang-format" --dry-run --Werror $(C_FILES)
+	"$(BIN)/lint-imports" --no-cache
 	$(PY) -m mypy
 	$(PY) -m mypy.stubtest --concise --ignore-disjoint-bases --mypy-config-file pyproject.toml \
 		--allowlist scripts/stubtest_allowlist.txt fastclust._native

@@ -3,7 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from fastclust._base import VERSION
+
+__version__ = VERSION
 
 if TYPE_CHECKING:
     from fastclust import dask as dask
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from fastclust._base.warnings import ClusteringWarning as ClusteringWarning
     from fastclust._birch.api import birch as birch
     from fastclust._birch.result import BirchResult as BirchResult
-    from fastclust._birch.tree import CFTree as CFTree
+    from fastclust._birch.result import CFTree as CFTree
     from fastclust._centers.divisive import DivisiveResult as DivisiveResult
     from fastclust._centers.divisive import divisive as divisive
     from fastclust._centers.kmeans import KMeansResult as KMeansResult
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from fastclust._centers.kmedoids import kmedoids as kmedoids
     from fastclust._density.dbscan import DBSCANResult as DBSCANResult
     from fastclust._density.dbscan import dbscan as dbscan
+    from fastclust._density.eps import suggest_eps as suggest_eps
     from fastclust._describe.items import Description as Description
     from fastclust._hierarchy.cure import CureResult as CureResult
     from fastclust._hierarchy.cure import cure as cure
@@ -41,7 +44,6 @@ if TYPE_CHECKING:
     from fastclust._judging.evaluate import evaluate as evaluate
     from fastclust._neighbors.graph import k_distances as k_distances
     from fastclust._neighbors.graph import neighbor_graph as neighbor_graph
-    from fastclust._neighbors.graph import suggest_eps as suggest_eps
     from fastclust._rock import RockResult as RockResult
     from fastclust._rock import links as links
     from fastclust._rock import rock as rock
@@ -54,11 +56,11 @@ else:
     # Each name is imported on first use, so that `import fastclust` costs next to nothing.
     _EXPORTS = {
         "_birch.api": ["birch"],
-        "_birch.result": ["BirchResult"],
-        "_birch.tree": ["CFTree"],
+        "_birch.result": ["BirchResult", "CFTree"],
         "_judging.choose_k": ["KScan", "choose_k"],
         "_hierarchy.cure": ["CureResult", "cure"],
         "_hierarchy.cut": ["cut"],
+        "_density.eps": ["suggest_eps"],
         "_density.dbscan": ["DBSCANResult", "dbscan"],
         "_centers.divisive": ["DivisiveResult", "divisive"],
         "_judging.evaluate": ["Comparison", "Evaluation", "evaluate"],
@@ -68,7 +70,7 @@ else:
         "_centers.kmedians": ["KMediansResult", "kmedians"],
         "_centers.kmedoids": ["KMedoidsResult", "kmedoids"],
         "_hierarchy.linkage": ["linkage"],
-        "_neighbors.graph": ["k_distances", "neighbor_graph", "suggest_eps"],
+        "_neighbors.graph": ["k_distances", "neighbor_graph"],
         "_describe.items": ["Description"],
         "_base.result": ["Clustering"],
         "_rock": ["RockResult", "links", "rock"],

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from fastclust._base.blocks import row_blocks
-from fastclust._base.types import Counts, Floats
+from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.types import Counts, Floats, Indices
 
 
 def draw_distinct(weights: Floats, count: int, rng: np.random.Generator) -> Counts:
@@ -35,3 +36,11 @@ def draw_repeated(weights: Floats, count: int, rng: np.random.Generator) -> Coun
         chances = weights[block] / totals[number]
         rows[here] = block.start + rng.choice(len(chances), np.count_nonzero(here), p=chances)
     return rows
+
+
+def draw_sample(rng: np.random.Generator, n_rows: int, size: int) -> Indices:
+    """Rising row numbers, without replacement. Only Dask has so many rows that they are int64."""
+    if size >= n_rows:
+        return np.arange(n_rows, dtype=np.int32)
+    rows = np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))
+    return rows.astype(np.int32 if n_rows <= MAX_ROWS else np.int64)

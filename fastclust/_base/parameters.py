@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.machine import default_threads, usable_memory
-from fastclust._base.types import Memory, RandomState
+from fastclust._base.types import Memory, RandomState, SampleSize
 
 MAX_ROWS = 2**31 - 1
 _MAX_THREADS = 1024
@@ -62,6 +62,14 @@ def check_n_clusters(value: Any, n_rows: int) -> int:
     return n_clusters
 
 
+def check_sample_size(sample_size: Any, least: int = 1) -> SampleSize:
+    if not isinstance(sample_size, str):
+        return None if sample_size is None else check_integer(sample_size, "sample_size", least)
+    if sample_size != "auto":
+        raise ValueError(f"sample_size must be 'auto', None or an integer, not {sample_size!r}")
+    return "auto"
+
+
 def check_threads(n_threads: Any) -> int:
     """None, or -1 as in scikit-learn, is every processor that the process may use."""
     if n_threads is None or (isinstance(n_threads, numbers.Integral) and int(n_threads) == -1):
@@ -89,3 +97,8 @@ def check_random_state(random_state: RandomState) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state)
     return np.random.default_rng(check_integer(random_state, "random_state", 0, 2**128))
+
+
+def seed_of(random_state: RandomState) -> int | None:
+    """What a result keeps of a random state: a generator is no part of one."""
+    return int(random_state) if isinstance(random_state, int | np.integer) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, fields
 from typing import Any, NoReturn, TypeVar, dataclass_transform
 
@@ -28,6 +29,15 @@ def _freeze_arrays(value: Any) -> None:
     for part in parts if isinstance(value, tuple | dict) else [value]:
         if isinstance(part, np.ndarray):
             part.flags.writeable = False
+
+
+class Saveable:
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write this to one file, which `fastclust.load` reads back."""
+        # The one import that points up, since the format lists every kind of result.
+        from fastclust._saving import save
+
+        save(self, path)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any, ClassVar
 
 import numpy as np
 
-from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.record import Record, Saveable, expect, expect_array, record
+from fastclust._base.text import first_few, plural
 from fastclust._base.types import Counts, Indices, Progress
 
 _SIZES_SHOWN = 12
 
 
 @record
-class Clustering(Record):
+class Clustering(Record, Saveable):
     """The read-only result of a clustering.
 
     Attributes
@@ -46,12 +46,6 @@ class Clustering(Record):
         """The cluster of each new row."""
         raise NotImplementedError
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result to one file, which `fastclust.load` reads back."""
-        from fastclust._saving import save
-
-        save(self, path)
-
     def _details(self) -> list[str]:
         """The method's own lines of the summary."""
         return []
@@ -61,13 +55,12 @@ class Clustering(Record):
 
     def __repr__(self) -> str:
         n_clustered, n_rows = int(self.sizes.sum()), self._count_rows()
-        head = f"{self._title}: {self.n_clusters:,} cluster{'s' * (self.n_clusters != 1)}"
-        head += f" in {n_rows:,} rows"
+        head = f"{self._title}: {plural(self.n_clusters, 'cluster')} in {n_rows:,} rows"
         if n_rows > n_clustered:
             head += f", {n_rows - n_clustered:,} of them noise ({1 - n_clustered / n_rows:.1%})"
-        sizes = ", ".join(map(str, self.sizes[:_SIZES_SHOWN])) or "none"
+        sizes = first_few(self.sizes, _SIZES_SHOWN) or "none"
         params = [f"{k}={_brief(v)}" for k, v in self.params.items() if v is not None]
-        lines = [f"sizes: {sizes}{', ...' * (self.n_clusters > _SIZES_SHOWN)}", *self._details()]
+        lines = [f"sizes: {sizes}", *self._details()]
         return "\n  ".join([head, *lines, f"parameters: {', '.join(params)}", *self.notes])
 
     def _validate(self) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-import fastclust
+from fastclust._base import VERSION
 from fastclust._base.parameters import check_memory, check_threads
 from fastclust._base.types import Memory, Progress
 from fastclust._native.run import Run, format_bytes, popcount_level, simd_levels
@@ -53,7 +53,7 @@ def show_config() -> None:
     """Print the versions, instruction set, thread count and memory budget that calls will use."""
     level = simd_level()
     facts = {
-        "fastclust": fastclust.__version__,
+        "fastclust": VERSION,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         "NumPy": np.__version__,
         "SIMD": f"{level} (available: {', '.join(simd_levels())})",

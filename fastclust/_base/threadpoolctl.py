@@ -4,7 +4,7 @@ threadpoolctl reaches only what is loaded and registered when a limit is set, so
 for the first call.
 """
 
-import fastclust
+from fastclust._base import VERSION
 from fastclust._base.machine import default_threads, usable_processors
 from fastclust._native import fastclust_threads
 
@@ -27,6 +27,6 @@ def accept_limits() -> None:
             fastclust_threads.set_limit(num_threads if 0 < num_threads < usable_processors() else 0)
 
         def get_version(self) -> str:
-            return fastclust.__version__
+            return VERSION
 
     register(Controller)

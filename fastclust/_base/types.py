@@ -1,7 +1,7 @@
 """Type aliases that the package shares."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,5 +13,6 @@ Counts: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 
 Progress: TypeAlias = bool | Callable[[str, int, int], object]  # called with (stage, done, total)
+SampleSize: TypeAlias = int | Literal["auto"] | None  # None is every row
 Memory: TypeAlias = int | float | str | None
 RandomState: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"

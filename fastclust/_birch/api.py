@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
-
-import numpy as np
+from typing import Any, Unpack
 
 from fastclust._base.parameters import check_integer, check_n_clusters, check_real
 from fastclust._base.run import start_run
 from fastclust._base.types import Progress
 from fastclust._base.warnings import warn
 from fastclust._birch.entries import ENTRIES_PER_CLUSTER, Method, Plan, cluster_entries, condense
-from fastclust._birch.features import Features
-from fastclust._birch.options import DEFAULT_ENTRIES, NAMES
-from fastclust._birch.refine import Fit, fit_of_entries, fit_of_rows, outlier_reach
-from fastclust._birch.result import BirchResult
-from fastclust._birch.tree import CFTree
+from fastclust._birch.options import DEFAULT_ENTRIES, NAMES, TreeOptions
+from fastclust._birch.refine import fit_of_entries, fit_of_rows, outlier_reach
+from fastclust._birch.result import BirchResult, CFTree, build_result
 from fastclust._inputs.points.chunks import Chunks
 
 _ONE_PASS = (
@@ -37,7 +33,7 @@ def birch(
     outlier_factor: float | None = None,
     n_threads: int | None = None,
     progress: Progress = False,
-    **tree_options: Any,
+    **tree_options: Unpack[TreeOptions],
 ) -> BirchResult:
     """Cluster data of any length in bounded memory, by summarising it in a CF tree.
 
@@ -108,7 +104,7 @@ def birch_scan(
     outlier_factor: float | None = None,
     n_threads: int | None = None,
     progress: Progress = False,
-    **tree_options: Any,
+    **tree_options: Unpack[TreeOptions],
 ) -> Iterator[BirchResult]:
     """`birch` for each number of clusters in turn, from one tree that suits the largest."""
     plans = [Plan.check(count, method, condense_to, drop_outliers) for count in counts]
@@ -137,10 +133,11 @@ def birch_scan(
                 fit = fit_of_entries(run, clusters, dropped, reach)
             else:
                 fit = fit_of_rows(run, chunks, clusters, dropped, reach, refine_passes)
-        yield build_result(tree, plan, dropped, fit, params, (_ONE_PASS,) * chunks.is_one_shot)
+        notes = (_ONE_PASS,) if chunks.is_one_shot else ()
+        yield build_result(tree, plan, dropped, fit, params, notes)
 
 
-def new_tree(n_clusters: int, tree_options: dict[str, Any]) -> CFTree:
+def new_tree(n_clusters: int, tree_options: TreeOptions) -> CFTree:
     """An empty tree whose default entry limit leaves room for this many clusters."""
     unknown = [name for name in tree_options if name not in NAMES]
     if unknown:
@@ -148,71 +145,5 @@ def new_tree(n_clusters: int, tree_options: dict[str, Any]) -> CFTree:
     tree = CFTree(**tree_options)
     if tree.params["max_entries"] is not None and tree_options.get("max_entries") is None:
         limit = max(DEFAULT_ENTRIES, ENTRIES_PER_CLUSTER * n_clusters)
-        options: dict[str, Any] = tree_options | {"max_entries": limit}
-        return CFTree(**options)
+        return CFTree(**(tree_options | {"max_entries": limit}))
     return tree
-
-
-def cluster_tree(
-    tree: CFTree,
-    n_clusters: int,
-    method: Method,
-    condense_to: int | None,
-    drop_outliers: bool,
-    n_threads: int | None,
-    progress: Progress,
-) -> BirchResult:
-    """`CFTree.cluster`."""
-    plan = Plan.check(n_clusters, method, condense_to, drop_outliers)
-    with start_run(n_threads, progress) as run:
-        with tree._lock:
-            condensed = condense(run, tree, plan.condense_to)
-            condensed = tree.copy() if condensed is tree else condensed
-        check_n_clusters(n_clusters, condensed.n_rows)
-        clusters, dropped = cluster_entries(run, condensed, plan)
-        fit = fit_of_entries(run, clusters, dropped, None)
-    note = "A tree doesn't keep its rows, so there are no labels. Use predict."
-    return build_result(condensed, plan, dropped, fit, {}, (note,))
-
-
-def build_result(
-    tree: CFTree,
-    plan: Plan,
-    dropped: Features,
-    fit: Fit,
-    params: dict[str, Any],
-    notes: tuple[str, ...],
-) -> BirchResult:
-    """The result, without any centre that drew no rows. Warns if there are too few clusters."""
-    if not len(fit.order):
-        raise ValueError("outlier_factor marks every row as an outlier: raise it")
-    if len(fit.order) < plan.n_clusters:
-        warn(_why_fewer(tree, plan, len(fit.order)))
-    used = np.sort(fit.order)
-    return BirchResult(
-        labels=fit.labels,
-        sizes=fit.sizes,
-        params=plan.params | params | tree.params,
-        notes=notes,
-        radii=fit.radii[fit.order],
-        tree=tree,
-        dropped_weight=float(dropped.weights.sum()),
-        columns=tree._columns,
-        means=fit.centers.take(used),
-        reach=None if fit.reach is None else fit.reach[used],
-        numbers=np.argsort(fit.order).astype(np.int32),
-    )
-
-
-def _why_fewer(tree: CFTree, plan: Plan, n_found: int) -> str:
-    if tree.n_entries > plan.condense_to and plan.condense_to < 2 * plan.n_clusters:
-        cause = "the condensed tree has too few entries: raise condense_to"
-    elif tree.n_entries >= plan.n_clusters:
-        cause = "the others ended without rows: lower n_clusters"
-    elif tree.threshold == 0:
-        cause = "the data has no more distinct rows: lower n_clusters"
-    elif tree.n_rebuilds:
-        cause = "the tree has too few entries: raise max_entries or memory"
-    else:
-        cause = "the tree has too few entries: lower threshold"
-    return f"BIRCH found {n_found} of the {plan.n_clusters} clusters asked for, since {cause}"

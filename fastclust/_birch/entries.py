@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fastclust._base.parameters import check_choice, check_flag, check_integer
 from fastclust._base.types import Flags, Floats, Indices
 from fastclust._birch.features import Features
-from fastclust._birch.tree import CFTree
+from fastclust._birch.tree import FeatureTree
 from fastclust._hierarchy.cut import cut
 from fastclust._hierarchy.linkage import linkage
 from fastclust._inputs.points import LARGEST_VALUE
@@ -22,6 +22,7 @@ Method = str | Callable[..., Any]
 ENTRIES_PER_CLUSTER = 20  # so that phase 3 has a choice, however many clusters are wanted
 _CONDENSED_ENTRIES = 10_000
 _METHODS = ("ward", "centroid", "average", "complete", "single")
+_Tree = TypeVar("_Tree", bound=FeatureTree)
 _SPARSE_SHARE = 0.25  # of the mean weight of an entry, as in the paper
 _ODDS = 20  # against noise passing for a small cluster
 _LEAST_SEPARATION = 1.5
@@ -55,15 +56,15 @@ class Plan:
         return vars(self) | {"method": self.method if isinstance(self.method, str) else name}
 
 
-def condense(run: Run, tree: CFTree, max_entries: int) -> CFTree:
+def condense(run: Run, tree: _Tree, max_entries: int) -> _Tree:
     """Phase 2: a smaller tree of the same rows, or the tree itself if it is small enough."""
     if tree.n_entries <= max_entries:
         return tree
     options: dict[str, Any] = tree._options | {"max_entries": max_entries}
-    return CFTree(**options).merge(tree, progress=run.progress)
+    return type(tree)(**options).merge(tree, progress=run.progress)
 
 
-def all_entries(tree: CFTree) -> Features:
+def all_entries(tree: FeatureTree) -> Features:
     """The leaf entries, and then those that were set aside."""
     levels, outliers = tree._read()
     return Features.of(np.vstack([levels[-1].table, outliers.table]))
@@ -150,7 +151,7 @@ def _check_labels(found: Any, n_entries: int) -> Indices:
     return np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1]).astype(np.int32)
 
 
-def cluster_entries(run: Run, tree: CFTree, plan: Plan) -> tuple[Features, Features]:
+def cluster_entries(run: Run, tree: FeatureTree, plan: Plan) -> tuple[Features, Features]:
     """A feature for each cluster, and the entries that were dropped, from a condensed tree."""
     entries = all_entries(tree)
     if not len(entries):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
 from fastclust._base.parameters import check_choice, check_integer, check_memory, check_real
 from fastclust._base.run import UNLIMITED
+from fastclust._base.types import Memory
 from fastclust._inputs.points import LARGEST_VALUE
 from fastclust._native.birch import least_memory
 from fastclust._native.run import format_bytes
@@ -13,17 +14,25 @@ from fastclust._native.run import format_bytes
 DEFAULT_ENTRIES = 5_000
 DEFAULT_NODE = 50
 LARGEST_NODE = 2_048  # a split compares all pairs of a node, and can't be interrupted
-DISTANCES = ("D0", "D1", "D2", "D3", "D4")
-NAMES = (
-    "threshold",
-    "max_entries",
-    "memory",
-    "branching",
-    "leaf_size",
-    "page_size",
-    "absorb",
-    "distance",
-)
+Absorb: TypeAlias = Literal["radius", "diameter"]
+Distance: TypeAlias = Literal["D0", "D1", "D2", "D3", "D4"]
+
+
+class TreeOptions(TypedDict, total=False):
+    """The keywords of `CFTree`."""
+
+    threshold: float
+    max_entries: int | None
+    memory: Memory
+    branching: int
+    leaf_size: int
+    page_size: int | None
+    absorb: Absorb
+    distance: Distance
+
+
+DISTANCES = get_args(Distance)
+NAMES = tuple(TreeOptions.__annotations__)
 
 
 def check_options(given: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +41,7 @@ def check_options(given: dict[str, Any]) -> dict[str, Any]:
     options["threshold"] = check_real(given["threshold"], "threshold", high=LARGEST_VALUE**1.1)
     for name in ("branching", "leaf_size"):
         options[name] = check_integer(given[name], name, 2, LARGEST_NODE)
-    options["absorb"] = check_choice(given["absorb"], "absorb", ("radius", "diameter"))
+    options["absorb"] = check_choice(given["absorb"], "absorb", get_args(Absorb))
     options["distance"] = check_choice(given["distance"], "distance", DISTANCES)
     if given["page_size"] is not None:
         options["page_size"] = check_integer(given["page_size"], "page_size")

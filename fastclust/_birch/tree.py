@@ -1,18 +1,25 @@
-"""The CF tree as a Python object."""
+"""BIRCH's first phase: the CF tree as a Python object."""
 
 from __future__ import annotations
 
-import os
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
+from fastclust._base.record import Saveable
 from fastclust._base.run import start_run
+from fastclust._base.text import plural
 from fastclust._base.types import Floats, Memory, Progress
 from fastclust._birch.features import ANCHOR, Features, split_levels
-from fastclust._birch.options import check_options, native_options, node_sizes, require_memory
+from fastclust._birch.options import (
+    Absorb,
+    Distance,
+    check_options,
+    native_options,
+    node_sizes,
+    require_memory,
+)
 from fastclust._birch.snapshot import TreeSnapshot
 from fastclust._inputs.points import (
     SMALLEST_SPREAD,
@@ -25,44 +32,9 @@ from fastclust._inputs.points.chunks import has_no_rows
 from fastclust._native.birch import Tree
 from fastclust._native.run import Run
 
-if TYPE_CHECKING:
-    from fastclust._birch.result import BirchResult
 
-
-class CFTree:
-    """A running summary of any number of rows in bounded space: the first phase of BIRCH.
-
-    Each row joins the closest leaf entry if that keeps the entry within the threshold, and starts a
-    new entry if not. Past a limit the threshold grows and the tree is rebuilt from its entries.
-
-    Parameters
-    ----------
-    threshold : float
-        The largest radius or diameter of an entry. It grows only past `max_entries` or `memory`.
-    max_entries : int, optional
-        The most leaf entries. It is 5,000 if there is no threshold and no `memory` either.
-    memory : int or str, optional
-        The most bytes that the tree may hold, also while it is rebuilt, such as "100MB".
-    branching, leaf_size : int
-        The most entries in an inner node and in a leaf, from 2 to 2,048.
-    page_size : int, optional
-        Derive `branching` and `leaf_size` from a page of this many bytes, as the paper does.
-    absorb : {"radius", "diameter"}
-        What the threshold bounds.
-    distance : {"D0", "D1", "D2", "D3", "D4"}
-        What makes an entry the closest: the Euclidean or Manhattan distance between the means, the
-        root mean squared distance between the two's rows, the diameter of their union, or the
-        increase in the sum of squared deviations.
-
-    Examples
-    --------
-    >>> import fastclust as fc
-    >>> tree = fc.CFTree(threshold=4).insert([[20, 20], [21, 26], [90, 90]])
-    >>> tree.weights.tolist(), tree.centers.tolist()
-    ([2.0, 1.0], [[20.5, 23.0], [90.0, 90.0]])
-    >>> [part[0].tolist() for part in tree.classic()]
-    [2.0, [41.0, 46.0], 1917.0]
-    """
+class FeatureTree(Saveable):
+    """All of `CFTree` but the later phases, which are built on this."""
 
     def __init__(
         self,
@@ -73,8 +45,8 @@ class CFTree:
         branching: int = 50,
         leaf_size: int = 50,
         page_size: int | None = None,
-        absorb: str = "radius",
-        distance: str = "D0",
+        absorb: Absorb = "radius",
+        distance: Distance = "D0",
     ) -> None:
         self._options = check_options(locals())
         self._lock = threading.RLock()
@@ -83,7 +55,7 @@ class CFTree:
         self._bounds: Floats = np.empty((2, 0))
         self._view: tuple[tuple[Features, ...], Features] | None = None
 
-    def insert(self, X: Any, sample_weight: Any = None, *, progress: Progress = False) -> CFTree:
+    def insert(self, X: Any, sample_weight: Any = None, *, progress: Progress = False) -> Self:
         """Add a chunk of rows, in order, and return the tree.
 
         A bad chunk is refused whole. After Ctrl-C or a MemoryError, `n_rows` tells how far the
@@ -99,14 +71,14 @@ class CFTree:
             self._insert(run, points, read_weights(sample_weight, len(points), all_zero=True))
         return self
 
-    def merge(self, other: CFTree, *, progress: Progress = False) -> CFTree:
+    def merge(self, other: FeatureTree, *, progress: Progress = False) -> Self:
         """Add all that another tree holds, and return this tree.
 
         An entry can't be divided, so the threshold becomes the larger of the two.
         """
-        if not isinstance(other, CFTree):
+        if not isinstance(other, FeatureTree):
             raise TypeError(f"other must be a CFTree, not {type(other).__name__}")
-        first, second = sorted((self, other), key=id)  # one order, so two merges can't deadlock
+        first, second = (self, other) if id(self) < id(other) else (other, self)  # so no deadlock
         with first._lock, second._lock, start_run(1, progress) as run:
             other = self.copy() if other is self else other
             if other._native is not None:
@@ -114,36 +86,9 @@ class CFTree:
                 self._prepare(run, other._bounds, other._columns).merge(run, other._native)
         return self
 
-    def cluster(
-        self,
-        n_clusters: int,
-        *,
-        method: str | Callable[..., Any] = "ward",
-        condense_to: int | None = None,
-        drop_outliers: bool = True,
-        n_threads: int | None = None,
-        progress: Progress = False,
-    ) -> BirchResult:
-        """Cluster the entries: phases 2 and 3 of `birch`, which explains the parameters.
-
-        The result has centres and `predict` but no labels, and its `tree` is a condensed copy of
-        this one. This tree doesn't change, and can go on taking rows.
-        """
-        from fastclust._birch.api import cluster_tree
-
-        return cluster_tree(
-            self, n_clusters, method, condense_to, drop_outliers, n_threads, progress
-        )
-
-    def copy(self) -> CFTree:
+    def copy(self) -> Self:
         """An independent tree in the same state."""
         return self._restore(self._snapshot())
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the tree to one file, which `fastclust.load` reads back."""
-        from fastclust._saving import save
-
-        save(self, path)
 
     @property
     def threshold(self) -> float:
@@ -224,10 +169,9 @@ class CFTree:
 
     def __repr__(self) -> str:
         with self._lock:
-            n_entries = self.n_entries
             return (
-                f"CFTree: {self.n_rows:,} row{'s' * (self.n_rows != 1)} in {n_entries:,} "
-                f"{'entry' if n_entries == 1 else 'entries'} of {self._options['absorb']}"
+                f"CFTree: {plural(self.n_rows, 'row')} in "
+                f"{plural(self.n_entries, 'entry', 'entries')} of {self._options['absorb']}"
                 f" at most {self.threshold:.6g}"
             )
 
@@ -257,7 +201,7 @@ class CFTree:
         self._bounds, self._view = np.array([low, high]), None
         return self._native
 
-    def _check_match(self, other: CFTree) -> None:
+    def _check_match(self, other: FeatureTree) -> None:
         pairs = {"absorb": (self._options["absorb"], other._options["absorb"])}
         if self._native:
             pairs["number of columns"] = self._bounds.shape[1], other._bounds.shape[1]
@@ -297,7 +241,7 @@ class CFTree:
             )
 
     @classmethod
-    def _restore(cls, snapshot: TreeSnapshot) -> CFTree:
+    def _restore(cls, snapshot: TreeSnapshot) -> Self:
         if not isinstance(snapshot, TreeSnapshot):
             raise ValueError("invalid state of a CF tree")
         snapshot._validate()

@@ -15,12 +15,13 @@ from fastclust._base.parameters import (
     check_n_clusters,
     check_random_state,
     check_real,
+    seed_of,
 )
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Progress, RandomState
-from fastclust._centers.kmeans import check_model, seed_of, warn_if_fewer
+from fastclust._centers.kmeans import check_model, warn_if_fewer
 from fastclust._centers.lloyd import best_of_starts, count_starts
 from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers
 from fastclust._inputs.points import read_new_points, read_points, read_weights

@@ -12,13 +12,22 @@ from fastclust._base.parameters import (
     check_n_clusters,
     check_random_state,
     check_real,
+    seed_of,
 )
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
+from fastclust._base.text import plural
 from fastclust._base.types import Floats, Indices, Progress, RandomState
 from fastclust._base.warnings import warn
-from fastclust._centers.lloyd import best_of_starts, count_starts, lloyd, mean_variance, read_init
+from fastclust._centers.lloyd import (
+    Fit,
+    best_of_starts,
+    count_starts,
+    lloyd,
+    mean_variance,
+    read_init,
+)
 from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._inputs.points import read_new_points, read_points, read_weights
 from fastclust._native.run import number_by_size
@@ -52,7 +61,7 @@ class LloydResult(Clustering):
 
     def _details(self) -> list[str]:
         errors = "absolute" if self._manhattan else "squared"
-        steps = f"{self.n_iter} step{'s' * (self.n_iter != 1)}"
+        steps = plural(self.n_iter, "step")
         return [f"cost: {self.cost:.6g} (sum of {errors} errors), after {steps}"]
 
     def _validate(self) -> None:
@@ -165,39 +174,55 @@ def fit_centers(
         if isinstance(start, Centers):
             init, n_init = "given", 1
             fit = lloyd(run, rows, start, max_iter, least_shift, cluster_tol=tol, reports=True)
-            order, sizes = np.arange(len(fit.sizes), dtype=np.int32), fit.sizes
+            order = np.arange(len(fit.sizes), dtype=np.int32)
         else:
             fit = best_of_starts(
                 run, rows, k, start, n_init, max_iter, least_shift, rng,
                 cluster_tol=tol, manhattan=kind._manhattan, reports=True,
             )  # fmt: skip
-            order, sizes = number_by_size(run, fit.labels, len(fit.sizes))
+            order, _ = number_by_size(run, fit.labels, len(fit.sizes))
+    params = lloyd_params(k, init, n_init, max_iter, tol, random_state)
+    return build_result(kind, fit, order, params, points.columns)
 
-    cut_short = fit.n_iter == max_iter
-    notes = warn_if_fewer(len(sizes), k, ", or max_iter is too low to fill them" * cut_short)
+
+def lloyd_params(
+    k: int, init: str, n_init: int, max_iter: int, tol: float, random_state: RandomState
+) -> dict[str, Any]:
+    return {
+        "n_clusters": k,
+        "init": str(init),
+        "n_init": n_init,
+        "max_iter": max_iter,
+        "tol": tol,
+        "random_state": seed_of(random_state),
+    }
+
+
+def build_result(
+    kind: type[_Result],
+    fit: Fit,
+    order: Indices,
+    params: dict[str, Any],
+    columns: tuple[str, ...] | None,
+) -> _Result:
+    """The fit's cluster order[i] gets the number i. Its labels, if any, are already those."""
+    if fit.n_iter < params["max_iter"]:
+        notes = warn_if_fewer(len(order), params["n_clusters"])
+    else:
+        other_cause = ", or max_iter is too low to fill them"
+        notes = warn_if_fewer(len(order), params["n_clusters"], other_cause)
+        notes += ("The fit took all max_iter steps, and may not have settled.",)
     return kind(
         labels=fit.labels,
-        sizes=sizes,
-        params={
-            "n_clusters": k,
-            "init": str(init),
-            "n_init": n_init,
-            "max_iter": max_iter,
-            "tol": tol,
-            "random_state": seed_of(random_state),
-        },
-        notes=notes + ("The fit took all max_iter steps, and may not have settled.",) * cut_short,
+        sizes=fit.sizes[order],
+        params=params,
+        notes=notes,
         cost=fit.cost,
         n_iter=fit.n_iter,
-        columns=points.columns,
+        columns=columns,
         model=fit.centers,
         model_labels=np.argsort(order).astype(np.int32),
     )
-
-
-def seed_of(random_state: RandomState) -> int | None:
-    """What `params` keeps of a random state: a generator is no part of a result."""
-    return int(random_state) if isinstance(random_state, int | np.integer) else None
 
 
 def warn_if_fewer(found: int, wanted: int, other_cause: str = "") -> tuple[str, ...]:

@@ -11,21 +11,27 @@ import numpy as np
 from fastclust._base.blocks import row_blocks
 from fastclust._base.draws import draw_repeated
 from fastclust._base.parameters import (
-    check_integer,
     check_memory,
     check_n_clusters,
     check_random_state,
+    check_sample_size,
+    seed_of,
 )
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
-from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState
-from fastclust._centers.kmeans import check_numbering, seed_of, warn_if_fewer
+from fastclust._base.text import plural
+from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState, SampleSize
+from fastclust._centers.kmeans import check_numbering, warn_if_fewer
 from fastclust._centers.lloyd import check_n_init
 from fastclust._inputs.points import read_weights
 from fastclust._native.centers import nearest_medoids, swap_medoids
 from fastclust._native.run import Run, number_by_size
 from fastclust._native.space import distances
+from fastclust._spaces.metrics import (
+    Metric,
+    lists_metrics,
+)
 from fastclust._spaces.space import KeptRows, Space, read_space
 
 _SMALL_ROWS = 2_000
@@ -80,14 +86,15 @@ class KMedoidsResult(Clustering):
         expect(isinstance(self.cost, float), "cost")
 
 
+@lists_metrics()
 def kmedoids(
     X: Any,
     n_clusters: int,
     *,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     p: float | None = None,
     n_init: int | str = "auto",
-    sample_size: int | str | None = "auto",
+    sample_size: SampleSize = "auto",
     sample_weight: Any = None,
     memory: Memory = None,
     random_state: RandomState = 0,
@@ -103,8 +110,7 @@ def kmedoids(
     n_clusters : int
         With fewer distinct rows than this, fewer clusters come back, with a warning.
     metric : str
-        "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "jaccard",
-        "haversine", "geographic" or "precomputed".
+        {metrics}
     p : float, optional
         The power of "minkowski".
     n_init : int or "auto"
@@ -152,10 +158,13 @@ def kmedoids(
         best = _fill_up(run, space, weights, best, k)
         order, sizes = number_by_size(run, best.labels, len(best.medoids))
 
-    sampled = (
-        f"The medoids come from {n_init} sample{'s' * (n_init != 1)} of {size or 0:,} rows, and "
-        "every row is labelled. sample_size=None searches all rows."
-    )
+    notes = warn_if_fewer(len(sizes), k)
+    if size:
+        sampled = (
+            f"The medoids come from {plural(n_init, 'sample')} of {size:,} rows, and every row is "
+            "labelled. sample_size=None searches all rows."
+        )
+        notes = (sampled, *notes)
     return KMedoidsResult(
         labels=best.labels,
         sizes=sizes,
@@ -166,7 +175,7 @@ def kmedoids(
             "sample_size": size,
             "random_state": seed_of(random_state),
         },
-        notes=(sampled,) * bool(size) + warn_if_fewer(len(sizes), k),
+        notes=notes,
         medoid_indices=best.medoids[order],
         cost=best.cost,
         model=space.keep(best.medoids),
@@ -176,15 +185,12 @@ def kmedoids(
 
 def _choose_sample_size(wanted: Any, space: Space, n_rows: int, k: int, budget: int) -> int | None:
     """None stands for every row."""
-    if wanted is None:
+    size = check_sample_size(wanted, k)
+    if size is None:
         return None
-    if not isinstance(wanted, str):
-        size = check_integer(wanted, "sample_size", low=k)
-    elif wanted != "auto":
-        raise ValueError(f"sample_size must be 'auto', None or an integer, not {wanted!r}")
-    elif space.metric == "precomputed" or 4 * n_rows * (n_rows - 1) <= budget:
-        return None
-    else:
+    if size == "auto":
+        if space.metric == "precomputed" or 4 * n_rows * (n_rows - 1) <= budget:
+            return None
         size = max(min(math.isqrt(budget // 8), max(_USUAL_SAMPLE, 40 * k)), 80 + 4 * k)
     return size if size < n_rows else None
 
@@ -216,7 +222,7 @@ def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int
     """With their distances stored, if those are slow to compute and there is room."""
     n = len(rows)
     space = space.take(rows) if n < len(space) else space
-    costly = space.metric == "minkowski" or space.n_columns >= _COSTLY_COLUMNS
+    costly = space.facts.takes_power or space.n_columns >= _COSTLY_COLUMNS
     if costly and space.metric != "precomputed" and 8 * n * n <= budget:
         matrix = distances(run, space, space)
         space = Space(metric="precomputed", n_rows=n, n_columns=n, values=matrix)

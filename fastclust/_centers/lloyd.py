@@ -27,7 +27,7 @@ class Fit:
     """One run of Lloyd's iteration. Clusters keep the order of the start, less any empty ones."""
 
     centers: Centers
-    labels: Indices
+    labels: Indices | Any  # None on Dask
     sizes: Counts
     cost: float
     n_iter: int

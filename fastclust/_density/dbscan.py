@@ -14,6 +14,10 @@ from fastclust._base.types import Flags, Indices, Progress
 from fastclust._inputs.points import read_weights
 from fastclust._native import neighbors as native
 from fastclust._native.run import number_by_size
+from fastclust._spaces.metrics import (
+    Metric,
+    lists_metrics,
+)
 from fastclust._spaces.space import KeptRows, read_space
 
 
@@ -71,12 +75,13 @@ class DBSCANResult(Clustering):
         expect(isinstance(eps, float) and 0 <= eps < np.inf, "eps")
 
 
+@lists_metrics()
 def dbscan(
     X: Any,
     eps: float,
     min_samples: int = 5,
     *,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     p: float | None = None,
     sample_weight: Any = None,
     n_threads: int | None = None,
@@ -97,8 +102,8 @@ def dbscan(
     min_samples : int
         How many rows, or how much weight, make a row core.
     metric : str
-        "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "jaccard",
-        "haversine" (radians), "geographic" (degrees, with `eps` in metres) or "precomputed".
+        {metrics}
+        With "geographic", `eps` is in metres.
     p : float, optional
         The power of the Minkowski metric.
     sample_weight : array-like, optional

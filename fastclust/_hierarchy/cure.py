@@ -7,18 +7,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fastclust._base.draws import draw_sample
 from fastclust._base.parameters import (
-    check_choice,
     check_flag,
     check_integer,
     check_n_clusters,
     check_random_state,
     check_real,
+    check_sample_size,
+    seed_of,
 )
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
-from fastclust._base.types import Counts, Floats, Indices, Progress, RandomState, Reals
+from fastclust._base.types import Counts, Floats, Indices, Progress, RandomState, Reals, SampleSize
 from fastclust._base.warnings import warn
 from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._inputs.merges import check_merges
@@ -94,7 +96,7 @@ class CureResult(Clustering):
     def _details(self) -> list[str]:
         n_dropped = np.count_nonzero(self.sample_labels < 0)
         line = f"representatives: {len(self.sites):,}"
-        return [line + f", chosen without {n_dropped:,} outlying rows" * bool(n_dropped)]
+        return [f"{line}, chosen without {n_dropped:,} outlying rows" if n_dropped else line]
 
     def _validate(self) -> None:
         super()._validate()
@@ -144,7 +146,7 @@ def cure(
     *,
     n_representatives: int = 10,
     shrink: float = 0.3,
-    sample_size: int | str | None = "auto",
+    sample_size: SampleSize = "auto",
     n_partitions: int = 1,
     drop_outliers: bool = True,
     random_state: RandomState = 0,
@@ -197,27 +199,39 @@ def cure(
         len(points), n_clusters, n_representatives, shrink, sample_size, n_partitions, drop_outliers
     )
     rng = check_random_state(random_state)
-    sample = draw_sample(len(points), settings.sample_size, rng)
+    sample = draw_sample(rng, len(points), settings.sample_size)
     values = points.values if len(sample) == len(points) else points.values[sample]
     with start_run(n_threads, progress) as run:
         fit = fit_sample(run, values, settings, rng)
         labels = label_rows(run, points.values, fit.sites, fit.representative_labels)
         order, sizes = number_by_size(run, labels, fit.n_clusters)
         fit = renumber(run, fit, order, values)
-    notes = []
-    if len(sample) < len(points):
+    return build_result(fit, settings, sample, labels, sizes, points.columns, random_state)
+
+
+def build_result(
+    fit: SampleFit,
+    settings: CureSettings,
+    sample: Indices,
+    labels: Indices | None,
+    sizes: Counts,
+    columns: tuple[str, ...] | None,
+    random_state: RandomState,
+) -> CureResult:
+    """From a renumbered fit, and the sizes of its clusters among all rows."""
+    notes, n_rows = [], int(sizes.sum())
+    if len(sample) < n_rows:
         notes.append(f"The clusters were found in a random sample of {len(sample):,} rows.")
     if len(sizes) < settings.n_clusters:
-        notes.append(explain_shortfall(fit, settings, len(points)))
+        notes.append(_explain_shortfall(fit, settings, n_rows))
         warn(notes[-1])
-    seed = int(random_state) if isinstance(random_state, int | np.integer) else None
     return CureResult(
         labels=labels,
         sizes=sizes,
-        params=asdict(settings) | {"random_state": seed},
+        params=asdict(settings) | {"random_state": seed_of(random_state)},
         notes=tuple(notes),
         sample_indices=sample,
-        columns=points.columns,
+        columns=columns,
         **vars(fit),
     )
 
@@ -232,13 +246,10 @@ def check_settings(
     drop_outliers: Any,
 ) -> CureSettings:
     n_clusters = check_integer(n_clusters, "n_clusters")
-    if isinstance(sample_size, str):
-        check_choice(sample_size, "sample_size", ["auto"])
-        sample_size = min(max(_PAPER_SAMPLE, _SAMPLED_PER_CLUSTER * n_clusters), n_rows)
-    elif sample_size is None:
-        sample_size = n_rows
-    else:
-        sample_size = min(check_integer(sample_size, "sample_size", low=n_clusters), n_rows)
+    size = check_sample_size(sample_size, n_clusters) or n_rows
+    if size == "auto":
+        size = max(_PAPER_SAMPLE, _SAMPLED_PER_CLUSTER * n_clusters)
+    sample_size = min(size, n_rows)
     return CureSettings(
         n_clusters=check_n_clusters(n_clusters, sample_size),
         n_representatives=check_integer(n_representatives, "n_representatives"),
@@ -247,12 +258,6 @@ def check_settings(
         n_partitions=min(check_integer(n_partitions, "n_partitions"), sample_size),
         drop_outliers=check_flag(drop_outliers, "drop_outliers"),
     )
-
-
-def draw_sample(n_rows: int, size: int, rng: np.random.Generator) -> Indices:
-    if size == n_rows:
-        return np.arange(n_rows, dtype=np.int32)
-    return np.sort(rng.choice(n_rows, size, replace=False, shuffle=False)).astype(np.int32)
 
 
 def fit_sample(
@@ -289,7 +294,7 @@ def renumber(run: Run, fit: SampleFit, order: Indices, values: Reals) -> SampleF
     return replace(fit, sites=sites, representative_labels=site_labels, sample_labels=labels)
 
 
-def explain_shortfall(fit: SampleFit, settings: CureSettings, n_rows: int) -> str:
+def _explain_shortfall(fit: SampleFit, settings: CureSettings, n_rows: int) -> str:
     n_distinct = settings.sample_size - np.count_nonzero(fit.merges[:, 2] == 0)
     if n_distinct >= settings.n_clusters:
         cause = "no row is nearest to the representatives of the others: lower shrink"

@@ -12,17 +12,24 @@ from fastclust._base.types import Floats, Memory, Progress
 from fastclust._base.warnings import warn
 from fastclust._inputs.points import read_weights
 from fastclust._native.linkage import METHODS, link
-from fastclust._spaces.space import METRICS, Space, read_space
+from fastclust._spaces.metrics import (
+    METRICS,
+    Metric,
+    facts_of,
+    lists_metrics,
+)
+from fastclust._spaces.space import Space, read_space
 
 _ON_CENTROIDS = ("centroid", "ward")
 _ON_A_MATRIX = ("complete", "average")
 
 
+@lists_metrics()
 def linkage(
     X: Any,
     method: str = "ward",
     *,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     p: float | None = None,
     sample_weight: Any = None,
     memory: Memory = None,
@@ -39,7 +46,7 @@ def linkage(
     method : {"ward", "single", "complete", "average", "centroid"}
         The distance between clusters, as in SciPy. Ward and centroid need Euclidean points.
     metric : str
-        The distance between rows.
+        {metrics}
     p : float, optional
         The power for ``metric="minkowski"``.
     sample_weight : array-like, optional
@@ -72,9 +79,10 @@ def linkage(
     """
     method = check_choice(method, "method", METHODS)
     budget = check_memory(memory)
-    if method in _ON_CENTROIDS and check_choice(metric, "metric", METRICS) != "minkowski":
+    facts = facts_of(metric)
+    if method in _ON_CENTROIDS and not facts.takes_power:
         _check_euclidean(method, metric)
-    if metric not in ("precomputed", "jaccard") and getattr(X, "ndim", None) == 1:
+    if facts.reads in ("points", "angles") and getattr(X, "ndim", None) == 1:
         raise ValueError(
             "X must be 2-D, not 1-D: use .reshape(-1, 1) for one column of points, or "
             "metric='precomputed' for a condensed matrix of distances"
@@ -102,8 +110,8 @@ def linkage(
         return link(run, space, method, weights)
 
 
-def _check_euclidean(method: str, metric: str) -> None:
-    if metric != "euclidean":
+def _check_euclidean(method: str, metric: Metric) -> None:
+    if not METRICS[metric].has_means:
         raise ValueError(
             f"method={method!r} works on centroids, so it needs points with metric='euclidean', "
             f"not {metric!r}: use method='average', 'complete' or 'single'"

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any
 
 from fastclust._base.parameters import (
     check_flag,
     check_integer,
     check_n_clusters,
     check_random_state,
+    check_sample_size,
+    seed_of,
 )
 from fastclust._base.run import start_run
-from fastclust._base.types import Memory, Progress, RandomState
+from fastclust._base.types import Memory, Progress, RandomState, SampleSize
 from fastclust._rock.fit import Request, fit
 from fastclust._rock.hierarchy import Merging
-from fastclust._rock.nearness import Nearness, check_nearness
+from fastclust._rock.nearness import Nearness, RockMetric, check_nearness
 from fastclust._rock.result import RockResult
 
 ADVICE = "Set a smaller `sample_size`, raise theta or lower radius, or raise `memory`."
@@ -26,14 +28,14 @@ def rock(
     *,
     theta: float | None = None,
     f: float | None = None,
-    metric: str = "jaccard",
+    metric: RockMetric = "jaccard",
     radius: float | None = None,
     p: float | None = None,
     min_cluster_size: int | None = None,
     min_neighbors: int = 1,
     weed_at: int | None = None,
     weed_below: int = 3,
-    sample_size: int | Literal["auto"] | None = "auto",
+    sample_size: SampleSize = "auto",
     refine: bool | None = None,
     item_weights: Any = None,
     taxonomy: Any = None,
@@ -105,8 +107,8 @@ def rock(
         run.advice = ADVICE
         space, sets = nearness.read(data, p, item_weights, taxonomy, run.n_threads)
         check_n_clusters(n_clusters, len(space))
-        size = len(space) if sample_size is None else size
-        return fit(run, Request(space, sets, nearness, options, size, refining, rng))
+        size, seed = size or len(space), seed_of(random_state)
+        return fit(run, Request(space, sets, nearness, options, size, refining, rng, seed))
 
 
 def check_refine(refine: Any, nearness: Nearness) -> bool:
@@ -128,17 +130,6 @@ def check_merging(
         weed_at=_optional(weed_at, "weed_at", k),
         weed_below=check_integer(weed_below, "weed_below", 2),
     )
-
-
-def check_sample_size(sample_size: Any, n_clusters: int) -> int | None:
-    """The number of rows, if one is given."""
-    if not isinstance(sample_size, str):
-        return _optional(sample_size, "sample_size", n_clusters)
-    if sample_size != "auto":
-        raise ValueError(
-            f"sample_size must be a number of rows, 'auto' or None, not {sample_size!r}"
-        )
-    return None
 
 
 def _optional(value: Any, name: str, low: int) -> int | None:

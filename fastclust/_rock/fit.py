@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fastclust._base.draws import draw_sample
+from fastclust._base.text import plural
 from fastclust._base.types import Counts, Indices
 from fastclust._base.warnings import warn
 from fastclust._describe.items import profile_clusters
@@ -17,7 +19,7 @@ from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, se
 from fastclust._rock.nearness import Lists, Nearness
 from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, refine
 from fastclust._rock.result import RockResult
-from fastclust._rock.sampling import affordable_size, count_distinct, draw, require_room, subset
+from fastclust._rock.sampling import affordable_size, count_distinct, require_room, subset
 from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
 from fastclust._rock.search import Search
 from fastclust._rock.voters import Voters
@@ -34,9 +36,10 @@ class Request:
     sets: Sets | None
     nearness: Nearness
     options: Merging
-    sample_size: int | None  # None: ours to choose
+    sample_size: int | Literal["auto"]
     refine: bool
     rng: np.random.Generator
+    seed: int | None
 
 
 class Merged(NamedTuple):
@@ -111,6 +114,7 @@ def build_result(
         "weed_below": None if options.weed_at is None else options.weed_below,
         "sample_size": len(rows),
         "refine": request.refine,
+        "random_state": request.seed,
     }
     return RockResult(
         labels=labels,
@@ -131,7 +135,7 @@ def build_result(
 def merge_within_budget(run: Run, request: Request) -> Merged:
     """A sample size of our own choosing is halved until its need fits the budget."""
     k, size = request.options.n_clusters, request.sample_size
-    if size is not None:
+    if size != "auto":
         return _merge(run, request, size)
     if request.nearness.theta is None and request.sets is not None:
         size = min(scan_size(k), len(request.space))
@@ -148,10 +152,10 @@ def merge_within_budget(run: Run, request: Request) -> Merged:
 
 def _merge(run: Run, request: Request, size: int) -> Merged:
     space, nearness, options, scan = request.space, request.nearness, request.options, None
-    rows = draw(request.rng, len(space), size)
+    rows = draw_sample(request.rng, len(space), size)
     sample = subset(space, rows)
     if nearness.theta is None and request.sets is not None:
-        scanned = subset(sample, draw(request.rng, len(rows), scan_size(options.n_clusters)))
+        scanned = subset(sample, draw_sample(request.rng, len(rows), scan_size(options.n_clusters)))
         scan = scan_thetas(run, scanned, nearness, options, request.refine, request.rng)
         nearness = replace(nearness, theta=float(scan.thetas[scan.best]))
     require_room(run, sample, nearness)
@@ -175,7 +179,7 @@ def _refine_all(run: Run, request: Request, merged: Merged) -> Refined:
 
     rows = merged.sample.sets
     if len(rows) < min(len(sets), WARM_UP_ROWS):
-        rows = subset(request.space, draw(request.rng, len(sets), WARM_UP_ROWS)).sets or rows
+        rows = subset(request.space, draw_sample(request.rng, len(sets), WARM_UP_ROWS)).sets or rows
         refined = widen(rows)
     search = Search(run, rows, sets.encoding, request.rng)
     if sets.encoding.item_columns is None or len(rows.indices) <= _SHORT_ROW * len(rows):
@@ -209,4 +213,4 @@ def _advice(request: Request, merged: Merged, found: int) -> str:
         fix = f"{looser if few_linked else tighter}, or lower min_cluster_size or min_neighbors"
     if found < asked and request.options.weed_at is not None:
         fix += ", or lower weed_at or weed_below"
-    return f"found {found:,} cluster{'s' * (found != 1)} and not {asked:,}, since {cause}: {fix}"
+    return f"found {plural(found, 'cluster')} and not {asked:,}, since {cause}: {fix}"

@@ -11,7 +11,7 @@ from fastclust._inputs.labels import read_labels
 from fastclust._native.rock import count_links
 from fastclust._native.run import Run
 from fastclust._rock.hierarchy import criterion
-from fastclust._rock.nearness import Lists, Nearness, check_nearness
+from fastclust._rock.nearness import Lists, Nearness, RockMetric, check_nearness
 from fastclust._rock.sampling import require_room
 
 
@@ -19,7 +19,7 @@ def links(
     data: Any,
     theta: float | None = None,
     *,
-    metric: str = "jaccard",
+    metric: RockMetric = "jaccard",
     radius: float | None = None,
     p: float | None = None,
     n_threads: int | None = None,
@@ -48,7 +48,7 @@ def rock_criterion(
     theta: float | None = None,
     *,
     f: float | None = None,
-    metric: str = "jaccard",
+    metric: RockMetric = "jaccard",
     radius: float | None = None,
     p: float | None = None,
     n_threads: int | None = None,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from fastclust._base.parameters import check_choice, check_real
 from fastclust._base.record import Record, expect, record
@@ -12,8 +12,13 @@ from fastclust._native.rock import set_graph
 from fastclust._native.run import Run
 from fastclust._neighbors.graph import rows_within
 from fastclust._rock.similarity import read_similarity
-from fastclust._spaces.space import METRICS, KeptRows, Space, read_space
+from fastclust._spaces.metrics import (
+    METRICS,
+    Metric,
+)
+from fastclust._spaces.space import KeptRows, Space, read_space
 
+RockMetric: TypeAlias = Metric | Literal["similarity"]
 Lists: TypeAlias = tuple[Counts, Indices]  # a graph's indptr and indices
 
 _F_FOR_DISTANCES = 1 / 3

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.types import Indices
 from fastclust._native.run import Run
 from fastclust._rock.nearness import Nearness
@@ -28,14 +27,6 @@ class Degrees(NamedTuple):
 
     mean: float
     mean_square: float
-
-
-def draw(rng: np.random.Generator, n_rows: int, size: int) -> Indices:
-    """Rising row numbers, without replacement. Only Dask has so many rows that they are int64."""
-    if size >= n_rows:
-        return np.arange(n_rows, dtype=np.int32)
-    rows = np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))
-    return rows.astype(np.int32 if n_rows <= MAX_ROWS else np.int64)
 
 
 def count_distinct(space: Space, most: int) -> int:

@@ -7,14 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastclust._base.draws import draw_sample
 from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.text import first_few
 from fastclust._base.types import Counts, Floats
 from fastclust._native.run import Run
 from fastclust._native.space import distances
 from fastclust._rock.hierarchy import Merging, merge_and_cut, seeds
 from fastclust._rock.nearness import Nearness
 from fastclust._rock.refinement import fit_model, refine
-from fastclust._rock.sampling import draw
 from fastclust._spaces.space import Space
 
 # The mean number of neighbours at each candidate, as a share of an even cluster.
@@ -52,7 +53,7 @@ class ThetaScan(Record):
     def __repr__(self) -> str:
         lines = ["  theta    score  coverage  sizes"]
         for i, sizes in enumerate(self.sizes):
-            shown = ", ".join(map(str, sizes[:10])) + ", ..." * (len(sizes) > 10)
+            shown = first_few(sizes, 10)
             figures = f"{self.thetas[i]:<6g}{self.scores[i]:8.3f}{self.coverage[i]:10.0%}"
             lines.append(f"{'*' if i == self.best else ' '} {figures}  {shown}")
         return "\n".join(lines)
@@ -110,10 +111,10 @@ def scan_thetas(
 def _candidates(run: Run, sample: Space, n_clusters: int, rng: np.random.Generator) -> list[float]:
     """Distinct thetas that give the mean row each of the wanted numbers of neighbours."""
     n_rows = len(sample)
-    others = draw(rng, n_rows, 100 * n_clusters)
+    others = draw_sample(rng, n_rows, 100 * n_clusters)
     assert sample.sets is not None
     n_pairs = min(_PROBED_PAIRS, _PROBED_ITEMS * n_rows // (len(sample.sets.indices) + 1))
-    probes = draw(rng, n_rows, min(256, max(32, n_pairs // len(others))))
+    probes = draw_sample(rng, n_rows, min(256, max(32, n_pairs // len(others))))
     apart = distances(run, sample.take(probes), sample.take(others))[probes[:, None] != others]
     values, counts = np.unique(apart[apart < 1], return_counts=True)
     shares = np.cumsum(counts) / len(apart)

@@ -5,18 +5,17 @@ from __future__ import annotations
 import os
 from typing import Any
 
-import fastclust
+from fastclust._base import VERSION
 from fastclust._saving.archive import Archive, read_archive, write_archive
+from fastclust._saving.migrations import newest_format
 from fastclust._saving.values import Decoder, Encoder
-
-FORMAT = 1
 
 
 def save(saved: object, path: str | os.PathLike[str]) -> None:
     """Write a record or a tree. On any failure, a file already at `path` is left as it was."""
     encoder = Encoder()
     content = encoder.encode(saved, type(saved).__name__)
-    header = {"format": FORMAT, "fastclust": fastclust.__version__, "content": content}
+    header = {"format": newest_format(), "fastclust": VERSION, "content": content}
     write_archive(path, Archive(header, encoder.arrays))
 
 
@@ -48,7 +47,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     with open(os.fspath(path), "rb") as file:
         try:
-            return _decode(read_archive(file, FORMAT))
+            return _decode(read_archive(file, newest_format()))
         except MemoryError:
             raise
         except Exception as error:
@@ -61,4 +60,4 @@ def _decode(archive: Archive) -> Any:
     content = archive.header["content"]
     if not content.keys() & {"record", "tree"}:
         raise ValueError("it holds neither a result nor a tree")
-    return Decoder(archive.arrays).decode(content)
+    return Decoder(archive.arrays, archive.header["format"]).decode(content)

@@ -6,16 +6,17 @@ import functools
 import math
 import types
 import typing
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-import fastclust
 from fastclust._base.record import Record, expect
+from fastclust._birch.result import CFTree
 from fastclust._saving.archive import ARRAY_KINDS
 from fastclust._saving.kinds import record_class, record_name
+from fastclust._saving.migrations import migrate
 
 _NOT_FINITE = {"inf": math.inf, "-inf": -math.inf, "nan": math.nan}
 
@@ -46,7 +47,7 @@ class Encoder:
             state = value.__getstate__().items()
             encoded = {name: self.encode(field, f"{where}.{name}") for name, field in state}
             return {"record": record_name(type(value)), "fields": encoded}
-        if isinstance(value, fastclust.CFTree):
+        if isinstance(value, CFTree):
             return {"tree": self.encode(value._snapshot(), where)}
         raise TypeError(f"can't save {where}: the format has no place for a {type(value).__name__}")
 
@@ -54,8 +55,8 @@ class Encoder:
 class Decoder:
     """Checks each record as it is made, so its parts are valid before its own check runs."""
 
-    def __init__(self, arrays: list[NDArray[Any]]) -> None:
-        self._arrays = arrays
+    def __init__(self, arrays: list[NDArray[Any]], saved_format: int) -> None:
+        self._arrays, self._format = arrays, saved_format
 
     def decode(self, node: Any) -> Any:
         match node:
@@ -72,14 +73,20 @@ class Decoder:
             case {"record": str(name), "fields": dict(state)}:
                 return self._record(name, state)
             case {"tree": snapshot}:
-                return fastclust.CFTree._restore(self.decode(snapshot))
+                return CFTree._restore(self.decode(snapshot))
         raise ValueError(f"invalid entry {node!r:.60}")
 
     def _record(self, name: str, encoded: dict[str, Any]) -> Record:
         hints = _field_types(name)
-        expect(encoded.keys() == hints.keys(), f"fields of {name}")
         state = {field: self.decode(node) for field, node in encoded.items()}
+        state = migrate(name, state, self._format)
+        expect(state.keys() >= _required_fields(name), f"fields of {name}")
         for field, value in state.items():
+            if field not in hints:
+                raise ValueError(
+                    f"its {name} has the field {field!r:.40}, which this version of fastclust "
+                    "doesn't know: upgrade fastclust"
+                )
             expect(_conforms(value, hints[field]), f"type of {name}.{field}")
         made = record_class(name)(**state)
         made._validate()
@@ -91,6 +98,12 @@ def _field_types(name: str) -> dict[str, Any]:
     cls = record_class(name)
     hints = typing.get_type_hints(cls)
     return {field.name: hints[field.name] for field in fields(cls)}
+
+
+def _required_fields(name: str) -> set[str]:
+    """The others take their defaults, which is how a file from before they were added loads."""
+    declared = fields(record_class(name))
+    return {field.name for field in declared if field.default is field.default_factory is MISSING}
 
 
 def _conforms(value: Any, hint: Any) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastclust._base.blocks import take_rows
 from fastclust._base.graph import Graph
-from fastclust._base.parameters import MAX_ROWS, check_choice, check_real
+from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, Reals
@@ -26,28 +26,14 @@ from fastclust._inputs.points import (
 )
 from fastclust._inputs.sets import Encoding, Sets, read_sets
 from fastclust._native.space import row_lengths, unit_vectors
-
-METRICS = (
-    "euclidean",
-    "manhattan",
-    "chebyshev",
-    "minkowski",
-    "cosine",
-    "hamming",
-    "jaccard",
-    "haversine",
-    "geographic",
-    "precomputed",
-)
-_ON_SPHERE = ("haversine", "geographic")
-_NAMED_POWERS = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
+from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Space:
-    """Checked rows, as `fc_space` in csrc/neighbors/space.h. It may alias the caller's array."""
+    """Checked rows, as `fc_space` in csrc/spaces/space.h. It may alias the caller's array."""
 
-    metric: str  # Minkowski with p of 1, 2 or infinity goes by its other name
+    metric: Metric  # Minkowski with p of 1, 2 or infinity goes by its other name
     n_rows: int
     p: float | None = None
     n_columns: int = 0  # of the input: for precomputed, the number of fitted rows
@@ -62,6 +48,10 @@ class Space:
 
     def __len__(self) -> int:
         return self.n_rows
+
+    @property
+    def facts(self) -> MetricFacts:
+        return METRICS[self.metric]
 
     @property
     def params(self) -> dict[str, Any]:
@@ -101,7 +91,7 @@ class Space:
 class KeptRows(Record):
     """Fitted rows that `predict` measures new rows against. The fields are those of `Space`."""
 
-    metric: str
+    metric: Metric
     p: float | None
     n_columns: int
     columns: tuple[str, ...] | None
@@ -125,7 +115,7 @@ class KeptRows(Record):
         """Read rows as the fitted ones were. For precomputed: distances to all fitted rows."""
         if self.encoding is not None:
             rows = self.encoding.encode(new, name, n_threads=n_threads)
-            return Space(metric="jaccard", n_rows=len(rows), sets=rows, encoding=self.encoding)
+            return Space(metric=self.metric, n_rows=len(rows), sets=rows, encoding=self.encoding)
         if self.metric != "precomputed":
             points = read_new_points(new, self.n_columns, self.columns, name)
             points = replace(points, columns=self.columns or points.columns)
@@ -145,17 +135,18 @@ class KeptRows(Record):
     def _validate(self) -> None:
         super()._validate()
         expect(isinstance(self.metric, str) and self.metric in METRICS, "metric")
+        facts = METRICS[self.metric]
         has_power = type(self.p) is float and 1 < self.p < math.inf
-        expect(has_power if self.metric == "minkowski" else self.p is None, "p")
+        expect(has_power if facts.takes_power else self.p is None, "p")
         expect(type(self.n_columns) is int and 0 <= self.n_columns <= MAX_ROWS, "column count")
         if self.columns is not None:
             expect(type(self.columns) is tuple and len(self.columns) == self.n_columns, "columns")
             expect(all(isinstance(column, str) for column in self.columns), "columns")
-        held = {"jaccard": "sets", "precomputed": "ids"}.get(self.metric, "values")
+        held = {"sets": "sets", "distances": "ids"}.get(facts.reads, "values")
         for field in ("values", "sets", "ids"):
             expect((getattr(self, field) is not None) == (field == held), "kept rows")
         expect((self.encoding is not None) == (held == "sets"), "items")
-        expect((self.lengths is not None) == (self.metric == "cosine"), "row lengths")
+        expect((self.lengths is not None) == facts.by_direction, "row lengths")
         if held == "ids":
             expect_array(self.ids, "kept rows", np.int32, (None,), 0, self.n_columns - 1)
         elif held == "sets":
@@ -166,8 +157,8 @@ class KeptRows(Record):
                 "items",
             )
         else:
-            expect(self.n_columns == 2 if self.metric in _ON_SPHERE else self.n_columns, "columns")
-            shape = (None, 3 if self.metric in _ON_SPHERE else self.n_columns)
+            expect(self.n_columns == 2 if facts.reads == "angles" else self.n_columns, "columns")
+            shape = (None, 3 if facts.reads == "angles" else self.n_columns)
             floats = (np.float32, np.float64)
             expect_array(self.values, "kept rows", floats, shape, -LARGEST_VALUE, LARGEST_VALUE)
         if self.lengths is not None and self.values is not None:
@@ -187,8 +178,8 @@ def read_space(
     """Read rows to fit on. `allow_sparse` admits a sparse precomputed matrix, which lacks pairs."""
     if isinstance(X, Space):
         return X
-    metric, p = _check_metric(metric, p)
-    if metric == "jaccard":
+    metric, p = check_metric(metric, p)
+    if METRICS[metric].reads == "sets":
         sets = read_sets(X, name, n_threads=n_threads)
         return Space(metric=metric, n_rows=len(sets.rows), sets=sets.rows, encoding=sets.encoding)
     if isinstance(X, Sets):
@@ -209,17 +200,6 @@ def read_space(
     )
 
 
-def _check_metric(metric: Any, p: Any) -> tuple[str, float | None]:
-    if check_choice(metric, "metric", METRICS) != "minkowski":
-        if p is not None:
-            raise ValueError(f"p goes with metric='minkowski', not with {metric!r}")
-        return str(metric), None
-    if p is None:
-        raise ValueError("metric='minkowski' needs p, a power of at least 1")
-    power = math.inf if isinstance(p, float) and p == math.inf else check_real(p, "p", low=1)
-    return (_NAMED_POWERS[power], None) if power in _NAMED_POWERS else ("minkowski", power)
-
-
 def _sparse_space(X: Any, name: str, allowed: bool, n_fitted: int | None) -> Space:
     if not allowed:
         raise TypeError(
@@ -237,13 +217,13 @@ def _sparse_space(X: Any, name: str, allowed: bool, n_fitted: int | None) -> Spa
 
 
 def _point_space(
-    points: Points, metric: str, p: float | None, name: str, n_threads: int | None
+    points: Points, metric: Metric, p: float | None, name: str, n_threads: int | None
 ) -> Space:
-    values = points.values
-    if metric in _ON_SPHERE:
-        angles = _check_angles(points, metric, name).values
+    values, facts = points.values, METRICS[metric]
+    if facts.reads == "angles":
+        angles = _check_angles(points, facts, name).values
         with start_run(n_threads) as run:
-            values = unit_vectors(run, angles, metric == "geographic")
+            values = unit_vectors(run, angles, facts.in_degrees)
     return Space(
         metric=metric,
         p=p,
@@ -251,7 +231,7 @@ def _point_space(
         n_columns=points.n_columns,
         columns=points.columns,
         values=values,
-        lengths=_lengths(values, name, n_threads) if metric == "cosine" else None,
+        lengths=_lengths(values, name, n_threads) if facts.by_direction else None,
     )
 
 
@@ -266,22 +246,22 @@ def _lengths(values: Reals, name: str, n_threads: int | None = 1) -> Floats:
     return lengths
 
 
-def _check_angles(points: Points, metric: str, name: str) -> Points:
+def _check_angles(points: Points, facts: MetricFacts, name: str) -> Points:
     """The points as latitude and longitude. A frame's names may say that they come reversed."""
     if points.n_columns != 2:
         raise ValueError(
-            f"metric={metric!r} needs 2 columns, latitude and longitude, but {name} has "
+            f"metric={facts.name!r} needs 2 columns, latitude and longitude, but {name} has "
             f"{points.n_columns}"
         )
     if points.columns and is_longitude_first(*points.columns):
         swapped = np.ascontiguousarray(points.values[:, ::-1])
         points = Points(swapped, points.columns[::-1], points.low[::-1], points.high[::-1])
-    quarter = 90.0 if metric == "geographic" else float(np.float32(math.pi / 2))
+    quarter = 90.0 if facts.in_degrees else float(np.float32(math.pi / 2))
     for column, (what, bound) in enumerate([("latitude", quarter), ("longitude", 4 * quarter)]):
         if max(-points.low[column], points.high[column]) > bound:
             row = int(np.abs(points.values[:, column]).argmax())
             advice = "give latitude, then longitude, in degrees"
-            if metric == "haversine":
+            if not facts.in_degrees:
                 advice = "'haversine' takes radians; for degrees, use metric='geographic'"
             raise ValueError(
                 f"row {row} of {name} has the {what} {points.values[row, column]:g}, outside "

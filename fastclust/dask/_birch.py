@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from fastclust._base.parameters import check_integer, check_n_clusters, check_re
 from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.types import Progress
-from fastclust._birch.api import build_result, new_tree
+from fastclust._birch.api import new_tree
 from fastclust._birch.entries import Method, Plan, cluster_entries, condense
+from fastclust._birch.options import TreeOptions
 from fastclust._birch.refine import Fit, moved_centers, outlier_reach, pulling_reach
-from fastclust._birch.result import BirchResult
-from fastclust._birch.tree import CFTree
+from fastclust._birch.result import BirchResult, CFTree, build_result
 from fastclust._native.run import Run
 from fastclust.dask._partitions import PointPartitions
 from fastclust.dask._passes import means, order_by_size, tally
@@ -40,7 +40,7 @@ def birch(
     outlier_factor: float | None = None,
     n_threads: int | None = None,
     progress: Progress = False,
-    **tree_options: Any,
+    **tree_options: Unpack[TreeOptions],
 ) -> DaskBirchResult:
     """`fastclust.birch` for a Dask array or frame, which is read `refine_passes` + 2 times.
 

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from fastclust._base.draws import draw_sample
 from fastclust._base.parameters import MAX_ROWS, check_random_state
 from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.types import Progress, RandomState
-from fastclust._base.warnings import warn
-from fastclust._centers.kmeans import seed_of
 from fastclust._hierarchy.cure import (
     CureResult,
+    build_result,
     check_settings,
-    explain_shortfall,
     fit_sample,
     renumber,
 )
 from fastclust._inputs.points import read_points
-from fastclust._rock.sampling import draw
 from fastclust.dask._partitions import PointPartitions, refuse_gathering
 from fastclust.dask._passes import order_by_size, tally
 from fastclust.dask._result import OnDask
@@ -40,7 +37,7 @@ def cure(
     *,
     n_representatives: int = 10,
     shrink: float = 0.3,
-    sample_size: int | str = "auto",
+    sample_size: int | Literal["auto"] = "auto",
     n_partitions: int = 1,
     drop_outliers: bool = True,
     random_state: RandomState = 0,
@@ -67,7 +64,7 @@ def cure(
         run.progress("sampling", 0, 1)
         parts.survey()
         settings = check_settings(parts.n_rows, *given)
-        sample = draw(rng, parts.n_rows, settings.sample_size)
+        sample = draw_sample(rng, parts.n_rows, settings.sample_size)
         values = read_points(parts.take(sample)).values
         fit = fit_sample(run, values, settings, rng)
 
@@ -76,19 +73,5 @@ def cure(
         np.add.at(sizes, fit.representative_labels, tally(parts.rows, fit.sites).sizes)
         order = order_by_size(sizes)
         fit = renumber(run, fit, order, values)
-    notes = []
-    if len(sample) < parts.n_rows:
-        notes.append(f"The clusters were found in a random sample of {len(sample):,} rows.")
-    if len(order) < settings.n_clusters:
-        notes.append(explain_shortfall(fit, settings, parts.n_rows))
-        warn(notes[-1])
-    model = CureResult(
-        labels=None,
-        sizes=sizes[order],
-        params=asdict(settings) | {"random_state": seed_of(random_state)},
-        notes=tuple(notes),
-        sample_indices=sample,
-        columns=parts.columns,
-        **vars(fit),
-    )
+    model = build_result(fit, settings, sample, None, sizes[order], parts.columns, random_state)
     return DaskCureResult.of(model, parts, parts.n_rows)

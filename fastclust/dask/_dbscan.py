@@ -10,19 +10,23 @@ from typing import Any
 import dask.base
 import numpy as np
 
+from fastclust._base.draws import draw_sample
 from fastclust._base.parameters import MAX_ROWS, check_integer, check_memory, check_real
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Indices, Memory, Progress
 from fastclust._base.warnings import warn
 from fastclust._native.run import format_bytes
-from fastclust._rock.sampling import draw
-from fastclust._spaces.space import METRICS as ALL_METRICS
+from fastclust._spaces.metrics import (
+    Metric,
+    facts_of,
+    lists_metrics,
+)
 from fastclust._spaces.space import Space, read_space
 from fastclust.dask import _region_steps as steps
 from fastclust.dask._blocks import Blocks
 from fastclust.dask._dbscan_result import DaskDBSCANResult
 from fastclust.dask._partitions import PointPartitions
-from fastclust.dask._regions import METRICS, Regions, reach_of
+from fastclust.dask._regions import Regions, reach_of
 from fastclust.dask._shuffle import shuffle
 
 _LEAST_REGION = 20_000  # rows
@@ -34,12 +38,13 @@ _PAUSES_AT = 0.8  # of its memory limit, a worker stops taking tasks
 _WORKER_OWN_BYTES = 256 << 20  # for Python, pandas and Arrow
 
 
+@lists_metrics(lambda facts: facts.has_regions)
 def dbscan(
     X: Any,
     eps: float,
     min_samples: int = 5,
     *,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     p: float | None = None,
     sample_weight: Any = None,
     n_regions: int | None = None,
@@ -55,7 +60,7 @@ def dbscan(
     Parameters
     ----------
     metric : str
-        Any of the local ones but "hamming", "jaccard" and "precomputed".
+        {metrics}
     n_regions : int, optional
         By default one for each partition, or more if they would be too large for `memory`.
     memory : int or str, optional
@@ -71,7 +76,7 @@ def dbscan(
     ([0, 0, 0, 1, 1, -1], [1, -1])
     """
     eps, min_samples = check_real(eps, "eps"), check_integer(min_samples, "min_samples")
-    if isinstance(metric, str) and metric in set(ALL_METRICS) - set(METRICS):
+    if not facts_of(metric).has_regions:
         raise ValueError(
             f"metric={metric!r} has no space to cut into regions: use fastclust.dbscan"
         )
@@ -85,7 +90,7 @@ def dbscan(
         row_bytes = _bytes_per_row(parts.n_columns * dtype.itemsize)
         n_regions = n_regions or _count_regions(parts, min(budget // 2, _REGION_BYTES) // row_bytes)
         size = max(_LEAST_SAMPLE, _SAMPLED_PER_REGION * n_regions)
-        rows = draw(np.random.default_rng(0), parts.n_rows, size)
+        rows = draw_sample(np.random.default_rng(0), parts.n_rows, size)
         sample = read_space(parts.take(rows), metric, p)
         regions = Regions.of(sample, n_regions, reach_of(sample.metric, eps))
         notes = _check_halos(regions, sample, parts.n_rows, row_bytes, budget)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, Progress, RandomState
 from fastclust._birch.refine import moved_centers
-from fastclust._centers.kmeans import KMeansResult, seed_of, warn_if_fewer
-from fastclust._centers.lloyd import check_n_init, read_init
+from fastclust._centers.kmeans import KMeansResult, build_result, lloyd_params
+from fastclust._centers.lloyd import Fit, check_n_init, read_init
 from fastclust._centers.steps import (
     Centers,
     Rows,
@@ -41,13 +41,6 @@ class DaskKMeansResult(OnDask, KMeansResult):
     """A `KMeansResult` with lazy labels."""
 
     _local = KMeansResult
-
-
-class _Fit(NamedTuple):
-    centers: Centers
-    sizes: Counts
-    cost: float
-    n_iter: int
 
 
 def kmeans(
@@ -97,20 +90,8 @@ def kmeans(
             fit = min(fits, key=lambda fit: fit.cost)
             order = order_by_size(fit.sizes)
 
-    cut_short = fit.n_iter == max_iter
-    notes = warn_if_fewer(len(order), k, ", or max_iter is too low to fill them" * cut_short)
-    params = {"n_clusters": k, "init": str(init), "n_init": n_init, "max_iter": max_iter}
-    model = KMeansResult(
-        labels=None,
-        sizes=fit.sizes[order],
-        params=params | {"tol": tol, "random_state": seed_of(random_state)},
-        notes=notes + ("The fit took all max_iter steps, and may not have settled.",) * cut_short,
-        cost=fit.cost,
-        n_iter=fit.n_iter,
-        columns=parts.columns,
-        model=fit.centers,
-        model_labels=np.argsort(order).astype(np.int32),
-    )
+    params = lloyd_params(k, init, n_init, max_iter, tol, random_state)
+    model = build_result(KMeansResult, fit, order, params, parts.columns)
     return DaskKMeansResult.of(model, parts, parts.n_rows)
 
 
@@ -135,7 +116,7 @@ def _lloyd(
     max_iter: int,
     least_shift: float,
     tol: float,
-) -> _Fit:
+) -> Fit:
     settled, shift, n_iter = False, 0.0, 0
     while True:
         run.progress("iterating", n_iter, max_iter)
@@ -155,7 +136,7 @@ def _lloyd(
     if not drawn.weights.all():
         centers = centers.take(drawn.weights > 0)
         drawn = tally(parts.rows, centers)
-    return _Fit(centers, drawn.sizes, math.fsum(drawn.errors.tolist()), n_iter)
+    return Fit(centers, None, drawn.sizes, math.fsum(drawn.errors.tolist()), n_iter)
 
 
 def _step(parts: PointPartitions, centers: Centers) -> tuple[Centers, bool]:

@@ -45,7 +45,7 @@ class Partitions:
         threads = 1 if n_threads is None else check_threads(n_threads)
         if isinstance(data, da.Array):
             if data.ndim != 2:
-                hint = ": use [:, None] for one column" * (data.ndim == 1)
+                hint = ": use [:, None] for one column" if data.ndim == 1 else ""
                 raise ValueError(f"{name} must be 2-D, not {data.ndim}-D{hint}")
             self.blocks = Blocks.of_array(data, threads)
             self.lengths: tuple[float, ...] = data.chunks[0]

@@ -83,7 +83,8 @@ def record_type(like: KeptRows, weighted: bool) -> np.dtype[np.void]:
     """What a region is sent of each row."""
     assert like.values is not None
     fields: list[Any] = [("row", np.int64), ("values", like.values.dtype, like.values.shape[1:])]
-    fields += [("length", np.float64)] * (like.lengths is not None)
+    if like.lengths is not None:
+        fields.append(("length", np.float64))
     return np.dtype(fields + [("weight", np.float64)] * weighted)
 
 

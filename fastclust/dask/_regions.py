@@ -13,9 +13,10 @@ import numpy as np
 
 from fastclust._base.types import Counts, Flags, Floats
 from fastclust._native.space import EARTH_RADIUS
+from fastclust._spaces.metrics import (
+    METRICS,
+)
 from fastclust._spaces.space import Space
-
-METRICS = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "haversine", "geographic")
 
 # A wider halo is harmless, so these are far above the rounding and underflow of any distance.
 _RELATIVE_SLACK = 1e-6
@@ -30,10 +31,11 @@ def coordinate(space: Space, axis: int, rows: Counts | slice = slice(None)) -> F
 
 
 def reach_of(metric: str, eps: float) -> float:
-    if metric == "cosine":
+    facts = METRICS[metric]
+    if facts.by_direction:
         eps = math.sqrt(2 * eps)
-    elif metric in ("haversine", "geographic"):
-        angle = eps / EARTH_RADIUS if metric == "geographic" else eps
+    elif facts.reads == "angles":
+        angle = eps / EARTH_RADIUS if facts.in_degrees else eps
         eps = 2 * math.sin(min(angle, math.pi) / 2)
     return eps * (1 + _RELATIVE_SLACK) + _ABSOLUTE_SLACK
 

@@ -13,8 +13,7 @@ from fastclust._base.record import record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Indices, Memory, Progress
-from fastclust._birch.result import BirchResult
-from fastclust._birch.tree import CFTree
+from fastclust._birch.result import BirchResult, CFTree
 from fastclust._native.run import Run
 from fastclust.dask._partitions import Partitions, is_partitioned
 

@@ -9,14 +9,20 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastclust._base.parameters import check_n_clusters, check_random_state
+from fastclust._base.draws import draw_sample
+from fastclust._base.parameters import (
+    check_n_clusters,
+    check_random_state,
+    check_sample_size,
+    seed_of,
+)
 from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Indices, Memory, Progress, RandomState
 from fastclust._inputs.sets import Encoding, Sets
 from fastclust._native.run import Run
 from fastclust._rock import RockResult
-from fastclust._rock.api import ADVICE, check_merging, check_refine, check_sample_size
+from fastclust._rock.api import ADVICE, check_merging, check_refine
 from fastclust._rock.fit import (
     WARM_UP_ROWS,
     Labelled,
@@ -26,9 +32,8 @@ from fastclust._rock.fit import (
     label_rows,
     merge_within_budget,
 )
-from fastclust._rock.nearness import check_nearness
+from fastclust._rock.nearness import RockMetric, check_nearness
 from fastclust._rock.refinement import MAX_PASSES, ItemModel
-from fastclust._rock.sampling import draw
 from fastclust._rock.voters import Voters
 from fastclust._spaces.space import Space, read_space
 from fastclust.dask._item_counts import ItemCounts
@@ -53,7 +58,7 @@ def rock(
     *,
     theta: float | None = None,
     f: float | None = None,
-    metric: str = "jaccard",
+    metric: RockMetric = "jaccard",
     radius: float | None = None,
     p: float | None = None,
     min_cluster_size: int | None = None,
@@ -98,19 +103,21 @@ def rock(
     refining = check_refine(refine, nearness)
     options = check_merging(n_clusters, min_cluster_size, min_neighbors, weed_at, weed_below)
     size = check_sample_size(sample_size, options.n_clusters)
-    rng = check_random_state(random_state)
+    assert size is not None
+    rng, seed = check_random_state(random_state), seed_of(random_state)
     with start_run(n_threads, progress, memory) as run:
         run.advice = ADVICE
         run.progress("sampling", 0, 1)
         parts = _open(data, metric, p, n_threads)
         k = check_n_clusters(n_clusters, parts.n_rows)
-        pooled = draw(rng, parts.n_rows, max(WARM_UP_ROWS, size or _POOLED_PER_CLUSTER * k))
+        n_wanted = _POOLED_PER_CLUSTER * k if size == "auto" else size
+        pooled = draw_sample(rng, parts.n_rows, max(WARM_UP_ROWS, n_wanted))
         pool = parts.take(pooled)
         if metric == "jaccard":
             pool = read_sample(run, parts, pool, read_as, item_weights, taxonomy)
             item_weights = taxonomy = None  # they are part of the encoding now
         space, sets = nearness.read(pool, p, item_weights, taxonomy, run.n_threads)
-        request = Request(space, sets, nearness, options, size, refining, rng)
+        request = Request(space, sets, nearness, options, size, refining, rng, seed)
         merged = merge_within_budget(run, request)
         labelled = label_rows(run, request, merged)
 
@@ -139,7 +146,7 @@ def rock(
     return DaskRockResult.of(model, parts, parts.n_rows, labels.to_array(parts.lengths, np.int32))
 
 
-def _open(data: Any, metric: str, p: Any, n_threads: int | None) -> Partitions:
+def _open(data: Any, metric: RockMetric, p: Any, n_threads: int | None) -> Partitions:
     if metric == "jaccard":
         return Partitions(data, "data", n_threads)
     parts = PointPartitions(data, None, n_threads, "data")

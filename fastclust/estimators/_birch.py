@@ -12,7 +12,7 @@ from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Reals
 from fastclust._birch.entries import link_entries
 from fastclust._birch.options import LARGEST_NODE
-from fastclust._birch.tree import CFTree
+from fastclust._birch.result import CFTree
 from fastclust._centers.steps import Rows, nearest_centers
 from fastclust._inputs.points import Points
 from fastclust.estimators._agglomerative import cut_as_sklearn

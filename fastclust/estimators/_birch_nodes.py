@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from fastclust._base.types import Floats
-from fastclust._birch.tree import CFTree
+from fastclust._birch.result import CFTree
 
 
 @dataclass(eq=False)

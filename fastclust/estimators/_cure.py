@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from fastclust._base.types import RandomState
+from fastclust._base.types import RandomState, SampleSize
 from fastclust._hierarchy.cure import cure
 from fastclust.estimators._base import ResultClusterer
 
@@ -32,7 +32,7 @@ class CURE(ResultClusterer):
         *,
         n_representatives: int = 10,
         shrink: float = 0.3,
-        sample_size: int | str | None = "auto",
+        sample_size: SampleSize = "auto",
         n_partitions: int = 1,
         drop_outliers: bool = True,
         random_state: RandomState = 0,

@@ -99,6 +99,7 @@ class DBSCAN(Clusterer):
             rows, native = self._search(values, options), ("precomputed", None)
         elif stays_sparse and self.metric == "precomputed":
             rows = _without_far_pairs(rows, eps)
+        assert native is not None
         metric, p = native
         result = dbscan(
             as_measured(rows, metric),

@@ -7,10 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from fastclust._base.run import start_run
-from fastclust._base.types import Floats, Memory, RandomState, Reals
+from fastclust._base.types import Floats, Memory, RandomState, Reals, SampleSize
 from fastclust._centers.kmedoids import kmedoids
 from fastclust._inputs.points import Points
 from fastclust._native.space import distances
+from fastclust._spaces.metrics import (
+    Metric,
+    facts_of,
+)
 from fastclust._spaces.space import read_space
 from fastclust.estimators._base import DistanceTransformer, MetricClusterer
 from fastclust.estimators._reading import read_sample_weight
@@ -42,10 +46,10 @@ class KMedoids(DistanceTransformer, MetricClusterer):
         self,
         n_clusters: int = 8,
         *,
-        metric: str = "euclidean",
+        metric: Metric = "euclidean",
         p: float | None = None,
         n_init: int | str = "auto",
-        sample_size: int | str | None = "auto",
+        sample_size: SampleSize = "auto",
         memory: Memory = None,
         random_state: RandomState = 0,
         n_threads: int | None = None,
@@ -73,7 +77,7 @@ class KMedoids(DistanceTransformer, MetricClusterer):
         weights = read_sample_weight(sample_weight, len(space))
         result = self._fit_with(kmedoids, space, sample_weight=weights)
         self.medoid_indices_, self.inertia_ = result.medoid_indices.copy(), result.cost
-        has_points = self.metric not in ("jaccard", "precomputed")
+        has_points = facts_of(self.metric).reads in ("points", "angles")
         self.cluster_centers_ = rows.values[self.medoid_indices_] if has_points else None
         self._n_features_out = result.n_clusters
         return self

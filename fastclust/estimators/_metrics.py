@@ -10,28 +10,24 @@ from scipy import sparse
 
 from fastclust._inputs.points import Points
 from fastclust._inputs.sets import Sets
-from fastclust._spaces.space import METRICS
-
-_SYNONYMS = {
-    "l1": "manhattan",
-    "cityblock": "manhattan",
-    "l2": "euclidean",
-    "infinity": "chebyshev",
-    "p": "minkowski",
-}
+from fastclust._spaces.metrics import (
+    ALIASES,
+    METRICS,
+    Metric,
+)
 
 
-def native_metric(metric: Any, options: dict[str, Any]) -> tuple[str, Any] | None:
+def native_metric(metric: Any, options: dict[str, Any]) -> tuple[Metric, Any] | None:
     """The package's (metric, p), or None if only scikit-learn can measure this distance."""
     if not (isinstance(metric, str) or callable(metric)):
         raise TypeError(f"metric must be a name or a callable, not {metric!r}")
-    name = _SYNONYMS.get(metric, metric) if isinstance(metric, str) else None
+    name = ALIASES.get(metric, metric) if isinstance(metric, str) else None
     if name not in METRICS or options.keys() - {"p"}:
         return None
-    if name != "minkowski":
-        return name, None
+    if not METRICS[name].takes_power:
+        return METRICS[name].name, None
     p = 2 if options.get("p") is None else options["p"]
-    return None if isinstance(p, numbers.Real) and p < 1 else (name, p)
+    return None if isinstance(p, numbers.Real) and p < 1 else (METRICS[name].name, p)
 
 
 def as_measured(rows: Any, metric: str) -> Any:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from fastclust._base.types import Memory, RandomState
+from fastclust._base.types import Memory, RandomState, SampleSize
 from fastclust._rock import rock
+from fastclust._rock.nearness import RockMetric
 from fastclust.estimators._base import MetricClusterer
 
 
@@ -40,14 +41,14 @@ class ROCK(MetricClusterer):
         *,
         theta: float | None = None,
         f: float | None = None,
-        metric: str = "jaccard",
+        metric: RockMetric = "jaccard",
         radius: float | None = None,
         p: float | None = None,
         min_cluster_size: int | None = None,
         min_neighbors: int = 1,
         weed_at: int | None = None,
         weed_below: int = 3,
-        sample_size: int | str | None = "auto",
+        sample_size: SampleSize = "auto",
         refine: bool | None = None,
         item_weights: Any = None,
         taxonomy: Any = None,

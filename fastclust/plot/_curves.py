@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 import fastclust as fc
 from fastclust._base.types import Progress, RandomState
-from fastclust._neighbors.graph import k_distance_curve
+from fastclust._density.eps import k_distance_curve
 from fastclust.plot._style import (
     BLUE,
     INK,

@@ -8,7 +8,7 @@ from fastclust._native.centers import swap_medoids
 from fastclust._spaces.space import read_space
 from tests.helpers import assert_same_partition, col
 from tests.reference.centers import best_swap, eager_pam
-from tests.reference.distances import distances
+from tests.reference.distances import distances, metrics_on
 from tests.state import state
 
 
@@ -35,19 +35,7 @@ def test_swaps_are_those_of_the_serial_algorithm(simd, k, n_threads):
     assert_array_equal(medoids, expected)
 
 
-@pytest.mark.parametrize(
-    "metric",
-    [
-        "euclidean",
-        "manhattan",
-        "chebyshev",
-        "minkowski",
-        "cosine",
-        "hamming",
-        "haversine",
-        "geographic",
-    ],
-)
+@pytest.mark.parametrize("metric", list(dict(metrics_on("points", "angles"))))
 @pytest.mark.parametrize("weighted", [False, True])
 def test_no_single_swap_helps(metric, weighted):
     rng = np.random.default_rng(0)

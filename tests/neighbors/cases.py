@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from fastclust._spaces.space import Space, read_space
-from tests.reference.distances import POINT_METRICS, coordinates, distances
+from tests.reference.distances import coordinates, distances, metrics_on
 
-METRICS = [*POINT_METRICS, ("haversine", None), ("geographic", None)]
+METRICS = metrics_on("points", "angles")
 METHODS = ["grid", "tree", "pivots", "scan"]
 N_CASES = 10
 

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 import fastclust as fc
+from fastclust._spaces.metrics import METRICS
 
 # Widths on both sides of each vector length, and of the switches from grid to tree to tiles.
 SHAPES = [(1, "f8"), (2, "f8"), (2, "f4"), (3, "f8"), (7, "f4"), (12, "f8"), (37, "f4"), (70, "f8")]
-METRICS = ["manhattan", "chebyshev", "minkowski", "cosine", "hamming", "geographic", "precomputed"]
 METHODS = ["single", "complete", "average", "ward", "centroid"]
 
 
@@ -71,10 +71,12 @@ def euclidean(shape, n_rows, n_threads):
 
 
 def other_metric(metric, n_rows, n_threads):
-    X = points(n_rows, 2 if metric == "geographic" else 19, "f8")
+    X = points(n_rows, 2 if METRICS[metric].reads == "angles" else 19, "f8")
+    if metric == "haversine":
+        X = np.radians(X)
     if metric == "precomputed":
         X = np.abs(X[:, :1] - X[:, 0])
-    return by_distances(X, n_threads, metric=metric, **{"p": 3} if metric == "minkowski" else {})
+    return by_distances(X, n_threads, metric=metric, **{"p": 3} if METRICS[metric].takes_power else {})
 
 
 def by_pivots(metric, n_rows, n_threads):
@@ -106,7 +108,7 @@ for shape in SHAPES:
     JOBS["euclidean-{}{}".format(*shape)] = partial(euclidean, shape)
     for method in ("kmeans", "kmedians", "divisive", "birch", "cure"):
         JOBS["{}-{}{}".format(method, *shape)] = partial(by_centers, method, shape)
-JOBS |= {metric: partial(other_metric, metric) for metric in METRICS}
+JOBS |= {name: partial(other_metric, name) for name in METRICS if METRICS[name].reads != "sets"}
 JOBS |= {f"pivots-{m}": partial(by_pivots, m) for m in ("euclidean", "manhattan", "cosine")}
 JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
 JOBS |= {

@@ -4,18 +4,23 @@ import math
 
 import numpy as np
 
+from fastclust._spaces.metrics import METRICS
 from fastclust._spaces.space import read_space
 
 EARTH_RADIUS = 6371008.8
-POINT_METRICS = [
-    ("euclidean", None),
-    ("manhattan", None),
-    ("chebyshev", None),
-    ("minkowski", 3),
-    ("minkowski", 1.5),
-    ("cosine", None),
-    ("hamming", None),
-]
+
+
+def metrics_on(*inputs):
+    """Each (metric, p) of the package's table that reads one of these."""
+    return [
+        (facts.name, p)
+        for facts in METRICS.values()
+        if facts.reads in inputs
+        for p in ((3, 1.5) if facts.takes_power else (None,))
+    ]
+
+
+POINT_METRICS = metrics_on("points")
 
 _power = np.vectorize(math.pow, otypes=[float])
 

@@ -1,0 +1,134 @@
+"""The choice of DBSCAN's eps, from the k-distances."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.parameters import check_random_state
+from fastclust._base.run import start_run
+from fastclust._base.types import Floats, Progress, RandomState
+from fastclust._native import neighbors as native
+from fastclust._native.run import Run
+from fastclust._neighbors.graph import check_rank
+from fastclust._spaces.metrics import (
+    Metric,
+)
+from fastclust._spaces.space import Space, read_space
+
+_CURVE_ROWS = 10_000
+_WIDENINGS = 1.25 ** np.arange(1, 6)
+
+
+def suggest_eps(
+    X: Any,
+    min_samples: int = 5,
+    *,
+    metric: Metric = "euclidean",
+    p: float | None = None,
+    random_state: RandomState = 0,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> float:
+    """An `eps` for `dbscan`: the knee of the sorted k-distance curve, with k = `min_samples`.
+
+    If that leaves fragments around the main clusters, it is widened to take them in, for as long as
+    those stay apart. This takes from one to six DBSCAN fits.
+
+    Parameters
+    ----------
+    X, min_samples, metric, p, n_threads, progress
+        As for `dbscan`.
+    random_state : int or Generator
+        Above 10,000 rows, the curve is that of 10,000 random rows, each measured against all.
+
+    Returns
+    -------
+    float
+        0 only if every row has `min_samples` copies.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> fc.suggest_eps([[0], [1], [2], [3], [4], [5], [6], [7], [40], [90]], 2)
+    1.0
+    """
+    return k_distance_curve(
+        X,
+        min_samples,
+        metric=metric,
+        p=p,
+        random_state=random_state,
+        n_threads=n_threads,
+        progress=progress,
+    )[2]
+
+
+def k_distance_curve(
+    X: Any,
+    min_samples: int,
+    *,
+    metric: Metric | str,
+    p: float | None,
+    random_state: RandomState,
+    n_threads: int | None,
+    progress: Progress,
+) -> tuple[Floats, int, float]:
+    """The unsorted k-distances that `suggest_eps` judges, their k, and its answer."""
+    generator = check_random_state(random_state)
+    with start_run(n_threads, progress) as run:
+        space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
+        # The curve for 1 is all zeros, so that for 2 stands in.
+        k = min(max(check_rank(min_samples, "min_samples", space), 2), len(space))
+        rows = None
+        if len(space) > _CURVE_ROWS:
+            rows = np.sort(generator.choice(len(space), _CURVE_ROWS, replace=False)).astype(
+                np.int32
+            )
+        distances = native.k_distances(run, space, k, rows)
+        if rows is not None and not distances.any():
+            distances = native.k_distances(run, space, k)
+        widest = np.max(distances, where=np.isfinite(distances), initial=0)
+        return distances, k, _take_in_fragments(run, space, k, knee(distances), widest)
+
+
+def _take_in_fragments(run: Run, space: Space, k: int, eps: float, widest: float) -> float:
+    """The first of eps and its widenings that gives the fewest clusters, with the main ones apart.
+
+    The curve can't tell the thin edge of a cluster, which the knee breaks up, from noise between
+    clusters, which a wider eps would bridge.
+    """
+    labels, is_core, fewest, _ = native.dbscan(run, space, eps, k, None)
+    if fewest < 2:
+        return eps
+    sizes = np.bincount(labels[is_core])
+    # The main clusters have at least a twentieth of the core rows of the median row's cluster.
+    is_main = 20 * sizes >= np.median(sizes[labels[is_core]])
+    a_row = np.empty(fewest, np.intp)
+    a_row[labels[is_core]] = np.flatnonzero(is_core)
+    main_rows = a_row[is_main]
+    for wider in (eps * _WIDENINGS).tolist():
+        if fewest == len(main_rows) or not eps < wider <= widest:
+            break
+        labels, _, n_clusters, _ = native.dbscan(run, space, wider, k, None)
+        if len(np.unique(labels[main_rows])) < len(main_rows):
+            break
+        if n_clusters < fewest:
+            eps, fewest = wider, n_clusters
+    return eps
+
+
+def knee(distances: Floats) -> float:
+    """Where the sorted k-distances turn upwards."""
+    if np.isinf(distances).all():
+        raise ValueError("X stores fewer than min_samples distances in every row: store more")
+    curve = np.sort(distances[(distances > 0) & np.isfinite(distances)])
+    if not len(curve):
+        return 0.0
+    # Near-copies at the bottom and a few wild rows at the top would tilt the chord. The logarithm
+    # keeps a heavy tail from hiding the bend.
+    curve = curve[len(curve) // 4 : len(curve) - len(curve) // 500]
+    heights = np.log(curve / curve[0])
+    below_chord = np.linspace(0, heights[-1], len(heights)) - heights
+    return float(curve[below_chord.argmax()])
