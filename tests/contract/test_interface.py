@@ -127,7 +127,7 @@ def named(name):
 
 def test_every_public_function_has_a_call():
     names = [*fc.__all__, *(f"metrics.{name}" for name in fc.metrics.__all__)]
-    names += [f"{kind}.{name}" for kind in ("CFTree", "Sets") for name in vars(named(kind))]
+    names += [f"{kind}.{name}" for kind in ("CFTree", "Sets") for name in dir(named(kind))]
     public = [name for name in names if "._" not in name and not name.endswith(".rows")]
     functions = {name for name in public if inspect.isfunction(named(name))}
     functions |= {name for name in public if inspect.ismethod(named(name))}
