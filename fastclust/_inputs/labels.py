@@ -14,8 +14,8 @@ from fastclust._base.blocks import row_blocks
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Indices
-from fastclust._inputs.libraries import is_frame
-from fastclust._inputs.table.values import sort_distinct
+from fastclust._inputs.libraries import is_arrow_column, is_series
+from fastclust._inputs.table.values import is_missing, sort_distinct
 from fastclust._native.encode import group_by_row
 
 
@@ -114,11 +114,9 @@ def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
     is_plain = kind in "US" or (kind in "iubf" and not np.isnan(array).any())
     if is_plain and not np.ma.is_masked(array):
         return np.asarray(array)
-    if kind == "f" and not is_frame(labels):
+    if kind == "f" and is_series(labels):
         # Whole numbers with gaps turn into floats in NumPy, which may merge large ones.
-        for method in ("to_pylist", "to_list"):
-            if hasattr(labels, method):
-                return list(getattr(labels, method)())
+        return list(labels.to_pylist() if is_arrow_column(labels) else labels)
     return list(array.tolist())
 
 
@@ -129,7 +127,7 @@ def _group_objects(values: list[Any], name: str) -> Groups:
             code_of |= dict.fromkeys(values[rows], -1)
     except TypeError as error:
         raise TypeError(f"{name} must hold one hashable label for each row: {error}") from error
-    names = [value for value in code_of if not _is_missing(value)]
+    names = [value for value in code_of if isinstance(value, str | bytes) or not is_missing(value)]
     try:
         names = sorted(names)
     except TypeError:
@@ -140,7 +138,3 @@ def _group_objects(values: list[Any], name: str) -> Groups:
         codes[rows] = np.fromiter(map(code_of.__getitem__, values[rows]), np.int32)
     plain = (value.item() if isinstance(value, np.generic) else value for value in names)
     return Groups(codes, tuple(plain))
-
-
-def _is_missing(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)

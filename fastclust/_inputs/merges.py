@@ -8,6 +8,7 @@ import numpy as np
 
 from fastclust._base.blocks import as_contiguous, row_blocks
 from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.result import Clustering
 from fastclust._base.types import Floats
 
 _NOT_WHOLE = ". A result of cure gives a whole tree by .to_linkage(), and one of rock has .cut()"
@@ -17,9 +18,10 @@ def read_linkage(Z: Any, name: str = "Z") -> Floats:
     """A whole hierarchy in SciPy's layout, whose cluster numbers C may trust."""
     given = np.asarray(Z)
     if given.ndim != 2 or given.shape[1] != 4 or given.dtype.kind not in "fiu":
+        advice = _NOT_WHOLE if isinstance(Z, Clustering) else ""
         raise ValueError(
             f"{name} must be a linkage matrix of numbers with 4 columns, as from fc.linkage, not "
-            f"{given.dtype} of shape {given.shape}" + _NOT_WHOLE * hasattr(Z, "merges")
+            f"{given.dtype} of shape {given.shape}{advice}"
         )
     if np.ma.is_masked(Z):
         raise ValueError(f"{name} has a masked cell")

@@ -1,6 +1,6 @@
 """Checks of shape that every reader makes, and lists of names for messages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fastclust._base.parameters import MAX_ROWS
@@ -21,3 +21,7 @@ def check_2d(n_axes: int, name: str) -> None:
 
 def listed(values: Sequence[Any], limit: int = 12) -> str:
     return ", ".join(map(repr, values[:limit])) + (", ..." if len(values) > limit else "")
+
+
+def one_or_many(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

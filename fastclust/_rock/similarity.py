@@ -11,11 +11,11 @@ from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Points, read_points
 from fastclust._inputs.points.precomputed import SparseRows
+from fastclust._inputs.points.symmetry import check_symmetric
 from fastclust._inputs.shapes import check_shape
 from fastclust._spaces.space import KeptRows, Space
 
 _CELLS_PER_CHUNK = 1 << 20
-_ROUNDING = 1e-5  # other libraries' matrices are symmetric only this far
 
 
 def read_similarity(matrix: Any, theta: float, name: str, fitted: KeptRows | None = None) -> Space:
@@ -35,9 +35,11 @@ def read_similarity(matrix: Any, theta: float, name: str, fitted: KeptRows | Non
             f"with metric='similarity', {name} must be {wanted}, with a column for each fitted "
             f"row, not {n_rows:,} by {width:,}"
         )
+    if fitted is None:
+        check_symmetric(values, name)
     # At theta 0 the pairs that a sparse matrix leaves out are neighbours too.
     find = _stored_pairs if is_sparse(values) and theta > 0 else _all_pairs
-    indptr, indices = find(values, theta, name, square=fitted is None)
+    indptr, indices = find(values, theta, square=fitted is None)
     graph = SparseRows(indptr, indices, np.zeros(len(indices)))
     return Space(
         metric="precomputed",
@@ -57,12 +59,7 @@ def _in_fitted_order(matrix: Any, name: str, fitted: KeptRows | None) -> Points:
     return read_points(points.values[:, [place[column] for column in fitted.columns]], name)
 
 
-def _stored_pairs(values: Any, theta: float, name: str, square: bool) -> tuple[Counts, Indices]:
-    if square:
-        gaps = (values - values.T).tocoo()
-        for at in np.flatnonzero(np.abs(gaps.data) > _ROUNDING)[:1]:
-            i, j = int(gaps.row[at]), int(gaps.col[at])
-            raise _lopsided(name, i, j, values[i, j], values[j, i])
+def _stored_pairs(values: Any, theta: float, square: bool) -> tuple[Counts, Indices]:
     near = (values >= theta).tocoo()
     if square:
         near.data &= near.row <= near.col
@@ -73,22 +70,15 @@ def _stored_pairs(values: Any, theta: float, name: str, square: bool) -> tuple[C
     return near.indptr.astype(np.int64), near.indices.astype(np.int32)
 
 
-def _all_pairs(values: Any, theta: float, name: str, square: bool) -> tuple[Counts, Indices]:
+def _all_pairs(values: Any, theta: float, square: bool) -> tuple[Counts, Indices]:
     counts, others = [np.zeros(1, np.int64)], []
-    for near in _near_rows(values, theta, name, square):
+    for near in _near_rows(values, theta, square):
         counts.append(np.count_nonzero(near, axis=1))
         others.append(np.broadcast_to(np.arange(near.shape[1], dtype=np.int32), near.shape)[near])
     return np.cumsum(np.concatenate(counts)), np.concatenate(others)
 
 
-def _lopsided(name: str, i: int, j: int, value: float, mirrored: float) -> ValueError:
-    return ValueError(
-        f"{name} is not symmetric: [{i}, {j}] is {value:g} and [{j}, {i}] is {mirrored:g}. "
-        "Give each similarity in both triangles"
-    )
-
-
-def _near_rows(values: Any, theta: float, name: str, square: bool) -> Iterator[Flags]:
+def _near_rows(values: Any, theta: float, square: bool) -> Iterator[Flags]:
     """Blocks of rows. In a square matrix the upper triangle decides for both."""
 
     def dense(block: Any) -> Floats:
@@ -101,7 +91,5 @@ def _near_rows(values: Any, theta: float, name: str, square: bool) -> Iterator[F
         block = dense(values[top : top + step])
         if square:
             other = dense(mirror[top : top + step])
-            for i, j in np.argwhere(np.abs(block - other) > _ROUNDING)[:1]:
-                raise _lopsided(name, top + i, j, block[i, j], other[i, j])
             block = np.where(np.tri(len(block), width, top, dtype=bool), other, block)
         yield block >= theta

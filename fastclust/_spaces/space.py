@@ -24,6 +24,7 @@ from fastclust._inputs.points import (
     read_new_points,
     read_points,
 )
+from fastclust._inputs.points.symmetry import rounding_slack
 from fastclust._inputs.sets import Encoding, Sets, read_sets
 from fastclust._native.space import row_lengths, unit_vectors
 from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
@@ -126,7 +127,7 @@ class KeptRows(Record):
         precomputed.check_width(points.n_columns, self.n_columns, name)
         if points.columns and self.columns and set(points.columns) == set(self.columns):
             points = read_new_points(new, self.n_columns, self.columns, name)
-        slack = precomputed.rounding_slack(points.values)
+        slack = rounding_slack(points.values)
         precomputed.check_not_negative(points.values, points.low.min(), slack, name)
         return Space(
             metric=self.metric, n_rows=len(points), n_columns=self.n_columns, values=points.values

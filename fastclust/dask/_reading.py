@@ -112,7 +112,7 @@ def _is_not_binary(run: Run, part: Any, items: MatrixItems) -> int:
     if items.layout is None:
         return not is_binary_matrix(part)
     table = open_table(part, "data")
-    return not all(map(is_binary, table.columns(run, items.layout.positions_in(table))))
+    return not all(map(is_binary, items.layout.columns_in(run, table).values()))
 
 
 def _unseen_keys(run: Run, part: Any, items: Items) -> tuple[Any, ...]:

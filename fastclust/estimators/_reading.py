@@ -12,7 +12,7 @@ from fastclust._base.parameters import check_memory
 from fastclust._base.types import Floats
 from fastclust._inputs.libraries import is_frame, is_series, is_sparse
 from fastclust._inputs.points import Points, read_points, read_weights
-from fastclust._inputs.points.precomputed import rounding_slack
+from fastclust._inputs.points.symmetry import rounding_slack
 from fastclust._native.run import format_bytes
 
 

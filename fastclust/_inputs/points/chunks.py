@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.types import Floats
-from fastclust._inputs.libraries import is_frame, is_sparse
+from fastclust._inputs.libraries import is_array, is_frame, is_sparse
 from fastclust._inputs.points.rows import Points, read_new_points, read_points, read_weights
 
 _CELLS_PER_SLICE = 1 << 22
@@ -109,7 +109,7 @@ def _holds_chunks(source: Any) -> bool:
         return bool(source) and _is_table(source[0])
     if isinstance(source, Iterator):
         return True
-    is_single = hasattr(source, "__array__") or is_frame(source) or is_sparse(source)
+    is_single = is_array(source) or is_frame(source) or is_sparse(source)
     is_other = isinstance(source, str | bytes | os.PathLike | dict | memoryview)
     return isinstance(source, Iterable) and not (is_single or is_other)
 

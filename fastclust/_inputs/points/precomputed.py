@@ -12,11 +12,9 @@ from fastclust._base.graph import Graph
 from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.points.floats import LARGEST_VALUE, to_floats
 from fastclust._inputs.points.rows import Points, read_points
+from fastclust._inputs.points.symmetry import check_symmetric, rounding_slack
 from fastclust._inputs.shapes import check_shape
 
-# Other libraries' matrices are symmetric, and zero on the diagonal, only up to rounding.
-_ROUNDING = 1e-4
-_BLOCK = 256
 _CELLS_PER_CHUNK = 1 << 22
 
 
@@ -40,15 +38,7 @@ def read_dense(X: Any, name: str) -> tuple[Reals, str, int]:
     slack = rounding_slack(matrix)
     check_not_negative(matrix, least, slack, name)
     _check_diagonal(np.diagonal(matrix), slack, name)
-    exact = not np.diagonal(matrix).any()
-    for top in range(0, n_rows, _BLOCK):
-        for left in range(top, n_rows, _BLOCK):
-            upper = matrix[top : top + _BLOCK, left : left + _BLOCK]
-            lower = matrix[left : left + _BLOCK, top : top + _BLOCK].T
-            if not np.array_equal(upper, lower):
-                exact = False
-                for i, j in np.argwhere(_differ(upper, lower, slack))[:1]:
-                    raise _asymmetry(name, top + i, left + j, upper[i, j], lower[i, j])
+    exact = check_symmetric(matrix, name) and not np.diagonal(matrix).any()
     return matrix, "full" if exact else "upper", n_rows
 
 
@@ -91,14 +81,14 @@ def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
     if n_fitted is None:
         _check_square(matrix.shape, name)
         _check_diagonal(matrix.diagonal(), slack, name)
-        _symmetrize(matrix, slack, name)
+        _symmetrize(matrix, name)
     else:
         check_width(matrix.shape[1], n_fitted, name)
     indices = matrix.indices.astype(np.int32, copy=False)
     return SparseRows(matrix.indptr.astype(np.int64, copy=False), indices, matrix.data)
 
 
-def _symmetrize(matrix: Any, slack: float, name: str) -> None:
+def _symmetrize(matrix: Any, name: str) -> None:
     """Copy the upper triangle over the lower, which must match it up to rounding."""
     mirror = matrix.T.tocsr()
     rows = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
@@ -106,20 +96,12 @@ def _symmetrize(matrix: Any, slack: float, name: str) -> None:
         n_rows = np.int64(matrix.shape[0])
         cells = np.setdiff1d(rows * n_rows + matrix.indices, matrix.indices * n_rows + rows)
         i, j = divmod(cells[0], n_rows)
-        raise _asymmetry(name, i, j, matrix[i, j], None)
-    for at in np.flatnonzero(_differ(matrix.data, mirror.data, slack))[:1]:
-        raise _asymmetry(name, rows[at], matrix.indices[at], matrix.data[at], mirror.data[at])
+        raise ValueError(
+            f"{name} is not symmetric: [{i}, {j}] is stored and [{j}, {i}] is not. "
+            "Give each pair in both triangles"
+        )
+    check_symmetric(matrix, name)
     matrix.data = np.where(rows < matrix.indices, matrix.data, mirror.data)
-
-
-def rounding_slack(values: Reals) -> float:
-    """How far rounding may have moved a distance, judging by a typical one."""
-    sample = values.reshape(-1)[:: values.size // 1000 | 1]
-    sample = np.sort(sample[(sample > 0) & np.isfinite(sample)])
-    if not len(sample):
-        return 0.0
-    # The lower quartile, since a huge value may stand for "unreachable" in most cells.
-    return max(_ROUNDING * float(sample[len(sample) // 4]), 1e-15 * float(sample[-1]))
 
 
 def check_width(n_columns: int, n_fitted: int, name: str) -> None:
@@ -164,15 +146,3 @@ def _check_diagonal(diagonal: Reals, slack: float, name: str) -> None:
             f"{name} has {diagonal[row]:g} on its diagonal in row {row}, but a row's distance to "
             "itself is 0: if these are similarities, turn them into distances"
         )
-
-
-def _differ(a: Reals, b: Reals, slack: float) -> Any:
-    return np.abs(a - b) > slack + 1e-6 * np.abs(a)
-
-
-def _asymmetry(name: str, i: Any, j: Any, value: Any, mirrored: Any) -> ValueError:
-    other = "not stored" if mirrored is None else f"{mirrored:g}"
-    return ValueError(
-        f"{name} is not symmetric: [{i}, {j}] is {value:g} and [{j}, {i}] is {other}. "
-        "Give each distance in both triangles"
-    )

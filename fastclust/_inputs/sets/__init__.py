@@ -10,7 +10,7 @@ import numpy as np
 
 from fastclust._base.record import record
 from fastclust._base.run import start_run
-from fastclust._inputs.libraries import is_frame, is_series, is_sparse
+from fastclust._inputs.libraries import is_array, is_frame, is_series, is_sparse
 from fastclust._inputs.sets.baskets import learn_baskets, list_rows, open_baskets, open_pairs
 from fastclust._inputs.sets.encoding import Encoded, Encoding, fold_in
 from fastclust._inputs.sets.items import Learned, counted
@@ -25,9 +25,8 @@ from fastclust._inputs.sets.tables import (
     DEFAULT_BINS,
     learn_table,
     number_items,
-    read_usable_columns,
 )
-from fastclust._inputs.table.roles import warn_of_long_format
+from fastclust._inputs.table.roles import choose_columns, warn_of_long_format
 from fastclust._inputs.table.source import open_table
 from fastclust._native.run import Run
 
@@ -54,8 +53,8 @@ class Sets(Encoded):
     ids : ndarray or None
         What identifies each row: the ids of `from_pairs`, a mapping's keys, an identifier column
         or a pandas index.
-    item_names : tuple of str
-    n_items : int
+    rows, encoding, rows_without_ancestors, measures
+        The numbered form that the algorithms read. It may change between versions.
 
     Examples
     --------
@@ -204,10 +203,12 @@ class Sets(Encoded):
 
     @property
     def n_items(self) -> int:
+        """How many different items there are, with the ancestors that a taxonomy adds."""
         return self.encoding.n_items
 
     @property
     def item_names(self) -> tuple[str, ...]:
+        """The name of each item, such as "job=cook"."""
         return self.encoding.item_names
 
     def __len__(self) -> int:
@@ -275,10 +276,10 @@ def read_sets(
 def _learn(run: Run, data: Any, name: str) -> Learned:
     if is_sparse(data) or is_binary_matrix(data):
         return learn_matrix(run, data, None, name)
-    is_array = hasattr(data, "__array__") and not is_series(data)
-    if is_frame(data) or (is_array and (np.ndim(data) != 1 or np.asarray(data).dtype != object)):
+    has_axes = is_array(data) and not is_series(data)
+    if is_frame(data) or (has_axes and (np.ndim(data) != 1 or np.asarray(data).dtype != object)):
         table = open_table(data, name)
-        columns, ids = read_usable_columns(run, table)
+        columns, ids = choose_columns(run, table)
         if all(map(is_binary, columns.values())):
             return learn_presence(run, table, columns, ids)
         warn_of_long_format(table, columns)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,13 @@ from numpy.typing import NDArray
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import record
 from fastclust._base.types import Counts, Indices
-from fastclust._inputs.libraries import is_frame, is_series, is_sparse
+from fastclust._inputs.libraries import (
+    is_arrow_column,
+    is_frame,
+    is_pandas_column,
+    is_series,
+    is_sparse,
+)
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
 from fastclust._inputs.shapes import check_shape
 from fastclust._inputs.table.cells import flatten_lists, row_labels
@@ -119,7 +126,7 @@ def open_baskets(run: Run, data: Any, name: str) -> Baskets:
         ids = row_labels(data)
         if flat := flatten_lists(data):
             return _from_lengths(run, flat[0], read_column(run, flat[1], name), ids, name)
-        data = data.to_numpy(zero_copy_only=False) if hasattr(data, "type") else data.to_numpy()
+        data = data.to_numpy(zero_copy_only=False) if is_arrow_column(data) else data.to_numpy()
     elif isinstance(data, Mapping):
         keys = list(data)
         whole = encode.flatten_integers([keys], len(keys))
@@ -136,7 +143,7 @@ def open_baskets(run: Run, data: Any, name: str) -> Baskets:
 
 
 def list_rows(data: Any, name: str) -> list[Any]:
-    if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
+    if isinstance(data, str | bytes | os.PathLike):
         raise TypeError(f"{name} must be data, not text or a path: read the file with pandas first")
     if not isinstance(data, Iterable):
         raise TypeError(
@@ -207,7 +214,7 @@ def open_pairs(run: Run, ids: Any, items: Any) -> Baskets:
 
 def _own_ids(ids: Any, owners: Column, rows: Indices) -> NDArray[Any]:
     """The ids as the user holds them, time zones and UUIDs too, so that a join finds them."""
-    can_pick = hasattr(ids, "factorize") or isinstance(ids, Sequence | np.ndarray)
+    can_pick = is_pandas_column(ids) or isinstance(ids, Sequence | np.ndarray)
     if family(owners.values) == "numbers" or not can_pick:
         return owners.values
     a_pair = np.empty(len(owners.values), np.int64)

@@ -129,6 +129,7 @@ class Encoded(Record):
     measures: dict[str, NDArray[Any]] | None = None  # the cells of binned columns
 
     def as_learned(self) -> Learned:
+        """The rows before ancestors and weights were added, for reading them again."""
         own = self.rows if self.rows_without_ancestors is None else self.rows_without_ancestors
         return Learned(self.encoding.items, Coded(own.indptr, own.indices), self.ids, self.measures)
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.types import Counts, Indices
-from fastclust._inputs.libraries import is_sparse
+from fastclust._inputs.libraries import is_masked, is_sparse
 from fastclust._inputs.sets.baskets import Baskets, open_baskets
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
-from fastclust._inputs.shapes import check_shape
+from fastclust._inputs.shapes import check_2d, check_shape
 from fastclust._inputs.table import roles
 from fastclust._inputs.table.columns import Column, rows_of
 from fastclust._inputs.table.source import Layout, Table, numbered, open_table
@@ -88,10 +88,7 @@ class MatrixItems(Items):
         layout = self.layout or Layout(
             names=numbered(self.width), used=tuple(range(self.width)), is_named=False
         )
-        positions = layout.positions_in(table)
-        return _present_rows(
-            run, table, dict(zip(positions, table.columns(run, positions), strict=True))
-        )
+        return _present_rows(run, table, layout.columns_in(run, table))
 
     def _check_width(self, width: int, name: str) -> None:
         if width != self.width and not (self.layout and width == self.count):
@@ -123,7 +120,7 @@ class MatrixItems(Items):
 
 
 def _is_numeric_matrix(data: Any) -> bool:
-    is_array = isinstance(data, np.ndarray) and not np.ma.isMaskedArray(data)
+    is_array = isinstance(data, np.ndarray) and not is_masked(data)
     return is_array and data.ndim == 2 and data.dtype.kind in "biuf"
 
 
@@ -147,8 +144,7 @@ def is_binary(column: Column) -> bool:
 
 def nonzero_rows(run: Run, matrix: Any, name: str) -> tuple[Counts, Indices]:
     """Of a sparse matrix or a numeric array. NaN gives no item."""
-    if matrix.ndim != 2:
-        raise ValueError(f"{name} must be 2-D, not {matrix.ndim}-D")
+    check_2d(matrix.ndim, name)
     n_rows, width = matrix.shape
     check_shape(n_rows, width, name)
     if width > MAX_ROWS:
@@ -212,7 +208,7 @@ def learn_matrix(run: Run, matrix: Any, item_names: Any, name: str) -> Learned:
         if item_names is not None:
             names = _check_names(item_names, len(table.names))
             table = Table(name, names, True, table.n_rows, table.fetch, table.index)
-        columns = dict(enumerate(table.columns(run, range(len(table.names)))))
+        columns = table.columns(run)
         way_out = "Drop it from the matrix to silence this"
         return learn_presence(run, table, *roles.split_identifiers(table, columns, way_out))
     indptr, indices = nonzero_rows(run, matrix, name)

@@ -12,6 +12,7 @@ import numpy as np
 from fastclust._base.parameters import check_real
 from fastclust._base.record import expect, record
 from fastclust._base.types import Indices
+from fastclust._inputs.libraries import is_a
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
 from fastclust._inputs.table.columns import Column
 from fastclust._inputs.table.roles import has_id_name
@@ -65,9 +66,7 @@ class SeriesItems(Items):
 
     def read(self, run: Run, new: Any, name: str) -> Coded:
         table = _open_series(new, name)
-        positions = self.layout.positions_in(table)
-        columns = dict(zip(positions, table.columns(run, positions), strict=True))
-        return _moves(run, table, columns, self.tolerance)
+        return _moves(run, table, self.layout.columns_in(run, table), self.tolerance)
 
     def translate(self, run: Run, other: SeriesItems, rows: Coded, name: str) -> Coded:
         """Rows with the other's items. Steps that this doesn't have are never compared."""
@@ -87,7 +86,6 @@ class SeriesItems(Items):
         return Coded(*rows_of_baskets(run, rows.indptr, rows.indices, items.ravel()))
 
     def _validate(self) -> None:
-        expect(isinstance(self.layout, Layout), "times")
         self.layout._validate()
         expect(self.n_steps > 0, "times")
         expect(isinstance(self.tolerance, float) and self.tolerance >= 0, "tolerance")
@@ -110,7 +108,7 @@ def _open_series(data: Any, name: str) -> Table:
 
 
 def _by_position(series: Any, name: str) -> Any:
-    if hasattr(series, "iloc"):
+    if is_a(series, "pandas.Series"):
         raise TypeError(
             f"{name} holds pandas series, whose times may differ: line them up in a frame first, "
             "with pandas.concat(series, axis=1).T"
@@ -120,7 +118,7 @@ def _by_position(series: Any, name: str) -> Any:
 
 def _are_times(labels: Values) -> bool:
     first = labels[0]
-    is_time = isinstance(first, datetime.date | np.datetime64) or type(first).__name__ == "Period"
+    is_time = isinstance(first, datetime.date | np.datetime64) or is_a(first, "pandas.Period")
     return is_time or parse_dates(labels) is not None
 
 
@@ -133,10 +131,7 @@ def _moves(run: Run, table: Table, columns: dict[int, Column], tolerance: float)
                 f"{table.where(at)} holds {family(column.values)}, and series must be numbers. "
                 f"{_TRANSPOSE}"
             )
-        now = np.append(column.values.astype(np.float64), np.nan)[column.places()]
-        if np.isinf(now).any():
-            row = int(np.isinf(now).argmax())
-            raise ValueError(f"{table.where(at)} has infinity in row {row}: use NaN for a gap")
+        now = column.floats(table.where(at))
         if before is not None:
             with np.errstate(over="ignore"):
                 change = now - before
@@ -152,7 +147,7 @@ def _moves(run: Run, table: Table, columns: dict[int, Column], tolerance: float)
 def learn_series(run: Run, data: Any, tolerance: Any, name: str) -> Learned:
     tolerance = check_real(tolerance, "tolerance")
     table = _open_series(data, name)
-    columns = dict(enumerate(table.columns(run, range(len(table.names)))))
+    columns = table.columns(run)
     ids = table.index
     first = columns[0].values
     holds_names = len(first) and family(first) == "text" and parse_dates(first) is None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, ClassVar
@@ -14,20 +14,24 @@ from numpy.typing import NDArray
 from fastclust._base.parameters import check_integer
 from fastclust._base.record import expect, record
 from fastclust._base.types import Indices
+from fastclust._inputs.sets.bins import bin_edges
 from fastclust._inputs.sets.items import Coded, Items, Learned, counted
 from fastclust._inputs.table import roles
 from fastclust._inputs.table.cells import Cells, running_places
-from fastclust._inputs.table.columns import Column, read_column, rows_of
+from fastclust._inputs.table.columns import Column, rows_of
 from fastclust._inputs.table.source import Layout, Table, open_table
-from fastclust._inputs.table.text import clean_cells, warn_of_disguises, warn_of_twins
+from fastclust._inputs.table.text import (
+    as_measures,
+    clean_cells,
+    read_markers,
+    warn_of_twins,
+)
 from fastclust._inputs.table.values import (
     Stored,
-    Values,
     Vocabulary,
     expect_plain,
     expect_values,
     family,
-    plain,
     show,
     store,
     value_at,
@@ -36,7 +40,6 @@ from fastclust._native.encode import group_by_row, rows_of_baskets
 from fastclust._native.run import Run
 
 DEFAULT_BINS = 4
-CHOOSE_COLUMNS = "To choose the columns yourself, use Sets.from_table(..., columns=[...])"
 
 
 @record
@@ -70,8 +73,8 @@ class TableItems(Items):
     @property
     def reading(self) -> str:
         n_binned, n_unused = sum(self.is_binned), len(self.layout.names) - len(self.values)
-        remarks = [f"{n_binned:,} cut into bins"] * (n_binned > 0)
-        remarks += [f"{n_unused:,} more left out"] * (n_unused > 0)
+        counts = {"cut into bins": n_binned, "more left out": n_unused}
+        remarks = [f"{count:,} {what}" for what, count in counts.items() if count]
         table = f"a table of {counted(len(self.values), 'column')}"
         return f"{table} ({', '.join(remarks)})" if remarks else table
 
@@ -116,20 +119,20 @@ class TableItems(Items):
 
     def read(self, run: Run, new: Any, name: str) -> Coded:
         table = open_table(new, name)
-        positions = self.layout.positions_in(table)
-        columns, items = table.columns(run, positions), []
+        columns, items = [], []
         unseen: list[Any] = []
-        for c, column_name in enumerate(self.layout.used_names):
-            column, known = clean_cells(columns[c], self.markers), self._vocabularies[c]
+        for c, (at, column) in enumerate(self.layout.columns_in(run, table).items()):
+            column, known = clean_cells(column, self.markers), self._vocabularies[c]
             if self.is_binned[c]:
-                own = self._starts[c] + _bins_of(column, known.values, table.where(positions[c]))
+                measures = as_measures(column.values, family(known.values), table.where(at))
+                own: NDArray[Any] = self._starts[c] + known.values.searchsorted(measures, "right")
             else:
                 column = column.distinct(run)
                 own, strange = known.number(
                     column.values, self._starts[c], self.count + len(unseen)
                 )
-                unseen += [(column_name, value) for value in strange]
-            columns[c] = column
+                unseen += [(self.layout.names[self.layout.used[c]], value) for value in strange]
+            columns.append(column)
             items.append(own)
         rows = rows_of(run, columns, items)
         return Coded(*(rows_of_baskets(run, *rows) if unseen else rows), tuple(unseen))
@@ -158,9 +161,7 @@ class TableItems(Items):
         return Table(name, self.layout.names, self.layout.is_named, n_rows, fetch)
 
     def _validate(self) -> None:
-        expect(isinstance(self.layout, Layout), "columns")
         self.layout._validate()
-        expect(isinstance(self.values, tuple) and isinstance(self.is_binned, tuple), "columns")
         expect(len(self.values) == len(self.is_binned) == len(self.layout.used), "columns")
         for values, is_binned in zip(self.values, self.is_binned, strict=True):
             expect_values(values, "values of a column")
@@ -168,43 +169,15 @@ class TableItems(Items):
         expect_plain(self.markers, "missing markers")
 
 
-def _bins_of(column: Column, edges: Values, where: str) -> NDArray[Any]:
-    """The bin of each of the column's values."""
-    if not len(column.values):
-        return np.empty(0, np.int32)
-    return edges.searchsorted(roles.as_measures(column.values, family(edges), where), "right")
-
-
-def read_usable_columns(
-    run: Run, table: Table, chosen: Any = None, markers: tuple[Any, ...] = (), kept: Any = ()
-) -> tuple[dict[int, Column], NDArray[Any] | None]:
-    """The chosen columns by position, or all but identifiers that aren't `kept`; and row ids."""
-    positions = list(range(len(table.names)))
-    if chosen is not None:
-        positions = table.find(_one_or_many(chosen), "`columns` names")
-        if not positions or len(set(positions)) < len(positions):
-            raise ValueError("columns must name at least one column, and each only once")
-    columns = {
-        at: roles.with_dates_parsed(clean_cells(column, markers))
-        for at, column in zip(positions, table.columns(run, positions), strict=True)
-    }
-    for at, column in columns.items():
-        if at not in kept and column.values.dtype == object:
-            warn_of_disguises(column, table.where(at))
-    if chosen is not None:
-        return columns, table.index
-    return roles.split_identifiers(table, columns, CHOOSE_COLUMNS, kept)
-
-
 def learn_table(run: Run, table: Table, chosen: Any, bins: Any, missing: Any) -> Learned:
-    markers = tuple(m for m in map(plain, _one_or_many(missing)) if m is not None)
+    markers = read_markers(missing)
     rules = {}
     if isinstance(bins, Mapping):
         rules = dict(zip(table.find(bins, "`bins` names"), bins.values(), strict=True))
         bins = DEFAULT_BINS
     elif bins is not None:
         bins = check_integer(bins, "bins", 2)
-    columns, ids = read_usable_columns(run, table, chosen, markers, rules)
+    columns, ids = roles.choose_columns(run, table, chosen, markers, rules)
     return number_items(run, table, columns, bins, rules, markers)._replace(ids=ids)
 
 
@@ -231,8 +204,8 @@ def number_items(
             if known.dtype == object:
                 warn_of_twins(known, table.where(at))
         else:
-            column = column.with_values(roles.as_measures(column.values, None, table.where(at)))
-            known = _edges(run, column, rule, table.where(at))
+            column = column.with_values(as_measures(column.values, None, table.where(at)))
+            known = bin_edges(run, column, rule, table.where(at))
             n_items = len(known) + 1
             items.append(count + known.searchsorted(column.values, "right"))
             measures[table.names[at]] = column.values[column.places()]
@@ -247,18 +220,3 @@ def number_items(
         markers=markers,
     )
     return Learned(learned, Coded(*rows_of(run, coded, items)), measures=measures)
-
-
-def _edges(run: Run, column: Column, rule: Any, where: str) -> Values:
-    name = f"bins for {where}"
-    if not isinstance(rule, Iterable):
-        return roles.quantile_edges(column.present(), check_integer(rule, name, 2))
-    given = read_column(run, rule, name)
-    edges = roles.as_measures(given.present(), family(column.values), name)
-    if not len(edges) or len(edges) < len(given.codes) or not (edges[1:] > edges[:-1]).all():
-        raise ValueError(f"{name} must be a count, None, or edges in rising order")
-    return edges
-
-
-def _one_or_many(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

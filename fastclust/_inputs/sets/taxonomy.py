@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.record import Record, expect, record
+from fastclust._inputs.libraries import is_a
 from fastclust._inputs.sets.items import Coded, Items
 from fastclust._inputs.shapes import listed
 from fastclust._inputs.table.values import expect_plain, plain, sort_key
@@ -20,7 +21,7 @@ from fastclust._native.run import Run
 
 def mapping_entries(mapping: Any, name: str, hint: str) -> list[tuple[Any, Any]]:
     """Of a dict or a pandas Series, with plain keys."""
-    if not (isinstance(mapping, Mapping) or (hasattr(mapping, "iloc") and mapping.ndim == 1)):
+    if not (isinstance(mapping, Mapping) or is_a(mapping, "pandas.Series")):
         raise TypeError(f"{name} must be {hint}, not {mapping!r:.60}")
     return [(plain(key), value) for key, value in mapping.items()]
 

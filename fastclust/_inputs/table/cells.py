@@ -26,6 +26,7 @@ class Cells(NamedTuple):
     values: NDArray[Any]
     codes: Indices | None = None  # -1 is a missing cell
     is_categorical: bool = False
+    levels: NDArray[Any] | None = None  # all categories in order, if their type has one
 
 
 def running_places(kept: Flags) -> Indices:
@@ -86,7 +87,11 @@ def _series_cells(series: Any, where: str) -> Cells:
     if isinstance(series.dtype, np.dtype):
         return Cells(series.to_numpy())
     codes, distinct = getattr(series, "array", series).factorize()
-    return Cells(np.asarray(distinct), codes.astype(np.int32), series.dtype == "category")
+    is_categorical = is_a(series.dtype, "pandas.CategoricalDtype")
+    levels = (
+        np.asarray(series.dtype.categories) if is_categorical and series.dtype.ordered else None
+    )
+    return Cells(np.asarray(distinct), codes.astype(np.int32), is_categorical, levels)
 
 
 def _arrow_cells(array: Any, where: str) -> Cells:
@@ -94,6 +99,10 @@ def _arrow_cells(array: Any, where: str) -> Cells:
 
     kind = array.type
     is_categorical = pa.types.is_dictionary(kind)
+    levels = None
+    if is_categorical and kind.ordered:
+        whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        levels = whole.dictionary.to_numpy(zero_copy_only=False)
     if is_categorical:  # its dictionary may hold values that no cell has
         array, kind = array.cast(kind.value_type), kind.value_type
     if pa.types.is_nested(kind):
@@ -107,7 +116,9 @@ def _arrow_cells(array: Any, where: str) -> Cells:
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
     codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
-    return Cells(coded.dictionary.to_numpy(zero_copy_only=False), codes.to_numpy(), is_categorical)
+    return Cells(
+        coded.dictionary.to_numpy(zero_copy_only=False), codes.to_numpy(), is_categorical, levels
+    )
 
 
 def _polars_cells(series: Any, where: str) -> Cells:
@@ -119,7 +130,8 @@ def _polars_cells(series: Any, where: str) -> Cells:
         text = series.cast(pl.String)
         distinct = text.unique().drop_nulls()
         codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
-        return Cells(distinct.to_numpy(), codes.to_numpy(), series.dtype != pl.String)
+        levels = series.dtype.categories.to_numpy() if series.dtype == pl.Enum else None
+        return Cells(distinct.to_numpy(), codes.to_numpy(), series.dtype != pl.String, levels)
     if str(series.dtype).endswith("Int128"):  # which NumPy lacks
         return Cells(objects(series.to_list()))
     present = series.is_not_null().to_numpy() if series.null_count() else None

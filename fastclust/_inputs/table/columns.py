@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.types import Counts, Flags, Indices
+from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._inputs.table.cells import Cells, cells_of, running_places
 from fastclust._inputs.table.values import Values, sort_distinct, tidy_values
 from fastclust._native import encode
@@ -26,6 +26,7 @@ class Column:
     slots: Indices  # ends with -1, for code -1
     values: Values
     is_categorical: bool = False
+    levels: NDArray[Any] | None = None  # as in `Cells`
 
     def items_by_code(self, items: NDArray[Any]) -> Indices:
         """From an item for each value."""
@@ -35,7 +36,7 @@ class Column:
 
     def moved(self, values: Values, places: NDArray[Any]) -> Column:
         """With other values, given the place of each old value among them, or -1."""
-        return Column(self.codes, self.items_by_code(places), values, self.is_categorical)
+        return replace(self, slots=self.items_by_code(places), values=values)
 
     def distinct(self, run: Run) -> Column:
         """With sorted values that don't repeat."""
@@ -50,6 +51,16 @@ class Column:
     def places(self) -> Indices:
         """The place in `values` of each cell, or -1."""
         return self.slots.take(self.codes)
+
+    def floats(self, where: str) -> Floats:
+        """Each cell as a finite number or NaN. Times are in seconds."""
+        values = self.values
+        if values.dtype.kind in "mM":
+            values = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
+        cells: Floats = np.append(values.astype(np.float64), np.nan)[self.places()]
+        for row in np.flatnonzero(np.isinf(cells))[:1]:
+            raise ValueError(f"{where} has infinity in row {row}: use NaN for a gap")
+        return cells
 
     def present(self) -> Values:
         """The cells that aren't missing."""
@@ -89,7 +100,7 @@ def _code_column(
     raw, kind = cells.values, cells.values.dtype.kind
     if cells.codes is not None:
         column = make_column(cells.codes, raw, where)
-        return replace(column, is_categorical=True) if cells.is_categorical else column
+        return replace(column, is_categorical=cells.is_categorical, levels=cells.levels)
     if few and kind == "O":  # told apart by address so far
         column = make_column(*code_objects([raw[few[1]]], len(few[1]), where), where)
         return Column(few[0], np.append(column.places(), np.int32(-1)), column.values)

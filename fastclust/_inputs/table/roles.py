@@ -1,27 +1,40 @@
-"""Decides what a column is: an identifier, a measure to cut into bins, or categories."""
+"""Decides what a column is: an identifier, a measure or categories."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Container
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.warnings import warn
-from fastclust._inputs.shapes import listed
+from fastclust._inputs.shapes import listed, one_or_many
 from fastclust._inputs.table.columns import Column
 from fastclust._inputs.table.source import Table
-from fastclust._inputs.table.values import Values, as_number, family, parse_dates, parse_numbers
+from fastclust._inputs.table.text import (
+    FEW_VALUES,
+    clean_cells,
+    warn_of_disguises,
+    with_dates_parsed,
+)
+from fastclust._inputs.table.values import (
+    count_distinct,
+    family,
+)
+from fastclust._native.run import Run
 
-FEW_VALUES = 10  # any this many are categories
+Role: TypeAlias = Literal["number", "time", "category", "ordered"]
+ROLES = get_args(Role)
+
 FEW_WHOLE_NUMBERS = 20
 LARGEST_CODE = 63  # whole numbers from about 0 up to this are codes
 FEW_ROWS = 20  # with fewer filled cells, distinct values are no sign of an identifier
 NEARLY_UNIQUE = 0.9
 NEARLY_UNIQUE_IF_NAMED = 0.75
 _LONG_BASKET = 50
+_CHOOSE_COLUMNS = "To choose the columns yourself, use Sets.from_table(..., columns=[...])"
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "unnamed"}
 _ID_ENDINGS = {
@@ -46,26 +59,6 @@ def has_id_name(name: str) -> bool:
         return False
     named = words == ["index"] or words[-1] in _ID_ENDINGS or _JOINED_ID.fullmatch(words[-1])
     return bool(named) or not _ID_WORDS.isdisjoint(words)
-
-
-def with_dates_parsed(column: Column) -> Column:
-    if family(column.values) != "text" or column.is_categorical or len(column.values) <= FEW_VALUES:
-        return column
-    dates = parse_dates(column.values)
-    return column if dates is None else column.with_values(dates)
-
-
-def _sorted(values: Values) -> Values:
-    """NumPy sorts times with vector instructions only if they are viewed as integers."""
-    is_time = values.dtype.kind in "mM"
-    return np.sort(values.view(np.int64) if is_time else values).view(values.dtype)
-
-
-def count_distinct(values: Values) -> int:
-    if values.dtype == object:
-        return len(set(values.tolist()))
-    rising = _sorted(values)
-    return len(values) and 1 + int(np.count_nonzero(rising[1:] != rising[:-1]))
 
 
 def is_identifier(column: Column, name: str) -> bool:
@@ -123,42 +116,32 @@ def is_measure(column: Column, name: str) -> bool:
     return count_distinct(values) > FEW_WHOLE_NUMBERS
 
 
-def quantile_edges(cells: Values, n_bins: int) -> Values:
-    """The lower edge of each bin but the first.
-
-    Each cut is at the change of value nearest to its quantile, so equal values stay together, and a
-    column that is mostly zeros still parts them from the rest.
-    """
-    rising = _sorted(cells)
-    changes = np.flatnonzero(rising[1:] != rising[:-1]) + 1
-    if not len(changes):
-        return rising[:0].copy()
-    n_bins = min(n_bins, len(rising))
-    ranks = np.arange(1, n_bins) * len(rising) / n_bins
-    above = np.minimum(changes.searchsorted(ranks), len(changes) - 1)
-    after, before = changes[above], changes[np.maximum(above - 1, 0)]
-    cuts = np.unique(np.where(ranks - before <= after - ranks, before, after))
-    if rising.dtype.kind != "f":
-        return np.take(rising, cuts)
-    return np.array(list(map(_round_between, rising[cuts - 1].tolist(), rising[cuts].tolist())))
-
-
-def _round_between(below: float, above: float) -> float:
-    """A number in (below, above] with few digits, which makes the same cut and a better name."""
-    rounded = (float(f"{below / 2 + above / 2:.{digits}g}") for digits in range(1, 16))
-    return next((edge for edge in rounded if below < edge <= above), above)
+def choose_columns(
+    run: Run, table: Table, chosen: Any = None, markers: tuple[Any, ...] = (), kept: Any = ()
+) -> tuple[dict[int, Column], NDArray[Any] | None]:
+    """The chosen columns by position, or all but identifiers that aren't `kept`; and row ids."""
+    positions = list(range(len(table.names)))
+    if chosen is not None:
+        positions = table.find(one_or_many(chosen), "`columns` names")
+        if not positions or len(set(positions)) < len(positions):
+            raise ValueError("columns must name at least one column, and each only once")
+    columns = {
+        at: with_dates_parsed(clean_cells(column, markers))
+        for at, column in table.columns(run, positions).items()
+    }
+    for at, column in columns.items():
+        if at not in kept and column.values.dtype == object:
+            warn_of_disguises(column, table.where(at))
+    if chosen is not None:
+        return columns, table.index
+    return split_identifiers(table, columns, _CHOOSE_COLUMNS, kept)
 
 
-def as_measures(values: Values, wanted: str | None, where: str) -> Values:
-    """Values to bin: of the wanted family, or of any that has an order."""
-    parsed: Values | None = values
-    if family(values) == "text":
-        parsed = parse_numbers(values)
-        parsed = parse_dates(values) if parsed is None else parsed
-    if parsed is not None and wanted in (None, family(parsed)):
-        return parsed
-    odd = [value for value in values[:1000].tolist() if isinstance(as_number(value), str)]
-    raise ValueError(
-        f"{where} is cut into bins of {wanted or 'numbers or dates'}, but holds {family(values)}"
-        + (f" such as {odd[0]!r}: make that a missing cell" if odd else "")
-    )
+def role_of(column: Column, name: str, few_are_categories: bool) -> Role:
+    kind = column.values.dtype.kind
+    if column.levels is not None:
+        return "ordered"
+    is_code = column.is_categorical or kind in "Ob" or (kind == "i" and has_id_name(name))
+    if is_code or (few_are_categories and not is_measure(column, name)):
+        return "category"
+    return "time" if kind in "mM" else "number"

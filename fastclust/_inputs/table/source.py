@@ -33,13 +33,15 @@ class Table:
         column = self.names[position]
         return f"column {repr(column) if self.is_named else column} of {self.name}"
 
-    def columns(self, run: Run, positions: Sequence[int]) -> list[Column]:
+    def columns(self, run: Run, positions: Sequence[int] | None = None) -> dict[int, Column]:
+        """These columns or all, by position."""
+        positions = range(len(self.names)) if positions is None else positions
         places = [self.where(position) for position in positions]
         sources = [
             cells if isinstance(cells, Cells) else cells_of(cells, where)
             for cells, where in zip(map(self.fetch, positions), places, strict=True)
         ]
-        return code_columns(run, sources, places)
+        return dict(zip(positions, code_columns(run, sources, places), strict=True))
 
     def find(self, columns: Iterable[Any], asked_by: str) -> list[int]:
         """The positions of columns."""
@@ -121,7 +123,11 @@ class Layout(Record):
     def used_names(self) -> list[str]:
         return [self.names[position] for position in self.used]
 
-    def positions_in(self, table: Table) -> Sequence[int]:
+    def columns_in(self, run: Run, table: Table) -> dict[int, Column]:
+        """The used columns of new rows, in the fitted order, by their position there."""
+        return table.columns(run, self._positions_in(table))
+
+    def _positions_in(self, table: Table) -> Sequence[int]:
         """By name where both have names, and else by position."""
         if self.is_named and table.is_named:
             return table.find(self.used_names, "the model was fitted on")

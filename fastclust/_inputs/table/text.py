@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.warnings import warn
-from fastclust._inputs.shapes import listed
+from fastclust._inputs.shapes import listed, one_or_many
 from fastclust._inputs.table.columns import Column
 from fastclust._inputs.table.values import (
     Values,
@@ -23,8 +23,10 @@ from fastclust._inputs.table.values import (
     objects,
     parse_dates,
     parse_numbers,
+    plain,
 )
 
+FEW_VALUES = 10  # any this many are categories
 _MANY_VALUES = 20  # with fewer, numbers and dates may as well be categories
 _SHORTEST_WORD = 3  # codes such as "a" and "A" do differ
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -119,3 +121,34 @@ def warn_of_twins(values: Values, where: str) -> None:
                 "are the same, spell them alike"
             )
             return
+
+
+def with_dates_parsed(column: Column) -> Column:
+    if family(column.values) != "text" or column.is_categorical or len(column.values) <= FEW_VALUES:
+        return column
+    dates = parse_dates(column.values)
+    return column if dates is None else column.with_values(dates)
+
+
+def as_measures(
+    values: Values, wanted: str | None, where: str, use: str = "cut into bins of"
+) -> Values:
+    """Values of the wanted family, or of any that has an order."""
+    if wanted and not len(values):
+        return np.empty(0, {"dates": "M8[us]", "durations": "m8[us]"}.get(wanted, float))
+    parsed: Values | None = values
+    if family(values) == "text":
+        parsed = parse_numbers(values)
+        parsed = parse_dates(values) if parsed is None else parsed
+    if parsed is not None and wanted in (None, family(parsed)):
+        return parsed
+    odd = [value for value in values[:1000].tolist() if isinstance(as_number(value), str)]
+    raise ValueError(
+        f"{where} is {use} {wanted or 'numbers or dates'}, but holds {family(values)}"
+        + (f" such as {odd[0]!r}: make that a missing cell" if odd else "")
+    )
+
+
+def read_markers(missing: Any) -> tuple[Any, ...]:
+    """The user's markers of a missing cell, as plain values."""
+    return tuple(marker for marker in map(plain, one_or_many(missing)) if marker is not None)

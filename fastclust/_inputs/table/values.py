@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from fastclust._base.record import expect
 from fastclust._base.types import Flags, Indices
+from fastclust._inputs.libraries import is_a
 from fastclust._native.encode import factorize
 from fastclust._native.run import Run
 
@@ -40,7 +41,10 @@ def objects(values: Iterable[Any]) -> Values:
 def is_missing(value: Any) -> bool:
     if isinstance(value, str | bytes):
         return not value
-    return value is None or type(value).__name__ in ("NAType", "MaskedConstant") or value != value
+    if type(value) in (int, float, bool, tuple):
+        return bool(value != value)
+    is_null = is_a(value, "pandas.api.typing.NAType", "numpy.ma.core.MaskedConstant")
+    return value is None or is_null or bool(value != value)
 
 
 def plain(value: Any) -> Any:
@@ -269,3 +273,16 @@ def expect_values(values: Any, what: str) -> None:
     else:
         expect(isinstance(values, np.ndarray) and values.ndim == 1, what)
         expect(values.dtype.kind in "bifmM" and (values[1:] > values[:-1]).all(), what)
+
+
+def rising_order(values: Values) -> Values:
+    """NumPy sorts times with vector instructions only if they are viewed as integers."""
+    is_time = values.dtype.kind in "mM"
+    return np.sort(values.view(np.int64) if is_time else values).view(values.dtype)
+
+
+def count_distinct(values: Values) -> int:
+    if values.dtype == object:
+        return len(set(values.tolist()))
+    rising = rising_order(values)
+    return len(values) and 1 + int(np.count_nonzero(rising[1:] != rising[:-1]))

@@ -1,0 +1,51 @@
+"""Cuts measures into bins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.parameters import check_integer
+from fastclust._inputs.table.columns import Column, read_column
+from fastclust._inputs.table.text import as_measures
+from fastclust._inputs.table.values import Values, family, rising_order
+from fastclust._native.run import Run
+
+
+def bin_edges(run: Run, column: Column, rule: Any, where: str) -> Values:
+    name = f"bins for {where}"
+    if not isinstance(rule, Iterable):
+        return _quantile_edges(column.present(), check_integer(rule, name, 2))
+    given = read_column(run, rule, name)
+    edges = as_measures(given.present(), family(column.values), name)
+    if not len(edges) or len(edges) < len(given.codes) or not (edges[1:] > edges[:-1]).all():
+        raise ValueError(f"{name} must be a count, None, or edges in rising order")
+    return edges
+
+
+def _quantile_edges(cells: Values, n_bins: int) -> Values:
+    """The lower edge of each bin but the first.
+
+    Each cut is at the change of value nearest to its quantile, so equal values stay together, and a
+    column that is mostly zeros still parts them from the rest.
+    """
+    rising = rising_order(cells)
+    changes = np.flatnonzero(rising[1:] != rising[:-1]) + 1
+    if not len(changes):
+        return rising[:0].copy()
+    n_bins = min(n_bins, len(rising))
+    ranks = np.arange(1, n_bins) * len(rising) / n_bins
+    above = np.minimum(changes.searchsorted(ranks), len(changes) - 1)
+    after, before = changes[above], changes[np.maximum(above - 1, 0)]
+    cuts = np.unique(np.where(ranks - before <= after - ranks, before, after))
+    if rising.dtype.kind != "f":
+        return np.take(rising, cuts)
+    return np.array(list(map(_round_between, rising[cuts - 1].tolist(), rising[cuts].tolist())))
+
+
+def _round_between(below: float, above: float) -> float:
+    """A number in (below, above] with few digits, which makes the same cut and a better name."""
+    rounded = (float(f"{below / 2 + above / 2:.{digits}g}") for digits in range(1, 16))
+    return next((edge for edge in rounded if below < edge <= above), above)
