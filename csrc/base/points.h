@@ -10,6 +10,8 @@ typedef struct {
     bool is_float32;
 } fc_points;
 
+FC_INLINE int64_t fc_value_size(const fc_points *points) { return points->is_float32 ? 4 : 8; }
+
 FC_INLINE double fc_point_value(const fc_points *points, int64_t row, int64_t column) {
     int64_t at = row * points->n_columns + column;
     return points->is_float32 ? (double)((const float *)points->values)[at]

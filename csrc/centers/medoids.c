@@ -109,7 +109,7 @@ static void lay_out_cycle(int32_t *cycle, int64_t n) {
 static void measure_candidates(const pam *job, const fc_panel *candidates, int64_t first,
                                int64_t count, double *tile) {
     int64_t width = candidates->count;
-    if (job->space->metric != FC_PRECOMPUTED) {
+    if (!fc_is_matrix(job->space)) {
         fc_tile(job->run, job->space, NULL, first, count, candidates, 0, width, tile, width);
         return;
     }

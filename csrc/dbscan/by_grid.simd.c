@@ -5,9 +5,9 @@
 
 enum { STEP = VD_LANES == 8 ? 16 : 8, METER_EVERY = 1 << 18, PAIRS_FOR_A_BOX = 2048 };
 
-/* A task's view. `metric` and `d` are constants in the common cases. */
+/* A task's view. `norm` and `d` are constants in the common cases. */
 typedef struct {
-    fc_metric metric;
+    fc_norm norm;
     int d;
     fc_grid_job *job;
     const double *columns[FC_GRID_COLUMNS];
@@ -37,9 +37,9 @@ FC_INLINE point point_at(const pass *p, int64_t place) {
 
 FC_INLINE vd totals_from(const pass *p, point from, int64_t place) {
     const vd first = vd_sub(from.x[0], vd_load(p->columns[0] + place));
-    vd total = p->metric == FC_EUCLIDEAN ? vd_mul(first, first) : vd_abs(first);
+    vd total = p->norm == FC_SQUARES ? vd_mul(first, first) : vd_abs(first);
     for (int c = 1; c < p->d; c++)
-        total = fc_add_term(p->metric, total, vd_sub(from.x[c], vd_load(p->columns[c] + place)));
+        total = fc_add_term(p->norm, total, vd_sub(from.x[c], vd_load(p->columns[c] + place)));
     return total;
 }
 
@@ -146,7 +146,7 @@ FC_INLINE int cells_touch(pass *p, int64_t cell, int64_t other) {
         const point at = point_at(p, from);
         vd bound = vd_zero();
         for (int c = 0; boxed && c < p->d; c++)
-            bound = fc_add_term(p->metric, bound, fc_gap(at.x[c], vd_set(low[c]), vd_set(high[c])));
+            bound = fc_add_term(p->norm, bound, fc_gap(at.x[c], vd_set(low[c]), vd_set(high[c])));
         if (boxed && vd_bits(vd_lt(vd_set(limit), bound)))
             continue;
         for (int64_t place = begin; place < end; place += STEP)
@@ -242,10 +242,10 @@ FC_INLINE bool attach_cell(pass *p, fc_grid_cursor *cursor, int64_t cell) {
 
 typedef enum { COUNT, JOIN, ATTACH } step;
 
-FC_INLINE void visit_cells(fc_metric metric, int d, step kind, fc_grid_job *g, int64_t begin,
+FC_INLINE void visit_cells(fc_norm norm, int d, step kind, fc_grid_job *g, int64_t begin,
                            int64_t end) {
     double *const *columns = g->grid.columns;
-    pass p = {metric, d, g, {columns[0], columns[1], columns[2]}, g->grid.starts, 0};
+    pass p = {norm, d, g, {columns[0], columns[1], columns[2]}, g->grid.starts, 0};
     fc_grid_cursor cursor;
     fc_grid_seek(&g->grid, begin, &cursor);
     for (int64_t cell = begin; cell < end; cell++)
@@ -257,15 +257,17 @@ FC_INLINE void visit_cells(fc_metric metric, int d, step kind, fc_grid_job *g, i
 
 FC_INLINE fc_status visit_any_cells(step kind, fc_grid_job *g, int64_t begin, int64_t end) {
     const int d = (int)FC_MIN(g->grid.n_columns, FC_GRID_COLUMNS);
-    const fc_metric metric = fc_sums_squares(g->grid.space) ? FC_EUCLIDEAN : FC_CHEBYSHEV;
+    const fc_norm norm = g->grid.space->metric->norm;
     if (g->work_left < 0)
         return FC_OK;
-    if (metric == FC_EUCLIDEAN && d == 2)
-        visit_cells(FC_EUCLIDEAN, 2, kind, g, begin, end);
-    else if (metric == FC_EUCLIDEAN && d == 3)
-        visit_cells(FC_EUCLIDEAN, 3, kind, g, begin, end);
+    if (norm == FC_SQUARES && d == 2)
+        visit_cells(FC_SQUARES, 2, kind, g, begin, end);
+    else if (norm == FC_SQUARES && d == 3)
+        visit_cells(FC_SQUARES, 3, kind, g, begin, end);
+    else if (norm == FC_SQUARES || norm == FC_WIDEST)
+        visit_cells(norm, d, kind, g, begin, end);
     else
-        visit_cells(metric, d, kind, g, begin, end);
+        FC_FALSE_CLAIM();
     return FC_OK;
 }
 

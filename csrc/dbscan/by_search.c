@@ -162,7 +162,7 @@ fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
     memset(labels, -1, n * sizeof *labels);
     const fc_rows distinct = {space, rows, count};
     bool crowded = false;
-    if (space->metric == FC_JACCARD && method == FC_ANY_METHOD)
+    if (fc_can(space, FC_HAS_SET_JOIN) && method == FC_ANY_METHOD)
         FC_TRY(fc_sets_are_crowded(run, job->eps, distinct, &crowded));
     if (crowded)
         FC_TRY(fc_count_crowded_sets(run, job, distinct, states));

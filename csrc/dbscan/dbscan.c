@@ -62,7 +62,7 @@ fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space 
         for (int32_t row = 0; row < cores->n_rows; row++)
             if (rows[row] == row)
                 rows[distinct.count++] = row;
-        if (cores->metric == FC_JACCARD && method == FC_ANY_METHOD)
+        if (fc_can(cores, FC_HAS_SET_JOIN) && method == FC_ANY_METHOD)
             FC_TRY(fc_sets_are_crowded(run, eps, distinct, &crowded));
     }
     if (crowded) {

@@ -5,7 +5,7 @@
 #include "spaces/space.h"
 #include "spanning/edges.h"
 
-/* The space needs fc_has_boxes. Weights are positive, or NULL. The merges are not yet sorted. */
+/* The space needs FC_HAS_BOXES. Weights are positive, or NULL. The merges are not yet sorted. */
 fc_status fc_linkage_by_blocks(fc_run *run, const fc_space *space, const double *weights,
                                bool average, fc_edges *merges);
 

@@ -91,7 +91,7 @@ fc_status fc_measure_groups(fc_run *run, const fc_groups *g, const fc_panel *pan
                             int64_t last, double *values, const int64_t *starts) {
     if (g->starts)
         return measure_members(run, g, panel, first, last, values, starts);
-    if (g->space->metric != FC_PRECOMPUTED || g->space->ids || g->rows)
+    if (!fc_is_matrix(g->space) || g->space->ids || g->rows)
         return measure_rows(run, panel, first, last, values, starts);
     for (int64_t i = first; i < last; i++)
         copy_row(g->space, i, values + starts[i]);

@@ -150,8 +150,7 @@ fc_status fc_grid_build(fc_run *run, fc_grid *grid, const fc_space *space, doubl
     const int64_t d = fc_dimensions(space), n_chunks = fc_ceil_div(space->n_rows, CHUNK);
     *grid = (fc_grid){.space = space, .limit = fc_reduced_limit(space, radius), .n_columns = d};
     const double side = fc_sums_squares(space) ? sqrt(grid->limit / (double)d) : grid->limit;
-    if (!(fc_sums_squares(space) || space->metric == FC_CHEBYSHEV) || d > FC_GRID_COLUMNS ||
-        side < 1e-140)
+    if (!fc_can(space, FC_HAS_CELLS) || d > FC_GRID_COLUMNS || side < 1e-140)
         return FC_OK;
     builder b = {.grid = grid, .cells_per_unit = (1 + 1e-5) / side};
     FC_NEW(run, b.chunks, n_chunks);

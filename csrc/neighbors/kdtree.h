@@ -1,4 +1,4 @@
-/* The k-d tree, for any space with fc_has_boxes. Its layout is public, for other traversals.
+/* The k-d tree, for any space with FC_HAS_BOXES. Its layout is public, for other traversals.
  *
  * The rows are reordered into one panel, and a node owns a range of its places. Every leaf but the
  * last has exactly leaf_size places (the last has room for as many), so leaves start on whole

@@ -42,7 +42,7 @@ fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows) {
     FC_NEW_ZEROED(run, index->lists, 1);
     fc_lists *lists = index->lists;
     lists->count = rows.count;
-    if (rows.space->metric == FC_JACCARD) {
+    if (fc_can(rows.space, FC_HAS_SET_JOIN)) {
         FC_TRY(copy_sets(run, rows, &lists->sets));
         return fc_set_index_build(run, &lists->sets, (fc_set_limit){FC_MIN(index->radius, 1), true},
                                   FC_JOIN_AUTO, &lists->join);
@@ -135,7 +135,7 @@ fc_status fc_search_lists(fc_run *run, const char *stage, const fc_index *index,
     const fc_lists *lists = index->lists;
     const int64_t count = queries ? queries->count : lists->count;
     listing l = {run, index, queries, visitor};
-    if (index->space->metric != FC_JACCARD)
+    if (!fc_can(index->space, FC_HAS_SET_JOIN))
         return fc_parallel_stage(run, stage, count, 256, visit_lines, &l);
     return fc_set_join(run, stage, lists->join, queries ? &queries->space->sets : &lists->sets,
                        queries ? queries->rows : NULL, count, visit_sets, &l);

@@ -229,7 +229,7 @@ static fc_status kth_among_sets(fc_run *run, fc_rows rows, int64_t k, fc_method 
 
 fc_status fc_k_distances(fc_run *run, fc_rows rows, int64_t k, fc_method method,
                          double *distances) {
-    if (rows.space->metric == FC_JACCARD)
+    if (fc_can(rows.space, FC_HAS_SET_JOIN))
         return kth_among_sets(run, rows, k, method, distances);
     return kth_within(run, rows, fc_all_rows(rows.space), k, INFINITY, method, distances);
 }

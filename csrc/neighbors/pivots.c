@@ -138,7 +138,7 @@ static fc_status choose_pivots(fc_run *run, fc_pivots *pivots, fc_rows rows) {
     }
     FC_TRY(fc_panel_init(run, &pivots->panel, &pivots->space, k));
     FC_TRY(draw_pivots(run, pivots, s, k));
-    for (int step = 0; step < MEAN_STEPS && rows.space->metric != FC_HAMMING; step++)
+    for (int step = 0; step < MEAN_STEPS && fc_can(rows.space, FC_HAS_MEANS); step++)
         FC_TRY(move_to_means(run, pivots, s));
     fc_free(run, sampled);
     fc_free(run, s.nearest);

@@ -9,20 +9,20 @@ enum { TREE_COLUMNS = 16, TREE_COLUMNS_UNFILTERED = 48, ROWS_FOR_PIVOTS = 1024, 
 
 static fc_method choose_method(fc_rows rows, fc_rows queries, fc_method wanted) {
     const fc_space *space = rows.space;
-    if (space->metric == FC_PRECOMPUTED)
+    if (fc_is_matrix(space))
         return queries.space->layout == FC_SPARSE ? FC_LISTS : FC_SCAN;
-    if (wanted == FC_SCAN || (wanted == FC_TREE && fc_has_boxes(space)) ||
-        (wanted == FC_PIVOTS && fc_has_coordinates(space)))
+    if (wanted == FC_SCAN || (wanted == FC_TREE && fc_can(space, FC_HAS_BOXES)) ||
+        (wanted == FC_PIVOTS && fc_can(space, FC_HAS_PIVOTS)))
         return wanted;
-    if (space->metric == FC_JACCARD)
+    if (fc_can(space, FC_HAS_SET_JOIN))
         return FC_LISTS;
     if (queries.count <= FEW_QUERIES)
         return FC_SCAN;
-    if (space->metric == FC_MINKOWSKI ||
-        (fc_has_boxes(space) &&
-         fc_dimensions(space) <= (fc_sums_squares(space) ? TREE_COLUMNS : TREE_COLUMNS_UNFILTERED)))
+    const int64_t most_columns = fc_sums_squares(space) ? TREE_COLUMNS : TREE_COLUMNS_UNFILTERED;
+    if (fc_can(space, FC_HAS_BOXES) &&
+        (space->metric->norm == FC_POWERS || fc_dimensions(space) <= most_columns))
         return FC_TREE;
-    return rows.count < ROWS_FOR_PIVOTS ? FC_SCAN : FC_PIVOTS;
+    return fc_can(space, FC_HAS_PIVOTS) && rows.count >= ROWS_FOR_PIVOTS ? FC_PIVOTS : FC_SCAN;
 }
 
 fc_status fc_place_in_order(fc_run *run, fc_index *index, fc_rows rows) {
@@ -98,7 +98,7 @@ static uint32_t empty_sets(const fc_space *space, const int32_t *rows, uint32_t 
 static fc_status walk_scan(fc_walk *walk) {
     const fc_index *index = walk->index;
     const int32_t *rows = walk->batch.rows;
-    const bool skips_empty = index->space->metric == FC_JACCARD && index->radius >= 1;
+    const bool skips_empty = fc_has_sets(index->space) && index->radius >= 1;
     struct {
         int64_t begin, end;
     } stack[64] = {{0, index->n_blocks}};

@@ -5,9 +5,8 @@
 #include "spaces/terms.h"
 
 /* The queries whose nearest (or else farthest) point of the box is within their limit. */
-FC_INLINE uint32_t reach_box(fc_metric metric, int64_t d, const double *columns,
-                             const double *limits, const double *low, uint32_t queries,
-                             bool farthest) {
+FC_INLINE uint32_t reach_box(fc_norm norm, int64_t d, const double *columns, const double *limits,
+                             const double *low, uint32_t queries, bool farthest) {
     enum { VECTORS = 4, LANES = VECTORS * VD_LANES };
     uint32_t within = 0;
     for (int first = 0; first < FC_BLOCK; first += LANES) {
@@ -18,7 +17,7 @@ FC_INLINE uint32_t reach_box(fc_metric metric, int64_t d, const double *columns,
             const vd least = vd_set(low[c]), greatest = vd_set(low[d + c]);
             FC_UNROLL for (int v = 0; v < VECTORS; v++) {
                 const vd x = vd_load(columns + c * FC_BLOCK + first + v * VD_LANES);
-                totals[v] = fc_add_term(metric, totals[v],
+                totals[v] = fc_add_term(norm, totals[v],
                                         farthest ? vd_max(vd_sub(x, least), vd_sub(greatest, x))
                                                  : fc_gap(x, least, greatest));
             }
@@ -30,7 +29,7 @@ FC_INLINE uint32_t reach_box(fc_metric metric, int64_t d, const double *columns,
     return within & queries;
 }
 
-FC_INLINE uint32_t near_in_leaf(fc_metric metric, int64_t d, const double *query, double limit,
+FC_INLINE uint32_t near_in_leaf(fc_norm norm, int64_t d, const double *query, double limit,
                                 const double *leaf) {
     enum { VECTORS = VD_LANES == 8 ? 4 : 8 };
     uint32_t near = 0;
@@ -42,7 +41,7 @@ FC_INLINE uint32_t near_in_leaf(fc_metric metric, int64_t d, const double *query
             FC_UNROLL for (int v = 0; v < VECTORS; v++) {
                 const double *group = leaf + (first + v / FC_GROUP_VECTORS * FC_GROUP) * d;
                 const vd y = vd_load(group + c * FC_GROUP + v % FC_GROUP_VECTORS * VD_LANES);
-                totals[v] = fc_add_term(metric, totals[v], vd_sub(x, y));
+                totals[v] = fc_add_term(norm, totals[v], vd_sub(x, y));
             }
         }
         FC_UNROLL for (int v = 0; v < VECTORS; v++) near |= vd_bits(vd_le(totals[v], vd_set(limit)))
@@ -57,7 +56,7 @@ static uint32_t confirm_minkowski(const fc_walk *walk, uint32_t slot, int64_t bl
     const fc_index *index = walk->index;
     const double limit = walk->batch.limits[slot];
     const uint32_t sure =
-        near_in_leaf(FC_MANHATTAN, index->tree.panel.n_columns, walk->scratch + slot,
+        near_in_leaf(FC_ABSOLUTES, index->tree.panel.n_columns, walk->scratch + slot,
                      limit * (1 - 1e-6), fc_panel_at(&index->tree.panel, block * FC_BLOCK));
     FC_FOR_EACH_BIT(i, near & ~sure) {
         double distance = fc_reduced_distance(walk->queries, walk->batch.rows[slot], index->space,
@@ -67,10 +66,10 @@ static uint32_t confirm_minkowski(const fc_walk *walk, uint32_t slot, int64_t bl
     return near;
 }
 
-FC_INLINE fc_status walk_tree(fc_metric metric, int64_t d, fc_walk *walk) {
+FC_INLINE fc_status walk_tree(fc_norm norm, int64_t d, fc_walk *walk) {
     const fc_kdtree *tree = &walk->index->tree;
     const fc_visitor *visitor = walk->visitor;
-    const bool is_minkowski = metric == FC_CHEBYSHEV && walk->queries->metric == FC_MINKOWSKI;
+    const bool is_minkowski = norm == FC_WIDEST && walk->queries->metric->norm == FC_POWERS;
     const double *columns = walk->scratch, *limits = walk->batch.limits;
     struct {
         int32_t node;
@@ -82,14 +81,14 @@ FC_INLINE fc_status walk_tree(fc_metric metric, int64_t d, fc_walk *walk) {
         const int32_t at = stack[--depth].node;
         const fc_kd_node *node = &tree->nodes[at];
         const double *box = tree->boxes + 2 * d * at;
-        uint32_t queries = reach_box(metric, d, columns, limits, box,
+        uint32_t queries = reach_box(norm, d, columns, limits, box,
                                      stack[depth].queries & walk->batch.active, false);
         if (!queries)
             continue;
         const int64_t begin = node->begin / FC_BLOCK, end = fc_ceil_div(node->end, FC_BLOCK);
         queries = fc_wanted(walk, queries, begin, end);
         if (visitor->cover && !is_minkowski) {
-            const uint32_t covered = reach_box(metric, d, columns, limits, box, queries, true);
+            const uint32_t covered = reach_box(norm, d, columns, limits, box, queries, true);
             if (covered)
                 visitor->cover(visitor->context, &walk->batch, covered, begin, end);
             queries ^= covered;
@@ -108,8 +107,7 @@ FC_INLINE fc_status walk_tree(fc_metric metric, int64_t d, fc_walk *walk) {
             const uint32_t members = fc_first_bits(node->end - node->begin);
             uint32_t near[FC_BLOCK], found = 0;
             FC_FOR_EACH_BIT(slot, queries) {
-                uint32_t bits =
-                    near_in_leaf(metric, d, columns + slot, limits[slot], leaf) & members;
+                uint32_t bits = near_in_leaf(norm, d, columns + slot, limits[slot], leaf) & members;
                 if (is_minkowski && bits)
                     bits = confirm_minkowski(walk, slot, begin, bits);
                 near[slot] = bits;
@@ -136,11 +134,13 @@ fc_status FC_SIMD(fc_walk_tree)(fc_walk *walk) {
                     lanes[lane] = fc_coordinate(walk->queries, walk->batch.rows[first + lane], c);
         }
     if (fc_sums_squares(panel->space) && d == 2)
-        return walk_tree(FC_EUCLIDEAN, 2, walk);
+        return walk_tree(FC_SQUARES, 2, walk);
     if (fc_sums_squares(panel->space) && d == 3)
-        return walk_tree(FC_EUCLIDEAN, 3, walk);
-#define WALK(metric) return walk_tree(metric, d, walk)
+        return walk_tree(FC_SQUARES, 3, walk);
+    fc_status status = FC_OK;
+#define WALK(norm) status = walk_tree(norm, d, walk)
     FC_FOR_NORM(panel->space, WALK);
+    return status;
 }
 
 uint32_t FC_SIMD(fc_scan_block)(fc_walk *walk, const fc_space *space, const int32_t *rows,

@@ -10,7 +10,7 @@ bool fc_row_precedes(const fc_space *space, int32_t a, int32_t b) {
         if (x != y)
             return x < y;
     }
-    if (space->metric == FC_JACCARD) {
+    if (fc_has_sets(space)) {
         const int64_t *indptr = space->sets.indptr;
         const int32_t *items = space->sets.indices;
         int64_t i = indptr[a], j = indptr[b];
@@ -29,7 +29,7 @@ typedef struct {
 } stored_row;
 
 static stored_row stored(const fc_space *space, int64_t row) {
-    if (space->metric == FC_JACCARD) {
+    if (fc_has_sets(space)) {
         const int64_t *span = space->sets.indptr + row;
         return (stored_row){(const char *)(space->sets.indices + span[0]),
                             (span[1] - span[0]) * sizeof(int32_t)};
@@ -80,7 +80,7 @@ static uint32_t insert(const table *t, uint64_t hash, int64_t row) {
 /* A set that is empty, or of no weight, is far even from its copies. */
 static bool stands_alone(const fc_space *space, int64_t row) {
     const fc_sets *sets = &space->sets;
-    if (space->metric != FC_JACCARD)
+    if (!fc_has_sets(space))
         return false;
     return sets->weights ? fc_sets_overlap(sets, row, sets, row).shared == 0
                          : sets->indptr[row] == sets->indptr[row + 1];
@@ -119,7 +119,7 @@ static fc_status look_up_rows(void *context, int64_t begin, int64_t end, int wor
 fc_status fc_first_copies(fc_run *run, const fc_space *space, int32_t *firsts) {
     const int64_t n = space->n_rows;
     table t = {.space = space, .n_slots = (uint64_t)n * 2, .slot_of = (uint32_t *)firsts};
-    if (space->metric == FC_PRECOMPUTED) {
+    if (fc_is_matrix(space)) {
         for (int32_t row = 0; row < n; row++)
             firsts[row] = row;
         return FC_OK;

@@ -9,19 +9,8 @@
 
 #include "base/graph.h"
 #include "base/points.h"
+#include "spaces/metrics.h"
 #include "spaces/sets.h"
-
-typedef enum {
-    FC_EUCLIDEAN, /* reduced: the sum of squares, as for the next two */
-    FC_COSINE,    /* half of it; a coordinate is a value divided by its row's length */
-    FC_ARC,       /* the points are unit vectors, and the distance is `parameter` times the angle */
-    FC_MANHATTAN,
-    FC_CHEBYSHEV,
-    FC_MINKOWSKI, /* p is `parameter`; reduced: the distance itself, which cannot overflow */
-    FC_HAMMING,   /* reduced: the number of unequal columns */
-    FC_JACCARD,
-    FC_PRECOMPUTED
-} fc_metric;
 
 typedef enum {
     FC_FULL,      /* `points` is the matrix */
@@ -30,12 +19,12 @@ typedef enum {
     FC_SPARSE     /* `graph` is the matrix, and an absent pair is infinitely far apart */
 } fc_layout;
 
-typedef struct {
-    fc_metric metric;
+struct fc_space {
+    const fc_metric *metric;
     int64_t n_rows;
     double parameter;
     fc_points points;
-    const double *lengths; /* cosine only, else NULL */
+    const double *lengths; /* NULL, or a coordinate is a value divided by its row's length */
     fc_sets sets;
     /* Precomputed: row i is line ids[i] (i when NULL) of a matrix with n_lines columns. A distance
      * is read from the first space's matrix, so the second may have nothing but ids. */
@@ -43,23 +32,29 @@ typedef struct {
     int64_t n_lines;
     const int32_t *ids;
     fc_graph graph;
-} fc_space;
+};
 
 FC_INLINE fc_space fc_euclidean_space(fc_points points) {
-    return (fc_space){.metric = FC_EUCLIDEAN, .n_rows = points.n_rows, .points = points};
+    return (fc_space){
+        .metric = fc_metric_named("euclidean"), .n_rows = points.n_rows, .points = points};
 }
 
-FC_INLINE bool fc_has_coordinates(const fc_space *space) { return space->metric <= FC_HAMMING; }
-FC_INLINE bool fc_sums_squares(const fc_space *space) { return space->metric <= FC_ARC; }
-/* Whether a box around rows bounds their distances, as a k-d tree needs. */
-FC_INLINE bool fc_has_boxes(const fc_space *space) { return space->metric <= FC_MINKOWSKI; }
+FC_INLINE bool fc_has_coordinates(const fc_space *space) {
+    return space->metric->rows == FC_POINTS;
+}
+FC_INLINE bool fc_has_sets(const fc_space *space) { return space->metric->rows == FC_SETS; }
+FC_INLINE bool fc_is_matrix(const fc_space *space) { return space->metric->rows == FC_MATRIX; }
+FC_INLINE bool fc_sums_squares(const fc_space *space) { return space->metric->norm == FC_SQUARES; }
+FC_INLINE bool fc_can(const fc_space *space, fc_ability ability) {
+    return space->metric->abilities & ability;
+}
 FC_INLINE int64_t fc_dimensions(const fc_space *space) {
     return fc_has_coordinates(space) ? space->points.n_columns : 0;
 }
 
 FC_INLINE const char *fc_value_address(const fc_space *space, int64_t row, int64_t column) {
     const int64_t cell = row * space->points.n_columns + column;
-    return (const char *)space->points.values + cell * (space->points.is_float32 ? 4 : 8);
+    return (const char *)space->points.values + cell * fc_value_size(&space->points);
 }
 
 FC_INLINE double fc_coordinate(const fc_space *space, int64_t row, int64_t column) {
@@ -87,7 +82,10 @@ FC_INLINE const double *fc_coordinates(const fc_space *space, int64_t row, int64
 
 /* The two spaces have the same metric, and new rows go first. Within one space (a == b), a row is
  * at distance 0 from itself, even an empty set. */
-double fc_reduced_distance(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b);
+FC_INLINE double fc_reduced_distance(const fc_space *a, int64_t row_a, const fc_space *b,
+                                     int64_t row_b) {
+    return a == b && row_a == row_b ? 0 : a->metric->reduce(a, row_a, b, row_b);
+}
 double fc_finish(const fc_space *space, double reduced);
 FC_INLINE double fc_distance(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
     return fc_finish(a, fc_reduced_distance(a, row_a, b, row_b));

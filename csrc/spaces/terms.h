@@ -1,5 +1,5 @@
-/* The arithmetic of reduced distances on vectors, for *.simd.c files. `metric` should be a constant
- * (see FC_FOR_NORM), and FC_EUCLIDEAN stands for all that sum squares. */
+/* The arithmetic of reduced distances on vectors, for *.simd.c files. `norm` should be a constant
+ * (see FC_FOR_NORM). */
 #ifndef FC_TERMS_H
 #define FC_TERMS_H
 
@@ -9,17 +9,21 @@
 enum { FC_GROUP_VECTORS = FC_GROUP / VD_LANES };
 
 /* The running total after one more column. */
-FC_INLINE vd fc_add_term(fc_metric metric, vd total, vd difference) {
-    switch (metric) {
-    case FC_MANHATTAN:
+FC_INLINE vd fc_add_term(fc_norm norm, vd total, vd difference) {
+    switch (norm) {
+    case FC_ABSOLUTES:
         return vd_add(total, vd_abs(difference));
-    case FC_CHEBYSHEV:
+    case FC_WIDEST:
         return vd_max(total, vd_abs(difference));
-    case FC_HAMMING:
+    case FC_MISMATCHES:
         return vd_select(vd_eq(difference, vd_zero()), total, vd_add(total, vd_set(1)));
-    default:
+    case FC_SQUARES:
         return vd_add(total, vd_mul(difference, difference));
+    case FC_POWERS:
+    case FC_NO_NORM:
+        break;
     }
+    FC_FALSE_CLAIM();
 }
 
 /* How far x lies outside [low, high]. Rounding is monotone, so terms made of these never add up to
@@ -27,24 +31,31 @@ FC_INLINE vd fc_add_term(fc_metric metric, vd total, vd difference) {
 FC_INLINE vd fc_gap(vd x, vd low, vd high) { return vd_sub(x, vd_min(vd_max(x, low), high)); }
 
 /* Runs CALL(constant) for a space with boxes. Minkowski gets Chebyshev, its lower bound. */
-#define FC_FOR_NORM(space, CALL)                  \
-    do {                                          \
-        if (fc_sums_squares(space))               \
-            CALL(FC_EUCLIDEAN);                   \
-        else if ((space)->metric == FC_MANHATTAN) \
-            CALL(FC_MANHATTAN);                   \
-        else                                      \
-            CALL(FC_CHEBYSHEV);                   \
-    } while (0)
+#define FC_FOR_NORM(space, CALL)     \
+    switch ((space)->metric->norm) { \
+    case FC_SQUARES:                 \
+        CALL(FC_SQUARES);            \
+        break;                       \
+    case FC_ABSOLUTES:               \
+        CALL(FC_ABSOLUTES);          \
+        break;                       \
+    case FC_WIDEST:                  \
+    case FC_POWERS:                  \
+        CALL(FC_WIDEST);             \
+        break;                       \
+    case FC_MISMATCHES:              \
+    case FC_NO_NORM:                 \
+        FC_FALSE_CLAIM();            \
+    }
 
 /* The reduced distances from a point to the group of places that starts at `group`. */
-FC_INLINE void fc_group_totals(fc_metric metric, const double *point, const double *group,
+FC_INLINE void fc_group_totals(fc_norm norm, const double *point, const double *group,
                                int64_t n_columns, vd totals[FC_GROUP_VECTORS]) {
     for (int v = 0; v < FC_GROUP_VECTORS; v++)
         totals[v] = vd_zero();
     for (int64_t column = 0; column < n_columns; column++, group += FC_GROUP)
         for (int v = 0; v < FC_GROUP_VECTORS; v++)
-            totals[v] = fc_add_term(metric, totals[v],
+            totals[v] = fc_add_term(norm, totals[v],
                                     vd_sub(vd_set(point[column]), vd_load(group + v * VD_LANES)));
 }
 

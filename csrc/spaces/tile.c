@@ -1,4 +1,4 @@
-/* Packing panels, and the tiles of spaces without coordinates. */
+/* Packing panels, and the tile kernels that the table of metrics names. */
 #include "spaces/tile.h"
 
 #include <string.h>
@@ -66,44 +66,50 @@ static void matrix_line(const fc_space *space, int64_t row, const fc_panel *pane
     }
 }
 
-static void plain_tile(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
-                       int64_t count, const fc_panel *panel, int64_t begin, int64_t end,
-                       double *out, int64_t stride) {
-    const bool in_lanes = space->metric == FC_JACCARD && !space->sets.items_per_step;
-    end = fc_round_up(end, FC_GROUP);
-    for (int64_t i = first, taken; i < first + count; i += taken, out += taken * stride) {
-        if (in_lanes && (taken = FC_KERNEL(run->isa, fc_set_tile)(space, rows, i, first + count - i,
-                                                                  panel, begin, end, out, stride)))
-            continue;
-        const int64_t row = rows ? rows[i] : i;
-        taken = 1;
-        if (space->metric == FC_PRECOMPUTED && space->layout == FC_FULL)
-            matrix_line(space, row, panel, begin, end, out);
-        else
-            for (int64_t place = begin; place < end; place++)
-                out[place - begin] =
-                    fc_reduced_distance(space, row, panel->space, panel->rows[place]);
+void fc_tile_by_pairs(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
+                      int64_t count, const fc_panel *panel, int64_t begin, int64_t end, double *out,
+                      int64_t stride, bool finish) {
+    (void)run;
+    const int64_t width = fc_round_up(end, FC_GROUP) - begin;
+    for (int64_t i = first; i < first + count; i++, out += stride) {
+        for (int64_t j = 0; j < width; j++)
+            out[j] = fc_reduced_distance(space, rows ? rows[i] : i, panel->space,
+                                         panel->rows[begin + j]);
+        for (int64_t j = 0; finish && space->metric->finishing != FC_AS_IS && j < width; j++)
+            out[j] = fc_finish(space, out[j]);
     }
 }
 
-void fc_tile(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
-             int64_t count, const fc_panel *panel, int64_t begin, int64_t end, double *out,
-             int64_t stride) {
-    if (fc_has_coordinates(space))
-        FC_KERNEL(run->isa, fc_point_tile)(space, rows, first, count, panel, begin, end, out,
-                                           stride, true);
-    else
-        plain_tile(run, space, rows, first, count, panel, begin, end, out, stride);
+void fc_tile_by_norm(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
+                     int64_t count, const fc_panel *panel, int64_t begin, int64_t end, double *out,
+                     int64_t stride, bool finish) {
+    FC_KERNEL(run->isa, fc_point_tile)(space, rows, first, count, panel, begin, end, out, stride,
+                                       finish);
 }
 
-void fc_reduced_tile(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
-                     int64_t count, const fc_panel *panel, int64_t begin, int64_t end, double *out,
-                     int64_t stride) {
-    if (fc_has_coordinates(space))
-        FC_KERNEL(run->isa, fc_point_tile)(space, rows, first, count, panel, begin, end, out,
-                                           stride, false);
+void fc_tile_by_overlap(const fc_run *run, const fc_space *space, const int32_t *rows,
+                        int64_t first, int64_t count, const fc_panel *panel, int64_t begin,
+                        int64_t end, double *out, int64_t stride, bool finish) {
+    end = fc_round_up(end, FC_GROUP);
+    for (int64_t i = first, taken; i < first + count; i += taken, out += taken * stride) {
+        taken = space->sets.items_per_step
+                    ? 0
+                    : FC_KERNEL(run->isa, fc_set_tile)(space, rows, i, first + count - i, panel,
+                                                       begin, end, out, stride);
+        if (!taken)
+            fc_tile_by_pairs(run, space, rows, i, taken = 1, panel, begin, end, out, stride,
+                             finish);
+    }
+}
+
+void fc_tile_of_matrix(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
+                       int64_t count, const fc_panel *panel, int64_t begin, int64_t end,
+                       double *out, int64_t stride, bool finish) {
+    if (space->layout != FC_FULL)
+        fc_tile_by_pairs(run, space, rows, first, count, panel, begin, end, out, stride, finish);
     else
-        plain_tile(run, space, rows, first, count, panel, begin, end, out, stride);
+        for (int64_t i = first; i < first + count; i++, out += stride)
+            matrix_line(space, rows ? rows[i] : i, panel, begin, fc_round_up(end, FC_GROUP), out);
 }
 
 enum { MATRIX_ROWS = 16, MATRIX_WIDTH = 128 };

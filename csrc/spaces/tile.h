@@ -12,12 +12,12 @@ enum { FC_GROUP = 8 };
 
 /* Coordinates lie in groups of FC_GROUP places, column by column. The last group is filled up with
  * copies of the last row. Once packed, a panel may be shared by threads. */
-typedef struct {
+struct fc_panel {
     const fc_space *space;
     int64_t count, n_columns; /* no columns for a space without coordinates */
     int32_t *rows;            /* by place */
     double *values;
-} fc_panel;
+};
 
 /* Column c of this place is at [c * FC_GROUP], and the rest of its group follows it. */
 FC_INLINE double *fc_panel_at(const fc_panel *panel, int64_t place) {
@@ -41,6 +41,9 @@ FC_INLINE int64_t fc_tile_width(const fc_space *space) {
     return FC_MIN(FC_MAX(4096 / FC_MAX(fc_dimensions(space), 1) / 32 * 32, 32), 256);
 }
 
+/* For the table of metrics. Those for overlaps and matrices finish FC_AS_IS. */
+fc_tile_kernel fc_tile_by_pairs, fc_tile_by_norm, fc_tile_by_overlap, fc_tile_of_matrix;
+
 FC_DECLARE_KERNEL(void, fc_point_tile,
                   (const fc_space *space, const int32_t *rows, int64_t first, int64_t count,
                    const fc_panel *panel, int64_t begin, int64_t end, double *out, int64_t stride,
@@ -49,13 +52,17 @@ FC_DECLARE_KERNEL(void, fc_point_tile,
 /* out[i * stride + (place - begin)] = the distance from the i-th named row of `space` to that
  * place. `begin` is a multiple of FC_GROUP, and each line is written up to the next such multiple,
  * so stride >= fc_round_up(end - begin, FC_GROUP). A multiple of 4 rows by 32 places is fastest. */
-void fc_tile(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
-             int64_t count, const fc_panel *panel, int64_t begin, int64_t end, double *out,
-             int64_t stride);
+FC_INLINE void fc_tile(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
+                       int64_t count, const fc_panel *panel, int64_t begin, int64_t end,
+                       double *out, int64_t stride) {
+    space->metric->tile(run, space, rows, first, count, panel, begin, end, out, stride, true);
+}
 /* The same with reduced distances. */
-void fc_reduced_tile(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
-                     int64_t count, const fc_panel *panel, int64_t begin, int64_t end, double *out,
-                     int64_t stride);
+FC_INLINE void fc_reduced_tile(const fc_run *run, const fc_space *space, const int32_t *rows,
+                               int64_t first, int64_t count, const fc_panel *panel, int64_t begin,
+                               int64_t end, double *out, int64_t stride) {
+    space->metric->tile(run, space, rows, first, count, panel, begin, end, out, stride, false);
+}
 
 /* The whole matrix, a->n_rows by b->n_rows, in parallel. */
 fc_status fc_all_distances(fc_run *run, const fc_space *a, const fc_space *b, double *out);

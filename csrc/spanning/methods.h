@@ -5,7 +5,7 @@
 #include "spaces/space.h"
 #include "spanning/edges.h"
 
-fc_status fc_boruvka(fc_run *run, const fc_space *space, fc_edges *edges); /* needs fc_has_boxes */
+fc_status fc_boruvka(fc_run *run, const fc_space *space, fc_edges *edges); /* needs FC_HAS_BOXES */
 fc_status fc_prim(fc_run *run, const fc_space *space, fc_edges *edges);
 
 #endif

@@ -12,9 +12,26 @@ enum { CELLS_PER_TASK = 1 << 15, WIDEST_VECTOR = 8, SCALED_EXPONENT = 40, LARGES
  * for each further column. A scan is then quicker, unless it has Minkowski's powers to take. */
 bool fc_site_index_pays(const fc_space *space) {
     int64_t d = fc_dimensions(space);
-    if (fc_sums_squares(space) || !fc_has_boxes(space))
-        return fc_sums_squares(space);
-    return d <= (space->metric == FC_MINKOWSKI ? 8 : 3) || (d < 15 && space->n_rows >> 2 * (d + 1));
+    if (!fc_can(space, FC_HAS_BOXES) || fc_sums_squares(space))
+        return fc_can(space, FC_HAS_BOXES);
+    return d <= (space->metric->norm == FC_POWERS ? 8 : 3) ||
+           (d < 15 && space->n_rows >> 2 * (d + 1));
+}
+
+static double stretch_of(const fc_space *space, int64_t d) {
+    switch (space->metric->norm) {
+    case FC_SQUARES:
+    case FC_ABSOLUTES:
+        return 1;
+    case FC_WIDEST:
+        return (double)d;
+    case FC_POWERS:
+        return pow((double)d, FC_MAX(1 - 2 / space->parameter, 0));
+    case FC_MISMATCHES:
+    case FC_NO_NORM:
+        break;
+    }
+    FC_FALSE_CLAIM();
 }
 
 FC_INLINE double *box_at(const fc_site_index *index, int32_t place) {
@@ -155,12 +172,7 @@ static fc_status choose_frame(fc_run *run, fc_site_index *index) {
         index->origin[c] = FC_MIN(FC_MAX(low[c], 0), high[c]);
         spread += high[c] - low[c];
     }
-    if (index->metric && index->metric->metric != FC_MANHATTAN) {
-        double p = index->metric->metric == FC_MINKOWSKI ? index->metric->parameter : INFINITY;
-        index->stretch = pow((double)d, FC_MAX(1 - 2 / p, 0));
-    } else {
-        index->stretch = 1;
-    }
+    index->stretch = index->metric ? stretch_of(index->metric, d) : 1;
     int exponent;
     frexp(spread, &exponent);
     index->scale = ldexp(1, FC_MIN(SCALED_EXPONENT - exponent, LARGEST_EXPONENT));

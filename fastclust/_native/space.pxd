@@ -3,18 +3,15 @@ from libc.stdint cimport int32_t, int64_t
 from fastclust._native.run cimport fc_graph, fc_points, fc_sets
 
 
-cdef extern from "spaces/space.h":
-    ctypedef enum fc_metric:
-        FC_EUCLIDEAN
-        FC_COSINE
-        FC_ARC
-        FC_MANHATTAN
-        FC_CHEBYSHEV
-        FC_MINKOWSKI
-        FC_HAMMING
-        FC_JACCARD
-        FC_PRECOMPUTED
+cdef extern from "spaces/metrics.h":
+    ctypedef struct fc_metric:
+        const char *name
+        double radius
 
+    const fc_metric *fc_metric_at(int64_t place)
+    const fc_metric *fc_metric_named(const char *name)
+
+cdef extern from "spaces/space.h":
     ctypedef enum fc_layout:
         FC_FULL
         FC_UPPER
@@ -22,7 +19,7 @@ cdef extern from "spaces/space.h":
         FC_SPARSE
 
     ctypedef struct fc_space:
-        fc_metric metric
+        const fc_metric *metric
         int64_t n_rows
         double parameter
         fc_points points

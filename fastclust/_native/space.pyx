@@ -16,20 +16,8 @@ cdef extern from "spaces/tile.h" nogil:
     fc_status fc_all_distances(fc_run *run, const fc_space *a, const fc_space *b, double *out)
 
 
-EARTH_RADIUS = 6371008.8  # metres: the mean radius of the WGS 84 ellipsoid
+EARTH_RADIUS = fc_metric_named(b"geographic").radius
 
-cdef dict METRICS = {
-    "euclidean": FC_EUCLIDEAN,
-    "cosine": FC_COSINE,
-    "haversine": FC_ARC,
-    "geographic": FC_ARC,
-    "manhattan": FC_MANHATTAN,
-    "chebyshev": FC_CHEBYSHEV,
-    "minkowski": FC_MINKOWSKI,
-    "hamming": FC_HAMMING,
-    "jaccard": FC_JACCARD,
-    "precomputed": FC_PRECOMPUTED,
-}
 cdef dict LAYOUTS = {
     "full": FC_FULL, "upper": FC_UPPER, "condensed": FC_CONDENSED, "sparse": FC_SPARSE
 }
@@ -50,9 +38,11 @@ cdef int view_space(object source, fc_space *space) except -1:
     cdef const double[::1] lengths = source.lengths
     cdef const int32_t[::1] ids = source.ids
     memset(space, 0, sizeof(fc_space))
-    space.metric = <fc_metric><int>METRICS[source.metric]
+    space.metric = fc_metric_named(source.metric.encode())
+    if space.metric == NULL:
+        raise ValueError(f"the C core has no metric {source.metric!r}")
     space.n_rows = len(source)
-    space.parameter = EARTH_RADIUS if source.metric == "geographic" else source.p or 1
+    space.parameter = source.p or 1
     space.layout = <fc_layout><int>LAYOUTS[source.layout]
     space.n_lines = source.n_columns
     if source.values is not None:
@@ -66,6 +56,14 @@ cdef int view_space(object source, fc_space *space) except -1:
     if ids is not None:
         space.ids = &ids[0]
     return 0
+
+
+def metric_names():
+    """The names in the C core's table of metrics."""
+    names = []
+    while fc_metric_at(len(names)) != NULL:
+        names.append(fc_metric_at(len(names)).name.decode("ascii"))
+    return tuple(names)
 
 
 def row_lengths(Run run, values):
