@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.text import first_few
 
 
 def check_shape(n_rows: int, n_columns: int, name: str) -> None:
@@ -20,7 +21,7 @@ def check_2d(n_axes: int, name: str) -> None:
 
 
 def listed(values: Sequence[Any], limit: int = 12) -> str:
-    return ", ".join(map(repr, values[:limit])) + (", ..." if len(values) > limit else "")
+    return first_few(list(map(repr, values[: limit + 1])), limit)
 
 
 def one_or_many(value: Any) -> list[Any]:

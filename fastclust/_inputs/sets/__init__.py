@@ -10,10 +10,11 @@ import numpy as np
 
 from fastclust._base.record import record
 from fastclust._base.run import start_run
+from fastclust._base.text import plural
 from fastclust._inputs.libraries import is_array, is_frame, is_series, is_sparse
 from fastclust._inputs.sets.baskets import learn_baskets, list_rows, open_baskets, open_pairs
 from fastclust._inputs.sets.encoding import Encoded, Encoding, fold_in
-from fastclust._inputs.sets.items import Learned, counted
+from fastclust._inputs.sets.items import Learned
 from fastclust._inputs.sets.matrices import (
     is_binary,
     is_binary_matrix,
@@ -223,7 +224,7 @@ class Sets(Encoded):
         return tuple(map(self.encoding.item_name, self.rows.indices[start:end].tolist()))
 
     def __repr__(self) -> str:
-        return f"Sets: {counted(len(self), 'row')}, read as {self.encoding.reading}"
+        return f"Sets: {plural(len(self), 'row')}, read as {self.encoding.reading}"
 
     def take(self, rows: Any) -> Sets:
         """These rows, given by number, mask or slice. Items, bins and weights stay as they are."""

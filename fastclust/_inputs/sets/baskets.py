@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import record
+from fastclust._base.text import plural
 from fastclust._base.types import Counts, Indices
 from fastclust._inputs.libraries import (
     is_arrow_column,
@@ -21,7 +22,7 @@ from fastclust._inputs.libraries import (
     is_series,
     is_sparse,
 )
-from fastclust._inputs.sets.items import Coded, Items, Learned, counted
+from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.shapes import check_shape
 from fastclust._inputs.table.cells import flatten_lists, row_labels
 from fastclust._inputs.table.columns import Column, code_objects, make_column, read_column
@@ -79,7 +80,7 @@ class BasketItems(Items):
 
     @property
     def reading(self) -> str:
-        return f"baskets of {counted(self.count, 'different item')}"
+        return f"baskets of {plural(self.count, 'different item')}"
 
     def key(self, item: int) -> Any:
         return value_at(self.values, item)

@@ -112,7 +112,6 @@ class Encoding(Record):
             self.taxonomy._validate()
             expect(len({*self.items.all_keys(), *self._added}) == self.n_items, "taxonomy")
         if self.weighting is not None:
-            expect(isinstance(self.weighting, Weighting), "item weights")
             self.weighting._validate()
             expect(len(self.weighting.by_item) == self.n_items, "item weights")
 
@@ -134,7 +133,6 @@ class Encoded(Record):
         return Learned(self.encoding.items, Coded(own.indptr, own.indices), self.ids, self.measures)
 
     def _validate(self) -> None:
-        expect(isinstance(self.encoding, Encoding), "encoding")
         self.encoding._validate()
         counts = [(self.rows, self.encoding.n_items)]
         if self.encoding.taxonomy or self.rows_without_ancestors is not None:

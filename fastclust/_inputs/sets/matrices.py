@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import expect, expect_array, record
+from fastclust._base.text import plural
 from fastclust._base.types import Counts, Indices
 from fastclust._inputs.libraries import is_masked, is_sparse
 from fastclust._inputs.sets.baskets import Baskets, open_baskets
-from fastclust._inputs.sets.items import Coded, Items, Learned, counted
+from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.shapes import check_2d, check_shape
 from fastclust._inputs.table import roles
 from fastclust._inputs.table.columns import Column, rows_of
@@ -45,7 +46,7 @@ class MatrixItems(Items):
 
     @property
     def reading(self) -> str:
-        return f"the presence of {counted(self.count if self.layout else self.width, 'item')}"
+        return f"the presence of {plural(self.count if self.layout else self.width, 'item')}"
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:

@@ -11,9 +11,10 @@ import numpy as np
 
 from fastclust._base.parameters import check_real
 from fastclust._base.record import expect, record
+from fastclust._base.text import plural
 from fastclust._base.types import Indices
 from fastclust._inputs.libraries import is_a
-from fastclust._inputs.sets.items import Coded, Items, Learned, counted
+from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.table.columns import Column
 from fastclust._inputs.table.roles import has_id_name
 from fastclust._inputs.table.source import Layout, Table, open_table
@@ -46,7 +47,7 @@ class SeriesItems(Items):
 
     @property
     def reading(self) -> str:
-        return f"series of {counted(self.n_steps, 'step')}"
+        return f"series of {plural(self.n_steps, 'step')}"
 
     @property
     def columns(self) -> Indices:

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from fastclust._base.parameters import check_integer
 from fastclust._base.record import expect, record
+from fastclust._base.text import plural
 from fastclust._base.types import Indices
 from fastclust._inputs.sets.bins import bin_edges
-from fastclust._inputs.sets.items import Coded, Items, Learned, counted
+from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.table import roles
 from fastclust._inputs.table.cells import Cells, running_places
 from fastclust._inputs.table.columns import Column, rows_of
@@ -75,7 +76,7 @@ class TableItems(Items):
         n_binned, n_unused = sum(self.is_binned), len(self.layout.names) - len(self.values)
         counts = {"cut into bins": n_binned, "more left out": n_unused}
         remarks = [f"{count:,} {what}" for what, count in counts.items() if count]
-        table = f"a table of {counted(len(self.values), 'column')}"
+        table = f"a table of {plural(len(self.values), 'column')}"
         return f"{table} ({', '.join(remarks)})" if remarks else table
 
     @property

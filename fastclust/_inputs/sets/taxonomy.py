@@ -99,4 +99,3 @@ class Taxonomy(Record):
         for keys in (self.children, self.parents, self.added):
             expect_plain(keys, "taxonomy")
         expect(len(self.children) == len(self.parents), "taxonomy")
-        expect(all(isinstance(above, tuple) for above in self.parents), "taxonomy")

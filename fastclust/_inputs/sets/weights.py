@@ -78,7 +78,6 @@ class Weighting(Record):
 
     def _validate(self) -> None:
         expect_array(self.by_item, "item weights", np.float64, (None,), 0, _LARGEST_WEIGHT)
-        expect(isinstance(self.default, float), "item weights")
         expect(0 <= self.default <= _LARGEST_WEIGHT, "item weights")
         if self.keys is not None:
             expect_plain(self.keys, "item weights")

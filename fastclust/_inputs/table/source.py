@@ -140,7 +140,5 @@ class Layout(Record):
         )
 
     def _validate(self) -> None:
-        expect(isinstance(self.names, tuple) and isinstance(self.used, tuple), "columns")
-        expect(all(isinstance(name, str) for name in self.names), "column names")
         expect(all(type(at) is int and 0 <= at < len(self.names) for at in self.used), "columns")
         expect(self.used and len(set(self.used_names)) == len(self.used), "columns")
