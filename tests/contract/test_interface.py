@@ -127,7 +127,8 @@ def named(name):
 
 def test_every_public_function_has_a_call():
     names = [*fc.__all__, *(f"metrics.{name}" for name in fc.metrics.__all__)]
-    names += [f"{kind}.{name}" for kind in ("CFTree", "Sets") for name in dir(named(kind))]
+    names += [f"Sets.{name}" for name in vars(fc.Sets)]
+    names += [f"CFTree.{name}" for name in dir(fc.CFTree)]
     public = [name for name in names if "._" not in name and not name.endswith(".rows")]
     functions = {name for name in public if inspect.isfunction(named(name))}
     functions |= {name for name in public if inspect.ismethod(named(name))}
