@@ -14,6 +14,12 @@ class Graph(Record):
 
     Row ``i`` has the neighbours ``indices[indptr[i]:indptr[i + 1]]``, in rising order, and
     ``data`` holds the value of each edge.
+
+    Attributes
+    ----------
+    indptr : ndarray of int64
+    indices : ndarray of int32
+    data : ndarray
     """
 
     indptr: Counts

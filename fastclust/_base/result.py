@@ -27,6 +27,8 @@ class Clustering(Record, Saveable):
         The parameter values that were really used.
     notes : tuple of str
         What else a reader of the result should know, such as that it rests on a sample.
+    n_clusters : int
+        The number of clusters that were found, noise aside.
     """
 
     _title: ClassVar[str]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.parameters import check_choice
-from fastclust._base.record import Record, record
+from fastclust._base.record import Record, Saveable, record
 
 _ROWS_SHOWN = 60
 _NO_MATHS = 'class="tex2jax_ignore mathjax_ignore"'  # or Jupyter reads "$5 to $9" as a formula
@@ -110,17 +109,11 @@ class Table:
 
 
 @record
-class Report(Record):
+class Report(Record, Saveable):
     """Prints as its tables, followed by its notes if it has any."""
 
     def _tables(self) -> list[Table]:
         raise NotImplementedError
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write this to one file, which `fastclust.load` reads back."""
-        from fastclust._saving import save
-
-        save(self, path)
 
     def __repr__(self) -> str:
         notes = map(format_cell, getattr(self, "notes", ()))

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from fastclust._base.parameters import check_integer, check_n_clusters, check_real
 from fastclust._base.run import start_run
+from fastclust._base.scanning import Scan
 from fastclust._base.types import Progress
 from fastclust._base.warnings import warn
 from fastclust._birch.entries import ENTRIES_PER_CLUSTER, Method, Plan, cluster_entries, condense
@@ -21,6 +22,7 @@ _ONE_PASS = (
 )
 
 
+@Scan(fits=lambda X, counts, **options: birch_scan(X, counts, **options))
 def birch(
     X: Any,
     n_clusters: int,

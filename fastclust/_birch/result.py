@@ -100,6 +100,12 @@ class BirchResult(Clustering):
         The summary of the rows. Adding to it doesn't change the clusters or `predict`.
     dropped_weight : float
         The weight of the entries that were left out of phase 3 as outliers.
+    columns : tuple of str or None
+        The names of the fitted columns, by which `predict` matches those of a frame.
+
+    Internal
+    --------
+    means, reach, numbers
     """
 
     _title = "BIRCH"

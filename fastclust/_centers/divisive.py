@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ from fastclust._base.parameters import (
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
+from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats, Indices, Progress, RandomState
 from fastclust._centers.kmeans import check_model, warn_if_fewer
 from fastclust._centers.lloyd import best_of_starts, count_starts
@@ -41,6 +43,12 @@ class DivisiveResult(Clustering):
     splits : ndarray of float64, shape (n_clusters - 1, 4)
         The tree in SciPy's linkage layout, with the clusters as its leaves and the first split
         last: the two parts, the squared error of the cluster that was split, and its leaf count.
+    columns : tuple of str or None
+        The names of the fitted columns, by which `predict` matches those of a frame.
+
+    Internal
+    --------
+    model
     """
 
     _title = "Divisive"
@@ -104,6 +112,12 @@ class DivisiveResult(Clustering):
             expect(self.model and self.model.anchors.shape[1] == self.centers.shape[1], "model")
 
 
+def _cuts(X: Any, counts: list[int], **options: Any) -> Iterator[Indices]:
+    tree = divisive(X, counts[-1], **options)
+    return (tree.cut(min(k, tree.n_clusters)) for k in counts)
+
+
+@Scan(fits=_cuts)
 def divisive(
     X: Any,
     n_clusters: int,

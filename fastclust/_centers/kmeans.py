@@ -35,7 +35,17 @@ from fastclust._native.run import number_by_size
 
 @record
 class LloydResult(Clustering):
-    """A clustering in which each row belongs to its nearest centre."""
+    """A clustering in which each row belongs to its nearest centre.
+
+    Attributes
+    ----------
+    columns : tuple of str or None
+        The names of the fitted columns, by which `predict` matches those of a frame.
+
+    Internal
+    --------
+    model, model_labels
+    """
 
     _manhattan: ClassVar[bool]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from fastclust._base.record import record
+from fastclust._base.scanning import Scan
 from fastclust._base.types import Progress, RandomState
 from fastclust._centers.kmeans import LloydResult, fit_centers
 
@@ -26,6 +27,7 @@ class KMediansResult(LloydResult):
     _manhattan = True
 
 
+@Scan(has_own_cost=True)
 def kmedians(
     X: Any,
     n_clusters: int,

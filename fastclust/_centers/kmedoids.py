@@ -20,6 +20,7 @@ from fastclust._base.parameters import (
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
+from fastclust._base.scanning import Scan
 from fastclust._base.text import plural
 from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState, SampleSize
 from fastclust._centers.kmeans import check_numbering, warn_if_fewer
@@ -50,6 +51,10 @@ class KMedoidsResult(Clustering):
         The row of X at the centre of each cluster.
     cost : float
         The weighted sum of distances from all rows to their medoids.
+
+    Internal
+    --------
+    model, model_labels
     """
 
     _title = "k-medoids"
@@ -86,6 +91,7 @@ class KMedoidsResult(Clustering):
         expect(isinstance(self.cost, float), "cost")
 
 
+@Scan(has_own_cost=True)
 @lists_metrics()
 def kmedoids(
     X: Any,

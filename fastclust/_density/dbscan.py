@@ -10,6 +10,7 @@ from fastclust._base.parameters import check_integer, check_real
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
+from fastclust._base.scanning import Scan
 from fastclust._base.types import Flags, Indices, Progress
 from fastclust._inputs.points import read_weights
 from fastclust._native import neighbors as native
@@ -31,6 +32,10 @@ class DBSCANResult(Clustering):
         Whether each row has at least `min_samples` rows, or that much weight, within `eps`.
     is_border : ndarray of bool
         Whether each row is in a cluster without being core.
+
+    Internal
+    --------
+    core_rows
     """
 
     _title: ClassVar[str] = "DBSCAN"
@@ -75,6 +80,7 @@ class DBSCANResult(Clustering):
         expect(isinstance(eps, float) and 0 <= eps < np.inf, "eps")
 
 
+@Scan(refusal="dbscan takes no number of clusters: see fc.suggest_eps")
 @lists_metrics()
 def dbscan(
     X: Any,

@@ -12,9 +12,7 @@ from fastclust._base.types import Floats, Progress, RandomState
 from fastclust._native import neighbors as native
 from fastclust._native.run import Run
 from fastclust._neighbors.graph import check_rank
-from fastclust._spaces.metrics import (
-    Metric,
-)
+from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space, read_space
 
 _CURVE_ROWS = 10_000
@@ -69,7 +67,7 @@ def k_distance_curve(
     X: Any,
     min_samples: int,
     *,
-    metric: Metric | str,
+    metric: Metric,
     p: float | None,
     random_state: RandomState,
     n_threads: int | None,

@@ -19,10 +19,10 @@ from fastclust._base.tables import (
     shorten,
     text_lines,
 )
+from fastclust._base.text import plural
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Encoding, Sets
-from fastclust._inputs.sets.items import counted
 from fastclust._inputs.table.values import expect_plain, plain
 from fastclust._native.encode import profile
 from fastclust._native.run import Run
@@ -154,7 +154,7 @@ class Description(Record):
             if n_noise
             else ""
         )
-        return f"{counted(len(self), 'cluster')} in {counted(self.n_rows, 'row')}{noise}"
+        return f"{plural(len(self), 'cluster')} in {plural(self.n_rows, 'row')}{noise}"
 
     def _shown(self, limit: int | None) -> tuple[list[ClusterProfile], list[str]]:
         """The first clusters, and a line on any others."""
@@ -167,7 +167,7 @@ class Description(Record):
         clusters, rest = self._shown(n_clusters)
         rows = []
         for cluster in clusters:
-            size = f"{counted(cluster.size, 'row')} ({format_share(cluster.share)})"
+            size = f"{plural(cluster.size, 'row')} ({format_share(cluster.share)})"
             rows.append([f"cluster {cluster.cluster}: {size}", "support", "  lift"])
             rows += [[f"  {name}", *rates] for name, *rates in _item_cells(cluster, n_items)]
         aligned = iter(text_lines(rows, [True, False, False]))

@@ -49,6 +49,12 @@ class CureResult(Clustering):
     merges : ndarray of shape (n_merges, 4)
         SciPy's linkage layout over the sample, until one cluster is left. Outliers never join it,
         so `cut` and SciPy need `to_linkage`.
+    columns : tuple of str or None
+        The names of the fitted columns, by which `predict` matches those of a frame.
+
+    Internal
+    --------
+    sites
     """
 
     _title: ClassVar[str] = "CURE"

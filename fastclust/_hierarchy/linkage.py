@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from fastclust._base.parameters import check_choice, check_memory
 from fastclust._base.run import UNLIMITED, start_run
-from fastclust._base.types import Floats, Memory, Progress
+from fastclust._base.scanning import Scan
+from fastclust._base.types import Floats, Indices, Memory, Progress
 from fastclust._base.warnings import warn
+from fastclust._hierarchy.cut import cut
 from fastclust._inputs.points import read_weights
 from fastclust._native.linkage import METHODS, link
 from fastclust._spaces.metrics import (
@@ -24,6 +27,12 @@ _ON_CENTROIDS = ("centroid", "ward")
 _ON_A_MATRIX = ("complete", "average")
 
 
+def _cuts(X: Any, counts: list[int], **options: Any) -> Iterator[Indices]:
+    merges = linkage(X, **options)
+    return (cut(merges, k) for k in counts)
+
+
+@Scan(fits=_cuts, title=lambda options: f"{options.get('method', 'ward')} linkage")
 @lists_metrics()
 def linkage(
     X: Any,

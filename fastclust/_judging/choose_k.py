@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.parameters import check_integer, check_random_state
+from fastclust._base.parameters import check_integer, check_random_state, seed_of
 from fastclust._base.run import start_run
-from fastclust._base.types import Progress, RandomState
+from fastclust._base.types import Progress, RandomState, SampleSize
 from fastclust._centers.kmeans import kmeans
 from fastclust._centers.steps import Rows
 from fastclust._inputs.labels import Groups, read_labels
 from fastclust._judging.fitting import Fitter
 from fastclust._judging.k_scan import KScan, rank_candidates
 from fastclust._native.run import Run
+from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 from fastclust.metrics._centroids import measure_scatter
-from fastclust.metrics._pairs import check_sample_size, measure_pairs, sample_groups
+from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_groups
 
 __all__ = ["KScan", "choose_k"]
 
@@ -28,9 +29,9 @@ def choose_k(
     candidates: Iterable[int],
     *,
     method: Callable[..., Any] | str = kmeans,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
-    sample_size: int | str | None = "auto",
+    sample_size: SampleSize = "auto",
     random_state: RandomState = 0,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -69,9 +70,10 @@ def choose_k(
     fitter = Fitter.read(X, method, metric, p, n_threads, options)
     space = fitter.space
     counts = _check_candidates(candidates, len(space))
-    size, rng = check_sample_size(sample_size, space), check_random_state(random_state)
+    size, rng = choose_sample_size(sample_size, space), check_random_state(random_state)
     sample_seed = int(rng.integers(2**63))
-    seed = int(random_state) if isinstance(random_state, int | np.integer) else sample_seed
+    given_seed = seed_of(random_state)
+    seed = sample_seed if given_seed is None else given_seed
 
     found = np.zeros(len(counts), np.int64)
     coverage, errors, silhouettes = np.full((3, len(counts)), np.nan)
@@ -100,6 +102,7 @@ def choose_k(
         silhouettes=silhouettes,
         sample_size=n_sampled or None,
         labels=best_labels,
+        random_state=given_seed,
     )
 
 

@@ -4,39 +4,47 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any, overload
+from dataclasses import replace
+from typing import Any, Unpack, overload
 
 import numpy as np
 
-from fastclust._base.parameters import check_random_state
+from fastclust._base.parameters import check_random_state, seed_of
 from fastclust._base.run import start_run
-from fastclust._base.types import Progress, RandomState
+from fastclust._base.types import Progress, RandomState, SampleSize
 from fastclust._centers.steps import Rows
 from fastclust._inputs.labels import Groups, read_classes, read_labels
 from fastclust._judging.report import Comparison, Evaluation
 from fastclust._judging.traits import describe_clusters
 from fastclust._native.run import Run
+from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 from fastclust.metrics._centroids import measure_scatter
 from fastclust.metrics._external import count_agreement
-from fastclust.metrics._pairs import check_sample_size, measure_pairs, sample_groups
-from fastclust.metrics._reading import read_judged_space
+from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_groups
+from fastclust.metrics._reading import MeasureOptions, read_judged_space
 
 __all__ = ["Comparison", "Evaluation", "evaluate"]
 
 
+class _Options(MeasureOptions, total=False):
+    truth: Any
+    sample_size: SampleSize
+    random_state: RandomState
+
+
 @overload
-def evaluate(X: Any, labels: Mapping[Any, Any], **options: Any) -> Comparison: ...
+def evaluate(X: Any, labels: Mapping[Any, Any], **options: Unpack[_Options]) -> Comparison: ...
 @overload
-def evaluate(X: Any, labels: object, **options: Any) -> Evaluation: ...
-def evaluate(  # type: ignore[misc]
+def evaluate(X: Any, labels: object, **options: Unpack[_Options]) -> Evaluation: ...
+def evaluate(
     X: Any,
     labels: Any,
     *,
     truth: Any = None,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
-    sample_size: int | str | None = "auto",
+    sample_size: SampleSize = "auto",
     random_state: RandomState = 0,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -76,10 +84,11 @@ def evaluate(  # type: ignore[misc]
     space = read_judged_space(X, given.values(), metric, p, n_threads)
     classes = None if truth is None else read_classes(truth, len(space))
     clusterings = [read_labels(each, len(space), name) for name, each in given.items()]
-    size = check_sample_size(sample_size, space)
+    size = choose_sample_size(sample_size, space)
     seed = int(check_random_state(random_state).integers(2**63))
     with start_run(n_threads, progress) as run:
         reports = [_evaluate(run, space, groups, classes, size, seed) for groups in clusterings]
+    reports = [replace(report, random_state=seed_of(random_state)) for report in reports]
     return Comparison(reports=dict(zip(labels, reports, strict=True))) if several else reports[0]
 
 
@@ -103,7 +112,7 @@ def _evaluate(
                 f"Silhouettes and spreads are estimated from a sample of {sample.n_covered:,} "
                 "rows. sample_size=None takes them all."
             )
-        if space.metric == "euclidean" and space.values is not None:
+        if space.facts.has_means and space.values is not None:
             scatter = measure_scatter(run, Rows(space.values), groups)
             if 1 < len(groups) < groups.n_covered:
                 scores["calinski_harabasz"] = scatter.calinski_harabasz()

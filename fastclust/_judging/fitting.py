@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import fastclust as fc
-from fastclust._birch.api import birch_scan
-from fastclust._inputs.sets import Sets, read_sets
+from fastclust._base.scanning import Scan
+from fastclust._hierarchy.linkage import linkage
+from fastclust._inputs.sets import Sets
+from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 from fastclust.metrics._reading import read_judged_space
 
@@ -20,6 +21,7 @@ _FEW_ROWS = 50_000
 @dataclass(frozen=True, eq=False)
 class Fitter:
     function: Callable[..., Any]
+    scan: Scan
     data: Any  # what the function is given
     space: Space  # what its clusters are scored in
     options: dict[str, Any]
@@ -29,13 +31,13 @@ class Fitter:
         cls,
         X: Any,
         method: Any,
-        metric: str | None,
+        metric: Metric | None,
         p: float | None,
         n_threads: int | None,
         options: dict[str, Any],
     ) -> Fitter:
         if isinstance(method, str):
-            method = partial(fc.linkage, method=method)
+            method = partial(linkage, method=method)
         if not callable(method) or isinstance(method, type):
             raise TypeError(
                 f"method must be a function, such as fc.kmeans, not {method!r}. For an estimator, "
@@ -43,8 +45,9 @@ class Fitter:
             )
         if isinstance(method, partial) and not method.args:
             method, options = method.func, method.keywords | options
-        if method is fc.dbscan:
-            raise ValueError("dbscan takes no number of clusters: see fc.suggest_eps")
+        scan = Scan.of(method)
+        if scan.refusal:
+            raise ValueError(scan.refusal)
         if options.get("sample_weight") is not None:
             raise ValueError(
                 "choose_k can't take sample_weight, since the silhouette has no weights: "
@@ -53,54 +56,42 @@ class Fitter:
         takes = _parameters_of(method)
         metric = options.get("metric") if metric is None else metric
         p = options.get("p") if p is None else p
-        if method is fc.rock and metric in (None, "jaccard"):
-            reading = {name: options.get(name) for name in ("item_weights", "taxonomy")}
-            X = read_sets(X, "X", n_threads=n_threads, **reading)
-            options = options | dict.fromkeys(reading)
+        if scan.read:
+            X, options = scan.read(X, metric, options, n_threads)
         space = read_judged_space(X, (), metric, p, n_threads)
         if "metric" in takes:
             options = {"metric": space.metric} | ({"p": space.p} if space.p else {}) | options
             if space.sets and space.encoding and _is_ours(method) and not isinstance(X, Sets):
                 X = Sets(rows=space.sets, encoding=space.encoding)
-        elif _is_ours(method) and space.metric in ("jaccard", "precomputed"):
+        elif _is_ours(method) and space.facts.reads in ("sets", "distances"):
             raise ValueError(
                 f"{method.__name__} needs points: for metric={space.metric!r}, use method=fc.rock, "
                 "fc.kmedoids or 'average'"
             )
         if "n_init" in takes and _is_ours(method):
             options = {"n_init": 10 if len(space) <= _FEW_ROWS else 3} | options
-        return cls(method, X, space, options)
+        return cls(method, scan, X, space, options)
 
     @property
     def name(self) -> str:
-        if self.function is fc.linkage:
-            return f"{self.options.get('method', 'ward')} linkage"
+        if self.scan.title:
+            return self.scan.title(self.options)
         return getattr(self.function, "__name__", type(self.function).__name__)
 
     @property
     def error(self) -> str:
         """What the error curve shows: see `KScan`."""
-        if self.function in (fc.kmedians, fc.kmedoids):
+        if self.scan.has_own_cost:
             return "cost"
-        return "sse" if self.space.metric == "euclidean" else "dispersion"
+        return "sse" if self.space.facts.has_means else "dispersion"
 
-    def fit_each(self, counts: list[int], seed: int, n_threads: int | None) -> Iterator[Any]:
+    def fit_each(self, counts: list[int], seed: int, n_threads: int | None) -> Iterable[Any]:
         """A result or labels for each of the rising counts."""
         shared: dict[str, Any] = {"random_state": seed, "n_threads": n_threads}
         takes = _parameters_of(self.function)
         options = {name: value for name, value in shared.items() if name in takes} | self.options
-        if self.function is fc.linkage:
-            merges = fc.linkage(self.data, **options)
-            return (fc.cut(merges, k) for k in counts)
-        if self.function is fc.divisive:
-            tree = fc.divisive(self.data, counts[-1], **options)
-            return (tree.cut(min(k, tree.n_clusters)) for k in counts)
-        if self.function is fc.birch:
-            return birch_scan(self.data, counts, **options)
-        is_given = options.get("theta") is not None or options.get("radius") is not None
-        if self.function is fc.rock and is_given and not options.get("refine"):
-            merged = fc.rock(self.data, counts[-1], **options)
-            return (merged.cut(self.data, k, n_threads=n_threads) for k in counts)
+        if self.scan.fits:
+            return self.scan.fits(self.data, counts, **options)
         return (self.function(self.data, k, **options) for k in counts)
 
 

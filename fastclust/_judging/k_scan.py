@@ -8,8 +8,8 @@ import numpy as np
 
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.tables import Report, Table, format_share, make_frame
+from fastclust._base.text import plural
 from fastclust._base.types import Counts, Floats, Indices
-from fastclust._inputs.sets.items import counted
 
 _WEAK_SILHOUETTE = 0.25
 _LEAST_BEND = 1e-9
@@ -46,6 +46,8 @@ class KScan(Report):
     n_rows : int
     notes : tuple of str
         Reasons to doubt `best`.
+    random_state : int or None
+        The seed, if it was given as a number.
     """
 
     method: str
@@ -59,6 +61,7 @@ class KScan(Report):
     silhouettes: Floats
     sample_size: int | None
     labels: Indices | None
+    random_state: int | None = None
 
     @property
     def best(self) -> int | None:
@@ -130,6 +133,6 @@ class KScan(Report):
         picks = {"best": self.best, "elbow": self.elbow}
         marks = [", ".join(name for name in picks if picks[name] == k) for k in self.candidates]
         columns = self._columns() | {"coverage": list(map(format_share, self.coverage)), "": marks}
-        title = f"{self.method} on {counted(self.n_rows, 'row')}, by {self.metric} distance: "
+        title = f"{self.method} on {plural(self.n_rows, 'row')}, by {self.metric} distance: "
         title += f"best k = {self.best}, elbow at {self.elbow}"
         return [Table(title, list(columns.items()), ("",))]

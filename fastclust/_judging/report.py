@@ -10,7 +10,7 @@ import numpy as np
 
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.tables import Report, Table, format_share, make_frame
-from fastclust._inputs.sets.items import counted
+from fastclust._base.text import plural
 
 _HIGHER, _LOWER = "higher is better", "lower is better"
 _GUIDES = {
@@ -47,6 +47,8 @@ class Evaluation(Report):
         The rows include noise.
     notes : tuple of str
         Whether a sample was used, or noise left out.
+    random_state : int or None
+        The seed, if it was given as a number.
     """
 
     metric: str
@@ -54,6 +56,7 @@ class Evaluation(Report):
     scores: dict[str, float]
     clusters: dict[str, Any]
     notes: tuple[str, ...]
+    random_state: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,9 +95,7 @@ class Evaluation(Report):
             expect(is_column and len(values) == self.n_clusters, f"column {name!r:.40}")
 
     def _tables(self) -> list[Table]:
-        title = (
-            f"Evaluation: {counted(self.n_clusters, 'cluster')} in {counted(self.n_rows, 'row')}"
-        )
+        title = f"Evaluation: {plural(self.n_clusters, 'cluster')} in {plural(self.n_rows, 'row')}"
         overall = _score_table(f"{title}, by {self.metric} distance", {"score": self})
         columns = self.clusters | {"share": list(map(format_share, self.clusters["share"]))}
         shown = [column for column in columns.items() if column[0] not in ("sse", "entropy")]
@@ -144,7 +145,7 @@ class Comparison(Report, Mapping[Any, Evaluation]):
 
     def _tables(self) -> list[Table]:
         first = next(iter(self.values()))
-        title = f"Comparison on {counted(first.n_rows, 'row')}, by {first.metric} distance"
+        title = f"Comparison on {plural(first.n_rows, 'row')}, by {first.metric} distance"
         return [_score_table(title, self)]
 
 

@@ -21,18 +21,18 @@ _CELLS_PER_CHUNK = 1 << 16
 
 def describe_clusters(run: Run, space: Space, groups: Groups) -> tuple[str, ...]:
     """Empty where the rows have no columns or items to speak of."""
-    if space.metric == "precomputed" or len(groups) == 0:
+    if space.facts.reads == "distances" or len(groups) == 0:
         return ()
     if space.sets is not None and space.encoding is not None:
         return _item_traits(run, Sets(rows=space.sets, encoding=space.encoding), groups)
     assert space.values is not None
     names = space.columns or tuple(f"x{column}" for column in range(space.n_columns))
-    if space.metric == "hamming":
+    if space.facts.of_categories:
         table = dict(zip(names, space.values.T, strict=True))
         sets = Sets.from_table(table, columns=list(names), bins=None, n_threads=run.n_threads)
         return _item_traits(run, sets, groups)
-    if space.metric in ("haversine", "geographic"):
-        return _places(run, space.values, groups, in_degrees=space.metric == "geographic")
+    if space.facts.reads == "angles":
+        return _places(run, space.values, groups, in_degrees=space.facts.in_degrees)
     return _column_traits(run, space.values, names, groups)
 
 

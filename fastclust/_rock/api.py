@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from fastclust._base.parameters import (
@@ -13,7 +14,9 @@ from fastclust._base.parameters import (
     seed_of,
 )
 from fastclust._base.run import start_run
+from fastclust._base.scanning import Options, Scan
 from fastclust._base.types import Memory, Progress, RandomState, SampleSize
+from fastclust._inputs.sets import read_sets
 from fastclust._rock.fit import Request, fit
 from fastclust._rock.hierarchy import Merging
 from fastclust._rock.nearness import Nearness, RockMetric, check_nearness
@@ -22,6 +25,25 @@ from fastclust._rock.result import RockResult
 ADVICE = "Set a smaller `sample_size`, raise theta or lower radius, or raise `memory`."
 
 
+def _read_once(
+    data: Any, metric: str | None, options: Options, n_threads: int | None
+) -> tuple[Any, Options]:
+    """So that a scan scores the sets that are clustered, with their weights and taxonomy."""
+    if metric not in (None, "jaccard"):
+        return data, options
+    reading = {name: options.get(name) for name in ("item_weights", "taxonomy")}
+    return read_sets(data, "X", n_threads=n_threads, **reading), options | dict.fromkeys(reading)
+
+
+def _fits(data: Any, counts: list[int], **options: Any) -> Iterator[Any]:
+    """One list of merges serves every count, unless theta is chosen or the labels are refined."""
+    if options.get("refine") or (options.get("theta") is None and options.get("radius") is None):
+        return (rock(data, k, **options) for k in counts)
+    merged = rock(data, counts[-1], **options)
+    return (merged.cut(data, k, n_threads=options["n_threads"]) for k in counts)
+
+
+@Scan(fits=_fits, read=_read_once)
 def rock(
     data: Any,
     n_clusters: int,

@@ -37,6 +37,10 @@ class RockResult(Clustering):
         The paper's criterion function for the labels of those rows.
     scan : ThetaScan or None
         The thetas that were tried, if theta was chosen.
+
+    Internal
+    --------
+    description, forest, labeller, label_of
     """
 
     _title = "ROCK"

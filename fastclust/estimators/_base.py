@@ -35,7 +35,14 @@ def warn_of_too_few(message: str, stacklevel: int) -> None:
 
 
 class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """The base of all eight."""
+    """The base of all eight.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+    feature_names_in_ : ndarray
+        Only after a fit on a frame whose column names are text.
+    """
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

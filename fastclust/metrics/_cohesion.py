@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, Unpack, overload
 
 import numpy as np
 
@@ -13,14 +13,20 @@ from fastclust._base.types import Counts, Floats, Indices, Progress
 from fastclust._centers.steps import Rows
 from fastclust._native.run import Run
 from fastclust._native.space import distances
+from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 from fastclust.metrics._centroids import measure_scatter
 from fastclust.metrics._pairs import PairSums, measure_pairs
-from fastclust.metrics._reading import Noise, read_clusters, read_judged_space
+from fastclust.metrics._reading import MeasureOptions, Noise, read_clusters, read_judged_space
 
 View: TypeAlias = Literal["prototype", "graph"]
 
 _TIE = 1 + 1e-12  # equal sums may differ by this much from the order of addition
+
+
+class _Options(MeasureOptions, total=False):
+    by: View
+    noise: Noise
 
 
 def _medoid_places(sums: Floats, rows: Indices, starts: Counts) -> Counts:
@@ -42,7 +48,7 @@ def _measure(
     X: Any,
     labels: Any,
     by: View,
-    metric: str | None,
+    metric: Metric | None,
     p: float | None,
     noise: Noise,
     n_threads: int | None,
@@ -53,7 +59,7 @@ def _measure(
     space = read_judged_space(X, [labels], metric, p, n_threads)
     groups = read_clusters(labels, len(space), noise)
     with start_run(n_threads, progress) as run:
-        if by == "prototype" and space.metric == "euclidean" and space.values is not None:
+        if by == "prototype" and space.facts.has_means and space.values is not None:
             scatter = measure_scatter(run, Rows(space.values), groups)
             return scatter.distances, scatter.weights * np.linalg.norm(scatter.shifts, axis=1)
         sums = measure_pairs(run, space, groups)
@@ -63,18 +69,20 @@ def _measure(
 
 
 @overload
-def cohesion(X: Any, labels: Any, *, per_cluster: Literal[True], **options: Any) -> Floats: ...
+def cohesion(
+    X: Any, labels: Any, *, per_cluster: Literal[True], **options: Unpack[_Options]
+) -> Floats: ...
 @overload
 def cohesion(
-    X: Any, labels: Any, *, per_cluster: Literal[False] = ..., **options: Any
+    X: Any, labels: Any, *, per_cluster: Literal[False] = ..., **options: Unpack[_Options]
 ) -> float: ...
-def cohesion(  # type: ignore[misc]
+def cohesion(
     X: Any,
     labels: Any,
     *,
     by: View = "prototype",
     per_cluster: bool = False,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     noise: Noise = "omit",
     n_threads: int | None = None,
@@ -104,18 +112,20 @@ def cohesion(  # type: ignore[misc]
 
 
 @overload
-def separation(X: Any, labels: Any, *, per_cluster: Literal[True], **options: Any) -> Floats: ...
+def separation(
+    X: Any, labels: Any, *, per_cluster: Literal[True], **options: Unpack[_Options]
+) -> Floats: ...
 @overload
 def separation(
-    X: Any, labels: Any, *, per_cluster: Literal[False] = ..., **options: Any
+    X: Any, labels: Any, *, per_cluster: Literal[False] = ..., **options: Unpack[_Options]
 ) -> float: ...
-def separation(  # type: ignore[misc]
+def separation(
     X: Any,
     labels: Any,
     *,
     by: View = "prototype",
     per_cluster: bool = False,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     noise: Noise = "omit",
     n_threads: int | None = None,
@@ -143,7 +153,7 @@ def validity(
     labels: Any,
     *,
     by: View = "prototype",
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     noise: Noise = "omit",
     n_threads: int | None = None,

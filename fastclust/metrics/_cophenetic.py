@@ -11,6 +11,7 @@ from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Memory, Progress
 from fastclust._inputs.merges import read_linkage
 from fastclust._native import validity as native
+from fastclust._spaces.metrics import Metric
 from fastclust.metrics._reading import read_judged_space
 
 
@@ -45,7 +46,7 @@ def cophenetic_correlation(
     X: Any,
     Z: Any,
     *,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     n_threads: int | None = None,
     progress: Progress = False,

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.blocks import row_blocks
-from fastclust._base.parameters import check_integer, check_random_state
+from fastclust._base.parameters import check_random_state, check_sample_size
 from fastclust._base.run import start_run
-from fastclust._base.types import Floats, Progress, RandomState
+from fastclust._base.types import Floats, Progress, RandomState, SampleSize
 from fastclust._inputs.labels import Groups
 from fastclust._native.run import Run
 from fastclust._native.validity import sum_pairs
+from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 from fastclust.metrics._reading import Noise, read_clusters, read_judged_space
 
@@ -100,23 +101,22 @@ def sample_groups(
     return Groups(codes, groups.names)
 
 
-def check_sample_size(sample_size: Any, space: Space) -> int | None:
-    """ "auto" is as many rows as take a fraction of a second."""
-    if isinstance(sample_size, str) and sample_size == "auto":
-        return 20_000 if space.metric != "jaccard" and space.n_columns <= 64 else 10_000
-    if isinstance(sample_size, str):
-        raise ValueError(f"sample_size must be 'auto', None or an integer, not {sample_size!r}")
-    return None if sample_size is None else check_integer(sample_size, "sample_size", 2)
+def choose_sample_size(sample_size: Any, space: Space) -> int | None:
+    """By "auto", as many rows as take a fraction of a second."""
+    size = check_sample_size(sample_size, 2)
+    if size == "auto":
+        return 20_000 if space.sets is None and space.n_columns <= 64 else 10_000
+    return size
 
 
 def silhouette(
     X: Any,
     labels: Any,
     *,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     noise: Noise = "omit",
-    sample_size: int | str | None = None,
+    sample_size: SampleSize = None,
     random_state: RandomState = 0,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -149,7 +149,7 @@ def silhouette(
     """
     space = read_judged_space(X, [labels], metric, p, n_threads)
     groups = read_clusters(labels, len(space), noise, 2)
-    size, rng = check_sample_size(sample_size, space), check_random_state(random_state)
+    size, rng = choose_sample_size(sample_size, space), check_random_state(random_state)
     with start_run(n_threads, progress) as run:
         sums = measure_pairs(run, space, sample_groups(groups, size, rng))
     return float(np.average(sums.cluster_silhouettes(), weights=groups.sizes))
@@ -159,7 +159,7 @@ def silhouette_samples(
     X: Any,
     labels: Any,
     *,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     noise: Noise = "omit",
     n_threads: int | None = None,
@@ -185,7 +185,7 @@ def incidence_correlation(
     X: Any,
     labels: Any,
     *,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     noise: Noise = "omit",
     n_threads: int | None = None,

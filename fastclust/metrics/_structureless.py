@@ -16,17 +16,20 @@ from fastclust._inputs.sets import Sets, read_sets
 from fastclust._inputs.sets.items import Coded
 from fastclust._native.encode import group_by_row, rows_of_baskets
 from fastclust._native.run import Run
+from fastclust._spaces.metrics import Metric, facts_of
+from fastclust.metrics._reading import default_metric
 
 _DENSE_SHARE = 1 / 16
 
 
-def read_with_reference(X: Any, metric: str | None, reference: Any) -> tuple[Points | Sets, str]:
+def read_with_reference(X: Any, metric: Metric | None, reference: Any) -> tuple[Points | Sets, str]:
     """The data, and which kind of structureless data it is compared with."""
-    if metric == "precomputed":
+    facts = facts_of(metric or default_metric(X))
+    if facts.reads == "distances":
         raise ValueError("structureless data can't be made from distances: pass the rows instead")
-    as_sets = metric == "jaccard" or isinstance(X, Sets)
+    as_sets = facts.reads == "sets" or isinstance(X, Sets)
     if reference is None:
-        reference = "shuffled" if as_sets or metric == "hamming" else "uniform"
+        reference = "shuffled" if as_sets or facts.of_categories else "uniform"
     if check_choice(reference, "reference", ("uniform", "shuffled")) == "uniform" and as_sets:
         raise ValueError("sets have no uniform reference: use reference='shuffled'")
     return read_sets(X, "X") if as_sets else read_points(X), reference

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from fastclust._base.parameters import check_flag, check_integer, check_real
+from fastclust._base.parameters import check_flag, check_integer, check_real, seed_of
 from fastclust._base.record import Record, record
 from fastclust._base.run import start_run
 from fastclust._base.tables import format_cell
@@ -19,6 +19,7 @@ from fastclust._base.warnings import ClusteringWarning
 from fastclust._inputs.labels import read_labels
 from fastclust._inputs.sets import Sets
 from fastclust._native.validity import probe_distances
+from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import read_space
 from fastclust.metrics._centroids import calinski_harabasz, davies_bouldin, sae, ssb, sse
 from fastclust.metrics._cohesion import cohesion, separation, validity
@@ -49,7 +50,7 @@ _NEED_TWO_CLUSTERS = (silhouette, calinski_harabasz, davies_bouldin, incidence_c
 def hopkins(
     X: Any,
     *,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     reference: Reference | None = None,
     n_probes: int | None = None,
@@ -125,12 +126,15 @@ class RandomComparison(Record):
     higher_is_better : bool
     reference : str
         The kind of structureless data: "uniform" or "shuffled".
+    random_state : int or None
+        The seed, if it was given as a number.
     """
 
     score: float
     random_scores: Floats
     higher_is_better: bool
     reference: str
+    random_state: int | None = None
 
     @property
     def _scored(self) -> Floats:
@@ -171,7 +175,7 @@ def compare_with_random(
     score: Callable[[Any, Any], float] = silhouette,
     *,
     higher_is_better: bool | None = None,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     reference: Reference | None = None,
     n_trials: int = 19,
@@ -243,5 +247,9 @@ def compare_with_random(
             else:
                 trials[trial] = judge(draw_points(data, len(data), kind, rng), True)
     return RandomComparison(
-        score=real, random_scores=trials, higher_is_better=higher, reference=kind
+        score=real,
+        random_scores=trials,
+        higher_is_better=higher,
+        reference=kind,
+        random_state=seed_of(random_state),
     )

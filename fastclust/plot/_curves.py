@@ -8,9 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-import fastclust as fc
 from fastclust._base.types import Progress, RandomState
 from fastclust._density.eps import k_distance_curve
+from fastclust._judging.choose_k import KScan
+from fastclust._rock import RockResult
+from fastclust._spaces.metrics import Metric
 from fastclust.plot._style import (
     BLUE,
     INK,
@@ -27,7 +29,7 @@ def k_distances(
     X: Any,
     min_samples: int = 5,
     *,
-    metric: str = "euclidean",
+    metric: Metric = "euclidean",
     p: float | None = None,
     random_state: RandomState = 0,
     n_threads: int | None = None,
@@ -66,7 +68,7 @@ def k_distances(
     return ax
 
 
-def elbow(scan: fc.KScan, *, ax: Axes | None = None) -> Axes:
+def elbow(scan: KScan, *, ax: Axes | None = None) -> Axes:
     """Draw the errors of `choose_k` with their elbow, and its silhouettes on a second axis.
 
     Examples
@@ -74,7 +76,7 @@ def elbow(scan: fc.KScan, *, ax: Axes | None = None) -> Axes:
     >>> import fastclust as fc
     >>> ax = fc.plot.elbow(fc.choose_k(fc.datasets.make_blobs(500, 3)[0], range(1, 8)))
     """
-    if not isinstance(scan, fc.KScan):
+    if not isinstance(scan, KScan):
         raise TypeError(f"scan must be the result of choose_k, not {type(scan).__name__}")
     ax = open_axes(ax)
     errors = scan.errors[~np.isnan(scan.errors)]
@@ -99,7 +101,7 @@ def elbow(scan: fc.KScan, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def theta_scan(result: fc.RockResult, *, ax: Axes | None = None) -> Axes:
+def theta_scan(result: RockResult, *, ax: Axes | None = None) -> Axes:
     """Draw the score and coverage of each theta that `rock` tried, and ring the chosen one.
 
     Examples
@@ -107,7 +109,7 @@ def theta_scan(result: fc.RockResult, *, ax: Axes | None = None) -> Axes:
     >>> import fastclust as fc
     >>> ax = fc.plot.theta_scan(fc.rock(fc.datasets.make_table(300, 3)[0], 3))
     """
-    if not isinstance(result, fc.RockResult):
+    if not isinstance(result, RockResult):
         raise TypeError(f"result must be that of rock, not {type(result).__name__}")
     if (scan := result.scan) is None:
         raise ValueError("this result has no scan, since it was given a theta or a radius")

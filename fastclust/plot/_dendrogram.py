@@ -11,11 +11,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-import fastclust as fc
 from fastclust._base.parameters import check_integer
+from fastclust._base.result import Clustering
 from fastclust._base.types import Counts, Floats, Indices
+from fastclust._centers.divisive import DivisiveResult
+from fastclust._hierarchy.cure import CureResult
+from fastclust._hierarchy.cut import cut
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.merges import check_merges, read_linkage
+from fastclust._rock import RockResult
 from fastclust.plot._style import AS_TYPED, INK, NOISE, color_of, open_axes, part_of, remark, short
 
 
@@ -73,7 +77,7 @@ def dendrogram(
     n_units = len(forest.ids)
     if names is not None:
         names = list(names)
-        is_sampled = isinstance(tree, fc.CureResult | fc.RockResult)
+        is_sampled = isinstance(tree, CureResult | RockResult)
         if len(names) != (expected := len(tree.labels) if is_sampled else n_units):
             raise ValueError(f"names has {len(names):,} values, and needs {expected:,}")
     roots, leaves, opened = _truncate(forest, check_integer(max_leaves, "max_leaves", 2))
@@ -83,7 +87,7 @@ def dendrogram(
 
     ax = open_axes(ax, float(np.clip(0.16 * len(leaves) + 1, 6.4, 20)))
     floor, top = 0.0, 1.05 * max(heights.values(), default=0) or 1.0
-    if isinstance(tree, fc.RockResult):
+    if isinstance(tree, RockResult):
         floor, top = 2 * max(heights.values(), default=1), min(heights.values(), default=1) / 2
         ax.set_yscale("log")
     places = {leaf: (float(x), floor) for x, leaf in enumerate(leaves)}
@@ -111,24 +115,24 @@ def dendrogram(
 
 
 def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:
-    if not isinstance(tree, fc.Clustering):
+    if not isinstance(tree, Clustering):
         merges = read_linkage(tree, "tree")
         rows = np.arange(len(merges) + 1)
         plain = np.full(len(rows), -1, np.int32)
-        labels = plain if n_clusters is None else fc.cut(merges, n_clusters)
+        labels = plain if n_clusters is None else cut(merges, n_clusters)
         return _Forest(merges, labels, rows, "height")
     if n_clusters is not None:
         raise ValueError("n_clusters is for a linkage matrix: a result has its own clusters")
-    if isinstance(tree, fc.DivisiveResult):
+    if isinstance(tree, DivisiveResult):
         ids = np.arange(tree.n_clusters, dtype=np.int32)
         return _Forest(tree.splits, ids, ids, "squared error before the split", tree.sizes)
-    if not isinstance(tree, fc.CureResult | fc.RockResult):
+    if not isinstance(tree, CureResult | RockResult):
         raise TypeError(
             f"{type(tree).__name__} has no merges: pass a linkage matrix, or the result of cure, "
             "rock or divisive"
         )
     check_merges(tree.merges, len(tree.sample_indices), "merges")
-    sample, is_rock = tree.sample_indices, isinstance(tree, fc.RockResult)
+    sample, is_rock = tree.sample_indices, isinstance(tree, RockResult)
     title = "goodness" if is_rock else "distance of representatives"
     return _Forest(tree.merges, tree.labels[sample], sample, title, has_many_trees=is_rock)
 

@@ -10,14 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import PercentFormatter
 
-import fastclust as fc
 from fastclust._base.parameters import check_integer, check_random_state
 from fastclust._base.run import start_run
-from fastclust._base.types import Counts, Progress, RandomState
+from fastclust._base.types import Counts, Progress, RandomState, SampleSize
 from fastclust._describe.items import ITEMS_KEPT, Description
 from fastclust._inputs.labels import Groups, read_labels
 from fastclust._native.space import distances
-from fastclust.metrics._pairs import check_sample_size, measure_pairs, sample_groups
+from fastclust._rock import RockResult
+from fastclust._spaces.metrics import Metric
+from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_groups
 from fastclust.metrics._reading import read_clusters, read_judged_space
 from fastclust.plot._style import (
     AS_TYPED,
@@ -39,7 +40,7 @@ def similarity_matrix(
     X: Any,
     labels: Any,
     *,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
     max_rows: int = 800,
     random_state: RandomState = 0,
@@ -71,7 +72,7 @@ def similarity_matrix(
     with start_run(n_threads) as run:
         part = space.take(sample.members)
         matrix = distances(run, part, part)
-    is_share = space.metric in ("jaccard", "hamming")
+    is_share = space.facts.of_categories
     # With many clusters, the shades go to the nearest pairs, or the diagonal would be lost.
     shaded = np.clip(10 * ((sample.sizes / len(part)) ** 2).sum(), 0.1, 0.98)
     unit = 1.0 if is_share else float(np.quantile(matrix, shaded) or matrix.max() or 1)
@@ -96,9 +97,9 @@ def silhouettes(
     X: Any,
     labels: Any,
     *,
-    metric: str | None = None,
+    metric: Metric | None = None,
     p: float | None = None,
-    sample_size: int | str | None = "auto",
+    sample_size: SampleSize = "auto",
     random_state: RandomState = 0,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -116,7 +117,7 @@ def silhouettes(
     """
     space = read_judged_space(X, [labels], metric, p, n_threads)
     groups = read_clusters(labels, len(space), "omit", 2)
-    size, rng = check_sample_size(sample_size, space), check_random_state(random_state)
+    size, rng = choose_sample_size(sample_size, space), check_random_state(random_state)
     sample = sample_groups(groups, size, rng)
     with start_run(n_threads, progress) as run:
         sums = measure_pairs(run, space, sample)
@@ -144,7 +145,7 @@ def silhouettes(
 
 
 def item_profile(
-    result: fc.RockResult | Description,
+    result: RockResult | Description,
     *,
     clusters: Iterable[int] | None = None,
     n_items: int = 4,
@@ -165,7 +166,7 @@ def item_profile(
     >>> import fastclust as fc
     >>> ax = fc.plot.item_profile(fc.rock(fc.datasets.make_table(300, 3)[0], 3))
     """
-    description = result.describe() if isinstance(result, fc.RockResult) else result
+    description = result.describe() if isinstance(result, RockResult) else result
     if not isinstance(description, Description):
         raise TypeError(f"result must be that of rock, not {type(result).__name__}")
     n_items = check_integer(n_items, "n_items", high=ITEMS_KEPT)

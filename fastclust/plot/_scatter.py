@@ -10,12 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from matplotlib.lines import Line2D
 
-import fastclust as fc
 from fastclust._base.parameters import check_flag, check_integer, check_random_state
 from fastclust._base.types import Floats, RandomState, Reals
+from fastclust._birch.result import BirchResult, CFTree
+from fastclust._density.dbscan import DBSCANResult
+from fastclust._hierarchy.cure import CureResult
 from fastclust._inputs.labels import Groups, read_labels
 from fastclust._inputs.libraries import is_frame
 from fastclust._inputs.points import Points, read_new_points, read_points
+from fastclust._inputs.sets import Sets
+from fastclust._spaces.metrics import METRICS
 from fastclust._spaces.space import is_longitude_first
 from fastclust.metrics._pairs import sample_groups
 from fastclust.plot._style import (
@@ -66,7 +70,7 @@ def clusters(
     >>> X, _ = fc.datasets.make_blobs(500, 3)
     >>> ax = fc.plot.clusters(X, fc.cure(X, 3))
     """
-    if isinstance(X, fc.Sets):
+    if isinstance(X, Sets):
         raise TypeError("sets have no coordinates: use similarity_matrix or item_profile")
     points, is_fitted_space = _read_for(X, labels, columns)
     groups = read_labels(labels, len(points))
@@ -75,7 +79,8 @@ def clusters(
     rows = sample_groups(with_noise, check_integer(max_rows, "max_rows"), rng).members
     rows = rng.permutation(rows)  # so that no cluster hides another
     codes = groups.codes[rows]
-    on_globe = getattr(labels, "params", {}).get("metric") in ("geographic", "haversine")
+    facts = METRICS.get(getattr(labels, "params", {}).get("metric", ""))
+    on_globe = facts is not None and facts.reads == "angles"
     if columns is None and on_globe and points.n_columns == 2:
         columns = (0, 1) if points.columns and is_longitude_first(*points.columns) else (1, 0)
     project, titles = _choose_view(points, rows[codes >= 0] if len(groups) else rows, columns)
@@ -92,7 +97,7 @@ def clusters(
         colors = 0.4 + 0.6 * colors  # paler, under the dark marks
     size = float(np.clip(20_000 / len(rows), 2, 24))
     border = np.zeros(len(rows), bool)
-    if details and isinstance(labels, fc.DBSCANResult):
+    if details and isinstance(labels, DBSCANResult):
         border = labels.is_border[rows]
     plain, noise = (codes >= 0) & ~border, codes < 0
     _dots(ax, xy[noise], s=size, color=NOISE, linewidths=0)
@@ -102,11 +107,11 @@ def clusters(
         edges = colors[codes[border]]
         _dots(ax, xy[border], s=size * 1.5, facecolors="white", edgecolors=edges, linewidths=0.6)
         keys += [_key("core"), _key("border", markerfacecolor="white")]
-    if overlays and isinstance(labels, fc.CureResult):
+    if overlays and isinstance(labels, CureResult):
         sites = project(labels.representatives)
         _dots(ax, sites, s=min(22, 4000 / len(sites)), color=INK, marker="x", linewidths=0.9)
         keys.append(_key("representative", marker="x"))
-    if overlays and isinstance(labels, fc.BirchResult):
+    if overlays and isinstance(labels, BirchResult):
         left_out = _draw_entries(ax, labels.tree, project, xy, to_scale=points.n_columns == 2)
         keys.append(_key("tree entry", markerfacecolor="none"))
     if noise.any():
@@ -122,7 +127,7 @@ def clusters(
 
 def _read_for(X: Any, labels: Any, columns: Sequence[int | str] | None) -> tuple[Points, bool]:
     """The columns of X that are needed, and whether they are those of a CURE or BIRCH fit."""
-    has_marks = isinstance(labels, fc.CureResult | fc.BirchResult)
+    has_marks = isinstance(labels, CureResult | BirchResult)
     fitted, wanted = labels.columns if has_marks else None, None
     if is_frame(X):
         present = set(map(str, getattr(X, "column_names", None) or X.columns))
@@ -136,7 +141,7 @@ def _read_for(X: Any, labels: Any, columns: Sequence[int | str] | None) -> tuple
         return points, False
     if fitted and points.columns:
         return points, points.columns == fitted
-    marks = labels.representatives if isinstance(labels, fc.CureResult) else labels.centers
+    marks = labels.representatives if isinstance(labels, CureResult) else labels.centers
     return points, wanted is None and points.n_columns == marks.shape[1]
 
 
@@ -224,7 +229,7 @@ def _spread_colors(middles: Floats, n_clusters: int) -> Floats:
 
 
 def _draw_entries(
-    ax: Axes, tree: fc.CFTree, project: Callable[[Reals], Floats], xy: Floats, *, to_scale: bool
+    ax: Axes, tree: CFTree, project: Callable[[Reals], Floats], xy: Floats, *, to_scale: bool
 ) -> str:
     heaviest = np.argsort(-tree.weights, kind="stable")[:_MOST_ENTRIES]
     centers, widths = project(tree.centers[heaviest]), 2 * tree.radii[heaviest]

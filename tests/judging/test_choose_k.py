@@ -1,3 +1,4 @@
+import sys
 from functools import partial
 
 import numpy as np
@@ -52,12 +53,14 @@ def test_cutting_rocks_merges_is_fitting_again():
 def test_a_hierarchy_is_built_once_with_the_options_given(monkeypatch):
     linkage, calls = fc.linkage, []
 
-    def spy(X, method, metric):
+    def spy(X, method, metric, n_threads):
         calls.append((method, metric))
         return linkage(X, method, metric=metric)
 
-    monkeypatch.setattr(fc, "linkage", spy)
-    scan = fc.choose_k(X, [5, 3, 4, 4], method=partial(spy, method="single"), metric="manhattan")
+    monkeypatch.setattr(sys.modules[linkage.__module__], "linkage", spy)
+    scan = fc.choose_k(
+        X, [5, 3, 4, 4], method=partial(linkage, method="single"), metric="manhattan"
+    )
     assert calls == [("single", "manhattan")] and scan.candidates.tolist() == [3, 4, 5]
 
 

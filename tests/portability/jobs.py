@@ -76,7 +76,9 @@ def other_metric(metric, n_rows, n_threads):
         X = np.radians(X)
     if metric == "precomputed":
         X = np.abs(X[:, :1] - X[:, 0])
-    return by_distances(X, n_threads, metric=metric, **{"p": 3} if METRICS[metric].takes_power else {})
+    return by_distances(
+        X, n_threads, metric=metric, **{"p": 3} if METRICS[metric].takes_power else {}
+    )
 
 
 def by_pivots(metric, n_rows, n_threads):

@@ -57,6 +57,10 @@ class Sets(Encoded):
     rows, encoding, rows_without_ancestors, measures
         The numbered form that the algorithms read. It may change between versions.
 
+    Internal
+    --------
+    as_learned, encoding, measures, rows, rows_without_ancestors
+
     Examples
     --------
     >>> import fastclust as fc
