@@ -54,7 +54,7 @@ def draw_points(points: Points, n_rows: int, reference: str, rng: np.random.Gene
 
 def shuffle_sets(sets: Sets, rng: np.random.Generator) -> Sets:
     """Each column of a table, or each item of baskets, is dealt out to the rows anew."""
-    encoding, own = sets.encoding, sets.as_learned().rows
+    encoding, own = sets.encoding, sets._as_learned().rows
     n_rows, columns = len(sets), encoding.items.columns
     of_cells = own.indices if columns is None else take_rows(columns[:, None], own.indices)[:, 0]
     with start_run(1) as run:

@@ -59,7 +59,7 @@ class Sets(Encoded):
 
     Internal
     --------
-    as_learned, encoding, measures, rows, rows_without_ancestors
+    encoding, measures, rows, rows_without_ancestors
 
     Examples
     --------
@@ -274,7 +274,7 @@ def read_sets(
             item_weights = data.encoding.weighting.request
         taxonomy = data.encoding.taxonomy if taxonomy is None else taxonomy
     with start_run(n_threads) as run:
-        learned = data.as_learned() if isinstance(data, Sets) else _learn(run, data, name)
+        learned = data._as_learned() if isinstance(data, Sets) else _learn(run, data, name)
         return Sets(**fold_in(run, learned, item_weights, taxonomy))
 
 

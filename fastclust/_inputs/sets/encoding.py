@@ -73,7 +73,7 @@ class Encoding(Record):
             return new.rows
         with start_run(n_threads) as run:
             if isinstance(new, Encoded):
-                rows = self._translate(run, new.as_learned(), name)
+                rows = self._translate(run, new._as_learned(), name)
             else:
                 rows = self.items.read(run, new, name)
             if self.taxonomy:
@@ -127,7 +127,7 @@ class Encoded(Record):
     rows_without_ancestors: ItemRows | None = None
     measures: dict[str, NDArray[Any]] | None = None  # the cells of binned columns
 
-    def as_learned(self) -> Learned:
+    def _as_learned(self) -> Learned:
         """The rows before ancestors and weights were added, for reading them again."""
         own = self.rows if self.rows_without_ancestors is None else self.rows_without_ancestors
         return Learned(self.encoding.items, Coded(own.indptr, own.indices), self.ids, self.measures)

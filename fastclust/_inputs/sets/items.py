@@ -71,7 +71,3 @@ class Items(Record):
 
     def parents_of(self, key: Any, taxonomy: Mapping[Any, tuple[Any, ...]]) -> tuple[Any, ...]:
         return taxonomy.get(key, ())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
