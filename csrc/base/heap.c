@@ -11,10 +11,7 @@ fc_status fc_heap_init(fc_run *run, fc_heap *heap, int32_t capacity) {
     return FC_OK;
 }
 
-void fc_heap_free(fc_run *run, fc_heap *heap) {
-    fc_free(run, heap->entries);
-    fc_free(run, heap->position);
-}
+void fc_heap_free(fc_run *run, fc_heap *heap) { FC_FREE_ALL(run, heap->entries, heap->position); }
 
 FC_INLINE bool before(fc_heap_entry a, fc_heap_entry b) {
     return (a.key < b.key) | ((a.key == b.key) & (a.id < b.id));

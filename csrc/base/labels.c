@@ -40,7 +40,6 @@ fc_status fc_number_by_size(fc_run *run, int32_t *labels, int64_t n, int32_t k, 
         sizes[c] = n - absent[c + 1];
     }
     FC_TRY(fc_parallel_for(run, n, ROWS_PER_CHUNK, rename_rows, &(renaming){labels, renamed}));
-    fc_free(run, absent);
-    fc_free(run, renamed);
+    FC_FREE_ALL(run, absent, renamed);
     return FC_OK;
 }

@@ -83,8 +83,7 @@ fc_status fc_sort_by_key(fc_run *run, uint64_t *keys, int32_t *values, int64_t n
         memcpy(keys, p.keys, n * sizeof *keys);
         memcpy(values, p.values, n * sizeof *values);
     }
-    fc_free(run, p.keys == keys ? p.keys_out : p.keys);
-    fc_free(run, p.keys == keys ? p.values_out : p.values);
-    fc_free(run, p.places);
+    FC_FREE_ALL(run, p.keys == keys ? p.keys_out : p.keys, p.keys == keys ? p.values_out : p.values,
+                p.places);
     return FC_OK;
 }

@@ -22,8 +22,7 @@ fc_status fc_coarse_open(fc_run *run, fc_coarse_filter *coarse, int64_t d, int32
 }
 
 void fc_coarse_close(fc_run *run, fc_coarse_filter *coarse) {
-    fc_free(run, coarse->pairs);
-    fc_free(run, coarse->units);
+    FC_FREE_ALL(run, coarse->pairs, coarse->units);
 }
 
 /* The shift makes truncation round to the nearest, and leaves the low 16 bits as they were. */

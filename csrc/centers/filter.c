@@ -23,11 +23,8 @@ fc_status fc_filter_open(fc_run *run, fc_filter *filter, int64_t n_columns, int3
 }
 
 void fc_filter_close(fc_run *run, fc_filter *filter) {
-    fc_free(run, filter->origin);
-    fc_free(run, filter->narrow_origin);
-    fc_free(run, filter->coordinates);
-    fc_free(run, filter->bias);
-    fc_free(run, filter->tiles);
+    FC_FREE_ALL(run, filter->origin, filter->narrow_origin, filter->coordinates, filter->bias,
+                filter->tiles);
 }
 
 /* A median, because one far centre would drag a mean away from all the rows. */

@@ -136,8 +136,7 @@ static fc_status relocate(lloyd *fit, bool *any_moved) {
             fit->leads[rows[taken]] = 0;
             relabel(fit, rows[taken++], label);
         }
-    fc_free(fit->run, rows);
-    fc_free(fit->run, errors);
+    FC_FREE_ALL(fit->run, rows, errors);
     *any_moved = count > 0;
     return update(fit);
 }
@@ -228,12 +227,8 @@ static fc_status open_fit(lloyd *fit) {
 
 static void close_fit(lloyd *fit) {
     fc_run *run = fit->run;
-    fc_free(run, fit->previous.anchors);
-    fc_free(run, fit->previous.offsets);
-    fc_free(run, fit->leads);
-    fc_free(run, fit->spent);
-    fc_free(run, fit->moves);
-    fc_free(run, fit->weights);
+    FC_FREE_ALL(run, fit->previous.anchors, fit->previous.offsets, fit->leads, fit->spent,
+                fit->moves, fit->weights);
     fc_center_search_close(run, &fit->search);
     fc_medians_close(run, &fit->medians);
     fc_cell_sums_close(run, &fit->cells);

@@ -37,11 +37,8 @@ fc_status fc_cell_sums_open(fc_run *run, fc_cell_sums *cells, const fc_members *
 }
 
 void fc_cell_sums_close(fc_run *run, fc_cell_sums *cells) {
-    fc_free(run, cells->chunk_states);
-    fc_free(run, cells->states);
-    fc_free(run, cells->heads);
-    fc_free(run, cells->sums);
-    fc_free(run, cells->summed_labels);
+    FC_FREE_ALL(run, cells->chunk_states, cells->states, cells->heads, cells->sums,
+                cells->summed_labels);
 }
 
 static int drop_weightless(const fc_members *members, int32_t *positions, int count) {

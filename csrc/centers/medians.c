@@ -27,11 +27,8 @@ fc_status fc_medians_open(fc_run *run, fc_median_state *state, const fc_members 
 }
 
 void fc_medians_close(fc_run *run, fc_median_state *state) {
-    fc_free(run, (void *)state->stale);
-    fc_free(run, state->starts);
-    fc_free(run, state->positions);
-    fc_free(run, state->values);
-    fc_free(run, state->weights);
+    FC_FREE_ALL(run, (void *)state->stale, state->starts, state->positions, state->values,
+                state->weights);
 }
 
 /* A value near the quantile `share`, a little towards the middle so that the short side is kept. */

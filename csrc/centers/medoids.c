@@ -11,35 +11,9 @@
 #include <math.h>
 #include <string.h>
 
-#define TILE_ROWS 64
-#define TILE_PLACES 32
+#define TILE_ROWS FC_CLOSEST_ROWS
 #define ROWS_PER_TASK 1024
 #define GROUPS_PER_WORKER 64
-
-static void offer(fc_two_nearest *row, int32_t medoid, double distance) {
-    if (distance < row->nearest_distance)
-        *row = (fc_two_nearest){distance, row->nearest_distance, medoid, row->nearest};
-    else if (distance < row->second_distance) {
-        row->second_distance = distance;
-        row->second = medoid;
-    }
-}
-
-/* For at most TILE_ROWS rows, named as for fc_tile. */
-static void find_two_nearest(const fc_run *run, const fc_space *space, const int32_t *rows,
-                             int64_t first, int64_t count, const fc_panel *medoids,
-                             fc_two_nearest *out) {
-    double tile[TILE_ROWS * TILE_PLACES];
-    for (int64_t i = 0; i < count; i++)
-        out[i] = (fc_two_nearest){INFINITY, INFINITY, 0, 0};
-    for (int64_t begin = 0; begin < medoids->count; begin += TILE_PLACES) {
-        int64_t end = FC_MIN(begin + TILE_PLACES, medoids->count);
-        fc_tile(run, space, rows, first, count, medoids, begin, end, tile, TILE_PLACES);
-        for (int64_t i = 0; i < count; i++)
-            for (int64_t place = begin; place < end; place++)
-                offer(&out[i], (int32_t)place, tile[i * TILE_PLACES + place - begin]);
-    }
-}
 
 typedef struct {
     fc_run *run;
@@ -53,7 +27,8 @@ static fc_status label_rows(void *context, int64_t begin, int64_t end, int worke
     (void)worker;
     labelling *job = context;
     fc_two_nearest found[TILE_ROWS];
-    find_two_nearest(job->run, job->space, NULL, begin, end - begin, &job->medoids, found);
+    FC_TRY(fc_two_nearest_places(job->run, job->space, NULL, begin, end - begin, &job->medoids,
+                                 found));
     for (int64_t i = begin; i < end; i++) {
         job->labels[i] = found[i - begin].nearest;
         job->distances[i] = found[i - begin].nearest_distance;
@@ -180,12 +155,13 @@ static fc_status update_rows(void *context, int64_t begin, int64_t end, int work
         if (replaced < 0 || row->nearest == replaced || row->second == replaced)
             bereft[count++] = (int32_t)i;
         else
-            offer(row, replaced, distances[i - begin]);
+            fc_offer_place(row, replaced, distances[i - begin]);
     }
     for (int first = 0; first < count; first += TILE_ROWS) {
         fc_two_nearest found[TILE_ROWS];
         int some = FC_MIN(count - first, TILE_ROWS);
-        find_two_nearest(job->run, job->space, bereft, first, some, &job->medoids, found);
+        FC_TRY(
+            fc_two_nearest_places(job->run, job->space, bereft, first, some, &job->medoids, found));
         for (int i = 0; i < some; i++)
             job->rows[bereft[first + i]] = found[i];
         FC_TRY(fc_check(job->run));
@@ -219,10 +195,7 @@ static void close_pam(pam *job) {
         fc_panel_free(run, &job->candidates[worker]);
     fc_panel_free(run, &job->medoids);
     fc_panel_free(run, &job->all_rows);
-    fc_free(run, job->candidates);
-    fc_free(run, job->changes);
-    fc_free(run, job->rows);
-    fc_free(run, job->cycle);
+    FC_FREE_ALL(run, job->candidates, job->changes, job->rows, job->cycle);
 }
 
 fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,

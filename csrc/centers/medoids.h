@@ -2,13 +2,7 @@
 #ifndef FC_CENTERS_MEDOIDS_H
 #define FC_CENTERS_MEDOIDS_H
 
-#include "spaces/tile.h"
-
-/* A row's two nearest medoids, by their places in the list of medoids. */
-typedef struct {
-    double nearest_distance, second_distance; /* the second is infinite for one medoid */
-    int32_t nearest, second;
-} fc_two_nearest;
+#include "spaces/closest.h"
 
 /* Swaps medoids for other rows, in place, until no swap lowers the cost. `weights` may be NULL. */
 fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,

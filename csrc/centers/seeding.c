@@ -158,12 +158,8 @@ static fc_status open_seeding(seeding *job) {
 
 static void close_seeding(seeding *job) {
     fc_run *run = job->run;
-    fc_free(run, job->state.pool.anchors);
-    fc_free(run, job->state.pool.offsets);
-    fc_free(run, job->state.by_column);
-    fc_free(run, job->state.errors);
-    fc_free(run, job->state.blocks);
-    fc_free(run, job->potentials);
+    FC_FREE_ALL(run, job->state.pool.anchors, job->state.pool.offsets, job->state.by_column,
+                job->state.errors, job->state.blocks, job->potentials);
     fc_filter_close(run, &job->state.filter);
 }
 

@@ -124,12 +124,8 @@ void fc_cure_close(fc_run *run, fc_cure_clusters *c) {
     fc_pairs_free(run, &c->pairs);
     fc_site_index_free(run, &c->index);
     fc_sites_free(run, &c->sites);
-    fc_free(run, c->means.offsets);
-    fc_free(run, c->first_site);
-    fc_free(run, c->next_site);
-    fc_free(run, c->site_of_row);
-    fc_free(run, c->candidates);
-    fc_free(run, c->gaps);
+    FC_FREE_ALL(run, c->means.offsets, c->first_site, c->next_site, c->site_of_row, c->candidates,
+                c->gaps);
 }
 
 fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *c, int64_t count, fc_edges *merges) {

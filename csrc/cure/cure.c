@@ -70,9 +70,7 @@ static fc_status reduce_partitions(fc_run *run, fitting *f) {
         memmove(merges->list + merges->count, merges->list + *start, n_merges * sizeof(fc_edge));
         merges->count += n_merges;
     }
-    fc_free(run, keys);
-    fc_free(run, f->members);
-    fc_free(run, f->starts);
+    FC_FREE_ALL(run, keys, f->members, f->starts);
     return FC_OK;
 }
 

@@ -71,9 +71,7 @@ fc_status fc_spare_small_clusters(fc_run *run, fc_outlier_rule *rule, const fc_s
         rule->spared[steps[i].high] = rule->spared[steps[i].low] || steps[i].high_spared;
         rule->spared[steps[i].low] |= steps[i].low_spared;
     }
-    fc_free(run, (void *)parents);
-    fc_free(run, groups);
-    fc_free(run, steps);
+    FC_FREE_ALL(run, (void *)parents, groups, steps);
     return FC_OK;
 }
 
@@ -100,7 +98,6 @@ fc_status fc_drop_outliers(fc_run *run, const fc_outlier_rule *rule, fc_cure_clu
     FC_TRY(fc_sort_by_key(run, sizes, small, count));
     for (int64_t i = 0; i < count && (count <= most || sizes[i] < sizes[most]); i++)
         fc_cure_drop(c, small[i]);
-    fc_free(run, sizes);
-    fc_free(run, small);
+    FC_FREE_ALL(run, sizes, small);
     return FC_OK;
 }

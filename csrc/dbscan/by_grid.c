@@ -69,9 +69,6 @@ fc_status fc_dbscan_by_grid(fc_run *run, const fc_dbscan_job *job, fc_dbscan_res
     if (g.work_left >= 0)
         result->method = FC_GRID;
     fc_grid_free(run, &g.grid);
-    fc_free(run, g.masses);
-    fc_free(run, g.states);
-    fc_free(run, g.has_core);
-    fc_free(run, (void *)g.parents);
+    FC_FREE_ALL(run, g.masses, g.states, g.has_core, (void *)g.parents);
     return FC_OK;
 }

@@ -106,9 +106,7 @@ static fc_status find_cores(fc_run *run, const fc_dbscan_job *job, fc_rows rows,
         visitor.cover = count_range;
     }
     FC_TRY(fc_search(run, "finding core rows", &index, NULL, &visitor));
-    fc_free(run, c.masses);
-    fc_free(run, c.below[0]);
-    fc_free(run, c.below[1]);
+    FC_FREE_ALL(run, c.masses, c.below[0], c.below[1]);
     fc_index_free(run, &index);
     return FC_OK;
 }
@@ -188,8 +186,6 @@ fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
         labels[row] = labels[firsts[row]];
         states[row] = (states[firsts[row]] == FC_CORE) & !weightless[row];
     }
-    fc_free(run, firsts);
-    fc_free(run, rows);
-    fc_free(run, weightless);
+    FC_FREE_ALL(run, firsts, rows, weightless);
     return FC_OK;
 }

@@ -128,8 +128,6 @@ fc_status fc_label_components(fc_run *run, const fc_index *index, int32_t *label
     FC_TRY(fc_search(run, "joining core rows", index, NULL,
                      &(fc_visitor){&j, .wanted = still_apart, .meet = join_near}));
     FC_TRY(fc_parallel_for(run, index->n_blocks, 1024, write_labels, &j));
-    fc_free(run, (void *)j.parents);
-    fc_free(run, (void *)j.mates);
-    fc_free(run, (void *)j.spans);
+    FC_FREE_ALL(run, (void *)j.parents, (void *)j.mates, (void *)j.spans);
     return FC_OK;
 }

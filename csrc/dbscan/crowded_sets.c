@@ -91,8 +91,7 @@ static fc_status meet_enough(meeting *m, fc_rows rows) {
     if (m->parents) /* joining needs to know which rows left early */
         m->states = NULL;
     FC_TRY(meet(m, left, rows));
-    fc_free(m->run, drawn);
-    fc_free(m->run, open);
+    FC_FREE_ALL(m->run, drawn, open);
     return FC_OK;
 }
 
@@ -160,10 +159,7 @@ fc_status fc_join_crowded_sets(fc_run *run, double eps, fc_rows cores, int32_t *
     FC_TRY(meet_across(&m, (fc_rows){cores.space, early, n_early}, labels, n_numbers));
     for (int64_t i = 0; i < cores.count; i++)
         labels[fc_row_at(cores, i)] = fc_find(m.parents, fc_row_at(cores, i));
-    fc_free(run, states);
-    fc_free(run, number_of_root);
-    fc_free(run, early);
-    fc_free(run, (void *)m.parents);
+    FC_FREE_ALL(run, states, number_of_root, early, (void *)m.parents);
     return FC_OK;
 }
 

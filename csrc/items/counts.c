@@ -1,9 +1,44 @@
 /* How often each cluster has each item, with no clusters x items table: clusters are counted one at
  * a time into a line of items, and their lists are then turned round. O(items in the data). */
-#include "base/arena.h"
-#include "items/likelihood.h"
+#include "items/counts.h"
 
-enum { PREFETCH_AHEAD = 8 };
+#include "base/arena.h"
+#include "base/grouping.h"
+
+enum { ROWS_PER_CHECK = 1024 };
+
+fc_status fc_item_tallies_init(fc_run *run, fc_item_tally **tallies, int64_t n_items) {
+    FC_NEW_ZEROED(run, *tallies, fc_workers(run));
+    for (int worker = 0; worker < fc_workers(run); worker++) {
+        FC_NEW_ZEROED(run, (*tallies)[worker].counts, n_items);
+        FC_NEW(run, (*tallies)[worker].seen, n_items);
+    }
+    return FC_OK;
+}
+
+void fc_item_tallies_free(fc_run *run, fc_item_tally *tallies) {
+    for (int worker = 0; worker < fc_workers(run); worker++)
+        FC_FREE_ALL(run, tallies[worker].counts, tallies[worker].seen);
+    fc_free(run, tallies);
+}
+
+fc_status fc_tally_items(fc_run *run, const fc_sets *all_sets, const int32_t *rows, int64_t count,
+                         fc_item_tally *tally) {
+    const fc_sets sets = *all_sets;
+    fc_item_tally t = *tally;
+    for (int64_t i = 0; i < count; i++) {
+        fc_fetch_sets_ahead(&sets, rows + i, count - i);
+        for (int64_t at = sets.indptr[rows[i]], stop = sets.indptr[rows[i] + 1]; at < stop; at++) {
+            const int32_t item = sets.indices[at];
+            if (!t.counts[item]++)
+                t.seen[t.n_seen++] = item;
+        }
+        if ((i + 1) % ROWS_PER_CHECK == 0)
+            FC_TRY(fc_check(run));
+    }
+    *tally = t;
+    return FC_OK;
+}
 
 typedef struct {
     int32_t item, count;
@@ -12,61 +47,43 @@ typedef struct {
 typedef struct {
     fc_run *run;
     const fc_sets *sets;
-    int32_t *members, *starts; /* the rows, cluster after cluster */
-    int32_t *scratch;          /* by worker: a count for each item, then the items met */
-    int64_t stride;
+    int32_t *members; /* the rows, cluster after cluster */
+    int64_t *starts;
+    fc_item_tally *tallies;
     fc_arena *arenas;
     item_count **lists; /* by cluster; item -1 ends a list */
 } counting;
 
 static fc_status count_clusters(void *context, int64_t begin, int64_t end, int worker) {
     const counting *job = context;
-    const fc_sets sets = *job->sets;
-    int32_t *counts = job->scratch + 2 * worker * job->stride, *met = counts + job->stride;
+    fc_item_tally tally = job->tallies[worker];
     for (int64_t cluster = begin; cluster < end; cluster++) {
-        int32_t n_met = 0, last = job->starts[cluster + 1];
-        for (int32_t i = job->starts[cluster]; i < last; i++) {
-            if (last - i > 2 * PREFETCH_AHEAD) {
-                FC_PREFETCH(sets.indptr + job->members[i + 2 * PREFETCH_AHEAD]);
-                FC_PREFETCH(sets.indices + sets.indptr[job->members[i + PREFETCH_AHEAD]]);
-            }
-            const int64_t *range = sets.indptr + job->members[i];
-            for (int64_t at = range[0], stop = range[1]; at < stop; at++)
-                if (counts[sets.indices[at]]++ == 0)
-                    met[n_met++] = sets.indices[at];
-            if (i % 4096 == 0)
-                FC_TRY(fc_check(job->run));
-        }
-        item_count *list = fc_arena_take(job->run, &job->arenas[worker], n_met + 1, sizeof *list);
+        const int64_t *span = job->starts + cluster;
+        FC_TRY(
+            fc_tally_items(job->run, job->sets, job->members + span[0], span[1] - span[0], &tally));
+        item_count *list =
+            fc_arena_take(job->run, &job->arenas[worker], tally.n_seen + 1, sizeof *list);
         if (!(job->lists[cluster] = list))
             return fc_failure(job->run);
-        for (int32_t i = 0; i < n_met; i++) {
-            list[i] = (item_count){met[i], counts[met[i]]};
-            counts[met[i]] = 0;
-        }
-        list[n_met].item = -1;
+        for (int64_t i = 0; i < tally.n_seen; i++)
+            list[i] = (item_count){tally.seen[i], tally.counts[tally.seen[i]]};
+        list[tally.n_seen].item = -1;
+        fc_item_tally_clear(&tally);
     }
     return FC_OK;
 }
 
-/* Both counting sorts count two places up, so that filling through the next leaves the starts. */
 fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
                          fc_graph *counts) {
-    counting job = {.run = run, .sets = sets, .stride = fc_round_up(sets->n_items, 16)};
-    FC_NEW(run, job.members, sets->n_rows);
-    FC_NEW_ZEROED(run, job.starts, (int64_t)k + 2);
-    FC_NEW_ZEROED(run, job.scratch, 2 * job.stride * fc_workers(run));
+    counting job = {.run = run, .sets = sets};
+    FC_NEW(run, job.starts, (int64_t)k + 1);
+    FC_TRY(fc_group_by_row(run, labels, NULL, sets->n_rows, k, job.starts, &job.members));
+    FC_TRY(fc_item_tallies_init(run, &job.tallies, sets->n_items));
     FC_NEW_ZEROED(run, job.arenas, fc_workers(run));
     FC_NEW(run, job.lists, k);
-    for (int32_t row = 0; row < sets->n_rows; row++)
-        job.starts[labels[row] + 2] += labels[row] >= 0;
-    for (int32_t cluster = 0; cluster < k; cluster++)
-        job.starts[cluster + 2] += job.starts[cluster + 1];
-    for (int32_t row = 0; row < sets->n_rows; row++)
-        if (labels[row] >= 0)
-            job.members[job.starts[labels[row] + 1]++] = row;
     FC_TRY(fc_parallel_for(run, k, 1, count_clusters, &job));
 
+    /* Counting two places up, and filling through the next, leaves the starts. */
     *counts = (fc_graph){.n_rows = sets->n_items};
     FC_NEW_ZEROED(run, counts->indptr, sets->n_items + 2);
     for (int32_t cluster = 0; cluster < k; cluster++)
@@ -84,10 +101,8 @@ fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels
         }
         FC_TRY(fc_check(run));
     }
+    fc_item_tallies_free(run, job.tallies);
     fc_arenas_free(run, job.arenas, fc_workers(run));
-    fc_free(run, job.members);
-    fc_free(run, job.starts);
-    fc_free(run, job.scratch);
-    fc_free(run, job.lists);
+    FC_FREE_ALL(run, job.members, job.starts, job.lists);
     return FC_OK;
 }

@@ -114,10 +114,6 @@ fc_status fc_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *s
     int64_t length = sets->indptr[sets->n_rows] / FC_MAX(sets->n_rows, 1) + 1;
     FC_TRY(
         fc_parallel_for(run, sets->n_rows, CELLS_PER_CHUNK / (length * width), assign_rows, &job));
-    fc_free(run, job.table);
-    fc_free(run, job.handicaps);
-    fc_free(run, job.has);
-    fc_free(run, job.scores);
-    fc_free(run, job.shared);
+    FC_FREE_ALL(run, job.table, job.handicaps, job.has, job.scores, job.shared);
     return FC_OK;
 }

@@ -34,10 +34,6 @@ FC_INLINE const double *fc_jitter_of(const double *jitter, int64_t row) {
     return jitter + fc_mix(row) % FC_JITTER_STARTS;
 }
 
-/* For each item, the clusters that have it and in how many rows. Labels are in [-1, k). */
-fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
-                         fc_graph *counts);
-
 fc_status fc_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *sets,
                        int32_t *labels);
 

@@ -64,9 +64,7 @@ static fc_status choose_blocks(fc_run *run, blocking *b) {
     }
     for (int64_t site = 0; site < b->sites.count; site++)
         b->sites.owners[site] = fc_find(parents, b->sites.rows[site]);
-    fc_free(run, edges.list);
-    fc_free(run, (void *)parents);
-    fc_free(run, blocks);
+    FC_FREE_ALL(run, edges.list, (void *)parents, blocks);
     return FC_OK;
 }
 
@@ -106,8 +104,7 @@ static fc_status arrange(fc_run *run, blocking *b) {
         b->bounds[i] = b->outside[order[i]];
     }
     b->starts[b->n_sets] = (int32_t)n;
-    fc_free(run, keys);
-    fc_free(run, order);
+    FC_FREE_ALL(run, keys, order);
     return FC_OK;
 }
 

@@ -20,9 +20,7 @@ fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index) {
 }
 
 void fc_pairs_free(fc_run *run, fc_pairs *pairs) {
-    fc_free(run, pairs->neighbors);
-    fc_free(run, pairs->changed);
-    fc_free(run, pairs->cluster_of_row);
+    FC_FREE_ALL(run, pairs->neighbors, pairs->changed, pairs->cluster_of_row);
     fc_heap_free(run, &pairs->heap);
 }
 

@@ -29,8 +29,7 @@ fc_status fc_merges_to_matrix(fc_run *run, const fc_edges *merges, double *matri
         clusters[root].number = (uint32_t)(merges->n_rows + i);
         atomic_store_explicit(&parents[FC_MAX(a, b)], root, memory_order_relaxed);
     }
-    fc_free(run, (void *)parents);
-    fc_free(run, clusters);
+    FC_FREE_ALL(run, (void *)parents, clusters);
     return FC_OK;
 }
 
@@ -55,7 +54,6 @@ fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_
         int32_t root = fc_find(parents, row);
         labels[row] = root == row ? (*n_clusters)++ : labels[root];
     }
-    fc_free(run, (void *)parents);
-    fc_free(run, row_of);
+    FC_FREE_ALL(run, (void *)parents, row_of);
     return FC_OK;
 }

@@ -136,8 +136,7 @@ static fc_status sort_into_cells(fc_run *run, builder *b, int64_t n_chunks) {
     FC_TRY(fc_parallel_for(run, n, CHUNK, write_cells, b));
     grid->starts[grid->n_cells] = (int32_t)n;
     memset(grid->keys + grid->n_cells, 0xff, FC_GRID_PADDING * sizeof *grid->keys);
-    fc_free(run, b->first_cells);
-    fc_free(run, b->keys);
+    FC_FREE_ALL(run, b->first_cells, b->keys);
     for (int64_t c = 0; c < grid->n_columns; c++) {
         FC_NEW(run, grid->columns[c], n + FC_GRID_PADDING);
         for (int64_t place = n; place < n + FC_GRID_PADDING; place++)
@@ -166,9 +165,7 @@ fc_status fc_grid_build(fc_run *run, fc_grid *grid, const fc_space *space, doubl
 void fc_grid_free(fc_run *run, fc_grid *grid) {
     for (int c = 0; c < FC_GRID_COLUMNS; c++)
         fc_free(run, grid->columns[c]);
-    fc_free(run, grid->rows);
-    fc_free(run, grid->keys);
-    fc_free(run, grid->starts);
+    FC_FREE_ALL(run, grid->rows, grid->keys, grid->starts);
     *grid = (fc_grid){0};
 }
 

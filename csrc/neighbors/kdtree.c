@@ -230,14 +230,12 @@ fc_status fc_kdtree_build(fc_run *run, fc_kdtree *tree, const fc_space *space, c
     while (n_queued--)
         if (is_large(&b, queue[n_queued]))
             join_boxes(tree, queue[n_queued]);
-    fc_free(run, queue);
-    fc_free(run, b.words);
+    FC_FREE_ALL(run, queue, b.words);
     return FC_OK;
 }
 
 void fc_kdtree_free(fc_run *run, fc_kdtree *tree) {
     fc_panel_free(run, &tree->panel);
-    fc_free(run, tree->nodes);
-    fc_free(run, tree->boxes);
+    FC_FREE_ALL(run, tree->nodes, tree->boxes);
     *tree = (fc_kdtree){0};
 }

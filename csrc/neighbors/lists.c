@@ -57,10 +57,7 @@ fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows) {
 void fc_lists_free(fc_run *run, fc_lists *lists) {
     if (lists->join)
         fc_set_index_free(run, lists->join);
-    fc_free(run, (void *)lists->sets.indptr);
-    fc_free(run, (void *)lists->sets.indices);
-    fc_free(run, lists->places);
-    fc_free(run, lists);
+    FC_FREE_ALL(run, (void *)lists->sets.indptr, (void *)lists->sets.indices, lists->places, lists);
 }
 
 typedef struct {

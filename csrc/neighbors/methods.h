@@ -68,8 +68,6 @@ fc_status fc_nearest_pivots(fc_run *run, const fc_panel *pivots, fc_rows rows, i
                             double *distances);
 /* Scratch: FC_BLOCK rows of float64, and as many of float32. */
 FC_DECLARE_KERNEL(fc_status, fc_walk_pivots, (fc_walk * walk));
-/* Lowers *least to the least of up to 64 cells of a tile. Returns which, or -1 if none is lower. */
-FC_DECLARE_KERNEL(int, fc_lower_least, (const double *line, int width, double *least));
 
 /* Queries as the filter of one group takes them. */
 typedef struct {

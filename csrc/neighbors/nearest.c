@@ -137,8 +137,7 @@ static fc_status kth_within(fc_run *run, fc_rows rows, fc_rows among, int64_t k,
         const fc_visitor visitor = {&job, .meet = keep_k_nearest, .finish = write_kth};
         FC_TRY(fc_search(run, stage, &index, all ? NULL : &rows, &visitor));
     }
-    fc_free(run, job.heaps);
-    fc_free(run, job.points);
+    FC_FREE_ALL(run, job.heaps, job.points);
     fc_index_free(run, &index);
     return FC_OK;
 }
@@ -171,8 +170,7 @@ static fc_status thin_copies(fc_run *run, fc_rows *rows, int32_t *open, fc_rows 
     }
     *rows = (fc_rows){space, open, n_open};
     *among = (fc_rows){space, kept, n_kept};
-    fc_free(run, firsts);
-    fc_free(run, n_copies);
+    FC_FREE_ALL(run, firsts, n_copies);
     return FC_OK;
 }
 
@@ -222,8 +220,7 @@ static fc_status kth_among_sets(fc_run *run, fc_rows rows, int64_t k, fc_method 
         }
         rows = (fc_rows){rows.space, open, n_open};
     }
-    fc_free(run, open);
-    fc_free(run, kept);
+    FC_FREE_ALL(run, open, kept);
     return FC_OK;
 }
 

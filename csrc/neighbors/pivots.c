@@ -5,9 +5,10 @@
 
 #include "base/sort.h"
 #include "neighbors/methods.h"
+#include "spaces/closest.h"
 
 enum { MOST_PIVOTS = 2048, SAMPLE_PER_PIVOT = 16, DRAWING_ROUNDS = 8, MEAN_STEPS = 2 };
-enum { TILE_ROWS = 16, TILE_WIDTH = 64 };
+enum { TILE_ROWS = 16 };
 
 typedef struct {
     fc_run *run;
@@ -20,28 +21,16 @@ typedef struct {
 static fc_status assign_rows(void *context, int64_t begin, int64_t end, int worker) {
     const assignment *a = context;
     const int64_t d = a->pivots->n_columns, count = end - begin;
-    double *points = a->scratch + worker * TILE_ROWS * d, tile[TILE_ROWS * TILE_WIDTH],
-           least[TILE_ROWS];
+    double *points = a->scratch + worker * TILE_ROWS * d, least[TILE_ROWS];
     fc_space gathered = *a->pivots->space;
     gathered.points.values = points;
     for (int64_t i = 0; i < count; i++) {
         memmove(points + i * d,
                 fc_coordinates(a->rows.space, fc_row_at(a->rows, begin + i), 0, d, points + i * d),
                 d * sizeof *points);
-        least[i] = INFINITY;
     }
-    for (int64_t first = 0; first < a->pivots->count; first += TILE_WIDTH) {
-        const int64_t width = FC_MIN(TILE_WIDTH, a->pivots->count - first);
-        fc_reduced_tile(a->run, &gathered, NULL, 0, count, a->pivots, first, first + width, tile,
-                        TILE_WIDTH);
-        for (int64_t i = 0; i < count; i++) {
-            const int at = FC_KERNEL(a->run->isa, fc_lower_least)(tile + i * TILE_WIDTH, (int)width,
-                                                                  &least[i]);
-            if (at >= 0)
-                a->nearest[begin + i] = (int32_t)(first + at);
-        }
-        FC_TRY(fc_check(a->run));
-    }
+    FC_TRY(
+        fc_nearest_places(a->run, &gathered, NULL, 0, count, a->pivots, a->nearest + begin, least));
     for (int64_t i = 0; a->distances && i < count; i++)
         a->distances[begin + i] = fc_sums_squares(&gathered) ? sqrt(least[i]) : least[i];
     return FC_OK;
@@ -112,8 +101,7 @@ static fc_status move_to_means(fc_run *run, fc_pivots *pivots, sample s) {
         FC_TRY(fc_check(run));
     }
     fc_panel_pack(&pivots->panel, NULL, 0, k);
-    fc_free(run, sizes);
-    fc_free(run, scratch);
+    FC_FREE_ALL(run, sizes, scratch);
     return FC_OK;
 }
 
@@ -140,9 +128,7 @@ static fc_status choose_pivots(fc_run *run, fc_pivots *pivots, fc_rows rows) {
     FC_TRY(draw_pivots(run, pivots, s, k));
     for (int step = 0; step < MEAN_STEPS && fc_can(rows.space, FC_HAS_MEANS); step++)
         FC_TRY(move_to_means(run, pivots, s));
-    fc_free(run, sampled);
-    fc_free(run, s.nearest);
-    fc_free(run, s.distances);
+    FC_FREE_ALL(run, sampled, s.nearest, s.distances);
     return FC_OK;
 }
 
@@ -241,21 +227,15 @@ fc_status fc_pivots_build(fc_run *run, fc_index *index, fc_rows rows) {
         for (int64_t block = pivots->starts[group]; block < pivots->starts[group + 1]; block++)
             pivots->groups[block] = group;
     FC_TRY(fc_parallel_for(run, n_blocks, 1 + 4096 / d, fill_blocks, &l));
-    fc_free(run, l.order);
-    fc_free(run, l.firsts);
-    fc_free(run, l.distances);
-    fc_free(run, l.scratch);
+    FC_FREE_ALL(run, l.order, l.firsts, l.distances, l.scratch);
     return pivots->offsets ? FC_OK
                            : fc_panel_build(run, &index->panel, rows.space, index->rows, 0,
                                             n_blocks * FC_BLOCK);
 }
 
 void fc_pivots_free(fc_run *run, fc_pivots *pivots) {
-    void *blocks[] = {pivot_at(pivots, 0), pivots->starts, pivots->groups,
-                      pivots->inner,       pivots->outer,  pivots->offsets,
-                      pivots->squares,     pivots->scales, pivots->radii};
-    for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
-        fc_free(run, blocks[i]);
+    FC_FREE_ALL(run, pivot_at(pivots, 0), pivots->starts, pivots->groups, pivots->inner,
+                pivots->outer, pivots->offsets, pivots->squares, pivots->scales, pivots->radii);
     fc_panel_free(run, &pivots->panel);
     fc_free(run, pivots);
 }

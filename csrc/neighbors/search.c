@@ -59,8 +59,7 @@ fc_status fc_index_build(fc_run *run, fc_index *index, fc_rows rows, fc_rows que
 }
 
 void fc_index_free(fc_run *run, fc_index *index) {
-    fc_free(run, index->rows);
-    fc_free(run, index->members);
+    FC_FREE_ALL(run, index->rows, index->members);
     fc_kdtree_free(run, &index->tree);
     fc_panel_free(run, &index->panel);
     if (index->pivots)
@@ -219,8 +218,6 @@ fc_status fc_search(fc_run *run, const char *stage, const fc_index *index, const
     const int64_t grain =
         FC_BLOCK * (index->method == FC_TREE ? 1 + 32 / fc_dimensions(index->space) : 1);
     FC_TRY(fc_parallel_stage(run, stage, s.queries.count, grain, walk_batches, &s));
-    fc_free(run, s.scratch);
-    fc_free(run, s.homes);
-    fc_free(run, order);
+    FC_FREE_ALL(run, s.scratch, s.homes, order);
     return FC_OK;
 }

@@ -63,13 +63,8 @@ fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limi
 }
 
 void fc_set_index_free(fc_run *run, fc_set_index *index) {
-    fc_free(run, index->sizes);
-    fc_free(run, index->planes.bits);
-    fc_free(run, index->planes.of_item);
-    fc_free(run, index->prefixes.rank);
-    fc_free(run, index->prefixes.starts);
-    fc_free(run, index->prefixes.postings);
-    fc_free(run, index);
+    FC_FREE_ALL(run, index->sizes, index->planes.bits, index->planes.of_item, index->prefixes.rank,
+                index->prefixes.starts, index->prefixes.postings, index);
 }
 
 fc_status fc_set_join(fc_run *run, const char *stage, const fc_set_index *index,

@@ -117,8 +117,6 @@ fc_status set_planes_join(const set_join *join) {
     FC_TRY(fc_parallel_stage(run, join->stage, join->n_queries, join->grain, join_queries, &job));
     for (int64_t length = 0; job.head_starts && length <= join->longest; length++)
         fc_free(run, job.head_starts[length]);
-    fc_free(run, job.head_starts);
-    fc_free(run, (void *)job.planes);
-    fc_free(run, job.near);
+    FC_FREE_ALL(run, job.head_starts, (void *)job.planes, job.near);
     return FC_OK;
 }

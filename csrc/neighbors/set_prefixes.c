@@ -36,10 +36,7 @@ static fc_status new_prefix_scratch(fc_run *run, const fc_set_index *index, int6
 }
 
 static void free_prefix_scratch(fc_run *run, prefix_scratch *scratch) {
-    fc_free(run, scratch->ranks);
-    fc_free(run, scratch->spare);
-    fc_free(run, scratch->rests);
-    fc_free(run, scratch->weight_of_rank);
+    FC_FREE_ALL(run, scratch->ranks, scratch->spare, scratch->rests, scratch->weight_of_rank);
 }
 
 /* Leaves the row's prefix in scratch->ranks, with the weight from each item on in scratch->rests,
@@ -77,8 +74,7 @@ fc_status set_prefixes_rank(fc_run *run, fc_set_index *index, const int32_t *fre
     FC_TRY(fc_sort_by_key(run, keys, items, n_items));
     for (int32_t rank = 0; rank < n_items; rank++)
         index->prefixes.rank[items[rank]] = rank;
-    fc_free(run, keys);
-    fc_free(run, items);
+    FC_FREE_ALL(run, keys, items);
     return FC_OK;
 }
 
@@ -267,13 +263,8 @@ fc_status set_prefixes_join(const set_join *join) {
                              &(prefix_join){join, order, scratch}));
     for (probe_scratch *s = scratch; s < scratch + fc_workers(run); s++) {
         free_prefix_scratch(run, &s->prefix);
-        fc_free(run, s->in_query);
-        fc_free(run, s->met);
-        fc_free(run, s->candidates);
-        fc_free(run, s->near);
-        fc_free(run, s->spare);
+        FC_FREE_ALL(run, s->in_query, s->met, s->candidates, s->near, s->spare);
     }
-    fc_free(run, scratch);
-    fc_free(run, order);
+    FC_FREE_ALL(run, scratch, order);
     return FC_OK;
 }

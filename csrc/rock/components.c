@@ -70,16 +70,12 @@ fc_status rock_components_find(fc_run *run, const fc_graph *graph, rock_componen
         all->slot[row] = filled[component_of[row]]++;
         all->rows[all->starts[component_of[row]] + all->slot[row]] = row;
     }
-    fc_free(run, component_of);
-    fc_free(run, filled);
+    FC_FREE_ALL(run, component_of, filled);
     return FC_OK;
 }
 
 void rock_components_free(fc_run *run, rock_components *all) {
-    fc_free(run, all->starts);
-    fc_free(run, all->rows);
-    fc_free(run, all->slot);
-    fc_free(run, all->visit);
+    FC_FREE_ALL(run, all->starts, all->rows, all->slot, all->visit);
 }
 
 /* The number of linked pairs, both ways round, from an exact count for evenly spaced rows. */
@@ -196,8 +192,6 @@ fc_status rock_solve_components(fc_run *run, const char *stage, const fc_graph *
     }
     FC_TRY(fc_parallel_for(run, n_shared, 1, solve_in_order,
                            &(schedule){components, order, solve, context}));
-    fc_free(run, components);
-    fc_free(run, by_cost);
-    fc_free(run, order);
+    FC_FREE_ALL(run, components, by_cost, order);
     return FC_OK;
 }

@@ -50,7 +50,6 @@ fc_status fc_rock_links_inside(fc_run *run, const fc_graph *graph, const int32_t
             total += job.pairs[worker * job.stride + label + 1];
         inside[label] = (double)total;
     }
-    fc_free(run, job.counts);
-    fc_free(run, job.pairs);
+    FC_FREE_ALL(run, job.counts, job.pairs);
     return FC_OK;
 }

@@ -46,8 +46,7 @@ static fc_status export_component(void *context, const rock_component *component
         }
         FC_TRY(keep_row(job, component, slot, links, length, worker));
     }
-    fc_free(job->run, links);
-    fc_free(job->run, table.counts);
+    FC_FREE_ALL(job->run, links, table.counts);
     return FC_OK;
 }
 

@@ -81,14 +81,11 @@ fc_status link_lists_count(fc_run *run, const rock_component *component, bool so
     FC_NEW(run, job.indices, job.indptr[m]);
     FC_TRY(fc_parallel_for(run, m, 512, copy_rows, &job));
     FC_TRY(fc_parallel_for(run, m, 64, count_rows, &job));
-    fc_free(run, job.scratch);
-    fc_free(run, job.indptr);
-    fc_free(run, job.indices);
+    FC_FREE_ALL(run, job.scratch, job.indptr, job.indices);
     return FC_OK;
 }
 
 void link_lists_free(fc_run *run, link_lists *lists) {
     fc_arenas_free(run, lists->arenas, lists->n_arenas);
-    fc_free(run, lists->of_slot);
-    fc_free(run, lists->lengths);
+    FC_FREE_ALL(run, lists->of_slot, lists->lengths);
 }

@@ -88,10 +88,6 @@ fc_status link_table_count(fc_run *run, const rock_component *component, link_ta
     FC_TRY(fc_parallel_for(run, component->n_rows, LINK_TILE, fill_bits, &job));
     FC_TRY(fc_parallel_for(run, side * side, 2 << 20, touch_rows, table->counts));
     FC_TRY(fc_parallel_for(run, panels * (panels + 1) / 2, TILES_PER_CHUNK, count_tiles, &job));
-    fc_free(run, bits->starts);
-    fc_free(run, bits->lengths);
-    fc_free(run, bits->nonzero);
-    fc_free(run, bits->panels);
-    fc_free(run, job.marks);
+    FC_FREE_ALL(run, bits->starts, bits->lengths, bits->nonzero, bits->panels, job.marks);
     return FC_OK;
 }

@@ -176,13 +176,8 @@ static void close_store(rock_store *store) {
     for (int32_t i = 0; i < self->clusters.component->n_rows; i++)
         fc_free(run, self->closed[i].links);
     link_lists_free(run, &self->rows);
-    fc_free(run, self->closed);
-    fc_free(run, self->successor);
-    fc_free(run, self->singles.links);
-    fc_free(run, self->groups.links);
-    fc_free(run, self->place);
-    fc_free(run, self->block_best);
-    fc_free(run, self);
+    FC_FREE_ALL(run, self->closed, self->successor, self->singles.links, self->groups.links,
+                self->place, self->block_best, self);
 }
 
 fc_status rock_list_store(const rock_clusters *clusters, rock_store **store) {

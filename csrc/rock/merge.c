@@ -118,8 +118,7 @@ static fc_status merge_component(void *context, const rock_component *component,
     FC_TRY(merge_greedily(job, component, &state));
     state.store->close(state.store);
     fc_heap_free(run, &state.heap);
-    fc_free(run, state.choices);
-    fc_free(run, state.clusters.sizes);
+    FC_FREE_ALL(run, state.choices, state.clusters.sizes);
     return FC_OK;
 }
 
@@ -180,9 +179,6 @@ fc_status fc_rock_merge(fc_run *run, const fc_graph *graph, const fc_rock_option
     }
     FC_TRY(interleave(&job, graph->n_rows, taken, merges, n_merges));
     rock_components_free(run, &job.components);
-    fc_free(run, job.excess);
-    fc_free(run, job.merges);
-    fc_free(run, job.n_merges);
-    fc_free(run, taken);
+    FC_FREE_ALL(run, job.excess, job.merges, job.n_merges, taken);
     return FC_OK;
 }

@@ -88,14 +88,8 @@ static void close_store(rock_store *store) {
     table_store *self = (table_store *)store;
     fc_run *run = self->clusters.run;
     fc_arenas_free(run, self->arena, 1);
-    fc_free(run, self->table.counts);
-    fc_free(run, self->single);
-    fc_free(run, self->slot);
-    fc_free(run, self->wide);
-    fc_free(run, self->groups);
-    fc_free(run, self->to_groups);
-    fc_free(run, self->spare);
-    fc_free(run, self);
+    FC_FREE_ALL(run, self->table.counts, self->single, self->slot, self->wide, self->groups,
+                self->to_groups, self->spare, self);
 }
 
 fc_status rock_table_store(const rock_clusters *clusters, rock_store **store) {

@@ -34,33 +34,66 @@ static stored_row stored(const fc_space *space, int64_t row) {
         return (stored_row){(const char *)(space->sets.indices + span[0]),
                             (span[1] - span[0]) * sizeof(int32_t)};
     }
-    const size_t size = space->points.n_columns * (space->points.is_float32 ? 4 : 8);
+    const size_t size = space->points.n_columns * fc_value_size(&space->points);
     return (stored_row){(const char *)space->points.values + row * size, size};
 }
 
-static uint64_t hash_of(stored_row row) {
+FC_INLINE uint64_t hash_at(uint64_t word, uint64_t place) {
+    return fc_mix(word + place * 0x632be59bd9b4e019u);
+}
+
+/* Adding 0 turns -0 into 0, so that equal values have equal bits. */
+FC_INLINE uint64_t bits_of_double(double value) {
+    uint64_t bits;
+    value += 0.0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* The same for two floats. No item has the bits of -0. */
+FC_INLINE uint64_t bits_of_halves(uint64_t word) {
+    const uint64_t low = word & UINT32_MAX, high = word ^ low;
+    return (low == 1u << 31 ? 0 : low) | (high == (uint64_t)1 << 63 ? 0 : high);
+}
+
+static uint64_t hash_of(const fc_space *space, int64_t row) {
     uint64_t hash = 0, word;
+    if (fc_has_coordinates(space) && (space->lengths || !space->points.is_float32)) {
+        for (int64_t column = 0; column < space->points.n_columns; column++)
+            hash += hash_at(bits_of_double(fc_coordinate(space, row, column)), column);
+        return fc_mix(hash);
+    }
+    const stored_row halves = stored(space, row);
     size_t at = 0;
-    for (; at + 8 <= row.size; at += 8) {
-        memcpy(&word, row.bytes + at, 8);
-        hash += fc_mix(word + at * 0x632be59bd9b4e019u);
+    for (; at + 8 <= halves.size; at += 8) {
+        memcpy(&word, halves.bytes + at, 8);
+        hash += hash_at(bits_of_halves(word), at);
     }
     word = 0;
-    if (at < row.size)
-        memcpy(&word, row.bytes + at, 4);
-    return fc_mix(hash + word);
+    if (at < halves.size)
+        memcpy(&word, halves.bytes + at, 4);
+    return fc_mix(hash + bits_of_halves(word));
 }
 
 typedef struct {
     const fc_space *space;
     _Atomic uint64_t *slots; /* 0, or half of the hash above the row + 1 */
     uint64_t n_slots;        /* at most 2^32 */
-    uint32_t *slot_of;       /* by row; then overwritten with the result */
+    bool empty_sets_differ;
+    uint32_t *slot_of; /* by row; then overwritten with the result */
 } table;
 
 static bool are_copies(const fc_space *space, int64_t a, int64_t b) {
     const stored_row x = stored(space, a), y = stored(space, b);
-    return x.size == y.size && memcmp(x.bytes, y.bytes, x.size) == 0;
+    const int64_t d = fc_dimensions(space);
+    /* Bytes are quicker to compare in a long row, but unequal ones may hold equal coordinates. */
+    if ((fc_has_sets(space) || space->lengths || d > 4) && x.size == y.size &&
+        memcmp(x.bytes, y.bytes, x.size) == 0)
+        return true;
+    bool equal = fc_has_coordinates(space);
+    for (int64_t column = 0; column < d; column++)
+        equal &= fc_coordinate(space, a, column) == fc_coordinate(space, b, column);
+    return equal;
 }
 
 static uint32_t insert(const table *t, uint64_t hash, int64_t row) {
@@ -94,11 +127,13 @@ static fc_status insert_rows(void *context, int64_t begin, int64_t end, int work
     for (int64_t first = begin; first < end; first += AHEAD) {
         const int64_t count = FC_MIN(AHEAD, end - first);
         for (int64_t i = 0; i < count; i++) {
-            hashes[i] = hash_of(stored(t->space, first + i));
+            hashes[i] = hash_of(t->space, first + i);
             FC_PREFETCH(&t->slots[(hashes[i] >> 32) * t->n_slots >> 32]);
         }
         for (int64_t i = 0, row = first; i < count; i++, row++)
-            t->slot_of[row] = stands_alone(t->space, row) ? UINT32_MAX : insert(t, hashes[i], row);
+            t->slot_of[row] = t->empty_sets_differ && stands_alone(t->space, row)
+                                  ? UINT32_MAX
+                                  : insert(t, hashes[i], row);
     }
     return FC_OK;
 }
@@ -116,9 +151,13 @@ static fc_status look_up_rows(void *context, int64_t begin, int64_t end, int wor
     return FC_OK;
 }
 
-fc_status fc_first_copies(fc_run *run, const fc_space *space, int32_t *firsts) {
+static fc_status find_firsts(fc_run *run, const fc_space *space, bool empty_sets_differ,
+                             int32_t *firsts) {
     const int64_t n = space->n_rows;
-    table t = {.space = space, .n_slots = (uint64_t)n * 2, .slot_of = (uint32_t *)firsts};
+    table t = {.space = space,
+               .n_slots = (uint64_t)n * 2,
+               .empty_sets_differ = empty_sets_differ,
+               .slot_of = (uint32_t *)firsts};
     if (fc_is_matrix(space)) {
         for (int32_t row = 0; row < n; row++)
             firsts[row] = row;
@@ -128,5 +167,22 @@ fc_status fc_first_copies(fc_run *run, const fc_space *space, int32_t *firsts) {
     FC_TRY(fc_parallel_for(run, n, 32 + (1 << 16) / (8 + fc_dimensions(space)), insert_rows, &t));
     FC_TRY(fc_parallel_for(run, n, 1 << 16, look_up_rows, &t));
     fc_free(run, (void *)t.slots);
+    return FC_OK;
+}
+
+fc_status fc_first_copies(fc_run *run, const fc_space *space, int32_t *firsts) {
+    return find_firsts(run, space, true, firsts);
+}
+
+fc_status fc_count_distinct(fc_run *run, const fc_space *space, int64_t *count) {
+    fc_space as_stored = *space;
+    int32_t *firsts;
+    as_stored.lengths = NULL;
+    FC_NEW(run, firsts, space->n_rows);
+    FC_TRY(find_firsts(run, &as_stored, false, firsts));
+    *count = 0;
+    for (int32_t row = 0; row < space->n_rows; row++)
+        *count += firsts[row] == row;
+    fc_free(run, firsts);
     return FC_OK;
 }

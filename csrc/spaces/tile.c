@@ -14,8 +14,7 @@ fc_status fc_panel_init(fc_run *run, fc_panel *panel, const fc_space *space, int
 }
 
 void fc_panel_free(fc_run *run, fc_panel *panel) {
-    fc_free(run, panel->rows);
-    fc_free(run, panel->values);
+    FC_FREE_ALL(run, panel->rows, panel->values);
     *panel = (fc_panel){0};
 }
 

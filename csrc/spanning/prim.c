@@ -74,8 +74,6 @@ fc_status fc_prim(fc_run *run, const fc_space *space, fc_edges *edges) {
         FC_TRY(fc_advance(run, 1));
     }
     fc_panel_free(run, &g.outside);
-    fc_free(run, g.lengths);
-    fc_free(run, g.sources);
-    fc_free(run, g.shortest);
+    FC_FREE_ALL(run, g.lengths, g.sources, g.shortest);
     return FC_OK;
 }

@@ -322,11 +322,8 @@ static fc_status build_tree(fc_run *run, fc_site_index *index, bool renumber) {
 }
 
 static void free_tree(fc_run *run, fc_site_index *index) {
-    fc_free(run, index->leaves);
-    fc_free(run, index->nodes);
-    fc_free(run, index->boxes);
-    fc_free(run, index->leaf_origins);
-    fc_free(run, index->coordinates);
+    FC_FREE_ALL(run, index->leaves, index->nodes, index->boxes, index->leaf_origins,
+                index->coordinates);
 }
 
 fc_status fc_site_index_build(fc_run *run, fc_site_index *index, bool renumber) {
@@ -344,7 +341,5 @@ fc_status fc_site_index_rebuild_if_sparse(fc_run *run, fc_site_index *index) {
 
 void fc_site_index_free(fc_run *run, fc_site_index *index) {
     free_tree(run, index);
-    fc_free(run, index->origin);
-    fc_free(run, index->slots);
-    fc_free(run, index->scratch);
+    FC_FREE_ALL(run, index->origin, index->slots, index->scratch);
 }

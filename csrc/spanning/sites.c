@@ -1,10 +1,10 @@
-/* Sites, and the hash pass that folds equal rows into one. Without it, every search among m equal
+/* Sites, and the folding of equal rows into one. Without it, every search among m equal
  * rows would have to look at all m to break the tie. */
 #include "spanning/sites.h"
 
-#include "base/sort.h"
+#include "spaces/copies.h"
 
-enum { CELLS_PER_TASK = 1 << 15, AHEAD = 16 };
+enum { CELLS_PER_TASK = 1 << 15 };
 
 fc_status fc_sites_init(fc_run *run, fc_sites *sites, int64_t count, int64_t n_columns) {
     *sites = (fc_sites){.count = count, .n_columns = n_columns};
@@ -18,76 +18,35 @@ fc_status fc_sites_init(fc_run *run, fc_sites *sites, int64_t count, int64_t n_c
 }
 
 void fc_sites_free(fc_run *run, fc_sites *sites) {
-    fc_free(run, sites->anchors);
-    fc_free(run, sites->offsets);
-    fc_free(run, sites->weights);
-    fc_free(run, sites->rows);
-    fc_free(run, sites->owners);
-}
-
-typedef struct {
-    const fc_space *space;
-    uint64_t *hashes;
-} hashing;
-
-static fc_status hash_rows(void *context, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    const hashing *job = context;
-    for (int64_t row = begin; row < end; row++) {
-        uint64_t hash = 0;
-        for (int64_t column = 0; column < job->space->points.n_columns; column++)
-            hash = fc_mix(hash ^ fc_key_of_double(fc_coordinate(job->space, row, column)));
-        job->hashes[row] = hash;
-    }
-    return FC_OK;
-}
-
-static bool same_values(const double *a, const double *b, int64_t n_columns) {
-    for (int64_t column = 0; column < n_columns; column++)
-        if (a[column] != b[column])
-            return false;
-    return true;
+    FC_FREE_ALL(run, sites->anchors, sites->offsets, sites->weights, sites->rows, sites->owners);
 }
 
 fc_status fc_sites_of_rows(fc_run *run, const fc_space *space, const double *weights,
                            fc_sites *sites, fc_edges *edges) {
-    int64_t n = space->n_rows, d = space->points.n_columns;
-    hashing job = {.space = space};
-    FC_NEW(run, job.hashes, n);
-    FC_TRY(fc_parallel_for(run, n, fc_ceil_div(CELLS_PER_TASK, d), hash_rows, &job));
-    uint64_t mask = 15;
-    while (mask < 2 * (uint64_t)n)
-        mask = 2 * mask + 1;
-    int32_t *table; /* a site plus 1, or 0 */
-    FC_NEW_ZEROED(run, table, (int64_t)mask + 1);
+    const int64_t n = space->n_rows, d = space->points.n_columns;
+    int32_t *firsts, count = 0; /* once a first row is passed, its entry is its site */
+    FC_NEW(run, firsts, n);
+    FC_TRY(fc_first_copies(run, space, firsts));
     FC_TRY(fc_sites_init(run, sites, n, d));
-    int32_t count = 0;
-    int64_t next_check = 0;
-    for (int32_t row = 0; row < n; row++) {
+    for (int64_t row = 0, next_check = 0; row < n; row++) {
         if (row == next_check) {
             FC_TRY(fc_check(run));
             next_check += fc_ceil_div(CELLS_PER_TASK, d);
         }
-        FC_PREFETCH(&table[job.hashes[FC_MIN((int64_t)row + AHEAD, n - 1)] & mask]);
-        double *anchor = sites->anchors + count * d;
-        for (int64_t column = 0; column < d; column++)
-            anchor[column] = fc_coordinate(space, row, column);
-        uint64_t at = job.hashes[row] & mask;
-        while (table[at] && !same_values(anchor, sites->anchors + (table[at] - 1) * d, d))
-            at = (at + 1) & mask;
-        double weight = weights ? weights[row] : 1;
-        if (table[at]) {
-            sites->weights[table[at] - 1] += weight;
-            fc_edges_add(edges, sites->rows[table[at] - 1], row, 0);
-        } else {
-            sites->weights[count] = weight;
-            sites->rows[count] = row;
-            table[at] = ++count;
+        const double weight = weights ? weights[row] : 1;
+        if (firsts[row] != row) {
+            sites->weights[firsts[firsts[row]]] += weight;
+            fc_edges_add(edges, firsts[row], (int32_t)row, 0);
+            continue;
         }
+        for (int64_t column = 0; column < d; column++)
+            sites->anchors[count * d + column] = fc_coordinate(space, row, column);
+        sites->weights[count] = weight;
+        sites->rows[count] = (int32_t)row;
+        firsts[row] = count++;
     }
     sites->count = count;
-    fc_free(run, table);
-    fc_free(run, job.hashes);
+    fc_free(run, firsts);
     return FC_OK;
 }
 

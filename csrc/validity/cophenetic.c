@@ -41,8 +41,7 @@ static fc_status order_leaves(fc_run *run, const double *linkage, int64_t n, fc_
         FC_TRY(check_now_and_then(run, row));
         leaves->rows[firsts[row]] = (int32_t)row;
     }
-    fc_free(run, sizes);
-    fc_free(run, firsts);
+    FC_FREE_ALL(run, sizes, firsts);
     return FC_OK;
 }
 

@@ -50,9 +50,6 @@ fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *gr
         }
     }
     fc_panel_free(run, &job.panel);
-    fc_free(run, job.cluster_at);
-    fc_free(run, job.tallies);
-    fc_free(run, job.meetings);
-    fc_free(run, job.squares);
+    FC_FREE_ALL(run, job.cluster_at, job.tallies, job.meetings, job.squares);
     return FC_OK;
 }

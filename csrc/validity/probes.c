@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-enum { LINES = 32, WIDTH = 128 };
+#include "spaces/closest.h"
+
+enum { ROWS_PER_TASK = FC_CLOSEST_ROWS / 2 };
 
 typedef struct {
     fc_run *run;
@@ -17,19 +19,8 @@ typedef struct {
 
 static fc_status pass_rows(void *context, int64_t first, int64_t last, int worker) {
     const probe_job *job = context;
-    double tile[LINES * WIDTH];
-    for (int64_t begin = 0; begin < job->panel.count; begin += WIDTH) {
-        const int64_t end = FC_MIN(begin + WIDTH, job->panel.count);
-        fc_reduced_tile(job->run, job->space, NULL, first, last - first, &job->panel, begin, end,
-                        tile, WIDTH);
-        for (int64_t probe = begin; probe < end; probe++)
-            if ((uint64_t)(job->skipped[probe] - first) < (uint64_t)(last - first))
-                tile[(job->skipped[probe] - first) * WIDTH + (probe - begin)] = INFINITY;
-        FC_KERNEL(job->run->isa, fc_lower_to_columns)(tile, last - first, WIDTH, end - begin,
-                                                      job->least + worker * job->stride + begin);
-        FC_TRY(fc_check(job->run));
-    }
-    return FC_OK;
+    return fc_lower_by_place(job->run, job->space, first, last - first, &job->panel, job->skipped,
+                             job->least + worker * job->stride);
 }
 
 fc_status fc_probe_distances(fc_run *run, const fc_space *space, const fc_space *probes,
@@ -40,7 +31,7 @@ fc_status fc_probe_distances(fc_run *run, const fc_space *space, const fc_space 
     FC_NEW(run, job.least, n_workers * job.stride);
     for (int64_t i = 0; i < n_workers * job.stride; i++)
         job.least[i] = INFINITY;
-    FC_TRY(fc_parallel_stage(run, "nearest rows", space->n_rows, LINES, pass_rows, &job));
+    FC_TRY(fc_parallel_stage(run, "nearest rows", space->n_rows, ROWS_PER_TASK, pass_rows, &job));
     for (int64_t probe = 0; probe < m; probe++) {
         double least = INFINITY;
         for (int64_t worker = 0; worker < n_workers; worker++)

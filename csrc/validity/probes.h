@@ -8,9 +8,4 @@
 fc_status fc_probe_distances(fc_run *run, const fc_space *space, const fc_space *probes,
                              const int32_t *skipped, double *nearest);
 
-/* Lowers each of `width` values to the least in its column of the tile. */
-FC_DECLARE_KERNEL(void, fc_lower_to_columns,
-                  (const double *tile, int64_t n_lines, int64_t stride, int64_t width,
-                   double *least));
-
 #endif

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.types import Counts, Indices
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._native.run import Run
 
@@ -30,3 +30,6 @@ def gather_rows(indices: Indices, starts: Counts, indptr: Counts) -> Indices: ..
 def profile(
     run: Run, rows: ItemRows, labels: Indices, n_clusters: int, n_top: int
 ) -> tuple[Counts, Indices, Indices, Indices, Indices]: ...
+def rank_cells(
+    run: Run, clusters: Counts, inside: Floats, overall: Floats, sizes: Counts, n_top: int
+) -> Counts: ...

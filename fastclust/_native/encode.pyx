@@ -45,6 +45,15 @@ cdef extern from "base/grouping.h" nogil:
     fc_status fc_group_by_row(fc_run *run, const int32_t *rows, const int32_t *codes,
                               int64_t n_pairs, int64_t n_rows, int64_t *indptr, int32_t **indices)
 
+cdef extern from "items/ranking.h" nogil:
+    ctypedef struct fc_item_cells:
+        int64_t count
+        const int64_t *clusters
+        const double *inside
+        const double *overall
+    fc_status fc_rank_cells(fc_run *run, const fc_item_cells *cells, const int64_t *sizes,
+                            int64_t k, int64_t n_top, int64_t *top)
+
 cdef extern from "items/profile.h" nogil:
     ctypedef struct fc_profile:
         int64_t n_clusters
@@ -245,3 +254,18 @@ def profile(Run run, rows, const int32_t[::1] labels, int64_t n_clusters, int64_
         status = fc_profile_clusters(run.c, &sets, &labels[0], &out)
     run.check(status)
     return (sizes, typical_rows, *tables)
+
+
+def rank_cells(Run run, const int64_t[::1] clusters, const double[::1] inside,
+               const double[::1] overall, const int64_t[::1] sizes, int64_t n_top):
+    """For each cluster, the cells of its most distinctive items and then -1: see fc_rank_cells."""
+    cdef fc_item_cells cells = fc_item_cells(
+        clusters.shape[0], &clusters[0], &inside[0], &overall[0]
+    )
+    top = np.empty((sizes.shape[0], n_top), np.int64)
+    cdef int64_t[:, ::1] out = top
+    cdef fc_status status
+    with nogil:
+        status = fc_rank_cells(run.c, &cells, &sizes[0], sizes.shape[0], n_top, &out[0, 0])
+    run.check(status)
+    return top

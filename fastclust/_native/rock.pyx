@@ -51,6 +51,10 @@ cdef extern from "rock/vote.h" nogil:
                                 const fc_sets *sets, const int32_t *rows, int64_t n_rows,
                                 int32_t *labels)
 
+cdef extern from "items/counts.h" nogil:
+    fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
+                             fc_graph *counts)
+
 cdef extern from "items/likelihood.h" nogil:
     ctypedef struct fc_item_model:
         fc_graph gains
@@ -64,10 +68,8 @@ cdef extern from "items/likelihood.h" nogil:
         const double *handicaps
     enum:
         FC_JITTER_STARTS
-    fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels,
-                                  int32_t k, fc_graph *counts)
     fc_status fc_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *sets,
-                                int32_t *labels)
+                           int32_t *labels)
 
 
 JOIN_METHODS = {"auto": FC_JOIN_AUTO, "planes": FC_JOIN_BIT_PLANES, "inverted": FC_JOIN_INVERTED}

@@ -7,6 +7,9 @@ from fastclust._native.run cimport Run, fc_run, fc_status, view_points, view_set
 import numpy as np
 
 
+cdef extern from "spaces/copies.h" nogil:
+    fc_status fc_count_distinct(fc_run *run, const fc_space *space, int64_t *count)
+
 cdef extern from "spaces/directions.h" nogil:
     fc_status fc_row_lengths(fc_run *run, const fc_points *points, double *lengths)
     fc_status fc_unit_vectors(fc_run *run, const fc_points *angles, bint in_degrees,
@@ -88,6 +91,18 @@ def unit_vectors(Run run, angles, bint in_degrees):
         status = fc_unit_vectors(run.c, &points, in_degrees, &out[0, 0])
     run.check(status)
     return vectors
+
+
+def count_distinct(Run run, space):
+    """How many rows differ in their stored values or items. All those of a matrix do."""
+    cdef fc_space view
+    cdef int64_t count = 0
+    cdef fc_status status
+    view_space(space, &view)
+    with nogil:
+        status = fc_count_distinct(run.c, &view, &count)
+    run.check(status)
+    return count
 
 
 def distances(Run run, a, b):

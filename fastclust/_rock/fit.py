@@ -15,11 +15,12 @@ from fastclust._describe.items import profile_clusters
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Sets
 from fastclust._native.run import Run, number_by_size
+from fastclust._native.space import count_distinct
 from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, seeds
 from fastclust._rock.nearness import Lists, Nearness
 from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, refine
 from fastclust._rock.result import RockResult
-from fastclust._rock.sampling import affordable_size, count_distinct, require_room, subset
+from fastclust._rock.sampling import affordable_size, require_room, subset
 from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
 from fastclust._rock.search import Search
 from fastclust._rock.voters import Voters
@@ -100,7 +101,7 @@ def build_result(
     if not is_stable:
         notes.append(f"a few rows were still moving after {MAX_PASSES} passes of refinement")
     if len(sizes) != options.n_clusters:
-        warn(_advice(request, merged, len(sizes)))
+        warn(_advice(run, request, merged, len(sizes)))
     params = {
         "n_clusters": options.n_clusters,
         "theta": nearness.theta,
@@ -161,7 +162,7 @@ def _merge(run: Run, request: Request, size: int) -> Merged:
     require_room(run, sample, nearness)
     graph = nearness.graph(run, sample)
     # Past the number of distinct rows, a cut could only part equal ones.
-    options = replace(options, n_clusters=count_distinct(sample, options.n_clusters))
+    options = replace(options, n_clusters=min(count_distinct(run, sample), options.n_clusters))
     cut = merge_and_cut(run, graph, nearness.f, options)
     return Merged(nearness, scan, rows, sample, graph, cut)
 
@@ -188,7 +189,7 @@ def _refine_all(run: Run, request: Request, merged: Merged) -> Refined:
     return widen(sets.rows) if len(rows) < len(sets) else refined
 
 
-def _advice(request: Request, merged: Merged, found: int) -> str:
+def _advice(run: Run, request: Request, merged: Merged, found: int) -> str:
     asked, cut = request.options.n_clusters, merged.cut
     looser, tighter = "lower theta", "raise theta"
     if merged.nearness.theta is None:
@@ -196,7 +197,7 @@ def _advice(request: Request, merged: Merged, found: int) -> str:
     if found > asked:
         cause = "no links are left between them"
         fix = f"{looser}, or raise min_cluster_size (now {cut.min_cluster_size})"
-    elif count_distinct(merged.sample, asked) == found:
+    elif count_distinct(run, merged.sample) == found:
         cause, fix = "the merged rows have no more distinct ones", "ask for fewer"
     elif len(cut.sizes) >= asked:
         cause, fix = "the others were emptied by refinement", "ask for fewer, or set refine=False"

@@ -13,9 +13,9 @@ from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Progress
 from fastclust._describe.items import Description
 from fastclust._native.run import number_by_size
+from fastclust._native.space import count_distinct
 from fastclust._rock.cut import Forest
 from fastclust._rock.refinement import ItemModel
-from fastclust._rock.sampling import count_distinct
 from fastclust._rock.scan import ThetaScan
 from fastclust._rock.voters import Voters
 
@@ -99,10 +99,10 @@ class RockResult(Clustering):
                 f"data must be the {len(self.labels):,} fitted rows, not {len(space):,}"
             )
         sample = space.take(self.sample_indices)
-        k = count_distinct(sample, k)
-        known = self.forest.cut(k, self.forest.size_for(k))[0]
-        voters = Voters.of(sample, known, nearness)
         with start_run(n_threads, progress) as run:
+            k = min(count_distinct(run, sample), k)
+            known = self.forest.cut(k, self.forest.size_for(k))[0]
+            voters = Voters.of(sample, known, nearness)
             labels = voters.label(run, space, self.sample_indices, known)
             number_by_size(run, labels, len(voters))
         return labels

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,23 +26,6 @@ class Degrees(NamedTuple):
 
     mean: float
     mean_square: float
-
-
-def count_distinct(space: Space, most: int) -> int:
-    """The number of distinct rows, up to `most`. Those of a matrix all count as distinct."""
-    if space.sets is not None:
-        indptr, items = space.sets.indptr, space.sets.indices
-        rows = (items[start:end] for start, end in pairwise(indptr))
-    elif space.values is not None and space.metric != "precomputed":
-        rows = (row + 0.0 for row in space.values)  # which makes -0.0 the same as 0.0
-    else:
-        return most
-    seen = set()
-    for row in rows:
-        seen.add(row.tobytes())
-        if len(seen) == most:
-            break
-    return len(seen)
 
 
 def subset(space: Space, rows: Indices) -> Space:

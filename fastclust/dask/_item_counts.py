@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._describe.items import Description
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Encoding
+from fastclust._native.encode import rank_cells
 from fastclust._native.rock import count_items
 from fastclust._native.run import Run
 from fastclust._rock.refinement import ItemModel, model_from_counts
@@ -52,26 +54,18 @@ class ItemCounts:
         return model_from_counts(encoding, weights, by_item, self.sizes[:-1], n_rows)[0]
 
     def describe(self, of_sample: Description, order: Indices) -> Description:
-        """With the sizes and items of all rows, ranked as csrc/profile/profile.c ranks them."""
+        """With the sizes and items of all rows."""
         items, groups = np.divmod(self.cells, len(self.sizes))
-        overall, n_rows = np.bincount(items, self.counts)[items], int(self.sizes.sum())
-        found, expected = self.counts * n_rows, overall * self.sizes[groups]
-        scores = self.counts * np.log(found / expected)
-        tables = np.zeros((3, *of_sample.items.shape), np.int64)
-        tables[0] = -1
-        by_group = np.argsort(groups, kind="stable")
-        starts = np.searchsorted(groups[by_group], np.arange(len(self.sizes)))
-        for number, cluster in enumerate(order.tolist()):
-            own = by_group[starts[cluster] : starts[cluster + 1]]
-            lifted = own[found[own] > expected[own]]
-            own, ranks = (lifted, scores[lifted]) if len(lifted) else (own, self.counts[own])
-            top = own[np.argsort(-ranks, kind="stable")[: tables.shape[2]]]
-            tables[:, number, : len(top)] = items[top], self.counts[top], overall[top]
+        overall = np.bincount(items, self.counts)[items].astype(float)
+        sizes, n_top = self.sizes.astype(np.int64), of_sample.items.shape[1]
+        with start_run(1) as run:
+            top = rank_cells(run, groups, self.counts, overall, sizes, n_top)[order]
+        # A place that no item fills is -1, and reads the appended value.
         return replace(
             of_sample,
-            n_rows=n_rows,
+            n_rows=int(sizes.sum()),
             sizes=self.sizes[order],
-            items=tables[0].astype(np.int32),
-            counts_inside=tables[1],
-            counts_overall=tables[2],
+            items=np.append(items, -1)[top].astype(np.int32),
+            counts_inside=np.append(self.counts, 0)[top].astype(np.int64),
+            counts_overall=np.append(overall, 0)[top].astype(np.int64),
         )

@@ -1,0 +1,42 @@
+/* How many rows of each cluster have each item. */
+#ifndef FC_ITEM_COUNTS_H
+#define FC_ITEM_COUNTS_H
+
+#include "base/graph.h"
+#include "base/run.h"
+#include "spaces/sets.h"
+
+/* For each item, the clusters that have it and in how many rows. Labels are in [-1, k). */
+fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
+                         fc_graph *counts);
+
+/* The counts of one cluster at a time. */
+typedef struct {
+    int32_t *counts; /* by item */
+    int32_t *seen;   /* the items whose count isn't 0, in the order met */
+    int64_t n_seen;
+} fc_item_tally;
+
+/* An empty tally for each worker. */
+fc_status fc_item_tallies_init(fc_run *run, fc_item_tally **tallies, int64_t n_items);
+void fc_item_tallies_free(fc_run *run, fc_item_tally *tallies);
+fc_status fc_tally_items(fc_run *run, const fc_sets *sets, const int32_t *rows, int64_t count,
+                         fc_item_tally *tally);
+
+FC_INLINE void fc_item_tally_clear(fc_item_tally *tally) {
+    for (int64_t i = 0; i < tally->n_seen; i++)
+        tally->counts[tally->seen[i]] = 0;
+    tally->n_seen = 0;
+}
+
+/* A cluster's rows lie scattered, so their starts and then their items are fetched ahead. */
+FC_INLINE void fc_fetch_sets_ahead(const fc_sets *sets, const int32_t *rows, int64_t left) {
+    enum { AHEAD = 8 };
+    if (left > 2 * AHEAD) {
+        FC_PREFETCH(sets->indptr + rows[2 * AHEAD]);
+        FC_PREFETCH(sets->indices + sets->indptr[rows[AHEAD]]);
+        FC_PREFETCH(sets->indices + sets->indptr[rows[AHEAD] + 1]);
+    }
+}
+
+#endif
