@@ -6,6 +6,7 @@
 import functools
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,83 @@ def sparse_baskets(n: int, seed: int) -> Workload:
     return {"X": [set(row) for row in items.tolist()], "y": y, "k": k, "theta": 0.4}
 
 
+def towns(n: int, d: int, seed: int, k: int = 60) -> Workload:
+    """Tilted, heavy-tailed clusters of very unequal size and spread, which touch; 5% is noise."""
+    rng = np.random.default_rng(seed)
+    share = rng.lognormal(0, 1.2, k)
+    y = rng.choice(k, size=n, p=share / share.sum())
+    X = rng.standard_normal((n, d)) / np.sqrt(rng.chisquare(6, (n, 1)) / 6)
+    box = 40 if d <= 3 else 6
+    for c in range(k):
+        shape = rng.standard_normal((d, d)) / np.sqrt(d) * rng.lognormal(0, 0.6)
+        X[y == c] = X[y == c] @ shape + rng.uniform(-box, box, d)
+    stray = rng.random(n) < 0.05
+    X[stray] = rng.uniform(-box, box, (stray.sum(), d))
+    y[stray] = -1
+    return {"X": X, "y": y, "k": k}
+
+
+def topics(n: int, d: int, seed: int, k: int = 200) -> Workload:
+    """Unit float32 rows like sentence embeddings: a falling spectrum, and topics that overlap."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(k, size=n)
+    spectrum = np.arange(1, d + 1) ** -0.35
+    themes = rng.standard_normal((k // 10, d))[np.arange(k) // 10]
+    X = (0.5 * themes + 0.6 * rng.standard_normal((k, d)))[y]
+    X = (X + rng.lognormal(0, 0.3, (n, 1)) * rng.standard_normal((n, d))) * spectrum
+    X = X @ np.linalg.qr(rng.standard_normal((d, d)))[0]
+    return {"X": (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32), "y": y, "k": k}
+
+
+def documents(n: int, seed: int, k: int = 50, words: int = 30_000) -> Workload:
+    """Unit TF-IDF rows as float32 CSR: about 60 Zipf words each, a third from the row's topic."""
+    from scipy import sparse
+
+    rng = np.random.default_rng(seed)
+    y = rng.integers(k, size=n)
+    rows = np.repeat(np.arange(n), rng.poisson(60, n) + 5)
+    rank = (words ** rng.random(len(rows))).astype(np.int64) - 1
+    own = rng.random(len(rows)) < 1 / 3
+    rank[own] = (rank[own] * 7 + rng.integers(words, size=k)[y[rows[own]]]) % words
+    X = sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, rank)), shape=(n, words))
+    X.data *= np.log(n / np.bincount(X.indices, minlength=words)[X.indices]).astype(np.float32)
+    X.data /= np.repeat(np.sqrt(np.add.reduceat(X.data**2, X.indptr[:-1])), np.diff(X.indptr))
+    return {"X": X, "y": y, "k": k}
+
+
+def customers(n: int, seed: int, k: int = 8, missing: float = 0.05) -> Workload:
+    """A pandas frame: 10 text and 10 numeric columns, 4 of them skewed, with missing cells."""
+    import pandas as pd
+
+    rng = np.random.default_rng(seed)
+    y = rng.choice(k, size=n, p=rng.dirichlet(np.full(k, 4.0)))
+    columns: dict[str, Any] = {}
+    for j in range(10):
+        levels = np.array([f"level {v}" for v in range(2 + j)], dtype=object)
+        chance = rng.dirichlet(np.full(len(levels), 1.5), size=k).cumsum(1)
+        columns[f"kind_{j}"] = levels[(rng.random((n, 1)) > chance[y, :-1]).sum(1)]
+        value = rng.normal(0, 0.7, k)[y] + rng.lognormal(0, 0.3, k)[y] * rng.standard_normal(n)
+        columns[f"amount_{j}"] = 100 * np.exp(value) if j < 4 else value * 10.0 ** (j - 6)
+    frame = pd.DataFrame(columns)
+    return {"X": frame.mask(rng.random(frame.shape) < missing), "y": y, "k": k}
+
+
+def patches(n: int, seed: int, photo: str = "china.jpg") -> Workload:
+    """16 x 16 colour patches of one of scikit-learn's photographs. Many are nearly equal."""
+    from sklearn.datasets import load_sample_image
+
+    image = load_sample_image(photo).astype(np.float32)
+    corners = zip(*np.divmod(np.random.default_rng(seed).choice(411 * 624, n, False), 624))
+    return {"X": np.stack([image[y : y + 16, x : x + 16].ravel() for y, x in corners])}
+
+
+def best_sellers(n: int, seed: int) -> Workload:
+    """Order lines for baskets of 1 to 7 Zipf-distributed items."""
+    rng = np.random.default_rng(seed)
+    ids = np.repeat(np.arange(n), rng.integers(1, 8, n))
+    return {"ids": ids, "items": rng.zipf(1.2, len(ids)) % 50_000}
+
+
 WORKLOADS: dict[str, Callable[[int], Workload]] = {
     "rock-8k": lambda s: records(8_000, s),
     "rock-1M": lambda s: records(1_000_000, s),
@@ -108,6 +186,19 @@ WORKLOADS: dict[str, Callable[[int], Workload]] = {
     "linkage-200kx2": lambda s: blobs(200_000, 2, 20, 50, s),
     "cure-20kx2": lambda s: blobs(20_000, 2, 10, 50, s),
     "silhouette-50kx16": lambda s: blobs(50_000, 16, 20, 10, s),
+    "towns-1Mx2": lambda s: towns(1_000_000, 2, s),
+    "towns-200kx5": lambda s: towns(200_000, 5, s),
+    "towns-50kx16": lambda s: towns(50_000, 16, s),
+    "topics-20kx384": lambda s: topics(20_000, 384, s),
+    "topics-200kx384": lambda s: topics(200_000, 384, s, k=1_000),
+    "topics-1Mx384": lambda s: topics(1_000_000, 384, s, k=2_000),
+    "patches-10kx768": lambda s: patches(10_000, s),
+    "uniform-5kx768": lambda s: {"X": np.random.default_rng(s).random((5_000, 768), np.float32)},
+    "best-sellers-200k": lambda s: best_sellers(200_000, s),
+    "documents-20k": lambda s: documents(20_000, s),
+    "documents-200k": lambda s: documents(200_000, s),
+    "customers-20k": lambda s: customers(20_000, s),
+    "customers-1M": lambda s: customers(1_000_000, s),
 }
 
 
@@ -115,6 +206,13 @@ WORKLOADS: dict[str, Callable[[int], Workload]] = {
 def workload(name: str, seed: int = SEED) -> Workload:
     """A named input. Benchmarks share it, so they must not change it."""
     return WORKLOADS[name](seed)
+
+
+def real_vectors(data_dir: Path, name: str) -> NDArray[np.float32]:
+    """The public "digits", or the three sets of "sentences" stacked."""
+    files = {"digits": ["mnist"], "sentences": ["banking77", "stackoverflow", "tweet"]}[name]
+    parts = [np.load(data_dir / "vectors" / f"{file}.npz")["X"] for file in files]
+    return np.vstack(parts).astype(np.float32)
 
 
 def dense_links_baseline(onehot: NDArray[np.float32], theta: float) -> Any:
