@@ -28,12 +28,12 @@ if TYPE_CHECKING:
     from fastclust._centers.kmedians import kmedians as kmedians
     from fastclust._centers.kmedoids import KMedoidsResult as KMedoidsResult
     from fastclust._centers.kmedoids import kmedoids as kmedoids
+    from fastclust._cure.api import cure as cure
+    from fastclust._cure.result import CureResult as CureResult
     from fastclust._density.dbscan import DBSCANResult as DBSCANResult
     from fastclust._density.dbscan import dbscan as dbscan
     from fastclust._density.eps import suggest_eps as suggest_eps
     from fastclust._describe.items import Description as Description
-    from fastclust._hierarchy.cure import CureResult as CureResult
-    from fastclust._hierarchy.cure import cure as cure
     from fastclust._hierarchy.cut import cut as cut
     from fastclust._hierarchy.linkage import linkage as linkage
     from fastclust._inputs.sets import Sets as Sets
@@ -58,7 +58,8 @@ else:
         "_birch.api": ["birch"],
         "_birch.result": ["BirchResult", "CFTree"],
         "_judging.choose_k": ["KScan", "choose_k"],
-        "_hierarchy.cure": ["CureResult", "cure"],
+        "_cure.api": ["cure"],
+        "_cure.result": ["CureResult"],
         "_hierarchy.cut": ["cut"],
         "_density.eps": ["suggest_eps"],
         "_density.dbscan": ["DBSCANResult", "dbscan"],

@@ -1,1 +1,1 @@
-"""Agglomerative clustering: linkage, its cuts, and CURE."""
+"""Agglomerative clustering: linkage and its cuts."""

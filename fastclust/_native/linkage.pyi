@@ -1,5 +1,4 @@
-from fastclust._base.types import Floats, Indices, Reals
-from fastclust._hierarchy.cure import CureSettings
+from fastclust._base.types import Floats, Indices
 from fastclust._native.run import Run
 from fastclust._spaces.space import Space
 
@@ -7,6 +6,3 @@ METHODS: dict[str, int]
 
 def link(run: Run, source: Space, method: str, weights: Floats | None) -> Floats: ...
 def flatten(run: Run, merges: Floats, n_rows: int, limit: float) -> tuple[Indices, int]: ...
-def represent(
-    run: Run, values: Reals, partitions: Indices, settings: CureSettings
-) -> tuple[Indices, Indices, Floats, Floats]: ...

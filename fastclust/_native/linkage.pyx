@@ -1,8 +1,8 @@
-"""Bindings for linkage, cuts and CURE."""
+"""Bindings for linkage and cuts."""
 
 from libc.stdint cimport int32_t, int64_t
 
-from fastclust._native.run cimport Run, fc_points, fc_run, fc_status, view_points
+from fastclust._native.run cimport Run, fc_run, fc_status
 from fastclust._native.space cimport fc_space, view_space
 
 import numpy as np
@@ -21,24 +21,6 @@ cdef extern from "linkage/linkage.h" nogil:
 cdef extern from "linkage/merges.h" nogil:
     fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows,
                      double limit, int32_t *labels, int32_t *n_clusters)
-
-cdef extern from "cure/cure.h" nogil:
-    ctypedef struct fc_cure_options:
-        int64_t n_clusters
-        int64_t n_representatives
-        double shrink
-        bint drop_outliers
-        int64_t n_partitions
-        const int32_t *partitions
-    ctypedef struct fc_cure_result:
-        int32_t *labels
-        int64_t n_representatives
-        int64_t n_merges
-        int32_t *scattered_rows
-        double *offsets
-        double *merges
-    fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *options,
-                      fc_cure_result *result)
 
 
 METHODS = {
@@ -76,28 +58,3 @@ def flatten(Run run, const double[:, ::1] merges, int64_t n_rows, double limit):
         status = fc_cut(run.c, &merges[0, 0], merges.shape[0], n_rows, limit, &out[0], &n_clusters)
     run.check(status)
     return labels, n_clusters
-
-
-def represent(Run run, values, const int32_t[::1] partitions, settings):
-    """CURE on a sample: its labels, scattered rows, their offsets and the merges."""
-    cdef fc_points sample
-    view_points(values, &sample)
-    cdef fc_cure_options options
-    options.n_clusters = settings.n_clusters
-    options.n_representatives = settings.n_representatives
-    options.shrink = settings.shrink
-    options.drop_outliers = settings.drop_outliers
-    options.n_partitions = settings.n_partitions
-    options.partitions = &partitions[0]
-    cdef fc_cure_result found
-    cdef fc_status status
-    with nogil:
-        status = fc_cure(run.c, &sample, &options, &found)
-    run.check(status)
-    offsets = run.adopt(found.offsets, found.n_representatives * sample.n_columns, np.float64)
-    return (
-        run.adopt(found.labels, sample.n_rows, np.int32),
-        run.adopt(found.scattered_rows, found.n_representatives, np.int32),
-        offsets.reshape(-1, sample.n_columns),
-        run.adopt(found.merges, 4 * found.n_merges, np.float64).reshape(-1, 4),
-    )

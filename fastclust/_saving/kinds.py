@@ -13,7 +13,7 @@ from fastclust._base.record import Record
 KINDS = {
     # What users save.
     "birch": "_birch.result.BirchResult",
-    "cure": "_hierarchy.cure.CureResult",
+    "cure": "_cure.result.CureResult",
     "dbscan": "_density.dbscan.DBSCANResult",
     "divisive": "_centers.divisive.DivisiveResult",
     "kmeans": "_centers.kmeans.KMeansResult",

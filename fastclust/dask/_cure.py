@@ -11,13 +11,8 @@ from fastclust._base.parameters import MAX_ROWS, check_random_state
 from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.types import Progress, RandomState
-from fastclust._hierarchy.cure import (
-    CureResult,
-    build_result,
-    check_settings,
-    fit_sample,
-    renumber,
-)
+from fastclust._cure.api import build_result, check_settings, fit_sample, renumber
+from fastclust._cure.result import CureResult
 from fastclust._inputs.points import read_points
 from fastclust.dask._partitions import PointPartitions, refuse_gathering
 from fastclust.dask._passes import order_by_size, tally

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 from fastclust._base.types import RandomState, SampleSize
-from fastclust._hierarchy.cure import cure
+from fastclust._cure.api import cure
 from fastclust.estimators._base import ResultClusterer
 
 

@@ -15,7 +15,7 @@ from fastclust._base.parameters import check_integer
 from fastclust._base.result import Clustering
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.divisive import DivisiveResult
-from fastclust._hierarchy.cure import CureResult
+from fastclust._cure.result import CureResult
 from fastclust._hierarchy.cut import cut
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.merges import check_merges, read_linkage

@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from fastclust._base.parameters import check_flag, check_integer, check_random_state
 from fastclust._base.types import Floats, RandomState, Reals
 from fastclust._birch.result import BirchResult, CFTree
+from fastclust._cure.result import CureResult
 from fastclust._density.dbscan import DBSCANResult
-from fastclust._hierarchy.cure import CureResult
 from fastclust._inputs.labels import Groups, read_labels
 from fastclust._inputs.libraries import is_frame
 from fastclust._inputs.points import Points, read_new_points, read_points

@@ -1,0 +1,51 @@
+"""The binding for CURE."""
+
+from libc.stdint cimport int32_t, int64_t
+
+from fastclust._native.run cimport Run, fc_points, fc_run, fc_status, view_points
+
+import numpy as np
+
+
+cdef extern from "cure/cure.h" nogil:
+    ctypedef struct fc_cure_options:
+        int64_t n_clusters
+        int64_t n_representatives
+        double shrink
+        bint drop_outliers
+        int64_t n_partitions
+        const int32_t *partitions
+    ctypedef struct fc_cure_result:
+        int32_t *labels
+        int64_t n_representatives
+        int64_t n_merges
+        int32_t *scattered_rows
+        double *offsets
+        double *merges
+    fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *options,
+                      fc_cure_result *result)
+
+
+def represent(Run run, values, const int32_t[::1] partitions, settings):
+    """CURE on a sample: its labels, scattered rows, their offsets and the merges."""
+    cdef fc_points sample
+    view_points(values, &sample)
+    cdef fc_cure_options options
+    options.n_clusters = settings.n_clusters
+    options.n_representatives = settings.n_representatives
+    options.shrink = settings.shrink
+    options.drop_outliers = settings.drop_outliers
+    options.n_partitions = settings.n_partitions
+    options.partitions = &partitions[0]
+    cdef fc_cure_result found
+    cdef fc_status status
+    with nogil:
+        status = fc_cure(run.c, &sample, &options, &found)
+    run.check(status)
+    offsets = run.adopt(found.offsets, found.n_representatives * sample.n_columns, np.float64)
+    return (
+        run.adopt(found.labels, sample.n_rows, np.int32),
+        run.adopt(found.scattered_rows, found.n_representatives, np.int32),
+        offsets.reshape(-1, sample.n_columns),
+        run.adopt(found.merges, 4 * found.n_merges, np.float64).reshape(-1, 4),
+    )
