@@ -153,7 +153,9 @@ def patches(n: int, seed: int, photo: str = "china.jpg") -> Workload:
     from sklearn.datasets import load_sample_image
 
     image = load_sample_image(photo).astype(np.float32)
-    corners = zip(*np.divmod(np.random.default_rng(seed).choice(411 * 624, n, False), 624))
+    corners = zip(
+        *np.divmod(np.random.default_rng(seed).choice(411 * 624, n, False), 624), strict=True
+    )
     return {"X": np.stack([image[y : y + 16, x : x + 16].ravel() for y, x in corners])}
 
 
