@@ -152,7 +152,7 @@ static double share_out(blocking *b, int64_t set, double *shares) {
     b->rows[first] = row;
     for (int32_t i = first + 1; i < b->starts[set + 1]; i++) {
         total += b->weights[i];
-        shares[i] = b->whole.average ? b->weights[i] / total : -1;
+        shares[i] = fc_share(b->whole.method, b->weights[i], total);
     }
     return total;
 }
@@ -178,17 +178,17 @@ static fc_status merge_the_rest(fc_run *run, blocking *b) {
         heights[set] = heights[lowest[set]];
         weights[set] = share_out(b, set, shares);
     }
-    fc_groups rest = {b->whole.space, b->whole.average, b->n_sets, lowest, weights, heights,
-                      NULL,           b->starts,        b->rows,   shares};
+    fc_groups rest = {b->whole.space, b->whole.method, b->n_sets, lowest, weights, heights,
+                      NULL,           b->starts,       b->rows,   shares};
     FC_TRY(fc_triangle_linkage(run, &rest, b->merges));
     FC_FREE_ALL(run, (void *)parents, heights, weights, shares, lowest);
     return FC_OK;
 }
 
 fc_status fc_linkage_by_blocks(fc_run *run, const fc_space *space, const double *weights,
-                               bool average, fc_edges *merges) {
+                               fc_linkage_method method, fc_edges *merges) {
     blocking b = {run,
-                  {space, .average = average},
+                  {space, .method = method},
                   merges,
                   .index = {.sites = &b.sites, .metric = fc_sums_squares(space) ? NULL : space}};
     FC_TRY(fc_stage(run, "finding nearby rows", space->n_rows - 1));

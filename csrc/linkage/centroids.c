@@ -1,8 +1,8 @@
-/* Ward (1963) and centroid linkage, with one site at the centroid of each cluster.
+/* Ward (1963), centroid and median linkage, with one site at the centre of each cluster.
  *
  * A Ward merge never brings clusters closer, so all pairs of mutual nearest neighbours can merge at
  * once, in parallel rounds, and be sorted afterwards. Where rounds achieve little, as on a chain
- * of growing gaps, and always for centroid linkage, the closest pair merges one at a time. Either
+ * of growing gaps, and always for the other two, the closest pair merges one at a time. Either
  * way there are a few searches for each row. Ties go to the lowest row. */
 #include "linkage/centroids.h"
 
@@ -14,6 +14,7 @@
 enum { SEARCHES_PER_MERGE = 12, CLUSTERS_PER_MERGE = 256, MERGES_PER_REPORT = 256 };
 
 typedef struct {
+    fc_linkage_method method;
     fc_sites sites;
     fc_site_index index;
     fc_pairs pairs;
@@ -32,7 +33,7 @@ static fc_status merge(fc_run *run, clustering *c, int32_t kept, int32_t joining
         height = c->heights[kept] = FC_MAX(height, below);
     }
     fc_edges_add(c->merges, c->sites.rows[kept], c->sites.rows[joining], height);
-    fc_sites_average(&c->sites, kept, joining);
+    fc_merge_centres(&c->sites, c->method, kept, joining);
     fc_site_index_remove(&c->index, joining);
     fc_site_index_update(&c->index, kept);
     fc_pairs_merged(&c->pairs, kept, joining);
@@ -112,9 +113,10 @@ static fc_status merge_one_at_a_time(fc_run *run, clustering *c) {
     return FC_OK;
 }
 
-fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *weights, bool ward,
-                              fc_edges *merges) {
-    clustering c = {.index = {.sites = &c.sites, .ward = ward}, .merges = merges};
+fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *weights,
+                              fc_linkage_method method, fc_edges *merges) {
+    const bool ward = method == FC_WARD;
+    clustering c = {.method = method, .index = {.sites = &c.sites, .ward = ward}, .merges = merges};
     FC_TRY(fc_stage(run, "merging", space->n_rows - 1));
     FC_TRY(fc_sites_of_rows(run, space, weights, &c.sites, merges));
     FC_TRY(fc_advance(run, merges->count));

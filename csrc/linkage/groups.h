@@ -2,6 +2,7 @@
 #ifndef FC_GROUPS_H
 #define FC_GROUPS_H
 
+#include "linkage/method.h"
 #include "spaces/tile.h"
 
 enum { FC_GROUPS_PER_TILE = 16 };
@@ -9,7 +10,7 @@ enum { FC_GROUPS_PER_TILE = 16 };
 /* Groups of rows, in the order of their lowest rows. */
 typedef struct {
     const fc_space *space;
-    bool average;
+    fc_linkage_method method;
     int64_t count;
     const int32_t *rows;   /* the lowest of each, or NULL for 0, 1, 2... */
     const double *weights; /* or NULL for ones */

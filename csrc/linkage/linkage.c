@@ -3,7 +3,9 @@
 
 #include "linkage/blocks.h"
 #include "linkage/centroids.h"
+#include "linkage/genie.h"
 #include "linkage/merges.h"
+#include "linkage/squares.h"
 #include "linkage/triangle.h"
 #include "spanning/site_index.h"
 #include "spanning/tree.h"
@@ -17,15 +19,17 @@ static fc_status single_linkage(fc_run *run, const fc_space *space, fc_edges *me
 
 /* The budget must hold the whole matrix, since what blocks save is only known afterwards. */
 static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double *weights,
-                                bool average, fc_edges *merges) {
+                                fc_linkage_method method, fc_edges *merges) {
     int64_t n = space->n_rows;
     FC_TRY(fc_require(run, 4.0 * (double)n * (double)(n - 1)));
-    if (n >= BLOCKS_FROM_ROWS && fc_dimensions(space) <= BLOCKS_UP_TO_COLUMNS &&
-        fc_site_index_pays(space))
-        FC_TRY(fc_linkage_by_blocks(run, space, weights, average, merges));
+    if (fc_uses_centres(method))
+        return fc_linkage_of_squares(run, space, method, weights, merges);
+    if (method != FC_WEIGHTED && n >= BLOCKS_FROM_ROWS &&
+        fc_dimensions(space) <= BLOCKS_UP_TO_COLUMNS && fc_site_index_pays(space))
+        FC_TRY(fc_linkage_by_blocks(run, space, weights, method, merges));
     else
         FC_TRY(
-            fc_triangle_linkage(run, &(fc_groups){space, average, n, .weights = weights}, merges));
+            fc_triangle_linkage(run, &(fc_groups){space, method, n, .weights = weights}, merges));
     return fc_edges_sort(run, merges, 0, FC_BY_LENGTH);
 }
 
@@ -35,11 +39,27 @@ fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method metho
     FC_TRY(fc_edges_init(run, &merges, space->n_rows));
     if (method == FC_SINGLE)
         FC_TRY(single_linkage(run, space, &merges));
-    else if (method == FC_COMPLETE || method == FC_AVERAGE)
-        FC_TRY(matrix_linkage(run, space, weights, method == FC_AVERAGE, &merges));
+    else if (!fc_uses_centres(method) || fc_is_matrix(space))
+        FC_TRY(matrix_linkage(run, space, weights, method, &merges));
     else
-        FC_TRY(fc_centroid_linkage(run, space, weights, method == FC_WARD, &merges));
+        FC_TRY(fc_centroid_linkage(run, space, weights, method, &merges));
     FC_TRY(fc_merges_to_matrix(run, &merges, matrix));
     fc_free(run, merges.list);
+    return FC_OK;
+}
+
+fc_status fc_genie_linkage(fc_run *run, const fc_space *space, const double *weights,
+                           const double *thresholds, int64_t count, double *matrices) {
+    fc_edges tree, merges;
+    FC_TRY(fc_edges_init(run, &tree, space->n_rows));
+    FC_TRY(fc_stage(run, "spanning tree", space->n_rows - 1));
+    FC_TRY(fc_spanning_tree(run, space, &tree));
+    FC_TRY(fc_edges_init(run, &merges, space->n_rows));
+    FC_TRY(fc_stage(run, "merging", count * tree.count));
+    for (int64_t i = 0; i < count; i++, merges.count = 0) {
+        FC_TRY(fc_genie(run, &tree, weights, thresholds[i], &merges));
+        FC_TRY(fc_merges_to_matrix(run, &merges, matrices + 4 * i * tree.count));
+    }
+    FC_FREE_ALL(run, tree.list, merges.list);
     return FC_OK;
 }

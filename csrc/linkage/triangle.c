@@ -1,17 +1,19 @@
-/* Complete and average linkage by rounds of mutual nearest neighbours (Bruynooghe, 1977).
+/* Complete, average and weighted linkage by rounds of mutual nearest neighbours (Bruynooghe, 1977).
  *
- * Neither method ever brings clusters closer, so all mutual pairs can merge at once and be sorted
+ * None of them ever brings clusters closer, so all mutual pairs can merge at once and be sorted
  * afterwards. A round streams through the rows in parallel: it joins rows and columns, closes up
  * the gaps in place and finds the next neighbours, so the matrix shrinks and is hardly ever read by
  * column. Where there are too few mutual pairs to pay for that, a nearest-neighbour chain takes
- * over for a while. Both cost O(n^2) in all. Ties go to the cluster with the lowest row. */
+ * over for a while. Both cost O(n^2) in all. Ties go to the cluster with the lowest row, or,
+ * where that leaves few pairs, to the lowest that is still free. */
 #include "linkage/triangle.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-enum { CLUSTERS_PER_PAIR = 32, CELLS_PER_TASK = 1 << 20, COLUMN_BAND = 64, AHEAD = 24 };
+enum { CLUSTERS_PER_PAIR = 32, CLUSTERS_PER_UNTIED_PAIR = 16 };
+enum { CELLS_PER_TASK = 1 << 20, COLUMN_BAND = 64, AHEAD = 24 };
 
 typedef struct {
     int32_t first, second; /* first < second, and the merged cluster takes the first's place */
@@ -79,7 +81,7 @@ static pair record_merge(triangle *t, int32_t first, int32_t second) {
     fc_edges_add(t->merges, t->rows[first], t->rows[second], t->heights[first]);
     double total = t->weights[first] + t->weights[second];
     int32_t light = t->weights[second] <= t->weights[first] ? second : first;
-    double share = t->groups->average ? t->weights[light] / total : -1;
+    double share = fc_share(t->groups->method, t->weights[light], total);
     t->weights[first] = total;
     t->merged_into[second] = first;
     pair p = {first, second, light == second ? first : second, light, share};
@@ -174,6 +176,32 @@ FC_INLINE bool leads_pair(const triangle *t, int32_t i) {
     int32_t other = (int32_t)t->nearest[i];
     return other > i && t->nearest[other] == i &&
            t->least[i] < FC_MIN(t->outside[i], t->outside[other]);
+}
+
+static int64_t count_pairs(const triangle *t) {
+    int64_t n_pairs = 0;
+    for (int32_t i = 0; i < t->count; i++)
+        n_pairs += leads_pair(t, i);
+    return n_pairs;
+}
+
+/* On a lattice every cluster prefers a lower one, and hardly any choice is returned. So each in
+ * turn takes the first that is still free among those as near as its nearest, and as near as
+ * theirs. */
+static fc_status pair_off_ties(triangle *t) {
+    for (int32_t i = 0; i < t->count; i++) {
+        if (t->nearest[(int32_t)t->nearest[i]] == i)
+            continue;
+        const double *row = t->values + t->starts[i], least = t->least[i];
+        for (int32_t j = i + 1; j < t->count; j++)
+            if (t->least[j] == least && row[j] == least &&
+                t->nearest[(int32_t)t->nearest[j]] != j) {
+                t->nearest[i] = j, t->nearest[j] = i;
+                break;
+            }
+        FC_TRY(fc_check(t->run));
+    }
+    return FC_OK;
 }
 
 static fc_status merge_mutual_pairs(triangle *t) {
@@ -280,10 +308,9 @@ fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_edges *me
     fc_panel_free(run, &t.panel);
     FC_TRY(fc_stage(run, "merging", n - 1));
     while (t.count > 1) {
-        int64_t n_pairs = 0;
-        for (int32_t i = 0; i < t.count; i++)
-            n_pairs += leads_pair(&t, i);
-        bool pays = n_pairs * CLUSTERS_PER_PAIR >= t.count;
+        if (count_pairs(&t) * CLUSTERS_PER_UNTIED_PAIR < t.count)
+            FC_TRY(pair_off_ties(&t));
+        bool pays = count_pairs(&t) * CLUSTERS_PER_PAIR >= t.count;
         if (!pays && groups->outside)
             break;
         FC_TRY(pays ? merge_mutual_pairs(&t) : follow_chain(&t));

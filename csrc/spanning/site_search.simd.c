@@ -65,8 +65,7 @@ FC_INLINE double exact_cost(const fc_site_index *index, const fc_site_query *que
     }
     if (!index->ward)
         return sum;
-    double a = sites->weights[query->site], b = sites->weights[site];
-    return sum * (FC_MIN(a, b) * (FC_MAX(a, b) / (a + b)));
+    return sum * fc_ward_factor(sites->weights[query->site], sites->weights[site]);
 }
 
 FC_INLINE void consider(search *s, int q, int32_t site, int64_t d) {

@@ -33,6 +33,11 @@ fc_status fc_sites_take(fc_run *run, const fc_sites *sites, const int32_t *chose
 /* Moves site `kept` to the weighted mean of itself and `joining`, and adds up the weights. */
 void fc_sites_average(fc_sites *sites, int32_t kept, int32_t joining);
 
+/* a b / (a + b): a merge adds this, times the squared distance, to the sum of squares. */
+FC_INLINE double fc_ward_factor(double a, double b) {
+    return FC_MIN(a, b) * (FC_MAX(a, b) / (a + b));
+}
+
 /* Of two merging sites the heavier is kept, since it moves less; then the one with the lower row.
  */
 FC_INLINE bool fc_site_outweighs(const fc_sites *sites, int32_t a, int32_t b) {

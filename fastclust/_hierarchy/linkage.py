@@ -7,24 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.parameters import check_choice, check_memory
+from fastclust._base.parameters import check_choice, check_memory, check_real
 from fastclust._base.run import UNLIMITED, start_run
 from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats, Indices, Memory, Progress
 from fastclust._base.warnings import warn
 from fastclust._hierarchy.cut import cut
 from fastclust._inputs.points import read_weights
-from fastclust._native.linkage import METHODS, link
+from fastclust._native.linkage import METHODS, link, link_by_genie
 from fastclust._spaces.metrics import (
-    METRICS,
     Metric,
     facts_of,
     lists_metrics,
 )
 from fastclust._spaces.space import Space, read_space
 
-_ON_CENTROIDS = ("centroid", "ward")
-_ON_A_MATRIX = ("complete", "average")
+_ON_CENTROIDS = ("centroid", "median", "ward")
+_ON_A_MATRIX = ("complete", "average", "weighted")
+_GINI_THRESHOLD = 0.3
 
 
 def _cuts(X: Any, counts: list[int], **options: Any) -> Iterator[Indices]:
@@ -40,6 +40,7 @@ def linkage(
     *,
     metric: Metric = "euclidean",
     p: float | None = None,
+    gini_threshold: float | None = None,
     sample_weight: Any = None,
     memory: Memory = None,
     n_threads: int | None = None,
@@ -52,17 +53,22 @@ def linkage(
     X : array-like, data frame or Sets
         Points, sets for ``metric="jaccard"``, or a square or condensed matrix of distances for
         ``metric="precomputed"``.
-    method : {"ward", "single", "complete", "average", "centroid"}
-        The distance between clusters, as in SciPy. Ward and centroid need Euclidean points.
+    method : {"ward", "single", "complete", "average", "weighted", "centroid", "median", "genie"}
+        The distance between clusters, as in SciPy. Ward, centroid and median need Euclidean points
+        or their distances. Genie is single linkage that keeps the clusters' sizes in balance.
     metric : str
         {metrics}
     p : float, optional
         The power for ``metric="minkowski"``.
+    gini_threshold : float, optional
+        For Genie, from 0 to 1, and by default 0.3. While the Gini index of the sizes is above it,
+        a smallest cluster must merge next.
     sample_weight : array-like, optional
         A positive weight for each row, which acts as that many copies of it.
     memory : int or str, optional
-        The budget for complete and average linkage, which keep 8 bytes for each pair of rows. By
-        default half of what the process may use. The other methods need only linear memory.
+        The budget for the methods that keep 8 bytes for each pair of rows: complete, average and
+        weighted, and Ward, centroid and median on distances. By default half of what the process
+        may use. The others need only linear memory.
     n_threads : int, optional
         By default every processor that the process may use. It does not change the result.
     progress : bool or callable
@@ -86,7 +92,12 @@ def linkage(
            [2. , 3. , 2. , 2. ],
            [4. , 5. , 5.5, 4. ]])
     """
-    method = check_choice(method, "method", METHODS)
+    method = check_choice(method, "method", [*METHODS, "genie"])
+    if gini_threshold is None:
+        gini_threshold = _GINI_THRESHOLD
+    elif method != "genie":
+        raise ValueError(f"gini_threshold goes with method='genie', not with {method!r}")
+    gini_threshold = check_real(gini_threshold, "gini_threshold", high=1)
     budget = check_memory(memory)
     facts = facts_of(metric)
     if method in _ON_CENTROIDS and not facts.takes_power:
@@ -110,17 +121,23 @@ def linkage(
             f"sample_weight is 0 in row {weights.argmin()}, and every row of a hierarchy needs a "
             "positive weight: drop the row"
         )
-    with start_run(n_threads, progress, budget if method in _ON_A_MATRIX else UNLIMITED) as run:
+    is_quadratic = method in _ON_A_MATRIX or (
+        method in _ON_CENTROIDS and space.metric == "precomputed"
+    )
+    with start_run(n_threads, progress, budget if is_quadratic else UNLIMITED) as run:
+        if method == "genie":
+            merges: Floats = link_by_genie(run, space, np.array([gini_threshold]), weights)[0]
+            return merges
         run.advice = (
             f"{method.capitalize()} linkage keeps the distance of every pair of rows. Use "
-            "fc.birch or fc.cure, or method='ward' or 'single', which need only linear memory, "
-            "or raise `memory`."
+            "fc.birch or fc.cure, or method='single', or 'ward' on points, which need only "
+            "linear memory, or raise `memory`."
         )
         return link(run, space, method, weights)
 
 
 def _check_euclidean(method: str, metric: Metric) -> None:
-    if not METRICS[metric].has_means:
+    if not facts_of(metric).has_means and metric != "precomputed":
         raise ValueError(
             f"method={method!r} works on centroids, so it needs points with metric='euclidean', "
             f"not {metric!r}: use method='average', 'complete' or 'single'"

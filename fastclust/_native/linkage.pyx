@@ -13,10 +13,14 @@ cdef extern from "linkage/linkage.h" nogil:
         FC_SINGLE
         FC_COMPLETE
         FC_AVERAGE
+        FC_WEIGHTED
         FC_CENTROID
+        FC_MEDIAN
         FC_WARD
     fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method method,
                          const double *weights, double *matrix)
+    fc_status fc_genie_linkage(fc_run *run, const fc_space *space, const double *weights,
+                               const double *thresholds, int64_t count, double *matrices)
 
 cdef extern from "linkage/merges.h" nogil:
     fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows,
@@ -27,7 +31,9 @@ METHODS = {
     "single": FC_SINGLE,
     "complete": FC_COMPLETE,
     "average": FC_AVERAGE,
+    "weighted": FC_WEIGHTED,
     "centroid": FC_CENTROID,
+    "median": FC_MEDIAN,
     "ward": FC_WARD,
 }
 
@@ -46,6 +52,25 @@ def link(Run run, source, str method, const double[::1] weights):
         status = fc_linkage(run.c, &space, <fc_linkage_method>chosen, given, &out[0, 0])
     run.check(status)
     return matrix
+
+
+def link_by_genie(Run run, source, const double[::1] thresholds, const double[::1] weights):
+    """One linkage matrix for each Gini threshold, from one spanning tree."""
+    cdef fc_space space
+    view_space(source, &space)
+    if space.n_rows >= 1 << 30:
+        raise ValueError(f"Genie takes fewer than {1 << 30:,} rows, not {space.n_rows:,}")
+    matrices = np.empty((thresholds.shape[0], space.n_rows - 1, 4))
+    cdef double[:, :, ::1] out = matrices
+    cdef const double *given = NULL
+    if weights is not None:
+        given = &weights[0]
+    cdef fc_status status
+    with nogil:
+        status = fc_genie_linkage(run.c, &space, given, &thresholds[0], thresholds.shape[0],
+                                  &out[0, 0, 0])
+    run.check(status)
+    return matrices
 
 
 def flatten(Run run, const double[:, ::1] merges, int64_t n_rows, double limit):

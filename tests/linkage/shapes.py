@@ -2,8 +2,8 @@
 
 import numpy as np
 
-METHODS = ["single", "complete", "average", "centroid", "ward"]
-ANY_METRIC = METHODS[:3]
+METHODS = ["single", "complete", "average", "weighted", "centroid", "median", "ward"]
+ANY_METRIC, ON_CENTRES = METHODS[:4], METHODS[4:]
 
 
 def blobs(n, d, seed=0):

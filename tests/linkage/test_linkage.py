@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist, squareform
 
 import fastclust as fc
 from tests.helpers import assert_same_partition, col
-from tests.linkage.shapes import ANY_METRIC, AWKWARD, METHODS, blobs, grid
+from tests.linkage.shapes import ANY_METRIC, AWKWARD, METHODS, ON_CENTRES, blobs, grid
 from tests.reference.distances import POINT_METRICS, distances
 from tests.reference.linkage import assert_every_merge_is_closest, kruskal
 
@@ -106,7 +106,7 @@ def test_jaccard(method):
     np.testing.assert_array_equal(fc.linkage(baskets, method, metric="jaccard"), Z)
 
 
-@pytest.mark.parametrize("method", ANY_METRIC)
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_precomputed_square_and_condensed(method, dtype):
     condensed = np.random.default_rng(5).permutation(130 * 129 // 2).astype(dtype) ** 1.1
@@ -115,6 +115,37 @@ def test_precomputed_square_and_condensed(method, dtype):
         before = given.copy()
         assert_equals_scipy(fc.linkage(given, method, metric="precomputed"), expected)
         np.testing.assert_array_equal(given, before)
+
+
+def test_ward_on_distances():
+    Z = fc.linkage(pdist(col(0, 1, 3, 7)), "ward", metric="precomputed")
+    np.testing.assert_allclose(Z[:, 2], [1, 2.8867513459, 6.9402209379], rtol=1e-10)
+
+
+@pytest.mark.parametrize("method", ON_CENTRES)
+@pytest.mark.parametrize("shape", AWKWARD)
+def test_centres_from_distances_despite_ties_and_weights(method, shape):
+    X = AWKWARD[shape]
+    matrix = distances(X, X)
+    for weights in (None, 10 ** np.random.default_rng(1).uniform(-1, 1, len(X))):
+        Z = fc.linkage(matrix, method, metric="precomputed", sample_weight=weights)
+        assert_every_merge_is_closest(Z, method, matrix, X, weights)
+        assert method != "ward" or hierarchy.is_monotonic(Z)
+
+
+@pytest.mark.parametrize("method", ON_CENTRES)
+@pytest.mark.parametrize("scale", [2.0**-700, 2.0**400])
+def test_squares_of_given_distances_stay_in_range(method, scale):
+    given = pdist(blobs(50, 3))
+    Z, scaled = (fc.linkage(given * s, method, metric="precomputed") for s in (1, scale))
+    np.testing.assert_array_equal(scaled, Z * [1, 1, scale, 1])
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "weighted"])
+@pytest.mark.parametrize("side", [17, 33])
+def test_a_whole_lattice(method, side):
+    X = np.indices((side, side)).reshape(2, -1).T.astype(float)
+    assert_every_merge_is_closest(fc.linkage(X, method), method, distances(X, X))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])

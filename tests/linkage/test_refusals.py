@@ -12,15 +12,16 @@ from tests.linkage.shapes import METHODS, blobs, grid
 
 X = blobs(40, 2)
 CALLS = {method: partial(fc.linkage, method=method) for method in METHODS} | {
+    "genie": partial(fc.linkage, method="genie"),
     "scan": partial(fc.linkage, method="single", metric="hamming"),
     "cure": partial(fc.cure, n_clusters=2, n_partitions=2),
 }
 
 
-@pytest.mark.parametrize("method", ["centroid", "ward"])
+@pytest.mark.parametrize("method", ["centroid", "median", "ward"])
 @pytest.mark.parametrize(
     ("metric", "p"),
-    [("manhattan", None), ("precomputed", None), ("jaccard", None), ("minkowski", 3)],
+    [("manhattan", None), ("jaccard", None), ("minkowski", 3)],
 )
 def test_centroids_need_euclidean_points(method, metric, p):
     with pytest.raises(ValueError, match=f"metric='euclidean', not '{metric}'"):
@@ -34,7 +35,9 @@ def test_minkowski_with_p_2_is_euclidean():
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (X, {"method": "median"}, "method must be one of"),
+        (X, {"method": "mean"}, "method must be one of"),
+        (X, {"gini_threshold": 0.3}, "goes with method='genie'"),
+        (X, {"method": "genie", "gini_threshold": 30}, "at most 1"),
         (X, {"sample_weight": np.arange(40)}, "0 in row 0"),
         (X, {"sample_weight": -np.ones(40)}, "negative"),
         (X, {"memory": "plenty"}, "memory"),

@@ -9,13 +9,17 @@ class Clusters:
     """Each cluster is known by its lowest row."""
 
     def __init__(self, method, distances, X, weights):
-        self.method, self.distances, self.weights = method, distances, weights
+        self.method, self.distances = method, distances
         self.owners = np.arange(len(distances))
         self.totals = weights.copy()
         self.means = None if X is None else np.array(X, dtype=float) - X[0]
         self.points = None if X is None else self.means.copy()
+        self.weights = weights.copy()
 
     def merge(self, low, high):
+        if self.method in ("weighted", "median"):  # the two parts count equally
+            for part in (low, high):
+                self.weights[self.owners == part] /= self.totals[part]
         self.owners[self.owners == high] = low
         members = self.owners == low
         self.totals[low] = self.weights[members].sum()
@@ -30,7 +34,7 @@ class Clusters:
         elif self.method == "complete":
             line = np.zeros(n)
             np.maximum.at(line, self.owners, self.distances[members].max(axis=0))
-        elif self.method == "average":
+        elif self.method in ("average", "weighted"):
             sums = self.weights[members] @ self.distances[members] * self.weights
             line = np.bincount(self.owners, sums, n) / self.totals / self.totals[cluster]
         else:
@@ -78,4 +82,28 @@ def kruskal(distances):
             members = np.isin(numbers, pair)
             numbers[members] = n + len(merges)
             merges.append([*pair, height, members.sum()])
+    return np.array(merges)
+
+
+def genie(distances, threshold, weights=None):
+    """From the paper, on the tree that Kruskal's method finds."""
+    n = len(distances)
+    edges, numbers = [], np.arange(n)
+    for height, i, j in sorted((distances[pair], *pair) for pair in combinations(range(n), 2)):
+        if numbers[i] != numbers[j]:
+            numbers[numbers == numbers[j]] = numbers[i]
+            edges.append((height, [i, j]))
+    numbers, merges = np.arange(n), []
+    while edges:
+        size_of = np.bincount(numbers, weights)
+        sizes = size_of[np.unique(numbers)]
+        gini = np.abs(np.subtract.outer(sizes, sizes)).sum() / 2 / ((len(sizes) - 1) * sizes.sum())
+        height, rows = edge = next(
+            edge for edge in edges if gini <= threshold or sizes.min() in size_of[numbers[edge[1]]]
+        )
+        edges.remove(edge)
+        pair = sorted(numbers[rows])
+        members = np.isin(numbers, pair)
+        numbers[members] = n + len(merges)
+        merges.append([*pair, height, members.sum()])
     return np.array(merges)

@@ -1,0 +1,156 @@
+/* Lance and Williams's updates (1967) of a condensed matrix of squared distances, with a heap of
+ * nearest neighbours that are searched again only when they reach the top (Muellner, 2011).
+ *
+ * Invariant: a cluster's key is at most its cost to any later cluster. A merged cluster takes the
+ * later of its two places. Close to O(n^2) time. Ties go to the lowest places. */
+#include "linkage/squares.h"
+
+#include <math.h>
+
+#include "base/heap.h"
+#include "linkage/groups.h"
+#include "spanning/sites.h"
+
+enum { AHEAD = 24, SCALED_EXPONENT = 400, LARGEST_EXPONENT = 1000 };
+
+typedef struct {
+    fc_run *run;
+    fc_groups groups;
+    fc_panel panel;
+    double *values, scale;
+    int64_t *starts; /* clusters i < j cost values[starts[i] + j] */
+    double *weights, *keys;
+    int32_t *nearest;
+    int32_t *live; /* rising */
+    int64_t n_live;
+    fc_heap heap;
+} squares;
+
+FC_INLINE double *cell(const squares *s, int32_t i, int32_t j) {
+    return s->values + (s->starts[FC_MIN(i, j)] + FC_MAX(i, j));
+}
+
+/* Leaves each row's greatest distance as its key. */
+static fc_status copy_rows(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const squares *s = context;
+    FC_TRY(fc_measure_groups(s->run, &s->groups, &s->panel, begin, end, s->values, s->starts));
+    for (int64_t i = begin; i < end; i++) {
+        double greatest = 0;
+        for (int64_t j = i + 1; j < s->n_live; j++)
+            greatest = FC_MAX(greatest, s->values[s->starts[i] + j]);
+        s->keys[i] = greatest;
+    }
+    return FC_OK;
+}
+
+static void search_after(const squares *s, int32_t i) {
+    const int64_t n = s->groups.count;
+    const double *row = s->values + s->starts[i];
+    double least = INFINITY;
+    for (int64_t j = i + 1; j < n; j++)
+        if (row[j] < least && s->weights[j] > 0)
+            least = row[j], s->nearest[i] = (int32_t)j;
+    s->keys[i] = least;
+}
+
+static fc_status square_rows(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const squares s = *(squares *)context;
+    const bool weighs = s.groups.method == FC_WARD && s.groups.weights;
+    for (int64_t i = begin; i < end; i++) {
+        double *row = s.values + s.starts[i];
+        for (int64_t j = i + 1; j < s.n_live; j++)
+            row[j] = (row[j] * s.scale) * (row[j] * s.scale);
+        for (int64_t j = i + 1; weighs && j < s.n_live; j++)
+            row[j] *= 2 * fc_ward_factor(s.weights[i], s.weights[j]);
+        search_after(&s, (int32_t)i);
+    }
+    return FC_OK;
+}
+
+static fc_status fill(fc_run *run, squares *s) {
+    const int64_t n = s->n_live;
+    FC_NEW(run, s->values, n * (n - 1) / 2 + 1); /* one spare, so that no start is negative */
+    FC_NEW(run, s->starts, n);
+    FC_NEW(run, s->weights, n);
+    FC_NEW(run, s->keys, n);
+    FC_NEW(run, s->nearest, n);
+    FC_NEW(run, s->live, n);
+    for (int32_t i = 0; i < n; i++) {
+        s->starts[i] = i * (2 * n - i - 3) / 2;
+        s->weights[i] = s->groups.weights ? s->groups.weights[i] : 1;
+        s->live[i] = i;
+    }
+    FC_TRY(fc_groups_panel(run, &s->groups, &s->panel));
+    FC_TRY(fc_parallel_stage(run, "distances", n, FC_GROUPS_PER_TILE, copy_rows, s));
+    fc_panel_free(run, &s->panel);
+    /* An exact scaling keeps the squares of tiny distances from vanishing. */
+    double greatest = 0;
+    int exponent;
+    for (int64_t i = 0; i < n; i++)
+        greatest = FC_MAX(greatest, s->keys[i]);
+    frexp(greatest, &exponent);
+    s->scale = ldexp(1, FC_MIN(SCALED_EXPONENT - exponent, LARGEST_EXPONENT));
+    FC_TRY(fc_parallel_for(run, n, FC_GROUPS_PER_TILE, square_rows, s));
+    FC_TRY(fc_heap_init(run, &s->heap, (int32_t)n));
+    for (int32_t i = 0; i < n - 1; i++)
+        fc_heap_set(&s->heap, i, s->keys[i]);
+    return FC_OK;
+}
+
+static void merge(squares *s, int32_t first, int32_t second) {
+    const double a = s->weights[first], b = s->weights[second], cost = s->keys[first];
+    const double share_a = fc_share(s->groups.method, a, a + b);
+    const double share_b = fc_share(s->groups.method, b, a + b);
+    int64_t n_left = 0;
+    for (int64_t place = 0; place < s->n_live; place++) {
+        const int32_t k = s->live[place], later = s->live[FC_MIN(place + AHEAD, s->n_live - 1)];
+        FC_PREFETCH(cell(s, later, first));
+        FC_PREFETCH(cell(s, later, second));
+        s->live[n_left] = k;
+        n_left += k != first;
+        if (k == first || k == second)
+            continue;
+        const double to_a = *cell(s, k, first), to_b = *cell(s, k, second), c = s->weights[k];
+        const double part = 1 / (a + b + c);
+        /* Ward's is written as a rise over `cost`, so that rounding lets no height fall. */
+        const double joined = *cell(s, k, second) =
+            s->groups.method == FC_WARD
+                ? cost + ((a + c) * part * (to_a - cost) + (b + c) * part * (to_b - cost))
+                : share_a * to_a + share_b * to_b - share_a * share_b * cost;
+        if (k < second && joined < s->keys[k]) {
+            s->nearest[k] = second;
+            fc_heap_set(&s->heap, k, s->keys[k] = joined);
+        }
+    }
+    s->n_live = n_left;
+    s->weights[first] = 0;
+    s->weights[second] = a + b;
+    fc_heap_remove(&s->heap, first);
+    search_after(s, second);
+    fc_heap_set(&s->heap, second, s->keys[second]);
+}
+
+fc_status fc_linkage_of_squares(fc_run *run, const fc_space *space, fc_linkage_method method,
+                                const double *weights, fc_edges *merges) {
+    const int64_t n = space->n_rows;
+    squares s = {run, {space, method, n, .weights = weights}, .n_live = n};
+    FC_TRY(fill(run, &s));
+    FC_TRY(fc_stage(run, "merging", n - 1));
+    while (s.n_live > 1) {
+        const int32_t top = s.heap.entries[0].id, other = s.nearest[top];
+        const bool is_current = s.weights[other] > 0 && *cell(&s, top, other) == s.keys[top];
+        if (is_current) {
+            fc_edges_add(merges, top, other, sqrt(s.keys[top]) / s.scale);
+            merge(&s, top, other);
+        } else {
+            search_after(&s, top);
+            fc_heap_set(&s.heap, top, s.keys[top]);
+        }
+        FC_TRY(fc_advance(run, is_current));
+    }
+    fc_heap_free(run, &s.heap);
+    FC_FREE_ALL(run, s.values, s.starts, s.weights, s.keys, s.nearest, s.live);
+    return FC_OK;
+}
