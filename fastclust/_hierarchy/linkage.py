@@ -102,7 +102,8 @@ def linkage(
     facts = facts_of(metric)
     if method in _ON_CENTROIDS and not facts.takes_power:
         _check_euclidean(method, metric)
-    if facts.reads in ("points", "angles") and getattr(X, "ndim", None) == 1:
+    is_flat = isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "fiu"
+    if is_flat and facts.reads in ("points", "angles"):
         raise ValueError(
             "X must be 2-D, not 1-D: use .reshape(-1, 1) for one column of points, or "
             "metric='precomputed' for a condensed matrix of distances"

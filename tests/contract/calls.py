@@ -188,10 +188,11 @@ VARIANTS = {
     "kmedoids-sampled": call(fc.kmedoids, points, 3, sample_size=40, n_init=2),
     "kmedoids-precomputed": call(fc.kmedoids, distances, 3, metric="precomputed", n_init=1),
     "kmedoids-jaccard": call(fc.kmedoids, categories, 5, metric="jaccard", n_init=1),
+    "linkage-squares": call(fc.linkage, distances, "ward", metric="precomputed"),
     "linkage-precomputed": call(fc.linkage, distances, "average", metric="precomputed"),
     **{
         f"linkage-{method}": call(fc.linkage, points, method)
-        for method in ("single", "complete", "average", "centroid")
+        for method in ("single", "complete", "average", "centroid", "genie")
     },
     "silhouette-precomputed": call(m.silhouette, distances, LABELS, metric="precomputed"),
     "validity-means": call(m.validity, points, LABELS),

@@ -12,7 +12,7 @@ from fastclust._spaces.metrics import METRICS
 
 # Widths on both sides of each vector length, and of the switches from grid to tree to tiles.
 SHAPES = [(1, "f8"), (2, "f8"), (2, "f4"), (3, "f8"), (7, "f4"), (12, "f8"), (37, "f4"), (70, "f8")]
-METHODS = ["single", "complete", "average", "ward", "centroid"]
+METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median", "genie"]
 
 
 def points(n_rows, n_columns, dtype):
