@@ -14,6 +14,8 @@ from setuptools.command.build_ext import build_ext
 CSRC = Path("csrc")
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
+AVX512_EXTRAS = {".bits": ["-mavx512vpopcntdq"], ".dots": ["-mavx512vnni"]}
+ARM_DOTS = ["-march=armv8.2-a+dotprod"]
 # Contraction is off so that a distance has the same bits on every instruction set.
 GCC_FLAGS = ["-std=c11", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-pthread"]
 # These override Python's own flags (often -O2, -fwrapv and -g), which slow and swell the core.
@@ -26,14 +28,14 @@ def levels_for(source: Path, msvc: bool) -> dict[str, list[str]]:
     """The instruction sets that a file is compiled for, with the flags of each."""
     levels: dict[str, list[str]] = {"baseline": []}
     target = sysconfig.get_platform()
-    if not source.name.endswith((".simd.c", ".bits.c")):
+    kind = Path(source.stem).suffix
+    if kind not in (".simd", ".bits", ".dots"):
         return levels
     if target.endswith(("x86_64", "amd64")):
-        popcount = ["-mavx512vpopcntdq"] if source.name.endswith(".bits.c") else []
         levels["avx2"] = ["/arch:AVX2"] if msvc else AVX2
-        levels["avx512"] = ["/arch:AVX512"] if msvc else AVX512 + popcount
+        levels["avx512"] = ["/arch:AVX512"] if msvc else AVX512 + AVX512_EXTRAS.get(kind, [])
     elif target.endswith(("aarch64", "arm64")):
-        levels["neon"] = []
+        levels["neon"] = ARM_DOTS if kind == ".dots" and not msvc else []
     return levels
 
 

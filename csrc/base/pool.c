@@ -24,14 +24,12 @@ typedef struct fc_block {
 
 enum { ALIGNMENT = 64, PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
-static void lock(fc_pool *pool) {
-    while (atomic_exchange_explicit(&pool->locked, true, memory_order_acquire))
+void fc_lock(atomic_bool *locked) {
+    while (atomic_exchange_explicit(locked, true, memory_order_acquire))
         fc_yield();
 }
 
-static void unlock(fc_pool *pool) {
-    atomic_store_explicit(&pool->locked, false, memory_order_release);
-}
+void fc_unlock(atomic_bool *locked) { atomic_store_explicit(locked, false, memory_order_release); }
 
 /* First touch of small pages can cost more than the work done in them. */
 static void ask_for_huge_pages(char *data, int64_t bytes) {
@@ -63,9 +61,9 @@ void fc_pool_clear(fc_pool *pool) {
 }
 
 int64_t fc_pool_used(fc_pool *pool) {
-    lock(pool);
+    fc_lock(&pool->locked);
     int64_t used = pool->used;
-    unlock(pool);
+    fc_unlock(&pool->locked);
     return used;
 }
 
@@ -77,10 +75,10 @@ void *fc_pool_alloc(fc_pool *pool, int64_t count, size_t item_size, bool zeroed,
     if (count < 0 || (double)count * (double)item_size > (double)(SIZE_MAX / 4))
         return NULL;
     int64_t bytes = count * (int64_t)item_size;
-    lock(pool);
+    fc_lock(&pool->locked);
     bool fits = bytes <= pool->budget - pool->used;
     pool->used += fits ? bytes : 0;
-    unlock(pool);
+    fc_unlock(&pool->locked);
     if (!fits) {
         *status = FC_OVER_BUDGET;
         return NULL;
@@ -88,22 +86,22 @@ void *fc_pool_alloc(fc_pool *pool, int64_t count, size_t item_size, bool zeroed,
     if (!told_to_fail(pool->audit))
         allocation = zeroed ? calloc(1, bytes + overhead) : malloc(bytes + overhead);
     if (!allocation) {
-        lock(pool);
+        fc_lock(&pool->locked);
         pool->used -= bytes;
-        unlock(pool);
+        fc_unlock(&pool->locked);
         return NULL;
     }
     char *data = allocation + overhead - (uintptr_t)(allocation + overhead) % ALIGNMENT;
     ASAN_POISON_MEMORY_REGION(data + bytes, allocation + overhead - data);
     ask_for_huge_pages(data, bytes);
     fc_block *block = (fc_block *)data - 1;
-    lock(pool);
+    fc_lock(&pool->locked);
     *block = (fc_block){NULL, pool->blocks, allocation, bytes};
     if (block->next)
         block->next->previous = block;
     pool->blocks = block;
     pool->peak = FC_MAX(pool->peak, pool->used);
-    unlock(pool);
+    fc_unlock(&pool->locked);
     if (pool->audit)
         atomic_fetch_add(&pool->audit->live_blocks, 1);
     *status = FC_OK;
@@ -114,12 +112,12 @@ int64_t fc_block_bytes(const void *data) { return ((const fc_block *)data - 1)->
 
 void fc_pool_detach(fc_pool *pool, void *data) {
     fc_block *block = (fc_block *)data - 1;
-    lock(pool);
+    fc_lock(&pool->locked);
     *(block->previous ? &block->previous->next : &pool->blocks) = block->next;
     if (block->next)
         block->next->previous = block->previous;
     pool->used -= block->bytes;
-    unlock(pool);
+    fc_unlock(&pool->locked);
 }
 
 void fc_detached_free(void *data, fc_audit *audit) {

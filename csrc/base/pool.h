@@ -7,6 +7,10 @@
 
 #include "base/common.h"
 
+/* A lock for short waits, which yields the processor. It starts as false. */
+void fc_lock(atomic_bool *locked);
+void fc_unlock(atomic_bool *locked);
+
 /* Shared by all pools, so that tests can fail the n-th allocation and look for leaks. */
 typedef struct {
     _Atomic int64_t until_failure; /* the allocation that takes this from 1 to 0 fails */

@@ -59,7 +59,8 @@ fc_run *fc_run_open(int n_threads, fc_isa isa, int64_t budget, fc_poll poll, voi
     fc_control *control = calloc(1, sizeof *control + n_threads * sizeof(member));
     if (!control)
         return NULL;
-    control->run = (fc_run){.isa = isa, .bits_isa = fc_bits_isa(isa), .control = control};
+    control->run = (fc_run){
+        .isa = isa, .bits_isa = fc_bits_isa(isa), .dots_isa = fc_dots_isa(isa), .control = control};
     fc_pool_init(&control->run.pool, budget, audit);
     fc_gate_init(&control->gate);
     control->n_threads = n_threads;

@@ -15,6 +15,7 @@ typedef int (*fc_poll)(void *owner, const char *stage, int64_t done, int64_t tot
 typedef struct fc_run {
     fc_isa isa;      /* for *.simd.c kernels */
     fc_isa bits_isa; /* for *.bits.c kernels: AVX-512 popcount is a feature of its own */
+    fc_isa dots_isa; /* for *.dots.c kernels: so are VNNI and Arm's dot products */
     fc_pool pool;
     int64_t bytes_needed; /* the figure behind FC_OVER_BUDGET */
     struct fc_control *control;

@@ -144,15 +144,15 @@ static fc_rows rows_in_state(const fc_space *space, const int32_t *firsts, const
     return (fc_rows){space, rows, count};
 }
 
-fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
-                              fc_dbscan_result *result) {
+fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, int64_t min_samples,
+                              fc_method method, fc_dbscan_result *result) {
     const fc_space *space = job->space;
     const int64_t n = space->n_rows;
     int32_t *firsts, *rows, *labels = result->labels;
     uint8_t *weightless, *states = result->is_core;
     int64_t count;
     FC_NEW(run, firsts, n);
-    FC_NEW(run, rows, n);
+    FC_NEW(run, rows, n + 1);
     FC_NEW(run, weightless, n);
     FC_TRY(fc_first_copies(run, space, firsts));
     FC_TRY(merge_copies(run, job, firsts, weightless, rows, &count));
@@ -162,30 +162,39 @@ fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
     bool crowded = false;
     if (fc_can(space, FC_HAS_SET_JOIN) && method == FC_ANY_METHOD)
         FC_TRY(fc_sets_are_crowded(run, job->eps, distinct, &crowded));
-    if (crowded)
+    fc_frame frame;
+    const fc_search_shape shape = {distinct, distinct, min_samples,
+                                   fc_reduced_limit(space, job->eps), true};
+    FC_TRY(fc_probe(run, &shape, &method, &frame));
+    if (frame.origin) {
+        result->method = frame.in_bytes ? FC_BYTES : FC_HALVES;
+        FC_TRY(fc_dbscan_by_join(run, job, &frame, distinct, states, labels));
+    } else if (crowded)
         FC_TRY(fc_count_crowded_sets(run, job, distinct, states));
     else if (count)
         FC_TRY(find_cores(run, job, distinct, method, result));
+    /* The join leaves open only the rows without mass. */
     const fc_rows cores = rows_in_state(space, firsts, states, FC_CORE, rows);
-    if (cores.count) {
+    const fc_rows others = rows_in_state(space, firsts, states, FC_UNSETTLED, rows + cores.count);
+    if (cores.count && (others.count || !frame.origin)) {
         fc_index index;
         if (crowded)
             FC_TRY(fc_join_crowded_sets(run, job->eps, cores, labels));
         FC_TRY(fc_stage(run, "indexing core rows", 1));
-        FC_TRY(fc_index_build(run, &index, cores, fc_all_rows(space), job->eps, method));
-        if (!crowded)
+        FC_TRY(fc_index_build(run, &index, cores, frame.origin ? others : fc_all_rows(space),
+                              job->eps, method));
+        if (!crowded && !frame.origin)
             FC_TRY(fc_label_components(run, &index, labels));
-        const fc_rows others = rows_in_state(space, firsts, states, FC_UNSETTLED, rows);
         FC_TRY(fc_nearest_indexed(run, others, &index, labels));
         for (int64_t i = 0; i < others.count; i++)
-            if (labels[rows[i]] >= 0)
-                labels[rows[i]] = labels[labels[rows[i]]];
+            if (labels[others.rows[i]] >= 0)
+                labels[others.rows[i]] = labels[labels[others.rows[i]]];
         fc_index_free(run, &index);
     }
     for (int64_t row = n - 1; row >= 0; row--) {
         labels[row] = labels[firsts[row]];
         states[row] = (states[firsts[row]] == FC_CORE) & !weightless[row];
     }
-    FC_FREE_ALL(run, firsts, rows, weightless);
+    FC_FREE_ALL(run, firsts, rows, weightless, frame.origin);
     return FC_OK;
 }

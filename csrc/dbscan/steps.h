@@ -4,6 +4,7 @@
 #define FC_DBSCAN_STEPS_H
 
 #include "dbscan/dbscan.h"
+#include "neighbors/plan.h"
 
 /* Weights are held as whole numbers of a tiny unit, so that their sums do not depend on order. */
 typedef struct {
@@ -24,8 +25,12 @@ enum { FC_UNSETTLED, FC_CORE, FC_LONELY };
 /* Sets result->method only if a grid did the job. */
 fc_status fc_dbscan_by_grid(fc_run *run, const fc_dbscan_job *job, fc_dbscan_result *result);
 /* Changes job->masses. */
-fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, fc_method method,
-                              fc_dbscan_result *result);
+fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, int64_t min_samples,
+                              fc_method method, fc_dbscan_result *result);
+
+/* For distinct rows that have mass. Writes the states and labels of those. */
+fc_status fc_dbscan_by_join(fc_run *run, const fc_dbscan_job *job, const fc_frame *frame,
+                            fc_rows rows, uint8_t *states, int32_t *labels);
 
 /* Labels each indexed row with a row of its connected component. */
 fc_status fc_label_components(fc_run *run, const fc_index *index, int32_t *labels);

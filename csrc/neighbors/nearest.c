@@ -4,8 +4,10 @@
 
 #include "neighbors/nearest_heap.h"
 #include "neighbors/queries.h"
+#include "neighbors/top_k.h"
 #include "spaces/copies.h"
 
+enum { MOST_LISTED = 1 << 24 };
 enum { APART = 512 }; /* keeps the scratch of workers on different pages */
 
 typedef struct {
@@ -150,7 +152,7 @@ static int compare_radii(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* The set join lists every copy. So a row that has k is settled here, and no more are indexed. */
+/* The joins list every copy. So a row that has k is settled here, and no more are indexed. */
 static fc_status thin_copies(fc_run *run, fc_rows *rows, int32_t *open, fc_rows *among,
                              int32_t *kept, int64_t k, double *distances) {
     const fc_space *space = rows->space;
@@ -224,9 +226,47 @@ static fc_status kth_among_sets(fc_run *run, fc_rows rows, int64_t k, fc_method 
     return FC_OK;
 }
 
+/* Where the lists of all rows would take too much memory, the rows search a share at a time. */
+static fc_status kth_by_join(fc_run *run, const fc_frame *frame, fc_rows rows, int64_t k,
+                             double *distances) {
+    const bool all = rows.count == rows.space->n_rows;
+    const int64_t share = FC_MAX(MOST_LISTED / k, 1024);
+    int32_t *open, *kept;
+    fc_rows among;
+    fc_prepared prepared, part;
+    fc_ranked ranked = {.k = k};
+    FC_NEW(run, open, rows.count);
+    FC_NEW(run, kept, rows.space->n_rows);
+    FC_TRY(thin_copies(run, &rows, open, &among, kept, k, distances));
+    const bool is_self = all && among.count <= share;
+    rows = is_self ? among : rows;
+    FC_TRY(fc_prepare(run, frame, among, rows.count, &prepared));
+    FC_NEW(run, ranked.distances, FC_MIN(rows.count, share) * k);
+    FC_NEW(run, ranked.rows, FC_MIN(rows.count, share) * k);
+    for (int64_t first = 0; first < rows.count; first += share) {
+        const fc_rows asking = {rows.space, rows.rows + first, FC_MIN(share, rows.count - first)};
+        const fc_top_k_search search = {&prepared, is_self ? NULL : &part,
+                                        .stage = "finding the nearest"};
+        if (!is_self)
+            FC_TRY(fc_prepare(run, frame, asking, among.count, &part));
+        FC_TRY(fc_top_k(run, &search, ranked));
+        for (int64_t i = 0; i < asking.count; i++)
+            distances[asking.rows[i]] = ranked.distances[i * k + k - 1];
+        if (!is_self)
+            fc_prepared_free(run, &part);
+    }
+    fc_prepared_free(run, &prepared);
+    FC_FREE_ALL(run, open, kept, ranked.distances, ranked.rows, frame->origin);
+    return FC_OK;
+}
+
 fc_status fc_k_distances(fc_run *run, fc_rows rows, int64_t k, fc_method method,
                          double *distances) {
     if (fc_can(rows.space, FC_HAS_SET_JOIN))
         return kth_among_sets(run, rows, k, method, distances);
-    return kth_within(run, rows, fc_all_rows(rows.space), k, INFINITY, method, distances);
+    const fc_search_shape shape = {fc_all_rows(rows.space), rows, k, INFINITY, false};
+    fc_frame frame;
+    FC_TRY(fc_probe(run, &shape, &method, &frame));
+    return frame.origin ? kth_by_join(run, &frame, rows, k, distances)
+                        : kth_within(run, rows, shape.rows, k, INFINITY, method, distances);
 }

@@ -1,20 +1,16 @@
-/* The graph of all pairs within a radius: one search counts, and a second fills exactly that room.
- */
-#include <string.h>
-
+/* The graph of all pairs within a radius. With an index, one search counts, and a second fills
+ * exactly that room. */
+#include "neighbors/edges.h"
 #include "neighbors/queries.h"
+#include "spaces/pairs.h"
 
-/* Counting stops at this many budgets, where the exact figure no longer helps. */
-enum { HOPELESS = 4, SHORT_LIST = 24 };
+enum { BATCH = 64 };
 
 typedef struct {
-    fc_run *run;
+    fc_edge_lists *lists;
     const fc_index *index;
     const fc_space *queries;
     fc_graph *graph;
-    _Atomic int64_t n_edges;
-    int64_t edge_bytes, bytes_left, longest;
-    int32_t *scratch;
 } graph_job;
 
 static uint32_t without_itself(const fc_batch *batch, uint32_t slot, int64_t block, uint32_t near) {
@@ -35,9 +31,7 @@ static fc_status write_counts(void *context, fc_batch *batch) {
     FC_FOR_EACH_BIT(slot, batch->members) {
         total += job->graph->indptr[batch->rows[slot] + 1] = batch->tallies[slot];
     }
-    const double bytes =
-        (double)(total + atomic_fetch_add(&job->n_edges, total)) * (double)job->edge_bytes;
-    return bytes > HOPELESS * (double)job->bytes_left ? fc_require(job->run, bytes) : FC_OK;
+    return fc_count_edges(job->lists, total);
 }
 
 static void list_near(void *context, fc_batch *batch, uint32_t queries, int64_t block,
@@ -52,87 +46,63 @@ static void list_near(void *context, fc_batch *batch, uint32_t queries, int64_t 
     }
 }
 
-static void sort_list(int32_t *list, int64_t n, int64_t n_rows, int32_t *scratch) {
-    if (n <= SHORT_LIST) {
-        memcpy(scratch, list, n * sizeof *list);
-        for (int64_t i = 0; i < n; i++) {
-            int32_t rank = 0;
-            for (int64_t j = 0; j < n; j++)
-                rank += scratch[j] < scratch[i];
-            list[rank] = scratch[i];
-        }
-        return;
+static void measure_list(const graph_job *job, int32_t row) {
+    const fc_graph *graph = job->graph;
+    const fc_space *space = job->index->space;
+    int32_t same[BATCH];
+    for (int64_t at = graph->indptr[row], count; at < graph->indptr[row + 1]; at += count) {
+        count = FC_MIN(BATCH, graph->indptr[row + 1] - at);
+        for (int64_t i = 0; i < count; i++)
+            same[i] = row;
+        fc_measure_pairs(job->lists->run, job->queries, same, space, graph->indices + at, count,
+                         graph->data + at);
+        for (int64_t i = at; i < at + count; i++)
+            graph->data[i] = fc_finish(space, graph->data[i]);
     }
-    int32_t *from = list, *to = scratch;
-    for (int shift = 0; (n_rows - 1) >> shift; shift += 7) {
-        int32_t starts[129] = {0}, *swap = from;
-        for (int64_t i = 0; i < n; i++)
-            starts[(from[i] >> shift & 127) + 1]++;
-        for (int digit = 0; digit < 128; digit++)
-            starts[digit + 1] += starts[digit];
-        for (int64_t i = 0; i < n; i++)
-            to[starts[from[i] >> shift & 127]++] = from[i];
-        from = to;
-        to = swap;
-    }
-    memmove(list, from, n * sizeof *list);
 }
 
 static fc_status finish_lists(void *context, fc_batch *batch) {
     const graph_job *job = context;
-    const fc_graph *graph = job->graph;
-    const fc_space *space = job->index->space;
     FC_FOR_EACH_BIT(slot, batch->members) {
-        const int32_t row = batch->rows[slot];
-        const int64_t begin = graph->indptr[row], end = graph->indptr[row + 1];
-        int64_t rising = begin + 1;
-        while (rising < end && graph->indices[rising - 1] < graph->indices[rising])
-            rising++;
-        if (rising < end)
-            sort_list(graph->indices + begin, end - begin, space->n_rows,
-                      job->scratch + batch->worker * job->longest);
-        for (int64_t at = begin; graph->data && at < end; at++)
-            graph->data[at] = fc_distance(job->queries, row, space, graph->indices[at]);
-        if (end - begin > 256)
-            FC_TRY(fc_check(job->run));
+        fc_sort_edges(job->lists, batch->rows[slot], batch->worker);
+        if (job->graph->data)
+            measure_list(job, batch->rows[slot]);
+        if (batch->tallies[slot] > 256)
+            FC_TRY(fc_check(job->lists->run));
     }
+    return FC_OK;
+}
+
+static fc_status edges_by_index(fc_edge_lists *lists, const fc_space *queries,
+                                const fc_space *space, double radius, fc_method method) {
+    fc_run *run = lists->run;
+    const fc_rows asking = fc_all_rows(queries), *others = queries == space ? NULL : &asking;
+    fc_index index;
+    graph_job job = {lists, &index, queries, lists->graph};
+    FC_TRY(fc_index_build(run, &index, fc_all_rows(space), asking, radius, method));
+    lists->bytes_left = fc_bytes_left(run);
+    FC_TRY(fc_search(run, "counting neighbours", &index, others,
+                     &(fc_visitor){&job, .meet = count_near, .finish = write_counts}));
+    FC_TRY(fc_allocate_edges(lists));
+    FC_TRY(fc_search(run, "listing neighbours", &index, others,
+                     &(fc_visitor){&job, .meet = list_near, .finish = finish_lists}));
+    fc_index_free(run, &index);
     return FC_OK;
 }
 
 fc_status fc_radius_graph(fc_run *run, const fc_space *queries, const fc_space *space,
                           double radius, bool with_distances, fc_method method, fc_graph *graph) {
-    const fc_rows asking = fc_all_rows(queries), *others = queries == space ? NULL : &asking;
-    fc_index index;
-    graph_job job = {.run = run,
-                     .index = &index,
-                     .queries = queries,
-                     .graph = graph,
-                     .edge_bytes = with_distances ? 12 : 4};
+    fc_edge_lists lists = {
+        .run = run, .graph = graph, .with_distances = with_distances, .n_columns = space->n_rows};
+    const fc_search_shape shape = {fc_all_rows(space), fc_all_rows(queries), 0,
+                                   fc_reduced_limit(space, radius), false};
+    fc_frame frame;
     *graph = (fc_graph){.n_rows = queries->n_rows};
     FC_NEW_ZEROED(run, graph->indptr, graph->n_rows + 1);
-    if (!queries->n_rows || !space->n_rows) {
-        FC_NEW(run, graph->indices, 0);
-        if (with_distances)
-            FC_NEW(run, graph->data, 0);
-        return FC_OK;
-    }
-    FC_TRY(fc_index_build(run, &index, fc_all_rows(space), asking, radius, method));
-    job.bytes_left = fc_bytes_left(run);
-    FC_TRY(fc_search(run, "counting neighbours", &index, others,
-                     &(fc_visitor){&job, .meet = count_near, .finish = write_counts}));
-    for (int64_t row = 0; row < graph->n_rows; row++) {
-        job.longest = FC_MAX(job.longest, fc_round_up(graph->indptr[row + 1], 16));
-        graph->indptr[row + 1] += graph->indptr[row];
-    }
-    const int64_t n_edges = graph->indptr[graph->n_rows];
-    FC_TRY(fc_require(run, (double)n_edges * (double)job.edge_bytes));
-    FC_NEW(run, graph->indices, n_edges);
-    if (with_distances)
-        FC_NEW(run, graph->data, n_edges);
-    FC_NEW(run, job.scratch, job.longest * fc_workers(run));
-    FC_TRY(fc_search(run, "listing neighbours", &index, others,
-                     &(fc_visitor){&job, .meet = list_near, .finish = finish_lists}));
-    fc_free(run, job.scratch);
-    fc_index_free(run, &index);
+    FC_TRY(fc_probe(run, &shape, &method, &frame));
+    FC_TRY(!queries->n_rows || !space->n_rows ? fc_allocate_edges(&lists)
+           : frame.origin ? fc_edges_by_join(&lists, &frame, queries, space, shape.limit)
+                          : edges_by_index(&lists, queries, space, radius, method));
+    FC_FREE_ALL(run, lists.scratch, frame.origin);
     return FC_OK;
 }

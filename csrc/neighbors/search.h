@@ -10,8 +10,18 @@
 
 enum { FC_BLOCK = 32 };
 
-/* A method that does not suit the space counts as FC_ANY_METHOD. Only DBSCAN has a grid. */
-typedef enum { FC_ANY_METHOD, FC_GRID, FC_TREE, FC_PIVOTS, FC_SCAN, FC_LISTS } fc_method;
+/* A method that does not suit the space counts as FC_ANY_METHOD. Only DBSCAN has a grid. The last
+ * two are the filtered join (see plan.h), which is no index. */
+typedef enum {
+    FC_ANY_METHOD,
+    FC_GRID,
+    FC_TREE,
+    FC_PIVOTS,
+    FC_SCAN,
+    FC_LISTS,
+    FC_BYTES,
+    FC_HALVES
+} fc_method;
 
 typedef struct {
     const fc_space *space;

@@ -20,7 +20,7 @@ static unsigned saved_state(void) {
 }
 #endif
 
-enum { KNOWN = 1, HAS_AVX2 = 2, HAS_AVX512 = 4, HAS_AVX512_POPCOUNT = 8 };
+enum { KNOWN = 1, HAS_AVX2 = 2, HAS_AVX512 = 4, HAS_AVX512_POPCOUNT = 8, HAS_VNNI = 16 };
 
 static bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
@@ -28,7 +28,7 @@ static int detect(void) {
     const unsigned fma_popcnt_osxsave_avx = 1u << 12 | 1u << 23 | 1u << 27 | 1u << 28;
     const unsigned bmi1_avx2_bmi2 = 1u << 3 | 1u << 5 | 1u << 8;
     const unsigned avx512_f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
-    const unsigned vpopcntdq = 1u << 14, ymm_state = 0x06, zmm_state = 0xe6;
+    const unsigned vnni = 1u << 11, vpopcntdq = 1u << 14, ymm_state = 0x06, zmm_state = 0xe6;
     unsigned highest[4], basic[4], extended[4];
     cpuid(0, highest);
     cpuid(1, basic);
@@ -39,7 +39,8 @@ static int detect(void) {
         return KNOWN;
     if (!has_all(saved_state(), zmm_state) || !has_all(extended[1], avx512_f_dq_bw_vl))
         return KNOWN | HAS_AVX2;
-    return KNOWN | HAS_AVX2 | HAS_AVX512 | (extended[2] & vpopcntdq ? HAS_AVX512_POPCOUNT : 0);
+    return KNOWN | HAS_AVX2 | HAS_AVX512 | (extended[2] & vpopcntdq ? HAS_AVX512_POPCOUNT : 0) |
+           (extended[2] & vnni ? HAS_VNNI : 0);
 }
 
 /* CPUID traps in a virtual machine, so ask once. */
@@ -59,7 +60,25 @@ fc_isa fc_bits_isa(fc_isa isa) {
     return isa == FC_AVX512 && !(features() & HAS_AVX512_POPCOUNT) ? FC_AVX2 : isa;
 }
 
+fc_isa fc_dots_isa(fc_isa isa) {
+    return isa == FC_AVX512 && !(features() & HAS_VNNI) ? FC_AVX2 : isa;
+}
+
 #else
+#if defined(FC_ARM) && defined(__linux__)
+#include <sys/auxv.h>
+static bool has_dot_products(void) { return getauxval(AT_HWCAP) >> 20 & 1; }
+#elif defined(FC_ARM) && defined(_WIN32)
+#include <windows.h>
+static bool has_dot_products(void) { return IsProcessorFeaturePresent(43); /* ARM_V82_DP */ }
+#elif defined(__ARM_FEATURE_DOTPROD)
+static bool has_dot_products(void) { return true; }
+#else
+static bool has_dot_products(void) { return false; }
+#endif
+
+fc_isa fc_dots_isa(fc_isa isa) { return has_dot_products() ? isa : FC_BASELINE; }
+
 bool fc_isa_supported(fc_isa isa) {
 #ifdef FC_ARM
     return isa == FC_BASELINE || isa == FC_NEON;

@@ -1,8 +1,8 @@
 /* Run-time choice among instruction sets.
  *
- * The build compiles each *.simd.c and *.bits.c file once for every level. Such a file defines
- * `FC_SIMD(name)`, a header declares it with FC_DECLARE_KERNEL, and callers write
- * `FC_KERNEL(run->isa, name)(arguments)`, with run->bits_isa for a *.bits.c file. */
+ * The build compiles each *.simd.c, *.bits.c and *.dots.c file once for every level. Such a file
+ * defines `FC_SIMD(name)`, a header declares it with FC_DECLARE_KERNEL, and callers write
+ * `FC_KERNEL(run->isa, name)(arguments)`, with run->bits_isa or run->dots_isa for the last two. */
 #ifndef FC_DISPATCH_H
 #define FC_DISPATCH_H
 
@@ -13,6 +13,7 @@ typedef enum { FC_BASELINE, FC_AVX2, FC_AVX512, FC_NEON, FC_ISA_COUNT } fc_isa;
 bool fc_isa_supported(fc_isa isa);
 const char *fc_isa_name(fc_isa isa);
 fc_isa fc_bits_isa(fc_isa isa);
+fc_isa fc_dots_isa(fc_isa isa);
 
 #if defined(__x86_64__) || defined(_M_X64)
 #define FC_X86 1

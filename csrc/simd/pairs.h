@@ -1,5 +1,5 @@
 /* `vp` holds a pair of 16-bit integers in each of VF_LANES 32-bit lanes. Only x86 multiplies
- * them at twice the rate of floats, so elsewhere these are plain loops, and not worth using.
+ * them at twice the rate of floats, and the scalar level has plain loops.
  *
  *   load(p) store(p, a) set(x)   on int32_t
  *   round(low, high)             two vf, each rounded to the nearest 16-bit integer
@@ -42,6 +42,25 @@ FC_INLINE vp vp_dot(vp a, vp b, vp c) {
 FC_INLINE vp vp_round(vf low, vf high) {
     return MM_WHOLE(or)(MM_WHOLE (and)(MM(cvtps_epi32)(low), vp_set(0xffff)),
                         MM(slli_epi32)(MM(cvtps_epi32)(high), 16));
+}
+
+#elif defined(FC_BUILD_NEON)
+#define FC_PAIRS_ARE_FAST false
+
+typedef int32x4_t vp;
+#define vp_load(p) vld1q_s32((const int32_t *)(p))
+#define vp_store(p, a) vst1q_s32((int32_t *)(p), a)
+#define vp_set vdupq_n_s32
+#define vp_to_floats vcvtq_f32_s32
+
+FC_INLINE vp vp_dot(vp a, vp b, vp c) {
+    const int16x8_t x = vreinterpretq_s16_s32(a), y = vreinterpretq_s16_s32(b);
+    return vaddq_s32(c,
+                     vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+}
+
+FC_INLINE vp vp_round(vf low, vf high) {
+    return vsliq_n_s32(vcvtnq_s32_f32(low), vcvtnq_s32_f32(high), 16);
 }
 
 #else

@@ -1,9 +1,45 @@
-/* vf_transpose(square) transposes VF_LANES vectors in place. vf_load_narrowed(p, origin, scale)
- * is (p - origin) * scale for VF_LANES doubles, rounded to float only at the end. */
+/* vf_transpose(square) transposes VF_LANES vectors in place, and vd_transpose VD_LANES.
+ * vf_load_narrowed(p, origin, scale) is (p - origin) * scale for VF_LANES doubles, rounded to float
+ * only at the end. */
 #ifndef FC_TRANSPOSE_H
 #define FC_TRANSPOSE_H
 
 #include "simd/vec.h"
+
+FC_INLINE void vd_transpose(vd *square) {
+#if defined(FC_X86) && VD_LANES > 2
+    vd zipped[VD_LANES];
+    FC_UNROLL for (int i = 0; i < VD_LANES; i += 2) {
+        zipped[i] = MM(unpacklo_pd)(square[i], square[i + 1]);
+        zipped[i + 1] = MM(unpackhi_pd)(square[i], square[i + 1]);
+    }
+    FC_UNROLL for (int i = 0; i < 2; i++) {
+#if VD_LANES == 4
+        square[i] = _mm256_permute2f128_pd(zipped[i], zipped[i + 2], 0x20);
+        square[i + 2] = _mm256_permute2f128_pd(zipped[i], zipped[i + 2], 0x31);
+#else
+        const vd even_top = _mm512_shuffle_f64x2(zipped[i], zipped[i + 2], 0x88);
+        const vd odd_top = _mm512_shuffle_f64x2(zipped[i], zipped[i + 2], 0xdd);
+        const vd even_bottom = _mm512_shuffle_f64x2(zipped[i + 4], zipped[i + 6], 0x88);
+        const vd odd_bottom = _mm512_shuffle_f64x2(zipped[i + 4], zipped[i + 6], 0xdd);
+        square[i] = _mm512_shuffle_f64x2(even_top, even_bottom, 0x88);
+        square[i + 2] = _mm512_shuffle_f64x2(odd_top, odd_bottom, 0x88);
+        square[i + 4] = _mm512_shuffle_f64x2(even_top, even_bottom, 0xdd);
+        square[i + 6] = _mm512_shuffle_f64x2(odd_top, odd_bottom, 0xdd);
+#endif
+    }
+#elif defined(FC_X86)
+    const vd first = _mm_unpacklo_pd(square[0], square[1]);
+    square[1] = _mm_unpackhi_pd(square[0], square[1]);
+    square[0] = first;
+#elif VD_LANES == 2
+    const vd first = vzip1q_f64(square[0], square[1]);
+    square[1] = vzip2q_f64(square[0], square[1]);
+    square[0] = first;
+#else
+    (void)square;
+#endif
+}
 
 #if VF_LANES == 1
 FC_INLINE void vf_transpose(vf *square) { (void)square; }

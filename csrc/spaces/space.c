@@ -21,6 +21,22 @@ double fc_finish(const fc_space *space, double reduced) {
     FC_FALSE_CLAIM();
 }
 
+double fc_about_reduced(const fc_space *space, double distance) {
+    switch (distance < INFINITY ? space->metric->finishing : FC_AS_IS) {
+    case FC_AS_IS:
+        return distance;
+    case FC_ROOT:
+        return distance * distance;
+    case FC_HALF:
+        return 2 * distance;
+    case FC_ARC:
+        return pow(2 * sin(distance / space->metric->radius / 2), 2);
+    case FC_PER_COLUMN:
+        return distance * (double)space->points.n_columns;
+    }
+    FC_FALSE_CLAIM();
+}
+
 /* Bisection on the bits, which order as non-negative doubles do. */
 double fc_reduced_limit(const fc_space *space, double radius) {
     double reduced = DBL_MAX;

@@ -90,6 +90,8 @@ double fc_finish(const fc_space *space, double reduced);
 FC_INLINE double fc_distance(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
     return fc_finish(a, fc_reduced_distance(a, row_a, b, row_b));
 }
+/* The reduced distance that finishes as this one, up to rounding. Infinity stays. */
+double fc_about_reduced(const fc_space *space, double distance);
 /* The greatest finite reduced distance whose distance is at most `radius`. */
 double fc_reduced_limit(const fc_space *space, double radius);
 

@@ -16,6 +16,8 @@ cdef extern from "neighbors/queries.h" nogil:
         FC_PIVOTS
         FC_SCAN
         FC_LISTS
+        FC_BYTES
+        FC_HALVES
 
     ctypedef struct fc_rows:
         const fc_space *space
@@ -48,6 +50,8 @@ METHODS = {
     "pivots": FC_PIVOTS,
     "scan": FC_SCAN,
     "lists": FC_LISTS,
+    "bytes": FC_BYTES,
+    "halves": FC_HALVES,
 }
 
 

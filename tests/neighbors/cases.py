@@ -9,7 +9,7 @@ from fastclust._spaces.space import Space, read_space
 from tests.reference.distances import coordinates, distances, metrics_on
 
 METRICS = metrics_on("points", "angles")
-METHODS = ["grid", "tree", "pivots", "scan"]
+METHODS = ["grid", "tree", "pivots", "scan", "bytes", "halves"]
 N_CASES = 10
 
 

@@ -1,0 +1,216 @@
+/* The probe. A few queries are measured against a sample of the rows. The share of those pairs that
+ * a rounding would leave in doubt prices the join at 8 and at 16 bits, and the leaves that the
+ * queries reach in a tree over a sample price the tree. Costs are in cycles of AVX2, by
+ * measurement. */
+#include "neighbors/plan.h"
+
+#include "base/sort.h"
+
+enum { PROBES = 16, LEAST_COLUMNS = 6, BYTE_COLUMNS = 48, TREE_COLUMNS = 48 };
+enum { LEAST_QUERIES = 8, LEAST_ROWS = 8, CELLS_PAY_FROM = 1024 };
+#define LEAST_WORK 3e5 /* columns of pairs */
+#define MOST_DOUBT 0.1
+
+typedef struct {
+    const fc_search_shape *shape;
+    int32_t queries[PROBES];
+    int64_t n_sampled;
+    double *reduced; /* by probe, then sampled row */
+    double limits[PROBES];
+} probe;
+
+static void draw(fc_rows rows, int64_t count, uint64_t salt, int32_t *drawn) {
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t first = i * rows.count / count, room = FC_MAX(rows.count / count, 1);
+        drawn[i] = fc_row_at(rows, first + (int64_t)(fc_mix(salt + i) % room));
+    }
+}
+
+/* The reduced distance that the k nearest of all rows reach, going by a sample of them. */
+static fc_status limit_of(fc_run *run, const probe *p, const double *reduced, double *limit) {
+    const fc_search_shape *shape = p->shape;
+    const int64_t n = p->n_sampled, rank = FC_MIN(shape->k * n / shape->rows.count, n - 1);
+    *limit = INFINITY;
+    if (!rank) {
+        for (int64_t i = 0; i < n; i++)
+            *limit = reduced[i] > 0 ? FC_MIN(*limit, reduced[i]) : *limit;
+        return FC_OK;
+    }
+    uint64_t *keys;
+    int32_t *order;
+    FC_NEW(run, keys, n);
+    FC_NEW(run, order, n);
+    for (int32_t i = 0; i < n; i++)
+        keys[order[i] = i] = fc_key_of_double(reduced[i]) >> 44;
+    FC_TRY(fc_sort_by_key(run, keys, order, n));
+    *limit = reduced[order[rank]];
+    FC_FREE_ALL(run, keys, order);
+    return FC_OK;
+}
+
+static fc_status measure_sample(fc_run *run, probe *p) {
+    const fc_search_shape *shape = p->shape;
+    const int64_t n = p->n_sampled =
+        FC_MIN(fc_round_up(shape->rows.count / 64 + 64, FC_GROUP), 4096);
+    int32_t *sampled;
+    fc_panel panel;
+    FC_NEW(run, sampled, n);
+    FC_NEW(run, p->reduced, PROBES * n);
+    double *lines;
+    FC_NEW(run, lines, n * PROBES);
+    draw(shape->rows, n, 1 << 20, sampled);
+    FC_TRY(fc_panel_build(run, &panel, shape->queries.space, p->queries, 0, PROBES));
+    for (int64_t first = 0; first < n; first += 64) {
+        fc_reduced_tile(run, shape->rows.space, sampled, first, FC_MIN(64, n - first), &panel, 0,
+                        PROBES, lines + first * PROBES, PROBES);
+        FC_TRY(fc_check(run));
+    }
+    for (int q = 0; q < PROBES; q++) {
+        for (int64_t i = 0; i < n; i++)
+            p->reduced[q * n + i] = lines[i * PROBES + q];
+        p->limits[q] = INFINITY;
+        if (shape->k && !shape->counts)
+            FC_TRY(limit_of(run, p, p->reduced + q * n, &p->limits[q]));
+        p->limits[q] = FC_MIN(p->limits[q], shape->limit);
+    }
+    fc_panel_free(run, &panel);
+    FC_FREE_ALL(run, sampled, lines);
+    return FC_OK;
+}
+
+/* The share of pairs that lie beyond the limit, but within the errors of it. */
+static fc_status doubt_in(fc_run *run, const probe *p, const fc_frame *frame, double *share) {
+    fc_rounded rounded;
+    int64_t n_doubtful = 0;
+    FC_TRY(fc_round_rows(run, frame, (fc_rows){p->shape->queries.space, p->queries, PROBES},
+                         &rounded));
+    for (int q = 0; q < PROBES; q++) {
+        const fc_rounding *r = &rounded.roundings[q];
+        const double reach = sqrt(p->limits[q]) * frame->scale + 2 * r->error;
+        const double widened =
+            (reach * reach + 2 * FC_SQUARE_SHRINKING * r->square) / frame->scale / frame->scale;
+        for (const double *at = p->reduced + q * p->n_sampled, *end = at + p->n_sampled; at < end;
+             at++)
+            n_doubtful += (*at > p->limits[q]) & (*at <= widened);
+    }
+    *share = (double)n_doubtful / (double)(PROBES * p->n_sampled);
+    fc_rounded_free(run, &rounded);
+    return FC_OK;
+}
+
+static int64_t leaves_within(const fc_kdtree *tree, const double *point, double limit) {
+    int32_t stack[FC_KD_MAX_DEPTH] = {0};
+    int64_t count = 0;
+    for (int depth = 1; depth;) {
+        const int32_t node = stack[--depth];
+        const double *low = fc_kd_low(tree, node), *high = fc_kd_high(tree, node);
+        double bound = 0;
+        for (int64_t c = 0; c < tree->panel.n_columns; c++) {
+            const double gap = point[c] - FC_MIN(FC_MAX(point[c], low[c]), high[c]);
+            bound += gap * gap;
+        }
+        count += bound <= limit && !tree->nodes[node].right;
+        if (bound <= limit && tree->nodes[node].right) {
+            stack[depth++] = tree->nodes[node].right;
+            stack[depth++] = node + 1;
+        }
+    }
+    return count;
+}
+
+/* The leaves that a query reaches grow as a power of their number, which the sample's tree shows.
+ */
+static fc_status price_tree(fc_run *run, const probe *p, double *cost) {
+    const fc_search_shape *shape = p->shape;
+    const int64_t n = shape->rows.count, d = fc_dimensions(shape->rows.space);
+    const int64_t n_sampled = FC_MIN(n, 512 + n / 32), k = FC_MIN(FC_MAX(shape->k, 1), n_sampled);
+    double point[TREE_COLUMNS], leaves = 0;
+    int32_t *sampled;
+    fc_neighbor *nearest;
+    fc_kdtree tree;
+    FC_NEW(run, sampled, n_sampled);
+    FC_NEW(run, nearest, k);
+    draw(shape->rows, n_sampled, 2 << 20, sampled);
+    FC_TRY(fc_kdtree_build(run, &tree, shape->rows.space, sampled, n_sampled, FC_BLOCK));
+    const double of_sample = (double)n_sampled / FC_BLOCK + 1, of_all = (double)n / FC_BLOCK + 1;
+    for (int q = 0; q < PROBES; q++) {
+        const double *at = fc_coordinates(shape->queries.space, p->queries[q], 0, d, point);
+        double limit = shape->limit;
+        const int64_t found = shape->k ? fc_kd_nearest(run, &tree, at, k, limit, nearest) : 0;
+        if (found == k)
+            limit = nearest[k - 1].reduced;
+        /* With k of the sample within the limit, counting among all rows ends in the first leaves.
+         */
+        const double reached =
+            shape->counts && found == k ? 1 : (double)leaves_within(&tree, at, limit);
+        leaves += pow(of_all, log(FC_MAX(reached, 1)) / log(of_sample)) / PROBES;
+    }
+    *cost = leaves * (double)(shape->k && !shape->counts ? 12 * d + 50 : 5 * d + 10);
+    fc_kdtree_free(run, &tree);
+    FC_FREE_ALL(run, sampled, nearest);
+    return FC_OK;
+}
+
+static fc_status tree_is_cheaper(fc_run *run, const probe *p, bool *cheaper) {
+    const double n = (double)p->shape->rows.count, d = (double)fc_dimensions(p->shape->rows.space);
+    double of_tree;
+    FC_TRY(price_tree(run, p, &of_tree));
+    const double of_all_pairs = n * (0.25 + d / 64), of_cells = n * (0.04 + d / 400);
+    *cheaper = of_tree < 1500 + 100 * (double)p->shape->k * !p->shape->counts +
+                             FC_MIN(of_all_pairs, of_cells + of_tree / 3);
+    return FC_OK;
+}
+
+fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method, fc_frame *frame) {
+    const fc_space *space = shape->rows.space;
+    const int64_t d = fc_dimensions(space), n = shape->rows.count, n_queries = shape->queries.count;
+    *frame = (fc_frame){0};
+    if (!fc_sums_squares(space) || !n || !n_queries)
+        return FC_OK;
+    if (*method == FC_BYTES || *method == FC_HALVES) {
+        FC_TRY(fc_frame_around(run, shape->rows, frame));
+        frame->in_bytes = *method == FC_BYTES && fc_has_bytes(run);
+        return FC_OK;
+    }
+    if (*method != FC_ANY_METHOD || d < LEAST_COLUMNS || n < LEAST_ROWS ||
+        n_queries < LEAST_QUERIES || (double)n * (double)n_queries * (double)d < LEAST_WORK)
+        return FC_OK;
+    probe p = {.shape = shape};
+    bool by_tree = false;
+    draw(shape->queries, PROBES, 0, p.queries);
+    if (d <= TREE_COLUMNS)
+        FC_TRY(tree_is_cheaper(run, &p, &by_tree));
+    if (by_tree) {
+        *method = n_queries > FC_BLOCK ? FC_TREE : FC_SCAN;
+        return FC_OK;
+    }
+    double in_halves, in_bytes = 1;
+    FC_TRY(measure_sample(run, &p));
+    FC_TRY(fc_frame_around(run, shape->rows, frame));
+    FC_TRY(doubt_in(run, &p, frame, &in_halves));
+    frame->in_bytes = d >= BYTE_COLUMNS && fc_has_bytes(run);
+    if (frame->in_bytes)
+        FC_TRY(doubt_in(run, &p, frame, &in_bytes));
+    frame->in_bytes &= (in_bytes - in_halves) * (60 + 0.4 * (double)d) < (double)d / 64;
+    fc_free(run, p.reduced);
+    /* Clusters too tight for one frame are left to the pivots, which give each a frame of its own.
+     */
+    if (in_halves > MOST_DOUBT) {
+        fc_free(run, frame->origin);
+        *frame = (fc_frame){0};
+    }
+    return FC_OK;
+}
+
+fc_status fc_prepare(fc_run *run, const fc_frame *frame, fc_rows rows, int64_t n_others,
+                     fc_prepared *prepared) {
+    FC_TRY(fc_round_rows(run, frame, rows, &prepared->rounded));
+    return n_others >= FC_MAX(CELLS_PAY_FROM, rows.count / 16)
+               ? fc_strips_by_cells(run, &prepared->rounded, &prepared->strips)
+               : fc_strips_in_order(run, NULL, rows.count, &prepared->strips);
+}
+
+void fc_prepared_free(fc_run *run, fc_prepared *prepared) {
+    fc_rounded_free(run, &prepared->rounded);
+    fc_strips_free(run, &prepared->strips);
+}

@@ -1,0 +1,223 @@
+/* Rounding errors mostly cancel, so a pair's true distance is far closer to the rounded one than
+ * the bound allows. A query's reach is therefore its k-th least estimate, with only a little
+ * caution, and it keeps every row whose lower bound is within that. These are measured at the end.
+ * If the k-th of them is within the reach, nothing was missed. The few other queries search again,
+ * by bounds alone.
+ */
+#include <string.h>
+
+#include "neighbors/top_k_lists.h"
+#include "spaces/pairs.h"
+
+enum { BATCH = 256, LANES = 16 };
+
+FC_INLINE bool is_farther(const double *distances, const int32_t *rows, int64_t i, double distance,
+                          int32_t row) {
+    return distances[i] > distance || (distances[i] == distance && rows[i] > row);
+}
+
+/* A list is a heap with the farthest on top, until it is sorted. */
+static void replace_top(double *distances, int32_t *rows, int64_t size, double distance,
+                        int32_t row) {
+    int64_t at = 0;
+    for (int64_t child = 1; child < size; at = child, child = 2 * at + 1) {
+        child += child + 1 < size &&
+                 is_farther(distances, rows, child + 1, distances[child], rows[child]);
+        if (!is_farther(distances, rows, child, distance, row))
+            break;
+        distances[at] = distances[child];
+        rows[at] = rows[child];
+    }
+    distances[at] = distance;
+    rows[at] = row;
+}
+
+static void sort_list(double *distances, int32_t *rows, int64_t size) {
+    while (--size > 0) {
+        const double distance = distances[size];
+        const int32_t row = rows[size];
+        distances[size] = distances[0];
+        rows[size] = rows[0];
+        replace_top(distances, rows, size, distance, row);
+    }
+}
+
+/* The query's list but for the query itself. */
+static int64_t heap_at(const fc_top_lists *lists, int64_t query) {
+    return (query + 1) * lists->ranked.k - lists->n_wanted;
+}
+
+typedef struct {
+    int32_t positions[BATCH], queries[BATCH], rows[BATCH];
+    int count;
+} batch;
+
+static void measure(const fc_top_lists *lists, batch *b) {
+    const fc_space *space = lists->rows->rows.space;
+    double reduced[BATCH];
+    fc_measure_pairs(lists->run, lists->queries->rows.space, b->queries, space, b->rows, b->count,
+                     reduced);
+    for (int i = 0; i < b->count; i++) {
+        double *distances = lists->ranked.distances + heap_at(lists, b->positions[i]);
+        int32_t *rows = lists->ranked.rows + heap_at(lists, b->positions[i]);
+        const double distance = fc_finish(space, reduced[i]);
+        if (is_farther(distances, rows, 0, distance, b->rows[i]))
+            replace_top(distances, rows, lists->n_wanted, distance, b->rows[i]);
+    }
+    b->count = 0;
+}
+
+static void queue_candidates(const fc_top_lists *lists, int32_t query, batch *b) {
+    const fc_candidate *candidates = lists->candidates + query * lists->room;
+    for (int32_t i = 0; i < lists->counts[query]; i++) {
+        b->positions[b->count] = query;
+        b->queries[b->count] = fc_row_at(lists->queries->rows, query);
+        b->rows[b->count] = fc_row_at(lists->rows->rows, candidates[i].position);
+        if ((b->count += candidates[i].lower <= lists->reach[query]) == BATCH)
+            measure(lists, b);
+    }
+    lists->counts[query] = 0;
+}
+
+static float measured_reach(const fc_top_lists *lists, int32_t query) {
+    const double farthest = lists->ranked.distances[heap_at(lists, query)];
+    return fc_reach(&lists->rows->frame, fc_about_reduced(lists->rows->rows.space, farthest));
+}
+
+void fc_make_room(const fc_top_lists *lists, int32_t query) {
+    fc_candidate *candidates = lists->candidates + query * lists->room;
+    int32_t kept = 0;
+    for (int32_t i = 0; i < lists->counts[query]; i++) {
+        candidates[kept] = candidates[i];
+        kept += candidates[i].lower <= lists->reach[query];
+    }
+    lists->counts[query] = kept;
+    if (8 * kept < 7 * lists->room)
+        return;
+    batch b;
+    b.count = 0;
+    queue_candidates(lists, query, &b);
+    measure(lists, &b);
+    lists->reach[query] = FC_MIN(lists->reach[query], measured_reach(lists, query));
+}
+
+typedef struct {
+    fc_top_lists lists;
+    const double *limits;
+    const int32_t *positions;
+} settling;
+
+static float first_reach(const settling *s, int32_t query) {
+    return s->limits ? fc_reach(&s->lists.rows->frame, s->limits[query]) : INFINITY;
+}
+
+static fc_status clear_lists(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const settling *s = context;
+    const fc_top_lists *lists = &s->lists;
+    for (int64_t i = begin; i < end; i++) {
+        const int32_t query = s->positions[i];
+        float *estimates = lists->estimates + query * lists->n_estimates;
+        for (int64_t j = 0; j < lists->n_estimates; j++)
+            estimates[j] = j ? INFINITY : -INFINITY;
+        for (int64_t at = heap_at(lists, query); at < (query + 1) * lists->ranked.k; at++) {
+            lists->ranked.distances[at] = INFINITY;
+            lists->ranked.rows[at] = -1;
+        }
+        lists->counts[query] = 0;
+    }
+    return FC_OK;
+}
+
+/* Leaves a count of 1 where the list isn't proven, with the reach that will do for a second try. */
+static fc_status settle_lists(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const settling *s = context;
+    const fc_top_lists *lists = &s->lists;
+    batch b;
+    b.count = 0;
+    for (int64_t i = begin; i < end; i++)
+        queue_candidates(lists, s->positions[i], &b);
+    measure(lists, &b);
+    for (int64_t i = begin; i < end; i++) {
+        const int32_t query = s->positions[i];
+        const float needed = FC_MIN(measured_reach(lists, query), first_reach(s, query));
+        lists->counts[query] = needed > lists->reach[query];
+        lists->reach[query] = needed;
+        sort_list(lists->ranked.distances + heap_at(lists, query),
+                  lists->ranked.rows + heap_at(lists, query), lists->n_wanted);
+    }
+    return FC_OK;
+}
+
+static fc_status search_once(settling *s, const char *stage, const fc_side *queries,
+                             const fc_side *rows) {
+    fc_run *run = s->lists.run;
+    const int64_t count = queries->strips->starts[queries->strips->count];
+    const int64_t work = s->lists.room * s->lists.rows->frame.n_columns;
+    const fc_handler handler = {&s->lists, FC_KERNEL(run->isa, fc_take_candidates), NULL};
+    s->positions = queries->strips->positions;
+    s->lists.mirrors = !rows;
+    FC_TRY(fc_parallel_for(run, count, 1 + 16384 / s->lists.room, clear_lists, s));
+    FC_TRY(fc_join(run, stage, queries, rows, &handler));
+    return fc_parallel_for(run, count, 1 + (1 << 21) / work, settle_lists, s);
+}
+
+static fc_status search_again(settling *s, fc_side queries, const fc_side *rows) {
+    fc_run *run = s->lists.run;
+    int32_t *open = s->lists.counts; /* each entry is read before it is written */
+    int64_t n_open = 0;
+    for (int32_t query = 0; query < s->lists.queries->rows.count; query++)
+        if (s->lists.counts[query])
+            open[n_open++] = query;
+    if (!n_open)
+        return FC_OK;
+    fc_strips strips;
+    FC_TRY(fc_strips_in_order(run, open, n_open, &strips));
+    queries.strips = &strips;
+    s->lists.caution = 1;
+    FC_TRY(search_once(s, NULL, &queries, rows));
+    fc_strips_free(run, &strips);
+    return FC_OK;
+}
+
+fc_status fc_top_k(fc_run *run, const fc_top_k_search *search, fc_ranked ranked) {
+    const fc_prepared *asking = search->queries ? search->queries : search->rows;
+    const fc_rows queries = asking->rounded.rows;
+    const int64_t d = asking->rounded.frame.n_columns;
+    const bool has_itself =
+        queries.space == search->rows->rounded.rows.space && !search->row_groups;
+    for (int64_t i = 0; has_itself && i < queries.count; i++) {
+        ranked.distances[i * ranked.k] = 0;
+        ranked.rows[i * ranked.k] = fc_row_at(queries, i);
+    }
+    const int64_t k = ranked.k - has_itself;
+    if (!k)
+        return FC_OK;
+    settling s = {{.run = run,
+                   .queries = &asking->rounded,
+                   .rows = &search->rows->rounded,
+                   .skips_itself = has_itself && search->queries,
+                   .caution = FC_MIN(1.5f / sqrtf((float)d), 1),
+                   .ranked = ranked,
+                   .n_wanted = k,
+                   .n_estimates = 1 + fc_round_up(k, LANES),
+                   .room = 2 * k + 16 + (asking->rounded.frame.in_bytes ? FC_MIN(d / 8, 96) : 0)},
+                  search->limits,
+                  NULL};
+    fc_top_lists *lists = &s.lists;
+    FC_NEW(run, lists->reach, queries.count);
+    FC_NEW(run, lists->counts, queries.count);
+    FC_NEW(run, lists->estimates, queries.count * lists->n_estimates);
+    FC_NEW(run, lists->candidates, queries.count * lists->room);
+    for (int32_t query = 0; query < queries.count; query++)
+        lists->reach[query] = first_reach(&s, query);
+    fc_side from = fc_side_of(asking, lists->reach), among = fc_side_of(search->rows, NULL);
+    from.groups = search->queries ? search->query_groups : search->row_groups;
+    among.groups = search->row_groups;
+    FC_TRY(search_once(&s, search->stage, &from, search->queries ? &among : NULL));
+    lists->skips_itself = has_itself;
+    FC_TRY(search_again(&s, from, &among));
+    FC_FREE_ALL(run, lists->reach, lists->counts, lists->estimates, lists->candidates);
+    return FC_OK;
+}

@@ -1,0 +1,79 @@
+/* Sums of squares for eight pairs at a time. The squares are made along each row and transposed, so
+ * that lanes hold pairs and each sum still runs in column order. */
+#include "spaces/pairs.h"
+
+#include "simd/transpose.h"
+
+enum { PAIRS = 8, SQUARES = PAIRS / VD_LANES };
+
+typedef struct {
+    const char *values[PAIRS];
+    double lengths[PAIRS], inverses[PAIRS];
+} side;
+
+/* One correction with fused operations makes a product with the inverse the correctly rounded
+ * quotient (Brisebarre, Muller and Raina, 2004). That needs no underflow, so narrow values. */
+FC_INLINE vd coordinates(bool is_float32, bool divides, const side *s, int pair, int64_t column) {
+    const vd values = is_float32 ? vd_load_floats((const float *)s->values[pair] + column)
+                                 : vd_load((const double *)s->values[pair] + column);
+    if (!divides)
+        return values;
+    if (!is_float32 || VD_LANES < 4)
+        return vd_div(values, vd_set(s->lengths[pair]));
+    const vd inverse = vd_set(s->inverses[pair]), quotient = vd_mul(values, inverse);
+    return vd_fma(vd_fma(quotient, vd_set(-s->lengths[pair]), values), inverse, quotient);
+}
+
+FC_INLINE void add_columns(bool a_narrow, bool b_narrow, bool divides, const side *a, const side *b,
+                           int64_t n_columns, double *sums) {
+    vd totals[SQUARES];
+    FC_UNROLL for (int s = 0; s < SQUARES; s++) totals[s] = vd_zero();
+    for (int64_t column = 0; column < n_columns; column += VD_LANES) {
+        FC_UNROLL for (int s = 0; s < SQUARES; s++) {
+            vd terms[VD_LANES];
+            FC_UNROLL for (int i = 0; i < VD_LANES; i++) {
+                const vd gap = vd_sub(coordinates(a_narrow, divides, a, s * VD_LANES + i, column),
+                                      coordinates(b_narrow, divides, b, s * VD_LANES + i, column));
+                terms[i] = vd_mul(gap, gap);
+            }
+            vd_transpose(terms);
+            FC_UNROLL for (int i = 0; i < VD_LANES; i++) totals[s] = vd_add(totals[s], terms[i]);
+        }
+    }
+    FC_UNROLL for (int s = 0; s < SQUARES; s++) vd_store(sums + s * VD_LANES, totals[s]);
+}
+
+FC_INLINE void find_rows(const fc_space *space, const int32_t *rows, int64_t count, side *s) {
+    for (int i = 0; i < PAIRS; i++) {
+        const int32_t row = rows[FC_MIN(i, count - 1)];
+        s->values[i] = fc_value_address(space, row, 0);
+        s->lengths[i] = space->lengths ? space->lengths[row] : 1;
+        s->inverses[i] = space->lengths ? 1 / s->lengths[i] : 1;
+        FC_PREFETCH(fc_value_address(space, rows[FC_MIN(i + PAIRS, count - 1)], 0));
+    }
+}
+
+void FC_SIMD(fc_square_pairs)(const fc_space *a, const int32_t *rows_a, const fc_space *b,
+                              const int32_t *rows_b, int64_t count, double *reduced) {
+    const int64_t n_columns = a->points.n_columns, whole = n_columns - n_columns % VD_LANES;
+    const bool a_narrow = a->points.is_float32, b_narrow = b->points.is_float32;
+    for (int64_t first = 0; first < count; first += PAIRS) {
+        side x, y;
+        double sums[PAIRS];
+        find_rows(a, rows_a + first, count - first, &x);
+        find_rows(b, rows_b + first, count - first, &y);
+#define ADD(divides)                                                               \
+    (a_narrow && b_narrow ? add_columns(true, true, divides, &x, &y, whole, sums)  \
+     : a_narrow           ? add_columns(true, false, divides, &x, &y, whole, sums) \
+     : b_narrow           ? add_columns(true, false, divides, &y, &x, whole, sums) \
+                          : add_columns(false, false, divides, &x, &y, whole, sums))
+        a->lengths ? ADD(true) : ADD(false);
+        for (int64_t i = first; i < FC_MIN(first + PAIRS, count); i++) {
+            reduced[i] = sums[i - first];
+            for (int64_t c = whole; c < n_columns; c++) {
+                const double gap = fc_coordinate(a, rows_a[i], c) - fc_coordinate(b, rows_b[i], c);
+                reduced[i] += gap * gap;
+            }
+        }
+    }
+}
