@@ -4,7 +4,7 @@
  * always one, and float64 decides among them. Of equally close entries the first wins. */
 #include <float.h>
 
-#include "birch/node.h"
+#include "birch/absorb.h"
 
 enum { GROUP = 4 };    /* vectors swept together */
 enum { AHEAD = 1024 }; /* bytes of a leaf that are fetched early */
@@ -199,19 +199,39 @@ FC_INLINE cf_node *follow_path(fc_cf_tree *tree, cf_view x, int64_t d, float *qu
     return node;
 }
 
+/* For an x that the leaf's closest entry didn't take. In many columns a dense entry is the closest
+ * to most scattered rows, which must still be able to join each other. */
+static void enter_elsewhere(fc_cf_tree *tree, cf_node *leaf, const cf_view *x) {
+    int64_t d = tree->options.n_columns;
+    double gap;
+    int32_t slot = cf_nearest_kin(tree, leaf, *x, -1, &gap);
+    if (slot >= 0 && cf_fits(tree, cf_entry(leaf, slot, d), *x, gap)) {
+        cf_add(cf_entry(leaf, slot, d), *x, d, gap);
+        cf_mirror(leaf, slot, d, tree->query);
+    } else {
+        FC_SIMD(cf_add_entry)(tree, leaf, x);
+    }
+}
+
 /* Adds x to the leaf's closest entry, or as a new one. */
 FC_INLINE void enter_leaf(fc_cf_tree *tree, cf_node *leaf, int32_t slot, cf_view x, int64_t d,
                           float *query) {
+    bool is_kept_out = false;
     if (leaf->count) {
         double *entry = cf_entry(leaf, slot, d), gap = cf_gap(entry, x, d, false);
-        if (cf_fits(tree, entry, x, gap)) {
+        if (cf_is_within_threshold(tree, entry, x, gap) &&
+            !(is_kept_out = cf_is_foreign(tree, entry, x, gap)) &&
+            !cf_starts_entry(tree, entry, x, gap)) {
             cf_add(entry, x, d, gap);
             cf_mirror(leaf, slot, d, query);
             return;
         }
     }
     cf_view copy = x;
-    FC_SIMD(cf_add_entry)(tree, leaf, &copy);
+    if (is_kept_out)
+        enter_elsewhere(tree, leaf, &copy);
+    else
+        FC_SIMD(cf_add_entry)(tree, leaf, &copy);
 }
 
 /* Two rows are in use at a time, so they take turns in the scratch space. */

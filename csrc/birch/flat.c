@@ -1,6 +1,6 @@
 /* A CF tree to arrays and back, in linear time. The arrays hold all that later insertions depend
  * on, so a tree made from them goes on exactly as the original would. */
-#include "birch/node.h"
+#include "birch/absorb.h"
 
 /* Adds an outlier to the copies of the entries on its path, if the copy of the last can take it. */
 static bool absorb_in_copy(fc_run *run, fc_cf_tree *tree, const double *outlier, double *copies) {

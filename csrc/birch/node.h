@@ -99,12 +99,6 @@ FC_INLINE void cf_mirror(cf_node *node, int32_t slot, int64_t d, float *scratch)
         lane[j * CF_BLOCK] = scratch[j];
 }
 
-/* Whether the union of the two stays within the threshold. */
-FC_INLINE bool cf_fits(const fc_cf_tree *tree, const double *feature, cf_view x, double gap) {
-    double divisor = cf_joint_divisor(feature, x, tree->options.by_diameter);
-    return cf_joint_scatter(feature, x, gap) <= tree->threshold * tree->threshold * divisor;
-}
-
 /* node.c */
 int64_t cf_node_bytes(const fc_cf_options *options, bool is_leaf);
 fc_status cf_stock_spares(fc_cf_tree *tree, bool is_leaf, int64_t wanted);

@@ -7,9 +7,10 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "birch/node.h"
+#include "birch/absorb.h"
 
 #define SPARSE_SHARE 0.25 /* of the mean weight of an entry */
+#define HEAVY_MEANS 8.0   /* so that new entries for heavy ones take an eighth of the room */
 #define LEAST_GROWTH 1.001
 #define BLIND_GROWTH 1.02 /* when the sample gives no guide */
 enum {
@@ -17,6 +18,9 @@ enum {
     BLOCK_OVERHEAD = 112, /* what the pool and malloc add to each node */
     HEADROOM = 3,         /* nodes of each kind for a rebuild to start in */
     LEAST_NODES = 3,
+    LEAST_FREED_PART = 32,
+    LEAST_EXPONENT = DBL_MIN_EXP - DBL_MANT_DIG,
+    N_EXPONENTS = DBL_MAX_EXP - LEAST_EXPONENT,
     OUTLIER_PART = 10 /* outliers get one part in this many of `memory` */
 };
 
@@ -58,17 +62,12 @@ static bool is_over_limit(const fc_cf_tree *tree) {
 static double tightest_union(const fc_cf_tree *tree, const cf_node *leaf, int32_t slot) {
     int64_t d = tree->options.n_columns;
     cf_view x = cf_view_of(cf_entry(leaf, slot, d), d);
-    double nearest = INFINITY, size = INFINITY;
-    for (int32_t other = 0; other < leaf->count; other++) {
-        const double *entry = cf_entry(leaf, other, d);
-        double gap = cf_gap(entry, x, d, false);
-        if (other != slot && gap < nearest) {
-            nearest = gap;
-            size = cf_joint_scatter(entry, x, gap) /
-                   cf_joint_divisor(entry, x, tree->options.by_diameter);
-        }
-    }
-    return size;
+    double gap;
+    int32_t nearest = cf_nearest_kin(tree, leaf, x, slot, &gap);
+    if (nearest < 0)
+        return INFINITY;
+    const double *entry = cf_entry(leaf, nearest, d);
+    return cf_joint_scatter(entry, x, gap) / cf_joint_divisor(entry, x, tree->options.by_diameter);
 }
 
 static int compare_doubles(const void *left, const void *right) {
@@ -103,29 +102,55 @@ static fc_status raise_threshold(fc_run *run, fc_cf_tree *tree, const cf_node *l
     return FC_OK;
 }
 
-static fc_status weigh(fc_run *run, const cf_node *leaf, int64_t d, double *weight,
-                       int64_t *n_entries) {
+typedef struct {
+    double weight;
+    int64_t n_entries, by_exponent[N_EXPONENTS];
+} census;
+
+static fc_status weigh(fc_run *run, const cf_node *leaf, int64_t d, census *all) {
     for (; leaf; leaf = leaf->next) {
-        for (int32_t slot = 0; slot < leaf->count; slot++)
-            *weight += cf_entry(leaf, slot, d)[CF_WEIGHT];
-        *n_entries += leaf->count;
+        for (int32_t slot = 0; slot < leaf->count; slot++) {
+            double weight = cf_entry(leaf, slot, d)[CF_WEIGHT];
+            all->weight += weight;
+            all->by_exponent[ilogb(weight) - LEAST_EXPONENT]++;
+        }
+        all->n_entries += leaf->count;
         FC_TRY(fc_check(run));
     }
     return FC_OK;
 }
 
+/* At most a quarter of the entries are firm, so that the rest can make room. Where they have just
+ * failed to, the guards give way step by step: the limits come first. */
+static void set_guards(fc_cf_tree *tree, const census *all) {
+    int place = N_EXPONENTS - 1;
+    for (int64_t n_firm = 0; (n_firm += all->by_exponent[place]) <= all->n_entries / 4;)
+        place--;
+    double firm = ldexp(2, place + LEAST_EXPONENT);
+    double heavy = HEAVY_MEANS * (all->weight / (double)all->n_entries);
+    tree->firm_weight = tree->n_queued ? FC_MAX(firm, 2 * tree->firm_weight) : firm;
+    tree->heavy_weight = tree->n_queued ? FC_MAX(heavy, 2 * tree->heavy_weight) : heavy;
+    tree->n_queued = all->n_entries;
+}
+
+static bool has_stalled(const fc_cf_tree *tree) {
+    return tree->n_queued && !tree->queue && tree->n_entries > 1 &&
+           tree->n_entries >= tree->n_queued - tree->n_queued / LEAST_FREED_PART;
+}
+
 /* Changes nothing if it fails. */
 static fc_status start_rebuild(fc_run *run, fc_cf_tree *tree) {
     cf_node *leaves = cf_chain_nodes(tree), *last = leaves;
-    double weight = 0;
-    int64_t n_entries = 0;
+    census all = {0};
     FC_TRY(cf_make_outlier_room(tree));
-    FC_TRY(weigh(run, leaves, tree->options.n_columns, &weight, &n_entries));
-    FC_TRY(weigh(run, tree->queue, tree->options.n_columns, &weight, &n_entries));
+    FC_TRY(weigh(run, leaves, tree->options.n_columns, &all));
+    FC_TRY(weigh(run, tree->queue, tree->options.n_columns, &all));
     for (; last->next; last = last->next)
         FC_TRY(fc_check(run));
     FC_TRY(raise_threshold(run, tree, leaves));
-    tree->sparse_weight = SPARSE_SHARE * weight / (double)n_entries;
+    tree->sparse_weight = SPARSE_SHARE * all.weight / (double)all.n_entries;
+    if (tree->options.has_guards)
+        set_guards(tree, &all);
     while (tree->root != leaves) {
         cf_node *inner = tree->root;
         tree->root = inner->next;
@@ -193,7 +218,7 @@ static void offer_one(fc_run *run, fc_cf_tree *tree) {
 fc_status fc_cf_settle(fc_run *run, fc_cf_tree *tree) {
     tree->is_settled = false;
     for (int64_t step = 1;; step++) {
-        if (!tree->unpacked && is_over_limit(tree))
+        if (!tree->unpacked && (is_over_limit(tree) || has_stalled(tree)))
             FC_TRY(start_rebuild(run, tree));
         while (tree->unpacked) {
             FC_TRY(fc_check(run));
@@ -213,6 +238,7 @@ fc_status fc_cf_settle(fc_run *run, fc_cf_tree *tree) {
         if (step % 32 == 0)
             FC_TRY(fc_check(run));
     }
+    tree->n_queued = 0;
     tree->is_settled = true;
     return FC_OK;
 }

@@ -21,6 +21,7 @@ fc_status fc_cf_open(fc_run *run, fc_cf_tree *tree, const fc_cf_options *options
     fc_status status;
     tree->options = *options;
     tree->threshold = threshold;
+    tree->firm_weight = tree->heavy_weight = INFINITY;
     tree->height = 1;
     fc_pool_init(&tree->pool, options->memory, run->pool.audit);
     tree->rows = fc_pool_alloc(&tree->pool, cf_scratch_bytes(options), 1, false, &status);
@@ -69,6 +70,10 @@ fc_status fc_cf_merge(fc_run *run, fc_cf_tree *tree, fc_cf_tree *other) {
     int64_t n_rows =
         tree->n_rows + other->n_rows; /* with those of weight 0, which no entry holds */
     tree->threshold = FC_MAX(tree->threshold, other->threshold);
+    if (tree->options.has_guards && isinf(tree->heavy_weight)) {
+        tree->firm_weight = other->firm_weight;
+        tree->heavy_weight = other->heavy_weight;
+    }
     for (const cf_node *leaf = cf_chain_nodes(other); leaf; leaf = leaf->next)
         FC_TRY(insert_features(run, tree, leaf->features, leaf->count));
     FC_TRY(insert_features(run, tree, other->outliers, other->n_outliers));

@@ -16,6 +16,7 @@ typedef struct {
     int32_t branching, leaf_size;
     int distance; /* 0 to 4 for D0 to D4 */
     bool by_diameter;
+    bool has_guards; /* see absorb.h */
 } fc_cf_options;
 
 typedef struct cf_node cf_node;
@@ -23,6 +24,7 @@ typedef struct cf_node cf_node;
 typedef struct {
     fc_cf_options options;
     double threshold;
+    double firm_weight, heavy_weight; /* infinite until a rebuild sets the guards */
     int64_t n_rows, n_rebuilds;
 
     cf_node *root;     /* NULL at the start of a rebuild */
@@ -33,6 +35,7 @@ typedef struct {
     /* The queue is packed first: the leaves up to `filling` are done, and `unpacked` is next. */
     cf_node *filling, *unpacked;
     double sparse_weight; /* lighter entries are set aside */
+    int64_t n_queued;     /* entries at the start of the rebuild, and 0 once it is done */
 
     double *outliers; /* features that were set aside */
     int64_t n_outliers, n_to_offer;

@@ -56,8 +56,8 @@ def birch(
         A tree with more entries is condensed to this many for `method`. By default it is 10,000,
         or 20 for each cluster if that is more.
     drop_outliers : bool
-        Keep entries under a quarter of the mean weight from shaping the clusters, unless they form
-        a well-separated group of two rows or more. Their rows are still labelled.
+        Keep entries under a quarter of the mean weight, and widely scattered ones, from shaping the
+        clusters, unless they form a well-separated group. Their rows are still labelled.
     outlier_factor : float, optional
         Label a row -1 if it lies more than this many radii from its cluster's centre. The paper
         uses 2.

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fastclust._base.parameters import check_choice, check_flag, check_integer
-from fastclust._base.types import Flags, Floats, Indices
+from fastclust._base.types import Flags, Indices
 from fastclust._birch.features import Features
+from fastclust._birch.outliers import FEWEST_WITNESSES, Sparseness, Trial, link_entries
 from fastclust._birch.tree import FeatureTree
 from fastclust._hierarchy.cut import cut
-from fastclust._hierarchy.linkage import linkage
-from fastclust._inputs.points import LARGEST_VALUE
 from fastclust._native.run import Run
 
 Method = str | Callable[..., Any]
@@ -23,10 +23,7 @@ ENTRIES_PER_CLUSTER = 20  # so that phase 3 has a choice, however many clusters 
 _CONDENSED_ENTRIES = 10_000
 _METHODS = ("ward", "centroid", "average", "complete", "single")
 _Tree = TypeVar("_Tree", bound=FeatureTree)
-_SPARSE_SHARE = 0.25  # of the mean weight of an entry, as in the paper
-_ODDS = 20  # against noise passing for a small cluster
-_LEAST_SEPARATION = 1.5
-_LEAST_WEIGHT = 1e-100  # relative to the greatest
+_MOST_TRIALS = 4
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,8 @@ def condense(run: Run, tree: _Tree, max_entries: int) -> _Tree:
     """Phase 2: a smaller tree of the same rows, or the tree itself if it is small enough."""
     if tree.n_entries <= max_entries:
         return tree
-    options: dict[str, Any] = tree._options | {"max_entries": max_entries}
+    # Merging hands on the threshold. Given as an option, it would turn the guards off.
+    options: dict[str, Any] = tree._options | {"max_entries": max_entries, "threshold": 0.0}
     return type(tree)(**options).merge(tree, progress=run.progress)
 
 
@@ -68,47 +66,6 @@ def all_entries(tree: FeatureTree) -> Features:
     """The leaf entries, and then those that were set aside."""
     levels, outliers = tree._read()
     return Features.of(np.vstack([levels[-1].table, outliers.table]))
-
-
-def find_outliers(run: Run, entries: Features, n_clusters: int) -> Flags:
-    """Phase 2: the sparse entries, but for those that form a small cluster far from the rest."""
-    weights = entries.weights
-    sparse: Flags = weights < _SPARSE_SHARE * weights.mean()
-    if sparse.any():
-        sparse &= ~_in_small_cluster(run, entries, sparse)
-    return sparse & (np.count_nonzero(~sparse) >= n_clusters)
-
-
-def _in_small_cluster(run: Run, entries: Features, sparse: Flags) -> Flags:
-    """Whether single linkage puts an entry in a well-separated group that dropping would thin out.
-
-    Such a group has a larger share of its weight in sparse entries than the whole tree can have.
-    In evenly spread noise, m rows lie s times closer to each other than to the rest with a chance
-    that falls as s^-d(m-1), and each sparse entry is a try at that. The factor 1 + 1/d is a rough
-    allowance for the many shapes that a chain of m rows can take.
-    """
-    n, n_columns = entries.centers.shape
-    merges = link_entries(run, entries, "single", None)
-    odds, power = _ODDS * int(sparse.sum()), 1 / n_columns
-    # These lists grow to cover the groups that the merges make.
-    rows = np.maximum(entries.sizes, entries.weights).tolist()
-    # Entries that touch are over two radii apart in a plane, and about one in many dimensions.
-    looseness = (entries.radii * (1 + 2 / np.sqrt(n_columns))).tolist()
-    excess = (entries.weights * (sparse - _SPARSE_SHARE)).tolist()
-    parent, stands_apart = [0] * (2 * n - 1), [False] * (2 * n - 1)
-    pairs, heights = merges[:, :2].astype(np.int64).tolist(), merges[:, 2].tolist()
-    for group, ((left, right), height) in enumerate(zip(pairs, heights, strict=True), n):
-        for part in (left, right):
-            parent[part] = group
-            if excess[part] > 0 and rows[part] >= 2:
-                by_chance = (1 + power) * odds ** (power / (rows[part] - 1))
-                stands_apart[part] = height > max(by_chance, _LEAST_SEPARATION) * looseness[part]
-        rows.append(rows[left] + rows[right])
-        looseness.append(max(height, looseness[left], looseness[right]))
-        excess.append(excess[left] + excess[right])
-    for part in reversed(range(2 * n - 2)):
-        stands_apart[part] |= stands_apart[parent[part]]
-    return np.array(stands_apart[:n])
 
 
 def label_entries(run: Run, entries: Features, n_clusters: int, method: Method) -> Indices:
@@ -119,24 +76,6 @@ def label_entries(run: Run, entries: Features, n_clusters: int, method: Method) 
         found = method(entries.centers, n_clusters, sample_weight=entries.weights)
         return _check_labels(getattr(found, "labels", found), len(entries))
     return cut(link_entries(run, entries, method, entries.weights), n_clusters)
-
-
-def link_entries(run: Run, entries: Features, method: str, weights: Floats | None) -> Floats:
-    """The linkage matrix of the entries. Sums and differences can leave the range that inputs must
-    keep to, so they are brought back by powers of two.
-    """
-    centers = entries._relative_centers()
-    unit = 4.0 if abs(centers).max() > LARGEST_VALUE else 1.0
-    if weights is not None:
-        weights = np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), _LEAST_WEIGHT)
-    merges: Floats = linkage(
-        centers / unit,
-        method,
-        sample_weight=weights,
-        n_threads=run.n_threads,
-        progress=run.progress,
-    )
-    return merges * [1, 1, unit, 1]
 
 
 def _check_labels(found: Any, n_entries: int) -> Indices:
@@ -156,10 +95,36 @@ def cluster_entries(run: Run, tree: FeatureTree, plan: Plan) -> tuple[Features, 
     entries = all_entries(tree)
     if not len(entries):
         raise ValueError("the tree has no rows of positive weight: insert some first")
-    kept = np.ones(len(entries), bool)
-    if plan.drop_outliers:
-        kept = ~find_outliers(run, entries, plan.n_clusters)
-    labels = np.full(len(entries), -1, np.int32)
-    labels[kept] = label_entries(run, entries._take(kept), plan.n_clusters, plan.method)
-    kept = labels >= 0
-    return entries._take(kept)._sum_by(labels[kept]), entries._take(~kept)
+
+    def without(dropped: Flags) -> Trial:
+        labels = np.full(len(entries), -1, np.int32)
+        labels[~dropped] = label_entries(run, entries._take(~dropped), plan.n_clusters, plan.method)
+        return Trial(entries, labels)
+
+    if plan.drop_outliers and len(entries) > plan.n_clusters:
+        best = _best_trial(Sparseness(run, entries), without, entries, plan.n_clusters)
+    else:
+        best = without(np.zeros(len(entries), bool))
+    return best.clusters, entries._take(best.labels < 0)
+
+
+def _best_trial(
+    sparseness: Sparseness, without: Callable[[Flags], Trial], entries: Features, k: int
+) -> Trial:
+    """The clusters without the light entries, unless scatter shapes those and a fit without it is
+    likelier. That keeps a loose cluster beside a tight one from passing for scatter."""
+    most, light = len(entries) - k, sparseness.light()
+    best = without(light & (light.sum() <= most))
+    if not best.may_hold_scatter():
+        return best
+    # Scatter that comes in clumps or copies takes more witnesses, which a small cluster lacks too.
+    enough = max(int(entries.sizes.sum()) // (3 * k), FEWEST_WITNESSES)
+    for witnesses in sorted({min(FEWEST_WITNESSES**power, enough) for power in (1, 2, 3)}):
+        suspects = filter(best.is_shaped_by, sparseness.scattered(witnesses))
+        for trial in map(without, islice((s for s in suspects if s.sum() <= most), _MOST_TRIALS)):
+            width = 2 * np.median(trial.clusters.radii)
+            is_shown = witnesses == FEWEST_WITNESSES or sparseness.count_gaps(width) > k + 2
+            floor = sparseness.least_variance
+            if is_shown and trial.cost(floor) < best.cost(floor) and trial.drops_scatter():
+                best = trial
+    return best

@@ -89,12 +89,22 @@ class Features(Record):
         anchors, offsets = self._halves()
         return Centers(anchors=anchors.copy(), offsets=offsets.copy())
 
+    def _errors(self, centers: Centers) -> Floats:
+        """The mean squared distance of each entry's rows from its own centre, or from the one."""
+        anchors, offsets = self._halves()
+        steps = (anchors - centers.anchors) + (offsets - centers.offsets)
+        errors: Floats = np.square(steps, out=steps).sum(axis=1) + self.scatters / self.weights
+        return errors
+
     def _relative_centers(self) -> Floats:
         """The means less a median of the rows, which an exact shift of the data doesn't change."""
         anchors, offsets = self._halves()
         middle = len(self) // 2
         relative: Floats = (anchors - np.partition(anchors, middle, axis=0)[middle]) + offsets
         return relative
+
+    def _sum(self) -> Features:
+        return self._sum_by(np.zeros(len(self), np.int32))
 
     def _sum_by(self, labels: Indices) -> Features:
         """One feature for each label that occurs, in the labels' order."""

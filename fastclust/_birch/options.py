@@ -83,6 +83,7 @@ def native_options(options: dict[str, Any], n_columns: int) -> dict[str, int]:
         "leaf_size": leaf_size,
         "distance": DISTANCES.index(options["distance"]),
         "by_diameter": options["absorb"] == "diameter",
+        "has_guards": options["threshold"] == 0,
     }
 
 

@@ -22,6 +22,7 @@ from fastclust._inputs.points.chunks import Chunks
 from fastclust._native.run import Run, number_by_size
 
 _WILD = 10.0  # times the radius of all clusters together
+_HARMLESS_PULL, _OWN_RADII = 0.25, 3.0  # times the radius of one
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +44,25 @@ def outlier_reach(clusters: Features, outlier_factor: float | None) -> Floats | 
     return outlier_factor**2 * (clusters.scatters / clusters.weights)
 
 
-def pulling_reach(clusters: Features, dropped: Features) -> Floats | None:
+def pulling_reach(run: Run, clusters: Features, dropped: Features) -> Floats | None:
     """How far a row may be from each centre and still move it.
 
-    One wild row that phase 2 dropped would otherwise drag a centre away from its cluster.
+    The rows that phase 2 dropped would otherwise drag centres away from their clusters.
     """
-    whole = clusters._sum_by(np.zeros(len(clusters), np.int32))
-    reach = (_WILD * whole.radii[0]) ** 2
-    if (np.square(dropped._means().minus(whole._means())).sum(axis=1) <= reach).all():
+    if not len(dropped):
         return None
-    return np.full(len(clusters), reach)
+    k, centers = len(clusters), clusters._means()
+    whole = clusters._sum()
+    origin = whole._means()
+    places = Rows(dropped._means().minus(origin))
+    own = nearest_centers(run, places, Centers.at(centers.minus(origin)))
+    pulls = np.bincount(own, dropped.weights * np.sqrt(dropped._errors(centers.take(own))), k)
+    # A cluster of copies has no radius, so there the spacing of the centres stands in.
+    radii = np.where(clusters.radii > 0, clusters.radii, whole.radii[0] / k)
+    if (pulls > _HARMLESS_PULL * radii * clusters.weights).any():
+        return (_OWN_RADII * radii) ** 2
+    reach = (_WILD * whole.radii[0]) ** 2
+    return None if (dropped._errors(origin) <= reach).all() else np.full(k, reach)
 
 
 def label_rows(run: Run, rows: Rows, centers: Centers, reach: Floats | None) -> Indices:
@@ -114,7 +124,7 @@ def fit_of_rows(
 ) -> Fit:
     """Refine the clusters of phase 3 and label the rows, which have been read once before."""
     centers = clusters._means()
-    pull = pulling_reach(clusters, dropped) if reach is None else reach
+    pull = pulling_reach(run, clusters, dropped) if reach is None else reach
     for _ in range(refine_passes):
         centers = refine(run, chunks, centers, pull)
     labels, radii = label_all(run, chunks, centers, reach)

@@ -30,6 +30,7 @@ class CFTree(FeatureTree):
     ----------
     threshold : float
         The largest radius or diameter of an entry. It grows only past `max_entries` or `memory`.
+        At 0 the tree finds its own, and keeps dense entries tight however far that grows.
     max_entries : int, optional
         The most leaf entries. It is 5,000 if there is no threshold and no `memory` either.
     memory : int or str, optional
@@ -79,7 +80,21 @@ class CFTree(FeatureTree):
             clusters, dropped = cluster_entries(run, condensed, plan)
             fit = fit_of_entries(run, clusters, dropped, None)
         note = "A tree doesn't keep its rows, so there are no labels. Use predict."
-        return build_result(condensed, plan, dropped, fit, {}, (note,))
+        params = {"threshold": self._options["threshold"]}
+        return build_result(condensed, plan, dropped, fit, params, (note,))
+
+
+class _LentTree:
+    """A field that gives a copy each time it is read, so that the result can't be changed."""
+
+    def __get__(self, result: BirchResult | None, owner: type) -> CFTree:
+        if result is None:
+            raise AttributeError("tree")  # which tells `dataclass` that there is no default
+        tree: CFTree = vars(result)["tree"]
+        return tree._lend()
+
+    def __set__(self, result: BirchResult, tree: CFTree) -> None:
+        vars(result)["tree"] = tree
 
 
 @record
@@ -97,7 +112,7 @@ class BirchResult(Clustering):
     radii : ndarray
         The root mean squared distance of each cluster's rows from its centre.
     tree : CFTree
-        The summary of the rows. Adding to it doesn't change the clusters or `predict`.
+        The summary of the rows. Each reading gives a copy, so keep it in a variable to add to it.
     dropped_weight : float
         The weight of the entries that were left out of phase 3 as outliers.
     columns : tuple of str or None
@@ -111,7 +126,7 @@ class BirchResult(Clustering):
     _title = "BIRCH"
 
     radii: Floats
-    tree: CFTree
+    tree: CFTree = _LentTree()  # type: ignore[assignment]
     dropped_weight: float
     columns: tuple[str, ...] | None
     # These keep the order of phase 3, so that a tie in `predict` falls as it did in the fit.
@@ -150,7 +165,7 @@ class BirchResult(Clustering):
     def _validate(self) -> None:
         super()._validate()
         k = self.n_clusters
-        expect(isinstance(self.tree, CFTree), "tree")
+        expect(isinstance(vars(self)["tree"], CFTree), "tree")
         expect(isinstance(self.dropped_weight, float), "dropped_weight")
         expect(isinstance(self.means, Centers), "means")
         self.means._validate()
@@ -183,7 +198,7 @@ def build_result(
     return BirchResult(
         labels=fit.labels,
         sizes=fit.sizes,
-        params=plan.params | params | tree.params,
+        params=plan.params | tree.params | params,
         notes=notes,
         radii=fit.radii[fit.order],
         tree=tree,

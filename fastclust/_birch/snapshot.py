@@ -23,6 +23,7 @@ class TreeSnapshot(Record):
 
     options: dict[str, Any]
     threshold: float
+    guards: tuple[float, float] | None = None  # as in csrc/birch/absorb.h
     n_rows: int = 0
     n_rebuilds: int = 0
     height: int = 1
@@ -42,6 +43,9 @@ class TreeSnapshot(Record):
         expect(type(self.options["memory"]) in (int, type(None)), "tree options")
         expect(isinstance(self.threshold, float), "threshold")
         expect(self.options["threshold"] <= self.threshold < np.inf, "threshold")
+        if self.guards is not None:
+            expect(isinstance(self.guards, tuple) and len(self.guards) == 2, "guards")
+            expect(all(type(weight) is float and weight > 0 for weight in self.guards), "guards")
         for name in ("n_rows", "n_rebuilds", "height", "n_outliers"):
             value = getattr(self, name)
             expect(type(value) is int and 0 <= value <= _MOST_ROWS, name)

@@ -54,6 +54,7 @@ class FeatureTree(Saveable):
         self._columns: tuple[str, ...] | None = None
         self._bounds: Floats = np.empty((2, 0))
         self._view: tuple[tuple[Features, ...], Features] | None = None
+        self._is_borrowed = False  # `_native` is a result's, and is copied before any change
 
     def insert(self, X: Any, sample_weight: Any = None, *, progress: Progress = False) -> Self:
         """Add a chunk of rows, in order, and return the tree.
@@ -178,6 +179,12 @@ class FeatureTree(Saveable):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self)._restore, (self._snapshot(),)
 
+    def _lend(self) -> Self:
+        """A copy that costs nothing until it changes. This tree must never change again."""
+        lent = object.__new__(type(self))
+        vars(lent).update(vars(self), _is_borrowed=True)
+        return lent
+
     def _insert(self, run: Run, points: Points, weights: Floats | None) -> None:
         """`insert` for checked rows."""
         with self._lock:
@@ -186,6 +193,8 @@ class FeatureTree(Saveable):
 
     def _prepare(self, run: Run, bounds: Floats, columns: tuple[str, ...] | None) -> Tree:
         """The native tree, about to take rows that lie within these bounds."""
+        if self._is_borrowed:
+            self._native, self._is_borrowed = self.copy()._native, False
         if self._native is None:
             options = native_options(self._options, bounds.shape[1])
             require_memory(options)
@@ -230,6 +239,7 @@ class FeatureTree(Saveable):
             return TreeSnapshot(
                 options=dict(self._options),
                 threshold=self.threshold,
+                guards=self._native.guards,
                 n_rows=self.n_rows,
                 n_rebuilds=self.n_rebuilds,
                 height=height,

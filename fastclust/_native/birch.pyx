@@ -1,5 +1,6 @@
 """The CF tree of the C core. The caller's lock keeps other threads out."""
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from fastclust._native.run cimport Run, fc_points, fc_pool, fc_run, fc_status, view_points
@@ -16,10 +17,13 @@ cdef extern from "birch/tree.h" nogil:
         int32_t leaf_size
         int distance
         bint by_diameter
+        bint has_guards
 
     ctypedef struct fc_cf_tree:
         fc_cf_options options
         double threshold
+        double firm_weight
+        double heavy_weight
         int64_t n_rows
         int64_t n_rebuilds
         int64_t n_entries
@@ -67,6 +71,13 @@ cdef class Tree:
     @property
     def threshold(self):
         return self.c.threshold
+
+    @property
+    def guards(self):
+        """(firm weight, heavy weight), or None while there are none."""
+        if self.c.heavy_weight == INFINITY:
+            return None
+        return self.c.firm_weight, self.c.heavy_weight
 
     @property
     def n_rows(self):
@@ -146,6 +157,8 @@ cdef class Tree:
         )
         cdef fc_status status
         self.c.n_rows, self.c.n_rebuilds = snapshot.n_rows, snapshot.n_rebuilds
+        if snapshot.guards is not None:
+            self.c.firm_weight, self.c.heavy_weight = snapshot.guards
         with nogil:
             status = fc_cf_unflatten(run.c, &self.c, &flat)
         run.check(status)

@@ -70,7 +70,7 @@ def birch(
         clusters, dropped = cluster_entries(run, condense(run, tree, plan.condense_to), plan)
 
         centers, reach = clusters._means(), outlier_reach(clusters, outlier_factor)
-        pull = pulling_reach(clusters, dropped) if reach is None else reach
+        pull = pulling_reach(run, clusters, dropped) if reach is None else reach
         for done in range(refine_passes):
             run.progress("refining", done, refine_passes)
             centers = moved_centers(centers, *means(parts.rows, centers, pull))

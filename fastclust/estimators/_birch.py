@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from fastclust._base.parameters import check_flag, check_integer, check_real
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Reals
-from fastclust._birch.entries import link_entries
 from fastclust._birch.options import LARGEST_NODE
+from fastclust._birch.outliers import link_entries
 from fastclust._birch.result import CFTree
 from fastclust._centers.steps import Rows, nearest_centers
 from fastclust._inputs.points import Points

@@ -248,7 +248,7 @@ def test_bad_arguments(arguments, error, message):
 
 def test_a_scan_shares_one_tree_and_gives_the_plain_results():
     results = list(birch_scan(X, [2, 9], max_entries=100))
-    assert results[0].tree is results[1].tree
+    assert results[0].tree._native is results[1].tree._native
     for result, k in zip(results, [2, 9], strict=True):
         assert_array_equal(result.labels, fc.birch(X, k, max_entries=100).labels)
 
