@@ -6,9 +6,9 @@
 
 enum { TILE_ROWS = 16, TILE_WIDTH = 128 };
 
-fc_status fc_groups_panel(fc_run *run, const fc_groups *g, fc_panel *panel) {
-    return g->starts ? fc_panel_build(run, panel, g->space, g->members, 0, g->starts[g->count])
-                     : fc_panel_build(run, panel, g->space, g->rows, 0, g->count);
+fc_status fc_groups_panel(fc_run *run, const fc_groups *g, fc_self_panel *panel) {
+    return g->starts ? fc_self_panel_build(run, panel, g->space, g->members, g->starts[g->count])
+                     : fc_self_panel_build(run, panel, g->space, g->rows, g->count);
 }
 
 static void copy_row(const fc_space *space, int64_t i, double *row) {
@@ -21,16 +21,15 @@ static void copy_row(const fc_space *space, int64_t i, double *row) {
     }
 }
 
-static fc_status measure_rows(fc_run *run, const fc_panel *panel, int64_t first, int64_t last,
+static fc_status measure_rows(fc_run *run, const fc_self_panel *panel, int64_t first, int64_t last,
                               double *values, const int64_t *starts) {
     double tile[FC_GROUPS_PER_TILE * TILE_WIDTH];
-    const int64_t width = FC_MIN(fc_tile_width(panel->space), TILE_WIDTH);
-    for (int64_t begin = first / FC_GROUP * FC_GROUP; begin < panel->count; begin += width) {
-        int64_t end = FC_MIN(begin + width, panel->count);
-        fc_tile(run, panel->space, panel->rows, first, last - first, panel, begin, end, tile,
-                width);
+    for (int64_t begin = first / FC_GROUP * FC_GROUP; begin < panel->plain.count;
+         begin += TILE_WIDTH) {
+        int64_t end = FC_MIN(begin + TILE_WIDTH, panel->plain.count);
+        fc_self_tile(run, panel, first, last, begin, end, tile, TILE_WIDTH);
         for (int64_t i = first, from; i < last && (from = FC_MAX(begin, i + 1)) < end; i++)
-            memcpy(values + (starts[i] + from), tile + (i - first) * width + (from - begin),
+            memcpy(values + (starts[i] + from), tile + (i - first) * TILE_WIDTH + (from - begin),
                    (end - from) * sizeof *tile);
         FC_TRY(fc_check(run));
     }
@@ -38,14 +37,14 @@ static fc_status measure_rows(fc_run *run, const fc_panel *panel, int64_t first,
 }
 
 /* lines[i - first] = the distances from group i to each of the members [begin, end). */
-static fc_status join_members(fc_run *run, const fc_groups *g, const fc_panel *panel, int64_t first,
-                              int64_t last, int64_t begin, int64_t end,
+static fc_status join_members(fc_run *run, const fc_groups *g, const fc_self_panel *panel,
+                              int64_t first, int64_t last, int64_t begin, int64_t end,
                               double (*lines)[TILE_WIDTH]) {
     double tile[TILE_ROWS][TILE_WIDTH];
     int64_t group = first;
     for (int64_t top = g->starts[first]; top < g->starts[last]; top += TILE_ROWS) {
         int64_t count = FC_MIN(TILE_ROWS, g->starts[last] - top);
-        fc_tile(run, g->space, g->members, top, count, panel, begin, end, tile[0], TILE_WIDTH);
+        fc_self_tile(run, panel, top, top + count, begin, end, tile[0], TILE_WIDTH);
         for (int64_t member = top; member < top + count; member++) {
             group += member == g->starts[group + 1];
             double *line = lines[group - first];
@@ -59,14 +58,14 @@ static fc_status join_members(fc_run *run, const fc_groups *g, const fc_panel *p
     return fc_check(run);
 }
 
-static fc_status measure_members(fc_run *run, const fc_groups *g, const fc_panel *panel,
+static fc_status measure_members(fc_run *run, const fc_groups *g, const fc_self_panel *panel,
                                  int64_t first, int64_t last, double *values,
                                  const int64_t *starts) {
     double lines[FC_GROUPS_PER_TILE][TILE_WIDTH], joined[FC_GROUPS_PER_TILE] = {0};
     int64_t member = g->starts[first + 1], group = first + 1;
-    while (member < panel->count) {
+    while (member < panel->plain.count) {
         int64_t begin = member / FC_GROUP * FC_GROUP,
-                end = FC_MIN(begin + TILE_WIDTH, panel->count);
+                end = FC_MIN(begin + TILE_WIDTH, panel->plain.count);
         FC_TRY(join_members(run, g, panel, first, last, begin, end, lines));
         for (; member < end; member++) {
             const int64_t count = FC_MIN(last, group) - first;
@@ -87,8 +86,8 @@ static fc_status measure_members(fc_run *run, const fc_groups *g, const fc_panel
     return FC_OK;
 }
 
-fc_status fc_measure_groups(fc_run *run, const fc_groups *g, const fc_panel *panel, int64_t first,
-                            int64_t last, double *values, const int64_t *starts) {
+fc_status fc_measure_groups(fc_run *run, const fc_groups *g, const fc_self_panel *panel,
+                            int64_t first, int64_t last, double *values, const int64_t *starts) {
     if (g->starts)
         return measure_members(run, g, panel, first, last, values, starts);
     if (!fc_is_matrix(g->space) || g->space->ids || g->rows)

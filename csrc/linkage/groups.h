@@ -3,7 +3,7 @@
 #define FC_GROUPS_H
 
 #include "linkage/method.h"
-#include "spaces/tile.h"
+#include "spaces/self_tile.h"
 
 enum { FC_GROUPS_PER_TILE = 16 };
 
@@ -36,11 +36,11 @@ FC_DECLARE_KERNEL(void, fc_join_rows,
                   (double *out, const double *heavy, const double *light, int64_t count,
                    double share));
 
-fc_status fc_groups_panel(fc_run *run, const fc_groups *groups, fc_panel *panel);
+fc_status fc_groups_panel(fc_run *run, const fc_groups *groups, fc_self_panel *panel);
 
 /* Writes the distance of groups i < j to values[starts[i] + j], for each i in [first, last), which
  * are at most FC_GROUPS_PER_TILE. */
-fc_status fc_measure_groups(fc_run *run, const fc_groups *groups, const fc_panel *panel,
+fc_status fc_measure_groups(fc_run *run, const fc_groups *groups, const fc_self_panel *panel,
                             int64_t first, int64_t last, double *values, const int64_t *starts);
 
 #endif

@@ -16,7 +16,7 @@ enum { AHEAD = 24, SCALED_EXPONENT = 400, LARGEST_EXPONENT = 1000 };
 typedef struct {
     fc_run *run;
     fc_groups groups;
-    fc_panel panel;
+    fc_self_panel panel;
     double *values, scale;
     int64_t *starts; /* clusters i < j cost values[starts[i] + j] */
     double *weights, *keys;
@@ -84,7 +84,7 @@ static fc_status fill(fc_run *run, squares *s) {
     }
     FC_TRY(fc_groups_panel(run, &s->groups, &s->panel));
     FC_TRY(fc_parallel_stage(run, "distances", n, FC_GROUPS_PER_TILE, copy_rows, s));
-    fc_panel_free(run, &s->panel);
+    fc_self_panel_free(run, &s->panel);
     /* An exact scaling keeps the squares of tiny distances from vanishing. */
     double greatest = 0;
     int exponent;

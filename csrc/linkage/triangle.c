@@ -26,7 +26,7 @@ typedef struct {
     fc_run *run;
     fc_edges *merges;
     const fc_groups *groups;
-    fc_panel panel;
+    fc_self_panel panel;
 
     int64_t count;
     double *values;
@@ -304,8 +304,9 @@ fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_edges *me
     FC_TRY(allocate(&t));
     FC_TRY(fc_stage(run, "distances", n * (n - 1) / 2));
     FC_TRY(fc_groups_panel(run, groups, &t.panel));
-    FC_TRY(find_neighbors(&t, n, fc_ceil_div(FC_GROUPS_PER_TILE * n, t.panel.count), fill_rows));
-    fc_panel_free(run, &t.panel);
+    FC_TRY(
+        find_neighbors(&t, n, fc_ceil_div(FC_GROUPS_PER_TILE * n, t.panel.plain.count), fill_rows));
+    fc_self_panel_free(run, &t.panel);
     FC_TRY(fc_stage(run, "merging", n - 1));
     while (t.count > 1) {
         if (count_pairs(&t) * CLUSTERS_PER_UNTIED_PAIR < t.count)

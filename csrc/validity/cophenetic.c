@@ -49,7 +49,7 @@ typedef struct {
     fc_run *run;
     fc_leaves leaves;
     double *out, *lines;
-    fc_panel panel;
+    fc_score_panel panel;
     double shift;
     fc_height_moments *moments; /* by strip */
 } cophenetic_job;
@@ -86,11 +86,10 @@ fc_status fc_cophenetic_distances(fc_run *run, const double *linkage, int64_t n,
 }
 
 static fc_status sum_strip(void *context, int64_t top, int64_t bottom, int worker) {
-    (void)worker;
     const cophenetic_job *job = context;
     fc_height_moments *moments = job->moments + top / FC_COPHENETIC_LINES;
     return FC_KERNEL(job->run->isa, fc_cophenetic_strip)(job->run, &job->leaves, &job->panel,
-                                                         job->shift, top, bottom, moments);
+                                                         job->shift, top, bottom, worker, moments);
 }
 
 /* Scales the heights into [-1, 1] about their mean over pairs, and returns their sum of squares. */
@@ -124,7 +123,7 @@ fc_status fc_cophenetic_correlation(fc_run *run, const double *linkage, const fc
     FC_TRY(order_leaves(run, linkage, n, &job.leaves, pairs));
     const double height_squares = center_heights(job.leaves.heights, pairs, n, n_pairs);
     job.shift = fc_distance(space, job.leaves.rows[n / 4], space, job.leaves.rows[n - 1 - n / 4]);
-    FC_TRY(fc_panel_build(run, &job.panel, space, job.leaves.rows, 0, n));
+    FC_TRY(fc_score_panel_build(run, &job.panel, space, job.leaves.rows, n));
     FC_TRY(fc_parallel_stage(run, "comparing pairs", n, FC_COPHENETIC_LINES, sum_strip, &job));
 
     fc_height_moments all = {0};

@@ -2,7 +2,7 @@
 #ifndef FC_COPHENETIC_H
 #define FC_COPHENETIC_H
 
-#include "spaces/tile.h"
+#include "validity/score_tile.h"
 
 /* `linkage` is a checked matrix of n - 1 merges in SciPy's layout, and n is at least 2. `out` gets
  * the condensed upper triangle. */
@@ -26,10 +26,10 @@ typedef struct {
     double sum, squares, products; /* of distance - shift, and of that times the height */
 } fc_height_moments;
 
-enum { FC_COPHENETIC_LINES = 32, FC_COPHENETIC_WIDTH = 128 };
+enum { FC_COPHENETIC_LINES = 128 };
 
 FC_DECLARE_KERNEL(fc_status, fc_cophenetic_strip,
-                  (fc_run * run, const fc_leaves *leaves, const fc_panel *panel, double shift,
-                   int64_t top, int64_t bottom, fc_height_moments *moments));
+                  (fc_run * run, const fc_leaves *leaves, const fc_score_panel *panel, double shift,
+                   int64_t top, int64_t bottom, int worker, fc_height_moments *moments));
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef FC_PAIR_SUMS_H
 #define FC_PAIR_SUMS_H
 
-#include "spaces/tile.h"
+#include "validity/score_tile.h"
 
 /* Places [starts[c], starts[c + 1]) hold the rows of cluster c. No cluster is empty. */
 typedef struct {
@@ -13,10 +13,11 @@ typedef struct {
 
 /* The caller's arrays, by place. */
 typedef struct {
-    double *own;     /* the sum of distances to the row's cluster */
-    double *others;  /* the same to all other clusters */
-    double *nearest; /* the least mean distance to another cluster, or infinity */
-    bool wants_squares;
+    double *own;           /* the sum of distances to the row's cluster */
+    double *others;        /* the same to all other clusters */
+    double *nearest;       /* the least mean distance to another cluster, or infinity */
+    bool wants_others;     /* without it, `others` may be left as it is */
+    bool wants_squares;    /* only with wants_others */
     double shift, squares; /* a typical distance, and the sum over pairs of (distance - shift)^2 */
 } fc_pair_sums;
 
@@ -25,7 +26,10 @@ fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *gr
 
 /* The rest is shared with the kernels. */
 
-enum { FC_PAIR_BLOCK = 256, FC_PAIR_LINES = 16, FC_PAIR_STRIPS = 8 };
+fc_status fc_sum_matrix(fc_run *run, const fc_points *matrix, const fc_grouping *grouping,
+                        fc_pair_sums *sums);
+
+enum { FC_PAIR_BLOCK = FC_SCORE_WIDTH, FC_PAIR_STRIPS = 4 };
 
 /* What the rows of one block have met so far. */
 typedef struct {
@@ -43,7 +47,7 @@ typedef struct {
     fc_run *run;
     const fc_grouping *grouping;
     fc_pair_sums *sums;
-    fc_panel panel;
+    fc_score_panel panel;
     int64_t first_strip, n_strips, n_blocks; /* the strips are those of this round */
     int32_t *cluster_at;                     /* by place */
     /* By block: */
@@ -52,7 +56,8 @@ typedef struct {
     fc_meeting *meetings; /* by strip of the round, then block */
 } fc_pair_job;
 
-FC_DECLARE_KERNEL(fc_status, fc_meet_block, (const fc_pair_job *job, int64_t strip, int64_t block));
+FC_DECLARE_KERNEL(fc_status, fc_meet_block,
+                  (const fc_pair_job *job, int64_t strip, int64_t block, int worker));
 FC_DECLARE_KERNEL(void, fc_close_strip, (const fc_pair_job *job, int64_t strip));
 
 #endif

@@ -18,6 +18,7 @@ cdef extern from "validity/pair_sums.h" nogil:
         double *own
         double *others
         double *nearest
+        bint wants_others
         bint wants_squares
         double shift
         double squares
@@ -35,19 +36,20 @@ cdef extern from "validity/probes.h" nogil:
                                  const int32_t *skipped, double *nearest)
 
 
-def sum_pairs(Run run, source, const int32_t[::1] rows, const int64_t[::1] starts, bint squares):
+def sum_pairs(Run run, source, const int32_t[::1] rows, const int64_t[::1] starts, bint others,
+              bint squares):
     """Returns the three arrays of fc_pair_sums as one, then its shift and squares."""
     cdef fc_space space
     cdef fc_grouping grouping
     cdef fc_pair_sums sums
     cdef fc_status status
     view_space(source, &space)
-    arrays = np.empty((3, rows.shape[0]))
+    arrays = np.full((3, rows.shape[0]), np.nan)
     cdef double[:, ::1] out = arrays
     grouping.rows, grouping.starts = &rows[0], &starts[0]
     grouping.n_clusters = starts.shape[0] - 1
     sums.own, sums.others, sums.nearest = &out[0, 0], &out[1, 0], &out[2, 0]
-    sums.wants_squares = squares
+    sums.wants_others, sums.wants_squares = others or squares, squares
     with nogil:
         status = fc_sum_pairs(run.c, &space, &grouping, &sums)
     run.check(status)

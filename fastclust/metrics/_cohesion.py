@@ -62,7 +62,7 @@ def _measure(
         if by == "prototype" and space.facts.has_means and space.values is not None:
             scatter = measure_scatter(run, Rows(space.values), groups)
             return scatter.distances, scatter.weights * np.linalg.norm(scatter.shifts, axis=1)
-        sums = measure_pairs(run, space, groups)
+        sums = measure_pairs(run, space, groups, others=True)
         if by == "prototype":
             return _by_medoids(run, space, sums)
     return sums.by_cluster(sums.own) / 2, sums.by_cluster(sums.others)

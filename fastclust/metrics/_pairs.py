@@ -28,7 +28,7 @@ class PairSums:
 
     groups: Groups
     own: Floats
-    others: Floats
+    others: Floats  # only if asked for
     nearest: Floats  # the least mean distance to another cluster
     shift: float
     squares: float  # over pairs, of distance - shift
@@ -68,8 +68,11 @@ class PairSums:
         return min(1.0, max(-1.0, gap * balance / math.sqrt(variance)))
 
 
-def measure_pairs(run: Run, space: Space, groups: Groups, *, squares: bool = False) -> PairSums:
-    sums, shift, total = sum_pairs(run, space, groups.members, groups.starts, squares)
+def measure_pairs(
+    run: Run, space: Space, groups: Groups, *, others: bool = False, squares: bool = False
+) -> PairSums:
+    """Without `others` or `squares`, far clusters need not be measured."""
+    sums, shift, total = sum_pairs(run, space, groups.members, groups.starts, others, squares)
     return PairSums(groups, sums[0], sums[1], sums[2], shift, total)
 
 

@@ -95,6 +95,85 @@ def test_silhouette_matches_scikit_learn_with_the_same_bits_everywhere(
     assert measure(1) == found
 
 
+def clustered(n, d, k, apart, seed=0):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(k, size=n)
+    return apart * rng.normal(size=(k, d))[labels] + rng.normal(size=(n, d)), labels
+
+
+def hard_for_products(name):
+    X, labels = clustered(900, 200 if name == "wide" else 17, 2, 1)
+    if name == "near copies":
+        X[450:] = X[:450] + 10.0 ** np.linspace(-15, -2, 450)[:, None]
+    elif name == "tight and far apart":
+        X[::2] += 1e7
+    elif name == "one huge column":
+        X[:, 3] = 1e9 * (X[:, 3] > 0)
+    elif name == "far rows":
+        X[::50] *= 1e30
+    elif name == "whole":
+        X = np.round(100 * X) + 1e12
+    elif name == "whole but one":
+        X = np.round(100 * X)
+        X[-1, -1] += 0.5
+    elif name == "whole and too far apart":
+        X = np.round(3000 * X)
+    return X, labels
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("wide", "near copies", "tight and far apart", "one huge column", "far rows"),
+        *("whole", "whole but one", "whole and too far apart"),
+    ],
+)
+def test_products_lose_no_digits(name, metric, simd, monkeypatch):
+    X, labels = hard_for_products(name)
+    if metric == "cosine":
+        X -= X.mean(axis=0)
+        matrix = squareform(pdist(X / np.linalg.norm(X, axis=1)[:, None], "sqeuclidean") / 2)
+    else:
+        matrix = squareform(pdist(X))
+    partners = np.arange(900) % 450  # here a cluster's sum is a single distance
+
+    def measure():
+        return [
+            metrics.cohesion(X, by_row, by="graph", per_cluster=True, metric=metric)
+            for by_row in (labels, partners)
+        ] + [metrics.silhouette_samples(X, labels, metric=metric)]
+
+    found = measure()
+    np.testing.assert_allclose(found[0], reference.graph_cohesion(matrix, labels), rtol=1e-10)
+    floor = 1e-15 * np.sqrt(matrix.diagonal(450)) if metric == "cosine" else 0
+    assert (abs(found[1] - matrix.diagonal(450)) <= 1e-9 * matrix.diagonal(450) + floor).all()
+    np.testing.assert_allclose(found[2], reference.silhouette_samples(matrix, labels), atol=1e-10)
+    monkeypatch.delenv("FASTCLUST_SIMD")
+    np.testing.assert_equal(measure(), found)
+
+
+@pytest.mark.parametrize(("metric", "p"), POINT_METRICS)
+@pytest.mark.parametrize(("d", "k", "apart"), [(1, 40, 30), (2, 20, 5), (9, 25, 3)])
+def test_skipping_far_clusters_changes_no_silhouette(metric, p, d, k, apart):
+    X, labels = clustered(1100, d, k, apart)
+    labels[:3], labels[3:9] = k + np.arange(3), -1
+    np.testing.assert_allclose(
+        metrics.silhouette_samples(X, labels, metric=metric, p=p),
+        reference.silhouette_samples(distances(X, X, metric, p), labels),
+        atol=1e-12,
+    )
+
+
+def test_rounded_means_hide_no_near_cluster(simd):
+    X, labels = clustered(2600, 2, 140, 12)
+    X = np.round(X)
+    expected = reference.silhouette_samples(squareform(pdist(X)), labels)
+    for shift in (0, 2.0**52):
+        found = metrics.silhouette_samples(X + shift, labels, n_threads=3)
+        np.testing.assert_allclose(found, expected, atol=1e-13)
+
+
 def test_silhouette_far_from_the_origin_and_without_the_noise():
     far = 1.7e9 + col(0, 1, 2, 10, 11, 12)
     assert metrics.silhouette(far, [0, 0, 0, 1, 1, 1]) == pytest.approx(0.8656565657, abs=1e-10)

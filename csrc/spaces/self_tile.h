@@ -1,0 +1,36 @@
+/* Distances among the places of one panel, with the bits of fc_distance.
+ *
+ * Euclidean rows of small whole numbers, such as pixels and counts, are kept as 16-bit integers,
+ * whose products are exact and several times as quick. All others go to fc_tile. */
+#ifndef FC_SELF_TILE_H
+#define FC_SELF_TILE_H
+
+#include "spaces/tile.h"
+
+enum { FC_WHOLE_GROUP = 16 };
+
+typedef struct {
+    fc_panel plain; /* without values if there are `pairs` */
+    /* NULL, or each two columns less their least values: by group, pair of columns, lane. */
+    int32_t *pairs;
+    int32_t *squares; /* by place: the sum of their squares */
+    int64_t n_pairs;
+} fc_self_panel;
+
+/* Of rows[0 .. count), or of the first `count` rows for NULL. */
+fc_status fc_self_panel_build(fc_run *run, fc_self_panel *panel, const fc_space *space,
+                              const int32_t *rows, int64_t count);
+void fc_self_panel_free(fc_run *run, fc_self_panel *panel);
+
+/* As fc_tile, with the places [top, bottom) as its lines. Lines from one group are fastest. */
+void fc_self_tile(const fc_run *run, const fc_self_panel *panel, int64_t top, int64_t bottom,
+                  int64_t begin, int64_t end, double *out, int64_t stride);
+
+/* False if a value is not its column's `low` plus a whole number. */
+FC_DECLARE_KERNEL(bool, fc_pack_whole,
+                  (const fc_self_panel *panel, const double *low, int64_t place));
+FC_DECLARE_KERNEL(void, fc_whole_tile,
+                  (const fc_self_panel *panel, int64_t top, int64_t bottom, int64_t begin,
+                   int64_t end, double *out, int64_t stride));
+
+#endif

@@ -1,0 +1,24 @@
+/* Decides whether a space's scores come from products. See score_tile.simd.c. */
+#include "validity/score_tile.h"
+
+/* In fewer columns the root costs more than the differences, and in more the bound is too loose. */
+enum { LEAST_COLUMNS = 8, MOST_COLUMNS = 1 << 16, GAP_BETWEEN_WORKERS = 1024 };
+
+fc_status fc_score_panel_build(fc_run *run, fc_score_panel *panel, const fc_space *space,
+                               const int32_t *rows, int64_t count) {
+    const int64_t d = fc_dimensions(space);
+    const fc_finishing finishing = space->metric->finishing;
+    *panel = (fc_score_panel){.run = run};
+    FC_TRY(fc_self_panel_build(run, &panel->rows, space, rows, count));
+    if (panel->rows.pairs || count <= FC_SCORE_WIDTH || d < LEAST_COLUMNS || d > MOST_COLUMNS ||
+        (finishing != FC_ROOT && finishing != FC_HALF))
+        return FC_OK;
+    panel->scratch_size = (FC_SCORE_LINES + FC_SCORE_WIDTH) * (d + 1) + GAP_BETWEEN_WORKERS;
+    FC_NEW_ZEROED(run, panel->scratch, fc_workers(run) * panel->scratch_size);
+    return FC_OK;
+}
+
+void fc_score_panel_free(fc_run *run, fc_score_panel *panel) {
+    fc_self_panel_free(run, &panel->rows);
+    fc_free(run, panel->scratch);
+}
