@@ -44,10 +44,12 @@ demo: $(VENV)/has-demo build ## segment generated baskets, or your table with DA
 test: $(VENV)/has-test build ## run the tests, or some with TESTS=tests/rock
 	$(PY) $(PYTEST) $(TESTS)
 
-# A forced OpenBLAS kernel would slow the peers unfairly.
+# A forced OpenBLAS kernel would slow the peers unfairly, unless both sides are held to AVX2.
+ONLY_AVX2 := FASTCLUST_SIMD=avx2 OPENBLAS_CORETYPE=Haswell FAISS_OPT_LEVEL=avx2 FAISS_SIMD_LEVEL=AVX2
 bench: $(VENV)/has-bench build ## time it beside its peers and rewrite docs/benchmarks.md
 	$(if $(filter-out bench,$(BENCH)),,rm -rf build/bench)
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PY) -m pytest -q --benchmark-quiet $(BENCH)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(if $(AVX2),$(ONLY_AVX2)) \
+		$(PY) -m pytest -q --benchmark-quiet $(BENCH)
 	$(PY) -m bench.report
 
 lint: $(VENV)/has-lint build ## check style, imports, types and stubs

@@ -33,6 +33,7 @@ METHOD = f"""\
 - The ceiling is what the machine's second core adds when nothing is shared: the rate of two
   separate one-thread calls at once, over that of one alone. It can't truly pass 2, so a
   higher ceiling or speed-up shows how much the times vary on a shared machine.
+- The processor's peak is the rate of the kernel's own instructions on registers alone.
 - Each benchmark checks its results. One that fails its check gives no row.
 - Memory is how far a call raises the peak resident size of a fresh process that already holds the
   input. It includes the result.
@@ -43,6 +44,7 @@ METHOD = f"""\
 ```sh
 make bench                               # everything; rewrites this page
 make bench BENCH=bench/test_dbscan.py    # one file; the other rows come from your last run
+make bench AVX2=1                        # as on a processor without AVX-512, BLAS and faiss too
 ```
 
 Set `FASTCLUST_DATA` for the rows on public data, and `BENCH_SEED` for other random inputs.
@@ -85,11 +87,11 @@ def _verdict(row: Row, unit: str) -> list[str]:
     """The cells of the figure and its target."""
     bounds = [("≥", row["at_least"]), ("≤", row["at_most"])]
     target = ", ".join(f"{sign} {_amount(at, unit)}" for sign, at in bounds if at is not None)
-    return [_amount(row["value"], unit), target + " **missed**" * misses(row)]
+    return [_amount(row["value"], unit), f"{target} **missed**" if misses(row) else target]
 
 
 def _ratio_cells(row: Row) -> list[str]:
-    peer_time = _amount(row["peer_seconds"], "s") + " (once)" * (row["peer_rounds"] == 1)
+    peer_time = _amount(row["peer_seconds"], "s") + (" (once)" if row["peer_rounds"] == 1 else "")
     return [row["peer"], peer_time, _amount(row["seconds"], "s"), *_verdict(row, TIMES)]
 
 
@@ -139,7 +141,7 @@ def page(results: list[dict[str, Any]]) -> str:
     aimed = [row for row in rows if row["at_least"] is not None or row["at_most"] is not None]
     n_missed = sum(map(misses, aimed))
     summary = f"`make bench` writes this page. {len(aimed) - n_missed} of {len(aimed)} targets"
-    summary += " are met" + "; the others are marked **missed**" * bool(n_missed) + ".\n"
+    summary += " are met; the others are marked **missed**.\n" if n_missed else " are met.\n"
     # Should the rows come from runs that differ, every value is shown.
     facts = [
         [name, " / ".join(dict.fromkeys(result["machine"][name] for result in results))]

@@ -1,257 +1,212 @@
-/* Schedules the join's tiles, and thins them.
- *
- * Two rows are at least as far apart as their shadows on any line. Between two strips the line is
- * the one through their centres, which in many dimensions prunes far more than balls around them
- * do. */
+/* Schedules the join's tiles. Near strips meet first, so that handlers which lower their reach do
+ * so early. In a self-join a tile changes the state of both its strips, so it locks their bands. */
 #include "neighbors/join_tile.h"
 
-enum { MOST_STRIPS_PER_BAND = 4 };
+enum { MOST_STRIPS_PER_BAND = 4, CLOSE = 8, CELLS_AT_ONCE = 256 };
 
 typedef struct {
     fc_run *run;
-    fc_tiler tiler;
-    int64_t panel_words;
-    int64_t band, n_bands; /* a task of a self-join takes two bands of strips, and locks them */
+    fc_tiler *tilers; /* by worker */
+    /* For a self-join: */
+    int64_t n_strips, band, n_bands;
     atomic_bool *locks;
-    uint8_t *united; /* by strip: known to be all of one group */
+    int32_t (*close)[CLOSE]; /* by strip: itself, then the nearest, or -1 */
+    uint8_t *united;         /* by strip: known to be all of one group */
 } join;
 
-typedef struct {
-    const fc_side *side;
-    const int32_t *positions;
-    int64_t number, count;
-    int32_t cell;
-} strip;
-
-static strip strip_of(const fc_side *side, int64_t number) {
+static fc_strip strip_of(const fc_side *side, int64_t number) {
     const fc_strips *strips = side->strips;
     const int64_t start = strips->starts[number];
-    return (strip){side, strips->positions + start, number, strips->starts[number + 1] - start,
-                   strips->cells ? strips->cells[number] : -1};
+    return (fc_strip){side, strips->positions + start, number, strips->starts[number + 1] - start,
+                      strips->cells ? strips->cells[number] : -1};
 }
 
-static const fc_rounding *center_of(const strip *s) {
-    return &s->side->strips->centers.roundings[s->cell];
-}
-
-/* Bounds on the squared distance between two strips' centres. */
-static void measure_centers(const join *j, const fc_tiler *tiler, const strip *a, const strip *b,
-                            float *least, float *most) {
-    float product;
-    FC_KERNEL(j->run->dots_isa, fc_project)(&a->side->strips->centers, &a->cell, 1,
-                                            &b->side->strips->centers, b->cell, tiler->panel,
-                                            &product);
-    const float squares = center_of(a)->square + center_of(b)->square;
-    *least = squares - 2 * product;
-    *most = *least + 3 * FC_SQUARE_SHRINKING * squares;
-}
-
-static float greatest_reach(const strip *s) {
-    float greatest = -INFINITY;
-    for (int64_t i = 0; i < s->count; i++)
-        greatest = FC_MAX(greatest, s->side->reach[s->positions[i]]);
-    return greatest;
-}
-
-/* Shadows along the line from a strip's centre to the other's. */
-typedef struct {
-    float fronts[FC_STRIP]; /* how far towards the other strip each row may lie */
-    float front, reached;   /* the greatest of those, and of those plus their reach */
-} shadows;
-
-static void cast_shadows(const join *j, const fc_tiler *tiler, const strip *own, const strip *other,
-                         float apart, bool asks, shadows *s) {
-    const fc_side *side = own->side;
-    const float *along = side->strips->along + side->strips->starts[own->number];
-    const float inverse = 1 / apart;
-    const float slack = 0x1p-19f * (center_of(own)->length + center_of(other)->length) * inverse;
-    float front = -INFINITY, reached = -INFINITY;
-    FC_KERNEL(j->run->dots_isa, fc_project)(side->rounded, own->positions, own->count,
-                                            &other->side->strips->centers, other->cell,
-                                            tiler->panel, s->fronts);
-    for (int64_t i = 0; i < own->count; i++) {
-        const fc_rounding *row = &side->rounded->roundings[own->positions[i]];
-        const float at = (s->fronts[i] - along[i]) * inverse + (slack * row->length + row->error);
-        const float farthest = asks ? at + side->reach[own->positions[i]] : -INFINITY;
-        s->fronts[i] = at;
-        front = FC_MAX(at, front);
-        reached = FC_MAX(farthest, reached);
+/* The strips of the rows whose centres are nearest to this one's. */
+static void find_close(const fc_tiler *tiler, const fc_strip *own, int32_t *close) {
+    const fc_strips *strips = tiler->rows->strips;
+    float least[CLOSE], products[CELLS_AT_ONCE];
+    for (int i = 0; i < CLOSE; i++) {
+        least[i] = INFINITY;
+        close[i] = -1;
     }
-    s->front = front;
-    s->reached = reached;
-}
-
-/* Lists the rows that reach the other strip, and then those that are only reached from it. The two
- * strips' shadows run in opposite directions, so rows meet when theirs add up to 0 or more. */
-static int64_t list_involved(const strip *own, const shadows *s, const shadows *other, bool asks,
-                             int32_t *listed, int64_t *n_reaching) {
-    int32_t reached[FC_STRIP];
-    int64_t count = 0, n_reached = 0;
-    for (int64_t i = 0; i < own->count; i++) {
-        const int32_t position = listed[count] = reached[n_reached] = own->positions[i];
-        const bool reaches = asks && s->fronts[i] + own->side->reach[position] + other->front >= 0;
-        count += reaches;
-        n_reached += !reaches & (s->fronts[i] + other->reached >= 0);
+    if (own->side == tiler->rows) {
+        least[0] = -INFINITY;
+        close[0] = (int32_t)own->number;
     }
-    *n_reaching = count;
-    for (int64_t i = 0; i < n_reached; i++)
-        listed[count++] = reached[i];
-    return count;
-}
-
-static fc_status multiply(const join *j, const fc_tiler *tiler, const int32_t *a, int64_t n_a,
-                          const int32_t *b, int64_t n_b) {
-    /* The second list is the one that is transposed, so a self-join makes it the shorter. */
-    const bool swaps = tiler->queries == tiler->rows && n_a < n_b;
-    return swaps ? FC_KERNEL(j->run->dots_isa, fc_join_tile)(tiler, b, n_b, a, n_a)
-                 : FC_KERNEL(j->run->dots_isa, fc_join_tile)(tiler, a, n_a, b, n_b);
-}
-
-static fc_status join_strips(const join *j, const fc_tiler *tiler, const strip *a, const strip *b) {
-    const bool is_self = a->side == b->side;
-    float least = 0, most = 0;
-    if (a->cell >= 0 && b->cell >= 0 && !(is_self && a->cell == b->cell))
-        measure_centers(j, tiler, a, b, &least, &most);
-    if (!(least > 0x1p-40f))
-        return multiply(j, tiler, a->positions, a->count, b->positions, b->count);
-    const float gap =
-        sqrtf(least) - a->side->strips->radii[a->number] - b->side->strips->radii[b->number];
-    if (gap > 0 && gap > greatest_reach(a) && !(is_self && gap <= greatest_reach(b)))
-        return FC_OK;
-    shadows of_a, of_b;
-    int32_t from_a[FC_STRIP], from_b[FC_STRIP];
-    int64_t a_reaching, b_reaching;
-    cast_shadows(j, tiler, a, b, sqrtf(most), true, &of_a);
-    cast_shadows(j, tiler, b, a, sqrtf(most), is_self, &of_b);
-    const int64_t n_a = list_involved(a, &of_a, &of_b, true, from_a, &a_reaching);
-    const int64_t n_b = list_involved(b, &of_b, &of_a, is_self, from_b, &b_reaching);
-    if (4 * (n_a - a_reaching) * (n_b - b_reaching) < n_a * n_b)
-        return multiply(j, tiler, from_a, n_a, from_b, n_b);
-    FC_TRY(multiply(j, tiler, from_a, a_reaching, from_b, n_b));
-    return multiply(j, tiler, from_a + a_reaching, n_a - a_reaching, from_b, b_reaching);
-}
-
-static void regroup(const join *j, const strip *s) {
-    const fc_handler *handler = j->tiler.handler;
-    if (handler->regroup)
-        handler->regroup(handler->context, s->positions, s->count);
-    int64_t same = 1;
-    while (same < s->count && s->side->groups[s->positions[same]] == s->side->groups[*s->positions])
-        same++;
-    j->united[s->number] |= same == s->count;
-}
-
-static bool are_one_group(const join *j, const strip *a, const strip *b) {
-    const fc_handler *handler = j->tiler.handler;
-    if (!j->united[a->number] || !j->united[b->number])
-        return false;
-    if (handler->regroup) {
-        handler->regroup(handler->context, a->positions, 1);
-        handler->regroup(handler->context, b->positions, 1);
-    }
-    return a->side->groups[*a->positions] == a->side->groups[*b->positions];
-}
-
-static fc_tiler tiler_of(const join *j, int worker) {
-    fc_tiler tiler = j->tiler;
-    tiler.worker = worker;
-    tiler.panel += worker * j->panel_words;
-    tiler.pairs += worker * 2 * FC_PAIRS_HELD;
-    return tiler;
-}
-
-static fc_status join_bands(const join *j, const fc_tiler *tiler, int64_t low, int64_t high) {
-    const int64_t n = tiler->rows->strips->count;
-    /* Within a band, strips meet themselves first, which gives their rows a short reach. */
-    for (int64_t shift = 0; shift < j->band; shift++)
-        for (int64_t i = 0; i < j->band - (low == high ? shift : 0); i++) {
-            const int64_t first = low * j->band + i,
-                          second = high * j->band + (i + shift) % j->band;
-            if (first >= n || second >= n)
-                continue;
-            const strip a = strip_of(tiler->rows, first), b = strip_of(tiler->rows, second);
-            if (j->united && !are_one_group(j, &a, &b)) {
-                regroup(j, &a);
-                regroup(j, &b);
-            }
-            if (!j->united || !are_one_group(j, &a, &b))
-                FC_TRY(join_strips(j, tiler, &a, &b));
-            FC_TRY(fc_check(j->run));
+    for (int32_t s = 0; own->cell >= 0 && strips->cells && s < strips->count; s++) {
+        if (s % CELLS_AT_ONCE == 0)
+            FC_KERNEL(tiler->isa, fc_project)(
+                &strips->centers, strips->cells + s, FC_MIN(CELLS_AT_ONCE, strips->count - s),
+                &own->side->strips->centers, own->cell, tiler->panel, products);
+        const float apart =
+            strips->centers.roundings[strips->cells[s]].square - 2 * products[s % CELLS_AT_ONCE];
+        if (!(apart < least[CLOSE - 1]) || s == close[0])
+            continue;
+        int at = CLOSE - 1;
+        for (; at > 0 && apart < least[at - 1]; at--) {
+            least[at] = least[at - 1];
+            close[at] = close[at - 1];
         }
-    return FC_OK;
+        least[at] = apart;
+        close[at] = s;
+    }
 }
 
-/* Each band with itself, and then a round-robin tournament, in which tasks that run at the same
- * time seldom share a band. */
-static fc_status play_rounds(void *context, int64_t task, int64_t end, int worker) {
-    (void)end;
-    const join *j = context;
-    const fc_tiler tiler = tiler_of(j, worker);
-    const int64_t n = j->n_bands, match = task - n;
-    int64_t low = task, high = task;
-    if (match >= 0) {
-        const int64_t round = match / (n / 2), apart = 1 + match % (n / 2);
-        low = FC_MIN((round + apart) % n, (round + n - apart) % n);
-        high = FC_MAX((round + apart) % n, (round + n - apart) % n);
-    }
-    fc_lock(&j->locks[low]);
-    if (high != low)
-        fc_lock(&j->locks[high]);
-    const fc_status status = join_bands(j, &tiler, low, high);
-    if (high != low)
-        fc_unlock(&j->locks[high]);
-    fc_unlock(&j->locks[low]);
-    return status;
-}
-
-static int64_t nearest_strip(const join *j, const fc_tiler *tiler, const strip *a) {
-    int64_t nearest = 0;
-    float best = INFINITY, least, most;
-    for (int64_t i = 0;
-         a->cell >= 0 && tiler->rows->strips->cells && i < tiler->rows->strips->count; i++) {
-        const strip b = strip_of(tiler->rows, i);
-        measure_centers(j, tiler, a, &b, &least, &most);
-        nearest = least < best ? i : nearest;
-        best = FC_MIN(least, best);
-    }
-    return nearest;
+static bool is_among(const int32_t *close, int64_t strip) {
+    bool found = false;
+    for (int i = 0; i < CLOSE; i++)
+        found |= close[i] == strip;
+    return found;
 }
 
 static fc_status join_with_all(void *context, int64_t task, int64_t end, int worker) {
     (void)end;
     const join *j = context;
-    const fc_tiler tiler = tiler_of(j, worker);
-    const strip a = strip_of(tiler.queries, task);
-    const int64_t n = tiler.rows->strips->count, home = nearest_strip(j, &tiler, &a);
-    for (int64_t i = 0; i < n; i++) {
-        const strip b = strip_of(tiler.rows, (home + i) % n);
-        FC_TRY(join_strips(j, &tiler, &a, &b));
+    fc_tiler *tiler = &j->tilers[worker];
+    const fc_strip a = strip_of(tiler->queries, task);
+    int32_t close[CLOSE];
+    find_close(tiler, &a, close);
+    for (int64_t i = -CLOSE; i < tiler->rows->strips->count; i++) {
+        if (i < 0 ? close[i + CLOSE] < 0 : is_among(close, i))
+            continue;
+        const fc_strip b = strip_of(tiler->rows, i < 0 ? close[i + CLOSE] : i);
+        FC_TRY(fc_join_strips(tiler, &a, &b));
         FC_TRY(fc_check(j->run));
     }
     return FC_OK;
 }
 
+static void regroup(const fc_handler *handler, const fc_strip *s, int64_t count) {
+    if (handler->regroup)
+        handler->regroup(handler->context, s->positions, count);
+}
+
+static bool is_one_group(const fc_strip *s) {
+    int64_t same = 1;
+    while (same < s->count && s->side->groups[s->positions[same]] == s->side->groups[*s->positions])
+        same++;
+    return same == s->count;
+}
+
+/* Whether the tile has no pair. If it may have, the groups are left up to date. */
+static bool is_all_one_group(const join *j, const fc_handler *handler, const fc_strip *a,
+                             const fc_strip *b) {
+    const int32_t *groups = a->side->groups;
+    if (j->united[a->number] && j->united[b->number]) {
+        regroup(handler, a, 1);
+        regroup(handler, b, 1);
+        if (groups[*a->positions] == groups[*b->positions])
+            return true;
+    }
+    regroup(handler, a, a->count);
+    regroup(handler, b, b->count);
+    j->united[a->number] |= is_one_group(a);
+    j->united[b->number] |= is_one_group(b);
+    return false;
+}
+
+static fc_status meet(const join *j, fc_tiler *tiler, int64_t first, int64_t second) {
+    const fc_strip a = strip_of(tiler->rows, first), b = strip_of(tiler->rows, second);
+    if (!j->united || !is_all_one_group(j, tiler->handler, &a, &b))
+        FC_TRY(fc_join_strips(tiler, &a, &b));
+    return FC_OK;
+}
+
+static void lock_bands(const join *j, int64_t a, int64_t b) {
+    fc_lock(&j->locks[FC_MIN(a, b)]);
+    if (a != b)
+        fc_lock(&j->locks[FC_MAX(a, b)]);
+}
+
+static void unlock_bands(const join *j, int64_t a, int64_t b) {
+    fc_unlock(&j->locks[a]);
+    if (a != b)
+        fc_unlock(&j->locks[b]);
+}
+
+static fc_status list_close(void *context, int64_t begin, int64_t end, int worker) {
+    const join *j = context;
+    for (int64_t s = begin; s < end; s++) {
+        const fc_strip own = strip_of(j->tilers->rows, s);
+        find_close(&j->tilers[worker], &own, j->close[s]);
+    }
+    return FC_OK;
+}
+
+/* Rank by rank. Tasks that follow each other take strips of different bands. */
+static fc_status meet_close(const join *j, fc_tiler *tiler, int64_t task) {
+    const int64_t per_rank = j->n_bands * j->band, at = task % per_rank;
+    const int64_t a = at % j->n_bands * j->band + at / j->n_bands;
+    const int64_t b = a < j->n_strips ? j->close[a][task / per_rank] : -1;
+    if (b < 0 || (b < a && is_among(j->close[b], a)))
+        return FC_OK;
+    lock_bands(j, a / j->band, b / j->band);
+    const fc_status status = meet(j, tiler, a, b);
+    unlock_bands(j, a / j->band, b / j->band);
+    return status;
+}
+
+static fc_status meet_the_rest(const join *j, fc_tiler *tiler, int64_t first, int64_t second) {
+    for (int64_t a = first * j->band; a < FC_MIN((first + 1) * j->band, j->n_strips); a++) {
+        for (int64_t b = first == second ? a + 1 : second * j->band;
+             b < FC_MIN((second + 1) * j->band, j->n_strips); b++)
+            if (!is_among(j->close[a], b) && !is_among(j->close[b], a))
+                FC_TRY(meet(j, tiler, a, b));
+        FC_TRY(fc_check(j->run));
+    }
+    return FC_OK;
+}
+
+/* After the close strips, the bands play a round-robin tournament, so that tasks which run at the
+ * same time seldom share one. Their number is odd, and in each round one plays itself. */
+static fc_status join_itself(void *context, int64_t task, int64_t end, int worker) {
+    (void)end;
+    const join *j = context;
+    const int64_t n = j->n_bands, match = task - CLOSE * n * j->band;
+    if (match < 0)
+        return meet_close(j, &j->tilers[worker], task);
+    const int64_t round = match / (n / 2 + 1), apart = match % (n / 2 + 1);
+    const int64_t first = (round + apart) % n, second = (round + n - apart) % n;
+    lock_bands(j, first, second);
+    const fc_status status = meet_the_rest(j, &j->tilers[worker], first, second);
+    unlock_bands(j, first, second);
+    return status;
+}
+
 fc_status fc_join(fc_run *run, const char *stage, const fc_side *queries, const fc_side *rows,
                   const fc_handler *handler) {
     const int workers = fc_workers(run);
+    const int64_t panel_words = fc_panel_words(queries->rounded) + 1024;
     const fc_side other = rows ? *rows : *queries; /* a copy, since one address means a self-join */
-    int64_t n_tasks = queries->strips->count;
-    join j = {.run = run,
-              .tiler = {.queries = queries, .rows = rows ? &other : queries, .handler = handler},
-              .panel_words = fc_panel_words(queries->rounded) + 1024};
-    FC_NEW(run, j.tiler.panel, workers * j.panel_words);
-    FC_NEW(run, j.tiler.pairs, workers * 2 * FC_PAIRS_HELD);
+    join j = {.run = run, .n_strips = queries->strips->count};
+    int64_t n_tasks = j.n_strips;
+    int32_t *panels;
+    fc_pair *pairs;
+    FC_NEW(run, j.tilers, workers);
+    FC_NEW(run, panels, workers * panel_words);
+    FC_NEW(run, pairs, workers * 2 * FC_PAIRS_HELD);
+    for (int w = 0; w < workers; w++)
+        j.tilers[w] = (fc_tiler){queries,
+                                 rows ? &other : queries,
+                                 handler,
+                                 run->dots_isa,
+                                 w,
+                                 0,
+                                 panels + w * panel_words,
+                                 pairs + w * 2 * FC_PAIRS_HELD};
     if (!rows) {
-        j.band = FC_MAX(FC_MIN(n_tasks / (8 * workers), MOST_STRIPS_PER_BAND), 1);
-        j.n_bands = fc_ceil_div(n_tasks, j.band) | 1;
+        j.band = FC_MAX(FC_MIN(j.n_strips / (8 * workers), MOST_STRIPS_PER_BAND), 1);
+        j.n_bands = fc_ceil_div(j.n_strips, j.band) | 1;
+        n_tasks = CLOSE * j.n_bands * j.band + j.n_bands * (j.n_bands + 1) / 2;
         FC_NEW_ZEROED(run, j.locks, j.n_bands);
+        FC_NEW(run, j.close, j.n_strips);
         if (queries->groups)
-            FC_NEW_ZEROED(run, j.united, n_tasks);
-        n_tasks = j.n_bands * (j.n_bands + 1) / 2;
+            FC_NEW_ZEROED(run, j.united, j.n_strips);
+        FC_TRY(fc_parallel_for(run, j.n_strips, 16, list_close, &j));
     }
-    const fc_task task = rows ? join_with_all : play_rounds;
+    const fc_task task = rows ? join_with_all : join_itself;
     FC_TRY(stage ? fc_parallel_stage(run, stage, n_tasks, 1, task, &j)
                  : fc_parallel_for(run, n_tasks, 1, task, &j));
-    FC_FREE_ALL(run, j.tiler.panel, j.tiler.pairs, (void *)j.locks, j.united);
+    FC_FREE_ALL(run, j.tilers, panels, pairs, (void *)j.locks, j.close, j.united);
     return FC_OK;
 }

@@ -59,7 +59,7 @@ FC_INLINE void add_word(bool in_bytes, int n_vectors, const int32_t *const *rows
                         const int32_t *words, vp sums[ROWS][2]) {
     vp lanes[2];
     FC_UNROLL for (int v = 0; v < n_vectors; v++) lanes[v] =
-        vp_load(words + word * WIDTH + v * VF_LANES);
+        vp_load_once(words + word * WIDTH + v * VF_LANES);
     FC_UNROLL for (int r = 0; r < ROWS; r++) {
         int32_t bits;
         memcpy(&bits, rows[r] + word, sizeof bits);

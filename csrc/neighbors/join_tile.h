@@ -7,12 +7,24 @@
 enum { FC_PANEL = 32, FC_PAIRS_HELD = 1024 };
 
 typedef struct {
-    const fc_side *queries, *rows; /* the same in a self-join */
+    _Alignas(64) const fc_side *queries, *rows; /* the same in a self-join */
     const fc_handler *handler;
+    fc_isa isa;
     int worker;
+    int64_t idle;   /* tiles since shadows last paid */
     int32_t *panel; /* fc_panel_words of scratch */
     fc_pair *pairs; /* FC_PAIRS_HELD of scratch */
 } fc_tiler;
+
+typedef struct {
+    const fc_side *side;
+    const int32_t *positions;
+    int64_t number, count;
+    int32_t cell; /* -1 without centres */
+} fc_strip;
+
+/* Shows the handler the pairs of two strips, or of one with itself. */
+fc_status fc_join_strips(fc_tiler *tiler, const fc_strip *a, const fc_strip *b);
 
 FC_INLINE int64_t fc_panel_words(const fc_rounded *rounded) {
     return FC_PANEL * (fc_round_up(rounded->n_words, 16) + fc_ceil_div(rounded->n_words, 16));

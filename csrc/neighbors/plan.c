@@ -78,24 +78,41 @@ static fc_status measure_sample(fc_run *run, probe *p) {
     return FC_OK;
 }
 
-/* The share of pairs that lie beyond the limit, but within the errors of it. */
+static double share_between(const probe *p, int q, double low, double high) {
+    const double *reduced = p->reduced + q * p->n_sampled;
+    int64_t count = 0;
+    for (int64_t i = 0; i < p->n_sampled; i++)
+        count += (reduced[i] > low) & (reduced[i] <= high);
+    return (double)count / (double)(PROBES * p->n_sampled);
+}
+
+/* The share of pairs that lie beyond the limit, but within the errors of it (see fc_lower_bound).
+ */
 static fc_status doubt_in(fc_run *run, const probe *p, const fc_frame *frame, double *share) {
     fc_rounded rounded;
-    int64_t n_doubtful = 0;
     FC_TRY(fc_round_rows(run, frame, (fc_rows){p->shape->queries.space, p->queries, PROBES},
                          &rounded));
+    *share = 0;
     for (int q = 0; q < PROBES; q++) {
         const fc_rounding *r = &rounded.roundings[q];
-        const double reach = sqrt(p->limits[q]) * frame->scale + 2 * r->error;
-        const double widened =
-            (reach * reach + 2 * FC_SQUARE_SHRINKING * r->square) / frame->scale / frame->scale;
-        for (const double *at = p->reduced + q * p->n_sampled, *end = at + p->n_sampled; at < end;
-             at++)
-            n_doubtful += (*at > p->limits[q]) & (*at <= widened);
+        const double reach = FC_MIN(sqrt(p->limits[q]) * frame->scale, r->length);
+        const double margin =
+            4 * r->error * (reach + r->error) + 2 * FC_SQUARE_SHRINKING * r->square;
+        *share +=
+            share_between(p, q, p->limits[q], p->limits[q] + margin / frame->scale / frame->scale);
     }
-    *share = (double)n_doubtful / (double)(PROBES * p->n_sampled);
     fc_rounded_free(run, &rounded);
     return FC_OK;
+}
+
+/* Roughly: shadows rule out the pairs that are several times too far. */
+static double share_multiplied(const probe *p) {
+    double share = 0.02;
+    for (int q = 0; q < PROBES; q++)
+        share += share_between(p, q, -1, 6 * p->limits[q]);
+    return p->shape->queries.count < CELLS_PAY_FROM || p->shape->rows.count < CELLS_PAY_FROM
+               ? 1
+               : share;
 }
 
 static int64_t leaves_within(const fc_kdtree *tree, const double *point, double limit) {
@@ -191,7 +208,8 @@ fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method,
     frame->in_bytes = d >= BYTE_COLUMNS && fc_has_bytes(run);
     if (frame->in_bytes)
         FC_TRY(doubt_in(run, &p, frame, &in_bytes));
-    frame->in_bytes &= (in_bytes - in_halves) * (60 + 0.4 * (double)d) < (double)d / 64;
+    frame->in_bytes &=
+        (in_bytes - in_halves) * (60 + 0.35 * (double)d) < share_multiplied(&p) * (double)d / 64;
     fc_free(run, p.reduced);
     /* Clusters too tight for one frame are left to the pivots, which give each a frame of its own.
      */

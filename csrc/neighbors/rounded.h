@@ -11,6 +11,7 @@
 #include <math.h>
 
 #include "neighbors/search.h"
+#include "spaces/pairs.h"
 
 typedef struct {
     double *origin, scale;
@@ -65,13 +66,24 @@ FC_INLINE float fc_lower_bound(const fc_rounding *a, const fc_rounding *b, float
     const float by_balls = sqrtf(square) - (a->error + b->error);
     const float by_product = square + a->excess + b->excess -
                              2 * (a->error * (b->length + b->error) + b->error * a->length);
-    return by_product > by_balls * by_balls ? sqrtf(by_product) : FC_MAX(by_balls, 0);
+    const float root = sqrtf(FC_MAX(by_product, 0));
+    return FC_MAX(by_balls, root);
 }
 /* A bound with a `caution` of 1. With less, it counts only that share of the errors. */
 FC_INLINE float fc_upper_bound(const fc_rounding *a, const fc_rounding *b, float square,
                                float caution) {
     return sqrtf(square + 3 * FC_SQUARE_SHRINKING * (a->square + b->square)) +
            caution * (a->error + b->error);
+}
+
+/* A second look at a pair that the rounding left in doubt, and that is likely to be out of reach.
+ */
+FC_INLINE bool fc_is_beyond(const fc_run *run, const fc_rounded *queries, int32_t a,
+                            const fc_rounded *rows, int32_t b, float reach) {
+    return FC_KERNEL(run->isa, fc_quick_root)(queries->rows.space, fc_row_at(queries->rows, a),
+                                              rows->rows.space, fc_row_at(rows->rows, b)) *
+               rows->frame.scale >
+           reach;
 }
 
 /* `scratch` holds twice the columns, rounded up to a multiple of 64. */

@@ -67,13 +67,28 @@ static void measure(const fc_top_lists *lists, batch *b) {
     b->count = 0;
 }
 
+static int32_t drop_far(const fc_top_lists *lists, int32_t query) {
+    fc_candidate *candidates = lists->candidates + query * lists->room;
+    const float reach = lists->reach[query];
+    int32_t kept = 0;
+    for (int32_t i = 0, count = lists->counts[query]; i < count; i++) {
+        candidates[kept] = candidates[i];
+        kept += candidates[i].lower <= reach;
+    }
+    return lists->counts[query] = kept;
+}
+
 static void queue_candidates(const fc_top_lists *lists, int32_t query, batch *b) {
     const fc_candidate *candidates = lists->candidates + query * lists->room;
-    for (int32_t i = 0; i < lists->counts[query]; i++) {
+    const int32_t count = drop_far(lists, query);
+    const bool screens = lists->rows->frame.in_bytes && 2 * count > 3 * lists->n_wanted + 2;
+    for (int32_t i = 0; i < count; i++) {
         b->positions[b->count] = query;
         b->queries[b->count] = fc_row_at(lists->queries->rows, query);
         b->rows[b->count] = fc_row_at(lists->rows->rows, candidates[i].position);
-        if ((b->count += candidates[i].lower <= lists->reach[query]) == BATCH)
+        b->count += !screens || !fc_is_beyond(lists->run, lists->queries, query, lists->rows,
+                                              candidates[i].position, lists->reach[query]);
+        if (b->count == BATCH)
             measure(lists, b);
     }
     lists->counts[query] = 0;
@@ -85,14 +100,7 @@ static float measured_reach(const fc_top_lists *lists, int32_t query) {
 }
 
 void fc_make_room(const fc_top_lists *lists, int32_t query) {
-    fc_candidate *candidates = lists->candidates + query * lists->room;
-    int32_t kept = 0;
-    for (int32_t i = 0; i < lists->counts[query]; i++) {
-        candidates[kept] = candidates[i];
-        kept += candidates[i].lower <= lists->reach[query];
-    }
-    lists->counts[query] = kept;
-    if (8 * kept < 7 * lists->room)
+    if (8 * drop_far(lists, query) < 7 * lists->room)
         return;
     batch b;
     b.count = 0;
@@ -202,7 +210,7 @@ fc_status fc_top_k(fc_run *run, const fc_top_k_search *search, fc_ranked ranked)
                    .ranked = ranked,
                    .n_wanted = k,
                    .n_estimates = 1 + fc_round_up(k, LANES),
-                   .room = 2 * k + 16 + (asking->rounded.frame.in_bytes ? FC_MIN(d / 8, 96) : 0)},
+                   .room = 2 * k + 16 + (asking->rounded.frame.in_bytes ? FC_MIN(d / 5, 160) : 0)},
                   search->limits,
                   NULL};
     fc_top_lists *lists = &s.lists;

@@ -26,7 +26,10 @@ static fc_status sift_batch(const sifting *s, fc_pair *pairs, int64_t count, int
         queries[n_doubtful] = fc_row_at(s->queries->rows, pair.a);
         rows[n_doubtful] = fc_row_at(s->rows->rows, pair.b);
         n_near += sure;
-        n_doubtful += !sure & (fc_lower_bound(a, b, pair.square) <= s->reach);
+        bool in_doubt = !sure & (fc_lower_bound(a, b, pair.square) <= s->reach);
+        if (in_doubt & (pair.square > s->reach * s->reach) & s->rows->frame.in_bytes)
+            in_doubt = !fc_is_beyond(s->run, s->queries, pair.a, s->rows, pair.b, s->reach);
+        n_doubtful += in_doubt;
     }
     fc_measure_pairs(s->run, s->queries->rows.space, queries, s->rows->rows.space, rows, n_doubtful,
                      reduced);

@@ -70,6 +70,15 @@ enum { VB_MOST = 0, VB_OFFSET = 0, VB_RUN = 0 };
 FC_INLINE vp vp_add(vp a, vp b) { return (vp){{a.lanes[0] + b.lanes[0]}}; }
 #endif
 
+/* A load that gcc can't repeat inside each instruction that uses it. */
+FC_INLINE vp vp_load_once(const int32_t *p) {
+    vp a = vp_load(p);
+#if defined(FC_X86) && defined(__GNUC__)
+    __asm__("" : "+v"(a));
+#endif
+    return a;
+}
+
 FC_INLINE void vp_transpose(vp *square) {
 #if VF_LANES > 1
     vf floats[VF_LANES];

@@ -77,3 +77,40 @@ void FC_SIMD(fc_square_pairs)(const fc_space *a, const int32_t *rows_a, const fc
         }
     }
 }
+
+FC_INLINE float quick_sum(bool divides, const float *x, float x_scale, const float *y,
+                          float y_scale, int64_t n_columns) {
+    vf sums[4] = {vf_zero(), vf_zero(), vf_zero(), vf_zero()};
+    float rest = 0;
+    int64_t column = 0;
+    for (; column + 4 * VF_LANES <= n_columns; column += 4 * VF_LANES) {
+        FC_UNROLL for (int v = 0; v < 4; v++) {
+            const vf from = vf_load(x + column + v * VF_LANES),
+                     to = vf_load(y + column + v * VF_LANES);
+            const vf gap = divides ? vf_fma(from, vf_set(x_scale), vf_mul(to, vf_set(-y_scale)))
+                                   : vf_sub(from, to);
+            sums[v] = vf_fma(gap, gap, sums[v]);
+        }
+    }
+    for (; column < n_columns; column++) {
+        const float gap = x[column] * x_scale - y[column] * y_scale;
+        rest += gap * gap;
+    }
+    return vf_sum(vf_add(vf_add(sums[0], sums[1]), vf_add(sums[2], sums[3]))) + rest;
+}
+
+double FC_SIMD(fc_quick_root)(const fc_space *a, int32_t row_a, const fc_space *b, int32_t row_b) {
+    if (!a->points.is_float32 || !b->points.is_float32)
+        return 0;
+    const float *x = (const float *)fc_value_address(a, row_a, 0),
+                *y = (const float *)fc_value_address(b, row_b, 0);
+    const int64_t d = a->points.n_columns;
+    if (a->lengths && !(FC_MAX(a->lengths[row_a], b->lengths[row_b]) < 1e30))
+        return 0;
+    const float sum = a->lengths ? quick_sum(true, x, (float)(1 / a->lengths[row_a]), y,
+                                             (float)(1 / b->lengths[row_b]), d)
+                                 : quick_sum(false, x, 1, y, 1, d);
+    if (!(1e-25f < sum && sum < 1e38f))
+        return 0;
+    return sqrt(sum) * (1 - (double)(d / VF_LANES + 80) * 0x1p-24) - (a->lengths ? 0x1p-21 : 0);
+}

@@ -82,8 +82,8 @@ def other_metric(metric, n_rows, n_threads):
 
 
 def by_pivots(metric, n_rows, n_threads):
-    """Wide rows are indexed by pivots once there are over a thousand."""
-    X, options = points(n_rows + 800, 53, "f4"), {"metric": metric, "n_threads": n_threads}
+    """Over a thousand wide rows are indexed by pivots, or filtered in cells."""
+    X, options = points(n_rows + 1100, 77, "f4"), {"metric": metric, "n_threads": n_threads}
     reach = fc.k_distances(X, 6, **options)
     result = fc.dbscan(X, float(np.median(reach)), 6, **options)
     return reach, with_predictions(result, X[:100] + 0.25, n_threads)
