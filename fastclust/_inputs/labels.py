@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
+from itertools import compress
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,8 +17,10 @@ from fastclust._base.blocks import row_blocks
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Indices
-from fastclust._inputs.libraries import is_arrow_column, is_series
-from fastclust._inputs.table.values import is_missing, sort_distinct
+from fastclust._inputs.libraries import in_memory, is_frame, is_series
+from fastclust._inputs.table.cells import cells_of, running_places
+from fastclust._inputs.table.source import open_table
+from fastclust._inputs.table.values import as_number, is_missing, objects, sort_distinct
 from fastclust._native.encode import group_by_row
 
 
@@ -68,13 +73,16 @@ class Groups:
 
 
 def read_labels(labels: Any, n_rows: int | None = None, name: str = "labels") -> Groups:
-    """Read a clustering, or its labels. -1 and missing values are noise."""
+    """Read a clustering, or its labels. Negative numbers, also as text, and gaps are noise."""
     groups = read_classes(labels, n_rows, name)
-    if -1 not in groups.names:
+    values = map(as_number, groups.names)
+    kept = np.array(
+        [not (isinstance(value, Real | Decimal) and value < 0) for value in values], bool
+    )
+    if kept.all():
         return groups
-    noise = groups.names.index(-1)
-    renumbered = np.array([*range(noise), -1, *range(noise, len(groups) - 1), -1], np.int32)
-    return Groups(renumbered[groups.codes], groups.names[:noise] + groups.names[noise + 1 :])
+    renumbered = np.append(running_places(kept), np.int32(-1))
+    return Groups(renumbered[groups.codes], tuple(compress(groups.names, kept)))
 
 
 def read_classes(labels: Any, n_rows: int | None = None, name: str = "truth") -> Groups:
@@ -102,8 +110,17 @@ def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
         if labels.labels is None:
             raise ValueError(f"{name} is a result without labels: pass its .predict(X) instead")
         labels = labels.labels
+    if not isinstance(labels, str):
+        labels = in_memory(labels, name)
+    if is_frame(labels) and len((table := open_table(labels, name)).names) == 1:
+        labels = table.fetch(0)
     if isinstance(labels, list | tuple):
         return list(labels)
+    if is_series(labels):
+        cells = cells_of(labels, name)
+        if cells.codes is not None:
+            return list(objects([*_as_objects(cells.values), None])[cells.codes])
+        labels = cells.values
     array = np.asanyarray(None if isinstance(labels, str | Mapping | Set) else labels)
     if array.ndim == 0:
         raise TypeError(f"{name} must hold one label for each row, not {type(labels).__name__}")
@@ -114,9 +131,14 @@ def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
     is_plain = kind in "US" or (kind in "iubf" and not np.isnan(array).any())
     if is_plain and not np.ma.is_masked(array):
         return np.asarray(array)
-    if kind == "f" and is_series(labels):
-        # Whole numbers with gaps turn into floats in NumPy, which may merge large ones.
-        return list(labels.to_pylist() if is_arrow_column(labels) else labels)
+    return _as_objects(array)
+
+
+def _as_objects(array: NDArray[Any]) -> list[Any]:
+    if (
+        array.dtype.kind in "mM" and np.datetime_data(array.dtype)[0] == "ns"
+    ):  # or they turn into ints
+        array = array.astype(f"{array.dtype.kind}8[us]")
     return list(array.tolist())
 
 

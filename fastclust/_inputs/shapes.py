@@ -14,15 +14,19 @@ def check_shape(n_rows: int, n_columns: int, name: str) -> None:
         raise ValueError(f"{name} has {n_rows:,} rows, and one call takes at most {MAX_ROWS:,}")
 
 
-def check_2d(n_axes: int, name: str) -> None:
-    if n_axes != 2:
-        hint = ": use .reshape(-1, 1) for one column, or .reshape(1, -1) for one row"
-        raise ValueError(f"{name} must be 2-D, not {n_axes}-D{hint if n_axes == 1 else ''}")
-
-
 def listed(values: Sequence[Any], limit: int = 12) -> str:
     return first_few(list(map(repr, values[: limit + 1])), limit)
 
 
 def one_or_many(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def check_2d(n_axes: int, name: str) -> None:
+    if n_axes == 1:
+        raise ValueError(
+            f"{name} must be 2-D, not 1-D: use numpy.array({name}).reshape(-1, 1) for one column, "
+            "or .reshape(1, -1) for one row"
+        )
+    if n_axes != 2:
+        raise ValueError(f"{name} must be 2-D, not {n_axes}-D")

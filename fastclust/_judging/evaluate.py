@@ -56,12 +56,12 @@ def evaluate(
     X : array-like, data frame or Sets
         The rows that were clustered.
     labels : array-like, Clustering, or a mapping from names to those
-        -1 and missing values are noise, which the measures without `truth` leave out.
+        Negative and missing values are noise, which the measures without `truth` leave out.
     truth : array-like, optional
         Known classes. Against them, a noise row counts as a miss.
     metric : str, optional
-        By default, the metric that a result was fitted with, "jaccard" for `Sets`, and
-        otherwise "euclidean". `p` is the power for "minkowski".
+        By default, the metric that a result was fitted with. Otherwise it is "euclidean" for
+        numbers, and "jaccard" for other tables and for `Sets`. `p` is the power for "minkowski".
     sample_size : int, "auto" or None
         Above this many rows, silhouettes are estimated from a sample, and the report says so.
         "auto" is 20,000, or 10,000 for sets and above 64 columns. None takes every row.
@@ -81,7 +81,7 @@ def evaluate(
     given = {f"labels[{k!r}]": v for k, v in labels.items()} if several else {"labels": labels}
     if not given:
         raise ValueError("labels is an empty mapping")
-    space = read_judged_space(X, given.values(), metric, p, n_threads)
+    space = read_judged_space(X, given.values(), metric, p, n_threads, or_table=True)
     classes = None if truth is None else read_classes(truth, len(space))
     clusterings = [read_labels(each, len(space), name) for name, each in given.items()]
     size = choose_sample_size(sample_size, space)

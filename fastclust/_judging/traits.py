@@ -11,6 +11,7 @@ from fastclust._centers.steps import Rows, cluster_means
 from fastclust._describe.items import profile_clusters
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.sets import Sets
+from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.run import Run
 from fastclust._spaces.space import Space
 
@@ -29,6 +30,8 @@ def describe_clusters(run: Run, space: Space, groups: Groups) -> tuple[str, ...]
     names = space.columns or tuple(f"x{column}" for column in range(space.n_columns))
     if space.facts.of_categories:
         table = dict(zip(names, space.values.T, strict=True))
+        for column, known in zip(names, space.schema.values if space.schema else (), strict=False):
+            table[column] = Vocabulary(known).values[table[column].astype(np.intp)]
         sets = Sets.from_table(table, columns=list(names), bins=None, n_threads=run.n_threads)
         return _item_traits(run, sets, groups)
     if space.facts.reads == "angles":

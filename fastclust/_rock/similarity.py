@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.types import Counts, Flags, Floats, Indices
+from fastclust._base.types import Counts, Flags, Indices
 from fastclust._inputs.libraries import is_sparse
-from fastclust._inputs.points import Points, read_points
-from fastclust._inputs.points.precomputed import SparseRows
-from fastclust._inputs.points.symmetry import check_symmetric
+from fastclust._inputs.points.precomputed import SparseRows, check_width, read_pairs
+from fastclust._inputs.points.symmetry import both_ways, check_symmetric
 from fastclust._inputs.shapes import check_shape
 from fastclust._spaces.space import KeptRows, Space
 
@@ -22,24 +21,26 @@ def read_similarity(matrix: Any, theta: float, name: str, fitted: KeptRows | Non
     """A sparse space that holds those pairs at distance 0. `fitted` makes them new rows."""
     if is_sparse(matrix):
         check_shape(matrix.shape[0], matrix.shape[-1], name)
+        check_width(matrix.shape, None if fitted is None else fitted.n_columns, name)
         values, columns = matrix.tocsr().astype(np.float64), None
-        if not np.isfinite(values.data).all():
-            raise ValueError(f"{name} has NaN or infinity among its similarities")
+        values.sum_duplicates()
+        extremes = values.data
     else:
-        points = _in_fitted_order(matrix, name, fitted)
-        values, columns = points.values, points.columns
-    n_rows, width = values.shape
-    if width != (fitted.n_columns if fitted is not None else n_rows):
-        wanted = "a square matrix" if fitted is None else f"{fitted.n_columns:,} columns wide"
-        raise ValueError(
-            f"with metric='similarity', {name} must be {wanted}, with a column for each fitted "
-            f"row, not {n_rows:,} by {width:,}"
-        )
-    if fitted is None:
+        points = read_pairs(matrix, name, fitted)
+        values, columns, extremes = points.values, points.columns, (points.low, points.high)
+    if not np.isfinite(extremes).all():
+        raise ValueError(f"{name} has NaN or infinity among its similarities")
+    is_square, (n_rows, width) = fitted is None, values.shape
+    if is_sparse(values):
+        values, is_square = both_ways(values, name) if is_square else values, False
+    elif is_square:
         check_symmetric(values, name)
     # At theta 0 the pairs that a sparse matrix leaves out are neighbours too.
-    find = _stored_pairs if is_sparse(values) and theta > 0 else _all_pairs
-    indptr, indices = find(values, theta, square=fitted is None)
+    if is_sparse(values) and theta > 0:
+        near = values >= theta
+        indptr, indices = near.indptr.astype(np.int64), near.indices.astype(np.int32)
+    else:
+        indptr, indices = _all_pairs(values, theta, is_square)
     graph = SparseRows(indptr, indices, np.zeros(len(indices)))
     return Space(
         metric="precomputed",
@@ -49,25 +50,6 @@ def read_similarity(matrix: Any, theta: float, name: str, fitted: KeptRows | Non
         layout="sparse",
         graph=graph,
     )
-
-
-def _in_fitted_order(matrix: Any, name: str, fitted: KeptRows | None) -> Points:
-    points = read_points(matrix, name)
-    if fitted is None or not fitted.columns or set(points.columns or ()) != set(fitted.columns):
-        return points
-    place = {column: at for at, column in enumerate(points.columns or ())}
-    return read_points(points.values[:, [place[column] for column in fitted.columns]], name)
-
-
-def _stored_pairs(values: Any, theta: float, square: bool) -> tuple[Counts, Indices]:
-    near = (values >= theta).tocoo()
-    if square:
-        near.data &= near.row <= near.col
-        near = near + near.T
-    near = near.tocsr()
-    near.eliminate_zeros()
-    near.sort_indices()
-    return near.indptr.astype(np.int64), near.indices.astype(np.int32)
 
 
 def _all_pairs(values: Any, theta: float, square: bool) -> tuple[Counts, Indices]:
@@ -81,15 +63,12 @@ def _all_pairs(values: Any, theta: float, square: bool) -> tuple[Counts, Indices
 def _near_rows(values: Any, theta: float, square: bool) -> Iterator[Flags]:
     """Blocks of rows. In a square matrix the upper triangle decides for both."""
 
-    def dense(block: Any) -> Floats:
-        return np.asarray(block.toarray() if is_sparse(block) else block, np.float64)
-
     n_rows, width = values.shape
-    mirror = values.T.tocsr() if square and is_sparse(values) else values.T
     step = _CELLS_PER_CHUNK // width + 1
     for top in range(0, n_rows, step):
-        block = dense(values[top : top + step])
+        block = values[top : top + step]
+        block = np.asarray(block.toarray() if is_sparse(block) else block, np.float64)
         if square:
-            other = dense(mirror[top : top + step])
-            block = np.where(np.tri(len(block), width, top, dtype=bool), other, block)
+            mirror = values.T[top : top + step]
+            block = np.where(np.tri(len(block), width, top, dtype=bool), mirror, block)
         yield block >= theta

@@ -36,6 +36,7 @@ KINDS = {
     "layout": "_inputs.table.source.Layout",
     "matrix_items": "_inputs.sets.matrices.MatrixItems",
     "nearness": "_rock.nearness.Nearness",
+    "schema": "_inputs.table.typed.Schema",
     "series_items": "_inputs.sets.series.SeriesItems",
     "table_items": "_inputs.sets.tables.TableItems",
     "taxonomy": "_inputs.sets.taxonomy.Taxonomy",

@@ -6,6 +6,8 @@ import functools
 import math
 import types
 import typing
+from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import MISSING, fields
 from typing import Any
 
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 
 from fastclust._base.record import Record, expect
 from fastclust._birch.result import CFTree
+from fastclust._inputs.table.values import plain
 from fastclust._saving.archive import ARRAY_KINDS
 from fastclust._saving.kinds import record_class, record_name
 from fastclust._saving.migrations import migrate
@@ -49,6 +52,9 @@ class Encoder:
             return {"record": record_name(type(value)), "fields": encoded}
         if isinstance(value, CFTree):
             return {"tree": self.encode(value._snapshot(), where)}
+        if isinstance(value, Hashable) and not callable(value):  # a user's label, such as a date
+            with suppress(TypeError):
+                return self.encode(plain(value), where)
         raise TypeError(f"can't save {where}: the format has no place for a {type(value).__name__}")
 
 

@@ -64,7 +64,7 @@ _TABLE = (
     MetricFacts(
         "hamming",
         "points",
-        "points, such as integer codes",
+        "points, or a table of categories",
         "the share of columns that differ",
         of_categories=True,
         has_regions=False,
@@ -98,6 +98,7 @@ _BY_POWER = {facts.power: facts.name for facts in _TABLE}
 
 
 def facts_of(metric: Any) -> MetricFacts:
+    metric = ALIASES.get(metric, metric) if isinstance(metric, str) else metric
     return METRICS[check_choice(metric, "metric", METRICS)]
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +15,7 @@ from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.item_rows import ItemRows
-from fastclust._inputs.libraries import is_frame, is_sparse
+from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import (
     LARGEST_VALUE,
     Points,
@@ -24,8 +23,9 @@ from fastclust._inputs.points import (
     read_new_points,
     read_points,
 )
-from fastclust._inputs.points.symmetry import rounding_slack
 from fastclust._inputs.sets import Encoding, Sets, read_sets
+from fastclust._inputs.table.names import words_of
+from fastclust._inputs.table.typed import Schema
 from fastclust._native.space import row_lengths, unit_vectors
 from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
 
@@ -46,6 +46,7 @@ class Space:
     layout: str = "full"
     graph: precomputed.SparseRows | None = None
     ids: Indices | None = None
+    schema: Schema | None = None  # if `values` are codes of categories
 
     def __len__(self) -> int:
         return self.n_rows
@@ -85,6 +86,7 @@ class Space:
             sets=part.sets,
             encoding=self.encoding,
             ids=part.ids,
+            schema=self.schema,
         )
 
 
@@ -101,6 +103,7 @@ class KeptRows(Record):
     sets: ItemRows | None
     encoding: Encoding | None
     ids: Indices | None
+    schema: Schema | None = None
 
     def __len__(self) -> int:
         return next(len(rows) for rows in (self.values, self.sets, self.ids) if rows is not None)
@@ -118,17 +121,13 @@ class KeptRows(Record):
             rows = self.encoding.encode(new, name, n_threads=n_threads)
             return Space(metric=self.metric, n_rows=len(rows), sets=rows, encoding=self.encoding)
         if self.metric != "precomputed":
-            points = read_new_points(new, self.n_columns, self.columns, name)
+            points = read_new_points(new, self.n_columns, self.columns, name, self.schema)
             points = replace(points, columns=self.columns or points.columns)
             return _point_space(points, self.metric, self.p, name, n_threads)
         if is_sparse(new):
             return _sparse_space(new, name, allow_sparse, self.n_columns)
-        points = read_points(new, name)
-        precomputed.check_width(points.n_columns, self.n_columns, name)
-        if points.columns and self.columns and set(points.columns) == set(self.columns):
-            points = read_new_points(new, self.n_columns, self.columns, name)
-        slack = rounding_slack(points.values)
-        precomputed.check_not_negative(points.values, points.low.min(), slack, name)
+        points = precomputed.read_pairs(new, name, self)
+        precomputed.check_distances(points, name, allow_sparse)
         return Space(
             metric=self.metric, n_rows=len(points), n_columns=self.n_columns, values=points.values
         )
@@ -143,6 +142,7 @@ class KeptRows(Record):
         if self.columns is not None:
             expect(type(self.columns) is tuple and len(self.columns) == self.n_columns, "columns")
             expect(all(isinstance(column, str) for column in self.columns), "columns")
+        expect(self.schema is None or len(self.schema.roles) == self.n_columns, "columns")
         held = {"sets": "sets", "distances": "ids"}.get(facts.reads, "values")
         for field in ("values", "sets", "ids"):
             expect((getattr(self, field) is not None) == (field == held), "kept rows")
@@ -176,7 +176,7 @@ def read_space(
     allow_sparse: bool = False,
     n_threads: int | None = 1,
 ) -> Space:
-    """Read rows to fit on. `allow_sparse` admits a sparse precomputed matrix, which lacks pairs."""
+    """Read rows to fit on. `allow_sparse` admits absent or infinite distances, for far pairs."""
     if isinstance(X, Space):
         return X
     metric, p = check_metric(metric, p)
@@ -186,16 +186,16 @@ def read_space(
     if isinstance(X, Sets):
         raise ValueError(f"{name} holds sets, which need metric='jaccard', not {metric!r}")
     if metric != "precomputed":
-        return _point_space(read_points(X, name), metric, p, name, n_threads)
+        points = read_points(X, name, categories=METRICS[metric].of_categories)
+        return _point_space(points, metric, p, name, n_threads)
     if is_sparse(X) or isinstance(X, Graph):
         return _sparse_space(X, name, allow_sparse, None)
-    points = read_points(X, name) if is_frame(X) else None
-    values, layout, n_rows = precomputed.read_dense(points or X, name)
+    values, layout, n_rows, columns = precomputed.read_dense(X, name, allow_sparse)
     return Space(
         metric=metric,
         n_rows=n_rows,
         n_columns=n_rows,
-        columns=points.columns if points else None,
+        columns=columns,
         values=values,
         layout=layout,
     )
@@ -232,6 +232,7 @@ def _point_space(
         n_columns=points.n_columns,
         columns=points.columns,
         values=values,
+        schema=points.schema,
         lengths=_lengths(values, name, n_threads) if facts.by_direction else None,
     )
 
@@ -272,8 +273,5 @@ def _check_angles(points: Points, facts: MetricFacts, name: str) -> Points:
 
 
 def is_longitude_first(first: str, second: str) -> bool:
-    def words(column: str) -> set[str]:
-        return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)}
-
     longitude, latitude = {"lon", "lng", "long", "longitude"}, {"lat", "latitude"}
-    return bool(words(first) & longitude and words(second) & latitude)
+    return bool(longitude & {*words_of(first)} and latitude & {*words_of(second)})

@@ -11,6 +11,8 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.delayed import Delayed
+from dask.task_spec import Alias
 from dask.utils import key_split
 
 from fastclust._base.parameters import check_threads
@@ -18,8 +20,18 @@ from fastclust._base.types import Counts, Indices, Reals
 from fastclust._centers.steps import Rows
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import read_new_points, read_points, read_weights
+from fastclust._inputs.points.columns import (
+    find_identifiers,
+    may_identify,
+    stack_columns,
+    warn_of_identifiers,
+)
+from fastclust._inputs.table.source import open_table
+from fastclust._inputs.table.text import are_printed_lists
 from fastclust._native.run import Run
 from fastclust.dask._blocks import Blocks
+
+_SHUFFLES = {"dask.dataframe.shuffle", "distributed.shuffle._core"}
 
 
 def is_partitioned(data: Any) -> bool:
@@ -28,7 +40,16 @@ def is_partitioned(data: Any) -> bool:
 
 def delayed_partitions(frame: Any) -> list[Any]:
     """Only the needed columns are read. The full optimizer would also join small Parquet files."""
-    return list(frame.simplify().to_delayed(optimize_graph=False))
+    parts = list(frame.simplify().to_delayed(optimize_graph=False))
+    graph = dict(parts[0].dask)
+    # `from_delayed` can leave aliases that don't know their own keys, and fusion then loses them.
+    mended = {
+        key: Alias(key, task.target)
+        for key, task in graph.items()
+        if isinstance(task, Alias) and task.key != key
+    }
+    graph |= mended
+    return [Delayed(part.key, graph) for part in parts] if mended else parts  # type: ignore[no-untyped-call]
 
 
 class Partitions:
@@ -137,14 +158,33 @@ class PointPartitions(Partitions):
     def __init__(
         self, data: Any, sample_weight: Any, n_threads: int | None, name: str = "X"
     ) -> None:
-        if isinstance(data, dd.Series):
-            raise ValueError(f"{name} must be 2-D, not a series: use .to_frame() for one column")
+        data = data.to_frame() if isinstance(data, dd.Series) else data
         super().__init__(data, name, n_threads)
-        is_frame = isinstance(data, dd.DataFrame)
-        self.columns = tuple(map(str, data.columns)) if is_frame else None
+        self.columns = self._choose_columns(data) if isinstance(data, dd.DataFrame) else None
         self.n_columns = int(data.shape[1] if self.columns is None else len(self.columns))
         self.weights = [] if sample_weight is None else [self.align(sample_weight)]
         self.rows = self.read(_read_rows, *self.weights, **self.layout)
+
+    def _choose_columns(self, frame: Any) -> tuple[str, ...]:
+        """Takes a pass if the frame may have identifiers or lists, and else none."""
+        names = tuple(map(str, frame.columns))
+        if all(dtype.kind in "biuf" for dtype in frame.dtypes) and not any(
+            map(may_identify, names)
+        ):
+            return names
+        found = self.read(_identifiers, name=self.name).gather()
+        filled = [number for number, own in enumerate(found) if own is not None]
+        if not filled:
+            raise ValueError(f"{self.name} has no rows")
+        left_out = set.intersection(*(set(found[number]) for number in filled))
+        warn_of_identifiers([names[at] for at in sorted(left_out)], self.name)
+        kept = [at for at in range(len(names)) if at not in left_out]
+        first = self.read(_column_names, kept=kept, name=self.name).pick(filled[:1])
+        return tuple(first.gather()[0])
+
+    def take(self, rows: Indices | Counts) -> Any:
+        """These rising rows in this process, as `Points`."""
+        return read_new_points(super().take(rows), self.n_columns, self.columns, self.name)
 
     @property
     def layout(self) -> dict[str, Any]:
@@ -176,12 +216,29 @@ def refuse_shuffled(graph: Any, name: str) -> None:
 
     The rechunking of an array may have a barrier too, but keeps the order.
     """
-    kinds = set(map(key_split, graph))
-    if any(kind.endswith("barrier") for kind in kinds) and "rechunk-transfer" not in kinds:
+    tasks = (graph[key] for key in graph if key_split(key).endswith("barrier"))
+    functions = (
+        task[0] if isinstance(task, tuple) else getattr(task, "func", None) for task in tasks
+    )
+    modules = {getattr(function, "__module__", None) for function in functions}
+    if modules & _SHUFFLES and "rechunk-transfer" not in map(key_split, graph):
         raise ValueError(
             f"{name} comes from a shuffle, such as a merge or set_index, which may order the rows "
             "differently on each pass: persist() the frame first, or write it to Parquet"
         )
+
+
+def refuse_printed_lists(part: Any, name: str) -> None:
+    """By default Dask turns a column of Python objects into text."""
+    frame = part.to_frame() if isinstance(part, pd.Series) else part
+    for column, cells in frame.items() if isinstance(frame, pd.DataFrame) else ():
+        if isinstance(cells.dtype, pd.StringDtype) and are_printed_lists(
+            cells.dropna()[:1000].unique()
+        ):
+            raise ValueError(
+                f"column {column!r} of {name} holds lists that have become text. Build the frame "
+                'under dask.config.set({"dataframe.convert-string": False}), which keeps them'
+            )
 
 
 class _Naming:
@@ -210,6 +267,15 @@ def _take(run: Run, part: Any, wanted: tuple[Counts, int]) -> tuple[Any, bool]:
         return (part.tocsr() if is_sparse(part) else part)[positions], True
     counts = (pd.RangeIndex(first, first + len(part)) for first in (0, start))
     return part.iloc[positions], any(map(part.index.equals, counts))
+
+
+def _identifiers(run: Run, part: Any, name: str) -> list[int]:
+    refuse_printed_lists(part, name)
+    return find_identifiers(open_table(part, name))
+
+
+def _column_names(run: Run, part: Any, kept: list[int], name: str) -> tuple[str, ...] | None:
+    return stack_columns(open_table(part.iloc[:1], name), kept)[1]
 
 
 def _to_numpy(run: Run, part: Any) -> Any:

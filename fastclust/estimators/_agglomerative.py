@@ -15,7 +15,7 @@ from fastclust._hierarchy.cut import cut
 from fastclust._hierarchy.linkage import linkage
 from fastclust._inputs.points import Points
 from fastclust.estimators._base import Clusterer
-from fastclust.estimators._metrics import as_measured, native_metric
+from fastclust.estimators._metrics import as_measured, check_measurable, native_metric
 from fastclust.estimators._reading import require_room
 
 
@@ -132,6 +132,7 @@ def _link(points: Points, method: str, metric: Any) -> Floats:
         advice = "Use one of fastclust's own metrics, such as 'euclidean' or 'cosine'."
         require_room(8 * len(points) ** 2, f"the matrix of distances by {metric!r}", advice)
         X = points.values
+        check_measurable(X, metric)
         matrix = metric(X) if callable(metric) else pairwise_distances(X, metric=metric)
         return linkage(matrix, method, metric="precomputed")
     try:

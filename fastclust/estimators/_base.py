@@ -19,11 +19,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Reals
 from fastclust._base.warnings import ClusteringWarning
-from fastclust._inputs.libraries import is_frame, is_sparse
+from fastclust._inputs.libraries import in_memory, is_frame, is_sparse
 from fastclust._inputs.points import Points
+from fastclust._inputs.table.source import has_names
 from fastclust._native.space import distances
 from fastclust._spaces.space import read_space
-from fastclust.estimators._reading import is_table, read_numbers, read_table
+from fastclust.estimators._reading import Fitted, is_table, read_numbers, read_table
 
 
 class TooFewClustersWarning(ClusteringWarning, ConvergenceWarning):  # type: ignore[misc]
@@ -53,11 +54,26 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read_points(self, X: Any, *, reset: bool, min_rows: int = 1) -> Points:
         """Dense rows. `reset` records their columns; otherwise they must be the recorded ones."""
-        if is_frame(X) and not reset:  # wrong names explain more than the gaps that they leave
+        X = in_memory(X, "X")
+        if reset:
+            points = read_numbers(X, self, None, min_rows)
+            self._fitted = Fitted(points.n_columns, points.columns, points.schema)
+            validate_data(self, X if is_frame(X) else points.values, skip_check_array=True)
+            return points
+        fitted = getattr(self, "_fitted", None)  # a user may have set the centres without a fit
+        names = list(getattr(self, "feature_names_in_", ()))
+        columns = fitted.columns if fitted else None
+        if has_names(X):
+            if is_frame(X) and (names or not columns):
+                validate_data(self, X, reset=False, skip_check_array=True)
+            return read_numbers(X, self, fitted)
+        if columns and {*columns} < {*names} and np.shape(X)[1:] == (len(names),):
             validate_data(self, X, reset=False, skip_check_array=True)
-            return read_numbers(X, self, min_rows)
-        points = read_numbers(X, self, min_rows)
-        validate_data(self, X, reset=reset, skip_check_array=True)
+            without_ids = np.asanyarray(X)[:, list(map(names.index, columns))]
+            return read_numbers(without_ids, self, fitted)
+        points = read_numbers(X, self, fitted)
+        if fitted is None or fitted.n_columns == self.n_features_in_:
+            validate_data(self, points.values, reset=False, skip_check_array=True)
         return points
 
     def _forget(self, *names: str) -> None:
@@ -67,6 +83,8 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read_sparse(self, X: Any, *, reset: bool) -> Any:
         """A sparse matrix that stays one."""
+        if reset:
+            self._fitted = Fitted(X.shape[-1], None, None)
         return validate_data(
             self,
             X,
@@ -115,7 +133,7 @@ class MetricClusterer(ResultClusterer):
             if is_sparse(X) and self.__sklearn_tags__().input_tags.pairwise:
                 return self._read_sparse(X, reset=reset)
             return self._read_points(X, reset=reset)
-        X = read_table(X, self)
+        X = read_table(in_memory(X, "X"), self)
         if is_table(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
         elif reset:  # baskets have no columns

@@ -9,6 +9,7 @@ import numpy as np
 from joblib import effective_n_jobs  # type: ignore[import-untyped]
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.validation import check_is_fitted
 
 from fastclust._base.parameters import check_choice, check_integer, check_real
 from fastclust._base.types import Counts, Indices
@@ -16,9 +17,10 @@ from fastclust._density.dbscan import dbscan
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Points
 from fastclust.estimators._base import Clusterer
-from fastclust.estimators._metrics import as_measured, native_metric
+from fastclust.estimators._metrics import as_measured, check_measurable, native_metric
 from fastclust.estimators._reading import read_sample_weight
 
+_ON_SPARSE = ("precomputed", "jaccard")
 _WIDE = 1_000  # columns, from which sparse rows are searched as they are, not as a dense copy
 
 
@@ -90,15 +92,13 @@ class DBSCAN(Clusterer):
         options = self._metric_options()
         native = native_metric(self.metric, options)
 
-        stays_sparse = is_sparse(X) and self.metric in ("precomputed", "jaccard")
-        is_wide = is_sparse(X) and not stays_sparse and X.shape[-1] >= _WIDE
-        rows = (self._read_sparse if stays_sparse or is_wide else self._read_points)(X, reset=True)
+        is_wide = is_sparse(X) and self.metric not in _ON_SPARSE and X.shape[-1] >= _WIDE
+        self._is_native = native is not None and not is_wide
+        rows = self._read(X, reset=True)
         values = rows.values if isinstance(rows, Points) else rows
         weights = read_sample_weight(sample_weight, values.shape[0])
-        if native is None or is_wide:
-            rows, native = self._search(values, options), ("precomputed", None)
-        elif stays_sparse and self.metric == "precomputed":
-            rows = _without_far_pairs(rows, eps)
+        if not self._is_native:
+            rows, native = self._near_pairs(values, options), ("precomputed", None)
         assert native is not None
         metric, p = native
         result = dbscan(
@@ -113,19 +113,43 @@ class DBSCAN(Clusterer):
 
         cores = np.flatnonzero(result.is_core)
         self.core_sample_indices_ = cores
-        self.labels_ = _number_by_first_core(result.labels, cores, result.n_clusters)
+        self._result, self._numbers = result, _number_by_first_core(result.labels, cores)
+        self.labels_ = self._numbers[result.labels]
         if not len(cores):
             self.components_: Any = np.empty((0, values.shape[1]))
         elif is_sparse(X):
             self.components_ = X.tocsr()[cores]
         else:
-            is_numeric = isinstance(X, np.ndarray) and X.dtype != object
+            is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
             self.components_ = (np.asarray(X) if is_numeric else values)[cores]
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Counts:
         """`fit`, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Counts:
+        """The cluster of each new row's nearest core row within `eps`, or -1."""
+        check_is_fitted(self, "labels_")
+        rows, eps = self._read(X, reset=False), self._result.params["eps"]
+        if self._is_native:
+            new = as_measured(rows, self._result.params["metric"])
+            return self._numbers[self._result.predict(new, n_threads=self._count_threads())]
+        values = rows.values if isinstance(rows, Points) else rows
+        if not len(self.core_sample_indices_):
+            return np.full(values.shape[0], -1, self.labels_.dtype)
+        check_measurable(values, self.metric)
+        cores = self.components_
+        cores = cores.toarray() if is_sparse(cores) and cores.shape[1] < _WIDE else cores
+        apart, nearest = self._search(cores, self._metric_options()).kneighbors(values, 1)
+        labels = self.labels_[self.core_sample_indices_[nearest[:, 0]]]
+        return np.where(apart[:, 0] <= eps, labels, -1)
+
+    def _read(self, X: Any, *, reset: bool) -> Any:
+        is_wide = is_sparse(X) and X.shape[-1] >= _WIDE and not self._is_native
+        if not (is_wide or (is_sparse(X) and self.metric in _ON_SPARSE)):
+            return self._read_points(X, reset=reset)
+        return self._read_sparse(X, reset=reset)
 
     def _count_threads(self) -> int | None:
         if self.n_jobs is None:
@@ -144,7 +168,7 @@ class DBSCAN(Clusterer):
         return {"p": self.p} | options
 
     def _search(self, values: Any, options: dict[str, Any]) -> Any:
-        """The distances of all pairs within eps, by scikit-learn's search."""
+        check_measurable(values, self.metric)
         search = NearestNeighbors(
             radius=self.eps,
             algorithm=self.algorithm,
@@ -154,26 +178,18 @@ class DBSCAN(Clusterer):
             p=2 if options["p"] is None else options["p"],
             n_jobs=self.n_jobs,
         )
-        graph = search.fit(values).radius_neighbors_graph(mode="distance").tocoo()
+        return search.fit(values)
+
+    def _near_pairs(self, values: Any, options: dict[str, Any]) -> Any:
+        """The distances of all pairs within eps, by scikit-learn's search."""
+        graph = self._search(values, options).radius_neighbors_graph(mode="distance").tocoo()
         # Rounding can put a pair within eps in one direction only, so one triangle decides.
         upper = graph.row < graph.col
-        i, j, apart = graph.row[upper], graph.col[upper], graph.data[upper].clip(0, self.eps)
-        return sparse.coo_array((np.r_[apart, apart], (np.r_[i, j], np.r_[j, i])), graph.shape)
+        apart = graph.data[upper].clip(0, self.eps)
+        return sparse.coo_array((apart, (graph.row[upper], graph.col[upper])), graph.shape)
 
 
-def _without_far_pairs(graph: Any, eps: float) -> Any:
-    """Pairs beyond eps don't matter, so a graph of k nearest neighbours may hold them one way."""
-    if not (graph.data > eps).any():
-        return graph
-    graph, n = graph.tocoo(), max(graph.shape)
-    i, j, kept = graph.row.astype(np.int64), graph.col.astype(np.int64), graph.data <= eps
-    # A far entry stays if it is on the diagonal or mirrors a near one, for the reader to judge.
-    kept[~kept] = np.isin((i * n + j)[~kept], (j * n + i)[kept]) | (i == j)[~kept]
-    return sparse.coo_array((graph.data[kept], (i[kept], j[kept])), graph.shape)
-
-
-def _number_by_first_core(labels: Indices, cores: Counts, n_clusters: int) -> Counts:
-    first = np.full(n_clusters, len(labels))
-    np.minimum.at(first, labels[cores], cores)
-    numbers: Counts = np.append(first.argsort().argsort(), -1)
-    return numbers[labels]
+def _number_by_first_core(labels: Indices, cores: Counts) -> Counts:
+    """scikit-learn's number for each cluster, and then -1 for noise."""
+    first = np.unique(labels[cores], return_index=True)[1]
+    return np.append(first.argsort().argsort(), -1)

@@ -6,8 +6,8 @@ import numbers
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Points
 from fastclust._inputs.sets import Sets
 from fastclust._spaces.metrics import (
@@ -31,13 +31,16 @@ def native_metric(metric: Any, options: dict[str, Any]) -> tuple[Metric, Any] | 
 
 
 def as_measured(rows: Any, metric: str) -> Any:
-    """Points or a sparse matrix, as `metric` must be given them to mean what it does there.
-
-    scikit-learn's Jaccard distance is on the non-zero cells, and is 0 between rows that have none.
-    Those rows therefore get an item of their own.
-    """
+    """Points or a sparse matrix for `metric`. scikit-learn's Jaccard is on the non-zero cells."""
     if metric != "jaccard":
         return rows
-    present = sparse.csr_array((rows.values if isinstance(rows, Points) else rows) != 0)
-    is_empty = sparse.csr_array((np.diff(present.indptr) == 0)[:, None])
-    return Sets.from_matrix(sparse.hstack([present, is_empty], format="csr"))
+    return Sets.from_matrix(rows.values if isinstance(rows, Points) else rows)
+
+
+def check_measurable(values: Any, metric: Any) -> None:
+    """For scikit-learn's own metrics, which would give NaN."""
+    if metric == "correlation" and not is_sparse(values):
+        for row in np.flatnonzero(np.ptp(values, axis=1) == 0)[:1]:
+            raise ValueError(
+                f"row {row} of X is constant, so it has no correlation with any other: drop it"
+            )

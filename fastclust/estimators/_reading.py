@@ -3,47 +3,62 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_array, get_tags
+from sklearn.utils.validation import validate_data
 
 from fastclust._base.parameters import check_memory
 from fastclust._base.types import Floats
-from fastclust._inputs.libraries import is_frame, is_series, is_sparse
-from fastclust._inputs.points import Points, read_points, read_weights
-from fastclust._inputs.points.symmetry import rounding_slack
+from fastclust._inputs.libraries import is_a, is_array, is_frame, is_series, is_sparse
+from fastclust._inputs.points import Points, read_new_points, read_points, read_weights
+from fastclust._inputs.points.precomputed import check_distances, read_pairs
+from fastclust._inputs.table.source import has_names
+from fastclust._inputs.table.typed import Schema
 from fastclust._native.run import format_bytes
 
 
-def read_numbers(X: Any, estimator: Any, min_rows: int = 1) -> Points:
+class Fitted(NamedTuple):
+    """How the fitted points were read, as `read_new_points` takes it."""
+
+    n_columns: int
+    columns: tuple[str, ...] | None
+    schema: Schema | None
+
+
+def read_numbers(X: Any, estimator: Any, fitted: Fitted | None, min_rows: int = 1) -> Points:
     """The package's reader decides, since scikit-learn's lets masked cells and rounded integers
     through. For a fault that both know, the error is scikit-learn's, which programs may match.
     """
-    are_distances = get_tags(estimator).input_tags.positive_only
+    tags = get_tags(estimator).input_tags
     rules = {
         "estimator": estimator,
         "input_name": "X",
         "ensure_min_samples": min_rows,
-        "ensure_non_negative": are_distances,
+        "ensure_non_negative": tags.positive_only,
     }
     if is_sparse(X):
-        X = _to_dense(X, are_distances)
+        X = _to_dense(X, tags.positive_only)
     try:
-        points = read_points(X)
+        if tags.pairwise:
+            points = read_pairs(X, "X", fitted)
+            if tags.positive_only:
+                check_distances(points, "X", partial=True)
+        elif fitted is None:
+            points = read_points(X, categories=getattr(estimator, "metric", None) == "hamming")
+        else:
+            points = read_new_points(X, fitted.n_columns, fitted.columns, "X", fitted.schema)
     except (TypeError, ValueError):
-        if not is_frame(X) or _is_all_numbers(X):
+        # For other frames, scikit-learn's error doesn't name the column.
+        if not has_names(X) or (is_a(X, "pandas.DataFrame") and X.to_numpy().dtype.kind in "biufc"):
             check_array(X, **rules)
+            if fitted is not None:
+                validate_data(estimator, X, reset=False, skip_check_array=True)
         raise
-    negative = are_distances and points.low.min() < -rounding_slack(points.values)
-    if negative or len(points) < min_rows:
+    if len(points) < min_rows:
         check_array(points.values, **rules)
     return points
-
-
-def _is_all_numbers(frame: Any) -> bool:
-    """For other frames, scikit-learn's error doesn't name the column."""
-    return np.asarray(frame).dtype.kind in "biufc"
 
 
 def _to_dense(X: Any, are_distances: bool) -> Any:
@@ -74,7 +89,7 @@ def read_table(X: Any, estimator: Any) -> Any:
         is_rectangle = len(set(map(len, X))) == 1
         if is_rectangle and all(isinstance(cell, float) for row in X for cell in row):
             X = np.array(X)
-    elif hasattr(X, "__array__") and not (is_frame(X) or is_series(X)):
+    elif is_array(X) and not (is_frame(X) or is_series(X)):
         X = np.asanyarray(X)
     if is_sparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biufc"):
         check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False, estimator=estimator)
@@ -89,4 +104,6 @@ def read_sample_weight(sample_weight: Any, n_rows: int) -> Floats | None:
     """As `read_weights`, but one number stands for the weight of every row."""
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, sample_weight)
-    return None if sample_weight is None else read_weights(np.asanyarray(sample_weight), n_rows)
+    elif is_array(sample_weight) and not is_series(sample_weight):
+        sample_weight = np.asanyarray(sample_weight)
+    return read_weights(sample_weight, n_rows)

@@ -7,6 +7,9 @@ from fastclust._base.parameters import check_choice
 from fastclust._base.result import Clustering
 from fastclust._base.types import Progress
 from fastclust._inputs.labels import Groups, read_labels
+from fastclust._inputs.libraries import in_memory
+from fastclust._inputs.points import read_new_points
+from fastclust._inputs.points.floats import NotNumbersError
 from fastclust._inputs.sets import Sets
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space, read_space
@@ -45,8 +48,14 @@ def read_judged_space(
     metric: Metric | None,
     p: float | None,
     n_threads: int | None,
+    *,
+    or_table: bool = False,
 ) -> Space:
-    """Without a metric, measure as the results were fitted, where they agree on that."""
+    """Without a metric, measure as the results were fitted, where they agree on that.
+
+    With `or_table`, rows that can't be points are read as sets.
+    """
+    X, clusterings = in_memory(X, "X"), list(clusterings)
     if metric is not None or isinstance(X, Sets):
         return read_space(
             X, default_metric(X) if metric is None else metric, p, n_threads=n_threads
@@ -58,7 +67,11 @@ def read_judged_space(
     if not fitted:
         try:
             return read_space(X, default_metric(X), p)
-        except (TypeError, ValueError) as error:
+        except ValueError as error:
+            if columns := _fitted_columns(clusterings):
+                return read_space(read_new_points(X, len(columns), columns, "X"), "euclidean", p)
+            if or_table and isinstance(error, NotNumbersError):
+                return read_space(X, "jaccard", p, n_threads=n_threads)
             error.add_note("X was read as points. Categories and baskets need metric='jaccard'.")
             raise
     fitted_metric, fitted_p = fitted.pop()
@@ -73,3 +86,12 @@ def read_judged_space(
         if rows.n_items == description.encoding.n_items:
             X = Sets(rows=rows, encoding=description.encoding)
     return read_space(X, fitted_metric, fitted_p if p is None else p, n_threads=n_threads)
+
+
+def _fitted_columns(clusterings: list[Any]) -> tuple[str, ...] | None:
+    """The columns that all of these results were fitted on."""
+    found = {
+        getattr(own, "columns", None) if isinstance(own, Clustering) else None
+        for own in clusterings
+    }
+    return found.pop() if len(found) == 1 else None

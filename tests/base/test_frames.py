@@ -51,11 +51,11 @@ BAD_COLUMNS = {
     "text": (["1", "2"], "text"),
     "categories": (pa.array(["u", "v"]).dictionary_encode(), "categorical"),
     "times": ([datetime(2020, 1, 1)] * 2, "dates or durations"),
-    "dates": ([date(2020, 1, 1)] * 2, "dates or durations|non-real"),
+    "dates": ([date(2020, 1, 1)] * 2, "dates or durations"),
     "durations": ([timedelta(1)] * 2, "dates or durations"),
     "NaT": ([datetime(2020, 1, 1), None], "NaT in row 1"),
     "large integer": ([0, 2**53 + 1], "can't hold in row 1"),
-    "vectors": (pa.array([[1.0, 2.0]] * 2, pa.list_(pa.float64(), 2)), "several values|non-real"),
+    "uneven lists": ([[1.0, 2.0], [3.0]], "list of 1 values in row 1"),
 }
 
 
@@ -76,7 +76,7 @@ def test_empty_frames(frame):
 def test_new_columns_are_matched_by_name(frame):
     new = frame(note=["x"], b=[2], a=[1])
     assert read_new_points(new, 2, ("a", "b")).values.tolist() == [[1, 2]]
-    with pytest.raises(ValueError, match=r"lacks the columns \['c'\]"):
+    with pytest.raises(ValueError, match="lacks the columns 'c'"):
         read_new_points(new, 2, ("a", "c"))
 
 

@@ -58,7 +58,7 @@ REFUSED = {
     "NaN": (with_cell(np.nan), "NaN or a missing value in row 2, column 1"),
     "infinity": (with_cell(np.inf), "infinity in row 2, column 1"),
     "float32 -infinity": (with_cell(-np.inf, np.float32), "infinity in row 2, column 1"),
-    "None": (with_cell(None, object), "missing or non-real value in row 2, column 1"),
+    "None": (with_cell(None, object), "missing value in row 2, column 1"),
     "word in lists": (with_cell("n/a", object).tolist(), "text in row 2, column 1: 'n/a'"),
     "digits as text": (TABLE.astype(str), "holds text"),
     "complex": (TABLE.astype(complex), "complex numbers"),
@@ -97,8 +97,7 @@ def test_bad_points_are_refused_by_name(X, message):
         (sparse.csr_array(TABLE), "toarray"),
         ("points.csv", "not str"),
         (None, "not NoneType"),
-        (iter(TABLE), "must be a 2-D array or a data frame"),
-        (np.zeros(3, [("x", float), ("y", float)]), "structured array"),
+        ({"x": [1, 2], "y": [3, 4]}, "columns or rows"),
     ],
 )
 def test_other_things_are_not_points(X, message):

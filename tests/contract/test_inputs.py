@@ -167,6 +167,8 @@ FAULTS = faults(points())
 @each(WITH_PREDICT, reads(points))
 def test_bad_points_are_refused_by_name(call):
     for X, message in FAULTS:
+        if call.function is fc.evaluate and "text" in message:  # which makes it a table
+            continue
         with pytest.raises(ValueError, match=message):
             call(X)
 

@@ -90,7 +90,7 @@ def test_dbscan_forms_of_input():
     assert_same_dbscan(sparse.hstack([X, sparse.csr_array((len(X), 2000))], "csr"), eps=1)
     assert_same_dbscan(np.repeat(X[:40], 3, axis=0), eps=0.1, min_samples=3, metric="canberra")
     assert_same_dbscan(X[:, :2] / 10, eps=0.05, metric="haversine")
-    assert_same_dbscan(FLAGS, eps=0.3, metric="jaccard")
+    assert_same_dbscan(FLAGS[FLAGS.any(axis=1)], eps=0.3, metric="jaccard")
     assert_same_dbscan(FLAGS, eps=0.1, metric="hamming")
 
 
@@ -105,9 +105,7 @@ def test_dbscan_on_distances():
         assert (ours.components_ != graph[ours.core_sample_indices_]).nnz == 0
 
 
-@pytest.mark.parametrize(
-    "matrix", [[[0, 0.5], [0, 0]], [[0, 0.5], [3, 0]], [[2, 0.5], [0.5, 2]]], ids=str
-)
+@pytest.mark.parametrize("matrix", [[[0, 0.5], [3, 0]], [[2, 0.5], [0.5, 2]]], ids=str)
 def test_dbscan_refuses_a_graph_that_is_wrong_within_eps(matrix):
     with pytest.raises(ValueError, match=r"not symmetric|diagonal"):
         fe.DBSCAN(1, metric="precomputed").fit(sparse.csr_array(matrix))

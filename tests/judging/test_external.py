@@ -80,7 +80,7 @@ def test_minus_one_in_the_truth_is_noise_if_both_say_so_and_otherwise_a_class():
     [
         ["a", "a", "b", None, "c"],
         [1, 1, "1", pd.NA, (2, 3)],
-        np.array([0.5, 0.5, -3, np.nan, 7]),
+        np.array([0.5, 0.5, 3, np.nan, 7]),
         np.ma.array([1, 1, 2, 2, 3], mask=[0, 0, 0, 1, 0]),
         np.array(["2020", "2020", "2021", "NaT", "2022"], "datetime64[D]"),
         pd.Series(["a", "a", "b", None, "c"], dtype="category", index=[4, 3, 2, 1, 0]),

@@ -190,7 +190,7 @@ BASKETS = [{1}, {1, 2}, {2}]
         (np.eye(3), {"metric": "similarity"}, "needs theta"),
         (np.eye(3), {"metric": "similarity", "theta": 0.5, "refine": True}, "refine needs"),
         (np.tri(3), {"metric": "similarity", "theta": 0.5}, "not symmetric"),
-        (sparse.csr_array(np.tri(3)), {"metric": "similarity", "theta": 0.5}, "not symmetric"),
+        (sparse.csr_array(np.tri(3) + 1), {"metric": "similarity", "theta": 0.5}, "not symmetric"),
         (np.ones((3, 2)), {"metric": "similarity", "theta": 0.5}, "square"),
         (np.eye(3), {"metric": "euclidean"}, "give radius"),
         (np.eye(3), {"metric": "euclidean", "radius": 1, "item_weights": "idf"}, "jaccard"),

@@ -82,6 +82,10 @@ MODELS = {
         lambda: fc.dbscan(distances(X), 0.8, 3, metric="precomputed"),
         distances(NEW),
     ),
+    "dbscan-hamming": (
+        lambda: fc.dbscan(named(codes(60).astype(str)), 0.2, 3, metric="hamming"),
+        codes(20, 500).astype(str),
+    ),
     "birch": (lambda: fc.birch(named(X), 3), NEW),
     "cure": (lambda: fc.cure(named(X), 3, n_representatives=3), NEW),
     "kmeans": (lambda: fc.kmeans(named(X.astype(np.float32)), 3), NEW),

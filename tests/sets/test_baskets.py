@@ -108,7 +108,7 @@ class Namesake:
         (pd.Series(["tea"]), "not a basket"),
         ([{1}, 2], "row 1 of data is 2"),
         ({"tea", "jam"}, "no order"),
-        ([{"colour": "red"}], "are dicts"),
+        ([{"colour": "red"}, {"tea": 2}], "are dicts"),
         ([[[1]], []], "can't be an item"),
         ([{Nameless()}], "no name"),
         ([{Namesake()}, {Namesake()}], "all print as 'item'"),

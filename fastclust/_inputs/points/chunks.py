@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 
 from fastclust._base.types import Floats
-from fastclust._inputs.libraries import is_array, is_frame, is_sparse
+from fastclust._inputs.libraries import (
+    fields_of,
+    is_a,
+    is_array,
+    is_frame,
+    is_series,
+    is_sparse,
+    own_row,
+)
 from fastclust._inputs.points.rows import Points, read_new_points, read_points, read_weights
+from fastclust._inputs.table.source import is_column
 
 _CELLS_PER_SLICE = 1 << 22
+_ROWS_PER_CHUNK = 4096
 
 
 def has_no_rows(chunk: Any) -> bool:
@@ -79,7 +90,7 @@ class Chunks:
                 name = f"{self.name}[{start}:]" if start else self.name
                 yield name, source[start : start + step]
         elif _holds_chunks(source):
-            for number, chunk in enumerate(source):
+            for number, chunk in enumerate(_in_chunks(source)):
                 yield f"chunk {number} of {self.name}", chunk
         else:
             yield self.name, source
@@ -114,8 +125,31 @@ def _holds_chunks(source: Any) -> bool:
     return isinstance(source, Iterable) and not (is_single or is_other)
 
 
+def _in_chunks(stream: Iterable[Any]) -> Iterator[Any]:
+    """Chunks as they come, and single rows gathered into lists."""
+    for are_rows, items in groupby(stream, _is_row):
+        if not are_rows:
+            yield from items
+        while rows := list(map(own_row, islice(items, _ROWS_PER_CHUNK))):
+            yield rows
+
+
 def _is_table(item: Any) -> bool:
-    """Whether the first item of a list is a chunk, and not a row."""
-    if isinstance(item, list | tuple):
-        return bool(item) and (isinstance(item[0], list | tuple) or np.ndim(item[0]) > 0)
-    return is_frame(item) or getattr(item, "ndim", 0) > 1
+    """Whether an item of a list is a chunk of several columns, and not a row."""
+    if is_frame(item) or is_sparse(item):
+        return True
+    if isinstance(item, Mapping):
+        return all(map(is_column, item.values()))
+    if isinstance(item, Iterator) or not is_column(item) or fields_of(item) is not None:
+        return False
+    first = next(iter(item), None)
+    is_empty = first is None and np.size(item) == 0
+    return is_empty or is_column(first) or fields_of(first) is not None
+
+
+def _is_row(item: Any) -> bool:
+    """In a stream, a series with a name is part of a column, unless its index names fields."""
+    if is_a(item, "pandas.Series") and item.index.dtype.kind == "O":
+        return True
+    title = getattr(item, "name", None) if is_series(item) else None
+    return not (_is_table(item) or (isinstance(title, str) and title))

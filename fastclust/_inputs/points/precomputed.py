@@ -1,21 +1,25 @@
-"""Reads matrices of distances: square, condensed or sparse, and from new rows to fitted ones."""
+"""Reads matrices of distances: square, condensed or sparse, and from new rows to fitted ones.
+
+With `partial`, the caller needs only the near pairs, and so a far one may be infinite or absent.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from fastclust._base.blocks import row_blocks
 from fastclust._base.graph import Graph
 from fastclust._base.types import Counts, Floats, Indices, Reals
-from fastclust._inputs.points.floats import LARGEST_VALUE, to_floats
-from fastclust._inputs.points.rows import Points, read_points
-from fastclust._inputs.points.symmetry import check_symmetric, rounding_slack
-from fastclust._inputs.shapes import check_shape
-
-_CELLS_PER_CHUNK = 1 << 22
+from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked
+from fastclust._inputs.points.floats import LARGEST_VALUE, name_cell, to_floats
+from fastclust._inputs.points.rows import Points, read_matrix
+from fastclust._inputs.points.symmetry import Rounding, both_ways, check_symmetric
+from fastclust._inputs.shapes import check_2d, check_shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,32 +31,64 @@ class SparseRows:
     data: Floats
 
 
-def read_dense(X: Any, name: str) -> tuple[Reals, str, int]:
-    """The values as a 2-D array, their layout and the number of rows."""
-    if not isinstance(X, Points) and np.ndim(X) == 1:
-        return _read_condensed(X, name)
-    points = read_points(X, name)
-    matrix, n_rows = points.values, len(points)
-    _check_square(matrix.shape, name)
-    least = points.low.min()
-    slack = rounding_slack(matrix)
-    check_not_negative(matrix, least, slack, name)
-    _check_diagonal(np.diagonal(matrix), slack, name)
-    exact = check_symmetric(matrix, name) and not np.diagonal(matrix).any()
-    return matrix, "full" if exact else "upper", n_rows
+def read_pairs(X: Any, name: str, fitted: Any = None) -> Points:
+    """A matrix with a column for each row: its own, or those of the `fitted` record.
+
+    Columns go by name where they have the names of those rows, and else by position.
+    """
+    X = in_memory(X, name)
+    if fitted is not None:
+        width, names = fitted.n_columns, fitted.columns
+    else:
+        width = len(X) if is_frame(X) else None
+        names = tuple(map(str, X.index)) if is_a(X, "pandas.DataFrame") else None
+    is_record = is_a(X, "pandas.Series") and names
+    points = (
+        X if isinstance(X, Points) else read_matrix(X, name, width, names if is_record else None)
+    )
+    if (
+        points.columns
+        and names
+        and sorted(names) == sorted(points.columns)
+        and names != points.columns
+    ):
+        place = {column: at for at, column in enumerate(points.columns)}
+        order = [place[column] for column in names]
+        points = Points(points.values.take(order, 1), names, points.low[order], points.high[order])
+    check_width(points.values.shape, None if fitted is None else width, name)
+    return points
 
 
-def _read_condensed(X: Any, name: str) -> tuple[Reals, str, int]:
+def read_dense(X: Any, name: str, partial: bool) -> tuple[Reals, str, int, tuple[str, ...] | None]:
+    """The values as a 2-D array, their layout, the number of rows, and their names."""
+    X = in_memory(X, name)
+    if _is_flat(X):
+        return *_read_condensed(X, name, partial), None
+    points = read_pairs(X, name)
+    check_distances(points, name, partial)
+    matrix = points.values
+    _check_diagonal(np.diagonal(matrix), matrix, name)
+    is_exact = check_symmetric(matrix, name) and not np.diagonal(matrix).any()
+    return matrix, "full" if is_exact else "upper", len(matrix), points.columns
+
+
+def _is_flat(X: Any) -> bool:
+    if isinstance(X, list | tuple):
+        return bool(X) and np.isscalar(X[0])
+    return not (isinstance(X, Points) or is_frame(X)) and np.ndim(X) == 1
+
+
+def _read_condensed(X: Any, name: str, partial: bool) -> tuple[Reals, str, int]:
     flat = np.asanyarray(X)
     n_rows = (1 + math.isqrt(1 + 8 * len(flat))) // 2
     if n_rows * (n_rows - 1) // 2 != len(flat) or not len(flat):
         raise ValueError(
             f"{name} has {len(flat):,} distances, but a condensed matrix of n rows has n(n-1)/2"
         )
-    if np.ma.is_masked(flat):
+    if is_masked(flat):
         raise ValueError(f"{name} has a masked distance: fill it")
-    values = to_floats(np.asarray(flat)[None, :], name, None)
-    _check_values(values[0], rounding_slack(values), name)
+    values = to_floats(np.asarray(flat)[:, None], name, None).reshape(1, -1)
+    _check_values(values[0], name, partial, "at position {}".format)
     return values, "condensed", n_rows
 
 
@@ -60,88 +96,79 @@ def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
     """A square matrix, or with `n_fitted` one from new rows. A stored 0 is a distance of 0."""
     if isinstance(X, Graph):
         X = X.to_scipy()
-    if X.ndim != 2:
-        raise ValueError(f"{name} must be 2-D, not {X.ndim}-D")
+    check_2d(X.ndim, name)
     if X.format in ("bsr", "dia"):
         raise ValueError(
             f"the {X.format} format of {name} can't tell a distance of 0 from padding: use CSR"
         )
     check_shape(X.shape[0], X.shape[1], name)
+    check_width(X.shape, n_fitted, name)
     matrix = X.tocsr(copy=True)
     matrix.check_format()
     matrix.sum_duplicates()
     if X.format in ("coo", "csr", "csc") and matrix.nnz < X.nnz:
         raise ValueError(f"{name} stores some pairs more than once: keep one distance for each")
-    data = np.zeros(0)
-    if matrix.nnz:
-        data = to_floats(matrix.data[None, :], name, None)[0].astype(np.float64, copy=False)
-    slack = rounding_slack(data)
-    _check_values(data, slack, name)
+    data = to_floats(matrix.data[:, None], name, None)[:, 0] if matrix.nnz else np.zeros(0)
+
+    def cell(at: int) -> str:
+        row = matrix.indptr.searchsorted(at, "right") - 1
+        return f"in {name_cell(row, matrix.indices[at], None)}"
+
+    _check_values(data, name, True, cell)
     matrix.data = np.maximum(data, 0)
     if n_fitted is None:
-        _check_square(matrix.shape, name)
-        _check_diagonal(matrix.diagonal(), slack, name)
-        _symmetrize(matrix, name)
-    else:
-        check_width(matrix.shape[1], n_fitted, name)
-    indices = matrix.indices.astype(np.int32, copy=False)
-    return SparseRows(matrix.indptr.astype(np.int64, copy=False), indices, matrix.data)
+        _check_diagonal(matrix.diagonal(), data, name)
+        matrix = both_ways(matrix, name)
+    return SparseRows(
+        matrix.indptr.astype(np.int64, copy=False),
+        matrix.indices.astype(np.int32, copy=False),
+        matrix.data.astype(np.float64, copy=False),
+    )
 
 
-def _symmetrize(matrix: Any, name: str) -> None:
-    """Copy the upper triangle over the lower, which must match it up to rounding."""
-    mirror = matrix.T.tocsr()
-    rows = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-    if (matrix.indptr != mirror.indptr).any() or (matrix.indices != mirror.indices).any():
-        n_rows = np.int64(matrix.shape[0])
-        cells = np.setdiff1d(rows * n_rows + matrix.indices, matrix.indices * n_rows + rows)
-        i, j = divmod(cells[0], n_rows)
+def check_width(shape: tuple[int, ...], n_fitted: int | None, name: str) -> None:
+    if n_fitted is None and shape[0] != shape[1]:
         raise ValueError(
-            f"{name} is not symmetric: [{i}, {j}] is stored and [{j}, {i}] is not. "
-            "Give each pair in both triangles"
+            f"{name} must be a square matrix, with a value for each pair of rows, not "
+            f"{shape[0]:,} by {shape[1]:,}"
         )
-    check_symmetric(matrix, name)
-    matrix.data = np.where(rows < matrix.indices, matrix.data, mirror.data)
-
-
-def check_width(n_columns: int, n_fitted: int, name: str) -> None:
-    if n_columns != n_fitted:
+    if n_fitted not in (None, shape[1]):
         raise ValueError(
-            f"with metric='precomputed', {name} must hold the distances to all {n_fitted:,} "
-            f"fitted rows, but it has {n_columns:,} columns"
+            f"{name} must have a column for each of the {n_fitted:,} fitted rows, but it has "
+            f"{shape[1]:,} columns"
         )
 
 
-def check_not_negative(matrix: Reals, least: float, slack: float, name: str) -> None:
-    if least < -slack:
-        row, column = np.unravel_index(matrix.argmin(), matrix.shape)
-        raise ValueError(f"{name} has a negative distance in row {row}, column {column}: {least:g}")
+def check_distances(points: Points, name: str, partial: bool) -> None:
+    def cell(at: int) -> str:
+        return f"in {name_cell(*divmod(at, points.n_columns), points.columns)}"
+
+    if not 0 <= points.low.min() <= points.high.max() <= (math.inf if partial else LARGEST_VALUE):
+        _check_values(points.values.reshape(-1), name, partial, cell)
 
 
-def _check_values(values: Reals, slack: float, name: str) -> None:
-    for start in range(0, len(values), _CELLS_PER_CHUNK):
-        chunk = values[start : start + _CELLS_PER_CHUNK]
-        least, greatest = float(chunk.min()), float(chunk.max())
-        if not -slack <= least <= greatest <= LARGEST_VALUE:
-            at = int(chunk.argmin() if least < -slack else chunk.argmax())
-            what = "NaN" if math.isnan(least) else f"{chunk[at]:g}"
+def _check_values(values: Reals, name: str, partial: bool, cell: Callable[[int], str]) -> None:
+    slack = None
+    for rows in row_blocks(len(values)):
+        low, high = (rows.start + int(at) for at in (values[rows].argmin(), values[rows].argmax()))
+        if math.isnan(values[high]):
             raise ValueError(
-                f"{name} has {what} at position {start + at}, and a distance must be finite, "
-                f"not negative and at most {LARGEST_VALUE:g}"
+                f"{name} has NaN or a missing value {cell(high)}: drop the row or fill the cell"
+            )
+        if values[low] < 0:
+            slack = Rounding.of(values).slack if slack is None else slack
+            if values[low] < -slack:
+                raise ValueError(f"{name} has a negative distance {cell(low)}: {values[low]:g}")
+        if float(values[high]) > LARGEST_VALUE and not partial:
+            raise ValueError(
+                f"{name} has {values[high]:g} {cell(high)}, and this adds up or ranks all "
+                f"distances: cap them at a finite one, as numpy.minimum({name}, cap) does"
             )
 
 
-def _check_square(shape: tuple[int, ...], name: str) -> None:
-    if shape[0] != shape[1]:
-        raise ValueError(
-            f"with metric='precomputed', {name} must be a square matrix of distances, "
-            f"not {shape[0]:,} by {shape[1]:,}"
-        )
-
-
-def _check_diagonal(diagonal: Reals, slack: float, name: str) -> None:
+def _check_diagonal(diagonal: Reals, values: Reals, name: str) -> None:
     row = int(diagonal.argmax())
-    if diagonal[row] > slack:
+    if diagonal[row] > 0 and Rounding.of(values).differ(diagonal[row], 0.0):
         raise ValueError(
             f"{name} has {diagonal[row]:g} on its diagonal in row {row}, but a row's distance to "
             "itself is 0: if these are similarities, turn them into distances"

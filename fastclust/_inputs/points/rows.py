@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,22 @@ from numpy.typing import NDArray
 from fastclust._base.blocks import row_blocks
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Reals
-from fastclust._inputs.libraries import is_a, is_frame, is_masked, is_sparse
+from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked, is_series, is_sparse
+from fastclust._inputs.points.columns import (
+    find_fitted,
+    find_identifiers,
+    stack_columns,
+    warn_of_identifiers,
+)
 from fastclust._inputs.points.floats import (
     LARGEST_VALUE,
-    check_objects,
-    frame_to_array,
+    NotNumbersError,
     name_cell,
     to_floats,
 )
 from fastclust._inputs.shapes import check_2d, check_shape
+from fastclust._inputs.table.source import has_names, is_column, open_table
+from fastclust._inputs.table.typed import Schema, TypedColumn, read_categories
 from fastclust._native.run import column_bounds
 
 SMALLEST_SPREAD = 1e-130  # below this, squared differences underflow
@@ -34,6 +42,7 @@ class Points:
     columns: tuple[str, ...] | None  # a frame's column names
     low: Floats  # by column
     high: Floats
+    schema: Schema | None = None  # if the values are codes of categories
 
     def __len__(self) -> int:
         return len(self.values)
@@ -43,9 +52,19 @@ class Points:
         return int(self.values.shape[1])
 
 
-def read_points(X: Any, name: str = "X") -> Points:
-    """Read rows to fit on."""
-    points = _read(X, name, None)
+def read_points(X: Any, name: str = "X", *, categories: bool = False) -> Points:
+    """Read rows to fit on. With `categories`, a table that isn't all numbers is read as codes."""
+    if isinstance(X, Points):
+        return X
+    X = in_memory(X, name)
+    try:
+        points = _checked(read_matrix(X, name), name)
+    except NotNumbersError:
+        if not categories:
+            raise
+        with start_run(1) as run:
+            schema, columns, _ = read_categories(run, X, name)
+        return _coded(schema, columns, name)
     spread = float((points.high - points.low).max())
     if 0 < spread < SMALLEST_SPREAD:
         raise ValueError(
@@ -56,25 +75,45 @@ def read_points(X: Any, name: str = "X") -> Points:
 
 
 def read_new_points(
-    X: Any, n_columns: int, columns: tuple[str, ...] | None, name: str = "new"
+    X: Any,
+    n_columns: int,
+    columns: tuple[str, ...] | None,
+    name: str = "new",
+    schema: Schema | None = None,
 ) -> Points:
-    """Read rows for a fitted model. A frame's columns are matched by name, and others ignored."""
-    points = _read(X, name, columns)
+    """Read rows for a fitted model. Named columns are matched by name, and others ignored."""
+    if isinstance(X, Points):
+        points = X
+    elif schema is not None:
+        with start_run(1) as run:
+            return _coded(schema, schema.read(run, X, name), name)
+    else:
+        points = _checked(read_matrix(X, name, n_columns, columns), name)
     if points.n_columns != n_columns:
         raise ValueError(f"{name} has {points.n_columns} columns, but the model has {n_columns}")
     return points
+
+
+def _coded(schema: Schema, columns: list[TypedColumn], name: str) -> Points:
+    codes = np.column_stack([column.cells for column in columns])
+    names = tuple(schema.layout.used_names) if schema.layout.is_named else None
+    return replace(
+        _checked(_bounded(np.where(codes == -1, np.nan, codes), names), name), schema=schema
+    )
 
 
 def read_weights(sample_weight: Any, n_rows: int, *, all_zero: bool = False) -> Floats | None:
     """One finite, non-negative float64 for each row, or None. Some must be positive by default."""
     if sample_weight is None:
         return None
+    sample_weight = in_memory(sample_weight, "sample_weight")
     shape = np.shape(sample_weight)
     if shape != (n_rows,):
         raise ValueError(
             f"sample_weight must have shape ({n_rows},), one for each row, not {shape}"
         )
-    column = _read(np.asanyarray(sample_weight)[:, None], "sample_weight", None)
+    given = sample_weight if is_series(sample_weight) else np.asanyarray(sample_weight)[:, None]
+    column = read_new_points(given, 1, None, "sample_weight")
     weights = np.ascontiguousarray(column.values[:, 0], dtype=np.float64)
     if column.low[0] < 0:
         row = int(np.argmax(weights < 0))
@@ -86,50 +125,92 @@ def read_weights(sample_weight: Any, n_rows: int, *, all_zero: bool = False) -> 
     return weights
 
 
-def _read(X: Any, name: str, wanted: tuple[str, ...] | None) -> Points:
-    if isinstance(X, Points):
-        return X
-    columns = None
-    if is_frame(X):
-        array, columns = frame_to_array(X, name, wanted)
-    else:
-        array = _as_matrix(X, name)
-    check_shape(array.shape[0], array.shape[1], name)
-    values = to_floats(array, name, columns)
-    with start_run(1) as run:
-        low, high = column_bounds(run, values)
-    if not max(-low.min(), high.max()) <= LARGEST_VALUE or np.isnan(high).any():
-        raise _bad_value(values, name, columns)
-    if isinstance(X, list | tuple) and max(-low.min(), high.max()) >= 2**53:
+def read_matrix(
+    X: Any, name: str, n_columns: int | None = None, columns: tuple[str, ...] | None = None
+) -> Points:
+    """Rows whose cells may yet be NaN or infinite. The last two arguments are a fitted model's."""
+    X = in_memory(X, name)
+    if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1 and len(X) and np.ndim(X[0]):
+        X = list(X)  # the cells of a column of lists
+    if has_names(X):
+        return _bounded(*_read_named(X, name, n_columns, columns))
+    points = _bounded(to_floats(_as_matrix(X, name), name, None), None)
+    if isinstance(X, list | tuple) and max(-points.low.min(), points.high.max()) >= 2**53:
         # Beside a float, NumPy rounds a large integer without a word.
-        check_objects(np.asarray(X, dtype=object), name, None)
-    return Points(values, columns, low, high)
+        to_floats(np.asarray(X, dtype=object), name, None)
+    return points
+
+
+def _read_named(
+    X: Any, name: str, n_columns: int | None, columns: tuple[str, ...] | None
+) -> tuple[Reals, tuple[str, ...] | None]:
+    if isinstance(X, Mapping) and not columns and all(map(is_column, X.values())):
+        raise TypeError(
+            f"{name} is a dict, whose values could be columns or rows: pass "
+            f"pandas.DataFrame({name}) for columns, or list({name}.values()) for rows"
+        )
+    table = open_table(X, name, columns or ())
+    if columns and table.is_named:
+        values, found = stack_columns(table, find_fitted(table, columns))
+        if found != columns and len(found or ()) == len(columns):
+            raise ValueError(f"the lists in {name} don't have the lengths that were fitted")
+        return values, found
+    fits = len(table.names) == n_columns and not table.stored_index
+    left_out = [] if fits else find_identifiers(table)
+    read = stack_columns(table, (at for at in range(len(table.names)) if at not in left_out))
+    warn_of_identifiers([table.names[at] for at in left_out], name)
+    return read
+
+
+def _bounded(values: Reals, columns: tuple[str, ...] | None) -> Points:
+    with start_run(1) as run:
+        return Points(values, columns, *column_bounds(run, values))
+
+
+def _checked(points: Points, name: str) -> Points:
+    if (
+        not max(-points.low.min(), points.high.max()) <= LARGEST_VALUE
+        or np.isnan(points.high).any()
+    ):
+        raise _bad_value(points.values, name, points.columns)
+    return points
 
 
 def _as_matrix(X: Any, name: str) -> NDArray[Any]:
     if is_sparse(X):
         raise TypeError(f"{name} is a sparse matrix, and points must be dense: use .toarray()")
+    is_list = isinstance(X, list | tuple)
+    if is_list and X and isinstance(X[0], Set):
+        raise ValueError(f"{name} holds sets, which need metric='jaccard' or fastclust.rock")
+    if is_list and X and is_frame(X[0]):
+        raise TypeError(f"{name} holds several frames: join them into one, or use fastclust.birch")
     try:
-        array = _stack(X) if isinstance(X, list | tuple) else np.asarray(X)
+        array = _stack(X) if is_list else np.asarray(X)
     except ValueError as error:
-        raise ValueError(f"the rows of {name} must all have the same length") from error
+        raise ValueError(
+            f"the rows of {name} must all have the same length. Baskets need metric='jaccard' or "
+            "fastclust.rock"
+        ) from error
     if array.ndim == 0:
         raise TypeError(f"{name} must be a 2-D array or a data frame, not {type(X).__name__}")
-    if array.dtype.names:
-        raise TypeError(f"{name} is a structured array: pass a plain 2-D array or a data frame")
     if array.shape == (0,):
         raise ValueError(f"{name} has no rows")
+    if array.ndim == 1 and isinstance(array[0], str):
+        raise ValueError(
+            f"{name} must be 2-D, but each row is one text. To compare texts letter by letter, "
+            f"pass [list(text) for text in {name}] with metric='hamming'"
+        )
     check_2d(array.ndim, name)
-    if isinstance(X, list | tuple):
+    check_shape(array.shape[0], array.shape[1], name)
+    if is_list:
         if array.dtype.kind in "US":  # one word turns every cell into text, so find that one
             return np.asarray(X, dtype=object)
         if any(is_a(row, "numpy.ma.MaskedArray") for row in {type(row): row for row in X}.values()):
             X = np.ma.array(X)
     if is_masked(X):
         row, column = np.argwhere(np.ma.getmaskarray(X))[0]
-        raise ValueError(
-            f"{name} has a masked cell in {name_cell(row, column, None)}: drop or fill it"
-        )
+        cell = name_cell(row, column, None)
+        raise ValueError(f"{name} has a masked cell in {cell}: drop the row or fill the cell")
     return array
 
 

@@ -1,55 +1,84 @@
-"""The one check that a matrix of distances or similarities is symmetric, up to rounding."""
+"""What rounding can explain in a matrix of distances or similarities, and the check of symmetry."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastclust._base.types import Reals
-from fastclust._inputs.libraries import is_sparse
+from fastclust._inputs.points.floats import LARGEST_VALUE
 
-_ROUNDING = 1e-4  # other libraries' matrices are symmetric, and zero on the diagonal, only this far
+_SAMPLED_CELLS = 1 << 16
+_SHARE_OF_TYPICAL = 1e-4
+_LAST_PLACES = 64  # what a long sum may lose
 _BLOCK = 256
 
 
-def check_symmetric(matrix: Any, name: str) -> bool:
-    """Of a square array or CSR matrix. Returns whether the two triangles are exactly equal."""
-    if is_sparse(matrix):
-        gaps = (matrix - matrix.T).tocoo()
-        if gaps.nnz:
-            cells = np.ravel(matrix[gaps.row, gaps.col])
-            for at in np.flatnonzero(_differ(cells, gaps.data, rounding_slack(matrix.data)))[:1]:
-                raise _lopsided(matrix, name, gaps.row[at], gaps.col[at])
-        return not gaps.nnz
-    is_exact, slack = True, rounding_slack(matrix)
+@dataclass(frozen=True)
+class Rounding:
+    """How far a value may be off, and how far its square, for one that was made as a root."""
+
+    slack: float
+    slack_of_square: float
+
+    @classmethod
+    def of(cls, values: Reals) -> Rounding:
+        sample = values.reshape(-1)[:: values.size // _SAMPLED_CELLS | 1]
+        sample = np.sort(sample[(sample > 0) & (sample <= LARGEST_VALUE)].astype(np.float64))
+        if not len(sample):
+            return cls(0.0, 0.0)
+        # The top value may be a fill that stands for "far", in however many cells.
+        top = float(sample[-1])
+        near = sample[sample < top] if sample[0] < top else np.array([min(top, 1.0)])
+        with np.errstate(over="ignore"):
+            was_float32 = (near.astype(np.float32) == near).all() and (near % 1).any()
+        eps = float(np.finfo(np.float32 if was_float32 else values.dtype).eps) * _LAST_PLACES
+        # Cosines are rounded at the size of 1, however small the distances made from them.
+        size = max(float(near[-1]), min(1.0, 16 * top))
+        typical = float(near[len(near) // 4])
+        return cls(max(_SHARE_OF_TYPICAL * typical, eps * size), eps * size**2)
+
+    def differ(self, a: Reals, b: Reals | float) -> Any:
+        """Where two values are further apart than rounding explains. All far values are alike."""
+        a, b = (np.minimum(own, LARGEST_VALUE, dtype=np.float64) for own in (a, b))
+        gaps, sizes = np.abs(a - b), np.abs(a) + np.abs(b)
+        return (gaps > self.slack + 1e-6 * sizes) & (gaps * sizes > self.slack_of_square)
+
+
+def check_symmetric(matrix: Reals, name: str) -> bool:
+    """Returns whether the two triangles are exactly equal."""
+    rounding = None
     for top in range(0, len(matrix), _BLOCK):
         for left in range(top, len(matrix), _BLOCK):
             upper = matrix[top : top + _BLOCK, left : left + _BLOCK]
             lower = matrix[left : left + _BLOCK, top : top + _BLOCK].T
             if not np.array_equal(upper, lower):
-                is_exact = False
-                for i, j in np.argwhere(_differ(upper, upper - lower, slack))[:1]:
-                    raise _lopsided(matrix, name, top + i, left + j)
-    return is_exact
+                rounding = rounding or Rounding.of(matrix)
+                for i, j in np.argwhere(rounding.differ(upper, lower))[:1]:
+                    raise _lopsided(name, top + i, left + j, upper[i, j], lower[i, j])
+    return rounding is None
 
 
-def _differ(cells: Reals, gaps: Reals, slack: float) -> Any:
-    return np.abs(gaps) > slack + 1e-6 * np.abs(cells)
+def both_ways(graph: Any, name: str) -> Any:
+    """A sorted CSR matrix with each pair in both triangles. Stored zeros stay."""
+    # Each cell of the sum holds its own place in the low half, and its mirror's in the high.
+    places = graph.copy()
+    places.data = np.arange(1, graph.nnz + 1, dtype=np.int64)
+    whole = (places + places.T.tocsr() * (1 << 32)).tocsr()
+    own, mirror = whole.data & 0xFFFFFFFF, whole.data >> 32
+    own, mirror = (graph.data[np.where(a, a, b) - 1] for a, b in ((own, mirror), (mirror, own)))
+    rows = np.repeat(np.arange(whole.shape[0], dtype=np.int32), np.diff(whole.indptr))
+    if not np.array_equal(own, mirror):
+        for at in np.flatnonzero(Rounding.of(graph.data).differ(own, mirror))[:1]:
+            raise _lopsided(name, rows[at], whole.indices[at], own[at], mirror[at])
+    whole.data = np.where(rows < whole.indices, own, mirror)
+    return whole
 
 
-def _lopsided(matrix: Any, name: str, i: Any, j: Any) -> ValueError:
+def _lopsided(name: str, i: Any, j: Any, value: Any, mirrored: Any) -> ValueError:
     return ValueError(
-        f"{name} is not symmetric: [{i}, {j}] is {matrix[i, j]:g} and [{j}, {i}] is "
-        f"{matrix[j, i]:g}. Give each pair in both triangles"
+        f"{name} is not symmetric: [{i}, {j}] is {value:g} and [{j}, {i}] is {mirrored:g}. "
+        "Give each pair the same value in both triangles"
     )
-
-
-def rounding_slack(values: Reals) -> float:
-    """How far rounding may have moved a distance, judging by a typical one."""
-    sample = values.reshape(-1)[:: values.size // 1000 | 1]
-    sample = np.sort(sample[(sample > 0) & np.isfinite(sample)])
-    if not len(sample):
-        return 0.0
-    # The lower quartile, since a huge value may stand for "unreachable" in most cells.
-    return max(_ROUNDING * float(sample[len(sample) // 4]), 1e-15 * float(sample[-1]))

@@ -11,7 +11,7 @@ import numpy as np
 from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.text import plural
-from fastclust._inputs.libraries import is_array, is_frame, is_series, is_sparse
+from fastclust._inputs.libraries import in_memory, is_array, is_frame, is_series, is_sparse
 from fastclust._inputs.sets.baskets import learn_baskets, list_rows, open_baskets, open_pairs
 from fastclust._inputs.sets.encoding import Encoded, Encoding, fold_in
 from fastclust._inputs.sets.items import Learned
@@ -20,6 +20,7 @@ from fastclust._inputs.sets.matrices import (
     is_binary_matrix,
     learn_matrix,
     learn_presence,
+    refuse_counts,
 )
 from fastclust._inputs.sets.series import learn_series
 from fastclust._inputs.sets.tables import (
@@ -28,7 +29,7 @@ from fastclust._inputs.sets.tables import (
     number_items,
 )
 from fastclust._inputs.table.roles import choose_columns, warn_of_long_format
-from fastclust._inputs.table.source import open_table
+from fastclust._inputs.table.source import has_names, open_table
 from fastclust._native.run import Run
 
 __all__ = ["Encoding", "Sets", "read_sets"]
@@ -87,7 +88,7 @@ class Sets(Encoded):
 
         Parameters
         ----------
-        table : frame, 2-D array, list of rows or dict of columns
+        table : frame, 2-D array, list of rows or records, or dict of columns
         columns : list, optional
             The columns to use. By default all are, except identifiers, with a warning.
         bins : int, mapping or None
@@ -279,14 +280,15 @@ def read_sets(
 
 
 def _learn(run: Run, data: Any, name: str) -> Learned:
+    data = in_memory(data, name)
     if is_sparse(data) or is_binary_matrix(data):
         return learn_matrix(run, data, None, name)
-    has_axes = is_array(data) and not is_series(data)
-    if is_frame(data) or (has_axes and (np.ndim(data) != 1 or np.asarray(data).dtype != object)):
+    if _is_table(data):
         table = open_table(data, name)
         columns, ids = choose_columns(run, table)
         if all(map(is_binary, columns.values())):
             return learn_presence(run, table, columns, ids)
+        refuse_counts(table, columns)
         warn_of_long_format(table, columns)
         return number_items(run, table, columns, DEFAULT_BINS, {})._replace(ids=ids)
     if not is_series(data):
@@ -295,12 +297,22 @@ def _learn(run: Run, data: Any, name: str) -> Learned:
     return learn_baskets(run, open_baskets(run, data, name))
 
 
+def _is_table(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        if data and type(data[0]) is dict:  # other mappings, such as a Counter, are baskets
+            return all(type(row) is dict and row.keys() == data[0].keys() for row in data)
+        return has_names(data) and not isinstance(data[0], Mapping)
+    if is_frame(data) or is_series(data):
+        return is_frame(data)
+    return is_array(data) and (np.ndim(data) != 1 or np.asarray(data).dtype != object)
+
+
 def _refuse_ambiguous(rows: list[Any], name: str) -> None:
     kinds = set(map(type, rows))
     if dict in kinds:
         raise ValueError(
-            f"the rows of {name} are dicts: make a data frame of records, or use "
-            "Sets.from_baskets if their keys are the items"
+            f"the rows of {name} are dicts with different keys: use Sets.from_table if they are "
+            "records, and Sets.from_baskets if their keys are the items"
         )
     in_order = all(
         issubclass(kind, Sequence | np.ndarray) and not issubclass(kind, str | bytes)

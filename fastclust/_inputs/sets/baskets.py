@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ from fastclust._base.record import record
 from fastclust._base.text import plural
 from fastclust._base.types import Counts, Indices
 from fastclust._inputs.libraries import (
+    in_memory,
     is_arrow_column,
     is_frame,
     is_pandas_column,
@@ -30,7 +30,6 @@ from fastclust._inputs.table.text import warn_of_twins
 from fastclust._inputs.table.values import (
     Stored,
     Values,
-    Vocabulary,
     as_list,
     expect_values,
     family,
@@ -39,6 +38,7 @@ from fastclust._inputs.table.values import (
     store,
     value_at,
 )
+from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native import encode
 from fastclust._native.run import Run
 
@@ -90,7 +90,7 @@ class BasketItems(Items):
 
     def read(self, run: Run, new: Any, name: str) -> Coded:
         baskets = open_baskets(run, new, name)
-        items, unseen = self._vocabulary.number(baskets.members.values, 0, self.count)
+        items, unseen = self._vocabulary.number(baskets.members.values, 0, self.count, name)
         return Coded(*baskets.rows(run, items), tuple(unseen))
 
     def reopen(self, run: Run, own: Learned, name: str) -> Baskets:
@@ -111,6 +111,7 @@ def open_baskets(run: Run, data: Any, name: str) -> Baskets:
     """The members' values come sorted and distinct."""
     if isinstance(data, Baskets):
         return data
+    data = in_memory(data, name)
     is_matrix = isinstance(data, np.ndarray) and data.ndim == 2
     is_one_hot = is_matrix and data.shape[1] > 2 and data.dtype.kind in "biuf"
     is_one_hot = is_one_hot and data.any() and ((data == 0) | (data == 1)).all()
@@ -144,8 +145,6 @@ def open_baskets(run: Run, data: Any, name: str) -> Baskets:
 
 
 def list_rows(data: Any, name: str) -> list[Any]:
-    if isinstance(data, str | bytes | os.PathLike):
-        raise TypeError(f"{name} must be data, not text or a path: read the file with pandas first")
     if not isinstance(data, Iterable):
         raise TypeError(
             f"{name} must be a frame, an array or a list of baskets, not {type(data).__name__}"

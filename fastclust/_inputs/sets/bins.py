@@ -6,12 +6,27 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastclust._base.parameters import check_integer
 from fastclust._inputs.table.columns import Column, read_column
 from fastclust._inputs.table.text import as_measures
 from fastclust._inputs.table.values import Values, family, rising_order
 from fastclust._native.run import Run
+
+
+def bins_of(measures: Values, edges: Values) -> NDArray[np.intp]:
+    """A value on an edge is in the bin above, also where float32 has rounded it down."""
+    bins = edges.searchsorted(measures, "right")
+    if edges.dtype.kind == measures.dtype.kind == "f":
+        bins += measures == np.array([*map(_in_float32, edges.tolist()), np.nan])[bins]
+    return bins
+
+
+def _in_float32(edge: float) -> float:
+    """What a short decimal becomes in float32, or NaN for a long one."""
+    is_short = abs(edge) < 2**23 and float(f"{edge:.6g}") == edge
+    return float(np.float32(edge)) if is_short else np.nan
 
 
 def bin_edges(run: Run, column: Column, rule: Any, where: str) -> Values:
@@ -48,4 +63,6 @@ def _quantile_edges(cells: Values, n_bins: int) -> Values:
 def _round_between(below: float, above: float) -> float:
     """A number in (below, above] with few digits, which makes the same cut and a better name."""
     rounded = (float(f"{below / 2 + above / 2:.{digits}g}") for digits in range(1, 16))
-    return next((edge for edge in rounded if below < edge <= above), above)
+    return next(
+        (edge for edge in rounded if below < edge <= above and _in_float32(edge) != below), above
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -20,11 +21,14 @@ from fastclust._inputs.shapes import check_2d, check_shape
 from fastclust._inputs.table import roles
 from fastclust._inputs.table.columns import Column, rows_of
 from fastclust._inputs.table.source import Layout, Table, numbered, open_table
-from fastclust._inputs.table.values import Vocabulary, as_number, family, objects
+from fastclust._inputs.table.values import as_number, family, objects, parse_numbers
+from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.encode import rows_of_baskets
 from fastclust._native.run import Run
 
 _CELLS_PER_CHUNK = 1 << 20
+_MOSTLY_ZEROS = 0.5
+_NEARLY_ALL_ZEROS = 0.8  # where most columns are flags
 _NARROW = 1 << 20  # columns; beyond both this and the cells, only filled columns get a number
 
 
@@ -81,14 +85,14 @@ class MatrixItems(Items):
             filled, indices = np.unique(rows.indices, return_inverse=True)
             new = Baskets.of(run, Coded(rows.indptr, indices.astype(np.int32)), filled)
         if isinstance(new, Baskets):
-            items, unseen = self._vocabulary.number(new.members.values, 0, self.count)
+            items, unseen = self._vocabulary.number(new.members.values, 0, self.count, name)
             return Coded(*new.rows(run, items), tuple(unseen))
-        table = open_table(new, name)
         if self.filled is not None:
             raise TypeError(f"{name} must be a sparse matrix, as the model's data was")
         layout = self.layout or Layout(
             names=numbered(self.width), used=tuple(range(self.width)), is_named=False
         )
+        table = layout.open(new, name)
         return _present_rows(run, table, layout.columns_in(run, table))
 
     def _check_width(self, width: int, name: str) -> None:
@@ -143,6 +147,31 @@ def is_binary(column: Column) -> bool:
     return bool(column.slots[:-1].min() >= 0 and column.codes.min() >= 0)
 
 
+def refuse_counts(table: Table, columns: dict[int, Column]) -> None:
+    """Mostly zeros and not just flags: as a table, rows would be alike for what both lack."""
+    cells = columns.values()
+    if len(cells) < 2 or any(
+        column.is_categorical or family(column.values) != "numbers" for column in cells
+    ):
+        return
+    if not all(column.values.min(initial=0) >= 0 for column in cells):
+        return
+    n_zeros = n_counts = 0
+    for column in cells:
+        places = column.places()
+        if places.min() < 0:
+            return
+        n_zeros += int(np.count_nonzero((column.values == 0)[places]))
+        n_counts += not is_binary(column)
+    share = n_zeros / (table.n_rows * len(cells))
+    if share >= (_MOSTLY_ZEROS if 2 * n_counts >= len(cells) else _NEARLY_ALL_ZEROS):
+        raise ValueError(
+            f"{share:.0%} of the cells of {table.name} are 0, so it could be counts of items or a "
+            "table of codes: use Sets.from_matrix if 0 means that a row lacks the item, as in a "
+            "sparse matrix, and Sets.from_table if 0 is a value like any other"
+        )
+
+
 def nonzero_rows(run: Run, matrix: Any, name: str) -> tuple[Counts, Indices]:
     """Of a sparse matrix or a numeric array. NaN gives no item."""
     check_2d(matrix.ndim, name)
@@ -189,12 +218,13 @@ def _sparse_rows(run: Run, matrix: Any, name: str) -> tuple[Counts, Indices]:
 def _present_rows(run: Run, table: Table, columns: dict[int, Column]) -> Coded:
     items = []
     for item, (at, column) in enumerate(columns.items()):
-        if len(column.values) and family(column.values) != "numbers":
+        flags = parse_numbers(column.values) if family(column.values) == "text" else column.values
+        if flags is None or (len(flags) and family(flags) != "numbers"):
             raise ValueError(
                 f"{table.where(at)} holds {family(column.values)}, but presence is read from "
                 "numbers or booleans. Sets.from_table reads categories"
             )
-        items.append(np.where(column.values.astype(bool), item, -1))
+        items.append(np.where(flags.astype(bool), item, -1))
     return Coded(*rows_of(run, list(columns.values()), items))
 
 
@@ -208,7 +238,7 @@ def learn_matrix(run: Run, matrix: Any, item_names: Any, name: str) -> Learned:
         table = open_table(matrix, name)
         if item_names is not None:
             names = _check_names(item_names, len(table.names))
-            table = Table(name, names, True, table.n_rows, table.fetch, table.index)
+            table = replace(table, names=names, is_named=True)
         columns = table.columns(run)
         way_out = "Drop it from the matrix to silence this"
         return learn_presence(run, table, *roles.split_identifiers(table, columns, way_out))

@@ -13,11 +13,12 @@ from fastclust._base.parameters import check_real
 from fastclust._base.record import expect, record
 from fastclust._base.text import plural
 from fastclust._base.types import Indices
-from fastclust._inputs.libraries import is_a
+from fastclust._inputs.libraries import in_memory, is_a
 from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.table.columns import Column
-from fastclust._inputs.table.roles import has_id_name
-from fastclust._inputs.table.source import Layout, Table, open_table
+from fastclust._inputs.table.names import may_name_rows
+from fastclust._inputs.table.roles import numbers_rows
+from fastclust._inputs.table.source import Layout, Table, has_names, open_table
 from fastclust._inputs.table.values import Values, family, objects, parse_dates, parse_numbers
 from fastclust._native.encode import rows_of_baskets, rows_of_columns
 from fastclust._native.run import Run
@@ -93,12 +94,12 @@ class SeriesItems(Items):
 
 
 def _open_series(data: Any, name: str) -> Table:
-    ids = None
+    ids, data = None, in_memory(data, name)
     if isinstance(data, Mapping):
         ids, data = objects(data), [_by_position(row, name) for row in data.values()]
     elif isinstance(data, list | tuple):
         data = [_by_position(row, name) for row in data]
-    if isinstance(data, list) and len(set(map(np.shape, data))) > 1:
+    if isinstance(data, list) and not has_names(data) and len(set(map(np.shape, data))) > 1:
         raise ValueError(
             f"the series in {name} differ in length: line them up by time, with NaN in the gaps"
         )
@@ -118,6 +119,8 @@ def _by_position(series: Any, name: str) -> Any:
 
 
 def _are_times(labels: Values) -> bool:
+    if not len(labels):
+        return False
     first = labels[0]
     is_time = isinstance(first, datetime.date | np.datetime64) or is_a(first, "pandas.Period")
     return is_time or parse_dates(labels) is not None
@@ -152,9 +155,11 @@ def learn_series(run: Run, data: Any, tolerance: Any, name: str) -> Learned:
     ids = table.index
     first = columns[0].values
     holds_names = len(first) and family(first) == "text" and parse_dates(first) is None
-    holds_names = holds_names and parse_numbers(first) is None
-    if holds_names or has_id_name(table.names[0]):
-        names = columns.pop(0).present()
+    holds_names = (holds_names and parse_numbers(first) is None) or may_name_rows(table.names[0])
+    for at in [at for at in columns if numbers_rows(table, at) or (holds_names and at == 0)][::-1]:
+        names = columns.pop(at).present()
+        if _are_times(names[:1]):
+            raise ValueError(f"{name} has times down its rows. {_TRANSPOSE}")
         ids = names if len(names) == table.n_rows else ids
     if len(columns) < 2:
         raise ValueError(f"{name} needs at least two times. {_TRANSPOSE}")

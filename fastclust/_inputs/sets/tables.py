@@ -15,12 +15,12 @@ from fastclust._base.parameters import check_integer
 from fastclust._base.record import expect, record
 from fastclust._base.text import plural
 from fastclust._base.types import Indices
-from fastclust._inputs.sets.bins import bin_edges
+from fastclust._inputs.sets.bins import bin_edges, bins_of
 from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.table import roles
 from fastclust._inputs.table.cells import Cells, running_places
 from fastclust._inputs.table.columns import Column, rows_of
-from fastclust._inputs.table.source import Layout, Table, open_table
+from fastclust._inputs.table.source import Layout, Table
 from fastclust._inputs.table.text import (
     as_measures,
     clean_cells,
@@ -29,7 +29,6 @@ from fastclust._inputs.table.text import (
 )
 from fastclust._inputs.table.values import (
     Stored,
-    Vocabulary,
     expect_plain,
     expect_values,
     family,
@@ -37,6 +36,7 @@ from fastclust._inputs.table.values import (
     store,
     value_at,
 )
+from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.encode import group_by_row, rows_of_baskets
 from fastclust._native.run import Run
 
@@ -119,18 +119,18 @@ class TableItems(Items):
         return tuple((column, parent) for parent in parents)
 
     def read(self, run: Run, new: Any, name: str) -> Coded:
-        table = open_table(new, name)
+        table = self.layout.open(new, name)
         columns, items = [], []
         unseen: list[Any] = []
         for c, (at, column) in enumerate(self.layout.columns_in(run, table).items()):
             column, known = clean_cells(column, self.markers), self._vocabularies[c]
             if self.is_binned[c]:
                 measures = as_measures(column.values, family(known.values), table.where(at))
-                own: NDArray[Any] = self._starts[c] + known.values.searchsorted(measures, "right")
+                own: NDArray[Any] = self._starts[c] + bins_of(measures, known.values)
             else:
                 column = column.distinct(run)
                 own, strange = known.number(
-                    column.values, self._starts[c], self.count + len(unseen)
+                    column.values, self._starts[c], self.count + len(unseen), table.where(at)
                 )
                 unseen += [(self.layout.names[self.layout.used[c]], value) for value in strange]
             columns.append(column)
@@ -208,7 +208,7 @@ def number_items(
             column = column.with_values(as_measures(column.values, None, table.where(at)))
             known = bin_edges(run, column, rule, table.where(at))
             n_items = len(known) + 1
-            items.append(count + known.searchsorted(column.values, "right"))
+            items.append(count + bins_of(column.values, known))
             measures[table.names[at]] = column.values[column.places()]
         values.append(store(known))
         is_binned.append(rule is not None)

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 
 from fastclust._base.types import Counts, Flags, Indices
 from fastclust._inputs.libraries import (
+    in_memory,
     is_a,
+    is_array,
     is_arrow_column,
     is_frame,
     is_masked,
+    is_pandas_column,
     is_series,
 )
 from fastclust._inputs.table.values import objects
@@ -28,6 +31,10 @@ class Cells(NamedTuple):
     is_categorical: bool = False
     levels: NDArray[Any] | None = None  # all categories in order, if their type has one
 
+    def present(self) -> NDArray[Any]:
+        """The cells, but for those that `codes` marks as missing."""
+        return self.values if self.codes is None else self.values[self.codes[self.codes >= 0]]
+
 
 def running_places(kept: Flags) -> Indices:
     """0, 1, 2... where kept, and -1 elsewhere."""
@@ -36,12 +43,18 @@ def running_places(kept: Flags) -> Indices:
 
 def cells_of(data: Any, where: str) -> Cells:
     """One column, from an array, a frame library's series or a Python sequence."""
+    if isinstance(data, Cells):
+        return data
     if not isinstance(data, np.ndarray):
         if is_series(data):
             return _series_cells(data, where)
+        if is_frame(data):
+            in_memory(data, where)  # a lazy series has its own advice
         is_ordered = isinstance(data, Iterable) and not isinstance(data, Set | Mapping)
         if not is_ordered or isinstance(data, str | bytes) or is_frame(data):
             raise TypeError(f"{where} must be a list, array or series, not {type(data).__name__}")
+        if is_array(data):
+            return cells_of(np.asarray(in_memory(data, where)), where)
         cells = list(data)
         whole = encode.flatten_integers([cells], len(cells))
         return Cells(objects(cells) if whole is None else whole)
@@ -67,10 +80,8 @@ def _as_arrow(series: Any) -> Any:
     """The Arrow array that holds a series, if one does."""
     if is_arrow_column(series):
         return series
-    if (
-        is_a(series.dtype, "pandas.ArrowDtype", "pandas.StringDtype")
-        and series.dtype.storage == "pyarrow"
-    ):
+    dtype = series.dtype if is_pandas_column(series) else None
+    if is_a(dtype, "pandas.ArrowDtype", "pandas.StringDtype") and series.dtype.storage == "pyarrow":
         return getattr(series, "array", series).__arrow_array__()
     return None
 
@@ -86,6 +97,11 @@ def _series_cells(series: Any, where: str) -> Cells:
         return Cells(getattr(series, "array", series).to_timestamp().to_numpy())
     if isinstance(series.dtype, np.dtype):
         return Cells(series.to_numpy())
+    if is_a(series.dtype, "pandas.SparseDtype"):
+        return Cells(np.asarray(series))
+    if series.dtype.kind in "biuf":  # nullable
+        present = ~np.asarray(series.isna())
+        return _with_gaps(series[present].to_numpy(series.dtype.type), present)
     codes, distinct = getattr(series, "array", series).factorize()
     is_categorical = is_a(series.dtype, "pandas.CategoricalDtype")
     levels = (
@@ -98,27 +114,47 @@ def _arrow_cells(array: Any, where: str) -> Cells:
     import pyarrow as pa
 
     kind = array.type
-    is_categorical = pa.types.is_dictionary(kind)
-    levels = None
-    if is_categorical and kind.ordered:
-        whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-        levels = whole.dictionary.to_numpy(zero_copy_only=False)
-    if is_categorical:  # its dictionary may hold values that no cell has
-        array, kind = array.cast(kind.value_type), kind.value_type
-    if pa.types.is_nested(kind):
-        raise _nested(where)
     if pa.types.is_null(kind) or not len(array):
         return Cells(np.full(len(array), np.nan))
-    if pa.types.is_primitive(kind) and not (is_categorical or pa.types.is_time(kind)):
-        values = array.drop_null().to_numpy(zero_copy_only=False)
+    if pa.types.is_dictionary(kind):
+        return _dictionary_cells(
+            array.chunks if isinstance(array, pa.ChunkedArray) else [array], where
+        )
+    if isinstance(kind, pa.BaseExtensionType) and kind.extension_name.startswith("pandas."):
+        return _series_cells(array.to_pandas(), where)
+    if pa.types.is_nested(kind) and not pa.types.is_run_end_encoded(kind):
+        raise _nested(where)
+    if pa.types.is_primitive(kind) and not (pa.types.is_time(kind) or pa.types.is_interval(kind)):
+        values = (array.drop_null() if array.null_count else array).to_numpy(zero_copy_only=False)
         return _with_gaps(values, np.asarray(array.is_valid()) if array.null_count else None)
+    if kind in (pa.string_view(), pa.binary_view()):
+        array = array.cast(pa.large_string() if kind == pa.string_view() else pa.large_binary())
+    if array.type not in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+        return Cells(objects(array.to_pylist()))
     coded = array.dictionary_encode()
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
     codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
-    return Cells(
-        coded.dictionary.to_numpy(zero_copy_only=False), codes.to_numpy(), is_categorical, levels
+    return Cells(coded.dictionary.to_numpy(zero_copy_only=False), codes.to_numpy())
+
+
+def _dictionary_cells(chunks: list[Any], where: str) -> Cells:
+    """Each chunk has its own dictionary, which may hold values that no cell has."""
+    import pyarrow as pa
+
+    entries = _arrow_cells(pa.chunked_array([chunk.dictionary for chunk in chunks]), where)
+    places = np.arange(len(entries.values)) if entries.codes is None else entries.codes
+    ends = np.cumsum([len(chunk.dictionary) for chunk in chunks])
+    codes = np.concatenate(
+        [
+            np.append(own, -1)[chunk.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
+            for chunk, own in zip(chunks, np.split(places, ends[:-1]), strict=True)
+        ]
     )
+    is_used = np.bincount(codes + 1, minlength=len(entries.values) + 1)[1:] > 0
+    codes = np.append(running_places(is_used), np.int32(-1))[codes]
+    levels = entries.present() if chunks[0].type.ordered else None
+    return Cells(entries.values[is_used], codes, True, levels)
 
 
 def _polars_cells(series: Any, where: str) -> Cells:
@@ -139,22 +175,26 @@ def _polars_cells(series: Any, where: str) -> Cells:
 
 
 def _with_gaps(values: NDArray[Any], present: NDArray[Any] | None) -> Cells:
-    return Cells(values, None if present is None else running_places(present))
+    return Cells(values, None if present is None or present.all() else running_places(present))
 
 
 def _nested(where: str) -> TypeError:
     return TypeError(
-        f"{where} holds lists or records, which can't be items. A column of lists goes to "
-        "Sets.from_baskets by itself"
+        f"{where} holds lists or records. Give each field of a record a column of its own, and "
+        "pass a column of lists to Sets.from_baskets by itself"
     )
 
 
 def flatten_lists(series: Any) -> tuple[Counts, Any] | None:
     """The length of each list and a series of all their members, if this is a typed list column."""
     if (arrow := _as_arrow(series)) is not None:
+        import pyarrow as pa
         import pyarrow.compute as pc
 
-        if "list" not in type(arrow.type).__name__.lower():
+        if isinstance(arrow.type, pa.FixedShapeTensorType):
+            arrow = arrow.cast(arrow.type.storage_type)
+        lists = pa.ListType | pa.LargeListType | pa.FixedSizeListType
+        if not isinstance(arrow.type, lists | pa.ListViewType | pa.LargeListViewType):
             return None
         return pc.list_value_length(arrow).fill_null(0).to_numpy(), pc.list_flatten(arrow)
     if is_a(series, "polars.Series"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -12,6 +11,12 @@ from numpy.typing import NDArray
 from fastclust._base.warnings import warn
 from fastclust._inputs.shapes import listed, one_or_many
 from fastclust._inputs.table.columns import Column
+from fastclust._inputs.table.names import (
+    is_blank_header,
+    is_code_name,
+    is_counter_name,
+    may_name_rows,
+)
 from fastclust._inputs.table.source import Table
 from fastclust._inputs.table.text import (
     FEW_VALUES,
@@ -22,6 +27,7 @@ from fastclust._inputs.table.text import (
 from fastclust._inputs.table.values import (
     count_distinct,
     family,
+    tidy_values,
 )
 from fastclust._native.run import Run
 
@@ -36,29 +42,28 @@ NEARLY_UNIQUE_IF_NAMED = 0.75
 _LONG_BASKET = 50
 _CHOOSE_COLUMNS = "To choose the columns yourself, use Sets.from_table(..., columns=[...])"
 
-_ID_WORDS = {"id", "uid", "uuid", "guid", "idx", "unnamed"}
-_ID_ENDINGS = {
-    "code",
-    "key",
-    "no",
-    "nr",
-    "number",
-    "identifier",
-    "sku",
-    "zip",
-    "zipcode",
-    "postcode",
-}
-_JOINED_ID = re.compile("(user|customer|cust|client|order|item|product|row|record|patient|case)id")
 
-
-def has_id_name(name: str) -> bool:
-    """As "id", "customer_id", "OrderID" and "Sample code number" have, and "paid" has not."""
-    words = [word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-    if not words:
+def numbers_rows(table: Table, at: int) -> bool:
+    """Whether a column is an index that a file or a frame has kept, at any number of rows."""
+    name = table.names[at]
+    if at in table.stored_index:
+        return True
+    if not (is_blank_header(name) or is_counter_name(name)):
         return False
-    named = words == ["index"] or words[-1] in _ID_ENDINGS or _JOINED_ID.fullmatch(words[-1])
-    return bool(named) or not _ID_WORDS.isdisjoint(words)
+    labels, _ = tidy_values(table.cells(at).present(), table.where(at))
+    if len(labels) < table.n_rows or labels.dtype.kind not in (
+        "iOM" if is_blank_header(name) else "i"
+    ):
+        return False
+    if labels.dtype.kind == "i":
+        # A filter leaves gaps in a count, and frames that are joined each start it again.
+        steps = np.diff(labels)
+        if (steps > 0).all() or (
+            labels[0] == 0 and ((steps == 1) | (labels[1:] == 0)).all() and labels.max() > 1
+        ):
+            return True
+    is_dense = is_blank_header(name) or int(labels.max()) - int(labels.min()) < len(labels)
+    return is_dense and count_distinct(labels) == len(labels)
 
 
 def is_identifier(column: Column, name: str) -> bool:
@@ -68,7 +73,7 @@ def is_identifier(column: Column, name: str) -> bool:
     n_filled = int(np.count_nonzero(column.places() >= 0))
     if n_filled < FEW_ROWS or len(values) < NEARLY_UNIQUE_IF_NAMED * n_filled:
         return False
-    if has_id_name(name):
+    if may_name_rows(name):
         return count_distinct(values) >= NEARLY_UNIQUE_IF_NAMED * n_filled
     if values.dtype == object:
         return count_distinct(values) >= NEARLY_UNIQUE * n_filled
@@ -80,7 +85,11 @@ def split_identifiers(
     table: Table, columns: dict[int, Column], way_out: str, kept: Container[int] = ()
 ) -> tuple[dict[int, Column], NDArray[Any] | None]:
     """The other columns, and the rows' ids: the first full identifier, or else the index."""
-    found = [at for at in columns if at not in kept and is_identifier(columns[at], table.names[at])]
+    found = [
+        at
+        for at, column in columns.items()
+        if at not in kept and (numbers_rows(table, at) or is_identifier(column, table.names[at]))
+    ]
     if not found:
         return columns, table.index
     names = listed([table.names[at] if table.is_named else at for at in found])
@@ -97,7 +106,7 @@ def warn_of_long_format(table: Table, columns: dict[int, Column]) -> None:
     """Order lines, as (order, product) or (order, product, quantity), in place of baskets."""
     if not 2 <= len(columns) == len(table.names) <= 3:
         return
-    n_values = count_distinct(columns[0].values) if has_id_name(table.names[0]) else 0
+    n_values = count_distinct(columns[0].values) if may_name_rows(table.names[0]) else 0
     if n_values > max(FEW_WHOLE_NUMBERS, table.n_rows / _LONG_BASKET):
         warn(
             f"{table.where(0)} repeats ids, and each line was read as a row of its own. If the "
@@ -111,7 +120,7 @@ def is_measure(column: Column, name: str) -> bool:
         return False
     if values.dtype.kind != "i":
         return count_distinct(values) > FEW_VALUES
-    if has_id_name(name) or (-1 <= values.min() <= 1 and values.max() <= LARGEST_CODE):
+    if is_code_name(name) or (-1 <= values.min() <= 1 and values.max() <= LARGEST_CODE):
         return False
     return count_distinct(values) > FEW_WHOLE_NUMBERS
 
@@ -141,7 +150,7 @@ def role_of(column: Column, name: str, few_are_categories: bool) -> Role:
     kind = column.values.dtype.kind
     if column.levels is not None:
         return "ordered"
-    is_code = column.is_categorical or kind in "Ob" or (kind == "i" and has_id_name(name))
+    is_code = column.is_categorical or kind in "Ob" or (kind == "i" and is_code_name(name))
     if is_code or (few_are_categories and not is_measure(column, name)):
         return "category"
     return "time" if kind in "mM" else "number"

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.record import Record, expect, record
-from fastclust._inputs.frames import frame_columns
-from fastclust._inputs.libraries import is_array, is_frame, is_masked, is_sparse
+from fastclust._inputs.libraries import (
+    fields_of,
+    in_memory,
+    is_a,
+    is_array,
+    is_frame,
+    is_masked,
+    is_series,
+    is_sparse,
+)
 from fastclust._inputs.shapes import check_2d, check_shape, listed
 from fastclust._inputs.table.cells import Cells, cells_of, row_labels
 from fastclust._inputs.table.columns import Column, code_columns
+from fastclust._inputs.table.names import is_stored_index, stem_of
 from fastclust._native.run import Run
 
 
@@ -28,20 +38,22 @@ class Table:
     n_rows: int
     fetch: Callable[[int], Any]  # by position: Cells, or what `cells_of` takes
     index: NDArray[Any] | None = None  # pandas' row labels, if they are more than a count
+    stored_index: tuple[int, ...] = ()  # the columns that were a pandas index
 
     def where(self, position: int) -> str:
         column = self.names[position]
         return f"column {repr(column) if self.is_named else column} of {self.name}"
 
+    def cells(self, position: int) -> Cells:
+        return cells_of(self.fetch(position), self.where(position))
+
     def columns(self, run: Run, positions: Sequence[int] | None = None) -> dict[int, Column]:
         """These columns or all, by position."""
         positions = range(len(self.names)) if positions is None else positions
-        places = [self.where(position) for position in positions]
-        sources = [
-            cells if isinstance(cells, Cells) else cells_of(cells, where)
-            for cells, where in zip(map(self.fetch, positions), places, strict=True)
-        ]
-        return dict(zip(positions, code_columns(run, sources, places), strict=True))
+        coded = code_columns(
+            run, list(map(self.cells, positions)), list(map(self.where, positions))
+        )
+        return dict(zip(positions, coded, strict=True))
 
     def find(self, columns: Iterable[Any], asked_by: str) -> list[int]:
         """The positions of columns."""
@@ -55,19 +67,35 @@ class Table:
         return [positions[column] for column in wanted]
 
 
-def open_table(data: Any, name: str) -> Table:
+def has_names(data: Any) -> bool:
+    """Whether this is a frame, a series or records, as opposed to a bare matrix."""
+    if isinstance(data, np.ndarray):
+        return data.dtype.names is not None
+    if isinstance(data, list | tuple) and len(data) and fields_of(data[0]) is not None:
+        return True
+    return is_frame(data) or is_series(data) or isinstance(data, Mapping) or bool(fields_of(data))
+
+
+def open_table(data: Any, name: str, fitted: Collection[str] = ()) -> Table:
+    """A pandas series is one column, or one row if its index has the `fitted` names."""
     if isinstance(data, Table):
         return data
+    data = in_memory(data, name)
     if is_frame(data):
-        n_rows, columns = frame_columns(data, name)
-        natives = [series.to_native() for series in columns.values()]
-        table = Table(name, tuple(columns), True, n_rows, natives.__getitem__, row_labels(data))
+        table = _table_of_frame(data, name)
+    elif _is_one_record(data, fitted):
+        table = _table_of_records([data], name)
+    elif is_series(data):
+        title = getattr(data, "name", None)
+        is_named = title not in (None, "")
+        names = (str(title) if is_named else "0",)
+        table = Table(name, names, is_named, len(data), lambda _: data, row_labels(data))
     elif isinstance(data, Mapping):
         table = _table_of_columns(data, name)
     elif isinstance(data, np.ndarray) and data.dtype.names:
         table = _table_of_columns({field: data[field] for field in data.dtype.names}, name)
     elif isinstance(data, list | tuple):
-        table = _table_of_rows(data, name)
+        table = (_table_of_records if has_names(data) else _table_of_rows)(data, name)
     elif is_sparse(data):
         raise TypeError(f"{name} is a sparse matrix, and a table must be dense: use .toarray()")
     elif not is_array(data):
@@ -84,22 +112,78 @@ def numbered(count: int) -> tuple[str, ...]:
     return tuple(map(str, range(count)))
 
 
-def _table_of_columns(data: Mapping[Any, Any], name: str) -> Table:
-    names = tuple(map(str, data))
-    columns = [cells_of(data[key], f"column {key!r} of {name}") for key in data]
-    lengths = {len(cells.values if cells.codes is None else cells.codes) for cells in columns}
-    if len(lengths) > 1:
-        raise ValueError(f"the columns of {name} must all have the same length")
+def _is_one_record(data: Any, fitted: Collection[str]) -> bool:
+    if is_a(data, "pandas.Series"):
+        stems = set(map(stem_of, fitted))
+        if not stems or (len(stems) == 1 and data.index.dtype.kind in "iu"):
+            return False
+        return stems <= {stem_of(str(label)) for label in data.index}
+    if isinstance(data, Mapping):
+        return not all(map(is_column, data.values()))
+    return fields_of(data) is not None
+
+
+def is_column(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _names(keys: Iterable[Any], name: str) -> tuple[str, ...]:
+    names = tuple(map(str, keys))
     if len(set(names)) < len(names):
         raise ValueError(f"{name} has columns with the same name: rename them")
-    return Table(name, names, True, max(lengths, default=0), columns.__getitem__)
+    return names
+
+
+def _table_of_frame(data: Any, name: str) -> Table:
+    was_index: list[Any] = []
+    if is_a(data, "pyarrow.Table", "pyarrow.RecordBatch"):
+        names, fetch = _names(data.column_names, name), data.column
+        was_index = (data.schema.pandas_metadata or {}).get("index_columns", [])
+    else:
+        import narwhals
+
+        keys = list(data.columns)
+        names, frame = _names(keys, name), narwhals.from_native(data, eager_only=True)
+        fetch = cache(lambda position: frame.get_column(keys[position]).to_native())
+    stored = tuple(at for at, key in enumerate(names) if key in was_index or is_stored_index(key))
+    return Table(name, names, True, len(data), fetch, row_labels(data), stored)
+
+
+def _table_of_columns(data: Mapping[Any, Any], name: str) -> Table:
+    indexes = [column.index for column in data.values() if is_a(column, "pandas.Series")]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise ValueError(
+            f"the series in {name} have different indexes: line them up, as "
+            f"pandas.DataFrame({name}) does"
+        )
+    columns = [own if isinstance(own, Collection) else list(own) for own in data.values()]
+    lengths = set(map(len, columns))
+    if len(lengths) > 1:
+        raise ValueError(f"the columns of {name} must all have the same length")
+    return Table(name, _names(data, name), True, max(lengths, default=0), columns.__getitem__)
+
+
+def _table_of_records(rows: Sequence[Any], name: str) -> Table:
+    """A field that a record lacks is a missing cell."""
+    columns: dict[Any, list[Any]] = {}
+    for number, row in enumerate(rows):
+        fields = list(row.items()) if is_a(row, "pandas.Series") else fields_of(row)
+        if fields is None:
+            raise TypeError(f"row {number} of {name} has no field names, but the first row has")
+        if len(dict(fields)) < len(fields):
+            raise ValueError(f"row {number} of {name} has fields with the same name: rename them")
+        for key, value in fields:
+            if key not in columns:
+                columns[key] = [None] * len(rows)
+            columns[key][number] = value
+    return _table_of_columns(columns, name)
 
 
 def _table_of_rows(rows: Sequence[Any], name: str) -> Table:
-    for kind in set(map(type, rows)):
-        if issubclass(kind, str | bytes) or not issubclass(kind, Sequence | np.ndarray):
+    for row in {type(row): row for row in rows}.values():
+        if not (is_column(row) and (isinstance(row, Sequence) or is_array(row))):
             raise TypeError(
-                f"each row of {name} must be a list or tuple of cells, not a {kind.__name__}"
+                f"each row of {name} must be a list or tuple of cells, not a {type(row).__name__}"
             )
     if len(set(map(len, rows))) > 1:
         raise ValueError(f"the rows of {name} must all have the same length")
@@ -123,6 +207,9 @@ class Layout(Record):
     def used_names(self) -> list[str]:
         return [self.names[position] for position in self.used]
 
+    def open(self, new: Any, name: str) -> Table:
+        return open_table(new, name, self.used_names if self.is_named else ())
+
     def columns_in(self, run: Run, table: Table) -> dict[int, Column]:
         """The used columns of new rows, in the fitted order, by their position there."""
         return table.columns(run, self._positions_in(table))
@@ -131,12 +218,13 @@ class Layout(Record):
         """By name where both have names, and else by position."""
         if self.is_named and table.is_named:
             return table.find(self.used_names, "the model was fitted on")
-        if len(table.names) == len(self.names):
-            return self.used
-        if len(table.names) == len(self.used):
-            return range(len(self.used))
+        given = [at for at in range(len(table.names)) if at not in table.stored_index]
+        if len(given) == len(self.names):
+            return [given[at] for at in self.used]
+        if len(given) == len(self.used):
+            return given
         raise ValueError(
-            f"{table.name} has {len(table.names)} columns, but the model has {len(self.names)}"
+            f"{table.name} has {len(given)} columns, but the model has {len(self.names)}"
         )
 
     def _validate(self) -> None:

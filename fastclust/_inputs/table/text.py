@@ -38,6 +38,14 @@ _DISGUISES = {
     ),
     "numbers": re.compile(r"[-+]?[$€£¥]? ?(\d{1,3}([,.]\d{3})+|\d+)([,.]\d+)? ?[%€]?"),
 }
+_PRINTED_LIST = re.compile(r"\[.*\]|\{[^:]*\}|\(.*,.*\)|(frozen)?set\(.*\)", re.DOTALL)
+
+
+def are_printed_lists(values: Any) -> bool:
+    """Whether distinct values are Python's containers as text, and not a few ranges, say."""
+    if not all(isinstance(value, str) and _PRINTED_LIST.fullmatch(value) for value in values):
+        return False
+    return len(values) > FEW_VALUES or any("'" in value for value in values)
 
 
 def _texts(values: Values) -> list[str]:
@@ -84,6 +92,11 @@ def warn_of_disguises(column: Column, where: str) -> None:
     """A column of many numbers or dates that arrived as text."""
     if family(column.values) != "text" or column.is_categorical:
         return
+    if are_printed_lists(column.values):
+        warn(
+            f"{where} seems to hold lists as text, such as {column.values[0]!r:.60}, so rows that "
+            "share some items don't count as alike. Parse them, and use Sets.from_baskets"
+        )
     if len(column.values) <= _MANY_VALUES:
         return
     words = (value for value in column.values if isinstance(as_number(value), str | tuple))

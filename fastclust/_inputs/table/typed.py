@@ -17,13 +17,13 @@ from fastclust._inputs.table.source import Layout, open_table
 from fastclust._inputs.table.text import as_measures, clean_cells, read_markers, warn_of_twins
 from fastclust._inputs.table.values import (
     Stored,
-    Vocabulary,
     as_list,
     expect_plain,
     expect_values,
     family,
     store,
 )
+from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.run import Run
 
 UNSEEN = -2  # the code of a category that the fitted rows lack; a missing cell is -1
@@ -61,7 +61,7 @@ class Schema(Record):
         return list(map(Vocabulary, self.values))
 
     def read(self, run: Run, new: Any, name: str = "new") -> list[TypedColumn]:
-        table = open_table(new, name)
+        table = self.layout.open(new, name)
         return [
             self._typed(run, c, clean_cells(column, self.markers), table.where(at))
             for c, (at, column) in enumerate(self.layout.columns_in(run, table).items())
@@ -77,7 +77,7 @@ class Schema(Record):
             measures = as_measures(column.values, family(known.values), where, "read as")
             return TypedColumn(name, role, column.with_values(measures).floats(where), ())
         column = column.distinct(run)
-        places = known.find(column.values)
+        places = known.find(column.values, where)
         codes = column.items_by_code(np.where(places < 0, UNSEEN, places))[column.codes]
         return TypedColumn(name, role, codes, tuple(as_list(known.values)))
 
@@ -119,6 +119,13 @@ def read_typed(
     )
     typed = [schema._typed(run, c, chosen[at], table.where(at)) for c, at in enumerate(chosen)]
     return TypedTable(schema, typed, ids)
+
+
+def read_categories(run: Run, data: Any, name: str) -> TypedTable:
+    """Every column as categories, but for identifiers."""
+    table = open_table(data, name)
+    columns = [table.names[at] for at in choose_columns(run, table)[0]]
+    return read_typed(run, table, name, columns=columns, roles=dict.fromkeys(columns, "category"))
 
 
 def _known(run: Run, column: Column, role: Role, markers: tuple[Any, ...], where: str) -> Stored:

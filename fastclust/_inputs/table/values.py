@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from fastclust._base.record import expect
 from fastclust._base.types import Flags, Indices
-from fastclust._inputs.libraries import is_a
+from fastclust._inputs.libraries import is_a, is_narrow_float
 from fastclust._native.encode import factorize
 from fastclust._native.run import Run
 
@@ -29,7 +29,12 @@ Stored: TypeAlias = NDArray[Any] | tuple[Any, ...]  # records can't hold object 
 _DATES = (datetime.date, np.datetime64)
 _DURATIONS = (datetime.timedelta, np.timedelta64)
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:\d\d)?)?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d(:?\d\d)?)?)?")
+_FLAGS = {
+    spell(flag): flag == "True"
+    for flag in ("True", "False")
+    for spell in (str, str.lower, str.upper)
+}
 _WORTH_HASHING = 4096
 
 
@@ -87,6 +92,8 @@ def tidy_values(raw: NDArray[Any], where: str) -> tuple[Values, Flags | None]:
     kind = raw.dtype.kind
     if kind in "OUST" or (kind == "u" and raw.itemsize == 8 and raw.max(initial=0) >= 2**63):
         return _tidy_objects(raw.tolist(), where)
+    if is_narrow_float(raw.dtype):
+        raw, kind = raw.astype(np.float32), "f"
     if kind in "biu":
         return raw.astype(bool if kind == "b" else np.int64, copy=False), None
     if kind not in "fmM":
@@ -153,9 +160,11 @@ def as_list(values: Values) -> list[Any]:
 
 
 def as_number(value: Any) -> Any:
-    """The number that text spells, or else the value itself."""
-    if not (isinstance(value, str) and _NUMBER.fullmatch(value)):
+    """The number or flag that text spells, or else the value itself."""
+    if not isinstance(value, str):
         return value
+    if not _NUMBER.fullmatch(value):
+        return _FLAGS.get(value, value)
     return int(value) if value.strip().lstrip("+-").isdigit() else plain(float(value))
 
 
@@ -198,48 +207,6 @@ def sort_distinct(run: Run, values: Values) -> tuple[Values, Indices]:
 def family(values: Values) -> str:
     """Values of one family compare with each other."""
     return {"O": "text", "M": "dates", "m": "durations"}.get(values.dtype.kind, "numbers")
-
-
-class Vocabulary:
-    """Finds values among sorted, distinct ones.
-
-    A file reader types a column by what it holds, so the same code is 7 in one batch and "7" in the
-    next. Where one side is all numbers, the other's text is therefore read as numbers too.
-    """
-
-    def __init__(self, known: Stored) -> None:
-        self.values = objects(known) if isinstance(known, tuple) else known
-        self._places: dict[bool, dict[Any, int]] = {}
-
-    def find(self, values: Values) -> Indices:
-        """The place of each value, or -1."""
-        known = self.values
-        if family(known) == "dates" and family(values) == "text":
-            dates = parse_dates(values)
-            values = values if dates is None else dates
-        if len(known) and family(known) == family(values) != "text":
-            places = np.minimum(known.searchsorted(values), len(known) - 1)
-            return np.where(known[places] == values, places, -1).astype(np.int32)
-        wanted = as_list(values)
-        if family(known) == "numbers":
-            wanted = list(map(as_number, wanted))
-        index = self._index(spelled=family(values) == "numbers")
-        return np.array([index.get(value, -1) for value in wanted], np.int32)
-
-    def _index(self, spelled: bool) -> dict[Any, int]:
-        if spelled not in self._places:
-            known = list(enumerate(as_list(self.values)))
-            index = {as_number(value): place for place, value in known} if spelled else {}
-            self._places[spelled] = index | {value: place for place, value in known}
-        return self._places[spelled]
-
-    def number(self, values: Values, first: int, first_unseen: int) -> tuple[Indices, list[Any]]:
-        """Item numbers for distinct values, and the unseen ones in the order of their numbers."""
-        items = self.find(values)
-        unseen = items < 0
-        items += first
-        items[unseen] = first_unseen + np.arange(np.count_nonzero(unseen))
-        return items, as_list(values[unseen])
 
 
 def store(values: Values) -> Stored:

@@ -1,0 +1,154 @@
+"""Named columns as one matrix of floats. A column of equally long lists is that many columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastclust._base.types import Reals
+from fastclust._base.warnings import warn
+from fastclust._inputs.points.floats import NotNumbersError, float_type, to_floats
+from fastclust._inputs.shapes import check_shape, listed
+from fastclust._inputs.table.cells import Cells, cells_of, flatten_lists
+from fastclust._inputs.table.names import (
+    is_blank_header,
+    is_counter_name,
+    is_id_name,
+    is_stored_index,
+    stem_of,
+)
+from fastclust._inputs.table.roles import numbers_rows
+from fastclust._inputs.table.source import Table
+from fastclust._inputs.table.values import count_distinct, is_missing, objects, tidy_values
+
+_COLUMNS_PER_PASS = 16
+_ROWS_PER_BLOCK = 4096
+
+
+def may_identify(name: str) -> bool:
+    """Whether `find_identifiers` needs the cells of a column of this name."""
+    return any(
+        test(name) for test in (is_id_name, is_blank_header, is_counter_name, is_stored_index)
+    )
+
+
+def find_identifiers(table: Table) -> list[int]:
+    """The columns that only tell rows apart. Ids are data if there is nothing else."""
+    numbering = [at for at in range(len(table.names)) if numbers_rows(table, at)]
+    found = [at for at in range(len(table.names)) if at in numbering or _holds_ids(table, at)]
+    return next((own for own in (found, numbering) if len(own) < len(table.names)), [])
+
+
+def _holds_ids(table: Table, at: int) -> bool:
+    if not is_id_name(table.names[at]):
+        return False
+    ids, _ = tidy_values(table.cells(at).present(), table.where(at))
+    is_whole = ids.dtype.kind == "i" or (len(ids) and set(map(type, ids)) == {int})
+    return bool(is_whole) and 0 < count_distinct(ids) == len(ids)
+
+
+def warn_of_identifiers(names: list[str], name: str) -> None:
+    if names:
+        warn(
+            f"left out {listed(names)} of {name}: row numbers and identifiers are not data. "
+            "Select the other columns to silence this, or pass an array to use them all"
+        )
+
+
+def find_fitted(table: Table, fitted: tuple[str, ...]) -> list[int]:
+    """The columns that hold the fitted ones."""
+    names = set(table.names)
+    sources = dict.fromkeys(column if column in names else stem_of(column) for column in fitted)
+    return table.find(sources, "the model was fitted on")
+
+
+def stack_columns(table: Table, positions: Iterable[int]) -> tuple[Reals, tuple[str, ...] | None]:
+    """The numbers, as float32 only if every column is, with NaN for a gap; and their names."""
+    parts, names = [], []
+    for at in positions:
+        part, own_names = _read_column(table, at)
+        parts.append(part)
+        names.append(own_names)
+    columns = tuple(name for own in names for name in own)
+    check_shape(table.n_rows, len(columns), table.name)
+    if len(set(columns)) < len(columns):
+        raise ValueError(f"{table.name} has columns with the same name: rename them")
+
+    def floats(c: int) -> Reals:
+        return to_floats(parts[c], table.name, names[c] if table.is_named else None)
+
+    for c, part in enumerate(parts):  # text is refused before times, as it makes this a table
+        if part.dtype.kind in "OUT" and any(
+            isinstance(cell, str) for cell in part[:_ROWS_PER_BLOCK, 0]
+        ):
+            floats(c)
+    if len(parts) == 1:
+        return floats(0), columns if table.is_named else None
+    dtype = np.result_type(*{float_type(part.dtype) for part in parts})
+    matrix = np.empty((table.n_rows, len(columns)), dtype)
+    starts = np.cumsum([0, *map(len, names)]).tolist()
+    # Writing one column at a time would pass through the whole matrix for each.
+    for first in range(0, len(parts), _COLUMNS_PER_PASS):
+        group = [floats(c) for c in range(first, min(first + _COLUMNS_PER_PASS, len(parts)))]
+        for top in range(0, len(matrix), _ROWS_PER_BLOCK):
+            rows = slice(top, top + _ROWS_PER_BLOCK)
+            for c, part in enumerate(group, first):
+                matrix[rows, starts[c] : starts[c + 1]] = part[rows]
+    return matrix, columns if table.is_named else None
+
+
+def _read_column(table: Table, at: int) -> tuple[NDArray[Any], tuple[str, ...]]:
+    name, where = table.names[at], table.where(at)
+    lists = flatten_lists(table.fetch(at))
+    if lists is None:
+        cells = _spelled_out(table.cells(at), where)
+        lists = _flatten_objects(cells)
+        if lists is None:
+            return cells[:, None], (name,)
+    lengths, members = lists
+    for row in np.flatnonzero(lengths != lengths.max())[:1]:
+        raise ValueError(
+            f"{where} has a list of {lengths[row]} values in row {row}, and others of "
+            f"{lengths.max()}: drop that row, or use metric='jaccard' if the column holds baskets"
+        )
+    cells = _spelled_out(cells_of(members, where), where).reshape(len(lengths), lengths[0])
+    return cells, tuple(f"{name}[{place}]" for place in range(lengths[0]))
+
+
+def _spelled_out(cells: Cells, where: str) -> NDArray[Any]:
+    if cells.is_categorical and len(cells.values):
+        raise NotNumbersError(
+            f"{where} is categorical: drop it, convert it to numbers, or cluster the table with "
+            "fastclust.rock"
+        )
+    if cells.codes is None:
+        return cells.values
+    if cells.codes.min(initial=0) >= 0:
+        return cells.values[cells.codes]
+    kind = cells.values.dtype.kind
+    values = (
+        cells.values if kind in "fmM" else cells.values.astype(float if kind in "biu" else object)
+    )
+    return np.append(values, np.array(np.nan if kind not in "mM" else "NaT", values.dtype))[
+        cells.codes
+    ]
+
+
+def _flatten_objects(cells: NDArray[Any]) -> tuple[NDArray[Any], Any] | None:
+    """As `flatten_lists`, for Python's lists and NumPy's arrays as cells."""
+
+    def is_list(cell: Any) -> bool:
+        return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim > 0)
+
+    if cells.dtype != object:
+        return None
+    if not is_list(next((cell for cell in cells if is_list(cell) or not is_missing(cell)), None)):
+        return None
+    lists = [cell if is_list(cell) else () for cell in cells]
+    lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+    if all(isinstance(cell, np.ndarray) for cell in lists):
+        return lengths, np.concatenate(lists)
+    return lengths, objects(value for cell in lists for value in cell)

@@ -1,0 +1,76 @@
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastclust as fc
+from tests.helpers import assert_same_partition
+
+TRUTH = np.arange(60) % 2
+FRAME = pd.DataFrame({"x": 10.0 * TRUTH + np.arange(60) / 60})
+FITS = {
+    "kmeans": lambda data: fc.dask.kmeans(data, 2),
+    "birch": lambda data: fc.dask.birch(data, 2),
+    "cure": lambda data: fc.dask.cure(data, 2),
+    "dbscan": lambda data: fc.dask.dbscan(data, 1, metric="l2"),
+    "rock": lambda data: fc.dask.rock(data, 2, metric="euclidean", radius=1),
+}
+each_fit = pytest.mark.parametrize("fit", FITS.values(), ids=FITS)
+
+
+def keeping_objects():
+    return dask.config.set({"dataframe.convert-string": False})
+
+
+@each_fit
+def test_identifiers_are_left_out(fit):
+    frame = dd.from_pandas(FRAME.assign(customer_id=np.arange(60) * 100), 3)
+    with pytest.warns(fc.ClusteringWarning, match="left out 'customer_id'"):
+        result = fit(frame)
+    assert_same_partition(result.labels.compute(), TRUTH)
+
+
+def test_ids_that_repeat_in_any_partition_are_data():
+    frame = FRAME.assign(store_id=np.minimum(np.arange(60), 50))
+    assert fc.dask.kmeans(dd.from_pandas(frame, 3), 2).columns == ("x", "store_id")
+
+
+@each_fit
+def test_a_series_and_a_column_of_vectors(fit):
+    with keeping_objects():
+        vectors = dd.from_pandas(pd.DataFrame({"v": [[x, 0.0] for x in FRAME["x"]]}), 3)
+    for data in (dd.from_pandas(FRAME, 3)["x"], vectors):
+        assert_same_partition(fit(data).labels.compute(), TRUTH)
+
+
+def test_lists_that_dask_turned_into_text_are_refused():
+    frame = pd.DataFrame({"basket": [["tea", "jam"], ["ale", "nuts", "dip"]] * 30})
+    printed = dd.from_pandas(frame, 3)
+    for fit, data in [
+        (fc.dask.rock, printed),
+        (fc.dask.rock, printed["basket"]),
+        (fc.dask.kmeans, printed),
+    ]:
+        with pytest.raises(ValueError, match=r"'basket' .* become text.*convert-string\": False"):
+            fit(data, 2)
+    with keeping_objects():
+        kept = dd.from_pandas(frame, 3)
+    assert_same_partition(fc.dask.rock(kept["basket"], 2).labels.compute(), TRUTH)
+
+
+@each_fit
+def test_delayed_partitions_without_a_check_of_their_types(fit):
+    parts = [dask.delayed(FRAME[start : start + 20].copy)() for start in (0, 20, 40)]
+    frame = dd.from_delayed(parts, meta=FRAME[:0], verify_meta=False)
+    labelled = fc.dask.assign(frame, cluster=fit(frame).labels)
+    assert_same_partition(labelled.compute()["cluster"], TRUTH)
+
+
+def test_a_function_named_barrier_is_no_shuffle():
+    def barrier(block):
+        return block + 1
+
+    rows = da.from_array(FRAME.to_numpy(), 20).map_blocks(barrier)
+    assert_same_partition(fc.dask.kmeans(rows, 2).labels.compute(), TRUTH)

@@ -1,0 +1,212 @@
+"""Matrices and graphs of distances, and the rules that all functions share."""
+
+import datetime as dt
+import enum
+import uuid
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import squareform
+from sklearn.metrics import pairwise_distances
+from sklearn.neighbors import kneighbors_graph
+
+import fastclust as fc
+from fastclust import estimators as fe
+from tests.helpers import assert_same_partition, col
+
+V = col(0, 1, 2, 10, 11, 12)
+D = abs(V - V.T)
+TWO = [0, 0, 0, 1, 1, 1]
+silhouette = fc.metrics.silhouette
+
+
+def dbscan(matrix, eps=1.5, min_samples=2):
+    return fc.dbscan(matrix, eps, min_samples, metric="precomputed")
+
+
+def filled_line(fill, dtype):
+    line = np.arange(60.0)
+    apart = abs(line[:, None] - line)
+    return np.where(apart > 2, fill, apart).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("fill", [1e6, 1e30, np.inf])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_fill_value_switches_off_no_check(form, fill, dtype):
+    for cells, value, message in [
+        ((0, 1), 9, r"not symmetric: \[0, 1\] is 9 and \[1, 0\] is 1"),
+        (([0, 1], [1, 0]), -1, "negative distance in row 0, column 1"),
+        ((3, 3), 1, "diagonal in row 3"),
+    ]:
+        matrix = filled_line(fill, dtype)
+        matrix[cells] = value
+        with pytest.raises(ValueError, match=message):
+            dbscan(form(matrix))
+
+
+@pytest.mark.parametrize("held_as", [np.float32, np.float64])
+@pytest.mark.parametrize("spread", [0.5, 0.02])
+def test_rounding_of_float32_cosines_is_accepted(spread, held_as):
+    rng = np.random.default_rng(0)
+    truth = np.arange(200) % 2
+    rows = rng.normal(size=(2, 384))[truth] + spread * rng.normal(size=(200, 384))
+    rows = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
+    cosines = rows @ rows.T
+    chords, gaps = np.sqrt(np.maximum(2 - 2 * cosines, 0)), 1 - cosines
+    chords[0, 0], gaps[0, 0] = 1e-3, -(2.0**-22)
+    for matrix, eps in ((chords, 1), (gaps, 0.5)):
+        matrix = matrix.astype(held_as)
+        assert_same_partition(dbscan(matrix, eps).predict(matrix), truth)
+        assert_same_partition(fe.KMedoids(2, metric="precomputed").fit_predict(matrix), truth)
+        assert silhouette(matrix, truth, metric="precomputed") > 0.4
+
+
+@pytest.mark.parametrize("far", [np.inf, np.finfo(float).max])
+def test_infinity_is_far(far):
+    matrix = np.where(D > 5, far, D)
+    for form in (matrix, squareform(matrix), sparse.csr_array(matrix), pd.DataFrame(matrix)):
+        result = dbscan(form)
+        assert result.labels.tolist() == result.predict(matrix).tolist() == TWO
+    assert fe.DBSCAN(1.5, min_samples=2, metric="precomputed").fit_predict(matrix).tolist() == TWO
+    assert fc.rock(matrix, 2, metric="precomputed", radius=2).labels.tolist() == TWO
+    assert fc.neighbor_graph(matrix, 3, metric="precomputed").to_scipy().nnz == 12
+    assert fc.k_distances(matrix, 4, metric="precomputed").tolist() == [far] * 6
+    assert 1 <= fc.suggest_eps(matrix, 2, metric="precomputed") <= 2
+
+
+def test_a_pair_stored_one_way_counts_both_ways():
+    graph = kneighbors_graph(col(0, 0, 0, 5, 5, 5, 5.5), 2, mode="distance")
+    expected = [0, 0, 0, 1, 1, 1, 1]
+    assert_same_partition(dbscan(graph, 1, 3).labels, expected)
+    assert fe.DBSCAN(1, min_samples=3, metric="precomputed").fit_predict(graph).tolist() == expected
+    half = sparse.csr_array(np.tril(D < 5, -1).astype(float))
+    assert fc.rock(half, 2, metric="similarity", theta=0.5).labels.tolist() == TWO
+
+
+def test_a_labelled_matrix_is_read_by_its_labels():
+    frame = pd.DataFrame(D, list("abcdef"), list("abcdef"))[list("fbdace")]
+    result = dbscan(frame)
+    assert result.labels.tolist() == result.predict(frame).tolist() == TWO
+    assert result.predict(frame.loc["e"]).tolist() == [1]
+
+
+def test_a_subclass_of_a_sparse_matrix_is_sparse():
+    class Documents(sparse.csr_array):
+        pass
+
+    rows = Documents(np.eye(4)[[0, 0, 1, 1]])
+    assert fc.dbscan(rows, 0.5, 2, metric="jaccard").labels.tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_dense_counts_are_not_taken_for_codes(form):
+    counts = np.kron(np.eye(2), [[1, 2], [2, 1], [3, 3]])
+    with pytest.raises(ValueError, match=r"Sets\.from_matrix .* Sets\.from_table"):
+        fc.dbscan(form(counts), 0.1, 2, metric="jaccard")
+    for rows in (sparse.csr_array(counts), fc.Sets.from_matrix(form(counts))):
+        assert fc.dbscan(rows, 0.1, 2, metric="jaccard").labels.tolist() == TWO
+
+
+def test_empty_rows_are_like_nothing_everywhere():
+    flags = np.repeat([[False] * 3, [True] * 3], 3, axis=0)
+    assert silhouette(flags, TWO, metric="jaccard") == 0.5
+    expected = [-1, -1, -1, 0, 0, 0]
+    assert fc.dbscan(flags, 0.5, 2, metric="jaccard").labels.tolist() == expected
+    assert fe.DBSCAN(min_samples=2, metric="jaccard").fit_predict(flags).tolist() == expected
+    tree = fe.AgglomerativeClustering(metric="jaccard", linkage="single", compute_distances=True)
+    heights = fc.linkage(flags, "single", metric="jaccard")[:, 2]
+    assert tree.fit(flags).distances_.tolist() == heights.tolist() == [0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("noise", [(-3, -3), (-1, -2), ("-1", "-1"), (-1.0, None)], ids=str)
+def test_every_negative_label_is_noise(noise):
+    labels = [type(noise[0])(label) for label in (0, 0, 1, 1)] + list(noise)
+    for form in (labels, np.array(labels), pd.Series(labels), pd.Series(labels, dtype="category")):
+        assert silhouette(col(0, 1, 10, 11, -50, 60), form) == pytest.approx(0.8997493734)
+
+
+@pytest.mark.parametrize(
+    ("alias", "name"), [("cityblock", "manhattan"), ("l1", "manhattan"), ("l2", "euclidean")]
+)
+def test_aliases_work_everywhere(alias, name):
+    X = np.c_[V, V**2]
+    for call in [
+        lambda metric: fc.dbscan(X, 30, 2, metric=metric).params,
+        lambda metric: fc.kmedoids(X, 2, metric=metric).cost,
+        lambda metric: fc.linkage(X, "average", metric=metric).tolist(),
+        lambda metric: fc.k_distances(X, 2, metric=metric).tolist(),
+        lambda metric: fc.evaluate(X, TWO, metric=metric).scores,
+        lambda metric: fc.metrics.hopkins(X, metric=metric),
+        lambda metric: fc.choose_k(X, [2, 3], method=fc.kmedoids, metric=metric).metric,
+        lambda metric: fe.KMedoids(2, metric=metric).fit(X).inertia_,
+    ]:
+        assert call(alias) == call(name)
+
+
+WORDS = [list(word) for word in ("acgt", "acga", "acgg", "ttac", "ttaa", "ttag")]
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.DataFrame])
+def test_hamming_compares_text(form, tmp_path):
+    rows, new = form(WORDS), form([list("ttax"), list("xxxx")])
+    fc.dbscan(rows, 0.25, 2, metric="hamming").save(tmp_path / "model")
+    result = fc.load(tmp_path / "model")
+    assert (result.labels.tolist(), result.predict(new).tolist()) == (TWO, [1, -1])
+    for model in (
+        fe.DBSCAN(0.25, min_samples=2, metric="hamming"),
+        fe.KMedoids(2, metric="hamming"),
+    ):
+        assert model.fit(rows).predict(new)[0] == model.labels_[3] != model.labels_[0]
+    assert "=a " in fc.evaluate(rows, result).clusters["traits"][0]
+    with pytest.raises(ValueError, match="missing value in row 0"):
+        result.predict([["t", None, "a", "c"]])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "canberra", "precomputed", "jaccard"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_dbscan_estimator_predicts(metric, form):
+    X, new = col(50, 10, 11, 100, 101, 102), col(100.5, 10.5, 500)
+    eps = {"canberra": 0.1, "jaccard": 0.1}.get(metric, 1.5)
+    if metric == "precomputed":
+        X, new = pairwise_distances(X), pairwise_distances(new, X)
+    if metric == "jaccard":
+        X, new = np.eye(4)[[0, 1, 1, 2, 2, 2]], np.eye(4)[[2, 1, 3]]
+    model = fe.DBSCAN(eps, min_samples=2, metric=metric).fit(form(X))
+    assert model.labels_.tolist() == [-1, 0, 0, 1, 1, 1]
+    assert model.predict(form(new)).tolist() == [1, 0, -1]
+    assert model.set_params(min_samples=9).fit(form(X)).predict(form(new)).tolist() == [-1] * 3
+
+
+def test_a_mixed_frame_is_judged_as_a_table():
+    frame = pd.DataFrame({"x": V[:, 0], "gap": [np.nan, *TWO[1:]], "town": list("aaabbb")})
+    frame.insert(0, "day", pd.to_datetime([None, *TWO[1:]], unit="D"))
+    report = fc.evaluate(frame, TWO)
+    assert report.scores == fc.evaluate(frame, TWO, metric="jaccard").scores
+    assert "town=a" in report.clusters["traits"][0]
+    on_x = fc.kmeans(frame[["x"]], 2)
+    assert fc.evaluate(frame, on_x).scores == fc.evaluate(V, on_x).scores
+
+
+Kind = enum.Enum("Kind", "LOW HIGH")
+CLASSES = {
+    "bytes": ([b"a", b"b"], ("a", "b")),
+    "dates": ([dt.date(2024, 1, 1), dt.date(2024, 1, 2)], ("2024-01-01", "2024-01-02")),
+    "times": (np.array(["2024-01-01", "2024-01-02"], "M8[ns]"), ("2024-01-01", "2024-01-02")),
+    "decimals": ([Decimal("1.5"), Decimal(2)], (1.5, 2)),
+    "UUIDs": (own := [uuid.UUID(int=1), uuid.UUID(int=2)], tuple(map(str, own))),
+    "enums": (list(Kind), ("Kind.LOW", "Kind.HIGH")),
+    "bins": (pd.cut([1, 3], [0, 2, 4]), ("(0, 2]", "(2, 4]")),
+}
+
+
+@pytest.mark.parametrize(("classes", "saved"), CLASSES.values(), ids=CLASSES)
+def test_reports_with_any_classes_are_saved(classes, saved, tmp_path):
+    truth = pd.Series(classes).iloc[TWO]
+    fc.evaluate(V, {classes[0]: TWO}, truth=truth).save(tmp_path / "report")
+    assert fc.load(tmp_path / "report")[saved[0]].clusters["class"] == saved
+    fc.evaluate(V, truth).save(tmp_path / "report")
+    assert set(fc.load(tmp_path / "report").clusters["cluster"]) == set(saved)
