@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from fastclust._density.dbscan import dbscan as dbscan
     from fastclust._density.eps import suggest_eps as suggest_eps
     from fastclust._describe.items import Description as Description
+    from fastclust._describe.table import TableDescription as TableDescription
     from fastclust._hierarchy.cut import cut as cut
     from fastclust._hierarchy.linkage import linkage as linkage
     from fastclust._inputs.sets import Sets as Sets
@@ -42,6 +43,9 @@ if TYPE_CHECKING:
     from fastclust._judging.evaluate import Comparison as Comparison
     from fastclust._judging.evaluate import Evaluation as Evaluation
     from fastclust._judging.evaluate import evaluate as evaluate
+    from fastclust._mixture.api import mixture as mixture
+    from fastclust._mixture.result import MixtureResult as MixtureResult
+    from fastclust._mixture.scan import MixtureScan as MixtureScan
     from fastclust._neighbors.graph import k_distances as k_distances
     from fastclust._neighbors.graph import neighbor_graph as neighbor_graph
     from fastclust._rock import RockResult as RockResult
@@ -73,6 +77,10 @@ else:
         "_hierarchy.linkage": ["linkage"],
         "_neighbors.graph": ["k_distances", "neighbor_graph"],
         "_describe.items": ["Description"],
+        "_describe.table": ["TableDescription"],
+        "_mixture.api": ["mixture"],
+        "_mixture.result": ["MixtureResult"],
+        "_mixture.scan": ["MixtureScan"],
         "_base.result": ["Clustering"],
         "_rock": ["RockResult", "links", "rock"],
         "_base.run": ["show_config"],

@@ -1,0 +1,142 @@
+/* The E step of Dempster, Laird and Rubin (1977), with the sums that the M step needs.
+ *
+ * Rows are cut into parts by the shape of the problem alone. Each part is summed in row order, and
+ * the parts in theirs, so the bits depend on neither threads nor vectors. A row costs k d^2 / 2 for
+ * d numbers (k d if diagonal), k for each item, and k (m^3 + m d) for m gaps. A row's label is the
+ * first of its likeliest clusters. */
+#include <math.h>
+
+#include "mixture/pass.h"
+
+enum { MOST_PARTS = 64, LEAST_PART_ROWS = 256, MOST_PART_CELLS = 1 << 24 };
+
+typedef struct {
+    fc_pass pass;
+    fc_pass_scratch *scratch; /* by worker */
+    int64_t *most_gaps;       /* by worker */
+    int64_t part_rows;
+    double *parts;
+} pass_job;
+
+static fc_status count_gaps(void *context, int64_t begin, int64_t end, int worker) {
+    const pass_job *job = context;
+    const int64_t d = job->pass.model->n_numbers;
+    int64_t most = job->most_gaps[worker];
+    for (int64_t row = begin; row < end; row++) {
+        int64_t count = 0;
+        for (int64_t j = 0; j < d; j++)
+            count += isnan(job->pass.rows->numbers[row * d + j]) != 0;
+        most = FC_MAX(most, count);
+    }
+    job->most_gaps[worker] = most;
+    return FC_OK;
+}
+
+static fc_status prepare_blocks(void *context, int64_t begin, int64_t end, int worker) {
+    const pass_job *job = context;
+    for (int64_t block = begin; block < end; block++)
+        FC_TRY(FC_KERNEL(job->pass.run->isa, fc_prepare_block)(&job->pass, block,
+                                                               &job->scratch[worker]));
+    return FC_OK;
+}
+
+static fc_status sum_part(void *context, int64_t begin, int64_t end, int worker) {
+    const pass_job *job = context;
+    const fc_pass *pass = &job->pass;
+    double *part = job->parts + begin / job->part_rows * fc_part_size(pass);
+    for (int64_t first = begin; first < end; first += FC_MIXTURE_TILE) {
+        const int count = (int)FC_MIN(FC_MIXTURE_TILE, end - first);
+        FC_KERNEL(pass->run->isa, fc_expect_tile)(pass, first, count, &job->scratch[worker], part);
+        FC_TRY(fc_check(pass->run));
+    }
+    return FC_OK;
+}
+
+static void write_sums(const fc_pass *pass, const double *total) {
+    const int64_t k = pass->model->n_clusters, d = pass->model->n_numbers;
+    const fc_expectation *out = pass->out;
+    for (int64_t c = 0; c < k; c++) {
+        const double *own = total + fc_cluster_at(c, pass->sum_lines);
+        const double *scatter = own + fc_factors_line(pass) * FC_LINE;
+        out->sizes[c] = own[0];
+        for (int64_t i = 0; i < d; i++) {
+            out->sums[c * d + i] = own[(fc_means_line() + i) * FC_LINE];
+            out->gaps[c * d + i] = own[(fc_refunds_line(pass) + i) * FC_LINE];
+            if (pass->model->is_diagonal)
+                out->scatters[c * d + i] = scatter[i * FC_LINE];
+            for (int64_t j = 0; j <= i && !pass->model->is_diagonal; j++)
+                out->scatters[(c * d + i) * d + j] = out->scatters[(c * d + j) * d + i] =
+                    scatter[fc_triangle_line(i, j) * FC_LINE];
+        }
+    }
+    for (int64_t item = 0; item < pass->model->n_items; item++)
+        for (int64_t c = 0; c < k; c++)
+            out->counts[item * k + c] = total[(pass->sum_lines + item) * pass->width + c];
+}
+
+/* Few enough parts that clearing and adding them costs little beside the rows. */
+static int64_t rows_per_part(const fc_pass *pass) {
+    const int64_t n_rows = pass->rows->n_rows, size = fc_part_size(pass);
+    const int64_t n_listed = pass->rows->indptr ? pass->rows->indptr[n_rows] : 0;
+    const int64_t work = n_rows * (pass->n_factors + 8) + n_listed;
+    const int64_t affordable = FC_MIN(work / 8 / (size / pass->width + 1), MOST_PART_CELLS / size);
+    const int64_t n_parts = FC_MIN(FC_MAX(affordable, 2), MOST_PARTS);
+    return fc_round_up(FC_MAX(fc_ceil_div(n_rows, n_parts), LEAST_PART_ROWS), FC_MIXTURE_TILE);
+}
+
+static fc_status lay_out(pass_job *job) {
+    fc_pass *pass = &job->pass;
+    fc_run *run = pass->run;
+    const fc_mixture *model = pass->model;
+    const int64_t k = model->n_clusters, d = model->n_numbers;
+    FC_NEW_ZEROED(run, job->most_gaps, fc_workers(run));
+    if (d)
+        FC_TRY(fc_parallel_for(run, pass->rows->n_rows, (1 << 15) / d + 1, count_gaps, job));
+    for (int worker = 0; worker < fc_workers(run); worker++)
+        pass->most_gaps = FC_MAX(pass->most_gaps, job->most_gaps[worker]);
+    const int64_t m = model->is_diagonal ? 0 : pass->most_gaps;
+    pass->width = fc_round_up(k, FC_LINE);
+    pass->depth = fc_round_up(d, 2);
+    pass->n_factors = model->is_diagonal ? pass->depth : fc_triangle_line(pass->depth, 0);
+    pass->model_lines = fc_precision_line(pass) + (m ? d * d : 0);
+    pass->sum_lines = pass->out->sizes ? fc_precision_line(pass) : 0;
+    FC_NEW_ZEROED(run, pass->blocks, pass->model_lines * pass->width);
+    FC_NEW_ZEROED(run, pass->log_chances, model->n_items * pass->width);
+    for (int64_t item = 0; item < model->n_items; item++)
+        for (int64_t c = 0; c < k; c++)
+            pass->log_chances[item * pass->width + c] = model->log_chances[item * k + c];
+    FC_NEW(run, job->scratch, fc_workers(run));
+    for (int worker = 0; worker < fc_workers(run); worker++) {
+        fc_pass_scratch *own = &job->scratch[worker];
+        const int64_t n_scores = FC_MIXTURE_TILE * pass->width;
+        const int64_t n_deviations = FC_MIXTURE_TILE * pass->depth * FC_LINE;
+        FC_NEW_ZEROED(run, own->scores, n_scores + n_deviations + m * (m + 1) * FC_LINE);
+        FC_NEW(run, own->gaps, FC_MIXTURE_TILE * pass->most_gaps + 1);
+        own->deviations = own->scores + n_scores;
+        own->inverse = own->deviations + n_deviations;
+    }
+    return FC_OK;
+}
+
+fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixture_rows *rows,
+                            fc_expectation *out) {
+    pass_job job = {.pass = {.run = run, .model = model, .rows = rows, .out = out}};
+    const fc_pass *pass = &job.pass;
+    FC_TRY(lay_out(&job));
+    job.part_rows = rows_per_part(pass);
+    const int64_t n_parts = fc_ceil_div(rows->n_rows, job.part_rows), size = fc_part_size(pass);
+    FC_NEW_ZEROED(run, job.parts, FC_MAX(n_parts, 1) * size);
+    const int64_t blocks_per_chunk = 1024 / (pass->n_factors + 1) + 1;
+    FC_TRY(fc_parallel_for(run, pass->width / FC_LINE, blocks_per_chunk, prepare_blocks, &job));
+    FC_TRY(fc_parallel_for(run, rows->n_rows, job.part_rows, sum_part, &job));
+    for (int64_t part = 1; part < n_parts; part++)
+        for (int64_t cell = 0; cell < size; cell++)
+            job.parts[cell] += job.parts[part * size + cell];
+    out->log_likelihood = job.parts[size - 1];
+    if (out->sizes)
+        write_sums(pass, job.parts);
+    for (int worker = 0; worker < fc_workers(run); worker++)
+        FC_FREE_ALL(run, job.scratch[worker].scores, job.scratch[worker].gaps);
+    FC_FREE_ALL(run, job.scratch, job.most_gaps, job.parts, pass->blocks, pass->log_chances);
+    return FC_OK;
+}

@@ -1,0 +1,66 @@
+/* What the files of one pass share. Vectors run across clusters, so that no sum crosses lanes and
+ * rows with different gaps need no sorting. Clusters are stored in blocks of 8: a block is a run of
+ * lines, and a line holds one figure of each of its clusters. */
+#ifndef FC_MIXTURE_PASS_H
+#define FC_MIXTURE_PASS_H
+
+#include "mixture/expect.h"
+
+enum { FC_LINE = 8, FC_MIXTURE_TILE = 32 };
+
+typedef struct {
+    fc_run *run;
+    const fc_mixture *model;
+    const fc_mixture_rows *rows;
+    fc_expectation *out;
+    int64_t width;     /* the clusters, rounded up to whole lines */
+    int64_t depth;     /* the numbers, rounded up to whole pairs */
+    int64_t most_gaps; /* in one row */
+    int64_t n_factors; /* the lines of a triangle, or of a diagonal */
+    /* Each block of the model has these lines, and each block of a part's sums those after. */
+    int64_t model_lines, sum_lines;
+    double *blocks, *log_chances;
+} fc_pass;
+
+/* A block of the model: the log-density at the mean; the means; what a gap gives back of the first
+ * line; the inverse of the Cholesky factor, or of the variances; and with gaps the precision. */
+FC_INLINE int64_t fc_means_line(void) { return 1; }
+FC_INLINE int64_t fc_refunds_line(const fc_pass *pass) { return 1 + pass->depth; }
+FC_INLINE int64_t fc_factors_line(const fc_pass *pass) { return 1 + 2 * pass->depth; }
+FC_INLINE int64_t fc_precision_line(const fc_pass *pass) {
+    return fc_factors_line(pass) + pass->n_factors;
+}
+/* A block of sums has the sizes, deviations, gaps and scatters in the first four of those places. A
+ * part is its blocks, then the counts by item and cluster, then the log-likelihood. */
+FC_INLINE int64_t fc_part_size(const fc_pass *pass) {
+    return (pass->sum_lines + (pass->out->sizes ? pass->model->n_items : 0)) * pass->width +
+           FC_LINE;
+}
+
+/* Where a cluster's first line lies, among blocks of this many lines. */
+FC_INLINE int64_t fc_cluster_at(int64_t cluster, int64_t n_lines) {
+    return cluster / FC_LINE * n_lines * FC_LINE + cluster % FC_LINE;
+}
+
+/* The line of cell (i, j <= i) of a triangle, whose rows are interleaved in pairs. */
+FC_INLINE int64_t fc_triangle_line(int64_t i, int64_t j) {
+    return 2 * (i / 2) * (i / 2 + 1) + 2 * j + i % 2;
+}
+
+/* A worker's own space. */
+typedef struct {
+    double *scores;     /* by row of the tile, then cluster */
+    double *deviations; /* a line for each row of the tile and each number */
+    double *inverse;    /* most_gaps * (most_gaps + 1) lines */
+    int32_t *gaps;      /* the numbers that the tile's rows lack, row after row */
+} fc_pass_scratch;
+
+/* Fills the model's block. */
+FC_DECLARE_KERNEL(fc_status, fc_prepare_block,
+                  (const fc_pass *pass, int64_t block, const fc_pass_scratch *scratch));
+/* Scores up to a tile of rows, and adds them to `part`. */
+FC_DECLARE_KERNEL(void, fc_expect_tile,
+                  (const fc_pass *pass, int64_t first, int count, const fc_pass_scratch *scratch,
+                   double *part));
+
+#endif

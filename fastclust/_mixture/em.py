@@ -1,0 +1,173 @@
+"""EM on rows in memory, as a `Learner` for splitting and merging."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust._base.types import Floats, Indices
+from fastclust._mixture.components import Cells, Components, Sums, variances_of
+from fastclust._mixture.family import Family, Prior
+from fastclust._mixture.regroup import seed_halves
+from fastclust._native.mixture import log
+from fastclust._native.run import Run
+
+_STEPS_PER_PRIOR = 8
+_HALVING_STEPS = 8
+_BLUNT_STEPS = 3
+_TIGHT = -1.2  # the mean log of the variances within clusters, where the table has 1
+_PATIENCE = 15  # a fit gives up once this many more steps like its last wouldn't beat its rival
+
+
+class Climb(NamedTuple):
+    model: Components
+    prior: Prior
+    score: float  # the mean log-likelihood of a row, under the prior's blur
+    n_steps: int
+    has_settled: bool
+
+
+def climb(
+    run: Run,
+    family: Family,
+    sum_up: Callable[[Components, Floats], Sums],
+    model: Components,
+    prior: Prior,
+    tol: float,
+    max_steps: int,
+    rival: float = -np.inf,
+) -> Climb:
+    """Take steps of EM until one gains under `tol` nats a row. The last pass is of the result."""
+    last, n_steps = -np.inf, 0
+    while True:
+        sums = sum_up(model, prior.blur)
+        score = sums.log_likelihood / sums.sizes.sum()
+        gain, last = abs(score - last), score
+        is_beaten = n_steps > 3 and score + _PATIENCE * gain < rival
+        if gain < tol or is_beaten or n_steps == max_steps:
+            return Climb(model, prior, score, n_steps, gain < tol)
+        if n_steps in (0, 3) or n_steps % _STEPS_PER_PRIOR == 0:
+            prior = family.choose_prior(run, sums)
+        model, n_steps = family.maximize(run, model, sums, prior), n_steps + 1
+
+
+class Fit(NamedTuple):
+    model: Components
+    prior: Prior
+    score: float
+    labels: Indices  # -1 in the background
+    k: int
+
+
+@dataclass(frozen=True, eq=False)
+class Em:
+    run: Run
+    family: Family
+    cells: Cells
+    rng: np.random.Generator
+    tol: float = 1e-4
+    max_steps: int = 100
+
+    @property
+    def least_gain(self) -> float:
+        return 10 * self.tol
+
+    @property
+    def has_background(self) -> bool:
+        return self.family.has_background
+
+    def start(self, labels: Indices, k: int, prior: Prior | None = None) -> tuple[Components, Prior]:
+        """The components of a partition."""
+        run, family, model = self.run, self.family, self.family.blank(k + self.has_background)
+        if self.has_background:
+            labels = np.where(labels < 0, np.int32(k), labels)
+        sums = model.sum_up(run, self.cells, family.flat.blur, labels)
+        if sums.gaps.any():  # which were filled from the blank model, and now are from the cluster
+            seen = np.maximum(sums.sizes[:, None] - sums.gaps, 1e-9)
+            means = sums.deviations / seen
+            means[k:] = 0
+            spreads = (variances_of(sums.scatters) - sums.gaps - seen * means**2 + 1) / (seen + 1)
+            covariances = model.covariances.copy()
+            variances_of(covariances)[:] = np.maximum(spreads, 1e-9)
+            model = replace(model, means=means, covariances=covariances)
+            sums = model.sum_up(run, self.cells, family.flat.blur, labels)
+        prior = prior or family.choose_prior(run, sums)
+        return family.maximize(run, model, sums, prior), prior
+
+    def resume(
+        self, model: Components, prior: Prior, rival: Fit | None = None, max_steps: int = 0
+    ) -> Fit:
+        labels = np.empty(len(self.cells), np.int32)
+
+        def sum_up(model: Components, blur: Floats) -> Sums:
+            return model.sum_up(self.run, self.cells, blur, labels=labels)
+
+        limits = self.tol, max_steps or self.max_steps, rival.score if rival else -np.inf
+        found, k = climb(self.run, self.family, sum_up, model, prior, *limits), len(model)
+        if self.has_background:
+            k -= 1
+            labels[labels == k] = -1
+        return Fit(*found[:3], labels, k)
+
+    def with_background_if_tight(self, fit: Fit) -> tuple[Em, Fit]:
+        """Only between clusters much narrower than the table can rows be said to lie scattered."""
+        if self.has_background or not len(self.family.rounding):
+            return self, fit
+        if log(self.run, variances_of(fit.prior.covariance[None])).mean() > _TIGHT:
+            return self, fit
+        em = replace(self, family=replace(self.family, has_background=True))
+        return em, em.settle(fit.labels, fit.k)
+
+    def settle(self, labels: Indices, k: int, rival: Fit | None = None) -> Fit:
+        return self.resume(*self.start(labels, k), rival)
+
+    def worth(self, labels: Indices, k: int) -> Floats:
+        model, prior = self.start(labels, k)
+        densities = model.score(self.run, self.cells, prior.blur, labels).log_densities
+        if self.has_background:
+            densities -= model.take([k]).score(self.run, self.cells, prior.blur).log_densities
+        return self._by_cluster(densities, labels, k)
+
+    def runners_up(self, fit: Fit) -> Indices:
+        chances = fit.model.take(np.arange(fit.k)).score(self.run, self.cells, probabilities=True).probabilities
+        chances[np.arange(len(chances)), fit.labels] = 0
+        second = np.where(chances.any(axis=1), chances.argmax(axis=1), -1).astype(np.int32)
+        for cluster in np.setdiff1d(fit.labels, np.append(fit.labels[second >= 0], -1)):  # one far from all others
+            rows = np.flatnonzero(fit.labels == cluster)[:16]
+            others = np.delete(np.arange(fit.k), cluster)
+            second[rows] = others[fit.model.take(others).score(self.run, self.cells.take(rows))[0]]
+        return second
+
+    def halve(self, labels: Indices, k: int) -> tuple[Indices, Floats]:
+        """Each half starts near a row of its own. The first steps are like those of k-means."""
+        run, cells, (whole, prior) = self.run, self.cells, self.start(labels, k)
+        family, n_groups = replace(self.family, has_background=False), len(whole)
+        groups = np.where(labels < 0, np.int32(k), labels) if self.has_background else labels
+        before = whole.score(run, cells, prior.blur, groups).log_densities
+        model = whole.take(np.arange(2 * n_groups) >> 1)
+        sides, weights = seed_halves(self.rng, groups, n_groups, self._weights, before)
+        sums = model.sum_up(run, replace(cells, weights=weights), prior.blur, sides)
+        blunt = family.blank(len(model)).covariances.copy()
+        if blunt.size:
+            variances_of(blunt)[:] = variances_of(model.covariances).mean(axis=1, keepdims=True) / 2
+        for step in range(_HALVING_STEPS):
+            model = family.maximize(run, model, sums, prior)
+            if step < _BLUNT_STEPS:
+                model = replace(model, covariances=blunt)
+            sums = model.sum_up(run, cells, prior.blur, groups, 2)
+        model = family.maximize(run, model, sums, prior)
+        halves, after, _ = model.score(run, cells, prior.blur, groups, 2)
+        halves[groups < 0] = -1
+        return halves, self._by_cluster(after - before, halves, len(model))
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.ones(len(self.cells)) if self.cells.weights is None else self.cells.weights
+
+    def _by_cluster(self, values: Floats, labels: Indices, k: int) -> Floats:
+        totals = np.bincount(labels + 1, values * self._weights, k + 1)[1:]
+        return totals / self.cells.total

@@ -1,0 +1,41 @@
+"""How strongly each column's clusters are drawn toward the frequencies of all rows.
+
+A cluster's chances in a column have a Dirichlet prior in proportion to those frequencies. Its
+strength is the one under which the clusters' counts are likeliest, so a column that says nothing
+about the clusters gets a strong one, and fades. Mixtures and ROCK's refinement share this.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.types import Floats, Indices
+from fastclust._native.mixture import log_gamma
+from fastclust._native.run import Run
+
+STRENGTHS = 0.3 * 3 ** np.arange(10)
+
+
+def item_frequencies(counts: Floats, column_of: Indices) -> Floats:
+    """Each item's share of its column, from its count in all rows."""
+    totals = np.bincount(column_of, counts)[column_of]
+    frequencies: Floats = counts / np.where(totals > 0, totals, 1)
+    return frequencies
+
+
+def choose_strengths(
+    run: Run, counts: Floats, frequencies: Floats, columns: Any, totals: Floats
+) -> Floats:
+    """A strength for each column.
+
+    The first three arrays have an entry for each item and cluster that has it: the count there,
+    and the item's frequency and column. `totals` are by column, then cluster.
+    """
+    priors, strengths = STRENGTHS[:, None] * frequencies, STRENGTHS[:, None, None]
+    of_items = log_gamma(run, priors + counts) - log_gamma(run, priors)
+    evidence = np.array([np.bincount(columns, gains, len(totals)) for gains in of_items], float)
+    evidence += (log_gamma(run, strengths) - log_gamma(run, strengths + totals)).sum(axis=2)
+    chosen: Floats = STRENGTHS[evidence.argmax(axis=0)]
+    return chosen

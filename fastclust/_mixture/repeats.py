@@ -1,0 +1,72 @@
+"""Finds columns that another determines. Counted twice, they would fake clusters."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastclust._base.types import Counts, Flags, Floats
+
+_SURPRISE = 20  # the exceptions that chance would have made, where there are none
+_SCREENED_PAIRS = 48
+_LEAST_COVER = 0.8
+
+
+def find_repeats(table: Floats, is_number: Flags) -> dict[int, int]:
+    """For each column to leave out, the one that determines it. `table` is columns by rows."""
+    present = table == table
+    orders = np.argsort(table, axis=1, kind="stable")
+    varieties, disagreement = np.array([_variety(c[o]) for c, o in zip(table, orders, strict=True)]).T
+    repeats: dict[int, int] = {}
+    free = np.ones(len(table), bool)
+    for a in np.argsort(-varieties, kind="stable").tolist():
+        if not free[a]:
+            continue
+        free[a] = False
+        rows = orders[a, : np.count_nonzero(present[a])]
+        tied = np.flatnonzero(np.diff(table[a, rows]) == 0)
+        found = _constant_within_ties(table, rows[tied], rows[tied + 1], free, disagreement)
+        if is_number[a]:
+            found += _in_step(table, rows, free & is_number, disagreement)
+        for b in found:
+            if (present[a] & present[b]).sum() >= _LEAST_COVER * present[b].sum():
+                repeats[b], free[b] = a, False
+    return repeats
+
+
+def _variety(rising: Floats) -> tuple[int, float]:
+    """The number of distinct values, and the chance that two rows differ."""
+    rising = rising[rising == rising]
+    counts = np.diff(np.flatnonzero(np.r_[True, rising[1:] != rising[:-1], True]))
+    return len(counts), 1 - float((counts * counts).sum()) / max(len(rising), 1) ** 2
+
+
+def _screen(n_pairs: int) -> slice:
+    return slice(None, None, n_pairs // _SCREENED_PAIRS + 1)
+
+
+def _constant_within_ties(
+    table: Floats, first: Counts, second: Counts, free: Flags, disagreement: Floats
+) -> list[int]:
+    """The free columns that are equal in each of these pairs of rows."""
+    if len(first) < _SURPRISE:
+        return []
+    few = _screen(len(first))
+    differ = np.abs(table[:, first[few]] - table[:, second[few]]) > 0
+    if not len(suspects := np.flatnonzero(free & ~differ.any(axis=1))):
+        return []
+    steps = np.abs(table[:, first] - table[:, second])
+    steps = steps[suspects][:, (steps > 0).any(axis=0)]  # copies of a whole row prove nothing
+    surprise = (steps == 0).sum(axis=1) * disagreement[suspects]
+    return list(suspects[~(steps > 0).any(axis=1) & (surprise >= _SURPRISE)].tolist())
+
+
+def _in_step(table: Floats, rows: Counts, free: Flags, disagreement: Floats) -> list[int]:
+    """The free columns that only rise, or only fall, along these rows."""
+    steps = np.diff(table[:, rows[_screen(len(rows))]])
+    found = []
+    for b in np.flatnonzero(free & ~((steps > 0).any(axis=1) & (steps < 0).any(axis=1))).tolist():
+        cells = table[b, rows]
+        steps = np.diff(cells[cells == cells])
+        if np.count_nonzero(steps) >= _SURPRISE and ((steps >= 0).all() or (steps <= 0).all()):
+            found.append(b)
+    return found

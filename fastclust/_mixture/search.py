@@ -1,0 +1,99 @@
+"""Looks for the likeliest mixture of k clusters: many starts on few rows, then moves on more."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from fastclust._mixture.components import Cells, Components
+from fastclust._mixture.em import Em, Fit
+from fastclust._mixture.regroup import count_filled, grow, regroup
+from fastclust._mixture.starts import starting_partitions
+from fastclust._native.mixture import exp, log
+from fastclust._native.run import Run
+
+STARTS = 10
+_FIRST_STEPS = 20
+_FINALISTS = 3
+_NEAR_MISS = 8  # times the standard error of a mean over the rows that were searched
+_MOVES_TRIED = 4
+_FILLING_ROUNDS = 30
+
+
+def search_size(k: int) -> int:
+    return max(4_000, 100 * k)
+
+
+def pool_size(k: int) -> int:
+    return 10 * search_size(k)
+
+
+def on_fewer_rows(em: Em, size: int) -> Em:
+    """The rows of a pool are in a random order."""
+    if len(em.cells) <= 1.5 * size:
+        return em
+    return replace(em, cells=em.cells.take(np.arange(size)).grouped_by_gaps())
+
+
+def search(pool: Em, k: int, n_starts: int, known: Sequence[Fit] = ()) -> tuple[Em, Fit]:
+    """The best fit to the pool, and how it was fitted. `known` are fits to some of its rows."""
+    em, fits = on_fewer_rows(pool, search_size(k)), list[Fit]()
+    partitions = starting_partitions(em.run, em.cells, k, em.rng)
+    for done, (labels, found) in enumerate(islice(partitions, n_starts if k > 1 else 1)):
+        em.run.progress("starts", done, n_starts)
+        fits.append(em.resume(*em.start(labels, found), max_steps=_FIRST_STEPS))
+    fits = [em.resume(fit.model, fit.prior) for fit in _best_few(em, fits)]
+    fits += [em.settle(fit.model.take(np.arange(k)).score(em.run, em.cells)[0], k) for fit in known]
+    em.run.progress("regrouping", 0, 2)
+    plain, fits = em, _best_few(em, [grow(em, fit, k) for fit in fits])
+    em, best = em.with_background_if_tight(fits[0])
+    rivals = [fit if em is plain else em.settle(fit.labels, fit.k) for fit in fits[1:]]
+    fits = _best_few(em, [regroup(em, grow(em, best, k), _MOVES_TRIED), best, *rivals])
+    if len(em.cells) == len(pool.cells):
+        return em, fits[0]
+
+    em.run.progress("regrouping", 1, 2)
+    doubt = _NEAR_MISS / np.sqrt(len(em.cells))
+    em = replace(em, cells=pool.cells.grouped_by_gaps())
+    best = em.resume(fits[0].model, fits[0].prior)
+    for fit in fits[1:]:
+        if fit.score > fits[0].score - doubt:
+            best = _best_few(em, [best, em.resume(fit.model, fit.prior, best)])[0]
+    return em, regroup(em, grow(em, best, k), _MOVES_TRIED // 2)
+
+
+def _best_few(em: Em, fits: list[Fit]) -> list[Fit]:
+    """Without those that score as another does, which are taken for the same optimum."""
+    few: list[Fit] = []
+    for fit in sorted(fits, key=lambda fit: (-count_filled(fit.labels), -fit.score)):
+        if all(abs(fit.score - other.score) > em.least_gain for other in few):
+            few.append(fit)
+    return few[:_FINALISTS]
+
+
+def with_every_cluster_filled(run: Run, model: Components, k: int, cells: Cells) -> Components:
+    """A cluster can hold many rows in part, and none outright. Its share is raised until it does."""
+    best, most = model, 0
+    for _ in range(_FILLING_ROUNDS):
+        own = model.take(np.arange(k))
+        labels, totals, _ = own.score(run, cells)
+        sizes = np.bincount(labels, minlength=k)
+        if np.count_nonzero(sizes) > most:
+            best, most = model, np.count_nonzero(sizes)
+        if most == k:
+            break
+        empty, log_shares = int(sizes.argmin()), model.log_shares.copy()
+        leads = own.score(run, cells, groups=labels)[1] - own.take([empty]).score(run, cells)[1]
+        leads = np.unique(leads[sizes[labels] > 1])
+        if len(leads) < 2:
+            break
+        wanted = exp(run, own.take([empty]).score(run, cells)[1] - totals).sum() / len(cells)
+        at = min(int(wanted * len(leads) / 2), len(leads) - 2)
+        log_shares[empty] += (leads[at] + leads[at + 1]) / 2
+        log_shares -= log_shares.max()
+        log_shares = np.maximum(log_shares - log(run, exp(run, log_shares).sum()), -700)
+        model = replace(model, log_shares=log_shares)
+    return best

@@ -1,0 +1,51 @@
+"""Partitions for EM to start from: k-means on the scaled numbers and the one-hot items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.types import Floats, Indices
+from fastclust._centers.lloyd import choose_start, lloyd
+from fastclust._centers.steps import Centers, Rows, nearest_centers
+from fastclust._mixture.components import Cells
+from fastclust._native.run import Run
+
+_MOST_ITEMS = 256  # the commonest; rare ones hardly move k-means
+_LLOYD_STEPS = 10
+
+
+def starting_partitions(
+    run: Run, cells: Cells, k: int, rng: np.random.Generator
+) -> Iterator[tuple[Indices, int]]:
+    """Without end: labels, and how many clusters they have, which is k if the rows allow."""
+    rows = Rows(_as_points(cells), cells.weights)
+    while True:
+        fit = lloyd(run, rows, choose_start(run, rows, k, "k-means++", rng), _LLOYD_STEPS, 0.0)
+        yield fit.labels, len(fit.sizes)
+
+
+def nearest_of(run: Run, cells: Cells, given: Cells) -> Indices:
+    """The nearest of the given rows, for each row."""
+    counted = given.items and np.bincount(given.items.indices, minlength=given.items.n_items)
+    centers = Centers.at(_as_points(given, counted))
+    return nearest_centers(run, Rows(_as_points(cells, counted)), centers, reports=False)
+
+
+def _as_points(cells: Cells, counts: Any = None) -> Floats:
+    """`counts` say which items are the commonest."""
+    n_numbers = cells.numbers.shape[1]
+    if counts is None:
+        counts = np.zeros(0) if cells.items is None else np.bincount(cells.items.indices)
+    common = np.argsort(-counts, kind="stable")[:_MOST_ITEMS]
+    points = np.zeros((len(cells), n_numbers + len(common) + 1))  # the last takes the rare items
+    points[:, :n_numbers] = np.nan_to_num(cells.numbers)
+    if cells.items is not None:
+        place = np.full(len(counts), -1)
+        place[common] = n_numbers + np.arange(len(common))
+        rows = np.repeat(np.arange(len(cells)), np.diff(cells.items.indptr))
+        points[rows, place[cells.items.indices]] = 1
+        points[:, -1] = 0
+    return points

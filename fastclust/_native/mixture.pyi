@@ -1,0 +1,22 @@
+from typing import Any
+
+from fastclust._base.types import Floats, Indices, Reals
+from fastclust._native.run import Run
+
+def exp(run: Run, values: Any) -> Floats: ...
+def log(run: Run, values: Any) -> Floats: ...
+def log_gamma(run: Run, values: Any) -> Floats: ...
+def multiply(run: Run, left: Floats, right: Floats) -> Floats: ...
+def scale(run: Run, columns: list[Reals], scales: Floats, n_rows: int) -> tuple[Floats, Floats]: ...
+def expect(
+    run: Run,
+    model: Any,
+    blur: Floats,
+    rows: Any,
+    groups: Indices | None = None,
+    span: int = 1,
+    sums: tuple[Floats, ...] | None = None,
+    labels: Indices | None = None,
+    log_densities: Floats | None = None,
+    probabilities: Floats | None = None,
+) -> float: ...
