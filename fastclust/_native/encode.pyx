@@ -8,7 +8,15 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
-from fastclust._native.run cimport Run, fc_run, fc_sets, fc_status, view_sets
+from fastclust._native.run cimport (
+    Run,
+    fc_points,
+    fc_run,
+    fc_sets,
+    fc_status,
+    view_points,
+    view_sets,
+)
 
 import numpy as np
 
@@ -24,6 +32,15 @@ cdef extern from "encode/factorize.h" nogil:
                                int32_t *n_values)
     fc_status fc_factorize(fc_run *run, const fc_column *column, int64_t n_rows, int32_t *codes,
                            int32_t **first_rows, int64_t *n_values)
+
+cdef extern from "encode/matrix.h" nogil:
+    ctypedef struct fc_survey:
+        double low
+        double high
+        double gap
+        bint has_nan
+    fc_status fc_survey_matrix(fc_run *run, const fc_points *matrix, bint mirrored,
+                               fc_survey *found)
 
 cdef extern from "encode/rows.h" nogil:
     ctypedef struct fc_coded_column:
@@ -113,6 +130,21 @@ def factorize(Run run, array):
         status = fc_factorize(run.c, &column, n_rows, &codes_out[0], &first_rows, &n_values)
     run.check(status)
     return codes, run.adopt(first_rows, n_values, np.int32)
+
+
+def survey_matrix(Run run, values, bint mirrored):
+    """The least and greatest of 0 and the cells, and their greatest gap to their mirrors.
+
+    A NaN becomes the greatest.
+    """
+    cdef fc_points matrix
+    view_points(values, &matrix)
+    cdef fc_survey found
+    cdef fc_status status
+    with nogil:
+        status = fc_survey_matrix(run.c, &matrix, mirrored, &found)
+    run.check(status)
+    return found.low, np.nan if found.has_nan else found.high, found.gap
 
 
 def flatten_integers(list groups, int64_t total):

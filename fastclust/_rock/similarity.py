@@ -10,7 +10,7 @@ import numpy as np
 from fastclust._base.types import Counts, Flags, Indices
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points.precomputed import SparseRows, check_width, read_pairs
-from fastclust._inputs.points.symmetry import both_ways, check_symmetric
+from fastclust._inputs.points.symmetry import both_ways, check_symmetric, survey
 from fastclust._inputs.shapes import check_shape
 from fastclust._spaces.space import KeptRows, Space
 
@@ -24,23 +24,19 @@ def read_similarity(matrix: Any, theta: float, name: str, fitted: KeptRows | Non
         check_width(matrix.shape, None if fitted is None else fitted.n_columns, name)
         values, columns = matrix.tocsr().astype(np.float64), None
         values.sum_duplicates()
-        extremes = values.data
+        _check_finite(values.data, name)
+        values = both_ways(values, name) if fitted is None else values
     else:
-        points = read_pairs(matrix, name, fitted)
-        values, columns, extremes = points.values, points.columns, (points.low, points.high)
-    if not np.isfinite(extremes).all():
-        raise ValueError(f"{name} has NaN or infinity among its similarities")
-    is_square, (n_rows, width) = fitted is None, values.shape
-    if is_sparse(values):
-        values, is_square = both_ways(values, name) if is_square else values, False
-    elif is_square:
-        check_symmetric(values, name)
+        values, columns = read_pairs(matrix, name, fitted)
+        _check_finite(found := survey(values, 1, mirrored=fitted is None), name)
+        check_symmetric(values, name, found)
+    n_rows, width = values.shape
     # At theta 0 the pairs that a sparse matrix leaves out are neighbours too.
     if is_sparse(values) and theta > 0:
         near = values >= theta
         indptr, indices = near.indptr.astype(np.int64), near.indices.astype(np.int32)
     else:
-        indptr, indices = _all_pairs(values, theta, is_square)
+        indptr, indices = _all_pairs(values, theta, fitted is None and not is_sparse(values))
     graph = SparseRows(indptr, indices, np.zeros(len(indices)))
     return Space(
         metric="precomputed",
@@ -50,6 +46,11 @@ def read_similarity(matrix: Any, theta: float, name: str, fitted: KeptRows | Non
         layout="sparse",
         graph=graph,
     )
+
+
+def _check_finite(values: Any, name: str) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError(f"{name} has NaN or infinity among its similarities")
 
 
 def _all_pairs(values: Any, theta: float, square: bool) -> tuple[Counts, Indices]:

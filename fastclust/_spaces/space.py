@@ -126,10 +126,10 @@ class KeptRows(Record):
             return _point_space(points, self.metric, self.p, name, n_threads)
         if is_sparse(new):
             return _sparse_space(new, name, allow_sparse, self.n_columns)
-        points = precomputed.read_pairs(new, name, self)
-        precomputed.check_distances(points, name, allow_sparse)
+        values, columns = precomputed.read_pairs(new, name, self)
+        precomputed.check_distances(values, columns, name, allow_sparse)
         return Space(
-            metric=self.metric, n_rows=len(points), n_columns=self.n_columns, values=points.values
+            metric=self.metric, n_rows=len(values), n_columns=self.n_columns, values=values
         )
 
     def _validate(self) -> None:
@@ -190,7 +190,7 @@ def read_space(
         return _point_space(points, metric, p, name, n_threads)
     if is_sparse(X) or isinstance(X, Graph):
         return _sparse_space(X, name, allow_sparse, None)
-    values, layout, n_rows, columns = precomputed.read_dense(X, name, allow_sparse)
+    values, layout, n_rows, columns = precomputed.read_dense(X, name, allow_sparse, n_threads)
     return Space(
         metric=metric,
         n_rows=n_rows,

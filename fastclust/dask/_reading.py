@@ -52,6 +52,8 @@ def read_sample(
     taxonomy = first.encoding.taxonomy if taxonomy is None else taxonomy
 
     items = first.encoding.items
+    if isinstance(items, TableItems) and len(first) < parts.n_rows:
+        items = replace(items, sole_values=())  # the other rows may put more into a bin
     if unseen := parts.read(_unseen_keys, items=items).fold(_unite):
         items = _with_keys(run, items, unseen)
     learned = Learned(items, items.read(run, sample, "data"), first.ids)

@@ -14,6 +14,7 @@ from fastclust._base.types import Floats
 from fastclust._inputs.libraries import is_a, is_array, is_frame, is_series, is_sparse
 from fastclust._inputs.points import Points, read_new_points, read_points, read_weights
 from fastclust._inputs.points.precomputed import check_distances, read_pairs
+from fastclust._inputs.points.rows import bounded
 from fastclust._inputs.table.source import has_names
 from fastclust._inputs.table.typed import Schema
 from fastclust._native.run import format_bytes
@@ -42,9 +43,9 @@ def read_numbers(X: Any, estimator: Any, fitted: Fitted | None, min_rows: int = 
         X = _to_dense(X, tags.positive_only)
     try:
         if tags.pairwise:
-            points = read_pairs(X, "X", fitted)
+            points = bounded(*read_pairs(X, "X", fitted))
             if tags.positive_only:
-                check_distances(points, "X", partial=True)
+                check_distances(points.values, points.columns, "X", partial=True)
         elif fitted is None:
             points = read_points(X, categories=getattr(estimator, "metric", None) == "hamming")
         else:

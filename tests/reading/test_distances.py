@@ -210,3 +210,31 @@ def test_reports_with_any_classes_are_saved(classes, saved, tmp_path):
     assert fc.load(tmp_path / "report")[saved[0]].clusters["class"] == saved
     fc.evaluate(V, truth).save(tmp_path / "report")
     assert set(fc.load(tmp_path / "report").clusters["cluster"]) == set(saved)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_rows", [2, 192, 193, 800])
+def test_a_bad_cell_is_found_anywhere(simd, n_rows, dtype):
+    rng = np.random.default_rng(n_rows)
+    good = squareform(1 + rng.random(n_rows * (n_rows - 1) // 2)).astype(dtype)
+    last = n_rows - 1
+    for i, j in [
+        (0, last),
+        (last, 0),
+        (last - 1, last),
+        (last, last - 1),
+        rng.permutation(n_rows)[:2],
+    ]:
+        for value, message in [
+            (np.nan, f"NaN.* row {i}, column {j}:"),
+            (3, "not symmetric"),
+            (np.inf, "not symmetric"),
+        ]:
+            matrix = good.copy()
+            matrix[i, j] = value
+            with pytest.raises(ValueError, match=message):
+                fc.dbscan(matrix, 1, metric="precomputed", n_threads=3)
+    flat = squareform(good)
+    flat[-1] = -1
+    with pytest.raises(ValueError, match=f"negative distance at position {len(flat) - 1}"):
+        fc.dbscan(flat, 1, metric="precomputed", n_threads=3)

@@ -179,7 +179,7 @@ def test_edges_are_round_numbers_that_make_the_same_cut():
 
 def test_a_column_of_mostly_zeros_parts_them_from_the_rest():
     sets = from_table({"gain": [0] * 950 + list(range(100, 600, 10))})
-    assert sizes_of_items(sets) == {"gain < 100": 950, "gain >= 100": 50}
+    assert sizes_of_items(sets) == {"gain = 0": 950, "gain >= 100": 50}
 
 
 def test_codes_stay_categories():

@@ -62,3 +62,16 @@ def test_roles_can_be_chosen():
         read(FRAME, roles={"job": "number"})
     with pytest.raises(ValueError, match="infinity in row 1"):
         read({"x": [0.5, np.inf]})
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_measures_in_a_float_array_are_not_copied(dtype):
+    X = np.c_[np.arange(300) / 7, np.arange(300) % 2].astype(dtype)
+    schema, columns, _ = read(X, few_are_categories=True)
+    assert schema.roles == ("number", "category")
+    for measure, flag in (columns, read_new(schema, X)):
+        assert np.shares_memory(measure.cells, X) and np.array_equal(measure.cells, X[:, 0])
+        assert np.array_equal(flag.cells, X[:, 1])
+    X[299, 0] = np.inf
+    with pytest.raises(ValueError, match="infinity in row 299"):
+        read(X)

@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.blocks import row_blocks
 from fastclust._base.graph import Graph
 from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked
 from fastclust._inputs.points.floats import LARGEST_VALUE, name_cell, to_floats
 from fastclust._inputs.points.rows import Points, read_matrix
-from fastclust._inputs.points.symmetry import Rounding, both_ways, check_symmetric
+from fastclust._inputs.points.symmetry import Rounding, Survey, both_ways, check_symmetric, survey
 from fastclust._inputs.shapes import check_2d, check_shape
 
 
@@ -31,7 +30,7 @@ class SparseRows:
     data: Floats
 
 
-def read_pairs(X: Any, name: str, fitted: Any = None) -> Points:
+def read_pairs(X: Any, name: str, fitted: Any = None) -> tuple[Reals, tuple[str, ...] | None]:
     """A matrix with a column for each row: its own, or those of the `fitted` record.
 
     Columns go by name where they have the names of those rows, and else by position.
@@ -42,34 +41,33 @@ def read_pairs(X: Any, name: str, fitted: Any = None) -> Points:
     else:
         width = len(X) if is_frame(X) else None
         names = tuple(map(str, X.index)) if is_a(X, "pandas.DataFrame") else None
-    is_record = is_a(X, "pandas.Series") and names
-    points = (
-        X if isinstance(X, Points) else read_matrix(X, name, width, names if is_record else None)
-    )
-    if (
-        points.columns
-        and names
-        and sorted(names) == sorted(points.columns)
-        and names != points.columns
-    ):
-        place = {column: at for at, column in enumerate(points.columns)}
-        order = [place[column] for column in names]
-        points = Points(points.values.take(order, 1), names, points.low[order], points.high[order])
-    check_width(points.values.shape, None if fitted is None else width, name)
-    return points
+    if isinstance(X, Points):
+        values, columns = X.values, X.columns
+    else:
+        values, columns = read_matrix(X, name, width, names if is_a(X, "pandas.Series") else None)
+    if columns and names and names != columns and sorted(names) == sorted(columns):
+        place = {column: at for at, column in enumerate(columns)}
+        values, columns = values.take([place[column] for column in names], axis=1), names
+    check_width(values.shape, None if fitted is None else width, name)
+    return values, columns
 
 
-def read_dense(X: Any, name: str, partial: bool) -> tuple[Reals, str, int, tuple[str, ...] | None]:
+def read_dense(
+    X: Any, name: str, partial: bool, n_threads: int | None
+) -> tuple[Reals, str, int, tuple[str, ...] | None]:
     """The values as a 2-D array, their layout, the number of rows, and their names."""
     X = in_memory(X, name)
     if _is_flat(X):
-        return *_read_condensed(X, name, partial), None
-    points = read_pairs(X, name)
-    check_distances(points, name, partial)
-    matrix = points.values
+        values, n_rows = _read_condensed(X, name)
+        _check_values(values, name, partial, "at position {}".format, survey(values, n_threads))
+        return values, "condensed", n_rows, None
+    matrix, columns = read_pairs(X, name)
+    found = survey(matrix, n_threads, mirrored=True)
+    check_distances(matrix, columns, name, partial, found)
     _check_diagonal(np.diagonal(matrix), matrix, name)
-    is_exact = check_symmetric(matrix, name) and not np.diagonal(matrix).any()
-    return matrix, "full" if is_exact else "upper", len(matrix), points.columns
+    check_symmetric(matrix, name, found)
+    is_exact = found.gap == 0 and not np.diagonal(matrix).any()
+    return matrix, "full" if is_exact else "upper", len(matrix), columns
 
 
 def _is_flat(X: Any) -> bool:
@@ -78,7 +76,7 @@ def _is_flat(X: Any) -> bool:
     return not (isinstance(X, Points) or is_frame(X)) and np.ndim(X) == 1
 
 
-def _read_condensed(X: Any, name: str, partial: bool) -> tuple[Reals, str, int]:
+def _read_condensed(X: Any, name: str) -> tuple[Reals, int]:
     flat = np.asanyarray(X)
     n_rows = (1 + math.isqrt(1 + 8 * len(flat))) // 2
     if n_rows * (n_rows - 1) // 2 != len(flat) or not len(flat):
@@ -87,9 +85,7 @@ def _read_condensed(X: Any, name: str, partial: bool) -> tuple[Reals, str, int]:
         )
     if is_masked(flat):
         raise ValueError(f"{name} has a masked distance: fill it")
-    values = to_floats(np.asarray(flat)[:, None], name, None).reshape(1, -1)
-    _check_values(values[0], name, partial, "at position {}".format)
-    return values, "condensed", n_rows
+    return to_floats(np.asarray(flat)[:, None], name, None).reshape(1, -1), n_rows
 
 
 def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
@@ -114,7 +110,8 @@ def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
         row = matrix.indptr.searchsorted(at, "right") - 1
         return f"in {name_cell(row, matrix.indices[at], None)}"
 
-    _check_values(data, name, True, cell)
+    if matrix.nnz:
+        _check_values(data, name, True, cell, survey(data[None], 1))
     matrix.data = np.maximum(data, 0)
     if n_fitted is None:
         _check_diagonal(matrix.diagonal(), data, name)
@@ -139,31 +136,36 @@ def check_width(shape: tuple[int, ...], n_fitted: int | None, name: str) -> None
         )
 
 
-def check_distances(points: Points, name: str, partial: bool) -> None:
+def check_distances(
+    values: Reals,
+    columns: tuple[str, ...] | None,
+    name: str,
+    partial: bool,
+    found: Survey | None = None,
+) -> None:
     def cell(at: int) -> str:
-        return f"in {name_cell(*divmod(at, points.n_columns), points.columns)}"
+        row, column = divmod(at, values.shape[1])
+        return f"in {name_cell(row, column, columns)}"
 
-    if not 0 <= points.low.min() <= points.high.max() <= (math.inf if partial else LARGEST_VALUE):
-        _check_values(points.values.reshape(-1), name, partial, cell)
+    _check_values(values, name, partial, cell, found or survey(values, 1))
 
 
-def _check_values(values: Reals, name: str, partial: bool, cell: Callable[[int], str]) -> None:
-    slack = None
-    for rows in row_blocks(len(values)):
-        low, high = (rows.start + int(at) for at in (values[rows].argmin(), values[rows].argmax()))
-        if math.isnan(values[high]):
-            raise ValueError(
-                f"{name} has NaN or a missing value {cell(high)}: drop the row or fill the cell"
-            )
-        if values[low] < 0:
-            slack = Rounding.of(values).slack if slack is None else slack
-            if values[low] < -slack:
-                raise ValueError(f"{name} has a negative distance {cell(low)}: {values[low]:g}")
-        if float(values[high]) > LARGEST_VALUE and not partial:
-            raise ValueError(
-                f"{name} has {values[high]:g} {cell(high)}, and this adds up or ranks all "
-                f"distances: cap them at a finite one, as numpy.minimum({name}, cap) does"
-            )
+def _check_values(
+    values: Reals, name: str, partial: bool, cell: Callable[[int], str], found: Survey
+) -> None:
+    if math.isnan(found.high):
+        where = cell(int(values.argmax()))
+        raise ValueError(
+            f"{name} has NaN or a missing value {where}: drop the row or fill the cell"
+        )
+    if found.low < 0 and found.low < -Rounding.of(values).slack:
+        where = cell(int(values.argmin()))
+        raise ValueError(f"{name} has a negative distance {where}: {values.min():g}")
+    if found.high > LARGEST_VALUE and not partial:
+        raise ValueError(
+            f"{name} has {found.high:g} {cell(int(values.argmax()))}, and this adds up or ranks "
+            f"all distances: cap them at a finite one, as numpy.minimum({name}, cap) does"
+        )
 
 
 def _check_diagonal(diagonal: Reals, values: Reals, name: str) -> None:

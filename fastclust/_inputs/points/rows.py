@@ -58,7 +58,7 @@ def read_points(X: Any, name: str = "X", *, categories: bool = False) -> Points:
         return X
     X = in_memory(X, name)
     try:
-        points = _checked(read_matrix(X, name), name)
+        points = _checked(bounded(*read_matrix(X, name)), name)
     except NotNumbersError:
         if not categories:
             raise
@@ -88,7 +88,7 @@ def read_new_points(
         with start_run(1) as run:
             return _coded(schema, schema.read(run, X, name), name)
     else:
-        points = _checked(read_matrix(X, name, n_columns, columns), name)
+        points = _checked(bounded(*read_matrix(X, name, n_columns, columns)), name)
     if points.n_columns != n_columns:
         raise ValueError(f"{name} has {points.n_columns} columns, but the model has {n_columns}")
     return points
@@ -98,7 +98,7 @@ def _coded(schema: Schema, columns: list[TypedColumn], name: str) -> Points:
     codes = np.column_stack([column.cells for column in columns])
     names = tuple(schema.layout.used_names) if schema.layout.is_named else None
     return replace(
-        _checked(_bounded(np.where(codes == -1, np.nan, codes), names), name), schema=schema
+        _checked(bounded(np.where(codes == -1, np.nan, codes), names), name), schema=schema
     )
 
 
@@ -127,18 +127,18 @@ def read_weights(sample_weight: Any, n_rows: int, *, all_zero: bool = False) -> 
 
 def read_matrix(
     X: Any, name: str, n_columns: int | None = None, columns: tuple[str, ...] | None = None
-) -> Points:
-    """Rows whose cells may yet be NaN or infinite. The last two arguments are a fitted model's."""
+) -> tuple[Reals, tuple[str, ...] | None]:
+    """Cells that may yet be NaN or infinite, and their names. The options are a fitted model's."""
     X = in_memory(X, name)
     if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1 and len(X) and np.ndim(X[0]):
         X = list(X)  # the cells of a column of lists
     if has_names(X):
-        return _bounded(*_read_named(X, name, n_columns, columns))
-    points = _bounded(to_floats(_as_matrix(X, name), name, None), None)
-    if isinstance(X, list | tuple) and max(-points.low.min(), points.high.max()) >= 2**53:
+        return _read_named(X, name, n_columns, columns)
+    values = to_floats(_as_matrix(X, name), name, None)
+    if isinstance(X, list | tuple) and max(-values.min(), values.max()) >= 2**53:
         # Beside a float, NumPy rounds a large integer without a word.
         to_floats(np.asarray(X, dtype=object), name, None)
-    return points
+    return values, None
 
 
 def _read_named(
@@ -162,7 +162,7 @@ def _read_named(
     return read
 
 
-def _bounded(values: Reals, columns: tuple[str, ...] | None) -> Points:
+def bounded(values: Reals, columns: tuple[str, ...] | None) -> Points:
     with start_run(1) as run:
         return Points(values, columns, *column_bounds(run, values))
 

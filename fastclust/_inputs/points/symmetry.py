@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclust._base.run import start_run
 from fastclust._base.types import Reals
 from fastclust._inputs.points.floats import LARGEST_VALUE
+from fastclust._native.encode import survey_matrix
 
 _SAMPLED_CELLS = 1 << 16
 _SHARE_OF_TYPICAL = 1e-4
@@ -47,18 +49,26 @@ class Rounding:
         return (gaps > self.slack + 1e-6 * sizes) & (gaps * sizes > self.slack_of_square)
 
 
-def check_symmetric(matrix: Reals, name: str) -> bool:
-    """Returns whether the two triangles are exactly equal."""
-    rounding = None
+class Survey(NamedTuple):
+    low: float  # 0 at the most
+    high: float  # NaN if any cell is
+    gap: float  # the greatest between a cell and its mirror
+
+
+def survey(matrix: Reals, n_threads: int | None, *, mirrored: bool = False) -> Survey:
+    with start_run(n_threads) as run:
+        return Survey(*survey_matrix(run, matrix, mirrored))
+
+
+def check_symmetric(matrix: Reals, name: str, found: Survey) -> None:
+    if found.gap == 0 or found.gap <= (rounding := Rounding.of(matrix)).slack:
+        return
     for top in range(0, len(matrix), _BLOCK):
         for left in range(top, len(matrix), _BLOCK):
             upper = matrix[top : top + _BLOCK, left : left + _BLOCK]
             lower = matrix[left : left + _BLOCK, top : top + _BLOCK].T
-            if not np.array_equal(upper, lower):
-                rounding = rounding or Rounding.of(matrix)
-                for i, j in np.argwhere(rounding.differ(upper, lower))[:1]:
-                    raise _lopsided(name, top + i, left + j, upper[i, j], lower[i, j])
-    return rounding is None
+            for i, j in np.argwhere(rounding.differ(upper, lower))[:1]:
+                raise _lopsided(name, top + i, left + j, upper[i, j], lower[i, j])
 
 
 def both_ways(graph: Any, name: str) -> Any:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastclust._base.parameters import check_integer
 from fastclust._inputs.table.columns import Column, read_column
 from fastclust._inputs.table.text import as_measures
-from fastclust._inputs.table.values import Values, family, rising_order
+from fastclust._inputs.table.values import Values, as_list, family, rising_order
 from fastclust._native.run import Run
 
 
@@ -21,6 +21,15 @@ def bins_of(measures: Values, edges: Values) -> NDArray[np.intp]:
     if edges.dtype.kind == measures.dtype.kind == "f":
         bins += measures == np.array([*map(_in_float32, edges.tolist()), np.nan])[bins]
     return bins
+
+
+def sole_values_of(measures: Values, bins: NDArray[np.intp]) -> list[tuple[int, Any]]:
+    """The bins in which all measures are equal, each with that value."""
+    some = np.empty(bins.max() + 1, measures.dtype)
+    some[bins] = measures
+    is_sole = np.bincount(bins) > 0
+    is_sole[bins[measures != some[bins]]] = False
+    return list(zip(np.flatnonzero(is_sole).tolist(), as_list(some[is_sole]), strict=True))
 
 
 def _in_float32(edge: float) -> float:

@@ -27,6 +27,7 @@ from fastclust._native.encode import rows_of_baskets
 from fastclust._native.run import Run
 
 _CELLS_PER_CHUNK = 1 << 20
+_ROWS_SAMPLED = 10_000
 _MOSTLY_ZEROS = 0.5
 _NEARLY_ALL_ZEROS = 0.8  # where most columns are flags
 _NARROW = 1 << 20  # columns; beyond both this and the cells, only filled columns get a number
@@ -157,13 +158,14 @@ def refuse_counts(table: Table, columns: dict[int, Column]) -> None:
     if not all(column.values.min(initial=0) >= 0 for column in cells):
         return
     n_zeros = n_counts = 0
+    rows = range(0, table.n_rows, table.n_rows // _ROWS_SAMPLED | 1)
     for column in cells:
-        places = column.places()
+        places = column.slots[column.codes[:: rows.step]]
         if places.min() < 0:
             return
         n_zeros += int(np.count_nonzero((column.values == 0)[places]))
         n_counts += not is_binary(column)
-    share = n_zeros / (table.n_rows * len(cells))
+    share = n_zeros / (len(rows) * len(cells))
     if share >= (_MOSTLY_ZEROS if 2 * n_counts >= len(cells) else _NEARLY_ALL_ZEROS):
         raise ValueError(
             f"{share:.0%} of the cells of {table.name} are 0, so it could be counts of items or a "

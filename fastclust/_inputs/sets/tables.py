@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, ClassVar
@@ -15,7 +15,7 @@ from fastclust._base.parameters import check_integer
 from fastclust._base.record import expect, record
 from fastclust._base.text import plural
 from fastclust._base.types import Indices
-from fastclust._inputs.sets.bins import bin_edges, bins_of
+from fastclust._inputs.sets.bins import bin_edges, bins_of, sole_values_of
 from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.table import roles
 from fastclust._inputs.table.cells import Cells, running_places
@@ -53,6 +53,7 @@ class TableItems(Items):
     values: tuple[Stored, ...]  # by used column: its categories, or the edges between its bins
     is_binned: tuple[bool, ...]
     markers: tuple[Any, ...] = ()
+    sole_values: tuple[tuple[int, Any], ...] = ()  # (item, value) of bins that hold just one
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -66,6 +67,10 @@ class TableItems(Items):
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {column: c for c, column in enumerate(self.layout.used_names)}
+
+    @cached_property
+    def _sole_values(self) -> dict[Any, Any]:
+        return {self.key(item): value for item, value in self.sole_values}
 
     @property
     def count(self) -> int:
@@ -96,8 +101,16 @@ class TableItems(Items):
         return column, f">= {low}" if low else f"< {high}" if high else "any"
 
     def name(self, key: Any) -> str:
+        if key in self._sole_values:
+            return f"{self._title(key[0])} = {show(self._sole_values[key])}"
+        return self._full_name(key)
+
+    def _title(self, column: str) -> str:
+        return column if self.layout.is_named else f"column {column}"
+
+    def _full_name(self, key: Any) -> str:
         column, value = key
-        title = column if self.layout.is_named else f"column {column}"
+        title = self._title(column)
         if self.is_binned[self._positions[column]] and str(value)[:1] in ("<", ">", "["):
             return f"{title} in {value}" if value[0] == "[" else f"{title} {value}"
         return f"{title}={show(value)}"
@@ -106,7 +119,7 @@ class TableItems(Items):
         """The ways in which a user may name an item, and then its column."""
         column, value = key
         columns = [column, int(column)] if column.isdecimal() else [column]
-        return [*((own, value) for own in columns), self.name(key), *columns]
+        return [*((own, value) for own in columns), self.name(key), self._full_name(key), *columns]
 
     def weight_of(self, key: Any, weights: Mapping[Any, float]) -> float | None:
         names = self._spellings(key) + ([key[1]] if isinstance(key[1], str) else [])
@@ -167,6 +180,8 @@ class TableItems(Items):
         for values, is_binned in zip(self.values, self.is_binned, strict=True):
             expect_values(values, "values of a column")
             expect(is_binned is False or (is_binned is True and type(values) is not tuple), "bins")
+        expect_plain(self.sole_values, "bins")
+        expect(all(0 <= item < self.count for item, _ in self.sole_values), "bins")
         expect_plain(self.markers, "missing markers")
 
 
@@ -192,7 +207,7 @@ def number_items(
 ) -> Learned:
     """`n_bins` is for measures, and `rules` has the user's own choices by position."""
     values, is_binned, coded, items, measures = [], [], [], [], {}
-    count = 0
+    count, sole_values = 0, []
     for at, column in columns.items():
         automatic = (
             n_bins if at not in rules and roles.is_measure(column, table.names[at]) else None
@@ -208,7 +223,12 @@ def number_items(
             column = column.with_values(as_measures(column.values, None, table.where(at)))
             known = bin_edges(run, column, rule, table.where(at))
             n_items = len(known) + 1
-            items.append(count + bins_of(column.values, known))
+            bins = bins_of(column.values, known)
+            items.append(count + bins)
+            if not isinstance(rule, Iterable):
+                sole_values += [
+                    (count + at, value) for at, value in sole_values_of(column.values, bins)
+                ]
             measures[table.names[at]] = column.values[column.places()]
         values.append(store(known))
         is_binned.append(rule is not None)
@@ -219,5 +239,6 @@ def number_items(
         values=tuple(values),
         is_binned=tuple(is_binned),
         markers=markers,
+        sole_values=tuple(sole_values),
     )
     return Learned(learned, Coded(*rows_of(run, coded, items)), measures=measures)

@@ -57,15 +57,18 @@ class Column:
         values = self.values
         if values.dtype.kind in "mM":
             values = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
-        cells: Floats = np.append(values.astype(np.float64), np.nan)[self.places()]
-        for row in np.flatnonzero(np.isinf(cells))[:1]:
-            raise ValueError(f"{where} has infinity in row {row}: use NaN for a gap")
-        return cells
+        return refuse_infinity(np.append(values.astype(np.float64), np.nan)[self.places()], where)
 
     def present(self) -> Values:
         """The cells that aren't missing."""
         places = self.places()
         return self.values[places[places >= 0]]
+
+
+def refuse_infinity(cells: NDArray[Any], where: str) -> NDArray[Any]:
+    if (is_infinite := np.isinf(cells)).any():
+        raise ValueError(f"{where} has infinity in row {is_infinite.argmax()}: use NaN for a gap")
+    return cells
 
 
 def make_column(codes: NDArray[Any], raw: NDArray[Any], where: str) -> Column:

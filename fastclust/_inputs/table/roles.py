@@ -40,7 +40,7 @@ FEW_ROWS = 20  # with fewer filled cells, distinct values are no sign of an iden
 NEARLY_UNIQUE = 0.9
 NEARLY_UNIQUE_IF_NAMED = 0.75
 _LONG_BASKET = 50
-_CHOOSE_COLUMNS = "To choose the columns yourself, use Sets.from_table(..., columns=[...])"
+_CHOOSE_COLUMNS = "To choose the columns yourself, pass columns=[...] to Sets.from_table or mixture"
 
 
 def numbers_rows(table: Table, at: int) -> bool:

@@ -212,9 +212,9 @@ class Layout(Record):
 
     def columns_in(self, run: Run, table: Table) -> dict[int, Column]:
         """The used columns of new rows, in the fitted order, by their position there."""
-        return table.columns(run, self._positions_in(table))
+        return table.columns(run, self.positions_in(table))
 
-    def _positions_in(self, table: Table) -> Sequence[int]:
+    def positions_in(self, table: Table) -> Sequence[int]:
         """By name where both have names, and else by position."""
         if self.is_named and table.is_named:
             return table.find(self.used_names, "the model was fitted on")

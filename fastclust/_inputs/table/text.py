@@ -104,7 +104,7 @@ def warn_of_disguises(column: Column, where: str) -> None:
     if 0 < len(stray) < 4 and not all(_DISGUISES["numbers"].fullmatch(str(v)) for v in stray):
         warn(
             f"{where} holds numbers and also {listed(stray)}, so it was read as text. If that "
-            f"marks a missing cell, use Sets.from_table(..., missing={stray!r})"
+            f"marks a missing cell, pass missing={stray!r} to Sets.from_table or mixture"
         )
         return
     # Bare digits are left out, since text is the usual way to hold codes.

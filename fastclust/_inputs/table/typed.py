@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,13 +12,22 @@ from numpy.typing import NDArray
 
 from fastclust._base.parameters import check_choice
 from fastclust._base.record import Record, expect, record
-from fastclust._inputs.table.columns import Column, read_column
+from fastclust._base.types import Reals
+from fastclust._inputs.table.cells import Cells
+from fastclust._inputs.table.columns import Column, read_column, refuse_infinity
 from fastclust._inputs.table.roles import ROLES, Role, choose_columns, role_of
-from fastclust._inputs.table.source import Layout, open_table
-from fastclust._inputs.table.text import as_measures, clean_cells, read_markers, warn_of_twins
+from fastclust._inputs.table.source import Layout, Table, open_table
+from fastclust._inputs.table.text import (
+    FEW_VALUES,
+    as_measures,
+    clean_cells,
+    read_markers,
+    warn_of_twins,
+)
 from fastclust._inputs.table.values import (
     Stored,
     as_list,
+    count_distinct,
     expect_plain,
     expect_values,
     family,
@@ -27,11 +37,13 @@ from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.run import Run
 
 UNSEEN = -2  # the code of a category that the fitted rows lack; a missing cell is -1
+_HEAD = 256  # rows
 
 
 class TypedColumn(NamedTuple):
-    """`cells` is float64 with NaN for a number or time, and else int32 places in `values`.
+    """`cells` is floats with NaN for a number or time, and else int32 places in `values`.
 
+    The floats are float64, or a view of the caller's own float32 or float64 array.
     Times are in seconds, from 1970 in UTC for dates. Ordered values come in their own order.
     """
 
@@ -62,17 +74,21 @@ class Schema(Record):
 
     def read(self, run: Run, new: Any, name: str = "new") -> list[TypedColumn]:
         table = self.layout.open(new, name)
-        return [
-            self._typed(run, c, clean_cells(column, self.markers), table.where(at))
-            for c, (at, column) in enumerate(self.layout.columns_in(run, table).items())
-        ]
+        positions = self.layout.positions_in(table)
+        numbers = (at for at, role in zip(positions, self.roles, strict=True) if role == "number")
+        views = {} if self.markers else _float_views(table, numbers)
+        others = table.columns(run, [at for at in positions if at not in views])
+        columns = {at: clean_cells(column, self.markers) for at, column in others.items()} | views
+        return [self._typed(run, c, columns[at], table.where(at)) for c, at in enumerate(positions)]
 
-    def _typed(self, run: Run, c: int, column: Column, where: str) -> TypedColumn:
+    def _typed(self, run: Run, c: int, column: Column | Reals, where: str) -> TypedColumn:
         name, role, known = (
             self.layout.names[self.layout.used[c]],
             self.roles[c],
             self._vocabularies[c],
         )
+        if isinstance(column, np.ndarray):
+            return TypedColumn(name, role, refuse_infinity(column, where), ())
         if role in ("number", "time"):
             measures = as_measures(column.values, family(known.values), where, "read as")
             return TypedColumn(name, role, column.with_values(measures).floats(where), ())
@@ -106,7 +122,15 @@ def read_typed(
     """
     table, markers, roles = open_table(data, name), read_markers(missing), roles or {}
     given = dict(zip(table.find(roles, "`roles` names"), roles.values(), strict=True))
-    chosen, ids = choose_columns(run, table, columns, markers, given)
+    floats = {} if markers else _float_views(table, set(range(len(table.names))) - given.keys())
+    views = {at: cells for at, cells in floats.items() if _shows_a_measure(cells[:_HEAD])}
+    # The head of such a column settles its role, so the rest is neither copied nor numbered.
+    heads = {
+        at: Cells(cells[:_HEAD], np.arange(len(cells[:_HEAD]), dtype=np.int32))
+        for at, cells in views.items()
+    }
+    short = replace(table, fetch=lambda at: heads[at] if at in heads else table.fetch(at))
+    chosen, ids = choose_columns(run, short, columns, markers, given)
     found: dict[int, Role] = {}
     for at, column in chosen.items():
         found[at] = given.get(at) or role_of(column, table.names[at], few_are_categories)
@@ -117,7 +141,10 @@ def read_typed(
         values=tuple(_known(run, chosen[at], found[at], markers, table.where(at)) for at in chosen),
         markers=markers,
     )
-    typed = [schema._typed(run, c, chosen[at], table.where(at)) for c, at in enumerate(chosen)]
+    typed = [
+        schema._typed(run, c, views.get(at, chosen[at]), table.where(at))
+        for c, at in enumerate(chosen)
+    ]
     return TypedTable(schema, typed, ids)
 
 
@@ -126,6 +153,21 @@ def read_categories(run: Run, data: Any, name: str) -> TypedTable:
     table = open_table(data, name)
     columns = [table.names[at] for at in choose_columns(run, table)[0]]
     return read_typed(run, table, name, columns=columns, roles=dict.fromkeys(columns, "category"))
+
+
+def _float_views(table: Table, positions: Iterable[int]) -> dict[int, Reals]:
+    """The columns that are plain arrays of floats already."""
+    found = {at: table.fetch(at) for at in positions}
+    return {
+        at: own
+        for at, own in found.items()
+        if type(own) is np.ndarray and own.ndim == 1 and own.dtype in ("f4", "f8")
+    }
+
+
+def _shows_a_measure(head: Reals) -> bool:
+    finite = head[np.isfinite(head)]
+    return bool((finite % 1).any()) and count_distinct(finite) > FEW_VALUES
 
 
 def _known(run: Run, column: Column, role: Role, markers: tuple[Any, ...], where: str) -> Stored:
