@@ -140,7 +140,7 @@ fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *o
     fitting f = {run, options,
                  .shape = {options->shrink == 1 ? 1 : options->n_representatives, options->shrink}};
     fc_space space = fc_euclidean_space(*sample);
-    fc_outlier_rule rule = {options->n_clusters, sample->n_rows, NULL};
+    fc_outlier_rule rule = {options->n_clusters, sample->n_rows, options->drop_clumps, NULL};
     fc_cure_clusters clusters;
     *result = (fc_cure_result){0};
     FC_TRY(fc_edges_init(run, &f.of_rows, sample->n_rows));

@@ -9,6 +9,7 @@ typedef struct {
     int64_t n_clusters, n_representatives;
     double shrink;
     bool drop_outliers;
+    bool drop_clumps; /* also outliers of more rows than the paper's */
     int64_t n_partitions;
     const int32_t *partitions; /* by row */
 } fc_cure_options;

@@ -16,7 +16,8 @@
 #define LEAST_SEPARATION 2.0
 
 double fc_outlier_size(const fc_outlier_rule *rule) {
-    double size = PAPER_SIZE * FC_MAX((double)rule->n_rows / PAPER_SAMPLE, 1);
+    double size =
+        rule->drop_clumps ? INFINITY : PAPER_SIZE * FC_MAX((double)rule->n_rows / PAPER_SAMPLE, 1);
     return floor(FC_MIN(size, (double)(rule->n_rows / (OUTLIERS_PER_CLUSTER * rule->n_clusters))));
 }
 

@@ -6,7 +6,8 @@
 
 typedef struct {
     int64_t n_clusters, n_rows; /* asked for; in the sample */
-    bool *spared;               /* by distinct row */
+    bool drop_clumps;
+    bool *spared; /* by distinct row */
 } fc_outlier_rule;
 
 /* The most rows that a cluster dropped in the second round has. At 0 there are no rounds. */

@@ -95,14 +95,21 @@ def cluster_entries(run: Run, tree: FeatureTree, plan: Plan) -> tuple[Features, 
     entries = all_entries(tree)
     if not len(entries):
         raise ValueError("the tree has no rows of positive weight: insert some first")
+    return best_clusters(run, entries, Sparseness(run, entries), plan)
+
+
+def best_clusters(
+    run: Run, entries: Features, sparseness: Sparseness, plan: Plan
+) -> tuple[Features, Features]:
+    """`cluster_entries` for these entries."""
 
     def without(dropped: Flags) -> Trial:
         labels = np.full(len(entries), -1, np.int32)
         labels[~dropped] = label_entries(run, entries._take(~dropped), plan.n_clusters, plan.method)
-        return Trial(entries, labels)
+        return Trial(run, entries, labels)
 
     if plan.drop_outliers and len(entries) > plan.n_clusters:
-        best = _best_trial(Sparseness(run, entries), without, entries, plan.n_clusters)
+        best = _best_trial(sparseness, without, entries, plan.n_clusters)
     else:
         best = without(np.zeros(len(entries), bool))
     return best.clusters, entries._take(best.labels < 0)
@@ -124,7 +131,6 @@ def _best_trial(
         for trial in map(without, islice((s for s in suspects if s.sum() <= most), _MOST_TRIALS)):
             width = 2 * np.median(trial.clusters.radii)
             is_shown = witnesses == FEWEST_WITNESSES or sparseness.count_gaps(width) > k + 2
-            floor = sparseness.least_variance
-            if is_shown and trial.cost(floor) < best.cost(floor) and trial.drops_scatter():
+            if is_shown and trial.cost < best.cost and trial.drops_scatter():
                 best = trial
     return best

@@ -8,7 +8,8 @@ import numpy as np
 
 from fastclust._base.record import Record, record
 from fastclust._base.types import Counts, Floats, Indices
-from fastclust._centers.steps import Centers
+from fastclust._centers.steps import Centers, Rows, nearest_centers
+from fastclust._native.run import Run
 
 WEIGHT, SCATTER, ROWS, ANCHOR = range(4)  # the columns of a table, as in csrc/birch/feature.h
 
@@ -95,6 +96,13 @@ class Features(Record):
         steps = (anchors - centers.anchors) + (offsets - centers.offsets)
         errors: Floats = np.square(steps, out=steps).sum(axis=1) + self.scatters / self.weights
         return errors
+
+    def _nearest(self, run: Run, clusters: Features) -> tuple[Indices, Floats]:
+        """The cluster that is nearest to each entry's mean, and the entry's error there."""
+        centers, origin = clusters._means(), clusters._sum()._means()
+        places = Rows(self._means().minus(origin))
+        nearest = nearest_centers(run, places, Centers.at(centers.minus(origin)))
+        return nearest, self._errors(centers.take(nearest))
 
     def _relative_centers(self) -> Floats:
         """The means less a median of the rows, which an exact shift of the data doesn't change."""

@@ -141,15 +141,23 @@ class Sparseness:
             yield self._spare(wide, 0.9, apart & is_sizeable)
             limit = max(step * limit, spacings[wide].min())
 
+    def islands(self, least: float, most: float) -> Features:
+        """The outermost groups that stand apart, among those with such a share of the weight."""
+        groups, shares = self._groups, self._groups.sums(self._weights / self._weights.sum())
+        apart = groups.stand_apart(self._rows, _ODDS_IN_SCATTER * len(self._rows))
+        chosen = apart & (groups.sums(self._rows) >= FEWEST_WITNESSES)
+        chosen &= (least <= shares) & (shares <= most)
+        inside = groups.members(chosen)
+        if not inside.any():
+            return self._entries._take(inside)
+        ends = np.zeros(len(inside), np.int32)  # by place: where the outermost group there ends
+        np.maximum.at(ends, groups.starts[chosen], groups.ends[chosen])
+        labels = np.maximum.accumulate(ends)[groups.places]
+        return self._entries._take(inside)._sum_by(labels[inside])
+
     def count_gaps(self, width: float) -> int:
         """Into how many parts, less one, gaps of this width divide the entries."""
         return int(np.count_nonzero(self._groups.heights > width))
-
-    @cached_property
-    def least_variance(self) -> float:
-        """Far below that of any cluster but one of copies."""
-        spacings = self._groups.spacings(self._rows, FEWEST_WITNESSES)
-        return max((_dense_level(spacings, self._weights) / 10) ** 2, 1e-300)
 
     def _spare(self, sparse: Flags, share: float, apart: Flags) -> Flags:
         """Without the groups that stand apart and have over this share of their weight in it."""
@@ -160,7 +168,8 @@ class Sparseness:
 class Trial:
     """Labels for the entries, with -1 for scatter, and how well they describe the rows."""
 
-    def __init__(self, entries: Features, labels: Indices) -> None:
+    def __init__(self, run: Run, entries: Features, labels: Indices) -> None:
+        self._run = run
         self.labels, self._entries, self._kept = labels, entries, labels >= 0
         self.clusters = entries._take(self._kept)._sum_by(labels[self._kept])
         self._own = np.unique(labels[self._kept], return_inverse=True)[1]
@@ -202,20 +211,32 @@ class Trial:
         variances = np.bincount(self._own, self._weights * along**2) / self.clusters.weights
         return bool(np.mean(lengths > 4.5 * np.sqrt(variances)) > 0.75)
 
-    def cost(self, least_variance: float) -> float:
+    @cached_property
+    def cost(self) -> float:
         """The negative log-likelihood of round Gaussians, and of one wide spread for the scatter.
-        Its tail is heavy, so that a few wild rows don't set its width."""
-        weights, variances = self.clusters.weights, self.clusters.radii**2
-        shares = weights
-        if not self._kept.all():
-            scatter = self._entries._take(~self._kept)
-            errors = scatter._errors(self.clusters._sum()._means())
-            widths = np.maximum(errors, _quantile(errors, scatter.weights, 0.5))
-            shares = np.append(weights, np.full(len(scatter), scatter.weights.sum()))
-            weights, variances = np.append(weights, scatter.weights), np.append(variances, widths)
-        n_columns = self.clusters._halves()[0].shape[1]
-        spreads = np.log(np.maximum(variances, least_variance)) - np.log(least_variance)
-        return float((weights * (n_columns / 2 * spreads - np.log(shares))).sum())
+
+        A dropped entry counts under whichever suits it. No cluster gains by being tighter than the
+        densest rows' are, as a pile of copies would. The spread's tail is heavy, so that a few wild
+        rows don't set its width.
+        """
+        clusters, dropped = self.clusters, self._entries._take(~self._kept)
+        n_columns, variances = clusters._halves()[0].shape[1], clusters.radii**2
+        variances = np.maximum(variances, max(_dense_level(variances, clusters.weights), 1e-300))
+
+        def costs(errors: Floats, variances: Floats, weights: Floats) -> Floats:
+            with np.errstate(over="ignore"):
+                spreads = np.log(variances) + errors / variances
+                each: Floats = n_columns / 2 * spreads - np.log(weights)
+            return each
+
+        total = (clusters.weights * costs(variances, variances, clusters.weights)).sum()
+        if len(dropped):
+            own, errors = dropped._nearest(self._run, clusters)
+            as_members = costs(errors, variances[own], clusters.weights[own])
+            errors, weights = dropped._errors(clusters._sum()._means()), dropped.weights
+            widths = np.maximum(errors, max(_quantile(errors, weights, 0.5), variances.max()))
+            total += (weights * np.minimum(as_members, costs(widths, widths, weights.sum()))).sum()
+        return float(total)
 
 
 def _dense_level(values: Floats, weights: Floats) -> float:

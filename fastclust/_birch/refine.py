@@ -51,18 +51,15 @@ def pulling_reach(run: Run, clusters: Features, dropped: Features) -> Floats | N
     """
     if not len(dropped):
         return None
-    k, centers = len(clusters), clusters._means()
-    whole = clusters._sum()
-    origin = whole._means()
-    places = Rows(dropped._means().minus(origin))
-    own = nearest_centers(run, places, Centers.at(centers.minus(origin)))
-    pulls = np.bincount(own, dropped.weights * np.sqrt(dropped._errors(centers.take(own))), k)
+    k, whole = len(clusters), clusters._sum()
+    own, errors = dropped._nearest(run, clusters)
+    pulls = np.bincount(own, dropped.weights * np.sqrt(errors), k)
     # A cluster of copies has no radius, so there the spacing of the centres stands in.
     radii = np.where(clusters.radii > 0, clusters.radii, whole.radii[0] / k)
     if (pulls > _HARMLESS_PULL * radii * clusters.weights).any():
         return (_OWN_RADII * radii) ** 2
     reach = (_WILD * whole.radii[0]) ** 2
-    return None if (dropped._errors(origin) <= reach).all() else np.full(k, reach)
+    return None if (dropped._errors(whole._means()) <= reach).all() else np.full(k, reach)
 
 
 def label_rows(run: Run, rows: Rows, centers: Centers, reach: Floats | None) -> Indices:

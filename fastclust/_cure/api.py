@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -22,12 +23,16 @@ from fastclust._base.types import Counts, Floats, Indices, Progress, RandomState
 from fastclust._base.warnings import warn
 from fastclust._centers.steps import Centers
 from fastclust._cure.result import CureResult, label_rows
+from fastclust._cure.sampling import Net, Pool, pool_size, survey
+from fastclust._cure.vote import Vote
 from fastclust._inputs.points import read_points
 from fastclust._native.cure import represent
 from fastclust._native.run import Run, number_by_size
 
 _PAPER_SAMPLE = 2500
 _SAMPLED_PER_CLUSTER = 100
+_AGREEING_FITS, _MOST_FITS = 3, 9
+_CELLS_FOR_VOTE = 100_000  # a wider or longer sample is too slow to be fitted often
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class CureSettings:
     sample_size: int
     n_partitions: int
     drop_outliers: bool
+    is_automatic: bool  # sample_size was "auto", and so not the paper's
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +91,9 @@ def cure(
         How far they move towards their cluster's mean: from 0, which follows any shape but also
         any chain of noise, to 1, which is centroid linkage.
     sample_size : int, "auto" or None
-        "auto" is 2,500 rows, or 100 for each cluster if that is more. None is every row.
+        A number draws one uniform sample, as the paper does, and None is every row. "auto" is 2,500
+        rows, or 100 for each cluster if that is more, chosen to cover small clusters too.
+        It fits a few such samples and keeps the most typical.
     n_partitions : int
         Random parts of the sample that are first reduced to a third, apart and in parallel.
     drop_outliers : bool
@@ -115,20 +123,22 @@ def cure(
         len(points), n_clusters, n_representatives, shrink, sample_size, n_partitions, drop_outliers
     )
     rng = check_random_state(random_state)
-    sample = draw_sample(rng, len(points), settings.sample_size)
-    values = points.values if len(sample) == len(points) else points.values[sample]
+    rows = draw_pool(rng, len(points), points.n_columns, settings)
+    pool = Pool(rows, points.values if len(rows) == len(points) else points.values[rows])
     with start_run(n_threads, progress) as run:
-        fit = fit_sample(run, values, settings, rng)
+        fit, sample = fit_pool(
+            run, pool, len(points), lambda net: net.cast(run, points.values), settings, rng
+        )
         labels = label_rows(run, points.values, fit.sites, fit.representative_labels)
         order, sizes = number_by_size(run, labels, fit.n_clusters)
-        fit = renumber(run, fit, order, values)
-    return build_result(fit, settings, sample, labels, sizes, points.columns, random_state)
+        fit = renumber(run, fit, order, sample.values)
+    return build_result(fit, settings, sample.rows, labels, sizes, points.columns, random_state)
 
 
 def build_result(
     fit: SampleFit,
     settings: CureSettings,
-    sample: Indices,
+    sample: Indices | Counts,
     labels: Indices | None,
     sizes: Counts,
     columns: tuple[str, ...] | None,
@@ -136,15 +146,19 @@ def build_result(
 ) -> CureResult:
     """From a renumbered fit, and the sizes of its clusters among all rows."""
     notes, n_rows = [], int(sizes.sum())
-    if len(sample) < n_rows:
+    if settings.sample_size < n_rows:
         notes.append(f"The clusters were found in a random sample of {len(sample):,} rows.")
+    elif len(sample) < n_rows:
+        notes.append(f"The clusters were found without {n_rows - len(sample):,} scattered rows.")
     if len(sizes) < settings.n_clusters:
         notes.append(_explain_shortfall(fit, settings, n_rows))
         warn(notes[-1])
+    params = asdict(settings) | {"random_state": seed_of(random_state)}
+    del params["is_automatic"]
     return CureResult(
         labels=labels,
         sizes=sizes,
-        params=asdict(settings) | {"random_state": seed_of(random_state)},
+        params=params,
         notes=tuple(notes),
         sample_indices=sample,
         columns=columns,
@@ -163,6 +177,7 @@ def check_settings(
 ) -> CureSettings:
     n_clusters = check_integer(n_clusters, "n_clusters")
     size = check_sample_size(sample_size, n_clusters) or n_rows
+    is_automatic = size == "auto"
     if size == "auto":
         size = max(_PAPER_SAMPLE, _SAMPLED_PER_CLUSTER * n_clusters)
     sample_size = min(size, n_rows)
@@ -173,10 +188,53 @@ def check_settings(
         sample_size=sample_size,
         n_partitions=min(check_integer(n_partitions, "n_partitions"), sample_size),
         drop_outliers=check_flag(drop_outliers, "drop_outliers"),
+        is_automatic=is_automatic,
     )
 
 
-def fit_sample(
+def draw_pool(
+    rng: np.random.Generator, n_rows: int, n_columns: int, settings: CureSettings
+) -> Indices:
+    """The uniform sample that `fit_pool` needs."""
+    size = settings.sample_size
+    return draw_sample(rng, n_rows, pool_size(size, n_columns) if settings.is_automatic else size)
+
+
+def fit_pool(
+    run: Run,
+    pool: Pool,
+    n_rows: int,
+    cast: Callable[[Net], Pool],
+    settings: CureSettings,
+    rng: np.random.Generator,
+) -> tuple[SampleFit, Pool]:
+    """A fit and its sample. `cast` casts a net over all rows."""
+    if not settings.is_automatic:
+        return _fit_sample(run, pool.values, settings, rng), pool
+    found = survey(run, pool, n_rows, settings.n_clusters, cast)
+    pool, size = found.pool, settings.sample_size
+    is_voted = size < n_rows and size * pool.values.shape[1] <= _CELLS_FOR_VOTE
+
+    # One early merge can decide where two clusters part, so samples are fitted until a few agree.
+    tried: list[tuple[SampleFit, Counts]] = []
+    vote, may_clean = Vote(), settings.drop_outliers
+    samples = found.samples(size, rng, clean=False) if size < n_rows else iter([np.arange(size)])
+    while len(tried) < (_MOST_FITS if is_voted else 1) and vote.most_alike < _AGREEING_FITS:
+        positions = next(samples)
+        fit = _fit_sample(run, pool.values[positions], settings, rng)
+        is_scatter = found.is_scatter(positions)
+        if may_clean and np.bincount(fit.sample_labels + 1, is_scatter - 0.5)[1:].max() > 0:
+            samples, may_clean = found.samples(size, rng, clean=True), False  # it took a cluster
+            continue
+        if not tried:
+            witnesses = pool.values[positions[~is_scatter]]
+        tried.append((fit, positions))
+        vote.add(label_rows(run, witnesses, fit.sites, fit.representative_labels))
+    fit, positions = tried[vote.winner]
+    return fit, Pool(pool.rows[positions], pool.values[positions])
+
+
+def _fit_sample(
     run: Run, values: Reals, settings: CureSettings, rng: np.random.Generator
 ) -> SampleFit:
     """Cluster these checked rows."""
@@ -202,7 +260,7 @@ def renumber(run: Run, fit: SampleFit, order: Indices, values: Reals) -> SampleF
 
 
 def _explain_shortfall(fit: SampleFit, settings: CureSettings, n_rows: int) -> str:
-    n_distinct = settings.sample_size - np.count_nonzero(fit.merges[:, 2] == 0)
+    n_distinct = len(fit.sample_labels) - np.count_nonzero(fit.merges[:, 2] == 0)
     if n_distinct >= settings.n_clusters:
         cause = "no row is nearest to the representatives of the others: lower shrink"
     elif settings.sample_size < n_rows:

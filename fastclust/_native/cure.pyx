@@ -13,6 +13,7 @@ cdef extern from "cure/cure.h" nogil:
         int64_t n_representatives
         double shrink
         bint drop_outliers
+        bint drop_clumps
         int64_t n_partitions
         const int32_t *partitions
     ctypedef struct fc_cure_result:
@@ -35,6 +36,7 @@ def represent(Run run, values, const int32_t[::1] partitions, settings):
     options.n_representatives = settings.n_representatives
     options.shrink = settings.shrink
     options.drop_outliers = settings.drop_outliers
+    options.drop_clumps = settings.is_automatic
     options.n_partitions = settings.n_partitions
     options.partitions = &partitions[0]
     cdef fc_cure_result found

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import is_valid_linkage
-from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
 from tests.helpers import assert_same_partition, col
@@ -86,18 +85,6 @@ def test_the_extremes_are_centroid_and_single_linkage(method, options):
     result, Z = fc.cure(X, 7, **options, **PLAIN), fc.linkage(X, method)
     np.testing.assert_allclose(result.merges, Z, rtol=1e-10)
     assert_same_partition(result.sample_labels, fc.cut(Z, 7))
-
-
-def test_the_shapes_of_the_paper(data_dir):
-    table = pd.read_csv(data_dir / "cure-shapes.csv")
-    truth = table.pop("class")
-    known = truth.isin(list("01234")).to_numpy()
-    scores = [
-        adjusted_rand_score(truth[known], fc.cure(table, 5, random_state=seed).labels[known])
-        for seed in range(9)
-    ]
-    assert scores[0] >= 0.93
-    assert np.median(scores) >= 0.95
 
 
 def test_rows_take_the_nearest_representative():

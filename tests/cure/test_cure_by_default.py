@@ -1,0 +1,69 @@
+"""With sample_size="auto", CURE finds small clusters, and the seed doesn't decide the shapes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastclust as fc
+from tests.birch.test_birch_in_scatter import assert_finds, in_scatter
+
+
+def with_far_cluster(n, n_far, seed, far=100):
+    sizes = [n // 2, n // 2 - n_far, n_far]
+    centers = np.repeat([[0, 0], [20, 0], [10, far]], sizes, axis=0)
+    return centers + np.random.default_rng(seed).standard_normal((n, 2)), sizes
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_small_far_cluster(seed):
+    X, sizes = with_far_cluster(100_000, 200, seed)
+    assert fc.cure(X, 3, random_state=seed).sizes.tolist() == sizes
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cluster_too_small_for_the_pool(seed):
+    X, sizes = with_far_cluster(1_000_000, 12, seed, far=1_000)
+    result = fc.cure(X, 3, random_state=seed)
+    assert result.sizes.tolist() == sizes
+    assert len(result.sample_indices) == 2_500 and (np.diff(result.sample_indices) > 0).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_cluster_beside_long_ones_that_ward_would_split_first(seed):
+    rng = np.random.default_rng(seed)
+    bars = [rng.uniform([0, y], [30, y + 1], (30_000, 2)) for y in (0, 12)]
+    X = np.vstack([*bars, rng.normal([15, 30], 0.3, (60, 2))])
+    assert fc.cure(X, 3, random_state=seed).sizes.tolist() == [30_000, 30_000, 60]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sparse_ring_around_a_dense_core_is_no_scatter(seed):
+    rng = np.random.default_rng(seed)
+    angles = rng.uniform(0, 2 * np.pi, 1_000)
+    ring = 20 * np.c_[np.cos(angles), np.sin(angles)]
+    X = np.vstack([np.zeros((20_000, 2)), ring]) + rng.normal(0, 0.5, (21_000, 2))
+    result = fc.cure(X, 2, n_representatives=40, shrink=0.1, random_state=seed)
+    assert result.sizes.tolist() == [20_000, 1_000]
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 12, 13, 20, 38, 39])
+def test_the_shapes_of_the_paper(data_dir, seed):
+    table = pd.read_csv(data_dir / "cure-shapes.csv")
+    truth = table.pop("class")
+    known = truth.isin(list("01234")).to_numpy()
+    labels = fc.cure(table, 5, random_state=seed).labels
+    assert fc.metrics.adjusted_rand(truth[known], labels[known]) >= 0.93
+
+
+@pytest.mark.parametrize(("n", "n_scattered"), [(1_500, 900), (50_000, 20_000)])
+def test_much_scatter(n, n_scattered):
+    X, blobs, truth = in_scatter(n, n_scattered, 0)
+    assert_finds(fc.cure(X, 10), blobs, truth)
+
+
+def test_a_given_sample_size_is_the_papers_uniform_sample():
+    X = with_far_cluster(100_000, 200, 0)[0]
+    uniform = np.sort(np.random.default_rng(7).choice(len(X), 2_500, replace=False, shuffle=False))
+    result = fc.cure(X, 3, sample_size=2_500, random_state=7)
+    np.testing.assert_array_equal(result.sample_indices, uniform)
+    np.testing.assert_array_equal(result.merges, fc.cure(X[uniform], 3, sample_size=None).merges)
