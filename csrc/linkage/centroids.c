@@ -26,7 +26,7 @@ typedef struct {
 } clustering;
 
 static fc_status merge(fc_run *run, clustering *c, int32_t kept, int32_t joining, double cost) {
-    double height = sqrt(c->index.ward ? 2 * cost : cost);
+    double height = fc_height_of(c->method, cost);
     if (c->index.ward) {
         /* Rounding must not sort a merge before those that it builds on. */
         double below = FC_MAX(c->heights[kept], c->heights[joining]);

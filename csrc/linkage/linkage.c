@@ -34,12 +34,14 @@ static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double
 }
 
 fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method method,
-                     const double *weights, double *matrix) {
+                     const double *weights, fc_connectivity *graph, double *matrix) {
     fc_edges merges;
     FC_TRY(fc_edges_init(run, &merges, space->n_rows));
-    if (method == FC_SINGLE)
+    if (graph)
+        FC_TRY(fc_connected_linkage(run, space, method, weights, graph, &merges));
+    else if (method == FC_SINGLE)
         FC_TRY(single_linkage(run, space, &merges));
-    else if (!fc_uses_centres(method) || fc_is_matrix(space))
+    else if (!fc_uses_centres(method) || !fc_has_coordinates(space))
         FC_TRY(matrix_linkage(run, space, weights, method, &merges));
     else
         FC_TRY(fc_centroid_linkage(run, space, weights, method, &merges));

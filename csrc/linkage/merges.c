@@ -5,6 +5,20 @@
 
 enum { CHECK_EVERY = 1 << 16, AHEAD = 16 };
 
+fc_status fc_add_joining_edges(fc_run *run, const fc_edges *edges, fc_edges *merges) {
+    fc_parent *parents;
+    FC_TRY(fc_union_find_init(run, &parents, merges->n_rows));
+    for (int64_t i = -merges->count, n_made = merges->count; i < edges->count; i++) {
+        const fc_edge edge = i < 0 ? merges->list[n_made + i] : edges->list[i];
+        if (fc_unite(parents, edge.low_row, edge.high_row) && i >= 0)
+            merges->list[merges->count++] = edge;
+        if (i % CHECK_EVERY == 0)
+            FC_TRY(fc_check(run));
+    }
+    fc_free(run, (void *)parents);
+    return FC_OK;
+}
+
 fc_status fc_merges_to_matrix(fc_run *run, const fc_edges *merges, double *matrix) {
     fc_parent *parents;
     struct {

@@ -5,6 +5,9 @@
 
 #include "spanning/edges.h"
 
+/* Adds, in their order, those of the edges that join two clusters which `merges` leaves apart. */
+fc_status fc_add_joining_edges(fc_run *run, const fc_edges *edges, fc_edges *merges);
+
 /* Writes count x 4 values: the two cluster numbers, the height and the rows in the new cluster. */
 fc_status fc_merges_to_matrix(fc_run *run, const fc_edges *merges, double *matrix);
 

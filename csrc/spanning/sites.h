@@ -33,6 +33,19 @@ fc_status fc_sites_take(fc_run *run, const fc_sites *sites, const int32_t *chose
 /* Moves site `kept` to the weighted mean of itself and `joining`, and adds up the weights. */
 void fc_sites_average(fc_sites *sites, int32_t kept, int32_t joining);
 
+/* The squared distance of record between two sites. Either offset may be NULL. */
+FC_INLINE double fc_squared_gap(const double *anchor, const double *offset,
+                                const double *other_anchor, const double *other_offset, int64_t d) {
+#define GAP(c)                       \
+    ((anchor[c] - other_anchor[c]) + \
+     ((offset ? offset[c] : 0) - (other_offset ? other_offset[c] : 0)))
+    double sum = 0;
+    for (int64_t c = 0; c < d; c++)
+        sum += GAP(c) * GAP(c);
+    return sum;
+#undef GAP
+}
+
 /* a b / (a + b): a merge adds this, times the squared distance, to the sum of squares. */
 FC_INLINE double fc_ward_factor(double a, double b) {
     return FC_MIN(a, b) * (FC_MAX(a, b) / (a + b));

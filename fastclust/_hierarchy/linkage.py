@@ -13,6 +13,7 @@ from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats, Indices, Memory, Progress
 from fastclust._base.warnings import warn
 from fastclust._hierarchy.cut import cut
+from fastclust._inputs.connectivity import read_connectivity
 from fastclust._inputs.points import read_weights
 from fastclust._native.linkage import METHODS, link, link_by_genie
 from fastclust._spaces.metrics import (
@@ -41,6 +42,7 @@ def linkage(
     metric: Metric = "euclidean",
     p: float | None = None,
     gini_threshold: float | None = None,
+    connectivity: Any = None,
     sample_weight: Any = None,
     memory: Memory = None,
     n_threads: int | None = None,
@@ -63,6 +65,9 @@ def linkage(
     gini_threshold : float, optional
         For Genie, from 0 to 1, and by default 0.3. While the Gini index of the sizes is above it,
         a smallest cluster must merge next.
+    connectivity : sparse matrix, array-like or Graph, optional
+        Only clusters that share an edge may merge. An edge is a cell that isn't 0, in either
+        triangle. Pieces that no edge joins merge last. Not for Genie.
     sample_weight : array-like, optional
         A positive weight for each row, which acts as that many copies of it.
     memory : int or str, optional
@@ -92,6 +97,37 @@ def linkage(
            [2. , 3. , 2. , 2. ],
            [4. , 5. , 5.5, 4. ]])
     """
+    return build_tree(
+        X,
+        method,
+        metric,
+        p,
+        gini_threshold,
+        connectivity,
+        sample_weight,
+        memory,
+        n_threads,
+        progress,
+    )[0]
+
+
+def build_tree(
+    X: Any,
+    method: str,
+    metric: Metric,
+    p: float | None = None,
+    gini_threshold: float | None = None,
+    connectivity: Any = None,
+    sample_weight: Any = None,
+    memory: Memory = None,
+    n_threads: int | None = None,
+    progress: Progress = False,
+    *,
+    along_edges: bool = False,
+) -> tuple[Floats, int]:
+    """`linkage`, and the number of pieces in `connectivity`. With `along_edges`, single, complete
+    and average linkage measure only the pairs that are edges, as scikit-learn's do.
+    """
     method = check_choice(method, "method", [*METHODS, "genie"])
     if gini_threshold is None:
         gini_threshold = _GINI_THRESHOLD
@@ -102,6 +138,13 @@ def linkage(
     facts = facts_of(metric)
     if method in _ON_CENTROIDS and not facts.takes_power:
         _check_euclidean(method, metric)
+    if connectivity is not None and method == "genie":
+        raise ValueError("method='genie' takes no connectivity: use 'ward' or 'single'")
+    if connectivity is not None and method in _ON_CENTROIDS and facts.reads == "distances":
+        raise ValueError(
+            f"with connectivity, method={method!r} needs points, not distances: use "
+            "method='average', 'complete' or 'single'"
+        )
     is_flat = isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "fiu"
     if is_flat and facts.reads in ("points", "angles"):
         raise ValueError(
@@ -122,19 +165,19 @@ def linkage(
             f"sample_weight is 0 in row {weights.argmin()}, and every row of a hierarchy needs a "
             "positive weight: drop the row"
         )
+    edges = None if connectivity is None else read_connectivity(connectivity, len(space))
     is_quadratic = method in _ON_A_MATRIX or (
         method in _ON_CENTROIDS and space.metric == "precomputed"
     )
     with start_run(n_threads, progress, budget if is_quadratic else UNLIMITED) as run:
         if method == "genie":
-            merges: Floats = link_by_genie(run, space, np.array([gini_threshold]), weights)[0]
-            return merges
+            return link_by_genie(run, space, np.array([gini_threshold]), weights)[0], 1
         run.advice = (
             f"{method.capitalize()} linkage keeps the distance of every pair of rows. Use "
             "fc.birch or fc.cure, or method='single', or 'ward' on points, which need only "
             "linear memory, or raise `memory`."
         )
-        return link(run, space, method, weights)
+        return link(run, space, method, weights, edges, along_edges)
 
 
 def _check_euclidean(method: str, metric: Metric) -> None:

@@ -4,7 +4,14 @@ from fastclust._spaces.space import Space
 
 METHODS: dict[str, int]
 
-def link(run: Run, source: Space, method: str, weights: Floats | None) -> Floats: ...
+def link(
+    run: Run,
+    source: Space,
+    method: str,
+    weights: Floats | None,
+    edges: tuple[Indices, Indices] | None,
+    along_edges: bool,
+) -> tuple[Floats, int]: ...
 def link_by_genie(
     run: Run, source: Space, thresholds: Floats, weights: Floats | None
 ) -> Floats: ...

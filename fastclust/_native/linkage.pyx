@@ -17,8 +17,14 @@ cdef extern from "linkage/linkage.h" nogil:
         FC_CENTROID
         FC_MEDIAN
         FC_WARD
+    ctypedef struct fc_connectivity:
+        const int32_t *low_rows
+        const int32_t *high_rows
+        int64_t count
+        bint along_edges
+        int64_t n_pieces
     fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method method,
-                         const double *weights, double *matrix)
+                         const double *weights, fc_connectivity *graph, double *matrix)
     fc_status fc_genie_linkage(fc_run *run, const fc_space *space, const double *weights,
                                const double *thresholds, int64_t count, double *matrices)
 
@@ -38,7 +44,17 @@ METHODS = {
 }
 
 
-def link(Run run, source, str method, const double[::1] weights):
+def link(Run run, source, str method, const double[::1] weights, edges, bint along_edges):
+    """The linkage matrix, and the number of pieces that the edges leave, if there are any."""
+    cdef const int32_t[::1] low_rows, high_rows
+    cdef fc_connectivity graph
+    cdef fc_connectivity *given_graph = NULL
+    graph.n_pieces = 1
+    if edges is not None:
+        low_rows, high_rows = edges
+        graph.low_rows, graph.high_rows = &low_rows[0], &high_rows[0]
+        graph.count, graph.along_edges = low_rows.shape[0], along_edges
+        given_graph = &graph
     cdef fc_space space
     view_space(source, &space)
     matrix = np.empty((space.n_rows - 1, 4))
@@ -49,9 +65,10 @@ def link(Run run, source, str method, const double[::1] weights):
         given = &weights[0]
     cdef fc_status status
     with nogil:
-        status = fc_linkage(run.c, &space, <fc_linkage_method>chosen, given, &out[0, 0])
+        status = fc_linkage(run.c, &space, <fc_linkage_method>chosen, given, given_graph,
+                            &out[0, 0])
     run.check(status)
-    return matrix
+    return matrix, graph.n_pieces
 
 
 def link_by_genie(Run run, source, const double[::1] thresholds, const double[::1] weights):

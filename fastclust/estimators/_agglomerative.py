@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_memory
 
 from fastclust._base.parameters import check_choice, check_flag, check_n_clusters, check_real
 from fastclust._base.types import Counts, Floats
+from fastclust._base.warnings import warn
 from fastclust._hierarchy.cut import cut
-from fastclust._hierarchy.linkage import linkage
+from fastclust._hierarchy.linkage import build_tree
 from fastclust._inputs.points import Points
 from fastclust.estimators._base import Clusterer
 from fastclust.estimators._metrics import as_measured, check_measurable, native_metric
@@ -28,13 +29,16 @@ class AgglomerativeClustering(Clusterer):
         None goes with `distance_threshold`.
     metric : str or callable
         Any of scikit-learn's, or "geographic". For a metric that fastclust lacks, scikit-learn
-        computes the matrix of distances. A callable is given X and returns that matrix.
+        computes the matrix of distances. A callable is given X and returns that matrix, or with
+        `connectivity` is given two rows.
     memory : str or joblib.Memory, optional
         Where to cache the tree, so that fits which differ only in the cut share it.
-    connectivity : None
-        Anything else is an error: any two clusters may merge.
+    connectivity : sparse matrix, array-like or callable, optional
+        Only clusters that share an edge may merge. A callable is given X and returns the matrix.
+        As in scikit-learn, all but Ward's linkage then measure only the pairs that are edges.
     compute_full_tree : "auto" or bool
-        The whole tree is always built, as it is in scikit-learn without `connectivity`.
+        With `connectivity`, False leaves the merges above `n_clusters` out of `children_`, as
+        "auto" does from 100 clusters and 2% of the rows.
     linkage : {"ward", "complete", "average", "single"}
     distance_threshold : float, optional
         Clusters at least this far apart stay apart.
@@ -64,7 +68,7 @@ class AgglomerativeClustering(Clusterer):
         *,
         metric: Any = "euclidean",
         memory: Any = None,
-        connectivity: None = None,
+        connectivity: Any = None,
         compute_full_tree: bool | str = "auto",
         linkage: str = "ward",
         distance_threshold: float | None = None,
@@ -90,25 +94,36 @@ class AgglomerativeClustering(Clusterer):
         points = self._read_points(X, reset=True, min_rows=2)
         if self.n_clusters is not None:
             check_n_clusters(self.n_clusters, len(points))
-        merges = check_memory(self.memory).cache(_link)(points, self.linkage, self.metric)
+        graph = self.connectivity
+        if callable(graph):
+            graph = graph(points.values)
+        link = check_memory(self.memory).cache(_link)
+        merges, n_pieces = link(points, self.linkage, self.metric, graph)
+        if n_pieces > 1:
+            warn(f"connectivity has {n_pieces:,} connected components, which are merged last")
+        n_left = self._count_unmerged(len(points))
+        made = merges[: len(points) - n_left]
 
-        self.children_ = merges[:, :2].astype(np.intp)
-        self.n_leaves_, self.n_connected_components_ = len(points), 1
+        self.children_ = made[:, :2].astype(np.intp)
+        self.n_leaves_, self.n_connected_components_ = len(points), n_pieces
         self._forget("distances_")
         if self.compute_distances or self.n_clusters is None:
-            self.distances_ = merges[:, 2].copy()
+            self.distances_ = made[:, 2].copy()
         self.n_clusters_ = self.n_clusters or 1 + int(
             np.count_nonzero(merges[:, 2] >= self.distance_threshold)
         )
-        self.labels_ = cut_as_sklearn(merges, self.n_clusters_)
+        self.labels_ = cut_as_sklearn(merges, self.n_clusters_, is_whole=n_left == 1)
         return self
 
+    def _count_unmerged(self, n_rows: int) -> int:
+        if self.connectivity is None or self.n_clusters is None:
+            return 1
+        is_whole = self.compute_full_tree
+        if is_whole == "auto":
+            is_whole = self.n_clusters < max(100, 0.02 * n_rows)
+        return 1 if is_whole else self.n_clusters
+
     def _check_options(self) -> None:
-        if self.connectivity is not None:
-            raise ValueError(
-                "connectivity is not supported, since any two clusters may merge here: leave it "
-                "out, or use sklearn.cluster.AgglomerativeClustering"
-            )
         check_choice(self.linkage, "linkage", ("ward", "complete", "average", "single"))
         if self.linkage == "ward" and self.metric not in ("euclidean", "l2"):
             raise ValueError(
@@ -126,25 +141,27 @@ class AgglomerativeClustering(Clusterer):
                 raise ValueError("compute_full_tree must be True if there is a distance_threshold")
 
 
-def _link(points: Points, method: str, metric: Any) -> Floats:
+def _link(points: Points, method: str, metric: Any, graph: Any) -> tuple[Floats, int]:
     name, p = native_metric(metric, {}) or (None, None)
     if name is None:
         advice = "Use one of fastclust's own metrics, such as 'euclidean' or 'cosine'."
         require_room(8 * len(points) ** 2, f"the matrix of distances by {metric!r}", advice)
         X = points.values
         check_measurable(X, metric)
-        matrix = metric(X) if callable(metric) else pairwise_distances(X, metric=metric)
-        return linkage(matrix, method, metric="precomputed")
+        gives_all = callable(metric) and graph is None
+        matrix = metric(X) if gives_all else pairwise_distances(X, metric=metric)
+        return build_tree(matrix, method, "precomputed", connectivity=graph, along_edges=True)
     try:
-        return linkage(as_measured(points, name), method, metric=name, p=p)
+        rows = as_measured(points, name)
+        return build_tree(rows, method, name, p, connectivity=graph, along_edges=True)
     except MemoryError as error:
         error.add_note("That `memory` is fastclust.linkage's. The estimator's is only a cache.")
         raise
 
 
-def cut_as_sklearn(merges: Floats, n_clusters: int) -> Counts:
+def cut_as_sklearn(merges: Floats, n_clusters: int, *, is_whole: bool = True) -> Counts:
     """`cut`, with the numbers that scikit-learn gives: a cluster's place in a heap of nodes, newest
-    on top, after the last merges are undone in turn.
+    on top, after the last merges are undone in turn. In a partial tree, its place by age.
     """
     n_rows = len(merges) + 1
     children = merges[:, :2].astype(np.intp)
@@ -156,6 +173,7 @@ def cut_as_sklearn(merges: Floats, n_clusters: int) -> Counts:
     a_row = np.concatenate([np.arange(n_rows), children[:, 0]])
     while a_row.max() >= n_rows:
         a_row = a_row[a_row]
+    nodes = np.negative(heap if is_whole else sorted(heap, reverse=True))
     labels = cut(merges, n_clusters)
-    numbers: Counts = labels[a_row[np.negative(heap)]].argsort()
+    numbers: Counts = labels[a_row[nodes]].argsort()
     return numbers[labels]

@@ -10,6 +10,7 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import fastclust as fc
 from tests.portability.jobs import baskets, table
@@ -32,6 +33,11 @@ def points(n_rows=N_ROWS, n_columns=3):
 def distances(n_rows=N_ROWS):
     X = points(n_rows)
     return np.abs(X[:, None] - X).sum(axis=2)
+
+
+def runs(n_rows=N_ROWS):
+    """A graph that chains each ten rows."""
+    return sparse.diags_array(np.arange(1.0, n_rows) % 10, offsets=1)
 
 
 def categories(n_rows=N_ROWS):
@@ -188,6 +194,10 @@ VARIANTS = {
     "kmedoids-sampled": call(fc.kmedoids, points, 3, sample_size=40, n_init=2),
     "kmedoids-precomputed": call(fc.kmedoids, distances, 3, metric="precomputed", n_init=1),
     "kmedoids-jaccard": call(fc.kmedoids, categories, 5, metric="jaccard", n_init=1),
+    **{
+        f"linkage-{method}-connected": call(fc.linkage, points, method, connectivity=ByRow(runs))
+        for method in ("single", "average", "ward")
+    },
     "linkage-squares": call(fc.linkage, distances, "ward", metric="precomputed"),
     "linkage-precomputed": call(fc.linkage, distances, "average", metric="precomputed"),
     **{

@@ -211,14 +211,43 @@ def test_a_merge_at_the_threshold_is_not_made():
 def test_agglomerative_caches_its_tree(tmp_path, monkeypatch):
     model = fe.AgglomerativeClustering(memory=str(tmp_path)).fit(X)
     expected = fe.AgglomerativeClustering(5).fit_predict(X)
-    monkeypatch.setattr("fastclust.estimators._agglomerative.linkage", None)
+    monkeypatch.setattr("fastclust.estimators._agglomerative.build_tree", None)
     assert (model.set_params(n_clusters=5).fit_predict(X) == expected).all()
+
+
+@pytest.mark.parametrize("method", ["ward", "complete", "average", "single"])
+@pytest.mark.parametrize("full", [True, False])
+def test_agglomerative_with_connectivity(method, full):
+    points = np.random.default_rng(0).normal(size=(300, 3))
+    options = {
+        "linkage": method,
+        "connectivity": lambda X: kneighbors_graph(X, 5),
+        "metric": "euclidean" if method == "ward" else "manhattan",
+        "compute_full_tree": full,
+        "compute_distances": True,
+    }
+    ours, theirs = (m.AgglomerativeClustering(7, **options).fit(points) for m in (fe, cluster))
+    made = len(ours.distances_)  # scikit-learn's single linkage always makes them all
+    assert made == (299 if full else 293)
+    np.testing.assert_allclose(ours.distances_, theirs.distances_[:made], rtol=1e-10)
+    np.testing.assert_array_equal(ours.children_, np.sort(theirs.children_[:made]))
+    assert_same_partition(ours.labels_, theirs.labels_)
+    if method != "single":
+        np.testing.assert_array_equal(ours.labels_, theirs.labels_)
+
+
+@pytest.mark.parametrize("method", ["ward", "complete", "average", "single"])
+def test_agglomerative_merges_the_pieces_of_a_graph_last(method):
+    model = fe.AgglomerativeClustering(linkage=method, connectivity=np.eye(4)[[1, 0, 3, 2]])
+    with pytest.warns(fc.ClusteringWarning, match="2 connected components"):
+        assert_same_partition(model.fit_predict(col(0, 10, 1, 11)), [0, 0, 1, 1])
+    assert model.n_connected_components_ == 2
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"connectivity": np.ones((len(X), len(X)))}, "connectivity is not supported"),
+        ({"connectivity": np.ones((3, 3))}, "must be a square matrix over"),
         ({"metric": "cosine"}, "needs metric='euclidean'"),
         ({"distance_threshold": 1}, "Exactly one"),
         ({"n_clusters": 999}, "number of rows"),

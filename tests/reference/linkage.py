@@ -45,7 +45,8 @@ class Clusters:
         return line
 
 
-def assert_every_merge_is_closest(Z, method, distances, X=None, weights=None):
+def assert_every_merge_is_closest(Z, method, distances, X=None, weights=None, graph=None):
+    """With a dense `graph`, only clusters that share an edge count, for as long as any do."""
     n = len(distances)
     assert Z.shape == (n - 1, 4)
     clusters = Clusters(method, distances, X, np.ones(n) if weights is None else weights * 1.0)
@@ -53,11 +54,19 @@ def assert_every_merge_is_closest(Z, method, distances, X=None, weights=None):
     if method == "ward":
         between *= np.sqrt(2 / np.add.outer(1 / clusters.totals, 1 / clusters.totals))
     nearest = between.argmin(axis=1)
+    adjacent = (
+        np.zeros(0) if graph is None else ((graph != 0) | (graph.T != 0)) & (between < np.inf)
+    )
     lowest_rows, slack = dict(enumerate(range(n))), 1e-13 * distances.max()
     for step, (a, b, height, size) in enumerate(Z):
         assert a < b
         low, high = sorted([lowest_rows.pop(int(a)), lowest_rows.pop(int(b))])
         least = between[np.arange(n), nearest].min()
+        if adjacent.any():
+            assert adjacent[low, high], f"merge {step} has no edge"
+            least = between[adjacent].min()
+            adjacent[low] = adjacent[:, low] = adjacent[low] | adjacent[high]
+            adjacent[high] = adjacent[:, high] = adjacent[low, low] = False
         assert between[low, high] <= least * (1 + 1e-11) + slack, f"merge {step} is not closest"
         assert abs(height - least) <= least * 1e-11 + slack, f"merge {step} has the wrong height"
         lowest_rows[n + step] = low

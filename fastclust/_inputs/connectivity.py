@@ -1,0 +1,42 @@
+"""Reads a graph that says which rows are adjacent."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.graph import Graph
+from fastclust._base.types import Indices
+from fastclust._inputs.libraries import is_sparse
+
+_MOST_EDGES = 2**30 - 1
+
+
+def read_connectivity(graph: Any, n_rows: int) -> tuple[Indices, Indices]:
+    """The lower and the higher row of each edge. An edge that is given both ways comes twice."""
+    if isinstance(graph, Graph):
+        _check_shape((len(graph), len(graph)), n_rows)
+        rows, columns = np.repeat(np.arange(n_rows), np.diff(graph.indptr)), graph.indices
+    else:
+        matrix = graph.tocoo() if is_sparse(graph) else np.asarray(graph)
+        _check_shape(matrix.shape, n_rows)
+        cells = matrix.data if is_sparse(graph) else matrix
+        if cells.dtype.kind not in "biuf" or np.isnan(cells).any() or np.ma.is_masked(graph):
+            raise ValueError("connectivity must hold numbers, none missing, with 0 for no edge")
+        rows, columns = matrix.nonzero()
+    low, high = np.minimum(rows, columns), np.maximum(rows, columns)
+    if max(len(low), n_rows) > _MOST_EDGES:
+        raise ValueError(f"connectivity may have at most {_MOST_EDGES:,} rows and edges")
+    if len(low) and not 0 <= low.min() <= high.max() < n_rows:
+        raise ValueError(f"connectivity has an edge to a row outside 0 to {n_rows - 1:,}")
+    apart = low < high
+    return low[apart].astype(np.int32, copy=False), high[apart].astype(np.int32, copy=False)
+
+
+def _check_shape(shape: tuple[int, ...], n_rows: int) -> None:
+    if shape != (n_rows, n_rows):
+        raise ValueError(
+            f"connectivity must be a square matrix over the {n_rows:,} rows of X, not of shape "
+            f"{shape}"
+        )
