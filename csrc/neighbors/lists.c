@@ -1,14 +1,16 @@
-/* The neighbour search where each query's neighbours come as a list: from the set join, or from a
- * line of a sparse matrix. Each query is a batch of its own. */
+/* The neighbour search where each query's neighbours come as a list: from the set join, the
+ * postings of sparse points, or a line of a sparse matrix. Each query is a batch of its own. */
 #include <string.h>
 
 #include "neighbors/methods.h"
+#include "neighbors/postings.h"
 #include "neighbors/set_join.h"
 
 typedef struct fc_lists {
     int64_t count;
     fc_sets sets; /* a copy of the indexed rows, by place */
     fc_set_index *join;
+    fc_postings postings;
     int32_t *places; /* by column of the matrix; -1 if it is not indexed */
 } fc_lists;
 
@@ -42,6 +44,9 @@ fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows) {
     FC_NEW_ZEROED(run, index->lists, 1);
     fc_lists *lists = index->lists;
     lists->count = rows.count;
+    if (fc_can(rows.space, FC_HAS_POSTINGS))
+        return fc_postings_build(run, (fc_rows){rows.space, index->rows, rows.count},
+                                 &lists->postings);
     if (fc_can(rows.space, FC_HAS_SET_JOIN)) {
         FC_TRY(copy_sets(run, rows, &lists->sets));
         return fc_set_index_build(run, &lists->sets, (fc_set_limit){FC_MIN(index->radius, 1), true},
@@ -57,6 +62,7 @@ fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows) {
 void fc_lists_free(fc_run *run, fc_lists *lists) {
     if (lists->join)
         fc_set_index_free(run, lists->join);
+    fc_postings_free(run, &lists->postings);
     FC_FREE_ALL(run, (void *)lists->sets.indptr, (void *)lists->sets.indices, lists->places, lists);
 }
 
@@ -89,8 +95,8 @@ static fc_status show(fc_walk *walk, int slot, int64_t block, uint32_t bits) {
     return fc_meet(walk, fc_wanted(walk, UINT32_MAX, block, block + 1), block, near);
 }
 
-static fc_status visit_sets(void *context, int64_t query, const int32_t *places, int64_t count,
-                            int worker) {
+static fc_status visit_places(void *context, int64_t query, const int32_t *places, int64_t count,
+                              int worker) {
     fc_walk walk;
     const int slot = start_query(context, &walk, query, worker);
     for (int64_t i = 0; i < count && walk.batch.active;) {
@@ -101,6 +107,16 @@ static fc_status visit_sets(void *context, int64_t query, const int32_t *places,
         FC_TRY(show(&walk, slot, block, bits));
     }
     return fc_finish_batch(&walk);
+}
+
+static fc_status visit_products(void *context, int64_t position, const fc_products *products,
+                                int worker) {
+    const listing *l = context;
+    int64_t count;
+    FC_TRY(fc_places_within(l->run, products, l->queries ? l->queries->space : l->index->space,
+                            l->index->limit, &count));
+    return visit_places(context, l->queries ? products->row : position, products->places, count,
+                        worker);
 }
 
 static fc_status show_column(fc_walk *walk, int slot, int32_t column) {
@@ -132,8 +148,11 @@ fc_status fc_search_lists(fc_run *run, const char *stage, const fc_index *index,
     const fc_lists *lists = index->lists;
     const int64_t count = queries ? queries->count : lists->count;
     listing l = {run, index, queries, visitor};
+    if (fc_can(index->space, FC_HAS_POSTINGS))
+        return fc_postings_join(run, stage, &lists->postings,
+                                queries ? *queries : lists->postings.rows, visit_products, &l);
     if (!fc_can(index->space, FC_HAS_SET_JOIN))
         return fc_parallel_stage(run, stage, count, 256, visit_lines, &l);
     return fc_set_join(run, stage, lists->join, queries ? &queries->space->sets : &lists->sets,
-                       queries ? queries->rows : NULL, count, visit_sets, &l);
+                       queries ? queries->rows : NULL, count, visit_places, &l);
 }

@@ -82,7 +82,7 @@ FC_DECLARE_KERNEL(uint32_t, fc_filter_block,
                   (fc_walk * walk, const fc_centered *centered, uint32_t queries, int64_t block,
                    uint32_t *near));
 
-/* Sets and sparse matrices, which list each query's neighbours. */
+/* Sets, sparse points and sparse matrices, which list each query's neighbours. */
 fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows);
 void fc_lists_free(fc_run *run, struct fc_lists *lists);
 fc_status fc_search_lists(fc_run *run, const char *stage, const fc_index *index,

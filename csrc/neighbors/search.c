@@ -14,7 +14,7 @@ static fc_method choose_method(fc_rows rows, fc_rows queries, fc_method wanted) 
     if (wanted == FC_SCAN || (wanted == FC_TREE && fc_can(space, FC_HAS_BOXES)) ||
         (wanted == FC_PIVOTS && fc_can(space, FC_HAS_PIVOTS)))
         return wanted;
-    if (fc_can(space, FC_HAS_SET_JOIN))
+    if (fc_can(space, FC_HAS_SET_JOIN) || fc_can(space, FC_HAS_POSTINGS))
         return FC_LISTS;
     if (queries.count <= FEW_QUERIES)
         return FC_SCAN;

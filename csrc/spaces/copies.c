@@ -4,12 +4,23 @@
 
 #include <string.h>
 
+#include "spaces/merge.h"
+
+/* The first difference of two sparse rows that is not 0, if any. */
+static double first_gap(const fc_space *space, int64_t a, int64_t b) {
+    FC_FOR_EACH_GAP(gap, space, a, space, b, if (gap != 0) return gap);
+    return 0;
+}
+
 bool fc_row_precedes(const fc_space *space, int32_t a, int32_t b) {
     for (int64_t column = 0; column < fc_dimensions(space); column++) {
         const double x = fc_coordinate(space, a, column), y = fc_coordinate(space, b, column);
         if (x != y)
             return x < y;
     }
+    const double gap = fc_is_sparse(space) ? first_gap(space, a, b) : 0;
+    if (gap != 0)
+        return gap < 0;
     if (fc_has_sets(space)) {
         const int64_t *indptr = space->sets.indptr;
         const int32_t *items = space->sets.indices;
@@ -58,6 +69,12 @@ FC_INLINE uint64_t bits_of_halves(uint64_t word) {
 
 static uint64_t hash_of(const fc_space *space, int64_t row) {
     uint64_t hash = 0, word;
+    if (fc_is_sparse(space)) {
+        for (fc_cursor c = fc_cursor_of(space, row); c.at < c.end; c.at++)
+            if ((word = bits_of_double(fc_cursor_coordinate(&c))))
+                hash += hash_at(word, (uint64_t)c.rows.indices[c.at]);
+        return fc_mix(hash);
+    }
     if (fc_has_coordinates(space) && (space->lengths || !space->points.is_float32)) {
         for (int64_t column = 0; column < space->points.n_columns; column++)
             hash += hash_at(bits_of_double(fc_coordinate(space, row, column)), column);
@@ -84,6 +101,8 @@ typedef struct {
 } table;
 
 static bool are_copies(const fc_space *space, int64_t a, int64_t b) {
+    if (fc_is_sparse(space))
+        return first_gap(space, a, b) == 0;
     const stored_row x = stored(space, a), y = stored(space, b);
     const int64_t d = fc_dimensions(space);
     /* Bytes are quicker to compare in a long row, but unequal ones may hold equal coordinates. */

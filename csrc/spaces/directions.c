@@ -9,10 +9,12 @@ typedef struct {
     fc_points points;
     bool in_degrees;
     double *out;
+    const fc_sparse *sparse; /* if not NULL, in place of the points */
 } job;
 
+enum { STRANDS = 8 };
+
 FC_INLINE double scaled_length(const fc_points *points, int64_t row, double scale) {
-    enum { STRANDS = 8 };
     double sums[STRANDS] = {0}, total = 0;
     int64_t column = 0;
     for (; column + STRANDS <= points->n_columns; column += STRANDS)
@@ -29,20 +31,43 @@ FC_INLINE double scaled_length(const fc_points *points, int64_t row, double scal
     return sqrt(total) / scale;
 }
 
+/* Each square goes to the sum that it would in a dense row. */
+static double sparse_length(const fc_sparse *rows, int64_t row, double scale) {
+    const int64_t in_strands = rows->n_columns - rows->n_columns % STRANDS;
+    double sums[STRANDS + 1] = {0};
+    FC_FOR_EACH_STORED(at, rows, row) {
+        const double value = fc_stored_value(rows, at) * scale;
+        const uint32_t column = (uint32_t)rows->indices[at];
+        sums[column < in_strands ? column % STRANDS : STRANDS] += value * value;
+    }
+    for (int strand = 0; strand < STRANDS; strand++)
+        sums[STRANDS] += sums[strand];
+    return sqrt(sums[STRANDS]) / scale;
+}
+
+FC_INLINE double length_of(const job *j, int64_t row, double scale) {
+    return j->sparse ? sparse_length(j->sparse, row, scale) : scaled_length(&j->points, row, scale);
+}
+
 static fc_status measure_rows(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const job j = *(job *)context;
     for (int64_t row = begin; row < end; row++) {
-        j.out[row] = scaled_length(&j.points, row, 1);
+        j.out[row] = length_of(&j, row, 1);
         if (j.out[row] < 0x1p-400) /* the squares may have underflowed */
-            j.out[row] = scaled_length(&j.points, row, 0x1p600);
+            j.out[row] = length_of(&j, row, 0x1p600);
     }
     return FC_OK;
 }
 
 fc_status fc_row_lengths(fc_run *run, const fc_points *points, double *lengths) {
     return fc_parallel_for(run, points->n_rows, 1 + (1 << 18) / points->n_columns, measure_rows,
-                           &(job){*points, false, lengths});
+                           &(job){*points, .out = lengths});
+}
+
+fc_status fc_sparse_lengths(fc_run *run, const fc_sparse *rows, double *lengths) {
+    return fc_parallel_for(run, rows->n_rows, 1024, measure_rows,
+                           &(job){.sparse = rows, .out = lengths});
 }
 
 /* Whole quarter turns come off exactly, so that 180 meets -180 and a pole is one place. */
@@ -69,5 +94,5 @@ static fc_status turn_rows(void *context, int64_t begin, int64_t end, int worker
 
 fc_status fc_unit_vectors(fc_run *run, const fc_points *angles, bool in_degrees, double *vectors) {
     return fc_parallel_for(run, angles->n_rows, 1 << 14, turn_rows,
-                           &(job){*angles, in_degrees, vectors});
+                           &(job){*angles, in_degrees, vectors, NULL});
 }

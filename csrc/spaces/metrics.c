@@ -56,14 +56,9 @@ static double widest_gap(const fc_space *a, int64_t row_a, const fc_space *b, in
 /* Gaps are taken relative to the widest, so that no power overflows. */
 static double minkowski(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
     const double widest = widest_gap(a, row_a, b, row_b), p = a->parameter;
-    const int whole = fc_whole_power(p);
     double total = 0;
-    for (int64_t column = 0; column < a->points.n_columns && widest > 0; column++) {
-        double share = GAP(column) / widest, term = whole ? share : pow(share, p);
-        for (int power = 1; power < whole; power++)
-            term *= share;
-        total += term;
-    }
+    for (int64_t column = 0; column < a->points.n_columns && widest > 0; column++)
+        total += fc_power(GAP(column) / widest, p);
     return widest * pow(total, 1 / p);
 }
 

@@ -13,7 +13,7 @@ typedef struct fc_space fc_space;
 typedef struct fc_panel fc_panel;
 
 /* Which of a space's fields hold its rows. */
-typedef enum { FC_POINTS, FC_SETS, FC_MATRIX } fc_row_kind;
+typedef enum { FC_POINTS, FC_SPARSE_POINTS, FC_SETS, FC_MATRIX } fc_row_kind;
 
 /* The arithmetic on differences of coordinates that the vector kernels share. */
 typedef enum {
@@ -35,11 +35,12 @@ typedef enum {
 } fc_finishing;
 
 typedef enum {
-    FC_HAS_BOXES = 1,    /* a box bounds its rows' distances: FC_SQUARES to FC_POWERS may say so */
-    FC_HAS_CELLS = 2,    /* the grid: FC_SQUARES and FC_WIDEST may say so */
-    FC_HAS_PIVOTS = 4,   /* points whose reduced distance (its root, for FC_SQUARES) is a metric */
-    FC_HAS_MEANS = 8,    /* the mean of some rows lies near them */
-    FC_HAS_SET_JOIN = 16 /* the set join's bounds hold */
+    FC_HAS_BOXES = 1,     /* a box bounds its rows' distances: FC_SQUARES to FC_POWERS may say so */
+    FC_HAS_CELLS = 2,     /* the grid: FC_SQUARES and FC_WIDEST may say so */
+    FC_HAS_PIVOTS = 4,    /* points whose reduced distance (its root, for FC_SQUARES) is a metric */
+    FC_HAS_MEANS = 8,     /* the mean of some rows lies near them */
+    FC_HAS_SET_JOIN = 16, /* the set join's bounds hold */
+    FC_HAS_POSTINGS = 32  /* sparse points whose reduced distance is a sum of squares */
 } fc_ability;
 
 /* See fc_tile. Without `finish` it gives reduced distances. */
@@ -63,6 +64,8 @@ typedef struct {
 const fc_metric *fc_metric_at(int64_t place);
 /* NULL for an unknown name. */
 const fc_metric *fc_metric_named(const char *name);
+/* The same metric's row for sparse points, from sparse_metrics.c, or NULL. */
+const fc_metric *fc_sparse_metric_named(const char *name);
 
 /* Ends a branch that only a row with a false claim could reach, where any answer would be wrong. */
 #define FC_FALSE_CLAIM() abort()

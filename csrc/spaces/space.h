@@ -7,8 +7,11 @@
 #ifndef FC_SPACE_H
 #define FC_SPACE_H
 
+#include <math.h>
+
 #include "base/graph.h"
 #include "base/points.h"
+#include "base/sparse.h"
 #include "spaces/metrics.h"
 #include "spaces/sets.h"
 
@@ -25,6 +28,7 @@ struct fc_space {
     double parameter;
     fc_points points;
     const double *lengths; /* NULL, or a coordinate is a value divided by its row's length */
+    fc_sparse sparse;      /* `points` then has only their shape */
     fc_sets sets;
     /* Precomputed: row i is line ids[i] (i when NULL) of a matrix with n_lines columns. A distance
      * is read from the first space's matrix, so the second may have nothing but ids. */
@@ -41,6 +45,9 @@ FC_INLINE fc_space fc_euclidean_space(fc_points points) {
 
 FC_INLINE bool fc_has_coordinates(const fc_space *space) {
     return space->metric->rows == FC_POINTS;
+}
+FC_INLINE bool fc_is_sparse(const fc_space *space) {
+    return space->metric->rows == FC_SPARSE_POINTS;
 }
 FC_INLINE bool fc_has_sets(const fc_space *space) { return space->metric->rows == FC_SETS; }
 FC_INLINE bool fc_is_matrix(const fc_space *space) { return space->metric->rows == FC_MATRIX; }
@@ -98,5 +105,12 @@ double fc_reduced_limit(const fc_space *space, double radius);
 /* Minkowski's terms take whole powers up to this by multiplying. */
 enum { FC_WHOLE_POWERS = 16 };
 FC_INLINE int fc_whole_power(double p) { return p <= FC_WHOLE_POWERS && p == (int)p ? (int)p : 0; }
+FC_INLINE double fc_power(double share, double p) {
+    const int whole = fc_whole_power(p);
+    double term = whole ? share : pow(share, p);
+    for (int power = 1; power < whole; power++)
+        term *= share;
+    return term;
+}
 
 #endif

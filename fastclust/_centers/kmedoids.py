@@ -25,7 +25,6 @@ from fastclust._base.text import plural
 from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState, SampleSize
 from fastclust._centers.kmeans import check_numbering, warn_if_fewer
 from fastclust._centers.lloyd import check_n_init
-from fastclust._inputs.points import read_weights
 from fastclust._native.centers import nearest_medoids, swap_medoids
 from fastclust._native.run import Run, number_by_size
 from fastclust._native.space import distances
@@ -71,10 +70,11 @@ class KMedoidsResult(Clustering):
 
         For `metric="precomputed"`, `new` holds the distances from the new rows to all fitted ones.
         """
-        space, everyone = self.model.read_new(new), np.arange(self.n_clusters, dtype=np.int32)
+        space, medoids = self.model.meet(new)
+        everyone = np.arange(self.n_clusters, dtype=np.int32)
         with start_run(n_threads, progress) as run:
-            nearest, _ = nearest_medoids(run, space, self.model.space, everyone, True)
-        return self.model_labels[nearest]
+            nearest, _ = nearest_medoids(run, space, medoids, everyone, True)
+        return space.spread(self.model_labels[nearest])
 
     def _details(self) -> list[str]:
         reading = [f"read as {self.model.encoding.reading}"] if self.model.encoding else []
@@ -143,8 +143,8 @@ def kmedoids(
     >>> result.medoid_indices.tolist(), result.cost
     ([2, 6], 14.0)
     """
-    space = read_space(X, metric, p)
-    weights = read_weights(sample_weight, len(space))
+    space = read_space(X, metric, p, skips_blank=True)
+    weights = space.read_weights(sample_weight)
     k = check_n_clusters(n_clusters, len(space))
     budget, rng = check_memory(memory), check_random_state(random_state)
     n_rows = len(space) if weights is None else int(np.count_nonzero(weights))
@@ -172,7 +172,7 @@ def kmedoids(
         )
         notes = (sampled, *notes)
     return KMedoidsResult(
-        labels=best.labels,
+        labels=space.spread(best.labels),
         sizes=sizes,
         params={
             "n_clusters": k,
@@ -182,7 +182,7 @@ def kmedoids(
             "random_state": seed_of(random_state),
         },
         notes=notes,
-        medoid_indices=best.medoids[order],
+        medoid_indices=space.given_rows(best.medoids[order]),
         cost=best.cost,
         model=space.keep(best.medoids),
         model_labels=np.argsort(order).astype(np.int32),
@@ -228,7 +228,9 @@ def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int
     """With their distances stored, if those are slow to compute and there is room."""
     n = len(rows)
     space = space.take(rows) if n < len(space) else space
-    costly = space.facts.takes_power or space.n_columns >= _COSTLY_COLUMNS
+    costly = (
+        space.facts.takes_power or space.sparse is not None or space.n_columns >= _COSTLY_COLUMNS
+    )
     if costly and space.metric != "precomputed" and 8 * n * n <= budget:
         matrix = distances(run, space, space)
         space = Space(metric="precomputed", n_rows=n, n_columns=n, values=matrix)

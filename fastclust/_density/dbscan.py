@@ -12,7 +12,6 @@ from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.scanning import Scan
 from fastclust._base.types import Flags, Indices, Progress
-from fastclust._inputs.points import read_weights
 from fastclust._native import neighbors as native
 from fastclust._native.run import number_by_size
 from fastclust._spaces.metrics import (
@@ -55,12 +54,12 @@ class DBSCANResult(Clustering):
         With ``metric="precomputed"``, `new` holds the distances from the new rows to all fitted
         rows, dense or sparse.
         """
-        queries = self.core_rows.read_new(new, allow_sparse=True, n_threads=n_threads)
+        queries, cores = self.core_rows.meet(new, allow_sparse=True, n_threads=n_threads)
         with start_run(n_threads, progress) as run:
-            if not self.n_clusters:
-                return np.full(len(queries), -1, np.int32)
-            nearest = native.nearest_cores(run, queries, self.core_rows.space, self.params["eps"])
-        return np.append(self.labels[self.is_core], np.int32(-1))[nearest]
+            if not self.n_clusters or not len(queries):
+                return np.full(queries.n_given, -1, np.int32)
+            nearest = native.nearest_cores(run, queries, cores, self.params["eps"])
+        return queries.spread(np.append(self.labels[self.is_core], np.int32(-1))[nearest])
 
     def _details(self) -> list[str]:
         n_core = int(np.count_nonzero(self.is_core))
@@ -141,8 +140,8 @@ def dbscan(
     eps = check_real(eps, "eps")
     min_samples = check_integer(min_samples, "min_samples")
     with start_run(n_threads, progress) as run:
-        space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
-        weights = read_weights(sample_weight, len(space))
+        space = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
+        weights = space.read_weights(sample_weight)
         labels, is_core, n_clusters, _ = native.dbscan(run, space, eps, min_samples, weights)
         _, sizes = number_by_size(run, labels, n_clusters)
     all_noise = (
@@ -150,9 +149,9 @@ def dbscan(
         "fastclust.suggest_eps proposes an eps for this data."
     )
     return DBSCANResult(
-        labels=labels,
+        labels=space.spread(labels),
         sizes=sizes,
-        is_core=is_core,
+        is_core=space.spread(is_core, False),
         core_rows=space.keep(np.flatnonzero(is_core)),
         params={"eps": eps, "min_samples": min_samples, **space.params},
         notes=() if n_clusters else (all_noise,),

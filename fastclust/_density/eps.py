@@ -76,7 +76,7 @@ def k_distance_curve(
     """The unsorted k-distances that `suggest_eps` judges, their k, and its answer."""
     generator = check_random_state(random_state)
     with start_run(n_threads, progress) as run:
-        space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
+        space = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
         # The curve for 1 is all zeros, so that for 2 stands in.
         k = min(max(check_rank(min_samples, "min_samples", space), 2), len(space))
         rows = None

@@ -14,7 +14,7 @@ from fastclust._base.types import Floats, Indices, Memory, Progress
 from fastclust._base.warnings import warn
 from fastclust._hierarchy.cut import cut
 from fastclust._inputs.connectivity import read_connectivity
-from fastclust._inputs.points import read_weights
+from fastclust._inputs.points import are_sparse, read_weights
 from fastclust._native.linkage import METHODS, link, link_by_genie
 from fastclust._spaces.metrics import (
     Metric,
@@ -145,6 +145,11 @@ def build_tree(
             f"with connectivity, method={method!r} needs points, not distances: use "
             "method='average', 'complete' or 'single'"
         )
+    if connectivity is not None and method in _ON_CENTROIDS and are_sparse(X):
+        raise TypeError(
+            f"with connectivity, method={method!r} keeps a dense centre for each row, so X can't "
+            "be sparse: use .toarray(), or method='average', 'complete' or 'single'"
+        )
     is_flat = isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.kind in "fiu"
     if is_flat and facts.reads in ("points", "angles"):
         raise ValueError(
@@ -167,7 +172,7 @@ def build_tree(
         )
     edges = None if connectivity is None else read_connectivity(connectivity, len(space))
     is_quadratic = method in _ON_A_MATRIX or (
-        method in _ON_CENTROIDS and space.metric == "precomputed"
+        method in _ON_CENTROIDS and (space.metric == "precomputed" or space.sparse is not None)
     )
     with start_run(n_threads, progress, budget if is_quadratic else UNLIMITED) as run:
         if method == "genie":

@@ -12,6 +12,7 @@ cdef extern from "spaces/copies.h" nogil:
 
 cdef extern from "spaces/directions.h" nogil:
     fc_status fc_row_lengths(fc_run *run, const fc_points *points, double *lengths)
+    fc_status fc_sparse_lengths(fc_run *run, const fc_sparse *rows, double *lengths)
     fc_status fc_unit_vectors(fc_run *run, const fc_points *angles, bint in_degrees,
                               double *vectors)
 
@@ -37,11 +38,31 @@ cdef int view_graph(object source, fc_graph *graph) except -1:
     return 0
 
 
+cdef int view_sparse(object source, fc_sparse *rows) except -1:
+    cdef const int64_t[::1] indptr = source.indptr
+    cdef const int32_t[::1] indices = source.indices
+    cdef const float[::1] narrow
+    cdef const double[::1] wide
+    rows[0] = fc_sparse(len(source), source.n_columns, &indptr[0], &indices[0], NULL, NULL)
+    if source.dtype == np.float32:
+        narrow = source.data
+        rows.narrow = &narrow[0]
+    else:
+        wide = source.data
+        rows.wide = &wide[0]
+    return 0
+
+
 cdef int view_space(object source, fc_space *space) except -1:
     cdef const double[::1] lengths = source.lengths
     cdef const int32_t[::1] ids = source.ids
     memset(space, 0, sizeof(fc_space))
-    space.metric = fc_metric_named(source.metric.encode())
+    if source.sparse is None:
+        space.metric = fc_metric_named(source.metric.encode())
+    else:
+        space.metric = fc_sparse_metric_named(source.metric.encode())
+        view_sparse(source.sparse, &space.sparse)
+        space.points.n_rows, space.points.n_columns = source.sparse.shape
     if space.metric == NULL:
         raise ValueError(f"the C core has no metric {source.metric!r}")
     space.n_rows = len(source)
@@ -77,6 +98,18 @@ def row_lengths(Run run, values):
     cdef double[::1] out = lengths
     with nogil:
         status = fc_row_lengths(run.c, &points, &out[0])
+    run.check(status)
+    return lengths
+
+
+def sparse_lengths(Run run, source):
+    cdef fc_sparse rows
+    cdef fc_status status
+    view_sparse(source, &rows)
+    lengths = np.empty(rows.n_rows)
+    cdef double[::1] out = lengths
+    with nogil:
+        status = fc_sparse_lengths(run.c, &rows, &out[0])
     run.check(status)
     return lengths
 

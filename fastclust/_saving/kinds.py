@@ -38,6 +38,7 @@ KINDS = {
     "nearness": "_rock.nearness.Nearness",
     "schema": "_inputs.table.typed.Schema",
     "series_items": "_inputs.sets.series.SeriesItems",
+    "sparse_points": "_inputs.points.sparse.SparsePoints",
     "table_items": "_inputs.sets.tables.TableItems",
     "taxonomy": "_inputs.sets.taxonomy.Taxonomy",
     "theta_scan": "_rock.scan.ThetaScan",

@@ -7,26 +7,30 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastclust._base.blocks import take_rows
 from fastclust._base.graph import Graph
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import Record, expect, expect_array, record
-from fastclust._base.run import start_run
-from fastclust._base.types import Counts, Floats, Indices, Reals
+from fastclust._base.types import Counts, Flags, Floats, Indices, Reals
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import (
     LARGEST_VALUE,
     Points,
+    SparsePoints,
+    are_sparse,
     precomputed,
     read_new_points,
     read_points,
+    read_sparse_points,
+    read_weights,
 )
 from fastclust._inputs.sets import Encoding, Sets, read_sets
-from fastclust._inputs.table.names import words_of
 from fastclust._inputs.table.typed import Schema
-from fastclust._native.space import row_lengths, unit_vectors
+from fastclust._spaces.angles import on_the_sphere
+from fastclust._spaces.directions import lengths_of
 from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
 
 
@@ -47,6 +51,9 @@ class Space:
     graph: precomputed.SparseRows | None = None
     ids: Indices | None = None
     schema: Schema | None = None  # if `values` are codes of categories
+    sparse: SparsePoints | None = None  # in place of `values`
+    # By row of the input, if some were blank and left out: all zeros have no direction.
+    present: Flags | None = None
 
     def __len__(self) -> int:
         return self.n_rows
@@ -60,6 +67,49 @@ class Space:
         """The metric's entries in a result's `params`."""
         return {"metric": self.metric, "p": self.p}
 
+    @property
+    def points(self) -> Reals | SparsePoints:
+        """The rows of a space of points, however they are stored."""
+        rows = self.values if self.sparse is None else self.sparse
+        assert rows is not None
+        return rows
+
+    @property
+    def n_given(self) -> int:
+        """The rows of the input, blank ones included."""
+        return self.n_rows if self.present is None else len(self.present)
+
+    def own(self, by_given_row: NDArray[Any]) -> NDArray[Any]:
+        """The entries of the space's rows, from those of the input's."""
+        return by_given_row if self.present is None else by_given_row[self.present]
+
+    def read_weights(self, sample_weight: Any) -> Floats | None:
+        """The weights of the space's rows, from one for each row of the input."""
+        weights = read_weights(sample_weight, self.n_given)
+        if weights is None or self.present is None:
+            return weights
+        return read_weights(self.own(weights), self.n_rows)
+
+    def spread(self, by_row: NDArray[Any], blank: Any = -1) -> NDArray[Any]:
+        """Entries for the input's rows, from those of the space's."""
+        if self.present is None:
+            return by_row
+        spread = np.full((self.n_given, *by_row.shape[1:]), blank, by_row.dtype)
+        spread[self.present] = by_row
+        return spread
+
+    def given_rows(self, rows: Indices) -> Indices:
+        """The numbers that these rows have in the input. -1 stays."""
+        if self.present is None:
+            return rows
+        return np.append(np.flatnonzero(self.present), -1).astype(np.int32)[rows]
+
+    def stored_like(self, queries: Space) -> Space:
+        """These rows, made sparse if the queries are: both sides of a distance are stored alike."""
+        if queries.sparse is None or self.values is None:
+            return self
+        return replace(self, values=None, sparse=SparsePoints.of_dense(self.values))
+
     def take(self, rows: Indices | Counts) -> Space:
         """These rows, copied. A precomputed matrix is shared instead."""
         if self.metric == "precomputed":
@@ -71,6 +121,8 @@ class Space:
             values=None if self.values is None else take_rows(self.values, rows),
             lengths=None if self.lengths is None else self.lengths.take(rows),
             sets=None if self.sets is None else self.sets.take(rows),
+            sparse=None if self.sparse is None else self.sparse.take(rows),
+            present=None,
         )
 
     def keep(self, rows: Indices | Counts) -> KeptRows:
@@ -87,6 +139,7 @@ class Space:
             encoding=self.encoding,
             ids=part.ids,
             schema=self.schema,
+            sparse=part.sparse,
         )
 
 
@@ -104,9 +157,11 @@ class KeptRows(Record):
     encoding: Encoding | None
     ids: Indices | None
     schema: Schema | None = None
+    sparse: SparsePoints | None = None
 
     def __len__(self) -> int:
-        return next(len(rows) for rows in (self.values, self.sets, self.ids) if rows is not None)
+        held = self.values, self.sparse, self.sets, self.ids
+        return next(len(rows) for rows in held if rows is not None)
 
     @property
     def space(self) -> Space:
@@ -117,15 +172,32 @@ class KeptRows(Record):
         self, new: Any, name: str = "new", *, allow_sparse: bool = False, n_threads: int | None = 1
     ) -> Space:
         """Read rows as the fitted ones were. For precomputed: distances to all fitted rows."""
+        queries = self._read(new, name, allow_sparse, n_threads)
+        if queries.sparse is not None and self.sparse is None:
+            raise TypeError(f"{name} is sparse, and the fitted rows were dense: use .toarray()")
+        return _whole(queries, name)
+
+    def meet(
+        self, new: Any, name: str = "new", *, allow_sparse: bool = False, n_threads: int | None = 1
+    ) -> tuple[Space, Space]:
+        """The new rows, less the blank ones, and the fitted rows, both stored alike."""
+        queries = self._read(new, name, allow_sparse, n_threads)
+        return queries, self.space.stored_like(queries)
+
+    def _read(self, new: Any, name: str, allow_sparse: bool, n_threads: int | None) -> Space:
         if self.encoding is not None:
             rows = self.encoding.encode(new, name, n_threads=n_threads)
             return Space(metric=self.metric, n_rows=len(rows), sets=rows, encoding=self.encoding)
+        if self.metric != "precomputed" and are_sparse(new) and self.schema is None:
+            sparse = read_sparse_points(new, name, self.n_columns)
+            return _point_space(sparse, self.metric, self.p, name, n_threads)
         if self.metric != "precomputed":
             points = read_new_points(new, self.n_columns, self.columns, name, self.schema)
             points = replace(points, columns=self.columns or points.columns)
-            return _point_space(points, self.metric, self.p, name, n_threads)
+            stored = points if self.sparse is None else SparsePoints.of_dense(points.values)
+            return _point_space(stored, self.metric, self.p, name, n_threads)
         if is_sparse(new):
-            return _sparse_space(new, name, allow_sparse, self.n_columns)
+            return _graph_space(new, name, allow_sparse, self.n_columns)
         values, columns = precomputed.read_pairs(new, name, self)
         precomputed.check_distances(values, columns, name, allow_sparse)
         return Space(
@@ -144,7 +216,8 @@ class KeptRows(Record):
             expect(all(isinstance(column, str) for column in self.columns), "columns")
         expect(self.schema is None or len(self.schema.roles) == self.n_columns, "columns")
         held = {"sets": "sets", "distances": "ids"}.get(facts.reads, "values")
-        for field in ("values", "sets", "ids"):
+        held = "sparse" if facts.reads == "points" and self.sparse is not None else held
+        for field in ("values", "sparse", "sets", "ids"):
             expect((getattr(self, field) is not None) == (field == held), "kept rows")
         expect((self.encoding is not None) == (held == "sets"), "items")
         expect((self.lengths is not None) == facts.by_direction, "row lengths")
@@ -157,14 +230,18 @@ class KeptRows(Record):
                 and self.sets.n_items == self.encoding.n_items,
                 "items",
             )
+        elif held == "sparse":
+            expect(isinstance(self.sparse, SparsePoints) and self.schema is None, "kept rows")
+            expect(self.sparse is not None and self.sparse.n_columns == self.n_columns, "columns")
         else:
             expect(self.n_columns == 2 if facts.reads == "angles" else self.n_columns, "columns")
             shape = (None, 3 if facts.reads == "angles" else self.n_columns)
             floats = (np.float32, np.float64)
             expect_array(self.values, "kept rows", floats, shape, -LARGEST_VALUE, LARGEST_VALUE)
-        if self.lengths is not None and self.values is not None:
+        if self.lengths is not None:
             expect_array(self.lengths, "row lengths", np.float64, (len(self),), low=0)
-            expect(np.allclose(self.lengths, _lengths(self.values, "kept rows"), atol=0), "lengths")
+            lengths = lengths_of(self.space.points)
+            expect(lengths.all() and np.allclose(self.lengths, lengths, atol=0), "lengths")
 
 
 def read_space(
@@ -174,22 +251,36 @@ def read_space(
     name: str = "X",
     *,
     allow_sparse: bool = False,
+    skips_blank: bool = False,
     n_threads: int | None = 1,
 ) -> Space:
-    """Read rows to fit on. `allow_sparse` admits absent or infinite distances, for far pairs."""
-    if isinstance(X, Space):
-        return X
+    """Read rows to fit on. `allow_sparse` admits absent or infinite distances, for far pairs.
+
+    With `skips_blank`, rows that can have no neighbours are left out, and not refused. The caller
+    then answers for them: see `Space.own` and `Space.spread`.
+    """
+    space = X if isinstance(X, Space) else _read_space(X, metric, p, name, allow_sparse, n_threads)
+    if space.present is not None and not len(space):
+        raise ValueError(f"every row of {name} is all zeros, so none has a direction")
+    return space if skips_blank else _whole(space, name)
+
+
+def _read_space(
+    X: Any, metric: Any, p: Any, name: str, allow_sparse: bool, n_threads: int | None
+) -> Space:
     metric, p = check_metric(metric, p)
     if METRICS[metric].reads == "sets":
         sets = read_sets(X, name, n_threads=n_threads)
         return Space(metric=metric, n_rows=len(sets.rows), sets=sets.rows, encoding=sets.encoding)
     if isinstance(X, Sets):
         raise ValueError(f"{name} holds sets, which need metric='jaccard', not {metric!r}")
+    if metric != "precomputed" and are_sparse(X):
+        return _point_space(read_sparse_points(X, name), metric, p, name, n_threads)
     if metric != "precomputed":
         points = read_points(X, name, categories=METRICS[metric].of_categories)
         return _point_space(points, metric, p, name, n_threads)
     if is_sparse(X) or isinstance(X, Graph):
-        return _sparse_space(X, name, allow_sparse, None)
+        return _graph_space(X, name, allow_sparse, None)
     values, layout, n_rows, columns = precomputed.read_dense(X, name, allow_sparse, n_threads)
     return Space(
         metric=metric,
@@ -201,7 +292,7 @@ def read_space(
     )
 
 
-def _sparse_space(X: Any, name: str, allowed: bool, n_fitted: int | None) -> Space:
+def _graph_space(X: Any, name: str, allowed: bool, n_fitted: int | None) -> Space:
     if not allowed:
         raise TypeError(
             f"{name} is sparse, and this needs the distance of every pair: give a dense matrix"
@@ -218,60 +309,39 @@ def _sparse_space(X: Any, name: str, allowed: bool, n_fitted: int | None) -> Spa
 
 
 def _point_space(
-    points: Points, metric: Metric, p: float | None, name: str, n_threads: int | None
+    points: Points | SparsePoints, metric: Metric, p: float | None, name: str, n_threads: int | None
 ) -> Space:
-    values, facts = points.values, METRICS[metric]
+    facts = METRICS[metric]
+    space = Space(metric=metric, p=p, n_rows=len(points), n_columns=points.n_columns)
+    if isinstance(points, SparsePoints):
+        if facts.reads != "points":
+            raise TypeError(f"{name} is sparse, and metric={metric!r} needs an array or a frame")
+        return _directed(replace(space, sparse=points), n_threads)
+    values = points.values
     if facts.reads == "angles":
-        angles = _check_angles(points, facts, name).values
-        with start_run(n_threads) as run:
-            values = unit_vectors(run, angles, facts.in_degrees)
-    return Space(
-        metric=metric,
-        p=p,
-        n_rows=len(points),
-        n_columns=points.n_columns,
-        columns=points.columns,
-        values=values,
-        schema=points.schema,
-        lengths=_lengths(values, name, n_threads) if facts.by_direction else None,
-    )
+        values = on_the_sphere(points, facts, name, n_threads)
+    space = replace(space, columns=points.columns, values=values, schema=points.schema)
+    return _directed(space, n_threads)
 
 
-def _lengths(values: Reals, name: str, n_threads: int | None = 1) -> Floats:
-    with start_run(n_threads) as run:
-        lengths = row_lengths(run, values)
-    if not lengths.all():
+def _directed(space: Space, n_threads: int | None) -> Space:
+    """With its lengths, if the metric needs them, and without the rows that have none."""
+    if not space.facts.by_direction:
+        return space
+    lengths = lengths_of(space.points, n_threads)
+    return _without(replace(space, lengths=lengths), lengths == 0)
+
+
+def _without(space: Space, blank: Flags) -> Space:
+    if not blank.any():
+        return space
+    return replace(space.take(np.flatnonzero(~blank)), present=~blank)
+
+
+def _whole(space: Space, name: str) -> Space:
+    if space.present is not None:
         raise ValueError(
-            f"row {lengths.argmin()} of {name} is all zeros, so it has no direction for "
-            "metric='cosine': drop it"
+            f"row {space.present.argmin()} of {name} is all zeros, so it has no direction for "
+            f"metric={space.metric!r}: drop it"
         )
-    return lengths
-
-
-def _check_angles(points: Points, facts: MetricFacts, name: str) -> Points:
-    """The points as latitude and longitude. A frame's names may say that they come reversed."""
-    if points.n_columns != 2:
-        raise ValueError(
-            f"metric={facts.name!r} needs 2 columns, latitude and longitude, but {name} has "
-            f"{points.n_columns}"
-        )
-    if points.columns and is_longitude_first(*points.columns):
-        swapped = np.ascontiguousarray(points.values[:, ::-1])
-        points = Points(swapped, points.columns[::-1], points.low[::-1], points.high[::-1])
-    quarter = 90.0 if facts.in_degrees else float(np.float32(math.pi / 2))
-    for column, (what, bound) in enumerate([("latitude", quarter), ("longitude", 4 * quarter)]):
-        if max(-points.low[column], points.high[column]) > bound:
-            row = int(np.abs(points.values[:, column]).argmax())
-            advice = "give latitude, then longitude, in degrees"
-            if not facts.in_degrees:
-                advice = "'haversine' takes radians; for degrees, use metric='geographic'"
-            raise ValueError(
-                f"row {row} of {name} has the {what} {points.values[row, column]:g}, outside "
-                f"-{bound:.4g} to {bound:.4g}: {advice}"
-            )
-    return points
-
-
-def is_longitude_first(first: str, second: str) -> bool:
-    longitude, latitude = {"lon", "lng", "long", "longitude"}, {"lat", "latitude"}
-    return bool(longitude & {*words_of(first)} and latitude & {*words_of(second)})
+    return space

@@ -21,6 +21,7 @@ def metrics_on(*inputs):
 
 
 POINT_METRICS = metrics_on("points")
+SPARSE_METRICS = POINT_METRICS
 
 _power = np.vectorize(math.pow, otypes=[float])
 

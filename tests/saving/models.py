@@ -51,6 +51,13 @@ def named(table):
     return pd.DataFrame(table, columns=list("abcdef")[: table.shape[1]]).infer_objects()
 
 
+def thinned(X):
+    """Sparse, with as many empty columns again."""
+    from scipy import sparse
+
+    return sparse.csr_array(np.hstack([np.where(X > 0.5, X, 0), 0 * X]))
+
+
 def tree():
     made = fc.CFTree(max_entries=30, branching=3, leaf_size=3)
     made.insert(named(X))
@@ -86,6 +93,7 @@ MODELS = {
         lambda: fc.dbscan(named(codes(60).astype(str)), 0.2, 3, metric="hamming"),
         codes(20, 500).astype(str),
     ),
+    "dbscan-sparse": (lambda: fc.dbscan(thinned(X), 0.01, 3, metric="cosine"), thinned(NEW)),
     "birch": (lambda: fc.birch(named(X), 3), NEW),
     "cure": (lambda: fc.cure(named(X), 3, n_representatives=3), NEW),
     "kmeans": (lambda: fc.kmeans(named(X.astype(np.float32)), 3), NEW),

@@ -17,6 +17,7 @@ from fastclust._inputs.libraries import is_narrow_float
 from fastclust._inputs.table.values import is_missing
 
 LARGEST_VALUE = 1e130  # up to here, weighted sums of squared differences stay finite
+SMALLEST_SPREAD = 1e-130  # below this, squared differences underflow
 
 _DATES = 'numpy.array(cells, "datetime64[s]").astype(float)'
 _DURATIONS = 'numpy.array(cells, "timedelta64[s]").astype(float)'
@@ -104,6 +105,27 @@ def _inexact(value: int, name: str, cell: str) -> ValueError:
         f"{name} has an integer that float64 can't hold in {cell}: {value}. "
         "Subtract an offset or use a coarser unit"
     )
+
+
+def bad_value(
+    value: float, name: str, row: int, column: int, columns: tuple[str, ...] | None
+) -> ValueError:
+    """For a value that is not within LARGEST_VALUE of 0."""
+    cell = name_cell(row, column, columns)
+    if np.isfinite(value):
+        return ValueError(
+            f"{name} has {value:.3g} in {cell}, too large to square: divide the data by a constant"
+        )
+    what = "NaN or a missing value" if np.isnan(value) else "infinity"
+    return ValueError(f"{name} has {what} in {cell}: drop the row or fill the cell")
+
+
+def check_spread(spread: float, name: str) -> None:
+    if 0 < spread < SMALLEST_SPREAD:
+        raise ValueError(
+            f"the values of {name} differ by at most {spread:.3g}, so their squares underflow: "
+            "multiply the data by a constant"
+        )
 
 
 def name_cell(row: int, column: int, columns: tuple[str, ...] | None) -> str:

@@ -22,6 +22,8 @@ from fastclust._inputs.points.columns import (
 from fastclust._inputs.points.floats import (
     LARGEST_VALUE,
     NotNumbersError,
+    bad_value,
+    check_spread,
     name_cell,
     to_floats,
 )
@@ -30,7 +32,6 @@ from fastclust._inputs.table.source import has_names, is_column, open_table
 from fastclust._inputs.table.typed import Schema, TypedColumn, read_categories
 from fastclust._native.run import column_bounds
 
-SMALLEST_SPREAD = 1e-130  # below this, squared differences underflow
 _WEIGHT_LIMIT = 1e30
 
 
@@ -65,12 +66,7 @@ def read_points(X: Any, name: str = "X", *, categories: bool = False) -> Points:
         with start_run(1) as run:
             schema, columns, _ = read_categories(run, X, name)
         return _coded(schema, columns, name)
-    spread = float((points.high - points.low).max())
-    if 0 < spread < SMALLEST_SPREAD:
-        raise ValueError(
-            f"the values of {name} differ by at most {spread:.3g}, so their squares underflow: "
-            "multiply the data by a constant"
-        )
+    check_spread(float((points.high - points.low).max()), name)
     return points
 
 
@@ -178,7 +174,7 @@ def _checked(points: Points, name: str) -> Points:
 
 def _as_matrix(X: Any, name: str) -> NDArray[Any]:
     if is_sparse(X):
-        raise TypeError(f"{name} is a sparse matrix, and points must be dense: use .toarray()")
+        raise TypeError(f"{name} is a sparse matrix, and this needs dense points: use .toarray()")
     is_list = isinstance(X, list | tuple)
     if is_list and X and isinstance(X[0], Set):
         raise ValueError(f"{name} holds sets, which need metric='jaccard' or fastclust.rock")
@@ -225,10 +221,4 @@ def _stack(rows: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
 def _bad_value(values: Reals, name: str, columns: tuple[str, ...] | None) -> ValueError:
     limit = min(LARGEST_VALUE, float(np.finfo(values.dtype).max))
     row, column = divmod(int(np.argmin(np.abs(values) <= limit)), values.shape[1])
-    value, cell = values[row, column], name_cell(row, column, columns)
-    if np.isfinite(value):
-        return ValueError(
-            f"{name} has {value:.3g} in {cell}, too large to square: divide the data by a constant"
-        )
-    what = "NaN or a missing value" if np.isnan(value) else "infinity"
-    return ValueError(f"{name} has {what} in {cell}: drop the row or fill the cell")
+    return bad_value(values[row, column], name, row, column, columns)

@@ -1,0 +1,24 @@
+/* Borrowed points in compressed sparse rows. Columns rise strictly within a row, and zeros may be
+ * stored. Values are finite. */
+#ifndef FC_SPARSE_H
+#define FC_SPARSE_H
+
+#include "base/common.h"
+
+typedef struct {
+    int64_t n_rows, n_columns;
+    const int64_t *indptr;
+    const int32_t *indices;
+    const float *narrow; /* the values are in one of these, and the other is NULL */
+    const double *wide;
+} fc_sparse;
+
+FC_INLINE double fc_stored_value(const fc_sparse *rows, int64_t at) {
+    return rows->narrow ? (double)rows->narrow[at] : rows->wide[at];
+}
+
+#define FC_FOR_EACH_STORED(at, rows, row)                                                       \
+    for (int64_t at = (rows)->indptr[row], at##_end = (rows)->indptr[(row) + 1]; at < at##_end; \
+         at++)
+
+#endif

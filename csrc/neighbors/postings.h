@@ -1,0 +1,64 @@
+/* The join of sparse points, for spaces with FC_HAS_POSTINGS. Each query gets bounds on its reduced
+ * distance to every indexed row, and the caller measures those that the bounds leave open. */
+#ifndef FC_POSTINGS_H
+#define FC_POSTINGS_H
+
+#include "neighbors/search.h"
+
+enum { FC_STRETCH = 64, FC_PROBE_BATCH = 8 }; /* places that share a bound; queries at a time */
+
+typedef struct {
+    int32_t where; /* a place, or for a query one of the common columns */
+    float value;
+} fc_posting;
+
+/* The rows are at places in their own order. Values are multiplied by `scale`. */
+typedef struct fc_postings {
+    fc_rows rows;
+    int64_t n_stretches, n_slots, n_common;
+    double scale;
+    int32_t *columns; /* by slot: 1 + its column, or 0. NULL where each column is its own slot */
+    int32_t *common;  /* by slot: 1 + its number among the common columns, or 0 */
+    int64_t *starts;  /* by slot, in `lists` */
+    fc_posting *lists;
+    float *block;         /* the common columns: by stretch, column and place */
+    float *squares;       /* by place: the squared length, and infinity past the last row */
+    float *least_squares; /* by stretch */
+} fc_postings;
+
+fc_status fc_postings_build(fc_run *run, fc_rows rows, fc_postings *index);
+void fc_postings_free(fc_run *run, fc_postings *index);
+
+/* One query's products with all the indexed rows. */
+typedef struct {
+    const fc_postings *index;
+    int32_t row;
+    double square; /* infinite for a query so far out that nothing is known */
+    float shrink;  /* 1 minus the relative error of the expansion */
+    int64_t n_common;
+    fc_posting *common;
+    float *dots;      /* by place */
+    float *least;     /* by stretch: of shrink * squares - 2 * dots */
+    uint8_t *touched; /* by stretch: whether any of its dots may not be 0 */
+    int32_t *places;  /* by place: room for the caller */
+} fc_products;
+
+/* Called once for each query, which is named by its position. */
+typedef fc_status (*fc_products_visit)(void *context, int64_t position, const fc_products *products,
+                                       int worker);
+
+fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *index,
+                           fc_rows queries, fc_products_visit visit, void *context);
+
+/* Lists in products->places, rising, all that may be within the reduced limit. */
+int64_t fc_places_maybe_within(const fc_products *products, double limit);
+/* The same without doubt. `own` is the query's space. */
+fc_status fc_places_within(fc_run *run, const fc_products *products, const fc_space *own,
+                           double limit, int64_t *count);
+/* A reduced distance that k places are surely within, or infinity. `heap` is room for k. */
+double fc_limit_of_nearest(const fc_products *products, int64_t k, fc_neighbor *heap);
+
+/* Adds the common columns' products, and fills `least`. */
+FC_DECLARE_KERNEL(void, fc_finish_products, (fc_products * batch, int count));
+
+#endif

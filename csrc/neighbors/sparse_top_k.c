@@ -1,0 +1,57 @@
+/* The postings' bounds leave each query little more than k rows, which are measured and sorted.
+ * Ties go to the query itself, and then to the lower row. */
+#include "neighbors/sparse_top_k.h"
+
+#include "base/sort.h"
+#include "neighbors/postings.h"
+
+typedef struct {
+    fc_run *run;
+    const fc_space *own;
+    fc_ranked ranked;
+    fc_neighbor *heaps; /* by worker */
+    uint64_t *keys;     /* by worker and place: 0 for itself, else 1 + the bits of the distance */
+} ranking;
+
+static fc_status rank_nearest(void *context, int64_t position, const fc_products *p, int worker) {
+    const ranking *r = context;
+    const fc_rows rows = p->index->rows;
+    const int64_t k = r->ranked.k;
+    uint64_t *keys = r->keys + worker * rows.count;
+    const int64_t n_open =
+        fc_places_maybe_within(p, fc_limit_of_nearest(p, k, r->heaps + worker * k));
+    int64_t count = 0;
+    for (int64_t i = 0, n_copies = 0; i < n_open; i++) {
+        const int32_t row = fc_row_at(rows, p->places[i]);
+        const bool is_self = r->own == rows.space && row == p->row;
+        if (n_copies >= k && !is_self)
+            continue;
+        const double distance = fc_distance(r->own, p->row, rows.space, row);
+        memcpy(&keys[count], &distance, sizeof distance);
+        keys[count] += !is_self;
+        p->places[count++] = row;
+        n_copies += distance == 0;
+        if (count % 256 == 0)
+            FC_TRY(fc_check(r->run));
+    }
+    FC_TRY(fc_sort_by_key(r->run, keys, p->places, count));
+    for (int64_t i = 0, at = position * k; i < k; i++, at++) {
+        r->ranked.rows[at] = i < count ? p->places[i] : -1;
+        r->ranked.distances[at] = INFINITY;
+        if (i < count)
+            memcpy(&r->ranked.distances[at], &(uint64_t){keys[i] - (keys[i] > 0)}, sizeof *keys);
+    }
+    return FC_OK;
+}
+
+fc_status fc_sparse_top_k(fc_run *run, fc_rows rows, fc_rows queries, fc_ranked ranked) {
+    fc_postings index;
+    ranking r = {run, queries.space, .ranked = ranked};
+    FC_TRY(fc_postings_build(run, rows, &index));
+    FC_NEW(run, r.heaps, fc_workers(run) * ranked.k);
+    FC_NEW(run, r.keys, fc_workers(run) * rows.count);
+    FC_TRY(fc_postings_join(run, "finding the nearest", &index, queries, rank_nearest, &r));
+    FC_FREE_ALL(run, r.heaps, r.keys);
+    fc_postings_free(run, &index);
+    return FC_OK;
+}

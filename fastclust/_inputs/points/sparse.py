@@ -1,0 +1,142 @@
+"""Reads SciPy's sparse matrices as points, without changing them or making them dense."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.blocks import row_blocks
+from fastclust._base.parameters import MAX_ROWS
+from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.types import Counts, Indices, Reals
+from fastclust._inputs.item_rows import ItemRows
+from fastclust._inputs.libraries import is_sparse
+from fastclust._inputs.points.floats import LARGEST_VALUE, bad_value, check_spread, to_floats
+from fastclust._inputs.shapes import check_2d, check_shape
+
+
+@record
+class SparsePoints(Record):
+    """Finite rows, as `fc_sparse` in csrc/base/sparse.h. The arrays may view the caller's."""
+
+    indptr: Counts
+    indices: Indices  # strictly rising within a row
+    data: Reals
+    n_columns: int
+
+    @classmethod
+    def of_dense(cls, values: Reals) -> SparsePoints:
+        rows, columns = np.nonzero(values)
+        return cls(
+            indptr=np.searchsorted(rows, np.arange(len(values) + 1)).astype(np.int64),
+            indices=columns.astype(np.int32),
+            data=values[rows, columns],
+            n_columns=values.shape[1],
+        )
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.n_columns
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.data.dtype
+
+    @property
+    def row_of_each(self) -> Counts:
+        """By stored value."""
+        return np.repeat(np.arange(len(self)), np.diff(self.indptr))
+
+    def take(self, rows: Any) -> SparsePoints:
+        """A copy of these rows."""
+        starts = self.indptr[:-1][rows]
+        counts = self.indptr[1:][rows] - starts
+        indptr = np.zeros(len(starts) + 1, np.int64)
+        np.cumsum(counts, out=indptr[1:])
+        indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], self.dtype)
+        for block in row_blocks(len(starts), len(data) // max(len(starts), 1)):
+            span = slice(indptr[block.start], indptr[block.stop])
+            old = np.repeat(starts[block] - indptr[block], counts[block]) + np.r_[span]
+            indices[span], data[span] = self.indices[old], self.data[old]
+        return replace(self, indptr=indptr, indices=indices, data=data)
+
+    def to_dense(self) -> Reals:
+        """Only for a few rows or columns."""
+        values = np.zeros(self.shape, self.dtype)
+        values[self.row_of_each, self.indices] = self.data
+        return values
+
+    def _validate(self) -> None:
+        ItemRows(indptr=self.indptr, indices=self.indices, n_items=self.n_columns)._validate()
+        floats, shape = (np.float32, np.float64), self.indices.shape
+        expect_array(self.data, "sparse values", floats, shape, -LARGEST_VALUE, LARGEST_VALUE)
+        expect(self.n_columns, "column count")
+
+
+def are_sparse(X: Any) -> bool:
+    return isinstance(X, SparsePoints) or is_sparse(X)
+
+
+def read_sparse_points(X: Any, name: str, n_fitted: int | None = None) -> SparsePoints:
+    """Rows to fit on, or new rows for a model of `n_fitted` columns."""
+    points = X if isinstance(X, SparsePoints) else _read(X, name, n_fitted is None)
+    if n_fitted not in (None, points.n_columns):
+        raise ValueError(f"{name} has {points.n_columns} columns, but the model has {n_fitted}")
+    return points
+
+
+def _read(X: Any, name: str, to_fit: bool) -> SparsePoints:
+    check_2d(X.ndim, name)
+    check_shape(X.shape[0], X.shape[1], name)
+    if X.shape[1] > MAX_ROWS:
+        raise ValueError(f"{name} has {X.shape[1]:,} columns, and the limit is {MAX_ROWS:,}")
+    matrix = _in_order(X, name)
+    count = int(matrix.indptr[-1])
+    points = SparsePoints(
+        indptr=matrix.indptr.astype(np.int64),
+        indices=np.ascontiguousarray(matrix.indices[:count], np.int32).view(),
+        data=_floats(matrix, count, name),
+        n_columns=int(X.shape[1]),
+    )
+    largest = float(max(-points.data.min(initial=0), points.data.max(initial=0)))
+    if not largest <= LARGEST_VALUE:
+        at = int(np.argmin(np.abs(points.data, dtype=np.float64) <= LARGEST_VALUE))
+        raise bad_value(points.data[at], name, points.row_of_each[at], points.indices[at], None)
+    if to_fit:
+        check_spread(largest, name)
+    return points
+
+
+def _in_order(X: Any, name: str) -> Any:
+    """Compressed rows with rising columns. SciPy's own flag for that may be out of date."""
+    if X.format in ("csr", "csc"):
+        indptr, indices, width = X.indptr, X.indices[: X.indptr[-1]], X.shape[X.format == "csr"]
+        fits = indptr[0] == 0 and len(indices) == indptr[-1] <= len(X.data)
+        in_range = indices.min(initial=0) >= 0 and indices.max(initial=0) < width
+        if not (fits and in_range and (np.diff(indptr) >= 0).all()):
+            raise ValueError(f"{name} is a damaged sparse matrix: its indices are out of range")
+    matrix = X.tocsr()
+    indices = matrix.indices[: matrix.indptr[-1]]
+    falls = np.zeros(len(indices) + 1, bool)
+    np.less_equal(indices[1:], indices[:-1], out=falls[1:-1])
+    falls[matrix.indptr] = False
+    if falls.any():
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _floats(matrix: Any, count: int, name: str) -> Reals:
+    if not count:
+        return np.zeros(0)
+    try:
+        return to_floats(matrix.data[:count, None], name, None)[:, 0]
+    except ValueError:
+        if matrix.dtype.kind == "c":
+            raise
+        raise ValueError(f"{name} has integers that float64 can't hold: rescale them") from None
