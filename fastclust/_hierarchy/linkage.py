@@ -140,11 +140,6 @@ def build_tree(
         _check_euclidean(method, metric)
     if connectivity is not None and method == "genie":
         raise ValueError("method='genie' takes no connectivity: use 'ward' or 'single'")
-    if connectivity is not None and method in _ON_CENTROIDS and facts.reads == "distances":
-        raise ValueError(
-            f"with connectivity, method={method!r} needs points, not distances: use "
-            "method='average', 'complete' or 'single'"
-        )
     if connectivity is not None and method in _ON_CENTROIDS and are_sparse(X):
         raise TypeError(
             f"with connectivity, method={method!r} keeps a dense centre for each row, so X can't "
@@ -169,6 +164,11 @@ def build_tree(
         raise ValueError(
             f"sample_weight is 0 in row {weights.argmin()}, and every row of a hierarchy needs a "
             "positive weight: drop the row"
+        )
+    if connectivity is not None and method in _ON_CENTROIDS and facts.reads == "distances":
+        raise ValueError(
+            f"with connectivity, method={method!r} needs points, not distances: use "
+            "method='average', 'complete' or 'single'"
         )
     edges = None if connectivity is None else read_connectivity(connectivity, len(space))
     is_quadratic = method in _ON_A_MATRIX or (

@@ -15,11 +15,12 @@ _MOST_EDGES = 2**30 - 1
 
 def read_connectivity(graph: Any, n_rows: int) -> tuple[Indices, Indices]:
     """The lower and the higher row of each edge. An edge that is given both ways comes twice."""
+    columns: Any
     if isinstance(graph, Graph):
         _check_shape((len(graph), len(graph)), n_rows)
         rows, columns = np.repeat(np.arange(n_rows), np.diff(graph.indptr)), graph.indices
     else:
-        matrix = graph.tocoo() if is_sparse(graph) else np.asarray(graph)
+        matrix: Any = graph.tocoo() if is_sparse(graph) else np.asarray(graph)
         _check_shape(matrix.shape, n_rows)
         cells = matrix.data if is_sparse(graph) else matrix
         if cells.dtype.kind not in "biuf" or np.isnan(cells).any() or np.ma.is_masked(graph):
