@@ -107,6 +107,8 @@ static const fc_metric METRICS[] = {
      .abilities = OF_A_NORM},
     {"cosine", FC_POINTS, sum_of_squares, FC_HALF, fc_tile_by_norm, FC_SQUARES,
      .abilities = OF_A_GRID},
+    {"correlation", FC_POINTS, sum_of_squares, FC_HALF, fc_tile_by_norm, FC_SQUARES,
+     .abilities = OF_A_GRID},
     {"hamming", FC_POINTS, mismatches, FC_PER_COLUMN, fc_tile_by_norm, FC_MISMATCHES,
      .abilities = FC_HAS_PIVOTS},
     {"jaccard", FC_SETS, jaccard, FC_AS_IS, fc_tile_by_overlap, FC_NO_NORM,

@@ -1,5 +1,6 @@
 /* The metrics of sparse points. Two rows are merged by column, and a column that neither stores
- * adds nothing, so a distance has the bits of the dense one. O(stored values) a pair. */
+ * adds nothing, so a distance has the bits of the dense one. Correlation alone differs from it, by
+ * rounding. O(stored values) a pair. */
 #include <math.h>
 #include <string.h>
 
@@ -38,6 +39,42 @@ static double mismatches(const fc_space *a, int64_t row_a, const fc_space *b, in
     return total;
 }
 
+/* A centred row would be dense, so each pair works out what centring does to its two rows. */
+typedef struct {
+    double mean, length;
+} centring;
+
+static centring centring_of(const fc_sparse *rows, int64_t row) {
+    const double n_zeros = (double)(rows->n_columns - (rows->indptr[row + 1] - rows->indptr[row]));
+    double sum = 0, largest = 0, squares = 0;
+    FC_FOR_EACH_STORED(at, rows, row) {
+        sum += fc_stored_value(rows, at);
+        largest = FC_MAX(largest, fabs(fc_stored_value(rows, at)));
+    }
+    const double mean = sum / (double)rows->n_columns;
+    FC_FOR_EACH_STORED(at, rows, row) {
+        const double share = (fc_stored_value(rows, at) - mean) / largest;
+        squares += share * share;
+    }
+    squares += n_zeros * (mean / largest) * (mean / largest);
+    return (centring){mean, sqrt(squares) * largest};
+}
+
+static double centred_squares(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
+    const centring p = centring_of(&a->sparse, row_a), q = centring_of(&b->sparse, row_b);
+    fc_cursor x = fc_cursor_of(a, row_a), y = fc_cursor_of(b, row_b);
+    double total = 0, n_zeros = (double)a->sparse.n_columns;
+    for (x.length = y.length = 0; x.at < x.end || y.at < y.end; n_zeros--) {
+        const int64_t i = x.at < x.end ? x.rows.indices[x.at] : INT64_MAX;
+        const int64_t j = y.at < y.end ? y.rows.indices[y.at] : INT64_MAX;
+        const double u = i <= j ? fc_take_if(&x, true) : 0, v = j <= i ? fc_take_if(&y, true) : 0;
+        const double gap = (u - p.mean) / p.length - (v - q.mean) / q.length;
+        total += gap * gap;
+    }
+    const double of_zeros = p.mean / p.length - q.mean / q.length;
+    return total + n_zeros * of_zeros * of_zeros;
+}
+
 #define SPARSE(name, reduce, finishing, can) \
     {name, FC_SPARSE_POINTS, reduce, finishing, fc_tile_by_pairs, FC_NO_NORM, .abilities = can}
 
@@ -47,6 +84,7 @@ static const fc_metric METRICS[] = {
     SPARSE("chebyshev", widest_gap, FC_AS_IS, 0),
     SPARSE("minkowski", minkowski, FC_AS_IS, 0),
     SPARSE("cosine", sum_of_squares, FC_HALF, FC_HAS_POSTINGS),
+    SPARSE("correlation", centred_squares, FC_HALF, 0),
     SPARSE("hamming", mismatches, FC_PER_COLUMN, 0),
 };
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from fastclust._base.blocks import row_blocks
 from fastclust._base.run import start_run
-from fastclust._base.types import Floats, Reals
+from fastclust._base.types import Flags, Floats, Reals
 from fastclust._inputs.points import SparsePoints
 from fastclust._native.space import row_lengths, sparse_lengths
 
@@ -13,3 +16,32 @@ def lengths_of(rows: Reals | SparsePoints, n_threads: int | None = 1) -> Floats:
         if isinstance(rows, SparsePoints):
             return sparse_lengths(run, rows)
         return row_lengths(run, rows)
+
+
+def centred(values: Reals, name: str) -> Floats:
+    """A copy in which each row has the mean 0. It is halved, and so stays in range."""
+    rows = np.empty(values.shape)
+    for block in row_blocks(*values.shape):
+        np.subtract(values[block], values[block, :1], out=rows[block], dtype=np.float64)
+        _refuse_constant(~rows[block].any(axis=1), name, block.start)
+        rows[block] -= rows[block].mean(axis=1, keepdims=True)
+        rows[block] /= 2
+    return rows
+
+
+def check_varying(rows: SparsePoints, name: str) -> None:
+    """Sparse rows are centred as they are measured."""
+    counts = np.diff(rows.indptr)
+    starts, is_full = rows.indptr[:-1][counts > 0], (counts == rows.n_columns)[counts > 0]
+    low, high = np.minimum.reduceat(rows.data, starts), np.maximum.reduceat(rows.data, starts)
+    constant = counts == 0
+    constant[counts > 0] = (low == high) & (is_full | (low == 0))
+    _refuse_constant(constant, name)
+
+
+def _refuse_constant(constant: Flags, name: str, first_row: int = 0) -> None:
+    if constant.any():
+        raise ValueError(
+            f"row {first_row + constant.argmax()} of {name} is constant, so it has no correlation "
+            "with any other: drop it"
+        )

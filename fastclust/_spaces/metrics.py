@@ -17,6 +17,7 @@ Metric: TypeAlias = Literal[
     "chebyshev",
     "minkowski",
     "cosine",
+    "correlation",
     "hamming",
     "jaccard",
     "haversine",
@@ -36,6 +37,7 @@ class MetricFacts:
     power: float | None = None  # the p at which Minkowski's metric is this one
     takes_power: bool = False
     by_direction: bool = False  # a row counts as its unit vector
+    is_centred: bool = False  # once its own mean is taken off
     in_degrees: bool = False
     of_categories: bool = False  # a share of items or columns, which are only equal or not
     has_means: bool = False  # a cluster's mean is the point with the least squared distances
@@ -57,9 +59,18 @@ _TABLE = (
     MetricFacts(
         "cosine",
         "points",
-        "points, none all zero",
+        "points",
         "1 − the cosine of the angle, from 0 to 2",
         by_direction=True,
+    ),
+    MetricFacts(
+        "correlation",
+        "points",
+        "points, none constant",
+        "1 − Pearson's correlation between the two rows, from 0 to 2",
+        by_direction=True,
+        is_centred=True,
+        has_regions=False,
     ),
     MetricFacts(
         "hamming",
@@ -98,6 +109,11 @@ _BY_POWER = {facts.power: facts.name for facts in _TABLE}
 
 
 def facts_of(metric: Any) -> MetricFacts:
+    if callable(metric):
+        raise TypeError(
+            "metric must be a name, not a function. Work out the distances first, as with "
+            "scipy.spatial.distance.pdist(X, metric), and pass them with metric='precomputed'"
+        )
     metric = ALIASES.get(metric, metric) if isinstance(metric, str) else metric
     return METRICS[check_choice(metric, "metric", METRICS)]
 

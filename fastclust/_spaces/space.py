@@ -30,7 +30,7 @@ from fastclust._inputs.points import (
 from fastclust._inputs.sets import Encoding, Sets, read_sets
 from fastclust._inputs.table.typed import Schema
 from fastclust._spaces.angles import on_the_sphere
-from fastclust._spaces.directions import lengths_of
+from fastclust._spaces.directions import centred, check_varying, lengths_of
 from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
 
 
@@ -233,6 +233,8 @@ class KeptRows(Record):
         elif held == "sparse":
             expect(isinstance(self.sparse, SparsePoints) and self.schema is None, "kept rows")
             expect(self.sparse is not None and self.sparse.n_columns == self.n_columns, "columns")
+            if facts.is_centred and self.sparse is not None:
+                check_varying(self.sparse, "the kept rows")
         else:
             expect(self.n_columns == 2 if facts.reads == "angles" else self.n_columns, "columns")
             shape = (None, 3 if facts.reads == "angles" else self.n_columns)
@@ -316,8 +318,10 @@ def _point_space(
     if isinstance(points, SparsePoints):
         if facts.reads != "points":
             raise TypeError(f"{name} is sparse, and metric={metric!r} needs an array or a frame")
+        if facts.is_centred:
+            check_varying(points, name)
         return _directed(replace(space, sparse=points), n_threads)
-    values = points.values
+    values = centred(points.values, name) if facts.is_centred else points.values
     if facts.reads == "angles":
         values = on_the_sphere(points, facts, name, n_threads)
     space = replace(space, columns=points.columns, values=values, schema=points.schema)

@@ -16,7 +16,7 @@ from fastclust._hierarchy.cut import cut
 from fastclust._hierarchy.linkage import build_tree
 from fastclust._inputs.points import Points
 from fastclust.estimators._base import Clusterer
-from fastclust.estimators._metrics import as_measured, check_measurable, native_metric
+from fastclust.estimators._metrics import as_measured, native_metric
 from fastclust.estimators._reading import require_room
 
 
@@ -147,7 +147,6 @@ def _link(points: Points, method: str, metric: Any, graph: Any) -> tuple[Floats,
         advice = "Use one of fastclust's own metrics, such as 'euclidean' or 'cosine'."
         require_room(8 * len(points) ** 2, f"the matrix of distances by {metric!r}", advice)
         X = points.values
-        check_measurable(X, metric)
         gives_all = callable(metric) and graph is None
         matrix = metric(X) if gives_all else pairwise_distances(X, metric=metric)
         return build_tree(matrix, method, "precomputed", connectivity=graph, along_edges=True)

@@ -17,7 +17,7 @@ from fastclust._density.dbscan import dbscan
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Points
 from fastclust.estimators._base import Clusterer
-from fastclust.estimators._metrics import as_measured, check_measurable, native_metric
+from fastclust.estimators._metrics import as_measured, native_metric
 from fastclust.estimators._reading import read_sample_weight
 
 _ON_SPARSE = ("precomputed", "jaccard")
@@ -138,7 +138,6 @@ class DBSCAN(Clusterer):
         values = rows.values if isinstance(rows, Points) else rows
         if not len(self.core_sample_indices_):
             return np.full(values.shape[0], -1, self.labels_.dtype)
-        check_measurable(values, self.metric)
         cores = self.components_
         cores = cores.toarray() if is_sparse(cores) and cores.shape[1] < _WIDE else cores
         apart, nearest = self._search(cores, self._metric_options()).kneighbors(values, 1)
@@ -168,7 +167,6 @@ class DBSCAN(Clusterer):
         return {"p": self.p} | options
 
     def _search(self, values: Any, options: dict[str, Any]) -> Any:
-        check_measurable(values, self.metric)
         search = NearestNeighbors(
             radius=self.eps,
             algorithm=self.algorithm,

@@ -35,12 +35,3 @@ def as_measured(rows: Any, metric: str) -> Any:
     if metric != "jaccard":
         return rows
     return Sets.from_matrix(rows.values if isinstance(rows, Points) else rows)
-
-
-def check_measurable(values: Any, metric: Any) -> None:
-    """For scikit-learn's own metrics, which would give NaN."""
-    if metric == "correlation" and not is_sparse(values):
-        for row in np.flatnonzero(np.ptp(values, axis=1) == 0)[:1]:
-            raise ValueError(
-                f"row {row} of X is constant, so it has no correlation with any other: drop it"
-            )

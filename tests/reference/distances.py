@@ -11,17 +11,19 @@ EARTH_RADIUS = 6371008.8
 
 
 def metrics_on(*inputs):
-    """Each (metric, p) of the package's table that reads one of these."""
+    """Each (metric, p) of the package's table that reads one of these.
+
+    Correlation refuses constant rows, which narrow test data is full of. It has tests of its own.
+    """
     return [
         (facts.name, p)
         for facts in METRICS.values()
-        if facts.reads in inputs
+        if facts.reads in inputs and not facts.is_centred
         for p in ((3, 1.5) if facts.takes_power else (None,))
     ]
 
 
 POINT_METRICS = metrics_on("points")
-SPARSE_METRICS = POINT_METRICS
 
 _power = np.vectorize(math.pow, otypes=[float])
 

@@ -11,7 +11,7 @@ import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._native import space as native
 from fastclust._spaces.space import read_space
-from tests.reference.distances import SPARSE_METRICS, distances
+from tests.reference.distances import POINT_METRICS, distances
 from tests.sparse.cases import FORMS, counts, topics, widened
 
 
@@ -20,7 +20,7 @@ def assert_same_graph(found, expected):
         assert_array_equal(getattr(found, field), getattr(expected, field))
 
 
-@pytest.mark.parametrize(("metric", "p"), SPARSE_METRICS)
+@pytest.mark.parametrize(("metric", "p"), POINT_METRICS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_distances_have_the_bits_of_the_dense_form(simd, metric, p, dtype):
     for X in (counts(0, 70, 21, dtype), topics(1, 75, 203, dtype=dtype)):
@@ -29,7 +29,7 @@ def test_distances_have_the_bits_of_the_dense_form(simd, metric, p, dtype):
             assert_array_equal(native.distances(run, a, b), distances(X[:37], X, metric, p))
 
 
-@pytest.mark.parametrize(("metric", "p"), SPARSE_METRICS)
+@pytest.mark.parametrize(("metric", "p"), POINT_METRICS)
 @pytest.mark.parametrize("seed", range(3))
 def test_searches_at_a_radius_that_pairs_lie_on(simd, metric, p, seed):
     X, options = counts(seed), {"metric": metric, "p": p}
