@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fastclust import metrics as metrics
     from fastclust import plot as plot
     from fastclust._base.graph import Graph as Graph
+    from fastclust._base.graph import Neighbors as Neighbors
     from fastclust._base.result import Clustering as Clustering
     from fastclust._base.run import show_config as show_config
     from fastclust._base.warnings import ClusteringWarning as ClusteringWarning
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from fastclust._mixture.scan import MixtureScan as MixtureScan
     from fastclust._neighbors.graph import k_distances as k_distances
     from fastclust._neighbors.graph import neighbor_graph as neighbor_graph
+    from fastclust._neighbors.nearest import nearest as nearest
     from fastclust._rock import RockResult as RockResult
     from fastclust._rock import links as links
     from fastclust._rock import rock as rock
@@ -69,13 +71,14 @@ else:
         "_density.dbscan": ["DBSCANResult", "dbscan"],
         "_centers.divisive": ["DivisiveResult", "divisive"],
         "_judging.evaluate": ["Comparison", "Evaluation", "evaluate"],
-        "_base.graph": ["Graph"],
+        "_base.graph": ["Graph", "Neighbors"],
         "_inputs.sets": ["Sets"],
         "_centers.kmeans": ["KMeansResult", "kmeans"],
         "_centers.kmedians": ["KMediansResult", "kmedians"],
         "_centers.kmedoids": ["KMedoidsResult", "kmedoids"],
         "_hierarchy.linkage": ["linkage"],
         "_neighbors.graph": ["k_distances", "neighbor_graph"],
+        "_neighbors.nearest": ["nearest"],
         "_describe.items": ["Description"],
         "_describe.table": ["TableDescription"],
         "_mixture.api": ["mixture"],

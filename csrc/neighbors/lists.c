@@ -81,6 +81,7 @@ static int start_query(const listing *l, fc_walk *walk, int64_t query, int worke
     walk->visitor = l->visitor;
     walk->queries = l->queries ? l->queries->space : l->index->space;
     walk->work = 0;
+    walk->batch.reduced = NULL;
     walk->batch.block = l->queries ? -1 : query / FC_BLOCK;
     walk->batch.members = (uint32_t)1 << slot;
     walk->batch.worker = worker;

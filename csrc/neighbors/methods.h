@@ -14,6 +14,7 @@ typedef struct {
     int64_t home; /* where to look first: a block of the tree, a group of the pivots */
     int64_t work; /* since the last check of the run */
     double *scratch;
+    double *tile; /* FC_BLOCK lines of FC_BLOCK */
 } fc_walk;
 
 FC_INLINE uint32_t fc_wanted(fc_walk *walk, uint32_t queries, int64_t begin, int64_t end) {

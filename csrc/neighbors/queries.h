@@ -2,12 +2,21 @@
 #ifndef FC_QUERIES_H
 #define FC_QUERIES_H
 
-#include "neighbors/search.h"
+#include "neighbors/top_k.h"
+
+/* Reduced distances closer than this may finish as the same distance. */
+#define FC_TIE_WIDTH 0x1p-40
 
 /* For each row of `queries`, the rows of `space` within the radius. When the two are one space, a
  * row is not its own neighbour. The size is checked against the budget before it is allocated. */
 fc_status fc_radius_graph(fc_run *run, const fc_space *queries, const fc_space *space,
                           double radius, bool with_distances, fc_method method, fc_graph *graph);
+
+/* The k <= space->n_rows nearest rows of `space` to each row of `queries`, as fc_ranked describes
+ * them. When the two are one space, a row is its own first. Only a sparse matrix that stores too
+ * few leaves a list short. Sets that share nothing are 1 apart. Copies are cheap. */
+fc_status fc_nearest(fc_run *run, const fc_space *queries, const fc_space *space, fc_method method,
+                     fc_ranked ranked);
 
 /* distances[row] for each of the rows: to the k-th nearest row of their space, itself being the
  * first. It is infinite where a sparse matrix stores too few. */

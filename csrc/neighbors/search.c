@@ -122,6 +122,8 @@ static fc_status walk_scan(fc_walk *walk) {
             FC_FOR_EACH_BIT(slot, empty ? queries : 0) {
                 queries ^= (uint32_t)!(near[slot] &= ~empty) << slot;
             }
+            if (empty)
+                walk->batch.reduced = NULL;
             FC_TRY(fc_meet(walk, queries, begin, near));
         }
     }
@@ -174,7 +176,9 @@ static fc_status sort_by_home(search *s, int32_t *order) {
 static fc_status walk_batches(void *context, int64_t begin, int64_t end, int worker) {
     const search *s = context;
     const fc_index *index = s->index;
+    double tile[FC_BLOCK * FC_BLOCK];
     fc_walk walk = {.run = s->run,
+                    .tile = tile,
                     .index = index,
                     .queries = s->queries.space,
                     .visitor = s->visitor,

@@ -63,6 +63,9 @@ typedef struct {
     int32_t rows[FC_BLOCK];
     double limits[FC_BLOCK];   /* a visitor may lower them, and then still be shown farther rows */
     int64_t tallies[FC_BLOCK]; /* the visitor's own, 0 at the start */
+    /* During `meet`: NULL, or for a visitor that `measures`, the block's reduced distances in a
+     * line of FC_BLOCK for each of the queries in turn. */
+    const double *reduced;
 } fc_batch;
 
 /* All but `meet` may be NULL. `queries` are slots of the batch; ranges are of blocks. */
@@ -78,6 +81,7 @@ typedef struct {
     /* May stand in for `meet` when all rows of a range are near. */
     void (*cover)(void *context, fc_batch *batch, uint32_t queries, int64_t begin, int64_t end);
     fc_status (*finish)(void *context, fc_batch *batch);
+    bool measures;
 } fc_visitor;
 
 /* With NULL for `queries`, the indexed rows search among themselves, each in the slot of its place,

@@ -30,7 +30,7 @@ FC_INLINE uint32_t reach_box(fc_norm norm, int64_t d, const double *columns, con
 }
 
 FC_INLINE uint32_t near_in_leaf(fc_norm norm, int64_t d, const double *query, double limit,
-                                const double *leaf) {
+                                const double *leaf, double *line) {
     enum { VECTORS = VD_LANES == 8 ? 4 : 8 };
     uint32_t near = 0;
     for (int first = 0; first < FC_BLOCK; first += VECTORS * VD_LANES) {
@@ -46,6 +46,9 @@ FC_INLINE uint32_t near_in_leaf(fc_norm norm, int64_t d, const double *query, do
         }
         FC_UNROLL for (int v = 0; v < VECTORS; v++) near |= vd_bits(vd_le(totals[v], vd_set(limit)))
                                                             << (first + v * VD_LANES);
+        if (line)
+            FC_UNROLL for (int v = 0; v < VECTORS; v++)
+                vd_store(line + first + v * VD_LANES, totals[v]);
     }
     return near;
 }
@@ -57,7 +60,7 @@ static uint32_t confirm_minkowski(const fc_walk *walk, uint32_t slot, int64_t bl
     const double limit = walk->batch.limits[slot];
     const uint32_t sure =
         near_in_leaf(FC_ABSOLUTES, index->tree.panel.n_columns, walk->scratch + slot,
-                     limit * (1 - 1e-6), fc_panel_at(&index->tree.panel, block * FC_BLOCK));
+                     limit * (1 - 1e-6), fc_panel_at(&index->tree.panel, block * FC_BLOCK), NULL);
     FC_FOR_EACH_BIT(i, near & ~sure) {
         double distance = fc_reduced_distance(walk->queries, walk->batch.rows[slot], index->space,
                                               index->rows[block * FC_BLOCK + i]);
@@ -106,8 +109,13 @@ FC_INLINE fc_status walk_tree(fc_norm norm, int64_t d, fc_walk *walk) {
             const double *leaf = tree->panel.values + node->begin * d;
             const uint32_t members = fc_first_bits(node->end - node->begin);
             uint32_t near[FC_BLOCK], found = 0;
+            double *line = visitor->measures && !is_minkowski ? walk->tile : NULL;
+            walk->batch.reduced = line;
             FC_FOR_EACH_BIT(slot, queries) {
-                uint32_t bits = near_in_leaf(norm, d, columns + slot, limits[slot], leaf) & members;
+                uint32_t bits =
+                    near_in_leaf(norm, d, columns + slot, limits[slot], leaf, line) & members;
+                if (line)
+                    line += bits ? FC_BLOCK : 0;
                 if (is_minkowski && bits)
                     bits = confirm_minkowski(walk, slot, begin, bits);
                 near[slot] = bits;
@@ -145,8 +153,8 @@ fc_status FC_SIMD(fc_walk_tree)(fc_walk *walk) {
 
 uint32_t FC_SIMD(fc_scan_block)(fc_walk *walk, const fc_space *space, const int32_t *rows,
                                 uint32_t queries, int64_t block, uint32_t *near) {
-    double tile[FC_BLOCK * FC_BLOCK];
-    const double *line = tile;
+    double *tile = walk->tile, *kept = tile;
+    const double *line = walk->batch.reduced = tile;
     int32_t asking[FC_BLOCK] = {0};
     uint32_t found = 0;
     int count = 0;
@@ -159,6 +167,10 @@ uint32_t FC_SIMD(fc_scan_block)(fc_walk *walk, const fc_space *space, const int3
             bits |= vd_bits(vd_le(vd_load(line + i), vd_set(walk->batch.limits[slot]))) << i;
         near[slot] = bits & walk->index->members[block];
         found |= (uint32_t)(near[slot] != 0) << slot;
+        if (near[slot] && walk->visitor->measures) {
+            memmove(kept, line, FC_BLOCK * sizeof *line);
+            kept += FC_BLOCK;
+        }
         line += FC_BLOCK;
     }
     return found;

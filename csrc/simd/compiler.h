@@ -10,6 +10,7 @@
 #include <intrin.h>
 #define FC_INLINE static __forceinline
 #define FC_UNROLL
+#define FC_KEEP_LOOP
 #define FC_PREFETCH(address) ((void)(address))
 FC_INLINE int fc_lowest_bit(uint64_t bits) {
     unsigned long index;
@@ -19,6 +20,7 @@ FC_INLINE int fc_lowest_bit(uint64_t bits) {
 #else
 #define FC_INLINE static inline __attribute__((always_inline))
 #define FC_UNROLL _Pragma("GCC unroll 32")
+#define FC_KEEP_LOOP _Pragma("GCC unroll 1") /* so that a short loop becomes vectors */
 #define FC_PREFETCH(address) __builtin_prefetch(address)
 /* bits must not be 0. */
 FC_INLINE int fc_lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }

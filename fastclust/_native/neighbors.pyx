@@ -24,8 +24,15 @@ cdef extern from "neighbors/queries.h" nogil:
         const int32_t *rows
         int64_t count
 
+    ctypedef struct fc_ranked:
+        int64_t k
+        double *distances
+        int32_t *rows
+
     fc_status fc_radius_graph(fc_run *run, const fc_space *queries, const fc_space *space,
                               double radius, bint with_distances, fc_method method, fc_graph *graph)
+    fc_status fc_nearest(fc_run *run, const fc_space *queries, const fc_space *space,
+                         fc_method method, fc_ranked ranked)
     fc_status fc_k_distances(fc_run *run, fc_rows rows, int64_t k, fc_method method,
                              double *distances)
 
@@ -75,6 +82,31 @@ def radius_graph(Run run, queries, space, double radius, bint with_distances, me
         run.adopt(graph.indices, n_edges, np.int32),
         run.adopt(graph.data, n_edges, np.float64) if with_distances else None,
     )
+
+
+def nearest(Run run, queries, space, int64_t k, method="auto"):
+    """Returns (indices, distances), k for each query. Within one space a row is its own first."""
+    cdef fc_space asking, indexed
+    cdef const fc_space *first = &indexed if queries is space else &asking
+    cdef int chosen = METHODS[method]
+    cdef fc_status status
+    view_space(queries, &asking)
+    view_space(space, &indexed)
+    indices, distances = _empty_lists(run, len(queries), k)
+    cdef fc_ranked ranked = _view_lists(indices, distances)
+    with nogil:
+        status = fc_nearest(run.c, first, &indexed, <fc_method>chosen, ranked)
+    run.check(status)
+    return indices, distances
+
+
+cdef tuple _empty_lists(Run run, int64_t count, int64_t k):
+    run.require(12.0 * count * k)
+    return np.empty((count, k), np.int32), np.empty((count, k))
+
+
+cdef fc_ranked _view_lists(int32_t[:, ::1] indices, double[:, ::1] distances) noexcept:
+    return fc_ranked(indices.shape[1], &distances[0, 0], &indices[0, 0])
 
 
 def k_distances(Run run, space, int64_t k, rows=None, method="auto"):

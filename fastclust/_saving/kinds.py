@@ -19,6 +19,7 @@ KINDS = {
     "kmeans": "_centers.kmeans.KMeansResult",
     "kmedians": "_centers.kmedians.KMediansResult",
     "kmedoids": "_centers.kmedoids.KMedoidsResult",
+    "neighbors": "_base.graph.Neighbors",
     "rock": "_rock.RockResult",
     "evaluation": "_judging.report.Evaluation",
     "comparison": "_judging.report.Comparison",

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.blocks import take_rows
-from fastclust._base.graph import Graph
+from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Flags, Floats, Indices, Reals
@@ -196,7 +196,7 @@ class KeptRows(Record):
             points = replace(points, columns=self.columns or points.columns)
             stored = points if self.sparse is None else SparsePoints.of_dense(points.values)
             return _point_space(stored, self.metric, self.p, name, n_threads)
-        if is_sparse(new):
+        if is_sparse(new) or isinstance(new, Neighbors):
             return _graph_space(new, name, allow_sparse, self.n_columns)
         values, columns = precomputed.read_pairs(new, name, self)
         precomputed.check_distances(values, columns, name, allow_sparse)
@@ -281,7 +281,7 @@ def _read_space(
     if metric != "precomputed":
         points = read_points(X, name, categories=METRICS[metric].of_categories)
         return _point_space(points, metric, p, name, n_threads)
-    if is_sparse(X) or isinstance(X, Graph):
+    if is_sparse(X) or isinstance(X, Graph | Neighbors):
         return _graph_space(X, name, allow_sparse, None)
     values, layout, n_rows, columns = precomputed.read_dense(X, name, allow_sparse, n_threads)
     return Space(

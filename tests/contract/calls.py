@@ -157,6 +157,7 @@ PUBLIC = {
     "CFTree.cluster": call(cluster, points),
     "neighbor_graph": call(fc.neighbor_graph, points, Length(5)),
     "k_distances": call(fc.k_distances, points, 4),
+    "nearest": call(fc.nearest, points, 4),
     "suggest_eps": call(fc.suggest_eps, points),
     "evaluate": call(fc.evaluate, points, LABELS, truth=LABELS),
     "choose_k": call(fc.choose_k, points, [2, 3], n_init=1),

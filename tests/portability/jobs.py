@@ -54,6 +54,7 @@ def by_distances(X, n_threads, **metric):
     eps = float(np.quantile(reach, 0.7)) or 0.5
     return (
         reach,
+        fc.nearest(X, 9, **options),
         fc.neighbor_graph(X, eps, **options),
         with_predictions(fc.dbscan(X, eps, 6, **options), X, n_threads),
         with_predictions(fc.kmedoids(X, 5, **options), X, n_threads),

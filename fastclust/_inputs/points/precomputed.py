@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.graph import Graph
+from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked
 from fastclust._inputs.points.floats import LARGEST_VALUE, name_cell, to_floats
@@ -90,7 +90,7 @@ def _read_condensed(X: Any, name: str) -> tuple[Reals, int]:
 
 def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
     """A square matrix, or with `n_fitted` one from new rows. A stored 0 is a distance of 0."""
-    if isinstance(X, Graph):
+    if isinstance(X, Graph | Neighbors):
         X = X.to_scipy()
     check_2d(X.ndim, name)
     if X.format in ("bsr", "dia"):

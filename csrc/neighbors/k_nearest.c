@@ -1,0 +1,175 @@
+/* The k nearest rows, exactly, in the order of (distance, row).
+ *
+ * No list can hold more than the first k copies of a row, so only those are searched. The probe
+ * then picks the filtered join or an index. Beyond the lists themselves, memory is linear. */
+#include "neighbors/k_nearest.h"
+
+#include <string.h>
+
+#include "spaces/copies.h"
+
+enum { MOST_LISTED = 1 << 24, SCATTERED = 16 };
+enum { APART = 512 }; /* keeps the scratch of workers on different pages */
+
+/* Queries that lie far apart would drag their batch through much of the tree, so each first finds
+ * its limit alone. */
+static void find_limits(void *context, fc_batch *batch) {
+    const fc_shortlisting *s = context;
+    const fc_space *space = s->search->queries.space;
+    const int64_t d = fc_dimensions(space), k = s->search->ranked.k;
+    fc_neighbor *found = s->found + batch->worker * (k + APART);
+    FC_FOR_EACH_BIT(slot, batch->members) {
+        const double *point =
+            fc_coordinates(space, batch->rows[slot], 0, d, s->points + batch->worker * (d + APART));
+        if (fc_check(s->run) == FC_OK &&
+            fc_kd_nearest(s->run, &s->index->tree, point, k, INFINITY, found) == k)
+            batch->limits[slot] = fc_with_ties(found[k - 1].reduced);
+    }
+}
+
+fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius) {
+    const int64_t k = search->ranked.k, workers = fc_workers(run);
+    fc_index index;
+    fc_shortlisting s = {run, search, &index, .crowded = k + k / 2 + 6};
+    s.room = fc_round_up(s.crowded + FC_BLOCK, FC_RANK_LANES);
+    const int64_t of_batch = FC_BLOCK * s.room + APART, of_one = s.room + APART;
+    fc_shortlists all;
+    FC_TRY(fc_index_build(run, &index, search->among, search->queries, radius, search->method));
+    FC_NEW(run, s.lists, workers);
+    FC_NEW(run, s.points, workers * (fc_dimensions(index.space) + APART));
+    FC_NEW(run, s.found, workers * (k + APART));
+    FC_NEW_ZEROED(run, all.reduced, workers * of_batch);
+    FC_NEW(run, all.rows, workers * of_batch);
+    FC_NEW(run, all.keys, workers * of_one);
+    FC_NEW(run, all.sorted, workers * of_one);
+    for (int64_t w = 0; w < workers; w++)
+        s.lists[w] = (fc_shortlists){all.reduced + w * of_batch, all.rows + w * of_batch,
+                                     all.keys + w * of_one, all.sorted + w * of_one};
+    const bool are_scattered =
+        index.method == FC_TREE && search->queries.count * SCATTERED < search->among.count;
+    const fc_visitor visitor = {
+        &s, .start = are_scattered ? find_limits : NULL, .meet = FC_KERNEL(run->isa, fc_shortlist),
+        .finish = FC_KERNEL(run->isa, fc_write_shortlists), .measures = true};
+    FC_TRY(fc_search(run, FC_NEAREST_STAGE, &index,
+                     fc_searches_itself(search) ? NULL : &search->queries, &visitor));
+    FC_FREE_ALL(run, s.lists, s.points, s.found, all.reduced, all.rows, all.keys, all.sorted);
+    fc_index_free(run, &index);
+    return FC_OK;
+}
+
+static void hand_in(fc_rows queries, fc_ranked by_position, fc_ranked by_row) {
+    const int64_t k = by_row.k;
+    for (int64_t i = 0; i < queries.count; i++) {
+        const int64_t row = fc_row_at(queries, i);
+        *fc_kth_distance(by_row, row) = *fc_kth_distance(by_position, i);
+        if (by_row.rows) {
+            memcpy(by_row.distances + row * k, by_position.distances + i * k, k * sizeof(double));
+            memcpy(by_row.rows + row * k, by_position.rows + i * k, k * sizeof(int32_t));
+        }
+    }
+}
+
+/* Where the lists of all queries would take too much memory, they search a share at a time. */
+static fc_status search_by_join(fc_run *run, const fc_k_search *search, const fc_frame *frame) {
+    const fc_rows queries = search->queries;
+    const int64_t k = search->ranked.k,
+                  share = FC_MIN(FC_MAX(MOST_LISTED / k, 1024), queries.count);
+    const bool is_self = fc_searches_itself(search) && queries.count == share;
+    fc_prepared among, part;
+    fc_ranked ranked = {.k = k};
+    int32_t *listed;
+    FC_TRY(fc_prepare(run, frame, search->among, queries.count, &among));
+    FC_NEW(run, ranked.distances, share * k);
+    FC_NEW(run, ranked.rows, share * k);
+    FC_NEW(run, listed, share);
+    for (int64_t first = 0; first < queries.count; first += share) {
+        const fc_rows asking = {queries.space, listed, FC_MIN(share, queries.count - first)};
+        for (int64_t i = 0; i < asking.count; i++)
+            listed[i] = fc_row_at(queries, first + i);
+        if (!is_self)
+            FC_TRY(fc_prepare(run, frame, asking, search->among.count, &part));
+        FC_TRY(fc_top_k(
+            run, &(fc_top_k_search){&among, is_self ? NULL : &part, .stage = FC_NEAREST_STAGE},
+            ranked));
+        hand_in(asking, ranked, search->ranked);
+        if (!is_self)
+            fc_prepared_free(run, &part);
+    }
+    fc_prepared_free(run, &among);
+    FC_FREE_ALL(run, listed, ranked.distances, ranked.rows);
+    return FC_OK;
+}
+
+fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
+    if (fc_can(search.among.space, FC_HAS_SET_JOIN))
+        return fc_k_nearest_sets(run, search);
+    const fc_search_shape shape = {search.among, search.queries, search.ranked.k, INFINITY, false};
+    fc_frame frame;
+    FC_TRY(fc_probe(run, &shape, &search.method, &frame));
+    FC_TRY(frame.origin ? search_by_join(run, &search, &frame)
+                        : fc_k_nearest_within(run, &search, INFINITY));
+    fc_free(run, frame.origin);
+    return FC_OK;
+}
+
+fc_status fc_thin_copies(fc_run *run, const fc_space *space, int64_t k, fc_rows *kept,
+                         int32_t **stand_ins) {
+    int32_t *firsts, *n_copies;
+    int64_t count = 0;
+    FC_NEW(run, firsts, space->n_rows);
+    FC_TRY(fc_first_copies(run, space, firsts));
+    FC_NEW_ZEROED(run, n_copies, space->n_rows);
+    for (int32_t row = 0; row < space->n_rows; row++)
+        if (firsts[row] == row || ++n_copies[firsts[row]] < k)
+            firsts[row] = row;
+    for (int32_t row = 0; row < space->n_rows; row++) {
+        n_copies[count] = row;
+        count += firsts[row] == row;
+    }
+    *kept = (fc_rows){space, n_copies, count};
+    *stand_ins = firsts;
+    return FC_OK;
+}
+
+void fc_list_late_copy(fc_ranked ranked, int32_t row, int32_t first) {
+    *fc_kth_distance(ranked, row) = 0;
+    if (!ranked.rows)
+        return;
+    const int32_t *of_first = ranked.rows + first * ranked.k;
+    int32_t *own = ranked.rows + row * ranked.k;
+    memset(ranked.distances + row * ranked.k, 0, ranked.k * sizeof *ranked.distances);
+    own[0] = row;
+    /* Rows that aren't copies may be at distance 0 too, and come before the first copy. */
+    for (int64_t i = 1; i < ranked.k; i++)
+        own[i] = of_first[i] < first ? of_first[i] : FC_MAX(of_first[i - 1], first);
+}
+
+static fc_status search_thinned(fc_run *run, fc_k_search search) {
+    const bool is_self = fc_searches_itself(&search);
+    int32_t *stand_ins;
+    if (search.queries.count <= FC_BLOCK && !is_self)
+        return fc_search_exactly(run, search);
+    FC_TRY(fc_thin_copies(run, search.among.space, search.ranked.k, &search.among, &stand_ins));
+    search.queries = is_self ? search.among : search.queries;
+    FC_TRY(fc_search_exactly(run, search));
+    for (int32_t row = 0; is_self && row < search.among.space->n_rows; row++) {
+        if (stand_ins[row] != row)
+            fc_list_late_copy(search.ranked, row, stand_ins[row]);
+        if (row % 4096 == 0)
+            FC_TRY(fc_check(run));
+    }
+    FC_FREE_ALL(run, stand_ins, (void *)search.among.rows);
+    return FC_OK;
+}
+
+fc_status fc_nearest(fc_run *run, const fc_space *queries, const fc_space *space, fc_method method,
+                     fc_ranked ranked) {
+    return search_thinned(run,
+                          (fc_k_search){fc_all_rows(queries), fc_all_rows(space), method, ranked});
+}
+
+fc_status fc_k_distances(fc_run *run, fc_rows rows, int64_t k, fc_method method,
+                         double *distances) {
+    return search_thinned(
+        run, (fc_k_search){rows, fc_all_rows(rows.space), method, {k, distances, NULL}});
+}

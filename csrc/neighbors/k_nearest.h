@@ -1,0 +1,83 @@
+/* What the searches for the k nearest rows share. */
+#ifndef FC_K_NEAREST_H
+#define FC_K_NEAREST_H
+
+#include <float.h>
+
+#include "neighbors/queries.h"
+
+#define FC_BELOW_ONE (1 - 0x1p-53) /* sets within this radius are those that share something */
+#define FC_NEAREST_STAGE "finding the nearest"
+
+/* `among` is part of one space, and the queries are part of the same or another. `ranked` goes by
+ * the query's row, not its position. Without ranked.rows, a query has one distance, its k-th. */
+typedef struct {
+    fc_rows queries, among;
+    fc_method method;
+    fc_ranked ranked;
+} fc_k_search;
+
+FC_INLINE double *fc_kth_distance(fc_ranked ranked, int64_t row) {
+    return ranked.distances + (ranked.rows ? (row + 1) * ranked.k - 1 : row);
+}
+
+/* Whether the queries are the very rows that they search. */
+FC_INLINE bool fc_searches_itself(const fc_k_search *search) {
+    return search->queries.space == search->among.space &&
+           search->queries.rows == search->among.rows &&
+           search->queries.count == search->among.count;
+}
+
+/* A limit that takes in all that may finish as the same distance. */
+FC_INLINE double fc_with_ties(double reduced) {
+    return FC_MIN(reduced * (1 + FC_TIE_WIDTH) + DBL_MIN, DBL_MAX);
+}
+
+/* Keeps the first k copies of each row. A row's stand-in is itself if it is kept, and else its
+ * first copy. fc_free ends both lists. */
+fc_status fc_thin_copies(fc_run *run, const fc_space *space, int64_t k, fc_rows *kept,
+                         int32_t **stand_ins);
+/* The list of a row that was not kept, from that of its first copy. */
+void fc_list_late_copy(fc_ranked ranked, int32_t row, int32_t first);
+
+/* By whichever search suits the space. */
+fc_status fc_search_exactly(fc_run *run, fc_k_search search);
+/* By an index. Lists hold only rows within the radius, but those of sets are filled up at distance
+ * 1 when it is FC_BELOW_ONE. */
+fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius);
+fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search);
+
+typedef struct {
+    double distance;
+    int32_t row, from; /* its place in the shortlist */
+} fc_sorted_row;
+
+/* One worker's shortlists: for each slot of a batch, `room` rows that may be among its k nearest.
+ */
+typedef struct {
+    double *reduced;
+    int32_t *rows;
+    int32_t *keys; /* these two serve one list at a time */
+    fc_sorted_row *sorted;
+} fc_shortlists;
+
+typedef struct {
+    fc_run *run;
+    const fc_k_search *search;
+    const fc_index *index;
+    int64_t crowded, room; /* a list is thinned when it is this long, and has space for that many */
+    /* By worker: */
+    fc_shortlists *lists;
+    double *points;
+    fc_neighbor *found;
+} fc_shortlisting;
+
+enum { FC_RANK_LANES = 16 };
+
+/* A visitor's `meet` and `finish`. The tally is the length of the list. */
+FC_DECLARE_KERNEL(void, fc_shortlist,
+                  (void *shortlisting, fc_batch *batch, uint32_t queries, int64_t block,
+                   const uint32_t *near));
+FC_DECLARE_KERNEL(fc_status, fc_write_shortlists, (void *shortlisting, fc_batch *batch));
+
+#endif

@@ -1,0 +1,216 @@
+/* Shortlists in place of heaps, whose branches no processor can predict.
+ *
+ * A query appends every row within its limit. When the list is crowded, a few of its values are
+ * ranked by counting, and the least that has k at or below it becomes the limit. Rows that may tie
+ * with the k-th always stay, until a sort by (distance, row) decides. */
+#include "neighbors/k_nearest.h"
+#include "simd/vec.h"
+#include "spaces/pairs.h"
+
+enum { LANES = FC_RANK_LANES, MOST_COUNTED = 512, FINITE_KEY = 0x7fefffff };
+
+typedef struct {
+    double *reduced;
+    int32_t *rows;
+    int64_t count;
+} shortlist;
+
+FC_INLINE shortlist list_of(const fc_shortlisting *s, const fc_batch *batch, uint32_t slot) {
+    const fc_shortlists *lists = &s->lists[batch->worker];
+    return (shortlist){lists->reduced + slot * s->room, lists->rows + slot * s->room,
+                       batch->tallies[slot]};
+}
+
+/* The upper halves of the values, which order as they do. It runs on into the list's spare room. */
+FC_INLINE void make_keys(shortlist list, int32_t *restrict keys) {
+    for (int64_t first = 0; first < list.count; first += LANES) {
+        uint64_t bits[LANES];
+        memcpy(bits, list.reduced + first, sizeof bits);
+        for (int lane = 0; lane < LANES; lane++)
+            keys[first + lane] = (int32_t)(bits[lane] >> 32 & INT32_MAX);
+    }
+}
+
+FC_INLINE void count_greater(const int32_t *keys, int64_t count, const int32_t *pivots,
+                             int32_t *restrict n_greater) {
+    int32_t sums[LANES] = {0};
+    for (int64_t i = 0; i < count; i++)
+        FC_KEEP_LOOP for (int lane = 0; lane < LANES; lane++) sums[lane] += keys[i] > pivots[lane];
+    memcpy(n_greater, sums, sizeof sums);
+}
+
+FC_INLINE bool comes_before(const fc_sorted_row *a, const fc_sorted_row *b) {
+    return a->distance < b->distance || (a->distance == b->distance && a->row < b->row);
+}
+
+static int compare_rows(const void *a, const void *b) {
+    return comes_before(b, a) - comes_before(a, b);
+}
+
+/* Counting on rounded keys leaves only ties and close calls for the insertion sort. */
+static fc_sorted_row *sort_list(const fc_shortlisting *s, int worker, shortlist list) {
+    const fc_space *space = s->index->space;
+    const bool is_root = space->metric->finishing == FC_ROOT, is_long = list.count > MOST_COUNTED;
+    fc_sorted_row *sorted = s->lists[worker].sorted;
+    int32_t *keys = s->lists[worker].keys, n_greater[LANES];
+    make_keys(list, keys);
+    const int32_t places = list.count <= 32 ? 31 : MOST_COUNTED - 1;
+    for (int32_t first = 0; first < list.count; first += LANES)
+        FC_KEEP_LOOP for (int lane = 0; lane < LANES; lane++) keys[first + lane] =
+            (keys[first + lane] & ~places) | (first + lane);
+    for (int32_t first = 0; first < list.count; first += LANES) {
+        count_greater(keys, is_long ? 0 : list.count, keys + first, n_greater);
+        for (int32_t i = first; i < FC_MIN(first + LANES, list.count); i++)
+            sorted[is_long ? i : list.count - 1 - n_greater[i - first]] =
+                (fc_sorted_row){is_root ? sqrt(list.reduced[i]) : fc_finish(space, list.reduced[i]),
+                                list.rows[i], i};
+    }
+    if (is_long)
+        qsort(sorted, (size_t)list.count, sizeof *sorted, compare_rows);
+    for (int64_t i = 1; i < list.count; i++) {
+        if (sorted[i - 1].distance < sorted[i].distance)
+            continue;
+        const fc_sorted_row entry = sorted[i];
+        int64_t at = i;
+        for (; at > 0 && comes_before(&entry, &sorted[at - 1]); at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = entry;
+    }
+    return sorted;
+}
+
+static void keep_exactly_k(const fc_shortlisting *s, int worker, shortlist *list, double *limit) {
+    fc_sorted_row *sorted = sort_list(s, worker, *list);
+    list->count = s->search->ranked.k;
+    for (int64_t i = 0; i < list->count; i++)
+        sorted[i].distance = list->reduced[sorted[i].from];
+    for (int64_t i = 0; i < list->count; i++) {
+        list->reduced[i] = sorted[i].distance;
+        list->rows[i] = sorted[i].row;
+    }
+    *limit = FC_MIN(*limit, fc_with_ties(list->reduced[list->count - 1]));
+}
+
+static void thin(const fc_shortlisting *s, int worker, shortlist *list, double *limit) {
+    int32_t *keys = s->lists[worker].keys, pivots[LANES], n_greater[LANES];
+    const int32_t spare = (int32_t)(list->count - s->search->ranked.k);
+    int32_t least = FINITE_KEY;
+    make_keys(*list, keys);
+    for (int lane = 0; lane < LANES; lane++)
+        pivots[lane] = keys[lane * list->count / LANES];
+    count_greater(keys, list->count, pivots, n_greater);
+    FC_KEEP_LOOP for (int lane = 0; lane < LANES; lane++) {
+        const int32_t pivot = pivots[lane] | (n_greater[lane] > spare ? INT32_MAX : 0);
+        least = FC_MIN(least, pivot);
+    }
+    const uint64_t bits = (uint64_t)least << 32 | UINT32_MAX;
+    double bound;
+    memcpy(&bound, &bits, sizeof bound);
+    bound = *limit = FC_MIN(*limit, fc_with_ties(bound));
+    double *reduced = list->reduced;
+    int32_t *rows = list->rows;
+    int64_t kept = 0;
+    for (int64_t i = 0, count = list->count; i < count; i++) {
+        const double value = reduced[kept] = reduced[i];
+        rows[kept] = rows[i];
+        kept += value <= bound;
+    }
+    list->count = kept;
+    if (kept >= s->crowded)
+        keep_exactly_k(s, worker, list, limit);
+}
+
+static void append_measured(const fc_shortlisting *s, int32_t query, const int32_t *rows,
+                            uint32_t near, double limit, shortlist *list) {
+    int32_t asking[FC_BLOCK] = {0}, found[FC_BLOCK] = {0}, count = 0;
+    double reduced[FC_BLOCK];
+    FC_FOR_EACH_BIT(i, near) {
+        asking[count] = query;
+        found[count++] = rows[i];
+    }
+    fc_measure_pairs(s->run, s->search->queries.space, asking, s->index->space, found, count,
+                     reduced);
+    for (int i = 0; i < count; i++) {
+        list->reduced[list->count] = reduced[i];
+        list->rows[list->count] = found[i];
+        list->count += reduced[i] <= limit;
+    }
+}
+
+void FC_SIMD(fc_shortlist)(void *context, fc_batch *batch, uint32_t queries, int64_t block,
+                           const uint32_t *near) {
+    const fc_shortlisting *s = context;
+    const int32_t *rows = s->index->rows + block * FC_BLOCK;
+    const double *line = batch->reduced;
+    FC_FOR_EACH_BIT(slot, queries) {
+        shortlist list = list_of(s, batch, slot);
+        if (!line) {
+            append_measured(s, batch->rows[slot], rows, near[slot], batch->limits[slot], &list);
+        } else if (near[slot] == UINT32_MAX) {
+            memcpy(list.reduced + list.count, line, FC_BLOCK * sizeof *line);
+            memcpy(list.rows + list.count, rows, FC_BLOCK * sizeof *rows);
+            list.count += FC_BLOCK;
+        } else {
+            int64_t at = list.count;
+            FC_FOR_EACH_BIT(i, near[slot]) {
+                list.reduced[at] = line[i];
+                list.rows[at++] = rows[i];
+            }
+            list.count = at;
+        }
+        line = line ? line + FC_BLOCK : NULL;
+        if (list.count >= s->crowded)
+            thin(s, batch->worker, &list, &batch->limits[slot]);
+        batch->tallies[slot] = list.count;
+    }
+}
+
+/* The first k rows hold enough that aren't listed yet. */
+static void add_disjoint_sets(int64_t k, fc_sorted_row *sorted, int64_t count, int32_t *is_listed) {
+    memset(is_listed, 0, k * sizeof *is_listed);
+    for (int64_t i = 0; i < count; i++)
+        if (sorted[i].row < k)
+            is_listed[sorted[i].row] = true;
+    for (int32_t row = 0; count < k; row++)
+        if (!is_listed[row])
+            sorted[count++] = (fc_sorted_row){1, row, 0};
+}
+
+FC_INLINE void put_first(int32_t row, fc_sorted_row *sorted, int64_t k) {
+    int64_t at = 0;
+    while (at < k - 1 && sorted[at].row != row)
+        at++;
+    for (; at > 0; at--)
+        sorted[at] = sorted[at - 1];
+    sorted[0] = (fc_sorted_row){0, row, 0};
+}
+
+fc_status FC_SIMD(fc_write_shortlists)(void *context, fc_batch *batch) {
+    const fc_shortlisting *s = context;
+    const fc_ranked ranked = s->search->ranked;
+    const int64_t k = ranked.k;
+    FC_FOR_EACH_BIT(slot, batch->members) {
+        const int64_t row = batch->rows[slot];
+        for (int64_t i = 0; ranked.rows && i < FC_MIN(k, 64) + 7; i += 8) {
+            FC_PREFETCH(ranked.distances + row * k + FC_MIN(i, k - 1));
+            FC_PREFETCH(ranked.rows + row * k + FC_MIN(i, k - 1));
+        }
+        const shortlist list = list_of(s, batch, slot);
+        fc_sorted_row *sorted = sort_list(s, batch->worker, list);
+        if (list.count < k && fc_has_sets(s->index->space) && s->index->radius == FC_BELOW_ONE)
+            add_disjoint_sets(k, sorted, list.count, s->lists[batch->worker].keys);
+        else
+            for (int64_t i = list.count; i < k; i++)
+                sorted[i] = (fc_sorted_row){INFINITY, -1, 0};
+        if (s->search->queries.space == s->index->space)
+            put_first((int32_t)row, sorted, k);
+        for (int64_t i = 0; ranked.rows && i < k; i++) {
+            ranked.distances[row * k + i] = sorted[i].distance;
+            ranked.rows[row * k + i] = sorted[i].row;
+        }
+        *fc_kth_distance(ranked, row) = sorted[k - 1].distance;
+        if (k > MOST_COUNTED)
+            FC_TRY(fc_check(s->run));
+    }
+    return FC_OK;
+}

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastclust as fc
+from fastclust._base.run import start_run
+from fastclust._native import neighbors as native
+from fastclust._spaces.space import read_space
+from tests.helpers import col
+from tests.neighbors.cases import METHODS, METRICS, N_CASES, baskets, draw_rows, point_case
+from tests.reference import neighbors as reference
+from tests.reference.distances import distances
+
+
+def assert_lists(found, matrix, own=False):
+    if isinstance(found, fc.Neighbors):
+        found = found.indices, found.distances
+    indices, expected = reference.nearest(matrix, found[0].shape[1], own)
+    np.testing.assert_array_equal(found[1], expected)
+    np.testing.assert_array_equal(found[0], indices)
+
+
+def check_space(space, matrix, k, method, step=2):
+    some = np.arange(0, len(space), step)
+    with start_run(1) as run:
+        assert_lists(native.nearest(run, space, space, k, method), matrix, own=True)
+        assert_lists(native.nearest(run, space.take(some), space, k, method), matrix[some])
+
+
+@pytest.mark.parametrize(("metric", "p"), METRICS)
+def test_points_against_brute_force(simd, metric, p):
+    for seed in range(N_CASES):
+        case = point_case(metric, p, seed)
+        k = [16, 5, 1, 2, len(case.space), 40, 3, 9, 17, 30][seed]
+        for method in METHODS[1:]:
+            check_space(case.space, case.distances, k, method, [2, 20][seed % 3 == 0])
+
+
+@pytest.mark.parametrize("shape", ["lattice", "copies", "far", "skewed"])
+@pytest.mark.parametrize(("d", "k"), [(2, 16), (3, 600), (20, 7)])
+def test_more_rows(shape, d, k):
+    X = draw_rows(np.random.default_rng(d), 1500, d, shape)
+    check_space(read_space(X), distances(X, X), k, "auto", 20)
+
+
+@pytest.mark.parametrize("method", ["auto", "lists", "scan"])
+def test_sets(method):
+    data = baskets(2)
+    for k in (1, 2, 9, 60, 150):
+        check_space(read_space(data, "jaccard"), distances(data, data, "jaccard"), k, method)
+
+
+def test_many_sets_and_queries_with_new_items():
+    data = [basket for seed in range(8) for basket in baskets(seed)]
+    new = [basket | {99} for basket in baskets(9)]
+    assert_lists(fc.nearest(data, 4, metric="jaccard"), distances(data, data, "jaccard"), True)
+    found = fc.nearest(data, 4, queries=new, metric="jaccard")
+    assert_lists(found, distances(new, data, "jaccard"))
+
+
+def test_precomputed():
+    matrix = point_case("euclidean", None, 0).distances
+    stored = np.where(matrix <= 1.5, matrix, np.inf)
+    graph = sparse.csr_array((matrix[matrix <= 1.5], np.nonzero(matrix <= 1.5)))
+    for X, truth in [(matrix, matrix), (graph, stored)]:
+        assert_lists(fc.nearest(X, 9, metric="precomputed"), truth, own=True)
+        assert_lists(fc.nearest(X, 9, queries=X[5:50], metric="precomputed"), truth[5:50])
+
+
+def test_rows_at_distance_zero_that_are_not_copies():
+    X = col(1e-200, 0, 0, 2e-200, 0, 0, 0, 1)
+    for k in range(1, 9):
+        assert_lists(fc.nearest(X, k), distances(X, X), own=True)
+
+
+def test_tied_neighbors():
+    for k in range(1, 5):
+        found = fc.nearest(col(1, -1, 1, -1, 2), k, queries=col(0))
+        assert found.indices.tolist() == [list(range(k))]
+
+
+def test_itself_among_copies():
+    assert fc.nearest(col(5, 5, 5, 9), 2).indices.tolist() == [[0, 1], [1, 0], [2, 0], [3, 0]]
+
+
+def test_a_million_copies():
+    found = fc.nearest(np.zeros((1_000_000, 2)), 3)
+    assert found.indices[[0, 1, -1]].tolist() == [[0, 1, 2], [1, 0, 2], [999_999, 0, 1]]
+    assert not found.distances.any()
+
+
+def test_far_from_the_origin():
+    found = fc.nearest(1.7e9 + col(0, 1, 3, 7), 2)
+    assert found.indices[:, 1].tolist() == [1, 0, 1, 2]
+    assert found.distances[:, 1].tolist() == [1, 1, 2, 4]
+
+
+def test_refusals():
+    with pytest.raises(ValueError, match="k is 4, but the number of rows is only 3"):
+        fc.nearest(col(0, 1, 2), 4)
+    with pytest.raises(ValueError, match="queries"):
+        fc.nearest(col(0, 1, 2), 1, queries=[[1, 2]])
+    with pytest.raises(MemoryError, match="Lower `k`"):
+        fc.nearest(np.zeros((100_000, 1)), 50_000, memory="1GB")
