@@ -5,14 +5,10 @@
 #include <float.h>
 
 #include "birch/absorb.h"
+#include "birch/rough.h"
 
 enum { GROUP = 4 };    /* vectors swept together */
 enum { AHEAD = 1024 }; /* bytes of a leaf that are fetched early */
-
-FC_INLINE vf add_term(vf sum, const float *means, vf query, bool manhattan) {
-    vf step = vf_sub(query, vf_load(means));
-    return manhattan ? vf_add(sum, vf_abs(step)) : vf_fma(step, step, sum);
-}
 
 /* Sweeps n <= GROUP vectors of entries from `slot` on, and returns the least of each lane. */
 FC_INLINE vf sweep_group(const cf_node *node, int32_t slot, int n, const float *query, int64_t d,
@@ -27,12 +23,14 @@ FC_INLINE vf sweep_group(const cf_node *node, int32_t slot, int n, const float *
     for (; j + 2 <= d; j += 2)
         for (int v = 0; v < n; v++) {
             const float *column = means[v] + j * CF_BLOCK;
-            even[v] = add_term(even[v], column, vf_set(query[j]), manhattan);
-            odd[v] = add_term(odd[v], column + CF_BLOCK, vf_set(query[j + 1]), manhattan);
+            even[v] = cf_add_term(even[v], vf_load(column), vf_set(query[j]), manhattan);
+            odd[v] =
+                cf_add_term(odd[v], vf_load(column + CF_BLOCK), vf_set(query[j + 1]), manhattan);
         }
     for (int v = 0; v < n; v++) {
         if (j < d)
-            even[v] = add_term(even[v], means[v] + j * CF_BLOCK, vf_set(query[j]), manhattan);
+            even[v] =
+                cf_add_term(even[v], vf_load(means[v] + j * CF_BLOCK), vf_set(query[j]), manhattan);
         vf sum = vf_add(even[v], odd[v]);
         vf_store(swept + slot + v * VF_LANES, sum);
         least = v ? vf_min(least, sum) : sum;
@@ -40,8 +38,34 @@ FC_INLINE vf sweep_group(const cf_node *node, int32_t slot, int n, const float *
     return least;
 }
 
+FC_INLINE float sweep_long_by(const cf_node *node, const float *query, int64_t d, bool manhattan,
+                              float *swept) {
+    for (int32_t slot = 0; slot < node->count; slot += CF_ROUGH_CELLS) {
+        const float *means = cf_mirrors(node, d) + slot * d;
+        int32_t n = node->count - slot;
+        if (n > CF_ROUGH_CELLS / 2)
+            cf_rough_gaps(query, 1, means, CF_ROUGH_CELLS, n, d, manhattan, swept + slot);
+        else
+            cf_rough_gaps(query, 1, means, CF_ROUGH_CELLS / 2, n, d, manhattan, swept + slot);
+    }
+    float least = INFINITY;
+    for (int32_t slot = 0; slot < node->count; slot++)
+        least = FC_MIN(swept[slot], least);
+    for (int32_t slot = node->count; slot % CF_BLOCK; slot++)
+        swept[slot] = INFINITY;
+    return least;
+}
+
+static float sweep_long(const cf_node *node, const float *query, int64_t d, bool manhattan,
+                        float *swept) {
+    return manhattan ? sweep_long_by(node, query, d, true, swept)
+                     : sweep_long_by(node, query, d, false, swept);
+}
+
 FC_INLINE float sweep(const cf_node *node, int32_t n_slots, const float *query, int64_t d,
                       bool manhattan, float *swept) {
+    if (d >= CF_LONG)
+        return sweep_long(node, query, d, manhattan, swept);
     vf least = vf_set(INFINITY);
     int32_t slot = 0;
     for (; slot + (GROUP - 1) * VF_LANES < n_slots; slot += GROUP * VF_LANES)
@@ -167,7 +191,7 @@ FC_INLINE void prefetch(const void *start, int64_t bytes) {
 FC_INLINE int32_t fetch_closest(fc_cf_tree *tree, const cf_node *node, cf_view x, int64_t d,
                                 float *query) {
     int32_t slot = closest(tree, node, x, d, query);
-    prefetch(cf_entry(node, slot, d), cf_width(d) * sizeof(double));
+    prefetch(cf_entry(node, slot, d), FC_MIN(cf_width(d) * (int64_t)sizeof(double), 2 * AHEAD));
     return slot;
 }
 
@@ -190,8 +214,7 @@ FC_INLINE cf_node *follow_path(fc_cf_tree *tree, cf_view x, int64_t d, float *qu
     cf_node *node = tree->root;
     for (int64_t depth = 1; depth < tree->height; depth++) {
         int32_t slot = node->slot = node->planned;
-        double *entry = cf_entry(node, slot, d);
-        cf_add(entry, x, d, cf_gap(entry, x, d, false));
+        cf_join(cf_entry(node, slot, d), x, d);
         cf_mirror(node, slot, d, query);
         node->children[slot]->parent = node;
         node = node->children[slot];

@@ -50,8 +50,11 @@ FC_INLINE vd cf_steps(const double *feature, cf_view x, int64_t d, int64_t j) {
     return vd_sub(anchors, x.offset ? vd_sub(offset, vd_load(x.offset + j)) : offset);
 }
 
-/* The squared Euclidean distance between the two means, or their Manhattan distance. */
-FC_INLINE double cf_gap(const double *feature, cf_view x, int64_t d, bool manhattan) {
+/* The squared Euclidean distance between the two means, or their Manhattan distance. Unless
+ * `moved` is NULL, the same pass writes to it the feature's offset plus `share` of each step. */
+FC_INLINE double cf_gap_moving(const double *feature, cf_view x, int64_t d, bool manhattan,
+                               double *moved, double share) {
+    const double *offset = feature + CF_ANCHOR + d;
     double total = 0;
     int64_t j = 0;
     if (d >= 8) {
@@ -61,8 +64,11 @@ FC_INLINE double cf_gap(const double *feature, cf_view x, int64_t d, bool manhat
             sums[v] = vd_zero();
         for (; j + 8 <= d; j += 8)
             for (int v = 0; v < 8 / VD_LANES; v++) {
-                vd step = cf_steps(feature, x, d, j + v * VD_LANES);
+                int64_t at = j + v * VD_LANES;
+                vd step = cf_steps(feature, x, d, at);
                 sums[v] = vd_add(sums[v], manhattan ? vd_abs(step) : vd_mul(step, step));
+                if (moved)
+                    vd_store(moved + at, vd_add(vd_load(offset + at), vd_mul(step, vd_set(share))));
             }
         for (int v = 0; v < 8 / VD_LANES; v++)
             vd_store(lanes + v * VD_LANES, sums[v]);
@@ -72,8 +78,14 @@ FC_INLINE double cf_gap(const double *feature, cf_view x, int64_t d, bool manhat
     for (; j < d; j++) {
         double step = cf_step(feature, x, d, j), term = manhattan ? fabs(step) : step * step;
         total = j ? total + term : term;
+        if (moved)
+            moved[j] = offset[j] + step * share;
     }
     return total;
+}
+
+FC_INLINE double cf_gap(const double *feature, cf_view x, int64_t d, bool manhattan) {
+    return cf_gap_moving(feature, x, d, manhattan, NULL, 0);
 }
 
 /* The scatter of the union, given the squared distance between the means. */
@@ -112,13 +124,17 @@ FC_INLINE double cf_key_to(const double *feature, cf_view x, int64_t d, cf_dista
     return cf_key(feature, x, cf_gap(feature, x, d, false), distance);
 }
 
+FC_INLINE void cf_add_totals(double *feature, cf_view x, double gap) {
+    feature[CF_SCATTER] = cf_joint_scatter(feature, x, gap);
+    feature[CF_WEIGHT] += x.weight;
+    feature[CF_ROWS] += x.rows;
+}
+
 /* Adds x, given the squared distance between the means. The heavier side's anchor is kept. */
 FC_INLINE void cf_add(double *feature, cf_view x, int64_t d, double gap) {
     double held = feature[CF_WEIGHT], weight = held + x.weight, share = x.weight / weight;
     double *offset = feature + CF_ANCHOR + d;
-    feature[CF_SCATTER] = cf_joint_scatter(feature, x, gap);
-    feature[CF_WEIGHT] = weight;
-    feature[CF_ROWS] += x.rows;
+    cf_add_totals(feature, x, gap);
     int64_t j = 0;
     if (x.weight > held) {
         for (; j < d; j++) {
@@ -132,6 +148,16 @@ FC_INLINE void cf_add(double *feature, cf_view x, int64_t d, double gap) {
                  vd_add(vd_load(offset + j), vd_mul(cf_steps(feature, x, d, j), vd_set(share))));
     for (; j < d; j++)
         offset[j] += cf_step(feature, x, d, j) * share;
+}
+
+/* The same where the distance isn't known. Long rows are read only once. */
+FC_INLINE void cf_join(double *feature, cf_view x, int64_t d) {
+    if (d < 8 || x.weight > feature[CF_WEIGHT]) {
+        cf_add(feature, x, d, cf_gap(feature, x, d, false));
+        return;
+    }
+    double share = x.weight / (feature[CF_WEIGHT] + x.weight);
+    cf_add_totals(feature, x, cf_gap_moving(feature, x, d, false, feature + CF_ANCHOR + d, share));
 }
 
 #endif

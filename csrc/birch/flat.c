@@ -60,7 +60,7 @@ fc_status fc_cf_unflatten(fc_run *run, fc_cf_tree *tree, const fc_cf_flat *flat)
         n_read += node->count;
         tree->n_entries += is_leaf ? node->count : 0;
         if (node->count)
-            cf_reframe(tree, node);
+            FC_KERNEL(run->isa, cf_reframe)(tree, node);
         if (!last) {
             tree->root = parent = last = node;
             continue;

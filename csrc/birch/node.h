@@ -1,15 +1,16 @@
 /* The nodes of a CF tree, and what its source files share.
  *
  * Beside its features a node keeps their means as float32, in blocks of 16 entries laid column by
- * column, so that one vector sweep covers them all. They are measured from the node's origin, in a
- * unit that suits it. The sweep only filters: no result depends on the origin or the unit. */
+ * column, so that one vector sweep covers them all. Long means fill the vectors by themselves, and
+ * lie one after another. They are measured from the node's origin, in a unit that suits it. The
+ * sweep only filters: no result depends on the origin or the unit. */
 #ifndef FC_BIRCH_NODE_H
 #define FC_BIRCH_NODE_H
 
 #include "birch/feature.h"
 #include "birch/tree.h"
 
-enum { CF_BLOCK = 16 };
+enum { CF_BLOCK = 16, CF_LONG = 48 /* columns */ };
 
 struct cf_node {
     double *features;
@@ -37,10 +38,13 @@ FC_INLINE int64_t cf_header_bytes(int64_t d) {
     return (int64_t)(sizeof(cf_node) + d * sizeof(double) + 63) & ~(int64_t)63;
 }
 
-/* Column j of this entry's mean is at [j * CF_BLOCK]. Unused entries lie at infinity. */
+FC_INLINE float *cf_mirrors(const cf_node *node, int64_t d) {
+    return (float *)((char *)node + cf_header_bytes(d));
+}
+
+/* Column j of this entry's short mean is at [j * CF_BLOCK]. Unused entries lie at infinity. */
 FC_INLINE float *cf_lane(const cf_node *node, uint32_t slot, int64_t d) {
-    float *blocks = (float *)((char *)node + cf_header_bytes(d));
-    return blocks + slot / CF_BLOCK * CF_BLOCK * d + slot % CF_BLOCK;
+    return cf_mirrors(node, d) + slot / CF_BLOCK * CF_BLOCK * d + slot % CF_BLOCK;
 }
 
 /* x's mean in the node's frame. Returns the sum of its squares, or of its absolute values. */
@@ -79,18 +83,27 @@ typedef struct {
     float relative, absolute;
 } cf_margin;
 
+FC_INLINE cf_margin cf_margin_of(float query_size, int64_t d, bool manhattan) {
+    return (cf_margin){0x1p-13f + 0x1p-22f * (float)d,
+                       query_size * (manhattan ? 0x1p-20f : 0x1p-28f) + CF_FLOAT_FLOOR};
+}
+
 /* Writes x to `query` for a sweep of this node. */
 FC_INLINE cf_margin cf_prepare(const cf_node *node, cf_view x, int64_t d, bool manhattan,
                                float *query) {
     float size = (float)cf_project(node, x, d, manhattan, query);
-    return (cf_margin){0x1p-13f + 0x1p-22f * (float)d,
-                       size * (manhattan ? 0x1p-20f : 0x1p-28f) + CF_FLOAT_FLOOR};
+    return cf_margin_of(size, d, manhattan);
 }
 
 /* Brings an entry's float32 mean up to date. */
 FC_INLINE void cf_mirror(cf_node *node, int32_t slot, int64_t d, float *scratch) {
+    cf_view entry = cf_view_of(cf_entry(node, slot, d), d);
+    if (d >= CF_LONG) {
+        cf_project(node, entry, d, false, cf_mirrors(node, d) + slot * d);
+        return;
+    }
     float *lane = cf_lane(node, slot, d);
-    cf_project(node, cf_view_of(cf_entry(node, slot, d), d), d, false, scratch);
+    cf_project(node, entry, d, false, scratch);
     int64_t j = 0;
     for (; j + 4 <= d; j += 4)
         for (int64_t k = j; k < j + 4; k++)
@@ -99,13 +112,15 @@ FC_INLINE void cf_mirror(cf_node *node, int32_t slot, int64_t d, float *scratch)
         lane[j * CF_BLOCK] = scratch[j];
 }
 
+FC_INLINE int64_t cf_mirror_floats(const fc_cf_options *options, bool is_leaf) {
+    return fc_round_up(cf_capacity(options, is_leaf), CF_BLOCK) * options->n_columns;
+}
+
 /* node.c */
 int64_t cf_node_bytes(const fc_cf_options *options, bool is_leaf);
 fc_status cf_stock_spares(fc_cf_tree *tree, bool is_leaf, int64_t wanted);
 cf_node *cf_take_spare(fc_cf_tree *tree, bool is_leaf);
 void cf_release(fc_cf_tree *tree, cf_node *node);
-/* Chooses the node's origin and unit afresh, and mirrors all its entries. */
-void cf_reframe(fc_cf_tree *tree, cf_node *node);
 /* Chains all nodes through `next`, level by level from the root. Returns the first leaf. */
 cf_node *cf_chain_nodes(fc_cf_tree *tree);
 
@@ -122,6 +137,9 @@ FC_DECLARE_KERNEL(fc_status, cf_insert_rows,
 FC_DECLARE_KERNEL(void, cf_insert_feature, (fc_cf_tree * tree, const double *feature));
 /* The leaf that the feature descends to. Only `parent` and `slot` along the path change. */
 FC_DECLARE_KERNEL(cf_node *, cf_find_leaf, (fc_cf_tree * tree, const double *feature));
+
+/* frame.simd.c: chooses the node's origin and unit afresh, and mirrors all its entries. */
+FC_DECLARE_KERNEL(void, cf_reframe, (fc_cf_tree * tree, cf_node *node));
 
 /* split.simd.c: a new entry for the leaf that the last descent reached. */
 FC_DECLARE_KERNEL(void, cf_add_entry, (fc_cf_tree * tree, cf_node *leaf, const cf_view *x));

@@ -15,6 +15,7 @@ from fastclust._birch.entries import Method, Plan, cluster_entries, condense
 from fastclust._birch.options import TreeOptions
 from fastclust._birch.refine import Fit, moved_centers, outlier_reach, pulling_reach
 from fastclust._birch.result import BirchResult, CFTree, build_result
+from fastclust._inputs.points import read_new_points
 from fastclust._native.run import Run
 from fastclust.dask._partitions import PointPartitions
 from fastclust.dask._passes import means, order_by_size, tally
@@ -63,7 +64,9 @@ def birch(
     with start_run(n_threads, progress) as run:
         parts = PointPartitions(X, sample_weight, n_threads)
         run.progress("building trees", 0, 1)
-        tree = parts.read(_grow_tree, *parts.weights, empty=empty).fold(_merge_trees)
+        tree = parts.read(_grow_tree, *parts.weights, empty=empty, **parts.layout).fold(
+            _merge_trees
+        )
         if tree is None:
             raise ValueError("X has no rows")
         check_n_clusters(plan.n_clusters, tree.n_rows)
@@ -85,8 +88,8 @@ def birch(
     return DaskBirchResult.of(model, parts, tree.n_rows)
 
 
-def _grow_tree(run: Run, part: Any, weights: Any = None, *, empty: CFTree) -> CFTree:
-    return empty.copy().insert(part, weights)
+def _grow_tree(run: Run, part: Any, weights: Any = None, *, empty: CFTree, **layout: Any) -> CFTree:
+    return empty.copy().insert(read_new_points(part, **layout), weights)
 
 
 def _merge_trees(run: Run, trees: list[CFTree]) -> CFTree:

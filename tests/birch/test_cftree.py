@@ -41,15 +41,18 @@ def test_the_merging_refinement_joins_and_splits_again():
     assert_matches(fc.CFTree(**options).insert(X), reference)
 
 
-@pytest.mark.parametrize(("d", "threshold", "size"), [(1, 0.01, 2), (3, 0.3, 70), (19, 2.3, 20)])
-def test_other_widths_and_node_sizes(d, threshold, size):
+@pytest.mark.parametrize(
+    ("d", "threshold", "size"), [(1, 0.01, 2), (3, 0.3, 70), (19, 2.3, 20), (53, 4.4, 9)]
+)
+@pytest.mark.parametrize("distance", ["D0", "D1", "D4"])
+def test_other_widths_and_node_sizes(d, threshold, size, distance):
     X = np.random.default_rng(d).standard_normal((150, d))
-    options = dict(threshold=threshold, branching=size, leaf_size=size)
+    options = dict(threshold=threshold, branching=size, leaf_size=size, distance=distance)
     assert_matches(fc.CFTree(**options).insert(X), ReferenceTree(**options).insert(X))
 
 
 @pytest.mark.parametrize("distance", DISTANCES)
-@pytest.mark.parametrize("d", [2, 3, 21])
+@pytest.mark.parametrize("d", [2, 3, 21, 61])
 def test_every_instruction_set_builds_the_same_tree(d, distance, simd, monkeypatch):
     X = np.random.default_rng(d).integers(30, size=(2000, d))  # full of ties
     tree = fc.CFTree(max_entries=300, distance=distance).insert(X)
@@ -221,11 +224,13 @@ def test_the_threshold_does_not_overshoot_in_many_dimensions():
     assert tree.n_entries > 100 and tree.weights.max() < 400
 
 
+@pytest.mark.parametrize("extra", [17, 49])
 @pytest.mark.parametrize("far", [0, 1e9, 1e60])
-def test_the_float32_filter_of_long_rows_changes_no_split(far, simd):
+def test_the_float32_filter_of_long_rows_changes_no_split(far, extra, simd):
     rng = np.random.default_rng(0)
     X = rng.integers(12, size=(600, 2)) + 1e-9 * rng.random((600, 2))  # full of near ties
     X[::7] += far
     options = {"threshold": 1e-12, "branching": 6, "leaf_size": 9}
-    short, long = (fc.CFTree(**options).insert(rows) for rows in (X, np.pad(X, [(0, 0), (0, 17)])))
-    assert_array_equal(long.centers[:, :2], short.centers)
+    short = fc.CFTree(**options).insert(X)
+    long = fc.CFTree(**options).insert(np.pad(X, [(0, 0), (extra, 0)]))
+    assert_array_equal(long.centers[:, extra:], short.centers)
