@@ -6,12 +6,11 @@
 #include "simd/pairs.h"
 
 /* With fewer, rounding the rows costs about as much as it saves. */
-#define LEAST_COLUMNS 24
 #define LEAST_CENTERS 32
 
 fc_status fc_coarse_open(fc_run *run, fc_coarse_filter *coarse, int64_t d, int32_t k) {
     *coarse = (fc_coarse_filter){0};
-    if (FC_PAIRS_ARE_FAST && d >= LEAST_COLUMNS && k >= LEAST_CENTERS) {
+    if (FC_PAIRS_ARE_FAST && d >= FC_WIDE && k >= LEAST_CENTERS) {
         int64_t slots = fc_round_up(k, FC_FILTER_GROUP);
         FC_NEW(run, coarse->pairs, slots * fc_ceil_div(d, 2));
         FC_NEW(run, coarse->units, slots);
@@ -34,19 +33,19 @@ void fc_coarse_set(fc_coarse_filter *coarse, const fc_filter *filter, int64_t d)
     for (int64_t first = 0; first < filter->count; first += FC_FILTER_GROUP) {
         const float *group = filter->coordinates + first * d;
         int32_t *pairs = coarse->pairs + first * fc_ceil_div(d, 2);
-        double norms[FC_FILTER_GROUP] = {0}, factors[FC_FILTER_GROUP];
-        for (int64_t at = 0; at < d * FC_FILTER_GROUP; at += FC_FILTER_GROUP)
-            for (int c = 0; c < FC_FILTER_GROUP; c++)
-                norms[c] += (double)group[at + c] * group[at + c];
+        float factors[FC_FILTER_GROUP];
         for (int c = 0; c < FC_FILTER_GROUP; c++) {
-            factors[c] = FC_COARSE_LENGTH / sqrt(norms[c] + FC_COARSE_LEAST_NORM);
-            coarse->units[first + c] = (float)(1 / factors[c]);
+            double norm = first + c < filter->count ? 4 * (double)filter->norms[first + c] : 0;
+            factors[c] = (float)(FC_COARSE_LENGTH / sqrt(norm + FC_COARSE_LEAST_NORM));
+            coarse->units[first + c] = 1 / factors[c];
         }
-        for (int64_t column = 0; column < d; column += 2, pairs += FC_FILTER_GROUP)
-            for (int c = 0; c < FC_FILTER_GROUP; c++) {
-                const float *low = group + column * FC_FILTER_GROUP + c;
-                double high = column + 1 < d ? low[FC_FILTER_GROUP] : 0;
-                pairs[c] = (int32_t)(rounded(*low * factors[c]) | rounded(high * factors[c]) << 16);
-            }
+        for (int64_t column = 0; column < d; column += 2, pairs += FC_FILTER_GROUP) {
+            static const float zeros[FC_FILTER_GROUP] = {0};
+            const float *low = group + column * FC_FILTER_GROUP;
+            const float *high = column + 1 < d ? low + FC_FILTER_GROUP : zeros;
+            for (int c = 0; c < FC_FILTER_GROUP; c++)
+                pairs[c] = (int32_t)(rounded((double)low[c] * factors[c]) |
+                                     rounded((double)high[c] * factors[c]) << 16);
+        }
     }
 }

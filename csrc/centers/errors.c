@@ -50,7 +50,10 @@ static fc_status measure_batch(void *context, int64_t begin, int64_t end, int wo
     (void)worker;
     const measuring *job = context;
     bool is_float32 = job->members->points.is_float32;
-    if (job->centers->manhattan)
+    if (job->members->points.n_columns >= FC_WIDE)
+        FC_KERNEL(job->run->isa, fc_wide_errors)(job->members, job->labels, job->centers, begin,
+                                                 end, job->errors);
+    else if (job->centers->manhattan)
         measure_rows(job, begin, end, is_float32, true);
     else if (is_float32)
         measure_rows(job, begin, end, true, false);

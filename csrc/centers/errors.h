@@ -17,5 +17,8 @@ fc_status fc_cluster_errors(fc_run *run, const fc_members *members, const int32_
 FC_DECLARE_KERNEL(void, fc_add_errors,
                   (const fc_members *members, const int32_t *labels, const fc_centers *centers,
                    int64_t begin, int64_t end, double *sums));
+FC_DECLARE_KERNEL(void, fc_wide_errors,
+                  (const fc_members *members, const int32_t *labels, const fc_centers *centers,
+                   int64_t begin, int64_t end, double *errors));
 
 #endif

@@ -10,6 +10,15 @@
 #define TILE_ROWS (TILE_VECTORS * VF_LANES)
 #define BLOCK_CENTERS (VEC_REGISTERS / 4)
 
+FC_INLINE vf add_term(vf sum, vf apart, bool manhattan) {
+    return manhattan ? vf_add(sum, vf_abs(apart)) : vf_fma(apart, apart, sum);
+}
+
+/* What each row's own norm adds to its scores. */
+FC_INLINE vf own_terms(const fc_filter *filter, vf norms) {
+    return vf_mul(norms, vf_set((filter->manhattan ? 0.0f : 1.0f) - filter->error));
+}
+
 FC_INLINE void pack_cell_by_cell(const fc_filter *filter, const void *const *rows, int64_t d,
                                  bool is_float32, float *tile) {
     for (int64_t column = 0; column < d; column++) {
@@ -47,9 +56,10 @@ FC_INLINE void pack_by_squares(const fc_filter *filter, const void *const *rows,
     }
 }
 
-/* Fills the tile from `count` rising positions, repeating the last, and gives the squared norms. */
+/* Fills the tile from `count` rising positions, repeating the last, and gives the norms. */
 FC_INLINE void pack_tile(const fc_filter *filter, const fc_members *members,
-                         const int32_t *positions, int count, float *tile, vf *norms) {
+                         const int32_t *positions, int count, bool manhattan, float *tile,
+                         vf *norms) {
     const fc_points *points = &members->points;
     int64_t d = points->n_columns;
     const void *rows[TILE_ROWS];
@@ -74,7 +84,7 @@ FC_INLINE void pack_tile(const fc_filter *filter, const fc_members *members,
     for (int64_t column = 0; column < d; column++)
         for (int v = 0; v < TILE_VECTORS; v++) {
             vf x = vf_load(tile + column * TILE_ROWS + v * VF_LANES);
-            norms[v] = vf_fma(x, x, norms[v]);
+            norms[v] = add_term(norms[v], x, manhattan);
         }
 }
 
@@ -100,9 +110,9 @@ FC_INLINE void fetch_some(lookahead *rows, const fc_members *members) {
         fc_prefetch_member(members, *rows->next++);
 }
 
-/* bias - 2 x.c for BLOCK_CENTERS centres from `first`, all held in registers. */
+/* The scores, less the rows' own terms, of BLOCK_CENTERS centres from `first`, in registers. */
 FC_INLINE void score_block(const fc_filter *filter, const float *tile, int64_t d, int64_t first,
-                           vf scores[BLOCK_CENTERS][TILE_VECTORS]) {
+                           bool manhattan, vf scores[BLOCK_CENTERS][TILE_VECTORS]) {
     const float *center =
         filter->coordinates + (first - first % FC_FILTER_GROUP) * d + first % FC_FILTER_GROUP;
     FC_UNROLL
@@ -114,8 +124,10 @@ FC_INLINE void score_block(const fc_filter *filter, const float *tile, int64_t d
         FC_UNROLL
         for (int c = 0; c < BLOCK_CENTERS; c++) {
             vf coordinate = vf_set(center[c]);
-            scores[c][0] = vf_fma(low, coordinate, scores[c][0]);
-            scores[c][1] = vf_fma(high, coordinate, scores[c][1]);
+            scores[c][0] = manhattan ? add_term(scores[c][0], vf_sub(low, coordinate), true)
+                                     : vf_fma(low, coordinate, scores[c][0]);
+            scores[c][1] = manhattan ? add_term(scores[c][1], vf_sub(high, coordinate), true)
+                                     : vf_fma(high, coordinate, scores[c][1]);
         }
         center += FC_FILTER_GROUP;
     } while ((tile += TILE_ROWS) < end);

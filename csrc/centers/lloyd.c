@@ -52,8 +52,7 @@ static fc_status assign_rows(void *context, int64_t begin, int64_t end, int work
     }
     if (count == 0)
         return FC_OK;
-    FC_KERNEL(fit->run->isa, fc_nearest_batch)(&fit->search, doubtful, count, worker, found,
-                                               fresh_leads);
+    fc_nearest_batch(&fit->search, doubtful, count, worker, found, fresh_leads);
     for (int i = 0; i < count; i++) {
         leads[doubtful[i]] = fresh_leads[i] + spent[found[i]] * (1 - 2 * DBL_EPSILON);
         relabel(fit, doubtful[i], found[i]);
@@ -72,7 +71,7 @@ static fc_status assign_and_sum(void *context, int64_t begin, int64_t end, int w
 
 static fc_status reassign(lloyd *fit, bool update_follows) {
     int64_t n = fit->members->count;
-    fc_center_search_prepare(&fit->search);
+    fc_center_search_prepare(&fit->search, fit->moves);
     /* Summing a chunk at once saves a pass over memory, if chunks are enough to share out. */
     if (update_follows && fit->cells.n_chunks >= 16 * fc_workers(fit->run))
         return fc_parallel_for(fit->run, n, (int64_t)1 << fit->cells.chunk_bits, assign_and_sum,
@@ -204,12 +203,6 @@ static void count_rows(const lloyd *fit, int64_t *sizes) {
         sizes[label] = FC_MAX(sizes[label], 0);
 }
 
-static void copy_centers(fc_centers *to, const fc_centers *from, int64_t d) {
-    size_t bytes = (size_t)(from->count * d) * sizeof(double);
-    memcpy(to->anchors, from->anchors, bytes);
-    memcpy(to->offsets, from->offsets, bytes);
-}
-
 static fc_status open_fit(lloyd *fit) {
     fc_run *run = fit->run;
     int32_t k = fit->centers->count;
@@ -219,7 +212,7 @@ static fc_status open_fit(lloyd *fit) {
     FC_NEW_ZEROED(run, fit->spent, k);
     FC_NEW(run, fit->moves, k);
     FC_NEW(run, fit->weights, k);
-    FC_TRY(fc_center_search_open(run, &fit->search, fit->members, fit->centers));
+    FC_TRY(fc_center_search_open(run, &fit->search, fit->members, fit->centers, true));
     return fit->centers->manhattan
                ? fc_medians_open(run, &fit->medians, fit->members, fit->labels, k)
                : fc_cell_sums_open(run, &fit->cells, fit->members, fit->labels, k, true);
@@ -260,11 +253,11 @@ fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_option
         /* Small moves don't end the fit while a cluster is empty and could be filled. */
         if (*n_iter == options->max_iter || (settled && mark_occupied(&fit, sizes)))
             break;
-        copy_centers(&fit.previous, centers, d);
+        fc_copy_centers(&fit.previous, 0, centers, 0, centers->count, d);
         FC_TRY(update(&fit));
         FC_TRY(relocate(&fit, &relocated));
         if (settled && !relocated) {
-            copy_centers(centers, &fit.previous, d);
+            fc_copy_centers(centers, 0, &fit.previous, 0, centers->count, d);
             break;
         }
         shift = measure_step(&fit);

@@ -5,7 +5,12 @@
 #ifndef FC_CENTERS_MODEL_H
 #define FC_CENTERS_MODEL_H
 
+#include <string.h>
+
 #include "base/points.h"
+
+/* From this many columns, rows are measured one pair at a time: see record.h. */
+#define FC_WIDE 32
 
 /* Weights, labels and all other per-row arrays go by position in the subset. */
 typedef struct {
@@ -20,6 +25,19 @@ typedef struct {
     int32_t count;
     bool manhattan; /* a row's error is its Manhattan, not its squared Euclidean, distance */
 } fc_centers;
+
+/* A view of `count` centres from `first` on. */
+FC_INLINE fc_centers fc_some_centers(const fc_centers *all, int64_t first, int32_t count,
+                                     int64_t d) {
+    return (fc_centers){all->anchors + first * d, all->offsets + first * d, count, all->manhattan};
+}
+
+FC_INLINE void fc_copy_centers(fc_centers *to, int64_t place, const fc_centers *from, int64_t first,
+                               int64_t count, int64_t d) {
+    size_t bytes = (size_t)(count * d) * sizeof(double);
+    memmove(to->anchors + place * d, from->anchors + first * d, bytes);
+    memmove(to->offsets + place * d, from->offsets + first * d, bytes);
+}
 
 FC_INLINE int64_t fc_member_bytes(const fc_members *members) {
     return members->points.n_columns * (members->points.is_float32 ? 4 : 8);
@@ -42,6 +60,13 @@ FC_INLINE void fc_copy_member(const fc_members *members, int64_t position, doubl
     const void *row = fc_member(members, position);
     for (int64_t column = 0; column < members->points.n_columns; column++)
         out[column] = fc_cell(row, column, members->points.is_float32);
+}
+
+FC_INLINE void fc_center_at_member(fc_centers *centers, int64_t label, const fc_members *members,
+                                   int64_t position) {
+    int64_t d = members->points.n_columns;
+    fc_copy_member(members, position, centers->anchors + label * d);
+    memset(centers->offsets + label * d, 0, (size_t)d * sizeof *centers->offsets);
 }
 
 FC_INLINE void fc_prefetch_member(const fc_members *members, int64_t position) {

@@ -1,33 +1,48 @@
 /* Labels every row with its nearest centre, in O(n k d) time and O(k d) extra memory. */
 #include "centers/nearest.h"
 
-#define CELLS_PER_TASK (1 << 27)
+#define TERMS_PER_TASK (1 << 27)
+#define CELLS_PER_TASK (1 << 18)
 
 fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_members *members,
-                                const fc_centers *centers) {
+                                const fc_centers *centers, bool lasting) {
     int64_t d = members->points.n_columns;
-    int64_t grain = fc_round_up(CELLS_PER_TASK / (d * centers->count) + 1, FC_FILTER_TILE_ROWS);
-    *search = (fc_center_search){
-        .members = members, .centers = centers, .grain = FC_MIN(grain, FC_NEAREST_BATCH)};
-    FC_NEW(run, search->exact_tiles, d * FC_EXACT_TILE_ROWS * fc_workers(run));
+    int64_t cells = FC_MIN(TERMS_PER_TASK / centers->count, CELLS_PER_TASK);
+    int64_t grain = fc_round_up(cells / d + 1, FC_FILTER_TILE_ROWS);
+    *search = (fc_center_search){.members = members,
+                                 .centers = centers,
+                                 .isa = run->isa,
+                                 .grain = FC_MIN(grain, FC_NEAREST_BATCH)};
+    if (d >= FC_WIDE)
+        FC_TRY(fc_floors_open(run, &search->floors, members, centers->count, lasting));
     FC_TRY(fc_filter_open(run, &search->filter, d, centers->count));
     return centers->manhattan ? FC_OK : fc_coarse_open(run, &search->coarse, d, centers->count);
 }
 
-void fc_center_search_prepare(fc_center_search *search) {
-    fc_filter_set(&search->filter, search->centers, &search->members->points);
+void fc_center_search_prepare(fc_center_search *search, const double *moves) {
+    FC_KERNEL(search->isa, fc_filter_set)(&search->filter, search->centers,
+                                          &search->members->points);
     fc_coarse_set(&search->coarse, &search->filter, search->members->points.n_columns);
+    if (search->floors.drift)
+        fc_floors_follow(&search->floors, &search->filter, moves);
 }
 
 void fc_center_search_close(fc_run *run, fc_center_search *search) {
     fc_filter_close(run, &search->filter);
     fc_coarse_close(run, &search->coarse);
-    fc_free(run, search->exact_tiles);
+    fc_floors_close(run, &search->floors);
+}
+
+void fc_nearest_batch(const fc_center_search *search, const int32_t *positions, int count,
+                      int worker, int32_t *labels, double *leads) {
+    if (search->members->points.n_columns < FC_WIDE)
+        FC_KERNEL(search->isa, fc_nearest_narrow)(search, positions, count, worker, labels, leads);
+    else
+        FC_KERNEL(search->isa, fc_nearest_wide)(search, positions, count, worker, labels, leads);
 }
 
 typedef struct {
     const fc_center_search *search;
-    fc_isa isa;
     int32_t *labels;
     double *leads;
 } labelling;
@@ -38,16 +53,16 @@ static fc_status label_rows(void *context, int64_t begin, int64_t end, int worke
     double unwanted[FC_NEAREST_BATCH], *leads = job->leads ? job->leads + begin : unwanted;
     for (int64_t i = begin; i < end; i++)
         positions[i - begin] = (int32_t)i;
-    FC_KERNEL(job->isa, fc_nearest_batch)
-    (job->search, positions, (int)(end - begin), worker, job->labels + begin, leads);
+    fc_nearest_batch(job->search, positions, (int)(end - begin), worker, job->labels + begin,
+                     leads);
     return FC_OK;
 }
 
 fc_status fc_search_all(fc_run *run, fc_center_search *search, bool reports, int32_t *labels,
                         double *leads) {
-    labelling job = {search, run->isa, labels, leads};
+    labelling job = {search, labels, leads};
     int64_t n = search->members->count;
-    fc_center_search_prepare(search);
+    fc_center_search_prepare(search, NULL);
     return reports ? fc_parallel_stage(run, "labelling", n, search->grain, label_rows, &job)
                    : fc_parallel_for(run, n, search->grain, label_rows, &job);
 }
@@ -55,7 +70,7 @@ fc_status fc_search_all(fc_run *run, fc_center_search *search, bool reports, int
 fc_status fc_nearest_centers(fc_run *run, const fc_members *members, const fc_centers *centers,
                              bool reports, int32_t *labels) {
     fc_center_search search;
-    FC_TRY(fc_center_search_open(run, &search, members, centers));
+    FC_TRY(fc_center_search_open(run, &search, members, centers, false));
     FC_TRY(fc_search_all(run, &search, reports, labels, NULL));
     fc_center_search_close(run, &search);
     return FC_OK;

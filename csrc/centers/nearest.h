@@ -3,9 +3,9 @@
 #define FC_CENTERS_NEAREST_H
 
 #include "centers/coarse.h"
+#include "centers/floors.h"
 
 #define FC_NEAREST_BATCH 2048
-#define FC_EXACT_TILE_ROWS 16
 /* The relative room that bounds on distances leave for float64 rounding. */
 #define FC_BOUND_MARGIN 1e-6
 
@@ -14,19 +14,26 @@ typedef struct {
     const fc_centers *centers;
     fc_filter filter;
     fc_coarse_filter coarse;
-    double *exact_tiles; /* scratch for each worker */
-    int64_t grain;       /* the rows of a task, at most FC_NEAREST_BATCH */
+    fc_floors floors; /* for wide rows */
+    fc_isa isa;
+    int64_t grain; /* the rows of a task, at most FC_NEAREST_BATCH */
 } fc_center_search;
 
+/* A `lasting` search keeps bounds for the steps to come. */
 fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_members *members,
-                                const fc_centers *centers);
-/* Call this after opening, and whenever the centres have moved. */
-void fc_center_search_prepare(fc_center_search *search);
+                                const fc_centers *centers, bool lasting);
+/* Call this whenever the centres have moved, with a bound on each one's distance. */
+void fc_center_search_prepare(fc_center_search *search, const double *moves);
 void fc_center_search_close(fc_run *run, fc_center_search *search);
 
 /* For each of at most FC_NEAREST_BATCH rising positions: its label, and a lower bound on how much
  * farther (as a distance, not squared) every other centre is. */
-FC_DECLARE_KERNEL(void, fc_nearest_batch,
+void fc_nearest_batch(const fc_center_search *search, const int32_t *positions, int count,
+                      int worker, int32_t *labels, double *leads);
+FC_DECLARE_KERNEL(void, fc_nearest_narrow,
+                  (const fc_center_search *search, const int32_t *positions, int count, int worker,
+                   int32_t *labels, double *leads));
+FC_DECLARE_KERNEL(void, fc_nearest_wide,
                   (const fc_center_search *search, const int32_t *positions, int count, int worker,
                    int32_t *labels, double *leads));
 

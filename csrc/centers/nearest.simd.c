@@ -1,104 +1,8 @@
-/* Distances and their argmin in one register-blocked pass. A filter, in 16 bits and then in
- * float32, settles a row when its best centre's upper bound is below every other lower bound. The
- * rest, ties among them, get the distance of record to every centre. */
-#include "centers/nearest.h"
-
-#include "centers/coarse_tile.h"
+/* The nearest centres of narrow rows. Those that the float32 filter leaves unsettled, ties among
+ * them, get the distance of record to every centre. */
+#include "centers/best_tile.h"
 
 #define EXACT_CENTERS 4
-
-/* Positive leads are settled. The others have no label yet. */
-FC_INLINE void filter_tile(const fc_center_search *search, const int32_t *positions, int remaining,
-                           bool coarsely, float *tile, int32_t *labels, double *leads) {
-    const fc_filter *filter = &search->filter;
-    int64_t d = search->members->points.n_columns;
-    int count = FC_MIN(remaining, TILE_ROWS);
-    vf norms[TILE_VECTORS], best[TILE_VECTORS], second[TILE_VECTORS], winner[TILE_VECTORS];
-    pack_tile(filter, search->members, positions, count, tile, norms);
-    vf units[TILE_VECTORS];
-    if (coarsely)
-        round_tile(tile, d, norms, units);
-    for (int v = 0; v < TILE_VECTORS; v++) {
-        best[v] = second[v] = vf_set(INFINITY);
-        winner[v] = vf_zero();
-    }
-
-    lookahead next = look_ahead(filter, search->members, positions, remaining);
-    for (int64_t first = 0; first < filter->count; first += BLOCK_CENTERS) {
-        fetch_some(&next, search->members);
-        vf scores[BLOCK_CENTERS][TILE_VECTORS];
-        if (coarsely)
-            score_block_coarsely(filter, &search->coarse, tile, units, d, first, scores);
-        else
-            score_block(filter, tile, d, first, scores);
-        FC_UNROLL
-        for (int c = 0; c < BLOCK_CENTERS; c++) {
-            vf number = vf_from_bits((uint32_t)(first + c));
-            FC_UNROLL
-            for (int v = 0; v < TILE_VECTORS; v++) {
-                winner[v] = vf_select(vf_lt(scores[c][v], best[v]), number, winner[v]);
-                second[v] = vf_min(second[v], vf_max(best[v], scores[c][v]));
-                best[v] = vf_min(best[v], scores[c][v]);
-            }
-        }
-    }
-
-    float lead[TILE_ROWS], numbers[TILE_ROWS], error = filter->error;
-    for (int v = 0; v < TILE_VECTORS; v++) {
-        vf base = vf_mul(norms[v], vf_set(1 - error));
-        vf lower = vf_max(vf_add(second[v], base), vf_zero());
-        vf score = vf_add(vf_add(best[v], base), vf_set(2 * filter->floor));
-        if (coarsely)
-            score = vf_add(score, coarse_shortfall(&search->coarse, winner[v], units[v]));
-        /* The winner's |c|^2 is at most the largest, and at most 2 |x|^2 + 2 distance^2. */
-        vf by_largest =
-            vf_fma(vf_add(norms[v], vf_set(filter->largest_norm)), vf_set(2 * error), score);
-        vf by_distance = vf_mul(vf_fma(norms[v], vf_set(6 * error), score), vf_set(1 + 5 * error));
-        vf upper = vf_min(by_largest, by_distance);
-        vf gap =
-            vf_sub(vf_mul(vf_sqrt(lower), vf_set(1 - 4 * (float)FC_BOUND_MARGIN)), vf_sqrt(upper));
-        vf_mask in_range = vf_lt(norms[v], vf_set(FC_FILTER_LARGEST_NORM));
-        vf_store(lead + v * VF_LANES,
-                 vf_select(vf_both(in_range, vf_lt(vf_zero(), gap)), gap, vf_zero()));
-        vf_store(numbers + v * VF_LANES, winner[v]);
-    }
-    double unit = 1 / filter->scale;
-    for (int i = 0; i < count; i++) {
-        memcpy(labels + i, numbers + i, sizeof *labels);
-        leads[i] = lead[i] * unit;
-    }
-}
-
-static void filter_finely(const fc_center_search *search, const int32_t *positions, int count,
-                          float *tile, int32_t *labels, double *leads) {
-    for (int at = 0; at < count; at += TILE_ROWS)
-        filter_tile(search, positions + at, count - at, false, tile, labels + at, leads + at);
-}
-
-/* Both filters in turn. Returns how many rows it got through: it gives up on data whose gaps are
- * too fine for 16 bits. */
-static int filter_coarsely(const fc_center_search *search, const int32_t *positions, int count,
-                           float *tile, int32_t *labels, double *leads) {
-    int32_t slots[FC_NEAREST_BATCH], again[FC_NEAREST_BATCH], found[FC_NEAREST_BATCH];
-    double found_leads[FC_NEAREST_BATCH];
-    int done = 0, n_again = 0;
-    while (done < count && 3 * n_again <= done + TILE_ROWS) {
-        filter_tile(search, positions + done, count - done, true, tile, labels + done,
-                    leads + done);
-        for (int end = FC_MIN(done + TILE_ROWS, count); done < end; done++)
-            if (leads[done] <= 0) {
-                slots[n_again] = done;
-                again[n_again++] = positions[done];
-            }
-    }
-    if (n_again)
-        filter_finely(search, again, n_again, tile, found, found_leads);
-    for (int i = 0; i < n_again; i++) {
-        labels[slots[i]] = found[i];
-        leads[slots[i]] = found_leads[i];
-    }
-    return done;
-}
 
 FC_INLINE void exact_tile(const fc_center_search *search, const int32_t *positions,
                           const int32_t *slots, int count, int n_vectors, bool manhattan,
@@ -167,16 +71,17 @@ FC_INLINE void exact_tile(const fc_center_search *search, const int32_t *positio
     }
 }
 
-void FC_SIMD(fc_nearest_batch)(const fc_center_search *search, const int32_t *positions, int count,
-                               int worker, int32_t *labels, double *leads) {
+void FC_SIMD(fc_nearest_narrow)(const fc_center_search *search, const int32_t *positions, int count,
+                                int worker, int32_t *labels, double *leads) {
     const fc_filter *filter = &search->filter;
     float *narrow = filter->tiles + worker * filter->tile_size;
-    if (filter->usable) {
-        int done = search->coarse.pairs
-                       ? filter_coarsely(search, positions, count, narrow, labels, leads)
-                       : 0;
-        filter_finely(search, positions + done, count - done, narrow, labels + done, leads + done);
-    }
+    for (int at = 0; filter->usable && at < count; at += TILE_ROWS)
+        if (filter->manhattan)
+            filter_tile(search, positions + at, count - at, false, true, narrow, labels + at,
+                        leads + at, NULL);
+        else
+            filter_tile(search, positions + at, count - at, false, false, narrow, labels + at,
+                        leads + at, NULL);
 
     int32_t unsettled[FC_NEAREST_BATCH];
     int left = 0;
@@ -189,8 +94,7 @@ void FC_SIMD(fc_nearest_batch)(const fc_center_search *search, const int32_t *po
                 unsettled[left++] = i;
     }
 
-    double *wide =
-        search->exact_tiles + worker * search->members->points.n_columns * FC_EXACT_TILE_ROWS;
+    double wide[FC_WIDE * 2 * VD_LANES];
     for (const int32_t *slots = unsettled; left > 0; slots += 2 * VD_LANES, left -= 2 * VD_LANES) {
         int taken = FC_MIN(left, 2 * VD_LANES);
         if (search->centers->manhattan)

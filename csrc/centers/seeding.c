@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define CELLS_PER_TASK (1 << 15)
+#define UNSCREENED_TRIALS 4 /* so few cost wide rows less than the screening would */
 
 typedef void (*block_step)(const fc_seeding *state, int64_t block, int worker);
 
@@ -26,8 +27,6 @@ typedef struct {
     int32_t pool_rows[FC_POOL_SIZE];
     double pool_errors[FC_POOL_SIZE];
 } seeding;
-
-static double uniform(seeding *job) { return (double)(fc_mix(job->counter++) >> 11) * 0x1p-53; }
 
 static fc_status step_blocks(void *context, int64_t begin, int64_t end, int worker) {
     seeding *job = context;
@@ -87,7 +86,7 @@ static fc_status fill_pool(seeding *job, int size) {
     job->next = 0;
     state->pool.count = potential > 0 ? size : 0;
     for (int place = 0; place < state->pool.count; place++) {
-        int32_t row = job->pool_rows[place] = draw_row(job, uniform(job) * potential);
+        int32_t row = job->pool_rows[place] = draw_row(job, fc_uniform(&job->counter) * potential);
         job->pool_errors[place] = state->errors[row];
         fc_copy_member(members, row, state->pool.anchors + place * members->points.n_columns);
     }
@@ -102,9 +101,10 @@ static bool admit_trials(seeding *job, int n_trials) {
         int place = job->next;
         if (place == state->pool.count)
             return false;
-        if (uniform(job) >= state->errors[job->pool_rows[place]] / job->pool_errors[place])
+        if (fc_uniform(&job->counter) >=
+            state->errors[job->pool_rows[place]] / job->pool_errors[place])
             continue;
-        for (int64_t column = 0; column < d; column++)
+        for (int64_t column = 0; d < FC_WIDE && column < d; column++)
             state->by_column[column * FC_MOST_TRIALS + state->n_trials] =
                 state->pool.anchors[place * d + column];
         state->trials[state->n_trials++] = place;
@@ -112,10 +112,12 @@ static bool admit_trials(seeding *job, int n_trials) {
     return true;
 }
 
-/* Errors fall quickly over the first seeds, and would spoil a large pool. */
-static int pool_size(int32_t n_seeds, int32_t k, int n_trials) {
-    int64_t rounds = FC_MIN(n_seeds / 2 + 1, k - n_seeds);
-    return (int)FC_MIN(fc_round_up(rounds * n_trials, FC_FILTER_GROUP), FC_POOL_SIZE);
+/* Errors fall quickly over the first seeds, and would spoil a large pool. Wide rows risk that,
+ * since each pass over them costs more. */
+static int pool_size(int32_t n_seeds, int64_t k, int n_trials, int64_t d) {
+    int64_t rounds = d < FC_WIDE ? n_seeds / 2 + 1 : n_seeds + FC_POOL_SIZE / 2 / n_trials;
+    int64_t wanted = FC_MIN(rounds, k - n_seeds) * n_trials;
+    return (int)FC_MIN(fc_round_up(wanted, FC_FILTER_GROUP), FC_POOL_SIZE);
 }
 
 static int best_trial(const seeding *job) {
@@ -142,24 +144,23 @@ static void forget_errors(const fc_seeding *state, int64_t block, int worker) {
         state->errors[block * FC_SEEDING_BLOCK + i] = INFINITY;
 }
 
-static fc_status open_seeding(seeding *job) {
+static fc_status open_seeding(seeding *job, int room) {
     fc_run *run = job->run;
     fc_seeding *state = &job->state;
     int64_t d = state->members->points.n_columns;
     job->n_blocks = fc_ceil_div(state->members->count, FC_SEEDING_BLOCK);
-    FC_NEW(run, state->pool.anchors, FC_POOL_SIZE * d);
-    FC_NEW_ZEROED(run, state->pool.offsets, FC_POOL_SIZE * d);
-    FC_NEW_ZEROED(run, state->by_column, FC_MOST_TRIALS * (d + 1));
+    FC_NEW(run, state->pool.anchors, room * d);
+    FC_NEW_ZEROED(run, state->pool.offsets, room * d);
     FC_NEW(run, state->errors, job->n_blocks * FC_SEEDING_BLOCK);
     FC_NEW(run, state->blocks, job->n_blocks);
     FC_NEW(run, job->potentials, job->n_blocks);
-    return fc_filter_open(run, &state->filter, d, FC_POOL_SIZE);
+    return fc_filter_open(run, &state->filter, d, room);
 }
 
 static void close_seeding(seeding *job) {
     fc_run *run = job->run;
-    FC_FREE_ALL(run, job->state.pool.anchors, job->state.pool.offsets, job->state.by_column,
-                job->state.errors, job->state.blocks, job->potentials);
+    FC_FREE_ALL(run, job->state.pool.anchors, job->state.pool.offsets, job->state.errors,
+                job->state.blocks, job->potentials);
     fc_filter_close(run, &job->state.filter);
 }
 
@@ -170,7 +171,8 @@ fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, boo
                    .run = run,
                    .counter = random_seed};
     fc_seeding *state = &job.state;
-    FC_TRY(open_seeding(&job));
+    int64_t d = members->points.n_columns;
+    FC_TRY(open_seeding(&job, pool_size(k, INT64_MAX, n_trials, d)));
     if (reports)
         FC_TRY(fc_stage(run, "seeding", k));
     state->filter.usable = false;
@@ -184,20 +186,35 @@ fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, boo
     for (*n_seeds = 1; *n_seeds < k; ++*n_seeds) {
         FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_accept_winner)));
         if (!admit_trials(&job, n_trials)) {
-            FC_TRY(fill_pool(&job, pool_size(*n_seeds, k, n_trials)));
+            FC_TRY(fill_pool(&job, pool_size(*n_seeds, k, n_trials, d)));
             if (!admit_trials(&job, n_trials))
                 break;
-            fc_filter_set(&state->filter, &state->pool, &members->points);
+            state->filter.usable = false;
+            if (d < FC_WIDE || (int64_t)(k - *n_seeds) * n_trials > UNSCREENED_TRIALS)
+                FC_KERNEL(run->isa, fc_filter_set)(&state->filter, &state->pool, &members->points);
             if (state->filter.usable)
                 FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_screen_pool)));
         }
-        FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_measure_gains)));
-        state->winner = best_trial(&job);
+        if (n_trials > 1)
+            FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_measure_gains)));
+        state->winner = n_trials > 1 ? best_trial(&job) : 0;
         choices += n_trials;
         for (int trial = 0; trial < n_trials; trial++)
             choices[trial] = job.pool_rows[state->trials[(state->winner + trial) % n_trials]];
         FC_TRY(fc_advance(run, reports));
     }
     close_seeding(&job);
+    return FC_OK;
+}
+
+fc_status fc_seed_centers(fc_run *run, const fc_members *members, uint64_t random_seed,
+                          int n_trials, fc_centers *centers) {
+    int32_t *choices;
+    FC_NEW(run, choices, (int64_t)centers->count * n_trials);
+    FC_TRY(fc_choose_seeds(run, members, centers->count, centers->manhattan, random_seed, n_trials,
+                           false, choices, &centers->count));
+    for (int64_t label = 0; label < centers->count; label++)
+        fc_center_at_member(centers, label, members, choices[label * n_trials]);
+    fc_free(run, choices);
     return FC_OK;
 }

@@ -12,6 +12,15 @@ fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, boo
                           uint64_t random_seed, int n_trials, bool reports, int32_t *choices,
                           int32_t *n_seeds);
 
+/* The same, as centres. Lowers their count if there are fewer seeds. */
+fc_status fc_seed_centers(fc_run *run, const fc_members *members, uint64_t random_seed,
+                          int n_trials, fc_centers *centers);
+
+/* The next draw from [0, 1) of a stream. */
+FC_INLINE double fc_uniform(uint64_t *counter) {
+    return (double)(fc_mix((*counter)++) >> 11) * 0x1p-53;
+}
+
 /* The rest is shared with seeding.simd.c. */
 
 #define FC_SEEDING_BLOCK 1024
@@ -31,8 +40,8 @@ typedef struct {
     fc_centers pool;
     fc_filter filter;
     int n_trials, winner;
-    int trials[FC_MOST_TRIALS]; /* places in the pool */
-    double *by_column;          /* their values, FC_MOST_TRIALS to a column, and a spare column */
+    int trials[FC_MOST_TRIALS];                 /* places in the pool */
+    double by_column[FC_WIDE * FC_MOST_TRIALS]; /* their values if narrow, and a spare column */
 } fc_seeding;
 
 FC_DECLARE_KERNEL(void, fc_screen_pool, (const fc_seeding *state, int64_t block, int worker));

@@ -3,6 +3,7 @@
 #include "centers/seeding.h"
 
 #include "centers/filter_tile.h"
+#include "centers/record.h"
 
 #define ROWS_AT_ONCE 4
 
@@ -10,13 +11,13 @@ FC_INLINE int rows_in_block(const fc_seeding *state, int64_t block) {
     return (int)FC_MIN(state->members->count - block * FC_SEEDING_BLOCK, FC_SEEDING_BLOCK);
 }
 
-void FC_SIMD(fc_screen_pool)(const fc_seeding *state, int64_t block, int worker) {
+FC_INLINE void screen_pool(const fc_seeding *state, int64_t block, int worker, bool manhattan) {
     static const double zeros[VF_LANES] = {0};
     const fc_filter *filter = &state->filter;
     const fc_members *members = state->members;
     float *tile = filter->tiles + worker * filter->tile_size;
     uint32_t (*hopeful)[FC_SEEDING_WORDS] = state->blocks[block].hopeful;
-    vd rounding_up = vd_set(filter->scale * filter->scale * (1 + 0x1p-22));
+    vd rounding_up = vd_set(filter->scale * (manhattan ? 1 : filter->scale) * (1 + 0x1p-22));
     int64_t begin = block * FC_SEEDING_BLOCK;
     int count = rows_in_block(state, block);
     int32_t positions[FC_SEEDING_BLOCK];
@@ -25,12 +26,13 @@ void FC_SIMD(fc_screen_pool)(const fc_seeding *state, int64_t block, int worker)
 
     for (int at = 0; at < count; at += TILE_ROWS) {
         vf norms[TILE_VECTORS], limits[TILE_VECTORS];
-        pack_tile(filter, members, positions + at, FC_MIN(count - at, TILE_ROWS), tile, norms);
+        pack_tile(filter, members, positions + at, FC_MIN(count - at, TILE_ROWS), manhattan, tile,
+                  norms);
         uint32_t out_of_range = 0;
         for (int v = 0; v < TILE_VECTORS; v++) {
             const double *errors = state->errors + begin + at + v * VF_LANES;
-            limits[v] = vf_sub(vf_load_narrowed(errors, zeros, rounding_up),
-                               vf_mul(norms[v], vf_set(1 - filter->error)));
+            limits[v] =
+                vf_sub(vf_load_narrowed(errors, zeros, rounding_up), own_terms(filter, norms[v]));
             out_of_range |= vf_bits(vf_le(vf_set(FC_FILTER_LARGEST_NORM), norms[v]))
                             << v * VF_LANES;
         }
@@ -38,7 +40,7 @@ void FC_SIMD(fc_screen_pool)(const fc_seeding *state, int64_t block, int worker)
         for (int first = 0; first < filter->count; first += BLOCK_CENTERS) {
             fetch_some(&next, members);
             vf scores[BLOCK_CENTERS][TILE_VECTORS];
-            score_block(filter, tile, members->points.n_columns, first, scores);
+            score_block(filter, tile, members->points.n_columns, first, manhattan, scores);
             FC_UNROLL
             for (int c = 0; c < BLOCK_CENTERS; c++) {
                 uint32_t bits = out_of_range | vf_bits(vf_le(scores[c][0], limits[0])) |
@@ -48,6 +50,13 @@ void FC_SIMD(fc_screen_pool)(const fc_seeding *state, int64_t block, int worker)
             }
         }
     }
+}
+
+void FC_SIMD(fc_screen_pool)(const fc_seeding *state, int64_t block, int worker) {
+    if (state->pool.manhattan)
+        screen_pool(state, block, worker, true);
+    else
+        screen_pool(state, block, worker, false);
 }
 
 /* The rows that any of these candidates may improve. */
@@ -109,11 +118,43 @@ FC_INLINE void measure(const fc_seeding *state, const int32_t *positions, int co
         measure_as(state, positions, count, trial, false, false, sums);
 }
 
+/* Enough of a wide row for the processor to go on by itself. */
+FC_INLINE void fetch_start(const fc_members *members, int32_t position) {
+    for (int at = 0; at < FC_MIN(fc_member_bytes(members), 512); at += 64)
+        FC_PREFETCH((const char *)fc_member(members, position) + at);
+}
+
+FC_INLINE double wide_error(const fc_seeding *state, int32_t position, int place) {
+    const double *candidate = state->pool.anchors + place * state->members->points.n_columns;
+    return member_error(state->members, position, candidate, NULL, state->pool.manhattan);
+}
+
+/* Wide rows meet only the trials that may improve them. */
+static void measure_wide_gains(const fc_seeding *state, fc_seeding_block *block,
+                               const int32_t *positions, int count) {
+    memset(block->gains, 0, sizeof block->gains);
+    for (int i = 0; i < count; i++) {
+        int32_t row = positions[i], at = row % FC_SEEDING_BLOCK;
+        fetch_start(state->members, positions[FC_MIN(i + ROWS_AT_ONCE, count - 1)]);
+        for (int trial = 0; trial < state->n_trials; trial++) {
+            int place = state->trials[trial];
+            if (state->filter.usable && !(block->hopeful[place][at / 32] >> at % 32 & 1))
+                continue;
+            double drop = state->errors[row] - wide_error(state, row, place);
+            block->gains[trial] += FC_MAX(drop, 0) * fc_member_weight(state->members, row);
+        }
+    }
+}
+
 void FC_SIMD(fc_measure_gains)(const fc_seeding *state, int64_t block, int worker) {
     (void)worker;
     int32_t positions[FC_SEEDING_BLOCK];
     int ahead = fc_rows_ahead(state->members);
     int count = list_hopeful(state, block, state->trials, state->n_trials, positions);
+    if (state->members->points.n_columns >= FC_WIDE) {
+        measure_wide_gains(state, &state->blocks[block], positions, count);
+        return;
+    }
     for (int trial = 0; trial < state->n_trials; trial += VD_LANES) {
         vd gains = vd_zero();
         for (int at = 0; at < count; at += ROWS_AT_ONCE) {
@@ -138,6 +179,14 @@ void FC_SIMD(fc_accept_winner)(const fc_seeding *state, int64_t block, int worke
     int32_t positions[FC_SEEDING_BLOCK];
     int ahead = fc_rows_ahead(state->members);
     int count = list_hopeful(state, block, state->trials + state->winner, 1, positions);
+    if (state->members->points.n_columns >= FC_WIDE) {
+        for (int i = 0; i < count; i++) {
+            fetch_start(state->members, positions[FC_MIN(i + ROWS_AT_ONCE, count - 1)]);
+            double error = wide_error(state, positions[i], state->trials[state->winner]);
+            state->errors[positions[i]] = FC_MIN(state->errors[positions[i]], error);
+        }
+        return;
+    }
     for (int at = 0; at < count; at += ROWS_AT_ONCE) {
         vd sums[ROWS_AT_ONCE];
         fetch_ahead(state, positions, count, at, ahead);

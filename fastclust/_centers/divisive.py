@@ -137,7 +137,9 @@ def divisive(
     X : array or data frame, shape (n_rows, n_columns)
     n_clusters : int
         With fewer distinct rows than this, fewer clusters come back, with a warning.
-    n_init, max_iter, tol
+    n_init : int or "auto"
+        The starts of each split. "auto" is 10 up to 20,000 rows, and otherwise 1.
+    max_iter, tol
         As for `kmeans`, for each split. `tol` is relative to the cluster that is being split.
     sample_weight, random_state, n_threads, progress
         As for `kmeans`.

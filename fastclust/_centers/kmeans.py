@@ -23,11 +23,13 @@ from fastclust._base.warnings import warn
 from fastclust._centers.lloyd import (
     Fit,
     best_of_starts,
-    count_starts,
+    check_n_init,
+    choose_start,
     lloyd,
     mean_variance,
     read_init,
 )
+from fastclust._centers.search import search_start
 from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._inputs.points import read_new_points, read_points, read_weights
 from fastclust._native.run import number_by_size
@@ -92,7 +94,7 @@ class KMeansResult(LloydResult):
     cost : float
         The weighted sum of squared distances from the rows to their centres.
     n_iter : int
-        The number of steps that the best start took.
+        The number of steps that the best start took on all rows.
     """
 
     _title = "k-means"
@@ -112,7 +114,7 @@ def kmeans(
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> KMeansResult:
-    """Group rows around means, by Lloyd's algorithm.
+    """Group rows around means, by a local search and Lloyd's algorithm.
 
     Parameters
     ----------
@@ -122,8 +124,8 @@ def kmeans(
     init : "k-means++", "random" or array of shape (n_clusters, n_columns)
         Greedy k-means++, rows drawn by weight, or given centres, which keep their order.
     n_init : int or "auto"
-        The number of starts, of which the lowest cost is kept. "auto" is 10 on small inputs and 1
-        on large ones. Given centres are one start.
+        "auto" is one start, improved by a local search that moves whole centres. A number asks for
+        that many plain starts, of which the lowest cost is kept. Given centres are one plain start.
     max_iter : int
         The most steps that a start may take.
     tol : float
@@ -175,33 +177,37 @@ def fit_centers(
     rows = Rows(points.values, read_weights(sample_weight, len(points)))
     k = check_n_clusters(n_clusters, len(points))
     start = read_init(init, points, k, kind._manhattan)
-    n_init = count_starts(n_init, rows, k)
+    n_starts = check_n_init(n_init)
     max_iter, tol = check_integer(max_iter, "max_iter"), check_real(tol, "tol")
     rng = check_random_state(random_state)
 
     with start_run(n_threads, progress) as run:
         least_shift = tol and tol * mean_variance(run, rows)
         if isinstance(start, Centers):
-            init, n_init = "given", 1
+            init, n_starts = "given", 1
             fit = lloyd(run, rows, start, max_iter, least_shift, cluster_tol=tol, reports=True)
             order = np.arange(len(fit.sizes), dtype=np.int32)
         else:
             fit = best_of_starts(
-                run, rows, k, start, n_init, max_iter, least_shift, rng,
+                run, rows, k, start, n_starts or 1, max_iter, least_shift, rng,
                 cluster_tol=tol, manhattan=kind._manhattan, reports=True,
+                choose=choose_start if n_starts else search_start,
             )  # fmt: skip
             order, _ = number_by_size(run, fit.labels, len(fit.sizes))
-    params = lloyd_params(k, init, n_init, max_iter, tol, random_state)
+
+    params = lloyd_params(k, init, n_starts, max_iter, tol, random_state)
     return build_result(kind, fit, order, params, points.columns)
 
 
 def lloyd_params(
-    k: int, init: str, n_init: int, max_iter: int, tol: float, random_state: RandomState
+    k: int, init: str, n_starts: int | None, max_iter: int, tol: float, random_state: RandomState
 ) -> dict[str, Any]:
+    """No number of starts stands for one start and the local search."""
     return {
         "n_clusters": k,
         "init": str(init),
-        "n_init": n_init,
+        "n_init": n_starts or 1,
+        "local_search": n_starts is None,
         "max_iter": max_iter,
         "tol": tol,
         "random_state": seed_of(random_state),

@@ -20,7 +20,7 @@ class KMediansResult(LloydResult):
     cost : float
         The weighted sum of Manhattan distances from the rows to their centres.
     n_iter : int
-        The number of steps that the best start took.
+        The number of steps that the best start took on all rows.
     """
 
     _title = "k-medians"

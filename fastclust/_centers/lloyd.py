@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,10 +74,11 @@ def choose_start(
     *,
     manhattan: bool = False,
     reports: bool = False,
+    greedy: bool = True,
 ) -> Centers:
     """k rows by "k-means++" or at "random"; fewer if there aren't that many to choose from."""
     if init == "k-means++":
-        n_trials, random_seed = 2 + int(math.log(k)), int(rng.integers(2**63))
+        n_trials, random_seed = 2 + int(math.log(k)) if greedy else 1, int(rng.integers(2**63))
         choices = native.choose_seeds(run, rows, k, n_trials, random_seed, manhattan, reports)
         seeds: Any = choices[:, 0]
     elif rows.weights is None:
@@ -127,6 +129,7 @@ def best_of_starts(
     cluster_tol: float = 0.0,
     manhattan: bool = False,
     reports: bool = False,
+    choose: Callable[..., Centers] = choose_start,
 ) -> Fit:
     """The fit with the lowest cost, and the first of equals."""
 
@@ -134,7 +137,7 @@ def best_of_starts(
         if reports and n_init > 1:
             run.progress("starts", number, n_init)
         in_detail = reports and n_init == 1
-        start = choose_start(run, rows, k, init, rng, manhattan=manhattan, reports=in_detail)
+        start = choose(run, rows, k, init, rng, manhattan=manhattan, reports=in_detail)
         return lloyd(
             run, rows, start, max_iter, least_shift, cluster_tol=cluster_tol, reports=in_detail
         )

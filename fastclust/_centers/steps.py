@@ -28,6 +28,20 @@ class Rows:
     def __len__(self) -> int:
         return len(self.values if self.subset is None else self.subset)
 
+    def some(self, positions: Indices, weights: Floats | None) -> Rows:
+        """The rows at these rising positions, with new weights and without a copy."""
+        return Rows(
+            self.values, weights, positions if self.subset is None else self.subset[positions]
+        )
+
+    def with_weight(self) -> Rows:
+        """Without the rows of weight 0."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.some(
+            np.flatnonzero(self.weights).astype(np.int32), self.weights[self.weights > 0]
+        )
+
     def take(self, positions: Any) -> Reals:
         taken: Reals = self.values[positions if self.subset is None else self.subset[positions]]
         return taken

@@ -76,7 +76,10 @@ def describe_table(
         lines = zip(np.flatnonzero(~is_number), coded, own.shares, overall.shares, strict=True)
         for c, column, inside, outside in lines:
             top = int(np.argmax(inside - outside + 1e-9 * inside))
-            apart[c], both[c, :, 3] = np.abs(inside - outside).sum() / 2, (inside[top], outside[top])
+            apart[c], both[c, :, 3] = (
+                np.abs(inside - outside).sum() / 2,
+                (inside[top], outside[top]),
+            )
             names[c] = _category(column, top)
             oddness -= np.append(inside[:-1], 0)[np.maximum(column.cells[own.rows], -1)]
         if own.weights is not None:

@@ -131,7 +131,9 @@ class Description(Profiles):
 
     def _typical_cells(self, cluster: ClusterProfile, most: int) -> list[str]:
         items, distinctive = list(cluster.typical_items), {item.name for item in cluster.items}
-        return sorted(items, key=lambda name: name not in distinctive) if len(items) > most else items
+        return (
+            sorted(items, key=lambda name: name not in distinctive) if len(items) > most else items
+        )
 
     def _validate(self) -> None:
         expect(isinstance(self.encoding, Encoding), "encoding")

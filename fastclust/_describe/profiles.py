@@ -88,7 +88,9 @@ class Profiles(Record):
         lines, rows = [self._lines(cluster)[:n_items] for cluster in clusters], []
         for cluster, own in zip(clusters, lines, strict=True):
             size = f"{plural(cluster.size, 'row')} ({format_share(cluster.share)})"
-            rows.append([f"cluster {cluster.cluster}: {size}", *map("{:>6}".format, self._headings[1:])])
+            rows.append(
+                [f"cluster {cluster.cluster}: {size}", *map("{:>6}".format, self._headings[1:])]
+            )
             rows += [[f"  {printable(name)}", *figures] for name, *figures in own]
         aligned = iter(text_lines(rows, [True, False, False]))
         page = min(max(shutil.get_terminal_size().columns, 40), 100)

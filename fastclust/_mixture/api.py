@@ -199,7 +199,9 @@ def build_result(
 ) -> MixtureResult:
     wanted = start.scan.best if start.scan else options.n_clusters
     assert wanted is not None
-    notes = warn_if_fewer(len(order), wanted, "" if start.n_searched else ", or init left some empty")
+    notes = warn_if_fewer(
+        len(order), wanted, "" if start.n_searched else ", or init left some empty"
+    )
     if 0 < start.n_searched < sizes.sum():
         notes += (f"searched a sample of {start.n_searched:,} rows; all rows were then fitted",)
     if not fitted.has_settled:

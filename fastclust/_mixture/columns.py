@@ -112,6 +112,8 @@ def _rounding(tally: Tally, unit: float) -> float:
     steps = np.diff(tally.values) / unit
     outer = 2 * steps[[min(1, len(steps) - 1), max(len(steps) - 2, 0)]]
     widths = np.minimum(np.append(outer[0], steps), np.append(steps, outer[1]))
-    is_common = (tally.masses >= _COMMON_SHARE * tally.masses.sum()) & (tally.masses > tally.masses.min())
+    is_common = (tally.masses >= _COMMON_SHARE * tally.masses.sum()) & (
+        tally.masses > tally.masses.min()
+    )
     width = min(widths[is_common].max(initial=widths.min()), 2)
     return float(width * width / 12)

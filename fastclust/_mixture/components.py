@@ -31,7 +31,9 @@ class Cells:
 
     def take(self, rows: Any) -> Cells:
         items = None if self.items is None else self.items.take(rows)
-        return Cells(self.numbers[rows], items, None if self.weights is None else self.weights[rows])
+        return Cells(
+            self.numbers[rows], items, None if self.weights is None else self.weights[rows]
+        )
 
     def grouped_by_gaps(self) -> Cells:
         """Rows with the same gaps share work in the core if they follow each other."""

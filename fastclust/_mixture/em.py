@@ -80,7 +80,9 @@ class Em:
     def has_background(self) -> bool:
         return self.family.has_background
 
-    def start(self, labels: Indices, k: int, prior: Prior | None = None) -> tuple[Components, Prior]:
+    def start(
+        self, labels: Indices, k: int, prior: Prior | None = None
+    ) -> tuple[Components, Prior]:
         """The components of a partition."""
         run, family, model = self.run, self.family, self.family.blank(k + self.has_background)
         if self.has_background:
@@ -133,10 +135,16 @@ class Em:
         return self._by_cluster(densities, labels, k)
 
     def runners_up(self, fit: Fit) -> Indices:
-        chances = fit.model.take(np.arange(fit.k)).score(self.run, self.cells, probabilities=True).probabilities
+        chances = (
+            fit.model.take(np.arange(fit.k))
+            .score(self.run, self.cells, probabilities=True)
+            .probabilities
+        )
         chances[np.arange(len(chances)), fit.labels] = 0
         second = np.where(chances.any(axis=1), chances.argmax(axis=1), -1).astype(np.int32)
-        for cluster in np.setdiff1d(fit.labels, np.append(fit.labels[second >= 0], -1)):  # one far from all others
+        for cluster in np.setdiff1d(
+            fit.labels, np.append(fit.labels[second >= 0], -1)
+        ):  # one far from all others
             rows = np.flatnonzero(fit.labels == cluster)[:16]
             others = np.delete(np.arange(fit.k), cluster)
             second[rows] = others[fit.model.take(others).score(self.run, self.cells.take(rows))[0]]

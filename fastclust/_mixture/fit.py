@@ -57,7 +57,9 @@ class Fitted(NamedTuple):
 
 def as_counts(weights: Floats | None) -> Floats | None:
     """Weights that are shares would drown in the prior, so the mean row counts at least once."""
-    return None if weights is None else weights / mean_weight(weights.sum(), np.count_nonzero(weights))
+    return (
+        None if weights is None else weights / mean_weight(weights.sum(), np.count_nonzero(weights))
+    )
 
 
 def mean_weight(total: float, n_weighted: int) -> float:
@@ -92,7 +94,9 @@ def find_start(
 
     # Without a prior the likeliest clusters are those that collapse, so the search always has one.
     is_wide = len(features.rounding) > MOST_NUMBERS and not family.is_diagonal
-    searched = replace(family, has_prior=True, covariance="diagonal" if is_wide else family.covariance)
+    searched = replace(
+        family, has_prior=True, covariance="diagonal" if is_wide else family.covariance
+    )
     pool, scan, known = replace(plain, family=searched), None, []
     if k is None:
         scan, scanned = scan_counts(pool, options.n_starts, np.average(log_slopes, weights=weights))
@@ -100,7 +104,9 @@ def find_start(
     em, fit = search(pool, k, options.n_starts, known)
     if options.has_prior:
         return Start(em.family, fit.model, fit.prior, em.cells, scan, len(cells))
-    return Start(family, *replace(em, family=family).start(fit.labels, fit.k), em.cells, scan, len(cells))
+    return Start(
+        family, *replace(em, family=family).start(fit.labels, fit.k), em.cells, scan, len(cells)
+    )
 
 
 def _draw_pool(

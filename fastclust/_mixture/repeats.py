@@ -15,7 +15,9 @@ def find_repeats(table: Floats, is_number: Flags) -> dict[int, int]:
     """For each column to leave out, the one that determines it. `table` is columns by rows."""
     present = table == table
     orders = np.argsort(table, axis=1, kind="stable")
-    varieties, disagreement = np.array([_variety(c[o]) for c, o in zip(table, orders, strict=True)]).T
+    varieties, disagreement = np.array(
+        [_variety(c[o]) for c, o in zip(table, orders, strict=True)]
+    ).T
     repeats: dict[int, int] = {}
     free = np.ones(len(table), bool)
     for a in np.argsort(-varieties, kind="stable").tolist():

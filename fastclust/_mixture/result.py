@@ -156,7 +156,10 @@ class MixtureResult(Clustering):
         if features.repeats:
             repeats = listed([names[c] for c, _ in features.repeats])
             reading.append(f"left out {repeats}, which other columns determine")
-        lines = ["; ".join(reading), f"log-likelihood: {self.log_likelihood:.6g}, BIC: {self.bic:.6g}"]
+        lines = [
+            "; ".join(reading),
+            f"log-likelihood: {self.log_likelihood:.6g}, BIC: {self.bic:.6g}",
+        ]
         if self.scan is not None:
             lines.append(f"k chosen among {len(self.scan.candidates)} (see .scan)")
         return lines

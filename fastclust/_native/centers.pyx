@@ -52,6 +52,15 @@ cdef extern from "centers/lloyd.h" nogil:
                        fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
                        int64_t *n_iter)
 
+cdef extern from "centers/breathing.h" nogil:
+    fc_status fc_breathe(fc_run *run, const fc_members *members, uint64_t random_seed,
+                         int patience, bint reports, fc_centers *centers)
+
+cdef extern from "centers/parts.h" nogil:
+    fc_status fc_cut_into_cells(fc_run *run, const fc_members *members, const int32_t *labels,
+                                int32_t k, const int64_t *starts, uint64_t random_seed,
+                                fc_centers *means, double *weights)
+
 cdef extern from "centers/medoids.h" nogil:
     fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
                               int32_t *medoids, int32_t k, bint reports)
@@ -171,6 +180,38 @@ def lloyd(
         )
     run.check(status)
     return labels, sizes, costs, n_iter
+
+
+def fill_cells(
+    Run run, rows, const int32_t[::1] labels, const int64_t[::1] starts, uint64_t random_seed, means
+):
+    """Overwrites `means`, and returns the weight of each cell."""
+    cdef fc_members members
+    cdef fc_centers c_means
+    cdef fc_status status
+    view_members(rows, &members)
+    view_centers(means, &c_means)
+    weights = np.zeros(c_means.count)
+    cdef double[::1] out = weights
+    with nogil:
+        status = fc_cut_into_cells(
+            run.c, &members, &labels[0], starts.shape[0] - 1, &starts[0], random_seed, &c_means,
+            &out[0],
+        )
+    run.check(status)
+    return weights
+
+
+def breathe(Run run, rows, centers, uint64_t random_seed, int patience, bint reports):
+    """Overwrites `centers`."""
+    cdef fc_members members
+    cdef fc_centers c_centers
+    cdef fc_status status
+    view_members(rows, &members)
+    view_centers(centers, &c_centers)
+    with nogil:
+        status = fc_breathe(run.c, &members, random_seed, patience, reports, &c_centers)
+    run.check(status)
 
 
 def swap_medoids(Run run, space, const double[::1] weights, int32_t[::1] medoids, bint reports):

@@ -59,7 +59,7 @@ def kmeans(
     """`fastclust.kmeans` for a Dask array or frame. Each step reads it once, so persist what fits.
 
     From given centres the result is the local one, up to the rounding of sums. "k-means++" starts
-    from the clusters of a weighted summary of all partitions, and `n_init="auto"` is one start.
+    from the clusters of a weighted summary of all partitions, found by the local search.
 
     Examples
     --------
@@ -69,7 +69,7 @@ def kmeans(
     >>> result.labels.compute().tolist(), result.centers.tolist(), result.cost
     ([0, 0, 0, 1, 1], [[1.0], [10.5]], 2.5)
     """
-    k, n_init = check_integer(n_clusters, "n_clusters"), check_n_init(n_init) or 1
+    k, n_starts = check_integer(n_clusters, "n_clusters"), check_n_init(n_init)
     max_iter, tol = check_integer(max_iter, "max_iter"), check_real(tol, "tol")
     rng = check_random_state(random_state)
     with start_run(n_threads, progress) as run:
@@ -81,16 +81,19 @@ def kmeans(
         check_n_clusters(k, parts.n_rows)
         least_shift = tol and tol * _mean_variance(parts)
         if isinstance(start, Centers):
-            init, n_init = "given", 1
+            init, n_starts = "given", 1
             fit = _lloyd(run, parts, start, max_iter, least_shift, tol)
             order = np.arange(len(fit.sizes), dtype=np.int32)
         else:
-            starts = (choose_start(run, parts.rows, k, start, rng) for _ in range(n_init))
+            starts = (
+                choose_start(run, parts.rows, k, start, rng, searches=n_starts is None)
+                for _ in range(n_starts or 1)
+            )
             fits = (_lloyd(run, parts, own, max_iter, least_shift, tol) for own in starts)
             fit = min(fits, key=lambda fit: fit.cost)
             order = order_by_size(fit.sizes)
 
-    params = lloyd_params(k, init, n_init, max_iter, tol, random_state)
+    params = lloyd_params(k, init, n_starts, max_iter, tol, random_state)
     model = build_result(KMeansResult, fit, order, params, parts.columns)
     return DaskKMeansResult.of(model, parts, parts.n_rows)
 

@@ -5,43 +5,47 @@ from __future__ import annotations
 import numpy as np
 
 from fastclust._base.types import Floats, Reals
-from fastclust._centers.lloyd import best_of_starts, count_starts
-from fastclust._centers.steps import Centers, Rows, nearest_centers
-from fastclust._native.centers import choose_seeds
+from fastclust._centers import lloyd
+from fastclust._centers.search import count_cells, cut_into_cells, search_start
+from fastclust._centers.steps import Centers, Rows
 from fastclust._native.run import Run
 from fastclust.dask._blocks import Blocks
 
-_SEEDS_PER_CLUSTER = 4
-_LEAST_SEEDS = 64
-_MERGED_SUMMARIES = 8  # a merge is reduced only past this many times a partition's seeds
+_CELLS_PER_CLUSTER = 10
+_LEAST_CELLS = 200
 _SUMMARY_STEPS = 100
 
 
-def choose_start(run: Run, rows: Blocks, k: int, init: str, rng: np.random.Generator) -> Centers:
+def choose_start(
+    run: Run, rows: Blocks, k: int, init: str, rng: np.random.Generator, *, searches: bool
+) -> Centers:
     """k centres, or fewer if there aren't that many rows to choose from."""
     seeds = rng.integers(2**63, size=len(rows)).tolist()
-    if init == "random":
+    if init == "random" and not searches:
         drawn = rows.map(_draw_keys, each=seeds, k=k).fold(_merge_keys, k=k)
         return Centers.at(drawn[1])
     # Unlike a uniform sample, this summary keeps a small cluster that lies far from the rest.
-    size = max(_SEEDS_PER_CLUSTER * k, _LEAST_SEEDS)
-    summaries = rows.map(_summarise, each=seeds, size=size)
-    summary = summaries.fold(_merge_summaries, seed=seeds[0], size=_MERGED_SUMMARIES * size)
+    summaries = rows.map(_summarise, each=seeds, size=_LEAST_CELLS + _CELLS_PER_CLUSTER * k)
+    summary = summaries.fold(_merge_summaries, seed=seeds[0], size=count_cells(k))
     k = min(k, len(summary))
-    n_init = count_starts("auto", summary, k)
-    return best_of_starts(run, summary, k, init, n_init, _SUMMARY_STEPS, 0.0, rng).centers
+    if searches:
+        return search_start(run, summary, k, init, rng)
+    return lloyd.best_of_starts(run, summary, k, init, 1, _SUMMARY_STEPS, 0.0, rng).centers
 
 
 def _summarise(run: Run, rows: Rows, seed: int, size: int) -> Rows | None:
-    """Rows chosen by k-means++, each with the weight of those nearest to it."""
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-    if not weights.any():
+    """The weighted means of about `size` small groups of rows."""
+    if not len(rows := rows.with_weight()):
         return None
     if len(rows) <= size:
-        return Rows(rows.values[weights > 0], weights[weights > 0])
-    chosen = rows.take(choose_seeds(run, rows, size, 1, seed, False, False)[:, 0])
-    nearest = nearest_centers(run, rows, Centers.at(chosen))
-    return Rows(chosen, np.bincount(nearest, weights, len(chosen)).astype(float))
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        return Rows(rows.take(np.arange(len(rows))).astype(np.float64), weights)
+    rng = np.random.default_rng(seed)
+    seeds = lloyd.choose_start(
+        run, rows, size // _CELLS_PER_CLUSTER, "k-means++", rng, greedy=False
+    )
+    means, weights = cut_into_cells(run, rows, seeds, size, rng)
+    return Rows(means.positions, weights)
 
 
 def _merge_summaries(run: Run, parts: list[Rows], seed: int, size: int) -> Rows | None:

@@ -151,11 +151,11 @@ def test_the_best_start_is_kept(method):
     assert method(CLOUD, 15, n_init=6, random_state=3).cost == min(costs) < max(costs)
 
 
-def test_auto_restarts_only_small_inputs():
-    large = np.arange(20_001.0)[:, None]
-    assert fc.kmeans(CLOUD, 8).params["n_init"] == 10
-    assert fc.kmeans(CLOUD, 2, init=CLOUD[:2]).params["n_init"] == 1
-    assert fc.kmeans(large, 2).params["n_init"] == 1
+def test_only_auto_searches():
+    calls = ({}, {"init": "random"}, {"n_init": 1}, {"init": CLOUD[:2]})
+    params = [fc.kmeans(CLOUD, 2, **options).params for options in calls]
+    assert [each["local_search"] for each in params] == [True, True, False, False]
+    assert {each["n_init"] for each in params} == {1}
 
 
 @pytest.mark.parametrize(

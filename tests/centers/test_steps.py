@@ -37,7 +37,15 @@ def awkward_values(rng, kind, shape, dtype):
 )
 def test_nearest_centre_is_the_first_with_the_least_error(simd, kind, dtype):
     rng = np.random.default_rng(0)
-    shapes = [(1, 1, 1), (99, 1, 5), (2100, 2, 9), (70, 16, 2), (90, 37, 12), (120, 25, 33)]
+    shapes = [
+        (1, 1, 1),
+        (99, 1, 5),
+        (2100, 2, 9),
+        (70, 16, 2),
+        (90, 37, 12),
+        (120, 25, 33),
+        (70, 67, 41),
+    ]
     for n, d, k in shapes:
         X = awkward_values(rng, kind, (n, d), dtype)
         anchors, others = X[rng.integers(n, size=(2, k))].astype(float)

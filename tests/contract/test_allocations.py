@@ -10,7 +10,12 @@ from tests.contract.calls import CALLS, EVERY_PATH, assert_same, each, with_pred
 NEVER = 10**9
 PATHS = with_predict(EVERY_PATH)
 # These search, and so repeat many times over the steps that other calls fail one by one.
-STRIDES = {"rock-untuned": 17, "rock-refined-sample": 29}
+STRIDES = {
+    "kmeans-searched": 13,
+    "kmedians-searched": 19,
+    "rock-untuned": 17,
+    "rock-refined-sample": 29,
+}
 
 
 @pytest.fixture(autouse=True)

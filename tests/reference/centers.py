@@ -4,9 +4,14 @@ import numpy as np
 
 
 def errors_to(X, anchors, offsets=0.0, manhattan=False):
-    """Rows by centres, added in column order."""
+    """Rows by centres, added in column order, or from 32 columns in eight partial sums."""
     apart = (np.asarray(X, float)[:, None, :] - anchors) - offsets
-    return np.cumsum(np.abs(apart) if manhattan else apart * apart, axis=2)[:, :, -1]
+    terms = np.abs(apart) if manhattan else apart * apart
+    if (d := terms.shape[2]) >= 32:
+        p = np.array([np.cumsum(terms[..., i : d - d % 8 : 8], axis=2)[..., -1] for i in range(8)])
+        whole = ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]))
+        terms = np.dstack([whole, terms[..., d - d % 8 :]])
+    return np.cumsum(terms, axis=2)[:, :, -1]
 
 
 def weighted_median(X, weights):

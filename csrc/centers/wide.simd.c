@@ -1,0 +1,278 @@
+/* The nearest centres of wide rows. Lower bounds, from a tile's scores or from earlier steps, leave
+ * a few candidates. Those are measured in float32 by differences, which is close to exact whatever
+ * the rows' norms. Any that still tie get the distance of record. */
+#include "centers/best_tile.h"
+#include "centers/record.h"
+
+#define SHRUNK (1 - 4 * (float)FC_BOUND_MARGIN)
+
+/* One row's search. */
+typedef struct {
+    const fc_center_search *search;
+    int32_t position, label;
+    float *floors, *line; /* the row in the filter's units */
+    float ceiling;        /* on the distance to `label` */
+} query;
+
+static void narrow_row(const query *row) {
+    const fc_members *members = row->search->members;
+    const fc_filter *filter = &row->search->filter;
+    const void *values = fc_member(members, row->position);
+    const double *origin = filter->origin;
+    const float *narrow_origin = filter->narrow_origin;
+    float *restrict line = row->line;
+    int64_t d = members->points.n_columns;
+    double scale = filter->scale;
+    if (members->points.is_float32)
+        for (int64_t column = 0; column < d; column++)
+            line[column] = (((const float *)values)[column] - narrow_origin[column]) * (float)scale;
+    else
+        for (int64_t column = 0; column < d; column++)
+            line[column] = (float)((((const double *)values)[column] - origin[column]) * scale);
+    for (int64_t column = d; column < filter->padded; column++)
+        line[column] = 0;
+}
+
+FC_INLINE float line_error(const float *a, const float *b, int64_t padded, bool manhattan) {
+    enum { STRANDS = 4 };
+    vf sums[STRANDS] = {vf_zero(), vf_zero(), vf_zero(), vf_zero()};
+    int64_t column = 0;
+    while (column + STRANDS * VF_LANES <= padded) {
+        FC_UNROLL
+        for (int s = 0; s < STRANDS; s++, column += VF_LANES)
+            sums[s] =
+                add_term(sums[s], vf_sub(vf_load(a + column), vf_load(b + column)), manhattan);
+    }
+    for (; column < padded; column += VF_LANES)
+        sums[0] = add_term(sums[0], vf_sub(vf_load(a + column), vf_load(b + column)), manhattan);
+    return vf_sum(vf_add(vf_add(sums[0], sums[1]), vf_add(sums[2], sums[3])));
+}
+
+/* Raises the centre's floor, and takes it if its ceiling is the lowest. Narrowing moved the centre
+ * by 2^-24 of its length, and the row by as much of that length plus their distance. */
+static void measure(query *row, int32_t c) {
+    const fc_filter *filter = &row->search->filter;
+    const float *center = filter->lines + c * filter->padded;
+    float error = filter->manhattan ? line_error(row->line, center, filter->padded, true)
+                                    : line_error(row->line, center, filter->padded, false);
+    if (!(error < FC_FILTER_LARGEST_NORM))
+        return;
+    float distance = filter->manhattan ? error : sqrtf(error);
+    float slack = filter->manhattan ? 0x1p-22f * filter->norms[c] + filter->floor
+                                    : sqrtf(0x1p-43f * filter->norms[c] + 4 * filter->floor);
+    slack += distance * filter->error;
+    row->floors[c] = (FC_MAX(distance - slack, 0) + row->search->floors.drift[c]) * FC_ROUNDED_DOWN;
+    if (distance + slack < row->ceiling) {
+        row->ceiling = distance + slack;
+        row->label = c;
+    }
+}
+
+FC_INLINE vf floors_from(const query *row, int64_t first) {
+    vf floors = vf_sub(vf_load(row->floors + first), vf_load(row->search->floors.drift + first));
+    return vf_mul(floors, vf_set(SHRUNK));
+}
+
+/* A bit for each centre from `first` on, other than `except`, that may be as near as the label. */
+FC_INLINE unsigned rivals_from(const query *row, int64_t first, int32_t except) {
+    unsigned bits = vf_bits(vf_le(floors_from(row, first), vf_set(row->ceiling)));
+    int64_t left = row->search->centers->count - first;
+    if ((uint64_t)(except - first) < VF_LANES)
+        bits &= ~(1u << (except - first));
+    return left < VF_LANES ? bits & ((1u << left) - 1) : bits;
+}
+
+static int64_t count_rivals(const query *row) {
+    int64_t count = 0;
+    for (int64_t first = 0; first < row->search->centers->count; first += VF_LANES)
+        count += fc_count_bits(rivals_from(row, first, row->label));
+    return count;
+}
+
+/* How much farther every other centre is, in the filter's units. */
+static float find_lead(const query *row) {
+    float own = row->floors[row->label];
+    row->floors[row->label] = INFINITY;
+    vf least = vf_set(FC_FILTER_LARGEST_NORM);
+    for (int64_t first = 0; first < row->search->centers->count; first += VF_LANES)
+        least = vf_min(least, floors_from(row, first));
+    row->floors[row->label] = own;
+    return (vf_least(least) - row->ceiling) * FC_ROUNDED_DOWN;
+}
+
+/* The winner is no farther than the label was, so the ceiling holds for it too. */
+static void break_tie(query *row) {
+    const fc_center_search *search = row->search;
+    int32_t guess = row->label;
+    double least = error_against(search->members, row->position, search->centers, guess);
+    for (int64_t first = 0; first < search->centers->count; first += VF_LANES)
+        for (unsigned bits = rivals_from(row, first, guess); bits; bits &= bits - 1) {
+            int32_t c = (int32_t)first + fc_lowest_bit(bits);
+            double error = error_against(search->members, row->position, search->centers, c);
+            if (error < least || (error == least && c < row->label)) {
+                least = error;
+                row->label = c;
+            }
+        }
+}
+
+/* From the measured label. Returns the lead, and counts the centres that were measured. */
+static float meet_rivals(query *row, int64_t *n_measured) {
+    int32_t guess = row->label;
+    for (int64_t first = 0; first < row->search->centers->count; first += VF_LANES)
+        for (unsigned bits = rivals_from(row, first, guess); bits; bits &= bits - 1, ++*n_measured)
+            measure(row, (int32_t)first + fc_lowest_bit(bits));
+    float lead = find_lead(row);
+    if (!(lead > 0))
+        break_tie(row);
+    return lead > 0 ? lead : 0;
+}
+
+static void measure_label(query *row) {
+    narrow_row(row);
+    row->ceiling = INFINITY;
+    measure(row, row->label);
+}
+
+static void remember(const query *row) {
+    const fc_floors *floors = &row->search->floors;
+    if (row->position < floors->n_rows)
+        floors->last[row->position] = (fc_last_center){
+            row->ceiling * FC_ROUNDED_UP - floors->drift[row->label] * FC_ROUNDED_DOWN, row->label};
+}
+
+/* By the row's lasting bounds. False if they leave more than `most` centres to measure. */
+static bool follow_bounds(query *row, int64_t most, float *lead) {
+    const fc_floors *floors = &row->search->floors;
+    if (row->position >= floors->n_rows || floors->last[row->position].label < 0)
+        return false;
+    fc_last_center last = floors->last[row->position];
+    row->floors = floors->floors + row->position * floors->stride;
+    row->label = last.label;
+    row->ceiling = (last.ceiling + floors->drift[last.label]) * FC_ROUNDED_UP;
+    if ((*lead = find_lead(row)) > 0)
+        return true;
+    measure_label(row);
+    if (most < row->search->centers->count && count_rivals(row) > most)
+        return false;
+    *lead = meet_rivals(row, &most);
+    remember(row);
+    return true;
+}
+
+/* Turns the scores of one vector of a tile's rows into their floors. */
+static void spread_floors(const fc_center_search *search, const tile_bounds *tile, int lane,
+                          float *const *floors) {
+    const fc_filter *filter = &search->filter;
+    vf norms = vf_load(tile->norms + lane), own = own_terms(filter, norms);
+    vf_mask in_range = vf_lt(norms, vf_set(FC_FILTER_LARGEST_NORM));
+    for (int64_t first = 0; first < filter->count; first += VF_LANES) {
+        vf square[VF_LANES];
+        FC_UNROLL
+        for (int c = 0; c < VF_LANES; c++) {
+            square[c] = vf_set(INFINITY);
+            if (first + c < filter->count) {
+                vf score = vf_add(vf_load(tile->scores + (first + c) * TILE_ROWS + lane), own);
+                square[c] = vf_select(in_range, vf_max(score, vf_zero()), vf_zero());
+            }
+        }
+        vf_transpose(square);
+        vf drift = vf_load(search->floors.drift + first);
+        FC_UNROLL
+        for (int r = 0; r < VF_LANES; r++) {
+            vf floor = vf_add(as_distances(square[r], filter->manhattan), drift);
+            vf_store(floors[r] + first, vf_mul(floor, vf_set(FC_ROUNDED_DOWN)));
+        }
+    }
+}
+
+static void search_tile(const fc_center_search *search, const int32_t *positions, int remaining,
+                        bool coarsely, int worker, int32_t *labels, double *leads,
+                        int64_t *n_measured) {
+    const fc_floors *lasting = &search->floors;
+    float *packed = search->filter.tiles + worker * search->filter.tile_size;
+    tile_bounds tile = {.scores = fc_floor_scratch(lasting, worker)};
+    if (coarsely)
+        filter_tile(search, positions, remaining, true, false, packed, labels, leads, &tile);
+    else if (search->filter.manhattan)
+        filter_tile(search, positions, remaining, false, true, packed, labels, leads, &tile);
+    else
+        filter_tile(search, positions, remaining, false, false, packed, labels, leads, &tile);
+
+    for (int lane = 0; lane < FC_MIN(remaining, TILE_ROWS); lane += VF_LANES) {
+        int count = FC_MIN(remaining - lane, VF_LANES);
+        bool wanted = positions[lane] < lasting->n_rows;
+        float *floors[VF_LANES];
+        for (int r = 0; r < VF_LANES; r++) {
+            wanted |= r < count && leads[lane + r] <= 0;
+            floors[r] = r < count && positions[lane + r] < lasting->n_rows
+                            ? lasting->floors + positions[lane + r] * lasting->stride
+                            : tile.scores + (TILE_ROWS + r) * lasting->stride;
+        }
+        if (!wanted)
+            continue;
+        spread_floors(search, &tile, lane, floors);
+        for (int i = lane; i < lane + count; i++) {
+            query row = {search,           positions[i], labels[i],
+                         floors[i - lane], packed,       tile.ceilings[i]};
+            if (leads[i] <= 0) {
+                measure_label(&row);
+                leads[i] = meet_rivals(&row, n_measured) / search->filter.scale;
+                labels[i] = row.label;
+            }
+            remember(&row);
+        }
+    }
+}
+
+static void search_without_filter(const fc_center_search *search, int32_t position,
+                                  int32_t *label) {
+    double least = INFINITY;
+    *label = 0;
+    for (int32_t c = 0; c < search->centers->count; c++) {
+        double error = error_against(search->members, position, search->centers, c);
+        *label = error < least ? c : *label;
+        least = FC_MIN(least, error);
+    }
+}
+
+/* How many centres can be measured one by one in the time that a row's share of a tile takes. */
+static int64_t worth_of_tile(const fc_center_search *search) {
+    double d = (double)search->members->points.n_columns;
+    double cells_a_cycle = search->coarse.pairs ? 32 : search->filter.manhattan ? 8 : 16;
+    return (int64_t)((d + search->centers->count * (d / cells_a_cycle + 1)) / (d / 6 + 25));
+}
+
+void FC_SIMD(fc_nearest_wide)(const fc_center_search *search, const int32_t *positions, int count,
+                              int worker, int32_t *labels, double *leads) {
+    const fc_filter *filter = &search->filter;
+    int32_t slots[FC_NEAREST_BATCH], waiting[FC_NEAREST_BATCH];
+    int n_waiting = 0;
+    int64_t most = worth_of_tile(search), n_measured = 0;
+    for (int i = 0; i < count; i++) {
+        query row = {search, positions[i], .line = filter->tiles + worker * filter->tile_size};
+        float lead;
+        if (!filter->usable) {
+            search_without_filter(search, positions[i], &labels[i]);
+            leads[i] = 0;
+        } else if (follow_bounds(&row, most, &lead)) {
+            labels[i] = row.label;
+            leads[i] = lead / filter->scale;
+        } else {
+            slots[n_waiting] = i;
+            waiting[n_waiting++] = positions[i];
+        }
+    }
+    for (int at = 0; at < n_waiting; at += TILE_ROWS) {
+        int32_t found[TILE_ROWS];
+        double found_leads[TILE_ROWS];
+        /* 16 bits are given up on data whose gaps are too fine for them. */
+        bool coarsely = search->coarse.pairs && n_measured <= (at + TILE_ROWS) * most;
+        search_tile(search, waiting + at, n_waiting - at, coarsely, worker, found, found_leads,
+                    &n_measured);
+        for (int i = 0; i < FC_MIN(n_waiting - at, TILE_ROWS); i++) {
+            labels[slots[at + i]] = found[i];
+            leads[slots[at + i]] = found_leads[i];
+        }
+    }
+}

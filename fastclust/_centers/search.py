@@ -1,0 +1,104 @@
+"""The default start of k-means and k-medians: seeds, improved by a local search on a summary."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastclust._base.blocks import row_blocks
+from fastclust._base.types import Floats
+from fastclust._centers.lloyd import choose_start
+from fastclust._centers.steps import Centers, Rows, cluster_errors, nearest_centers, row_errors
+from fastclust._native import centers as native
+from fastclust._native.run import Run
+
+_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 16_000, 300
+_LEAST_CELLS, _CELLS_PER_CLUSTER = 200, 30
+_LEAST_PATIENCE, _MOST_PATIENCE = 4, 40
+
+
+def search_start(
+    run: Run,
+    rows: Rows,
+    k: int,
+    init: str,
+    rng: np.random.Generator,
+    *,
+    manhattan: bool = False,
+    reports: bool = False,
+) -> Centers:
+    """k centres near the best there are; fewer if there aren't that many rows to choose from."""
+    rows = rows.with_weight()
+    n_cells = count_cells(k)
+    # Means of cells stand for their rows only under squared errors. Among so few, it is cheaper to
+    # mend a poor seed than to choose it with care.
+    by_cells = not manhattan and len(rows) >= 4 * n_cells
+    centers = choose_start(
+        run, rows, k, init, rng, manhattan=manhattan, reports=reports, greedy=not by_cells
+    )
+    if len(centers) == 1:
+        return centers
+    # In rough nanoseconds. It grows as a plain fit's time does, so that the search is never most
+    # of a wait that anyone notices. No clock is read, so the result is the same on any machine.
+    allowance = 1e6 + 1e5 * k + len(rows) * (250 + 10 * k)
+
+    def search(among: Rows, share: float, least: int, most: int) -> None:
+        d = among.values.shape[1]
+        breath = 3e4 + 100 * k * d + 25 * len(among) * (4 + d / 4 + k * (d + 6) / 64)
+        if patience := min(max(int(share * allowance / breath), least), most):
+            native.breathe(run, among, centers, int(rng.integers(2**63)), patience, reports)
+
+    rows = _sample(run, rows, centers, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * k), rng)
+    if not by_cells:
+        search(rows, 1, 2 * _LEAST_PATIENCE if manhattan else _LEAST_PATIENCE, _MOST_PATIENCE)
+        return centers
+    means, weights = cut_into_cells(run, rows, centers, n_cells, rng)
+    origin = Centers.at(means.anchors[[weights.argmax()]])  # so that a shift changes no bit
+    cells, centers = means.minus(origin), Centers.at(centers.minus(origin))
+    search(Rows(cells, weights), 1, _LEAST_PATIENCE, _MOST_PATIENCE)
+    near = nearest_centers(run, Rows(centers.positions), Centers.at(cells), reports=False)
+    offsets = means.offsets[near] + (centers.positions - cells[near])
+    centers = Centers(anchors=means.anchors[near], offsets=offsets)
+    search(rows, 0.15, 0, _LEAST_PATIENCE)
+    return centers
+
+
+def count_cells(k: int) -> int:
+    return _LEAST_CELLS + _CELLS_PER_CLUSTER * k
+
+
+def _sample(run: Run, rows: Rows, seeds: Centers, size: int, rng: np.random.Generator) -> Rows:
+    """About `size` rows, weighted so that any centres cost about what they do on all rows.
+
+    A row's chance grows with its share of the seeds' cost and of its cluster's weight (Bachem,
+    Lucic and Krause, 2017), so far rows and small clusters are all kept.
+    """
+    if len(rows) <= 2 * size:
+        return rows
+    labels = nearest_centers(run, rows, seeds, reports=False)
+    errors = row_errors(run, rows, labels, seeds)
+    weights = np.broadcast_to(1.0, len(rows)) if rows.weights is None else rows.weights
+    totals, cost = np.zeros(len(seeds)), 0.0
+    for block in row_blocks(len(rows)):
+        totals += np.bincount(labels[block], weights[block], len(seeds))
+        cost += float((errors[block] * weights[block]).sum())
+    kept, kept_weights = [], []
+    for block in row_blocks(len(rows)):
+        own = weights[block]
+        shares = own * errors[block] / (cost or 1) + own / totals[labels[block]] / len(seeds)
+        chances = np.minimum(size / 2 * shares, 1)
+        drawn = np.flatnonzero(rng.random(len(chances)) < chances)
+        kept.append(block.start + drawn)
+        kept_weights.append(own[drawn] / chances[drawn])
+    return rows.some(np.concatenate(kept, dtype=np.int32), np.concatenate(kept_weights))
+
+
+def cut_into_cells(
+    run: Run, rows: Rows, seeds: Centers, count: int, rng: np.random.Generator
+) -> tuple[Centers, Floats]:
+    """The means and weights of about `count` small groups of rows."""
+    labels = nearest_centers(run, rows, seeds, reports=False)
+    shares = np.sqrt(cluster_errors(run, rows, labels, seeds))
+    starts = np.append(0, np.cumsum(1 + (shares / (shares.sum() or 1) * count).astype(np.int64)))
+    means = Centers.at(np.zeros((starts[-1], rows.values.shape[1])))
+    weights = native.fill_cells(run, rows, labels, starts, int(rng.integers(2**63)), means)
+    return means.take(weights > 0), weights[weights > 0]
