@@ -12,7 +12,8 @@ from fastclust._describe.profiles import plain_ids
 from fastclust._describe.table import Kind, Spread, TableDescription, format_measure
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.table.typed import TypedColumn, TypedTable
-from fastclust._inputs.table.values import Vocabulary, family
+from fastclust._inputs.table.values import family
+from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.run import Run
 
 COLUMNS_KEPT = 30
@@ -119,7 +120,7 @@ def _kinds(table: TypedTable) -> tuple[Kind, ...]:
 
 def _shares(column: TypedColumn, rows: Indices, weights: Floats | None) -> Floats:
     counts = np.bincount(np.maximum(column.cells[rows], -1) + 1, weights, len(column.values) + 1)
-    return np.roll(counts / counts.sum(), -1)
+    return np.roll(counts, -1) / float(counts.sum())
 
 
 def _quantiles(own: _Rows, shares: Floats) -> tuple[Floats, Floats]:

@@ -12,6 +12,7 @@ from fastclust._native.run import Run
 
 _FEW_VALUES = 5
 _USUAL_SHARE = 0.7
+_SPIKE_SHARE, _SPIKE_HEIGHT = 0.3, 4  # or this share, and so many times the next commonest value
 _MOST_SKEW = 1.0
 _KNEE_QUANTILE = 0.05  # with zeros, the log is nearly linear below this quantile of the rest
 _LIMIT = 4.0  # standard deviations
@@ -60,9 +61,10 @@ def has_few_values(tally: Tally) -> bool:
 
 
 def usual_value(tally: Tally) -> float:
-    """The value that fills most of the column, such as 0 for no purchase, or NaN."""
-    top = tally.masses.argmax()
-    is_usual = tally.masses[top] >= _USUAL_SHARE * tally.masses.sum()
+    """A value that no bell curve could hold, such as 0 for no purchase or 40 hours; or NaN."""
+    top, shares = tally.masses.argmax(), tally.masses / tally.masses.sum()
+    spike = max(_SPIKE_SHARE, _SPIKE_HEIGHT * np.delete(shares, top).max(initial=0))
+    is_usual = shares[top] >= min(_USUAL_SHARE, spike)
     return float(tally.values[top]) if is_usual else np.nan
 
 

@@ -32,8 +32,10 @@ class Category(Record):
     usual: float | None = None
 
     def codes(self, cells: Any) -> Indices:
+        codes: Indices
         if self.levels is None and self.usual is None:
-            return np.maximum(cells, -1)  # type: ignore[no-any-return]
+            codes = np.maximum(cells, -1)
+            return codes
         if self.levels is None:
             codes = (cells != np.float64(self.usual)).astype(np.int32)
         else:
@@ -103,7 +105,7 @@ class Features(Record):
         beyond = np.maximum(np.abs(means) - limit, 0)
         means = origin + unit * (means + np.copysign(core.exp(run, beyond) - 1 - beyond, means))
         sizes = core.exp(run, np.abs(means) * (knee > 0)) - 1
-        return np.where(knee > 0, np.copysign(knee * sizes, means), means)
+        return np.where(knee > 0, np.copysign(knee * sizes, means), means).astype(float)
 
     def unscaled_covariances(self, run: Run, covariances: Floats) -> Floats:
         unit, is_diagonal = self.scales[:, Scale._fields.index("unit")], covariances.ndim == 2

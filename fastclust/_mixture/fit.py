@@ -62,8 +62,8 @@ def as_counts(weights: Floats | None) -> Floats | None:
     )
 
 
-def mean_weight(total: float, n_weighted: int) -> float:
-    return min(float(total) / n_weighted, 1.0)
+def mean_weight(total: float, n_weighted: Any) -> float:
+    return min(float(total / n_weighted), 1.0)
 
 
 def find_start(
@@ -113,7 +113,7 @@ def _draw_pool(
     rng: np.random.Generator, n_rows: int, weights: Floats | None, k: int
 ) -> tuple[Any, Floats | None]:
     """Rows in a random order, with their weights. Many weighted rows are drawn by their weight."""
-    if weights is not None and (n_weighted := np.count_nonzero(weights)) > search_size(k):
+    if weights is not None and (n_weighted := int(np.count_nonzero(weights))) > search_size(k):
         return draw_repeated(weights, min(pool_size(k), 2 * n_weighted), rng), None
     rows = rng.permutation(sample_rows(rng, n_rows, weights, pool_size(k)))
     return rows, None if weights is None else weights[rows]

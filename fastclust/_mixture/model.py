@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from fastclust._base.types import Floats
 from fastclust._base.warnings import warn
 from fastclust._inputs.shapes import listed
 from fastclust._inputs.table.typed import UNSEEN, Schema, TypedColumn
-from fastclust._inputs.table.values import Vocabulary
+from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._mixture.components import Cells, Components, Scores
 from fastclust._mixture.features import MEASURES, Features
 from fastclust._native.run import Run
@@ -83,7 +83,7 @@ class Blocks:
         room: int = 0,
     ) -> None:
         self.n_rows = len(columns[0].cells)
-        self._encode = lambda rows: features.encode(run, columns, rows, weights)
+        self._encode = partial(features.encode, run, columns, weights=weights)
         self._step, self._room = max(_CELLS_PER_BLOCK // max(len(columns), 16), 1), room
         self._kept: dict[int, tuple[Cells, Floats]] = {}
 

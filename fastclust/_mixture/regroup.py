@@ -188,7 +188,7 @@ def _splits(learner: Learner[_Fit], labels: Indices, k: int) -> tuple[Indices, F
         leaving[k] += np.argmax(np.where(is_filled[k], of_halves[-2:], -np.inf))
         gains[k], is_filled[k] = of_halves[leaving[k]], is_filled[k].any()
     order = np.argsort(-gains, kind="stable")
-    return halves, gains, leaving[order[is_filled.all(axis=1)[order]]].tolist()
+    return halves, gains, leaving[order[is_filled[order].all(axis=1)]].tolist()
 
 
 def _merges(learner: Learner[_Fit], fit: _Fit) -> list[_Merge]:

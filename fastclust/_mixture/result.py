@@ -33,7 +33,7 @@ class MixtureResult(Clustering):
     log_likelihood : float
         The weighted sum of `score_rows` over the fitted rows.
     bic : float
-        -2 `log_likelihood` + `n_parameters` times the log of the number of rows, or of their weight.
+        -2 `log_likelihood` + `n_parameters` times the log of the rows' number or weight.
     n_parameters, n_iter : int
         The second counts the steps of EM on all rows.
     scan : MixtureScan or None

@@ -84,9 +84,9 @@ def scan_counts(pool: Em, n_starts: int, offset: float) -> tuple[MixtureScan, Fi
 
     def keep(em: Em, fit: Fit, k: int) -> bool:
         em.run.progress("choosing k", len(tried), max(2 * len(tried), 10))
-        if fit.k == k == count_filled(fit.labels):
-            if k not in tried or fit.score > tried[k][1].score:
-                tried[k] = em, fit
+        is_better = k not in tried or fit.score > tried[k][1].score
+        if is_better and fit.k == k == count_filled(fit.labels):
+            tried[k] = em, fit
         return k in tried
 
     while fit.k < MOST_CLUSTERS and sum(k > min(tried, key=score) for k in tried) < _PATIENCE:

@@ -48,10 +48,10 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Fit] = ()) -> tuple[
     fits = [em.resume(fit.model, fit.prior) for fit in _best_few(em, fits)]
     fits += [em.settle(fit.model.take(np.arange(k)).score(em.run, em.cells)[0], k) for fit in known]
     em.run.progress("regrouping", 0, 2)
-    plain, fits = em, _best_few(em, [grow(em, fit, k) for fit in fits])
+    plain, fits = em, _best_few(em, [_grown(em, fit, k) for fit in fits])
     em, best = em.with_background_if_tight(fits[0])
     rivals = [fit if em is plain else em.settle(fit.labels, fit.k) for fit in fits[1:]]
-    fits = _best_few(em, [regroup(em, grow(em, best, k), _MOVES_TRIED), best, *rivals])
+    fits = _best_few(em, [regroup(em, _grown(em, best, k), _MOVES_TRIED), best, *rivals])
     if len(em.cells) == len(pool.cells):
         return em, fits[0]
 
@@ -62,33 +62,41 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Fit] = ()) -> tuple[
     for fit in fits[1:]:
         if fit.score > fits[0].score - doubt:
             best = _best_few(em, [best, em.resume(fit.model, fit.prior, best)])[0]
-    return em, regroup(em, grow(em, best, k), _MOVES_TRIED // 2)
+    return em, regroup(em, _grown(em, best, k), _MOVES_TRIED // 2)
+
+
+def _grown(em: Em, fit: Fit, k: int) -> Fit:
+    """Growing drops the clusters without rows. If it can't replace them, they are filled later."""
+    return max(grow(em, fit, k), fit, key=lambda found: found.k)
 
 
 def _best_few(em: Em, fits: list[Fit]) -> list[Fit]:
     """Without those that score as another does, which are taken for the same optimum."""
     few: list[Fit] = []
-    for fit in sorted(fits, key=lambda fit: (-count_filled(fit.labels), -fit.score)):
+    for fit in sorted(fits, key=lambda fit: (-fit.k, -count_filled(fit.labels), -fit.score)):
         if all(abs(fit.score - other.score) > em.least_gain for other in few):
             few.append(fit)
     return few[:_FINALISTS]
 
 
 def with_every_cluster_filled(run: Run, model: Components, k: int, cells: Cells) -> Components:
-    """A cluster can hold many rows in part, and none outright. Its share is raised until it does."""
+    """A cluster can hold many rows in part, and none outright. Its share is then raised."""
     best, most = model, 0
     for _ in range(_FILLING_ROUNDS):
         own = model.take(np.arange(k))
         labels, totals, _ = own.score(run, cells)
         sizes = np.bincount(labels, minlength=k)
         if np.count_nonzero(sizes) > most:
-            best, most = model, np.count_nonzero(sizes)
+            best, most = model, int(np.count_nonzero(sizes))
         if most == k:
             break
         empty, log_shares = int(sizes.argmin()), model.log_shares.copy()
         leads = own.score(run, cells, groups=labels)[1] - own.take([empty]).score(run, cells)[1]
-        leads = np.unique(leads[sizes[labels] > 1])
-        if len(leads) < 2:
+        strongest = np.zeros(k)
+        np.maximum.at(strongest, labels, leads)
+        leads = np.unique(leads[leads <= strongest[sizes > 0].min()])  # so none is emptied
+        leads = np.append(leads[0] / 2, leads) if len(leads) == 1 else leads
+        if len(leads) < 2 or not leads[-1]:
             break
         wanted = exp(run, own.take([empty]).score(run, cells)[1] - totals).sum() / len(cells)
         at = min(int(wanted * len(leads) / 2), len(leads) - 2)

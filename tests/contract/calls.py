@@ -44,6 +44,11 @@ def categories(n_rows=N_ROWS):
     return table(n_rows, 8, 4)
 
 
+def measures(n_rows=N_ROWS):
+    """Numbers, and a column of codes. Unlike points, a table may have gaps and text."""
+    return np.column_stack([points(n_rows), truth(n_rows) + np.arange(n_rows) % 2])
+
+
 def hierarchy(n_rows=N_ROWS):
     return fc.linkage(points(n_rows))
 
@@ -134,6 +139,13 @@ def describe(data):
     return fc.rock(data, 5, theta=0.4).describe()
 
 
+def ask_mixture(method):
+    def ask(new, *, n_threads=None, progress=False):
+        return getattr(result_of("mixture"), method)(new, n_threads=n_threads, progress=progress)
+
+    return ask
+
+
 m = fc.metrics
 one_start = partial(fc.kmeans, n_clusters=3, n_init=1, n_threads=1)
 
@@ -142,6 +154,9 @@ PUBLIC = {
     "rock": call(fc.rock, categories, 5, theta=0.4),
     "RockResult.cut": call(recut, categories),
     "RockResult.describe": call(describe, categories),
+    "mixture": call(fc.mixture, measures, 3, n_init=2),
+    "MixtureResult.predict_proba": call(ask_mixture("predict_proba"), measures),
+    "MixtureResult.score_rows": call(ask_mixture("score_rows"), measures),
     "links": call(fc.links, categories, 0.4),
     "dbscan": call(fc.dbscan, points, Length(5), 4),
     "birch": call(fc.birch, points, 3, max_entries=30),
@@ -263,6 +278,8 @@ PATHS = {
     "k_distances-precomputed": call(fc.k_distances, distances, 4, metric="precomputed"),
     "birch-outliers": call(fc.birch, points, 3, max_entries=12, outlier_factor=2, refine_passes=2),
     "birch-memory": call(fc.birch, columns(20), 3, memory="60kB", branching=4, leaf_size=4),
+    "mixture-wide": call(fc.mixture, columns(45), 2, n_init=1),
+    "mixture-scanned": call(fc.mixture, measures, prior=False, covariance="tied", n_init=1),
     "cure-wide": call(fc.cure, columns(40), 3),
     "kmeans-searched": call(fc.kmeans, points, 2, n_rows=1100),
     "kmedians-searched": call(fc.kmedians, columns(33), 3, sample_weight=WEIGHTS),
@@ -296,7 +313,7 @@ _FITS = (fc.rock, fc.dbscan, fc.birch, fc.cure, fc.kmeans, fc.kmedians, fc.kmedo
 
 def fits(call):
     """Whether the call gives a `Clustering`."""
-    return call.function in (*_FITS, cluster)
+    return call.function in (*_FITS, fc.mixture, cluster)
 
 
 @cache

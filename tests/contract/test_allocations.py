@@ -16,6 +16,7 @@ STRIDES = {
     "rock-untuned": 17,
     "rock-refined-sample": 29,
 }
+STRIDES |= {"mixture": 37, "mixture-wide": 37, "mixture-scanned": 401}
 
 
 @pytest.fixture(autouse=True)

@@ -106,6 +106,15 @@ def rock(make_sets, theta, n_rows, n_threads, **options):
     return with_predictions(result, sets, n_threads), fc.links(sets, theta, n_threads=n_threads)
 
 
+def mixture(n_columns, k, n_rows, n_threads, **options):
+    """With gaps, a skewed column and one of codes."""
+    X = points(2 * n_rows, n_columns, "f8")
+    X[:, 0], X[:, 1] = X[:, 0] ** 2 * X[:, 1] ** 2 * X[:, 2] ** 2, X[:, 1].round() % 4
+    X[np.random.default_rng(0).random(X.shape) < 0.1] = np.nan
+    result = fc.mixture(X, k, n_init=2, max_iter=5, n_threads=n_threads, **options)
+    return result, result.score_rows(X * 1.5, n_threads=n_threads), result.covariances
+
+
 JOBS = {"jaccard": jaccard}
 for shape in SHAPES:
     JOBS["euclidean-{}{}".format(*shape)] = partial(euclidean, shape)
@@ -115,6 +124,10 @@ JOBS |= {name: partial(other_metric, name) for name in METRICS if METRICS[name].
 JOBS |= {f"pivots-{m}": partial(by_pivots, m) for m in ("euclidean", "manhattan", "cosine")}
 JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
 JOBS |= {
+    "mixture": partial(mixture, 8, 11),
+    "mixture-scanned": partial(mixture, 4, None, covariance="diagonal"),
+    "mixture-plain": partial(mixture, 5, 3, covariance="tied", prior=False),
+    "mixture-wide": partial(mixture, 45, 3),
     "rock-dense": partial(rock, lambda n: table(n, 12, 3), 0.25),
     "rock-wide": partial(rock, lambda n: table(n, 90, 9), 0.4),
     "rock-refined": partial(rock, lambda n: table(n, 12, 4), 0.4, sample_size=150, refine=True),

@@ -37,6 +37,10 @@ def mixed(n_rows, start=0):
     return table
 
 
+def wide(n_rows, start=0):
+    return scrambled(n_rows, 42, start) / 1024 + np.arange(n_rows)[:, None] % 3
+
+
 def series(n_rows, start=0):
     return np.cumsum(codes(n_rows, start) - 1.0, axis=1)
 
@@ -100,6 +104,8 @@ MODELS = {
     "kmedians": (lambda: fc.kmedians(named(X), 3), NEW),
     "kmedoids": (lambda: fc.kmedoids(named(X), 3, metric="minkowski", p=3), NEW),
     "divisive": (lambda: fc.divisive(named(X), 3), NEW),
+    "mixture": (lambda: fc.mixture(named(mixed(90))), mixed(20, 500)),
+    "mixture-wide": (lambda: fc.mixture(wide(60), 3, covariance="diagonal"), wide(20, 500)),
     "tree": (tree, NEW),
     "tree-empty": (fc.CFTree, NEW),
     "evaluation": (lambda: fc.evaluate(X, np.arange(60) % 3, truth=np.arange(60) % 2), None),

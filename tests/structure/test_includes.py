@@ -16,6 +16,7 @@ FAMILIES = {
     "dbscan": [],
     "linkage": [],
     "cure": ["linkage"],
+    "mixture": [],
     "rock": [],
     "validity": [],
 }

@@ -1,0 +1,131 @@
+"""The core's steps, beside the slow reference."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+from fastclust._base.run import start_run
+from fastclust._inputs.item_rows import ItemRows
+from fastclust._mixture.components import Cells
+from fastclust._mixture.em import Em
+from fastclust._mixture.evidence import STRENGTHS, choose_strengths
+from fastclust._mixture.family import COVARIANCES, Family
+from fastclust._native import mixture as core
+from tests.reference import mixture as reference
+
+# Clusters, numbers and columns of categories, on both sides of the widths of vectors and pairs.
+SHAPES = [(1, 1, 0), (3, 0, 3), (2, 2, 1), (5, 5, 2), (9, 7, 0), (17, 4, 1)]
+
+
+def problem(k, d, n_coded, n_rows=None):
+    rng, n_rows = np.random.default_rng(k), n_rows or 30 * k + 7
+    labels = np.arange(n_rows, dtype=np.int32) % k
+    numbers = rng.normal(size=(k, d))[labels] + rng.normal(size=(n_rows, d)) @ rng.random((d, d))
+    numbers += 0.3 * rng.normal(size=numbers.shape)
+    numbers[rng.random(numbers.shape) < 0.25 * rng.integers(2, size=(n_rows, 1))] = np.nan
+    numbers[3] = np.nan
+    codes = rng.integers(3, size=(n_rows, n_coded)) + 3 * np.arange(n_coded)
+    items = [row[rng.random(n_coded) < 0.8] for row in codes]
+    indptr = np.cumsum([0, *map(len, items)])
+    listed = ItemRows(
+        indptr=indptr, indices=np.concatenate(items).astype("i4"), n_items=3 * n_coded
+    )
+    cells = Cells(numbers, listed if n_coded else None, rng.random(n_rows) * 3)
+    return cells, items, labels, np.repeat(np.arange(n_coded, dtype=np.int32), 3)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("covariance", "has_prior"), [*((c, True) for c in COVARIANCES), ("full", False)]
+)
+def test_each_step_is_the_references(shape, covariance, has_prior):
+    k, d, _ = shape
+    cells, items, labels, column_of = problem(*shape, n_rows=10 * k + 7 if has_prior else None)
+    family = Family(covariance, has_prior, np.zeros(d), column_of)
+    with start_run() as run:
+        model, prior = Em(run, family, cells, None).start(labels, k)
+        for _ in range(2 if k < 9 else 1):
+            rows = cells.numbers, items, cells.weights, column_of
+            log_likelihood, chances, expected = reference.step(model, *rows, covariance, prior)
+            scores = model.score(run, cells, prior.blur, probabilities=True)
+            np.testing.assert_allclose(scores.probabilities, chances, atol=1e-9)
+            np.testing.assert_array_equal(scores.labels, scores.probabilities.argmax(axis=1))
+            sums = model.sum_up(run, cells, prior.blur)
+            assert sums.log_likelihood == pytest.approx(log_likelihood, rel=1e-11)
+            model = family.maximize(run, model, sums, prior)
+            found = (
+                np.exp(model.log_shares),
+                model.means,
+                model.covariances,
+                np.exp(model.log_chances),
+            )
+            for ours, theirs in zip(found, expected, strict=True):
+                np.testing.assert_allclose(ours, theirs, atol=1e-8)
+
+
+@pytest.mark.parametrize("shape", SHAPES[1:])
+@pytest.mark.parametrize("covariance", COVARIANCES)
+@pytest.mark.parametrize("has_prior", [True, False])
+def test_the_objective_never_falls(shape, covariance, has_prior):
+    k, d, _ = shape
+    cells, _, labels, column_of = problem(*shape, n_rows=150 * k)
+    family, objectives = Family(covariance, has_prior, np.full(d, 0.02), column_of), []
+    with start_run() as run:
+        shuffled = np.random.default_rng(0).permutation(labels)
+        model, prior = Em(run, family, cells, None).start(shuffled, k)
+        for _ in range(25):
+            sums = model.sum_up(run, cells, prior.blur)
+            objectives.append(sums.log_likelihood + reference.log_prior(model, prior))
+            model = family.maximize(run, model, sums, prior)
+    assert np.diff(objectives).min() > -1e-9 and objectives[-1] > objectives[0]
+
+
+def test_rows_stay_in_their_groups(simd):
+    cells, items, labels, column_of = problem(10, 3, 2, n_rows=70)
+    groups = np.where(np.arange(70) % 9, labels // 2, -1).astype(np.int32)
+    with start_run() as run:
+        family = Family("full", True, np.zeros(3), column_of)
+        model, prior = Em(run, family, cells, None).start(labels, 10)
+        found = model.score(run, cells, prior.blur, groups, 2, probabilities=True).probabilities
+        sizes = model.sum_up(run, cells, prior.blur, groups, 2).sizes
+    scores = reference.log_joint(model, cells.numbers, items, prior.blur)[groups >= 0]
+    scores[np.arange(10) // 2 != groups[groups >= 0, None]] = -np.inf
+    np.testing.assert_allclose(found[groups >= 0], special.softmax(scores, axis=1), atol=1e-12)
+    np.testing.assert_allclose(sizes, cells.weights[groups >= 0] @ found[groups >= 0])
+
+
+def test_the_strength_is_the_one_with_the_most_evidence():
+    rng = np.random.default_rng(0)
+    chances = [rng.dirichlet(np.full(4, strength), 6) for strength in (0.05, 2, 1e6)]
+    columns = [np.array([rng.multinomial(200, p) for p in own], float).T for own in chances]
+    frequencies = [counts.sum(axis=1) / counts.sum() for counts in columns]
+    items, clusters = np.nonzero(counts := np.vstack(columns))
+    entries = counts[items, clusters], np.concatenate(frequencies)[items], items // 4
+    with start_run() as run:
+        chosen = choose_strengths(run, *entries, np.full((3, 6), 200.0))
+    expected = [
+        max(STRENGTHS, key=lambda strength: reference.evidence(*column, strength))
+        for column in zip(columns, frequencies, strict=True)
+    ]
+    assert chosen.tolist() == expected and chosen[0] < chosen[1] < chosen[2]
+
+
+def test_elementary_functions(simd):
+    rng = np.random.default_rng(0)
+    powers, sizes = rng.uniform(-700, 700, 5001), 10 ** rng.uniform(-290, 290, 5001)
+    sizes[::2], powers[::2] = rng.uniform(0, 20, 2501), rng.uniform(-1, 1, 2501)
+    with start_run() as run:
+        np.testing.assert_allclose(core.exp(run, powers), np.exp(powers), rtol=5e-16)
+        np.testing.assert_allclose(core.log(run, sizes), np.log(sizes), rtol=5e-16)
+        found = core.log_gamma(run, sizes)
+        np.testing.assert_allclose(found, special.gammaln(sizes), rtol=2e-14, atol=2e-14)
+        assert core.exp(run, 0) == 1 and core.log(run, 1) == 0
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 300, 9), (70, 5, 32)])
+def test_products(simd, shape):
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(size=shape[:2]), rng.normal(size=shape[1:])
+    with start_run() as run:
+        for held in (left, np.asfortranarray(left)):
+            np.testing.assert_allclose(core.multiply(run, held, right), left @ right, atol=1e-12)
