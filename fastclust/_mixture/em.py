@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust._base.types import Floats, Indices
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._mixture.components import Cells, Components, Sums, variances_of
-from fastclust._mixture.family import Family, Prior
+from fastclust._mixture.family import MOST_BACKGROUND, Family, Prior
 from fastclust._mixture.regroup import seed_halves
-from fastclust._native.mixture import log
+from fastclust._native.mixture import exp, log
 from fastclust._native.run import Run
 
 _STEPS_PER_PRIOR = 8
 _HALVING_STEPS = 8
 _BLUNT_STEPS = 3
+_NEWBORNS = 23  # rows of the background, each tried as a cluster
+_DIFFUSE = 0.5  # a small cluster with more than this of the table's variance may be mere scatter
 _TIGHT = -1.2  # the mean log of the variances within clusters, where the table has 1
 _PATIENCE = 15  # a fit gives up once this many more steps like its last wouldn't beat its rival
 
@@ -122,7 +124,10 @@ class Em:
         if log(self.run, variances_of(fit.prior.covariance[None])).mean() > _TIGHT:
             return self, fit
         em = replace(self, family=replace(self.family, has_background=True))
-        return em, em.settle(fit.labels, fit.k)
+        is_diffuse = variances_of(fit.model.covariances).mean(axis=1) > _DIFFUSE
+        is_diffuse &= exp(self.run, fit.model.log_shares) < MOST_BACKGROUND
+        labels = np.where(is_diffuse[fit.labels], np.int32(-1), fit.labels)
+        return em, em.settle(labels, fit.k)
 
     def settle(self, labels: Indices, k: int, rival: Fit | None = None) -> Fit:
         return self.resume(*self.start(labels, k), rival)
@@ -153,11 +158,10 @@ class Em:
     def halve(self, labels: Indices, k: int) -> tuple[Indices, Floats]:
         """Each half starts near a row of its own. The first steps are like those of k-means."""
         run, cells, (whole, prior) = self.run, self.cells, self.start(labels, k)
-        family, n_groups = replace(self.family, has_background=False), len(whole)
-        groups = np.where(labels < 0, np.int32(k), labels) if self.has_background else labels
-        before = whole.score(run, cells, prior.blur, groups).log_densities
-        model = whole.take(np.arange(2 * n_groups) >> 1)
-        sides, weights = seed_halves(self.rng, groups, n_groups, self._weights, before)
+        family = replace(self.family, has_background=False)
+        before = whole.score(run, cells, prior.blur, labels).log_densities
+        model = whole.take(np.arange(2 * k) >> 1)
+        sides, weights = seed_halves(self.rng, labels, k, self._weights, before)
         sums = model.sum_up(run, replace(cells, weights=weights), prior.blur, sides)
         blunt = family.blank(len(model)).covariances.copy()
         if blunt.size:
@@ -166,11 +170,30 @@ class Em:
             model = family.maximize(run, model, sums, prior)
             if step < _BLUNT_STEPS:
                 model = replace(model, covariances=blunt)
-            sums = model.sum_up(run, cells, prior.blur, groups, 2)
+            sums = model.sum_up(run, cells, prior.blur, labels, 2)
         model = family.maximize(run, model, sums, prior)
-        halves, after, _ = model.score(run, cells, prior.blur, groups, 2)
-        halves[groups < 0] = -1
-        return halves, self._by_cluster(after - before, halves, len(model))
+        halves, after, _ = model.score(run, cells, prior.blur, labels, 2)
+        halves[labels < 0] = -1
+        gains = np.append(self._by_cluster(after - before, labels, k), -np.inf)
+        if self.has_background and len(outside := np.flatnonzero(labels < 0)) > 1:
+            members, gains[k] = self._densest(outside, prior)
+            halves[members] = 2 * k
+        return halves, gains
+
+    def _densest(self, outside: Counts, prior: Prior) -> tuple[Counts, float]:
+        """Of the background's rows, those that would make the best cluster; and what they gain."""
+        run, em = self.run, replace(self, cells=self.cells.take(outside))
+        seeds = self.rng.permutation(len(outside))[: min(_NEWBORNS, len(outside) // 2)]
+        labels = np.full(len(outside), -1, np.int32)
+        labels[seeds] = np.arange(len(seeds))
+        model = em.start(labels, len(seeds), prior)[0]
+        background = model.take([-1]).score(run, em.cells, prior.blur).log_densities
+        background -= model.log_shares[-1]
+        for _ in range(_BLUNT_STEPS):
+            model = self.family.maximize(run, model, model.sum_up(run, em.cells, prior.blur), prior)
+        labels, densities, _ = model.score(run, em.cells, prior.blur)
+        gains = np.bincount(labels, (densities - background) * em._weights, len(model))[:-1]
+        return outside[labels == gains.argmax()], float(gains.max() / self.cells.total)
 
     @cached_property
     def _weights(self) -> Floats:

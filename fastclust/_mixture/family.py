@@ -22,7 +22,7 @@ _BLUR = 0.01  # of a column's variance
 _MOST_BLUR = 0.05  # of the variance within clusters, so that many tight ones stay apart
 _MOST_POOLED = 3  # times the median cluster's variance, so that a diffuse one doesn't set the prior
 _BACKGROUND_VARIANCE = 2.0  # at least
-_MOST_BACKGROUND = 0.1  # of the clustered rows
+MOST_BACKGROUND = 0.1  # of the clustered rows
 _LEAST_VARIANCE = 1e-12  # of a scaled number, so that copies of one value have a finite density
 _NEGLIGIBLE_COUNT = 1e-6
 _TINY = 1e-300
@@ -106,7 +106,7 @@ class Family:
             squares = variances_of(sums.scatters)[-1].sum() / max(len(self.rounding), 1)
             means[-1], covariances[-1], counts[:, -1] = 0, 0, prior.pseudo_counts
             variances[-1] = max(squares / sizes[-1], _BACKGROUND_VARIANCE)
-            sizes[-1] = min(sizes[-1], _MOST_BACKGROUND * sizes[:-1].sum())
+            sizes[-1] = min(sizes[-1], MOST_BACKGROUND * sizes[:-1].sum())
         chances = counts / np.maximum(self._by_column(counts), _TINY)[self.column_of]
         logs = log(run, np.vstack([sizes / sizes.sum(), chances]))
         return Components(

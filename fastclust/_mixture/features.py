@@ -32,10 +32,9 @@ class Category(Record):
     usual: float | None = None
 
     def codes(self, cells: Any) -> Indices:
-        codes: Indices
         if self.levels is None and self.usual is None:
-            codes = np.maximum(cells, -1)
-            return codes
+            return np.asarray(np.maximum(cells, -1))
+        codes: Indices
         if self.levels is None:
             codes = (cells != np.float64(self.usual)).astype(np.int32)
         else:
@@ -67,7 +66,9 @@ class Features(Record):
     def column_of(self) -> Indices:
         """The place in `categories` of each item."""
         sizes = [category.n_items for category in self.categories]
-        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        places = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        places.flags.writeable = False
+        return places
 
     def encode(
         self, run: Run, columns: Sequence[TypedColumn], rows: Any, weights: Floats | None = None
@@ -105,7 +106,7 @@ class Features(Record):
         beyond = np.maximum(np.abs(means) - limit, 0)
         means = origin + unit * (means + np.copysign(core.exp(run, beyond) - 1 - beyond, means))
         sizes = core.exp(run, np.abs(means) * (knee > 0)) - 1
-        return np.where(knee > 0, np.copysign(knee * sizes, means), means).astype(float)
+        return np.asarray(np.where(knee > 0, np.copysign(knee * sizes, means), means))
 
     def unscaled_covariances(self, run: Run, covariances: Floats) -> Floats:
         unit, is_diagonal = self.scales[:, Scale._fields.index("unit")], covariances.ndim == 2

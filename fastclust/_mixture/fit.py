@@ -15,10 +15,11 @@ from fastclust._mixture.components import Cells, Components, Sums
 from fastclust._mixture.em import Em, climb
 from fastclust._mixture.family import Family, Prior
 from fastclust._mixture.features import Features
+from fastclust._mixture.filling import with_every_cluster_filled
 from fastclust._mixture.model import MixtureModel
 from fastclust._mixture.reading import sample_rows
 from fastclust._mixture.scan import MixtureScan, scan_counts
-from fastclust._mixture.search import pool_size, search, search_size, with_every_cluster_filled
+from fastclust._mixture.search import pool_size, search, search_size
 from fastclust._mixture.starts import nearest_of
 from fastclust._mixture.subspace import MOST_NUMBERS
 from fastclust._native.run import Run
@@ -140,7 +141,7 @@ def finish(
     k = len(found.model) - family.has_background
     components = found.model
     if start.n_searched:
-        components = with_every_cluster_filled(run, components, k, start.pool)
+        components = with_every_cluster_filled(run, components, k, start.pool, family.column_of)
     model = MixtureModel(
         schema=table.schema,
         features=features,

@@ -48,9 +48,9 @@ class Learner(Protocol[_Fit]):
         """Fit from these labels. It may give up once it can't beat the rival."""
 
     def halve(self, labels: Indices, k: int) -> tuple[Indices, Floats]:
-        """Labels that part cluster c into 2c and 2c + 1, and each half's gain in nats a row.
+        """Labels that part cluster c into 2c and 2c + 1, and each one's gain in nats a row.
 
-        A background is parted too, as cluster k.
+        Rows of the background that would make a cluster get 2k, and the last gain is theirs.
         """
 
     def worth(self, labels: Indices, k: int) -> Floats:
@@ -181,14 +181,11 @@ def _without_gaps(labels: Indices, k: int) -> Indices:
 
 def _splits(learner: Learner[_Fit], labels: Indices, k: int) -> tuple[Indices, Floats, list[int]]:
     """The halves, each cluster's gain, and the halves that could leave, by falling gain."""
-    halves, of_halves = learner.halve(labels, k)
-    is_filled = np.bincount(halves + 1, minlength=len(of_halves) + 1)[1:].reshape(-1, 2) > 0
-    gains, leaving = of_halves[::2] + of_halves[1::2], np.arange(0, len(of_halves), 2)
-    if learner.has_background:  # its better half leaves, and the rest stays as it is
-        leaving[k] += np.argmax(np.where(is_filled[k], of_halves[-2:], -np.inf))
-        gains[k], is_filled[k] = of_halves[leaving[k]], is_filled[k].any()
-    order = np.argsort(-gains, kind="stable")
-    return halves, gains, leaving[order[is_filled[order].all(axis=1)]].tolist()
+    halves, gains = learner.halve(labels, k)
+    is_filled = np.bincount(halves + 1, minlength=2 * k + 3)[1:] > 0
+    is_filled[-1] = True
+    can_part = is_filled[::2] & is_filled[1::2]
+    return halves, gains, [2 * c for c in np.argsort(-gains, kind="stable").tolist() if can_part[c]]
 
 
 def _merges(learner: Learner[_Fit], fit: _Fit) -> list[_Merge]:

@@ -8,19 +8,15 @@ from itertools import islice
 
 import numpy as np
 
-from fastclust._mixture.components import Cells, Components
 from fastclust._mixture.em import Em, Fit
 from fastclust._mixture.regroup import count_filled, grow, regroup
 from fastclust._mixture.starts import starting_partitions
-from fastclust._native.mixture import exp, log
-from fastclust._native.run import Run
 
 STARTS = 10
 _FIRST_STEPS = 20
 _FINALISTS = 3
 _NEAR_MISS = 8  # times the standard error of a mean over the rows that were searched
 _MOVES_TRIED = 4
-_FILLING_ROUNDS = 30
 
 
 def search_size(k: int) -> int:
@@ -77,31 +73,3 @@ def _best_few(em: Em, fits: list[Fit]) -> list[Fit]:
         if all(abs(fit.score - other.score) > em.least_gain for other in few):
             few.append(fit)
     return few[:_FINALISTS]
-
-
-def with_every_cluster_filled(run: Run, model: Components, k: int, cells: Cells) -> Components:
-    """A cluster can hold many rows in part, and none outright. Its share is then raised."""
-    best, most = model, 0
-    for _ in range(_FILLING_ROUNDS):
-        own = model.take(np.arange(k))
-        labels, totals, _ = own.score(run, cells)
-        sizes = np.bincount(labels, minlength=k)
-        if np.count_nonzero(sizes) > most:
-            best, most = model, int(np.count_nonzero(sizes))
-        if most == k:
-            break
-        empty, log_shares = int(sizes.argmin()), model.log_shares.copy()
-        leads = own.score(run, cells, groups=labels)[1] - own.take([empty]).score(run, cells)[1]
-        strongest = np.zeros(k)
-        np.maximum.at(strongest, labels, leads)
-        leads = np.unique(leads[leads <= strongest[sizes > 0].min()])  # so none is emptied
-        leads = np.append(leads[0] / 2, leads) if len(leads) == 1 else leads
-        if len(leads) < 2 or not leads[-1]:
-            break
-        wanted = exp(run, own.take([empty]).score(run, cells)[1] - totals).sum() / len(cells)
-        at = min(int(wanted * len(leads) / 2), len(leads) - 2)
-        log_shares[empty] += (leads[at] + leads[at + 1]) / 2
-        log_shares -= log_shares.max()
-        log_shares = np.maximum(log_shares - log(run, exp(run, log_shares).sum()), -700)
-        model = replace(model, log_shares=log_shares)
-    return best

@@ -207,6 +207,7 @@ def quadratic_calls():
     chain = np.column_stack([np.arange(39_998).reshape(-1, 2), labels[1:], labels[1:]])
     return {
         "rock": lambda **o: fc.rock(sets, 2, theta=0.3, sample_size=None, **o),
+        "mixture": lambda **o: fc.mixture(X.reshape(100, 400), 5, prior=False, **o),
         "links": lambda **o: fc.links(sets, 0.3, **o),
         "metrics.rock_criterion": lambda **o: fc.metrics.rock_criterion(sets, labels, 0.3, **o),
         "linkage": lambda **o: fc.linkage(X, "average", **o),
