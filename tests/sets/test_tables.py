@@ -244,6 +244,9 @@ def test_two_spellings_of_a_word_draw_a_warning():
         assert from_table({"plan": ["free", "Free"]}).n_items == 2
     with pytest.warns(fc.ClusteringWarning, match="both ' milk' and 'milk'"):
         assert read_sets([{"milk"}, {"tea", " milk"}]).n_items == 3
+    for twin in ("free.", "\uff46ree"):
+        with pytest.warns(fc.ClusteringWarning, match="has both 'free' and"):
+            from_table({"plan": ["free", twin]})
     assert from_table({"allele": ["Aa", "aa", "AA"]}).n_items == 3
     assert read_sets([{"the ", " the"}]).n_items == 2
 

@@ -27,8 +27,8 @@ class Rounding:
 
     @classmethod
     def of(cls, values: Reals) -> Rounding:
-        sample = values.reshape(-1)[:: values.size // _SAMPLED_CELLS | 1]
-        sample = np.sort(sample[(sample > 0) & (sample <= LARGEST_VALUE)].astype(np.float64))
+        sample = values.reshape(-1)[:: values.size // _SAMPLED_CELLS | 1].astype(np.float64)
+        sample = np.sort(sample[(sample > 0) & (sample <= LARGEST_VALUE)])
         if not len(sample):
             return cls(0.0, 0.0)
         # The top value may be a fill that stands for "far", in however many cells.

@@ -120,7 +120,7 @@ def warn_of_disguises(column: Column, where: str) -> None:
 def warn_of_twins(values: Values, where: str) -> None:
     """Distinct values that are probably one, spelled in two ways."""
     texts = _texts(values)
-    keys = list(map(str.lower, _trimmed(texts)))
+    keys = [unicodedata.normalize("NFKC", text).lower().strip().rstrip(".") for text in texts]
     if len(set(keys)) == len(keys):
         return
     first_spellings: dict[str, str] = {}
