@@ -19,6 +19,9 @@ def read_baskets(path: str) -> list[set[str]]:
     return baskets
 
 
-baskets = read_baskets(sys.argv[1]) if len(sys.argv) > 1 else fc.datasets.make_baskets(5000, 8)[0]
-result = fc.rock(baskets, int(sys.argv[2]) if len(sys.argv) > 2 else 8)
+try:
+    baskets = read_baskets(sys.argv[1]) if sys.argv[1:] else fc.datasets.make_baskets(5000, 8)[0]
+    result = fc.rock(baskets, int(sys.argv[2]) if sys.argv[2:] else 8)
+except (OSError, ValueError) as error:
+    sys.exit(f"can't segment the baskets: {error}")
 print(result, result.describe(), sep="\n\n")

@@ -24,8 +24,9 @@ def one_or_many(value: Any) -> list[Any]:
 
 def check_2d(n_axes: int, name: str) -> None:
     if n_axes == 1:
+        shown = name if name.isidentifier() else "..."
         raise ValueError(
-            f"{name} must be 2-D, not 1-D: use numpy.array({name}).reshape(-1, 1) for one column, "
+            f"{name} must be 2-D, not 1-D: use numpy.array({shown}).reshape(-1, 1) for one column, "
             "or .reshape(1, -1) for one row"
         )
     if n_axes != 2:

@@ -90,7 +90,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             X,
             reset=reset,
             accept_sparse=("csr", "csc", "coo"),
-            ensure_non_negative=self.__sklearn_tags__().input_tags.positive_only,
+            ensure_all_finite=not self.__sklearn_tags__().input_tags.pairwise,
         )
 
 

@@ -32,7 +32,9 @@ def read_with_reference(X: Any, metric: Metric | None, reference: Any) -> tuple[
         reference = "shuffled" if as_sets or facts.of_categories else "uniform"
     if check_choice(reference, "reference", ("uniform", "shuffled")) == "uniform" and as_sets:
         raise ValueError("sets have no uniform reference: use reference='shuffled'")
-    return read_sets(X, "X") if as_sets else read_points(X), reference
+    return read_sets(X, "X") if as_sets else read_points(
+        X, categories=facts.of_categories
+    ), reference
 
 
 def own_stream(random_state: RandomState) -> np.random.Generator:

@@ -6,6 +6,7 @@ import json
 import uuid
 from collections import deque
 from decimal import Decimal
+from types import MappingProxyType
 
 import ml_dtypes
 import narwhals as nw
@@ -19,6 +20,7 @@ from scipy import sparse
 
 import fastclust as fc
 from fastclust import estimators as fe
+from fastclust._inputs.points import read_points
 from tests.helpers import assert_same_partition
 
 TRUTH = np.arange(30) ** 2 % 7 % 3
@@ -76,6 +78,7 @@ TABLES = {
     "Parquet to polars": lambda: pl.read_parquet(in_parquet(FRAME)),
     "Parquet to Arrow": lambda: pq.read_table(in_parquet(FRAME)),
     "dicts": lambda: FRAME.to_dict("records"),
+    "other mappings": lambda: list(map(MappingProxyType, FRAME.to_dict("records"))),
     "named tuples": lambda: list(FRAME.itertuples(index=False)),
     "series": lambda: [row for _, row in FRAME.iterrows()],
     "stream of dicts": lambda: iter(FRAME.to_dict("records")),
@@ -88,8 +91,9 @@ POINTS = TABLES | {
     "pandas lists": lambda: pd.Series(X.tolist()),
     "pandas arrays": lambda: pd.DataFrame({"vector": list(X.astype(np.float32))}),
     "pandas arrays, bare": lambda: pd.Series(list(X)).to_numpy(),
+    "pandas arrays, 2-D": lambda: pd.DataFrame({"a": X[:, 0], "id": list(X[:, 1:])}).to_numpy(),
     "pandas Arrow lists": lambda: lists_of(None).to_pandas(types_mapper=pd.ArrowDtype),
-    "lists beside a number": lambda: pl.DataFrame({"a": X[:, 0], "rest": X[:, 1:].tolist()}),
+    "lists beside a number": lambda: pl.DataFrame({"a": X[:, 0], "id": X[:, 1:].tolist()}),
     "polars lists": lambda: pl.Series(X.tolist()),
     "polars arrays": lambda: pl.DataFrame({"vector": X}),
     "Arrow lists": lambda: lists_of(pa.large_list(pa.float32())),
@@ -174,9 +178,21 @@ def test_a_series_is_one_column(series):
         assert_same_partition(fit(series(column)).predict(series(column)), TRUTH)
 
 
-def test_a_column_of_vectors_is_read_in_place():
-    from fastclust._inputs.points import read_points
+@pytest.mark.parametrize(
+    "stream",
+    [
+        lambda: iter(X[:, 0]),
+        lambda: (row for _, row in FRAME[["a"]].iterrows()),
+        lambda: iter([FRAME["a"][:0], FRAME["a"][:9], FRAME["a"][9:]]),
+        lambda: iter([[], X[:9, :1].tolist(), *X[9:, :1]]),
+    ],
+    ids=["numbers", "rows of a frame", "parts of a column", "chunks and rows"],
+)
+def test_streams(stream):
+    assert_same_partition(fc.birch(stream, 2).labels, TRUTH == 0)
 
+
+def test_a_column_of_vectors_is_read_in_place():
     flat = pa.array(X.astype(np.float32).ravel())
     values = read_points(pa.table({"v": pa.FixedSizeListArray.from_arrays(flat, 3)})).values
     assert np.shares_memory(values, flat.to_numpy())

@@ -71,7 +71,8 @@ def test_infinity_is_far(far):
     for form in (matrix, squareform(matrix), sparse.csr_array(matrix), pd.DataFrame(matrix)):
         result = dbscan(form)
         assert result.labels.tolist() == result.predict(matrix).tolist() == TWO
-    assert fe.DBSCAN(1.5, min_samples=2, metric="precomputed").fit_predict(matrix).tolist() == TWO
+    for form in (matrix, sparse.csr_array(matrix)):
+        assert fe.DBSCAN(1.5, min_samples=2, metric="precomputed").fit_predict(form).tolist() == TWO
     assert fc.rock(matrix, 2, metric="precomputed", radius=2).labels.tolist() == TWO
     assert fc.neighbor_graph(matrix, 3, metric="precomputed").to_scipy().nnz == 12
     assert fc.k_distances(matrix, 4, metric="precomputed").tolist() == [far] * 6
@@ -161,6 +162,7 @@ def test_hamming_compares_text(form, tmp_path):
         fe.KMedoids(2, metric="hamming"),
     ):
         assert model.fit(rows).predict(new)[0] == model.labels_[3] != model.labels_[0]
+    assert fc.metrics.hopkins(rows, metric="hamming") > 0
     assert "=a " in fc.evaluate(rows, result).clusters["traits"][0]
     with pytest.raises(ValueError, match="missing value in row 0"):
         result.predict([["t", None, "a", "c"]])

@@ -27,7 +27,9 @@ _ROWS_PER_CHUNK = 4096
 
 
 def has_no_rows(chunk: Any) -> bool:
-    """Whether this is an array or frame without rows, as a filter leaves in a stream."""
+    """Whether this is a chunk without rows, as a filter leaves in a stream."""
+    if isinstance(chunk, list) or is_series(chunk):
+        return len(chunk) == 0
     shape: tuple[Any, ...] = getattr(chunk, "shape", ())
     return len(shape) == 2 and isinstance(shape[0], int) and shape[0] == 0
 
@@ -56,7 +58,7 @@ class Chunks:
             source = self._read(source, name)
             self.n_rows = len(source)
         self._source = source
-        if sample_weight is not None and np.ndim(sample_weight) != 1:
+        if sample_weight is not None and len(np.shape(sample_weight)) != 1:
             raise ValueError("sample_weight must be 1-D, with one number for each row")
         n_weights = 0 if sample_weight is None else len(sample_weight)
         self._weights = read_weights(sample_weight, self.n_rows or n_weights)
@@ -126,12 +128,12 @@ def _holds_chunks(source: Any) -> bool:
 
 
 def _in_chunks(stream: Iterable[Any]) -> Iterator[Any]:
-    """Chunks as they come, and single rows gathered into lists."""
+    """Chunks as they come, and single rows or numbers gathered into lists."""
     for are_rows, items in groupby(stream, _is_row):
         if not are_rows:
             yield from items
         while rows := list(map(own_row, islice(items, _ROWS_PER_CHUNK))):
-            yield rows
+            yield rows if is_column(rows[0]) or fields_of(rows[0]) else [[cell] for cell in rows]
 
 
 def _is_table(item: Any) -> bool:

@@ -43,7 +43,7 @@ def find_identifiers(table: Table) -> list[int]:
 
 
 def _holds_ids(table: Table, at: int) -> bool:
-    if not is_id_name(table.names[at]):
+    if not is_id_name(table.names[at]) or flatten_lists(table.fetch(at)):
         return False
     ids, _ = tidy_values(table.cells(at).present(), table.where(at))
     is_whole = ids.dtype.kind == "i" or (len(ids) and set(map(type, ids)) == {int})
@@ -137,15 +137,16 @@ def _spelled_out(cells: Cells, where: str) -> NDArray[Any]:
     ]
 
 
+def is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim > 0)
+
+
 def _flatten_objects(cells: NDArray[Any]) -> tuple[NDArray[Any], Any] | None:
     """As `flatten_lists`, for Python's lists and NumPy's arrays as cells."""
 
-    def is_list(cell: Any) -> bool:
-        return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim > 0)
-
     if cells.dtype != object:
         return None
-    if not is_list(next((cell for cell in cells if is_list(cell) or not is_missing(cell)), None)):
+    if not is_list(next((cell for cell in cells if not is_missing(cell)), None)):
         return None
     lists = [cell if is_list(cell) else () for cell in cells]
     lengths = np.fromiter(map(len, lists), np.int64, len(lists))

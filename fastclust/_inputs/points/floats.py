@@ -66,7 +66,7 @@ def _as_float(
 ) -> float:
     is_duration = isinstance(value, np.timedelta64)  # which passes for an integer
     if is_duration or not isinstance(value, int | float | Decimal | np.bool_ | numbers.Real):
-        if not isinstance(value, np.ndarray) and is_missing(value):
+        if is_missing(value):
             return np.nan
         raise _not_a_number(value, name, row, column, columns)
     # Databases hand over wide integer columns as decimals.
@@ -92,7 +92,7 @@ def _not_a_number(
             f"in the unit that you mean. {seconds} gives seconds"
         )
     shown = reprlib.repr(value.item() if isinstance(value, np.generic) else value)
-    what = "text" if isinstance(value, str | bytes) else f"a {type(value).__name__}"
+    what = "text" if isinstance(value, str | bytes) else f"a value of type {type(value).__name__}"
     found = f"{where} is {what} in row {row}" if columns else f"{name} holds {what} in {cell}"
     return NotNumbersError(
         f"{found}: {shown}. Drop the column, convert it to numbers, or cluster the table with "

@@ -16,6 +16,7 @@ from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked, is
 from fastclust._inputs.points.columns import (
     find_fitted,
     find_identifiers,
+    is_list,
     stack_columns,
     warn_of_identifiers,
 )
@@ -102,6 +103,10 @@ def read_weights(sample_weight: Any, n_rows: int, *, all_zero: bool = False) -> 
     """One finite, non-negative float64 for each row, or None. Some must be positive by default."""
     if sample_weight is None:
         return None
+    if isinstance(sample_weight, str):
+        raise TypeError(
+            f"sample_weight must hold the weights, not a name such as {sample_weight!r}"
+        )
     sample_weight = in_memory(sample_weight, "sample_weight")
     shape = np.shape(sample_weight)
     if shape != (n_rows,):
@@ -126,8 +131,10 @@ def read_matrix(
 ) -> tuple[Reals, tuple[str, ...] | None]:
     """Cells that may yet be NaN or infinite, and their names. The options are a fitted model's."""
     X = in_memory(X, name)
-    if isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 1 and len(X) and np.ndim(X[0]):
-        X = list(X)  # the cells of a column of lists
+    if isinstance(X, np.ndarray) and X.dtype == object and X.ndim in (1, 2):
+        cells = X if X.ndim == 2 else X[:, None]
+        if any(map(is_list, cells[:1].flat)):  # as `to_numpy` leaves a column of lists
+            return stack_columns(open_table(cells, name), range(cells.shape[1]))
     if has_names(X):
         return _read_named(X, name, n_columns, columns)
     values = to_floats(_as_matrix(X, name), name, None)
@@ -175,13 +182,15 @@ def _checked(points: Points, name: str) -> Points:
 def _as_matrix(X: Any, name: str) -> NDArray[Any]:
     if is_sparse(X):
         raise TypeError(f"{name} is a sparse matrix, and this needs dense points: use .toarray()")
-    is_list = isinstance(X, list | tuple)
-    if is_list and X and isinstance(X[0], Set):
+    are_rows = isinstance(X, list | tuple)
+    if are_rows and X and isinstance(X[0], Set):
         raise ValueError(f"{name} holds sets, which need metric='jaccard' or fastclust.rock")
-    if is_list and X and is_frame(X[0]):
+    if are_rows and X and is_frame(X[0]):
         raise TypeError(f"{name} holds several frames: join them into one, or use fastclust.birch")
+    if are_rows and X and is_sparse(X[0]):
+        raise TypeError(f"{name} holds sparse rows: join them with scipy.sparse.vstack({name})")
     try:
-        array = _stack(X) if is_list else np.asarray(X)
+        array = _stack(X) if are_rows else np.asarray(X)
     except ValueError as error:
         raise ValueError(
             f"the rows of {name} must all have the same length. Baskets need metric='jaccard' or "
@@ -198,7 +207,7 @@ def _as_matrix(X: Any, name: str) -> NDArray[Any]:
         )
     check_2d(array.ndim, name)
     check_shape(array.shape[0], array.shape[1], name)
-    if is_list:
+    if are_rows:
         if array.dtype.kind in "US":  # one word turns every cell into text, so find that one
             return np.asarray(X, dtype=object)
         if any(is_a(row, "numpy.ma.MaskedArray") for row in {type(row): row for row in X}.values()):

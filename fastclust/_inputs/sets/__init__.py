@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -299,17 +300,22 @@ def _learn(run: Run, data: Any, name: str) -> Learned:
 
 def _is_table(data: Any) -> bool:
     if isinstance(data, list | tuple):
-        if data and type(data[0]) is dict:  # other mappings, such as a Counter, are baskets
-            return all(type(row) is dict and row.keys() == data[0].keys() for row in data)
-        return has_names(data) and not isinstance(data[0], Mapping)
+        if data and isinstance(data[0], Mapping):
+            keys = data[0].keys()
+            return all(_may_be_record(type(row)) and row.keys() == keys for row in data)
+        return has_names(data)
     if is_frame(data) or is_series(data):
         return is_frame(data)
     return is_array(data) and (np.ndim(data) != 1 or np.asarray(data).dtype != object)
 
 
+def _may_be_record(kind: type) -> bool:
+    return issubclass(kind, Mapping) and not issubclass(kind, Counter | defaultdict)
+
+
 def _refuse_ambiguous(rows: list[Any], name: str) -> None:
     kinds = set(map(type, rows))
-    if dict in kinds:
+    if any(map(_may_be_record, kinds)):
         raise ValueError(
             f"the rows of {name} are dicts with different keys: use Sets.from_table if they are "
             "records, and Sets.from_baskets if their keys are the items"

@@ -48,8 +48,9 @@ def is_missing(value: Any) -> bool:
         return not value
     if type(value) in (int, float, bool, tuple):
         return bool(value != value)
-    is_null = is_a(value, "pandas.api.typing.NAType", "numpy.ma.core.MaskedConstant")
-    return value is None or is_null or bool(value != value)
+    if value is None or is_a(value, "pandas.api.typing.NAType", "numpy.ma.core.MaskedConstant"):
+        return True
+    return not isinstance(value, Iterable) and bool(value != value)
 
 
 def plain(value: Any) -> Any:
