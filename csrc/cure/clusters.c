@@ -11,12 +11,7 @@
 enum { MERGES_PER_REPORT = 64, CHOICES_PER_CHECK = 64 };
 
 FC_INLINE double squared_gap(const double *a, const double *b, const double *b_offset, int64_t d) {
-    double sum = 0;
-    for (int64_t c = 0; c < d; c++) {
-        double gap = (b[c] - a[c]) + (b_offset ? b_offset[c] : 0);
-        sum += gap * gap;
-    }
-    return sum;
+    return fc_squared_gap(b, b_offset, a, NULL, d);
 }
 
 /* Moves the n_representatives best scattered of `count` candidates to the front. */
@@ -93,7 +88,7 @@ static fc_status repeat_merges(fc_run *run, fc_cure_clusters *c, const fc_edges 
 
 fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, const fc_sites *sites,
                        const int32_t *chosen, int64_t count, const fc_edges *merges) {
-    *c = (fc_cure_clusters){shape, .index.sites = &c->sites, .count = count};
+    *c = (fc_cure_clusters){shape, .index = {.sites = &c->sites, .may_scan = true}, .count = count};
     FC_TRY(fc_sites_take(run, sites, chosen, count, &c->sites));
     for (int32_t site = 0; site < count; site++)
         c->sites.rows[site] = site;

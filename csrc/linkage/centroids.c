@@ -83,6 +83,7 @@ static fc_status merge_mutual_neighbors(fc_run *run, clustering *c) {
  * where searches are dear. */
 static fc_status merge_in_rounds(fc_run *run, clustering *c) {
     int64_t n = c->sites.count, searches_left = 2 * n, n_searches = n, n_merged;
+    const int64_t clusters_per_merge = FC_MAX(CLUSTERS_PER_MERGE, 16 * c->sites.n_columns);
     FC_NEW(run, c->leaders, c->index.n_leaves);
     if (c->sites.n_columns > FC_FEW_COLUMNS)
         FC_NEW(run, c->wanted, n);
@@ -94,7 +95,7 @@ static fc_status merge_in_rounds(fc_run *run, clustering *c) {
         n_merged = before - c->index.n_live;
         searches_left += SEARCHES_PER_MERGE * n_merged - n_searches;
     } while (c->index.n_live > 1 && searches_left > 0 &&
-             n_merged * CLUSTERS_PER_MERGE >= c->index.n_live);
+             n_merged * clusters_per_merge >= c->index.n_live);
     FC_FREE_ALL(run, c->leaders, (void *)c->wanted);
     return FC_OK;
 }
@@ -116,7 +117,9 @@ static fc_status merge_one_at_a_time(fc_run *run, clustering *c) {
 fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *weights,
                               fc_linkage_method method, fc_edges *merges) {
     const bool ward = method == FC_WARD;
-    clustering c = {.method = method, .index = {.sites = &c.sites, .ward = ward}, .merges = merges};
+    clustering c = {.method = method,
+                    .index = {.sites = &c.sites, .ward = ward, .may_scan = true},
+                    .merges = merges};
     FC_TRY(fc_stage(run, "merging", space->n_rows - 1));
     FC_TRY(fc_sites_of_rows(run, space, weights, &c.sites, merges));
     FC_TRY(fc_advance(run, merges->count));

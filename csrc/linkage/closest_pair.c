@@ -29,7 +29,13 @@ typedef struct {
     fc_pairs *pairs;
     atomic_bool *wanted;
     _Atomic int64_t n_searches;
+    int32_t *listed; /* for a scan */
 } refreshing;
+
+FC_INLINE bool needs_search(const refreshing *job, int32_t site) {
+    return (!job->wanted || atomic_load_explicit(&job->wanted[site], memory_order_relaxed)) &&
+           !fc_is_current(job->pairs, site);
+}
 
 static fc_status answer(refreshing *job, fc_site_query *queries, int count, int worker) {
     fc_pairs *pairs = job->pairs;
@@ -52,9 +58,7 @@ static fc_status refresh_leaves(void *context, int64_t begin, int64_t end, int w
         for (uint32_t lanes = leaf->live; lanes; lanes &= lanes - 1) {
             int32_t site = leaf->sites[fc_lowest_bit(lanes)];
             queries[count] = fc_query_of_site(index->sites, site, INFINITY);
-            count +=
-                (!job->wanted || atomic_load_explicit(&job->wanted[site], memory_order_relaxed)) &&
-                !fc_is_current(job->pairs, site);
+            count += needs_search(job, site);
             if (count == FC_LEAF_SITES || (count && leaves_apart && !(lanes & (lanes - 1)))) {
                 FC_TRY(answer(job, queries, count, worker));
                 count = 0;
@@ -63,9 +67,35 @@ static fc_status refresh_leaves(void *context, int64_t begin, int64_t end, int w
     return answer(job, queries, count, worker);
 }
 
+static fc_status scan_from_listed(void *context, int64_t begin, int64_t end, int worker) {
+    const refreshing *job = context;
+    fc_pairs *pairs = job->pairs;
+    for (const int32_t *site = job->listed + begin; site < job->listed + end; site++) {
+        fc_site_query query = fc_query_of_site(pairs->index->sites, *site, INFINITY);
+        FC_TRY(fc_site_scan_search(job->run, pairs->index->scan, &query, worker));
+        pairs->neighbors[*site] = (fc_nearest_cluster){query.cost, query.nearest, pairs->clock};
+    }
+    return FC_OK;
+}
+
+static fc_status refresh_by_scan(refreshing *job, fc_site_scan *scan, int64_t *n_searches) {
+    int64_t count = 0;
+    FC_NEW(job->run, job->listed, scan->n_live);
+    for (int64_t i = 0; i < scan->n_live; i++)
+        if (needs_search(job, scan->live[i]))
+            job->listed[count++] = scan->live[i];
+    FC_TRY(fc_site_scan_prepare(job->run, scan, job->listed, count));
+    FC_TRY(fc_parallel_for(job->run, count, 1 + count / 256, scan_from_listed, job));
+    fc_free(job->run, job->listed);
+    *n_searches = count;
+    return FC_OK;
+}
+
 fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, atomic_bool *wanted, int64_t *n_searches) {
     const fc_site_index *index = pairs->index;
-    refreshing job = {run, pairs, wanted, 0};
+    refreshing job = {run, pairs, wanted, 0, NULL};
+    if (index->scan)
+        return refresh_by_scan(&job, index->scan, n_searches);
     /* With few searches to do, a task takes enough leaves to fill half a group. */
     int64_t grain = FC_MAX(fc_leaves_per_task(index), index->n_built / (2 * *n_searches + 1));
     FC_TRY(fc_parallel_for(run, index->n_leaves, grain, refresh_leaves, &job));
@@ -91,13 +121,19 @@ fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows) {
 
 static fc_status search_cluster(fc_run *run, fc_pairs *pairs, int32_t cluster) {
     const fc_sites *sites = pairs->index->sites;
+    fc_site_scan *scan = pairs->index->scan;
+    if (scan)
+        FC_TRY(fc_site_scan_prepare(run, scan, NULL, 0));
     double cost = INFINITY;
     int32_t nearest = -1;
     int32_t site = pairs->first_site ? pairs->first_site[cluster] : cluster;
     for (; site >= 0; site = pairs->next_site ? pairs->next_site[site] : -1) {
         fc_site_query query = fc_query_of_site(sites, site, cost);
         query.nearest = nearest;
-        FC_KERNEL(run->isa, fc_site_search)(pairs->index, &query, 1, 0);
+        if (scan)
+            FC_TRY(fc_site_scan_search(run, scan, &query, 0));
+        else
+            FC_KERNEL(run->isa, fc_site_search)(pairs->index, &query, 1, 0);
         cost = query.cost;
         nearest = query.nearest;
         if (++pairs->n_searches % SEARCHES_PER_CHECK == 0)

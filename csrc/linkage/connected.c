@@ -142,7 +142,7 @@ static fc_status merge(fc_run *run, contraction *c, const int32_t pair[2], int32
         c->costs[h / 2] = fc_uses_centres(method)  ? fc_centre_cost(regions, kept, other)
                           : heavy < 0 || light < 0 ? FC_MAX(heavy, light)
                           : method == FC_SINGLE    ? FC_MIN(heavy, light)
-                                                   : fc_join(heavy, light, share);
+                                                   : fc_join_distances(heavy, light, share);
         push_half(c, kept, h, other);
         c->halves[h ^ 1].other = kept;
         c->nodes[other].place = -1;

@@ -75,7 +75,7 @@ static fc_status measure_members(fc_run *run, const fc_groups *g, const fc_self_
                     joined[i] = lines[i][member - begin];
             else
                 for (int64_t i = 0; i < count; i++)
-                    joined[i] = fc_join(joined[i], lines[i][member - begin], share);
+                    joined[i] = fc_join_distances(joined[i], lines[i][member - begin], share);
             if (member + 1 < g->starts[group + 1])
                 continue;
             for (int64_t i = 0; i < count; i++)

@@ -20,18 +20,19 @@ typedef struct {
 
     /* NULL where each group is its one row. Else group i is members[starts[i] .. starts[i + 1]). */
     const int32_t *starts, *members;
-    /* By member: its share for fc_join with the members before it, the first being the heaviest. */
+    /* By member: its share for fc_join_distances with the members before it, the first being the
+     * heaviest. */
     const double *shares;
 } fc_groups;
 
 /* The distance to a merged cluster, from those to its heavier and lighter parts. `share` is the
  * lighter's share of the weight, or negative for complete linkage. Equal distances give exactly
  * that distance, and since the share is at most a half, nothing cancels. */
-FC_INLINE double fc_join(double heavy, double light, double share) {
+FC_INLINE double fc_join_distances(double heavy, double light, double share) {
     return share < 0 ? FC_MAX(heavy, light) : heavy + share * (light - heavy);
 }
 
-/* fc_join of `count` values. `out` may be one of the other two. */
+/* fc_join_distances of `count` values. `out` may be one of the other two. */
 FC_DECLARE_KERNEL(void, fc_join_rows,
                   (double *out, const double *heavy, const double *light, int64_t count,
                    double share));

@@ -26,7 +26,7 @@ FC_INLINE double fc_height_of(fc_linkage_method method, double cost) {
     return !fc_uses_centres(method) ? cost : sqrt(method == FC_WARD ? 2 * cost : cost);
 }
 
-/* What a part of weight `part` counts for in a cluster of weight `total`. See fc_join. */
+/* What a part of weight `part` counts for in a cluster of weight `total`. See fc_join_distances. */
 FC_INLINE double fc_share(fc_linkage_method method, double part, double total) {
     if (method == FC_COMPLETE)
         return -1;

@@ -29,14 +29,12 @@ fc_status fc_regions_init(fc_run *run, fc_regions *r, const fc_space *space,
     for (int32_t row = 0; row < n; row++) {
         r->sites.rows[row] = row;
         r->sites.weights[row] = weights && method != FC_WEIGHTED ? weights[row] : 1;
-        for (int64_t column = 0; column < d; column++)
-            r->sites.anchors[row * d + column] = fc_coordinate(space, row, column);
         if (!d)
             r->next_rows[row] = row, r->portions[row] = r->sites.weights[row];
-        if (row % 256 == 0)
+        if (row % 65536 == 0)
             FC_TRY(fc_check(run));
     }
-    return FC_OK;
+    return fc_sites_anchor(run, space, &r->sites);
 }
 
 void fc_regions_free(fc_run *run, fc_regions *r) {

@@ -85,7 +85,7 @@ static pair record_merge(triangle *t, int32_t first, int32_t second) {
     t->weights[first] = total;
     t->merged_into[second] = first;
     pair p = {first, second, light == second ? first : second, light, share};
-    t->outside[first] = fc_join(t->outside[p.heavy], t->outside[p.light], share);
+    t->outside[first] = fc_join_distances(t->outside[p.heavy], t->outside[p.light], share);
     return p;
 }
 
@@ -113,7 +113,8 @@ static fc_status join_between(void *context, int64_t begin, int64_t end, int wor
             FC_PREFETCH(later + p->second);
             double *joined = t.values + (t.starts[p->first] + k),
                    parts[2] = {*joined, row[p->second]};
-            *joined = fc_join(parts[p->heavy != p->first], parts[p->heavy == p->first], p->share);
+            *joined = fc_join_distances(parts[p->heavy != p->first], parts[p->heavy == p->first],
+                                        p->share);
         }
     }
     return FC_OK;
@@ -133,7 +134,7 @@ static fc_status close_up_rows(void *context, int64_t begin, int64_t end, int wo
             p++;
         }
         for (; p < last; p++)
-            row[p->first] = fc_join(row[p->heavy], row[p->light], p->share);
+            row[p->first] = fc_join_distances(row[p->heavy], row[p->light], p->share);
         /* The next row is fetched meanwhile, as the joins above would meet it out of order. */
         const double *next = t.values + t.starts[t.survivors[FC_MIN(place + 1, end - 1)]];
         double *closed = row + (i - place);
@@ -242,7 +243,8 @@ static void merge_now(triangle *t, int32_t first, int32_t second) {
         FC_PREFETCH(cell(t, later, first));
         FC_PREFETCH(cell(t, later, second));
         if (k != first && k != second)
-            *cell(t, k, first) = fc_join(*cell(t, k, p.heavy), *cell(t, k, p.light), p.share);
+            *cell(t, k, first) =
+                fc_join_distances(*cell(t, k, p.heavy), *cell(t, k, p.light), p.share);
         if (k != second)
             t->survivors[n_left++] = k;
     }

@@ -12,7 +12,7 @@ void FC_SIMD(fc_join_rows)(double *out, const double *heavy, const double *light
                  share < 0 ? vd_max(a, b) : vd_add(a, vd_mul(vd_set(share), vd_sub(b, a))));
     }
     for (; j < count; j++)
-        out[j] = fc_join(heavy[j], light[j], share);
+        out[j] = fc_join_distances(heavy[j], light[j], share);
 }
 
 FC_INLINE void offer(const double *row, int64_t i, int64_t j, double *least, double *nearest) {

@@ -93,6 +93,10 @@ static bool pass_up(fc_site_index *index, int32_t place) {
 }
 
 void fc_site_index_update(fc_site_index *index, int32_t site) {
+    if (index->scan) {
+        fc_site_scan_update(index->scan, site);
+        return;
+    }
     int32_t place = index->leaves[index->slots[site] / FC_LEAF_SITES].place;
     if (store_site(index, site))
         while (pass_up(index, place))
@@ -102,7 +106,10 @@ void fc_site_index_update(fc_site_index *index, int32_t site) {
 void fc_site_index_remove(fc_site_index *index, int32_t site) {
     int64_t number = index->slots[site] / FC_LEAF_SITES, lane = index->slots[site] % FC_LEAF_SITES;
     index->leaves[number].live &= ~((uint32_t)1 << lane);
-    index->coordinates[number * index->sites->n_columns * FC_LEAF_SITES + lane] = INFINITY;
+    if (index->scan)
+        fc_site_scan_remove(index->scan, site);
+    else
+        index->coordinates[number * index->sites->n_columns * FC_LEAF_SITES + lane] = INFINITY;
     index->sites->owners[site] = -1;
     index->n_live--;
 }
@@ -326,20 +333,38 @@ static void free_tree(fc_run *run, fc_site_index *index) {
                 index->coordinates);
 }
 
+static fc_status list_sites(fc_run *run, fc_site_index *index) {
+    const int64_t n = index->n_live = index->n_built = index->sites->count;
+    FC_NEW_ZEROED(run, index->leaves, index->n_leaves = fc_ceil_div(n, FC_LEAF_SITES));
+    for (int32_t site = 0; site < n; site++) {
+        fc_site_leaf *leaf = &index->leaves[site / FC_LEAF_SITES];
+        leaf->sites[site % FC_LEAF_SITES] = site;
+        leaf->live |= (uint32_t)1 << site % FC_LEAF_SITES;
+        index->slots[site] = site;
+    }
+    return FC_OK;
+}
+
 fc_status fc_site_index_build(fc_run *run, fc_site_index *index, bool renumber) {
-    FC_TRY(choose_frame(run, index));
     FC_NEW(run, index->slots, index->sites->count);
+    if (index->may_scan)
+        FC_TRY(fc_site_scan_open(run, index->sites, index->ward, &index->scan));
+    if (index->scan)
+        return list_sites(run, index);
+    FC_TRY(choose_frame(run, index));
     return build_tree(run, index, renumber);
 }
 
 fc_status fc_site_index_rebuild_if_sparse(fc_run *run, fc_site_index *index) {
-    if (2 * index->n_live > index->n_built || index->n_leaves == 1)
+    if (index->scan || 2 * index->n_live > index->n_built || index->n_leaves == 1)
         return FC_OK;
     free_tree(run, index);
     return build_tree(run, index, false);
 }
 
 void fc_site_index_free(fc_run *run, fc_site_index *index) {
+    if (index->scan)
+        fc_site_scan_close(run, index->scan);
     free_tree(run, index);
     FC_FREE_ALL(run, index->origin, index->slots, index->scratch);
 }

@@ -6,7 +6,7 @@
 #ifndef FC_SITE_INDEX_H
 #define FC_SITE_INDEX_H
 
-#include "spanning/sites.h"
+#include "spanning/site_scan.h"
 
 enum { FC_LEAF_SITES = 32, FC_FANOUT = 8, FC_FEW_COLUMNS = 3, FC_SCRATCH_ROWS = FC_LEAF_SITES + 4 };
 
@@ -36,6 +36,10 @@ typedef struct {
     const fc_space
         *metric; /* NULL, or Manhattan, Chebyshev or Minkowski for sites that never move */
 
+    bool may_scan; /* for fc_pairs, which can search either way */
+
+    /* With a scan there are no nodes, and the leaves only list the live sites. */
+    fc_site_scan *scan;
     double *origin, scale, heaviest;
     double
         stretch; /* the most that a squared Euclidean distance exceeds the square of the metric's */
@@ -50,18 +54,11 @@ typedef struct {
     double *scratch;      /* by worker: FC_SCRATCH_ROWS rows of `stride` */
 } fc_site_index;
 
-typedef struct {
-    const double *anchor, *offset; /* offset may be NULL */
-    int32_t site;                  /* -1 for a point that is not a site */
-    int32_t nearest;               /* out: -1 if nothing is within `cost` */
-    double cost;                   /* in: the most that is of interest. out: that of `nearest` */
-} fc_site_query;
-
 /* Whether the index suits the space, and beats measuring every pair. */
 bool fc_site_index_pays(const fc_space *space);
 
-/* Set `sites`, `ward` and `metric` in a zeroed index first. With `renumber` the sites, which must
- * be as fc_sites_init left them in offsets and owners, are put in the order of the leaves. */
+/* Set the first four fields of a zeroed index first. With `renumber` the sites, which must
+ * be as fc_sites_init left them in offsets and owners, may be put in the order of the leaves. */
 fc_status fc_site_index_build(fc_run *run, fc_site_index *index, bool renumber);
 fc_status fc_site_index_rebuild_if_sparse(fc_run *run, fc_site_index *index);
 void fc_site_index_free(fc_run *run, fc_site_index *index);
@@ -86,12 +83,6 @@ double fc_score_in_metric(const fc_site_index *index, int32_t place, const doubl
 FC_INLINE int64_t fc_leaves_per_task(const fc_site_index *index) {
     int64_t d = index->sites->n_columns;
     return d <= 4 ? 16 : FC_MIN(1 + ((int64_t)1 << 20) / (d * index->n_built), 16);
-}
-
-FC_INLINE fc_site_query fc_query_of_site(const fc_sites *sites, int32_t site, double limit) {
-    int64_t at = site * sites->n_columns;
-    return (fc_site_query){sites->anchors + at, sites->offsets ? sites->offsets + at : NULL, site,
-                           -1, limit};
 }
 
 FC_INLINE double fc_site_position(const fc_site_index *index, const double *anchor,

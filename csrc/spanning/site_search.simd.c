@@ -55,14 +55,8 @@ FC_INLINE double exact_cost(const fc_site_index *index, const fc_site_query *que
     if (index->metric)
         return fc_reduced_distance(index->metric, sites->rows[query->site], index->metric,
                                    sites->rows[site]);
-    const double *anchor = sites->anchors + site * d;
-    double sum = 0;
-    for (int64_t c = 0; c < d; c++) {
-        double gap = query->anchor[c] - anchor[c];
-        if (sites->offsets)
-            gap += (query->offset ? query->offset[c] : 0) - sites->offsets[site * d + c];
-        sum += gap * gap;
-    }
+    const double sum = fc_squared_gap(query->anchor, query->offset, sites->anchors + site * d,
+                                      sites->offsets ? sites->offsets + site * d : NULL, d);
     if (!index->ward)
         return sum;
     return sum * fc_ward_factor(sites->weights[query->site], sites->weights[site]);
@@ -74,13 +68,8 @@ FC_INLINE void consider(search *s, int q, int32_t site, int64_t d) {
     if (sites->owners[site] == s->probes[q].owner)
         return;
     double cost = exact_cost(s->index, query, site, d);
-    if (cost < query->cost ||
-        (cost == query->cost &&
-         (query->nearest < 0 || sites->rows[site] < sites->rows[query->nearest]))) {
-        query->cost = cost;
-        query->nearest = site;
+    if (fc_offer_cost(sites, query, site, cost))
         s->probes[q].reach = reach_of(s, cost);
-    }
 }
 
 FC_INLINE void add_squares(vf *sums, const float *column, float value) {

@@ -21,6 +21,26 @@ void fc_sites_free(fc_run *run, fc_sites *sites) {
     FC_FREE_ALL(run, sites->anchors, sites->offsets, sites->weights, sites->rows, sites->owners);
 }
 
+typedef struct {
+    const fc_space *space;
+    const fc_sites *sites;
+} anchoring;
+
+static fc_status copy_rows(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const fc_space space = *((anchoring *)context)->space;
+    const fc_sites sites = *((anchoring *)context)->sites;
+    for (int64_t site = begin; site < end; site++)
+        for (int64_t c = 0, row = sites.rows[site]; c < sites.n_columns; c++)
+            sites.anchors[site * sites.n_columns + c] = fc_coordinate(&space, row, c);
+    return FC_OK;
+}
+
+fc_status fc_sites_anchor(fc_run *run, const fc_space *space, const fc_sites *sites) {
+    return fc_parallel_for(run, sites->count, 1 + 8 * CELLS_PER_TASK / (sites->n_columns + 1),
+                           copy_rows, &(anchoring){space, sites});
+}
+
 fc_status fc_sites_of_rows(fc_run *run, const fc_space *space, const double *weights,
                            fc_sites *sites, fc_edges *edges) {
     const int64_t n = space->n_rows, d = space->points.n_columns;
@@ -28,26 +48,22 @@ fc_status fc_sites_of_rows(fc_run *run, const fc_space *space, const double *wei
     FC_NEW(run, firsts, n);
     FC_TRY(fc_first_copies(run, space, firsts));
     FC_TRY(fc_sites_init(run, sites, n, d));
-    for (int64_t row = 0, next_check = 0; row < n; row++) {
-        if (row == next_check) {
+    for (int64_t row = 0; row < n; row++) {
+        if (row % CELLS_PER_TASK == 0)
             FC_TRY(fc_check(run));
-            next_check += fc_ceil_div(CELLS_PER_TASK, d);
-        }
         const double weight = weights ? weights[row] : 1;
         if (firsts[row] != row) {
             sites->weights[firsts[firsts[row]]] += weight;
             fc_edges_add(edges, firsts[row], (int32_t)row, 0);
             continue;
         }
-        for (int64_t column = 0; column < d; column++)
-            sites->anchors[count * d + column] = fc_coordinate(space, row, column);
         sites->weights[count] = weight;
         sites->rows[count] = (int32_t)row;
         firsts[row] = count++;
     }
     sites->count = count;
     fc_free(run, firsts);
-    return FC_OK;
+    return fc_sites_anchor(run, space, sites);
 }
 
 typedef struct {

@@ -151,7 +151,7 @@ def build_tree(
             "X must be 2-D, not 1-D: use .reshape(-1, 1) for one column of points, or "
             "metric='precomputed' for a condensed matrix of distances"
         )
-    space = read_space(X, metric, p)
+    space = read_space(X, metric, p, n_threads=n_threads)
     if _looks_like_distances(space):
         warn(
             "X is symmetric with zeros on its diagonal, but is read as points. If it holds "

@@ -290,6 +290,8 @@ PATHS = {
     "kmedoids-stored": call(fc.kmedoids, points, 3, metric="minkowski", p=3, n_init=1),
     "linkage-prim": call(fc.linkage, columns(20), "single", metric="manhattan"),
     "linkage-blocks": call(fc.linkage, columns(1), "average", n_rows=1024),
+    "linkage-scan": call(fc.linkage, columns(64), n_rows=220),
+    "linkage-scan-centroid": call(fc.linkage, columns(64), "centroid", n_rows=220),
     "linkage-wide": call(fc.linkage, columns(40), sample_weight=WEIGHTS),
     "cut-many": call(fc.cut, hierarchy, 70),
     "choose_k-birch": call(fc.choose_k, points, [2, 3], method=fc.birch),
