@@ -31,9 +31,12 @@ if TYPE_CHECKING:
     from fastclust._centers.kmedoids import kmedoids as kmedoids
     from fastclust._cure.api import cure as cure
     from fastclust._cure.result import CureResult as CureResult
+    from fastclust._density.condensed import CondensedTree as CondensedTree
     from fastclust._density.dbscan import DBSCANResult as DBSCANResult
     from fastclust._density.dbscan import dbscan as dbscan
     from fastclust._density.eps import suggest_eps as suggest_eps
+    from fastclust._density.hdbscan import hdbscan as hdbscan
+    from fastclust._density.hdbscan_result import HDBSCANResult as HDBSCANResult
     from fastclust._describe.items import Description as Description
     from fastclust._describe.table import TableDescription as TableDescription
     from fastclust._hierarchy.cut import cut as cut
@@ -69,6 +72,9 @@ else:
         "_hierarchy.cut": ["cut"],
         "_density.eps": ["suggest_eps"],
         "_density.dbscan": ["DBSCANResult", "dbscan"],
+        "_density.condensed": ["CondensedTree"],
+        "_density.hdbscan": ["hdbscan"],
+        "_density.hdbscan_result": ["HDBSCANResult"],
         "_centers.divisive": ["DivisiveResult", "divisive"],
         "_judging.evaluate": ["Comparison", "Evaluation", "evaluate"],
         "_base.graph": ["Graph", "Neighbors"],

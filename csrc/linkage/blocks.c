@@ -13,8 +13,8 @@
 #include "base/sort.h"
 #include "base/union_find.h"
 #include "linkage/triangle.h"
-#include "spanning/methods.h"
 #include "spanning/site_index.h"
+#include "spanning/tree.h"
 
 #define LARGE_BLOCK 128
 #define CLEAR_GAP 1.25
@@ -47,8 +47,7 @@ static fc_status choose_blocks(fc_run *run, blocking *b) {
         double height;
     } *blocks;
     FC_TRY(fc_edges_init(run, &edges, n));
-    FC_TRY(fc_boruvka(run, space, &edges));
-    FC_TRY(fc_edges_sort(run, &edges, 0, FC_BY_LENGTH_THEN_ROWS));
+    FC_TRY(fc_spanning_tree(run, space, &edges));
     FC_TRY(fc_union_find_init(run, &parents, n));
     FC_NEW_ZEROED(run, blocks, n);
     for (int64_t site = 0; site < b->sites.count; site++)
@@ -56,7 +55,7 @@ static fc_status choose_blocks(fc_run *run, blocking *b) {
     for (const fc_edge *edge = edges.list; edge < edges.list + edges.count; edge++) {
         int32_t low = fc_find(parents, edge->low_row), high = fc_find(parents, edge->high_row);
         int32_t size = blocks[low].size + blocks[high].size;
-        double height = fc_finish(space, edge->length);
+        double height = edge->length;
         bool apart = FC_MIN(blocks[low].size, blocks[high].size) >= LARGE_BLOCK &&
                      height > CLEAR_GAP * FC_MAX(blocks[low].height, blocks[high].height);
         if (size <= largest && !apart && fc_unite(parents, low, high))
@@ -191,7 +190,6 @@ fc_status fc_linkage_by_blocks(fc_run *run, const fc_space *space, const double 
                   {space, .method = method},
                   merges,
                   .index = {.sites = &b.sites, .metric = fc_sums_squares(space) ? NULL : space}};
-    FC_TRY(fc_stage(run, "finding nearby rows", space->n_rows - 1));
     FC_TRY(fc_sites_of_rows(run, space, weights, &b.sites, merges));
     FC_TRY(fc_site_index_build(run, &b.index, true));
     FC_TRY(choose_blocks(run, &b));

@@ -27,14 +27,13 @@ static void find_limits(void *context, fc_batch *batch) {
     }
 }
 
-fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius) {
+static fc_status search_index(fc_run *run, const fc_k_search *search, fc_index index,
+                              const int32_t *names) {
     const int64_t k = search->ranked.k, workers = fc_workers(run);
-    fc_index index;
-    fc_shortlisting s = {run, search, &index, .crowded = k + k / 2 + 6};
+    fc_shortlisting s = {run, search, &index, names, .crowded = k + k / 2 + 6};
     s.room = fc_round_up(s.crowded + FC_BLOCK, FC_RANK_LANES);
     const int64_t of_batch = FC_BLOCK * s.room + APART, of_one = s.room + APART;
     fc_shortlists all;
-    FC_TRY(fc_index_build(run, &index, search->among, search->queries, radius, search->method));
     FC_NEW(run, s.lists, workers);
     FC_NEW(run, s.points, workers * (fc_dimensions(index.space) + APART));
     FC_NEW(run, s.found, workers * (k + APART));
@@ -53,7 +52,25 @@ fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double rad
     FC_TRY(fc_search(run, FC_NEAREST_STAGE, &index,
                      fc_searches_itself(search) ? NULL : &search->queries, &visitor));
     FC_FREE_ALL(run, s.lists, s.points, s.found, all.reduced, all.rows, all.keys, all.sorted);
+    return FC_OK;
+}
+
+fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius) {
+    fc_index index;
+    FC_TRY(fc_index_build(run, &index, search->among, search->queries, radius, search->method));
+    FC_TRY(search_index(run, search, index, index.rows));
     fc_index_free(run, &index);
+    return FC_OK;
+}
+
+fc_status fc_nearest_places(fc_run *run, const fc_index *tree, fc_ranked ranked) {
+    const fc_rows rows = {tree->space, tree->rows, tree->tree.panel.count};
+    int32_t *places;
+    FC_NEW(run, places, tree->n_blocks * FC_BLOCK);
+    for (int64_t place = 0; place < tree->n_blocks * FC_BLOCK; place++)
+        places[place] = (int32_t)place;
+    FC_TRY(search_index(run, &(fc_k_search){rows, rows, FC_TREE, ranked}, *tree, places));
+    fc_free(run, places);
     return FC_OK;
 }
 

@@ -45,6 +45,8 @@ fc_status fc_search_exactly(fc_run *run, fc_k_search search);
 /* By an index. Lists hold only rows within the radius, but those of sets are filled up at distance
  * 1 when it is FC_BELOW_ONE. */
 fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius);
+/* The lists of an FC_TREE's own rows, with places for rows throughout. */
+fc_status fc_nearest_places(fc_run *run, const fc_index *tree, fc_ranked ranked);
 fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search);
 
 typedef struct {
@@ -65,6 +67,7 @@ typedef struct {
     fc_run *run;
     const fc_k_search *search;
     const fc_index *index;
+    const int32_t *names;  /* by place: what the lists call its row */
     int64_t crowded, room; /* a list is thinned when it is this long, and has space for that many */
     /* By worker: */
     fc_shortlists *lists;

@@ -120,19 +120,20 @@ static void thin(const fc_shortlisting *s, int worker, shortlist *list, double *
         keep_exactly_k(s, worker, list, limit);
 }
 
-static void append_measured(const fc_shortlisting *s, int32_t query, const int32_t *rows,
-                            uint32_t near, double limit, shortlist *list) {
-    int32_t asking[FC_BLOCK] = {0}, found[FC_BLOCK] = {0}, count = 0;
+static void append_measured(const fc_shortlisting *s, int32_t query, int64_t first, uint32_t near,
+                            double limit, shortlist *list) {
+    int32_t asking[FC_BLOCK] = {0}, found[FC_BLOCK] = {0}, names[FC_BLOCK], count = 0;
     double reduced[FC_BLOCK];
     FC_FOR_EACH_BIT(i, near) {
         asking[count] = query;
-        found[count++] = rows[i];
+        names[count] = s->names[first + i];
+        found[count++] = s->index->rows[first + i];
     }
     fc_measure_pairs(s->run, s->search->queries.space, asking, s->index->space, found, count,
                      reduced);
     for (int i = 0; i < count; i++) {
         list->reduced[list->count] = reduced[i];
-        list->rows[list->count] = found[i];
+        list->rows[list->count] = names[i];
         list->count += reduced[i] <= limit;
     }
 }
@@ -140,12 +141,13 @@ static void append_measured(const fc_shortlisting *s, int32_t query, const int32
 void FC_SIMD(fc_shortlist)(void *context, fc_batch *batch, uint32_t queries, int64_t block,
                            const uint32_t *near) {
     const fc_shortlisting *s = context;
-    const int32_t *rows = s->index->rows + block * FC_BLOCK;
+    const int32_t *rows = s->names + block * FC_BLOCK;
     const double *line = batch->reduced;
     FC_FOR_EACH_BIT(slot, queries) {
         shortlist list = list_of(s, batch, slot);
         if (!line) {
-            append_measured(s, batch->rows[slot], rows, near[slot], batch->limits[slot], &list);
+            append_measured(s, batch->rows[slot], block * FC_BLOCK, near[slot], batch->limits[slot],
+                            &list);
         } else if (near[slot] == UINT32_MAX) {
             memcpy(list.reduced + list.count, line, FC_BLOCK * sizeof *line);
             memcpy(list.rows + list.count, rows, FC_BLOCK * sizeof *rows);
@@ -190,7 +192,8 @@ fc_status FC_SIMD(fc_write_shortlists)(void *context, fc_batch *batch) {
     const fc_ranked ranked = s->search->ranked;
     const int64_t k = ranked.k;
     FC_FOR_EACH_BIT(slot, batch->members) {
-        const int64_t row = batch->rows[slot];
+        const int64_t row =
+            s->names == s->index->rows ? batch->rows[slot] : batch->block * FC_BLOCK + slot;
         for (int64_t i = 0; ranked.rows && i < FC_MIN(k, 64) + 7; i += 8) {
             FC_PREFETCH(ranked.distances + row * k + FC_MIN(i, k - 1));
             FC_PREFETCH(ranked.rows + row * k + FC_MIN(i, k - 1));

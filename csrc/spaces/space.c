@@ -30,7 +30,7 @@ double fc_about_reduced(const fc_space *space, double distance) {
     case FC_HALF:
         return 2 * distance;
     case FC_ARC:
-        return pow(2 * sin(distance / space->metric->radius / 2), 2);
+        return pow(2 * sin(FC_MIN(distance / space->metric->radius / 2, acos(0))), 2);
     case FC_PER_COLUMN:
         return distance * (double)space->points.n_columns;
     }

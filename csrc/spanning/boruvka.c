@@ -1,167 +1,238 @@
-/* Boruvka's minimum spanning tree (1926) on the site index: each round joins every component to its
- * nearest other one, so there are at most log2(n) rounds.
+/* Boruvka's minimum spanning tree (1926): each round joins components by their first exits, in the
+ * order of order.h.
  *
- * A site keeps its nearest outsider while that is still outside, and the distance to it as a lower
- * bound afterwards. It searches only if it could match its component's shortest edge so far. Which
- * sites search depends on timing, but the shortest edge does not. */
-#include <math.h>
-#include <string.h>
+ * A row's exits that it neither lists nor holds are at least as long as its floor, and at least as
+ * distant as the end of its list. Rounds use only the lists for as long as these prove enough.
+ * Large components never search, since the small ones find the edges to them. That leaves O(log n)
+ * rounds. Which rows search depends on timing, but the first exits don't. */
+#include "spanning/boruvka.h"
 
 #include "base/union_find.h"
-#include "spanning/methods.h"
-#include "spanning/site_index.h"
+#include "spanning/order.h"
 
-enum { SITES_PER_TASK = 1 << 13 };
+enum { ROWS_PER_TASK = 1 << 13, LARGE = 4 /* times the mean size */ };
 
-/* A component is known by one of its sites, which is the owner of them all. */
 typedef struct {
-    fc_run *run;
-    fc_sites sites;
-    fc_site_index index;
+    fc_forest f;
+    const fc_spanning *job;
     fc_parent *parents;
-    int32_t *nearest;       /* by site, or -1 */
-    double *costs;          /* by site: to `nearest`, or a lower bound */
-    _Atomic double *bounds; /* by component: the length of some edge that leaves it */
-    _Atomic int32_t *exits; /* by component: the site of its shortest edge */
-    fc_edge *edges;         /* by component: the edge by which it joined another */
-    _Atomic int64_t n_components;
-} forest;
+    int32_t *roots;
+    int64_t n_roots;
+    fc_edge *edges; /* by component: the edge by which it joined another */
+} growing;
 
-FC_INLINE double bound_of(const forest *f, int32_t site) {
-    return atomic_load_explicit(&f->bounds[f->sites.owners[site]], memory_order_relaxed);
+static fc_edge edge_of(const fc_forest *f, int32_t from, int32_t to, double length) {
+    return fc_edge_of(fc_row_at(f->rows, from), fc_row_at(f->rows, to), length);
 }
 
-/* A lost race only leaves a looser bound. */
-FC_INLINE void tighten(forest *f, int32_t site) {
-    if (f->costs[site] < bound_of(f, site))
-        atomic_store_explicit(&f->bounds[f->sites.owners[site]], f->costs[site],
-                              memory_order_relaxed);
+bool fc_tied_exit_before(const fc_forest *f, int32_t from_a, int32_t to_a, int32_t from_b,
+                         int32_t to_b) {
+    if (from_a == from_b && to_a == to_b)
+        return false;
+    const fc_edge a = edge_of(f, from_a, to_a, 0), b = edge_of(f, from_b, to_b, 0);
+    return (f->has_cores ? fc_contents_before : fc_rows_before)(f->rows.space, a, b);
 }
 
-static fc_status keep_outsiders(void *context, int64_t begin, int64_t end, int worker) {
+void fc_settle_search(const fc_forest *f, int32_t position, fc_exit best, double limit) {
+    if (best.to < 0 || best.length > limit) {
+        const double beyond = nextafter(FC_MIN(limit, best.length), INFINITY);
+        f->floors[position] = FC_MAX(f->floors[position], beyond);
+        return;
+    }
+    f->exits[position] = best;
+    f->floors[position] = INFINITY;
+    fc_tighten(f, position, best.length);
+}
+
+FC_INLINE void read_list(const fc_forest *f, int32_t position, double floor) {
+    const int64_t k = f->lists.k;
+    const int32_t *listed = f->lists.rows + position * k;
+    const double *distances = f->lists.distances + position * k;
+    fc_exit best = {INFINITY, INFINITY, -1};
+    for (int64_t i = 1; i < k && distances[i] <= best.length; i++)
+        if (f->owners[listed[i]] != f->owners[position])
+            fc_offer_exit(f, position, listed[i], distances[i], &best);
+    const bool is_first = best.length < floor || k == f->rows.count ||
+                          (best.length == floor && best.distance < distances[k - 1]);
+    f->exits[position] = best;
+    f->floors[position] = is_first ? INFINITY : floor;
+}
+
+FC_INLINE double listed_floor(const fc_forest *f, int32_t position) {
+    return FC_MAX(f->cores[position], f->lists.distances[(position + 1) * f->lists.k - 1]);
+}
+
+static fc_status find_first_exits(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    forest *f = context;
-    for (int32_t site = (int32_t)begin; site < end; site++) {
-        if (f->nearest[site] < 0)
+    const fc_forest f = ((growing *)context)->f;
+    for (int32_t position = (int32_t)begin; position < end; position++) {
+        read_list(&f, position, listed_floor(&f, position));
+        atomic_store_explicit(&f.components[position].bound, f.exits[position].length,
+                              memory_order_relaxed);
+    }
+    return FC_OK;
+}
+
+static fc_status renew_exits(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const fc_forest f = ((growing *)context)->f;
+    for (int32_t position = (int32_t)begin; position < end; position++) {
+        const fc_exit *exit = &f.exits[position];
+        if (exit->to < 0)
             continue;
-        if (f->sites.owners[f->nearest[site]] == f->sites.owners[site])
-            f->nearest[site] = -1;
-        else
-            tighten(f, site);
+        if (f.owners[exit->to] == f.owners[position])
+            read_list(&f, position,
+                      f.floors[position] < INFINITY
+                          ? f.floors[position]
+                          : FC_MAX(exit->length, listed_floor(&f, position)));
+        fc_tighten(&f, position, exit->length);
     }
     return FC_OK;
-}
-
-static fc_status search_leaves(void *context, int64_t begin, int64_t end, int worker) {
-    forest *f = context;
-    for (int64_t number = begin; number < end; number++) {
-        const fc_site_leaf *leaf = &f->index.leaves[number];
-        fc_site_query queries[FC_LEAF_SITES];
-        int count = 0;
-        for (int32_t site = leaf->sites[0], last = site + fc_count_bits(leaf->live); site < last;
-             site++) {
-            queries[count] = fc_query_of_site(&f->sites, site, bound_of(f, site));
-            count += (f->nearest[site] < 0) & (f->costs[site] <= queries[count].cost);
-        }
-        FC_KERNEL(f->run->isa, fc_site_search)(&f->index, queries, count, worker);
-        for (const fc_site_query *query = queries; query < queries + count; query++) {
-            f->costs[query->site] = query->cost;
-            f->nearest[query->site] = query->nearest;
-            tighten(f, query->site);
-        }
-    }
-    return FC_OK;
-}
-
-FC_INLINE fc_edge edge_of(const forest *f, int32_t site) {
-    return fc_edge_of(f->sites.rows[site], f->sites.rows[f->nearest[site]], f->costs[site]);
 }
 
 static fc_status choose_exits(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    const forest *f = context;
-    for (int32_t site = (int32_t)begin; site < end; site++) {
-        if ((f->nearest[site] < 0) | (f->costs[site] > bound_of(f, site)))
+    const fc_forest f = ((growing *)context)->f;
+    for (int32_t position = (int32_t)begin; position < end; position++) {
+        fc_component *component = &f.components[f.owners[position]];
+        if (atomic_load_explicit(&component->is_in_doubt, memory_order_relaxed))
             continue;
-        _Atomic int32_t *exit = &f->exits[f->sites.owners[site]];
-        int32_t best = atomic_load_explicit(exit, memory_order_relaxed);
-        while ((best < 0 || fc_edge_before(edge_of(f, site), edge_of(f, best))) &&
-               !atomic_compare_exchange_weak(exit, &best, site)) {
+        if (fc_is_doubtful(&f, position)) {
+            atomic_store_explicit(&component->is_in_doubt, true, memory_order_relaxed);
+        } else if (f.exits[position].length <= fc_bound_at(&f, position) &&
+                   f.exits[position].to >= 0) {
+            int32_t held = atomic_load_explicit(&component->first, memory_order_relaxed);
+            while ((held < 0 ||
+                    fc_exit_before(&f, position, f.exits[position], held, f.exits[held])) &&
+                   !atomic_compare_exchange_weak(&component->first, &held, position)) {
+            }
         }
     }
     return FC_OK;
 }
 
-FC_INLINE int32_t exit_of(const forest *f, int32_t component) {
-    return atomic_load_explicit(&f->exits[component], memory_order_relaxed);
+/* -1 for a component that is in doubt. */
+FC_INLINE int32_t first_of(const fc_forest *f, int32_t component) {
+    fc_component *c = &f->components[component];
+    return atomic_load_explicit(&c->is_in_doubt, memory_order_relaxed)
+               ? -1
+               : atomic_load_explicit(&c->first, memory_order_relaxed);
 }
 
 /* The only cycles are two components that chose one edge, and there the lower stays a root. */
 static fc_status hook_components(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
-    forest *f = context;
-    int64_t n_hooked = 0;
-    for (int32_t component = (int32_t)begin; component < end; component++) {
-        if (f->sites.owners[component] != component)
+    const growing *g = context;
+    const fc_forest f = g->f;
+    for (int64_t i = begin; i < end; i++) {
+        const int32_t component = g->roots[i], from = first_of(&f, component);
+        if (from < 0)
             continue;
-        int32_t site = exit_of(f, component), other = f->sites.owners[f->nearest[site]];
-        bool stays = (component < other) & (f->nearest[exit_of(f, other)] == site);
-        atomic_store_explicit(&f->parents[component], stays ? component : other,
-                              memory_order_relaxed);
-        f->edges[component] = edge_of(f, site);
-        n_hooked += !stays;
-    }
-    atomic_fetch_sub(&f->n_components, n_hooked);
-    return fc_advance(f->run, n_hooked);
-}
-
-static fc_status find_owners(void *context, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    forest *f = context;
-    for (int64_t site = begin; site < end; site++) {
-        f->sites.owners[site] = fc_find(f->parents, f->sites.owners[site]);
-        atomic_store_explicit(&f->bounds[site], INFINITY, memory_order_relaxed);
-        atomic_store_explicit(&f->exits[site], -1, memory_order_relaxed);
+        const int32_t to = f.exits[from].to, other = f.owners[to];
+        if (component < other && first_of(&f, other) == to && f.exits[to].to == from)
+            continue;
+        atomic_store_explicit(&g->parents[component], other, memory_order_relaxed);
+        g->edges[component] = edge_of(&f, from, to, f.exits[from].length);
     }
     return FC_OK;
 }
 
-static fc_status for_all_sites(forest *f, fc_task task) {
-    return fc_parallel_for(f->run, f->sites.count, SITES_PER_TASK, task, f);
+static fc_status find_owners(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const growing *g = context;
+    for (int64_t position = begin; position < end; position++)
+        g->f.owners[position] = fc_find(g->parents, g->f.owners[position]);
+    return FC_OK;
 }
 
-static fc_status plant(fc_run *run, forest *f) {
-    int64_t n = f->sites.count;
-    f->n_components = n;
-    FC_TRY(fc_union_find_init(run, &f->parents, n));
-    FC_NEW(run, f->nearest, n);
-    FC_NEW_ZEROED(run, f->costs, n);
-    FC_NEW(run, f->bounds, n);
-    FC_NEW(run, f->exits, n);
-    memset(f->nearest, -1, n * sizeof *f->nearest);
-    return for_all_sites(f, find_owners);
+FC_INLINE void start_round(fc_component *component, bool waits) {
+    atomic_store_explicit(&component->bound, INFINITY, memory_order_relaxed);
+    atomic_store_explicit(&component->first, -1, memory_order_relaxed);
+    atomic_store_explicit(&component->is_in_doubt, false, memory_order_relaxed);
+    component->waits = waits;
 }
 
-fc_status fc_boruvka(fc_run *run, const fc_space *space, fc_edges *edges) {
-    forest f = {run, .index = {.sites = &f.sites, .metric = fc_sums_squares(space) ? NULL : space}};
-    FC_TRY(fc_sites_of_rows(run, space, NULL, &f.sites, edges));
-    FC_TRY(fc_advance(run, edges->count));
-    FC_TRY(fc_site_index_build(run, &f.index, true));
-    FC_TRY(plant(run, &f));
-    f.edges = edges->list + edges->count;
-    while (f.n_components > 1) {
-        FC_TRY(fc_parallel_for(run, f.index.n_leaves, fc_leaves_per_task(&f.index), search_leaves,
-                               &f));
-        FC_TRY(for_all_sites(&f, choose_exits));
-        FC_TRY(for_all_sites(&f, hook_components));
-        FC_TRY(for_all_sites(&f, find_owners));
-        FC_TRY(fc_site_index_update_owners(run, &f.index));
-        FC_TRY(for_all_sites(&f, keep_outsiders));
+static void count_components(growing *g) {
+    fc_component *components = g->f.components;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < g->n_roots; i++) {
+        const int32_t old = g->roots[kept] = g->roots[i], root = g->f.owners[old];
+        components[root].size += root == old ? 0 : components[old].size;
+        kept += root == old;
     }
-    f.edges[f.sites.owners[0]] = f.edges[f.sites.count - 1]; /* the last component has none */
-    edges->count += f.sites.count - 1;
-    FC_FREE_ALL(run, (void *)f.parents, f.nearest, f.costs, (void *)f.bounds, (void *)f.exits);
-    fc_site_index_free(run, &f.index);
-    fc_sites_free(run, &f.sites);
+    g->n_roots = kept;
+    fc_component *largest = &components[g->roots[0]];
+    for (int64_t i = 0; i < kept; i++) {
+        fc_component *component = &components[g->roots[i]];
+        start_round(component, component->size * kept > LARGE * g->f.rows.count);
+        largest = component->size > largest->size ? component : largest;
+    }
+    largest->waits = true;
+}
+
+static double listed_core(const growing *g, int32_t position) {
+    const fc_ranked lists = g->f.lists;
+    int64_t at = position * lists.k, missing = g->job->reach.min_samples;
+    if (!g->job->counts)
+        return lists.distances[at + missing - 1];
+    while ((missing -= g->job->counts[fc_row_at(g->f.rows, lists.rows[at])]) > 0)
+        at++;
+    return lists.distances[at];
+}
+
+static fc_status plant(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const growing *g = context;
+    const fc_reachability reach = g->job->reach;
+    for (int32_t position = (int32_t)begin; position < end; position++) {
+        const int32_t row = fc_row_at(g->f.rows, position);
+        if (reach.min_samples)
+            reach.cores[row] = g->f.cores[position] = listed_core(g, position);
+        else
+            g->f.cores[position] = reach.cores ? reach.cores[row] : 0;
+        g->f.owners[position] = g->roots[position] = position;
+        g->f.components[position].size = 1;
+        start_round(&g->f.components[position], false);
+    }
+    return FC_OK;
+}
+
+static fc_status for_all_rows(growing *g, fc_task task) {
+    return fc_parallel_for(g->f.run, g->f.rows.count, ROWS_PER_TASK, task, g);
+}
+
+fc_status fc_grow_forest(fc_forest *forest, const fc_spanning *job, const fc_searcher *searcher,
+                         fc_edges *edges) {
+    fc_run *run = forest->run;
+    const int64_t n = forest->rows.count;
+    growing g = {*forest, job, .n_roots = n, .edges = edges->list + edges->count};
+    fc_forest *f = &g.f;
+    f->has_cores = job->reach.cores != NULL;
+    FC_TRY(fc_stage(run, FC_SPANNING_STAGE, n - 1));
+    FC_TRY(fc_union_find_init(run, &g.parents, n));
+    FC_NEW(run, g.roots, n);
+    FC_NEW(run, f->cores, n);
+    FC_NEW(run, f->exits, n);
+    FC_NEW(run, f->floors, n);
+    FC_NEW(run, f->owners, n);
+    FC_NEW(run, f->components, n);
+    FC_TRY(for_all_rows(&g, plant));
+    bool searches = false;
+    for (fc_task renew = find_first_exits; g.n_roots > 1; renew = renew_exits) {
+        const int64_t before = g.n_roots;
+        FC_TRY(for_all_rows(&g, renew));
+        if (searches)
+            FC_TRY(searcher->search(searcher->context, f));
+        FC_TRY(for_all_rows(&g, choose_exits));
+        FC_TRY(fc_parallel_for(run, g.n_roots, ROWS_PER_TASK, hook_components, &g));
+        FC_TRY(for_all_rows(&g, find_owners));
+        count_components(&g);
+        FC_TRY(fc_advance(run, before - g.n_roots));
+        searches |= (double)(before - g.n_roots) < searcher->patience * (double)before;
+    }
+    g.edges[g.roots[0]] = g.edges[n - 1]; /* the last component has none */
+    edges->count += n - 1;
+    FC_FREE_ALL(run, (void *)g.parents, g.roots, f->cores, f->exits, f->floors, f->owners,
+                f->components, f->lists.distances, f->lists.rows);
     return FC_OK;
 }

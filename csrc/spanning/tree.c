@@ -1,12 +1,84 @@
-/* Chooses between Boruvka's method, on an index, and Prim's, which measures every pair. */
+/* Folds copies into one row, and chooses the method: Boruvka's where the k-d tree or the filtered
+ * join can search for it, Kruskal's for a sparse matrix, and else Prim's, which measures all pairs.
+ */
 #include "spanning/tree.h"
 
+#include "neighbors/queries.h"
+#include "spaces/copies.h"
 #include "spanning/methods.h"
-#include "spanning/site_index.h"
 
-fc_status fc_spanning_tree(fc_run *run, const fc_space *space, fc_edges *edges) {
-    FC_TRY((fc_site_index_pays(space) ? fc_boruvka : fc_prim)(run, space, edges));
-    for (fc_edge *edge = edges->list; edge < edges->list + edges->count; edge++)
-        edge->length = fc_finish(space, edge->length);
+enum { LEAST_LISTED = 6, JOIN_LISTED = 12, MOST_LISTED = 32 };
+
+/* Without this, every search among m equal rows would have to look at all m to break the tie. */
+static fc_status fold_copies(fc_run *run, int32_t *firsts, fc_spanning *job) {
+    const int64_t n = job->rows.count;
+    int32_t *distinct, *counts;
+    int64_t count = 0;
+    const double *given = job->reach.min_samples ? NULL : job->reach.cores;
+    for (int32_t row = 0; row < n; row++) {
+        if (given && given[firsts[row]] != given[row])
+            firsts[row] = row;
+        count += firsts[row] == row;
+    }
+    if (count == n)
+        return FC_OK;
+    FC_NEW(run, distinct, count);
+    FC_NEW_ZEROED(run, counts, n);
+    job->rows = (fc_rows){job->rows.space, distinct, count};
+    job->counts = counts;
+    for (int32_t row = 0; row < n; row++)
+        if (!counts[firsts[row]]++)
+            *distinct++ = row;
+    return fc_check(run);
+}
+
+/* Squares that the probe keeps from the join have few columns, few rows or tight clusters. The
+ * other norms have no probe. */
+static bool suits_tree(fc_rows rows) {
+    const int64_t d = fc_dimensions(rows.space);
+    return fc_can(rows.space, FC_HAS_BOXES) &&
+           (fc_sums_squares(rows.space) || d <= 4 || (d < 24 && rows.count >> (d + 2)));
+}
+
+static fc_status span_distinct(fc_run *run, fc_spanning job, fc_method method, fc_edges *edges) {
+    const fc_space *space = job.rows.space;
+    const int64_t wanted = job.reach.min_samples <= MOST_LISTED ? job.reach.min_samples : 0;
+    const fc_search_shape shape = {job.rows, job.rows, FC_MAX(wanted, JOIN_LISTED), INFINITY,
+                                   false};
+    fc_frame frame;
+    FC_TRY(fc_probe(run, &shape, &method, &frame));
+    const bool by_tree = method == FC_TREE ? fc_can(space, FC_HAS_BOXES)
+                                           : method == FC_ANY_METHOD && suits_tree(job.rows);
+    if (job.reach.min_samples && !(wanted && (by_tree || frame.origin))) {
+        FC_TRY(fc_k_distances(run, fc_all_rows(space), job.reach.min_samples, FC_ANY_METHOD,
+                              job.reach.cores));
+        job.reach.min_samples = 0;
+    }
+    job.n_listed = FC_MIN(frame.origin ? shape.k : FC_MAX(wanted, LEAST_LISTED), job.rows.count);
+    if (fc_is_matrix(space) && space->layout == FC_SPARSE)
+        return fc_kruskal(run, space, job.reach.cores, edges);
+    if (!frame.origin)
+        return (by_tree ? fc_span_by_kdtree : fc_prim)(run, &job, edges);
+    FC_TRY(fc_span_by_join(run, &job, &frame, edges));
+    fc_free(run, frame.origin);
+    return FC_OK;
+}
+
+fc_status fc_reachability_tree(fc_run *run, const fc_space *space, fc_reachability reach,
+                               fc_method method, fc_edges *edges) {
+    fc_spanning job = {fc_all_rows(space), .reach = reach};
+    int32_t *firsts;
+    FC_NEW(run, firsts, space->n_rows);
+    FC_TRY(fc_first_copies(run, space, firsts));
+    FC_TRY(fold_copies(run, firsts, &job));
+    FC_TRY(span_distinct(run, job, method, edges));
+    for (int32_t row = 0; job.counts && row < space->n_rows; row++) {
+        if (firsts[row] == row)
+            continue;
+        if (reach.min_samples)
+            reach.cores[row] = reach.cores[firsts[row]];
+        fc_edges_add(edges, firsts[row], row, reach.cores ? reach.cores[row] : 0);
+    }
+    FC_FREE_ALL(run, firsts, (void *)job.rows.rows, (void *)job.counts);
     return fc_edges_sort(run, edges, 0, FC_BY_LENGTH_THEN_ROWS);
 }

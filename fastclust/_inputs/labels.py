@@ -22,6 +22,7 @@ from fastclust._inputs.table.cells import cells_of, running_places
 from fastclust._inputs.table.source import open_table
 from fastclust._inputs.table.values import as_number, is_missing, objects, sort_distinct
 from fastclust._native.encode import group_by_row
+from fastclust._native.labels import number_integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class Groups:
 
 def read_labels(labels: Any, n_rows: int | None = None, name: str = "labels") -> Groups:
     """Read a clustering, or its labels. Negative numbers, also as text, and gaps are noise."""
-    groups = read_classes(labels, n_rows, name)
+    groups = read_classes(labels, n_rows, name, from_zero=True)
     values = map(as_number, groups.names)
     kept = np.array(
         [not (isinstance(value, Real | Decimal) and value < 0) for value in values], bool
@@ -85,8 +86,13 @@ def read_labels(labels: Any, n_rows: int | None = None, name: str = "labels") ->
     return Groups(renumbered[groups.codes], tuple(compress(groups.names, kept)))
 
 
-def read_classes(labels: Any, n_rows: int | None = None, name: str = "truth") -> Groups:
-    """Group rows by value, in sorted order where the values sort. A missing value has no group."""
+def read_classes(
+    labels: Any, n_rows: int | None = None, name: str = "truth", *, from_zero: bool = False
+) -> Groups:
+    """Group rows by value, in sorted order where the values sort. A missing value has no group.
+
+    With `from_zero`, negative integers may have none either.
+    """
     values = _as_column(labels, name)
     if len(values) == 0:
         raise ValueError(f"{name} has no rows")
@@ -94,12 +100,9 @@ def read_classes(labels: Any, n_rows: int | None = None, name: str = "truth") ->
         raise ValueError(f"{name} has {len(values):,} values, but there are {n_rows:,} rows")
     if isinstance(values, list):
         return _group_objects(values, name)
-    if values.dtype.kind in "iu" and 0 <= int(values.min()) + 1 <= int(values.max()) + 1 < 2**20:
-        shifted = values.astype(np.intp) + 1
-        used = np.bincount(shifted) > 0
-        codes = (np.cumsum(used, dtype=np.int32) - 1)[shifted]
-        return Groups(codes, tuple((np.flatnonzero(used) - 1).tolist()))
     with start_run(1) as run:
+        if values.dtype.kind in "iu" and (found := number_integers(run, values, from_zero)):
+            return Groups(found[0], tuple(found[1].tolist()))
         names, places = sort_distinct(run, values)
     return Groups(places, tuple(names.tolist()))
 

@@ -20,6 +20,7 @@ from fastclust._native.run import Run
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 from fastclust.metrics._centroids import measure_scatter
+from fastclust.metrics._dbcv import density_validities, dimensions_of, mean_validity
 from fastclust.metrics._external import count_agreement
 from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_groups
 from fastclust.metrics._reading import MeasureOptions, read_judged_space
@@ -107,9 +108,14 @@ def _evaluate(
     if len(groups):
         sample = sample_groups(groups, size, np.random.default_rng(seed))
         _add_pair_measures(run, space, groups, sample, scores, clusters)
+        if groups.coverage < 1 and (dimensions := dimensions_of(space)):
+            validities = density_validities(run, space, sample, dimensions)
+            if validities is not None:
+                scores["dbcv"] = mean_validity(validities, groups)
         if sample is not groups:
+            sampled = "DBCV, silhouettes" if "dbcv" in scores else "Silhouettes"
             notes.append(
-                f"Silhouettes and spreads are estimated from a sample of {sample.n_covered:,} "
+                f"{sampled} and spreads are estimated from a sample of {sample.n_covered:,} "
                 "rows. sample_size=None takes them all."
             )
         if space.facts.has_means and space.values is not None:

@@ -15,6 +15,7 @@ from fastclust._base.text import plural
 _HIGHER, _LOWER = "higher is better", "lower is better"
 _GUIDES = {
     "silhouette": f"{_HIGHER}, up to 1",
+    "dbcv": f"{_HIGHER}, up to 1; any shape, and noise scores 0",
     "incidence_correlation": f"{_LOWER}, down to -1",
     "calinski_harabasz": _HIGHER,
     "davies_bouldin": f"{_LOWER}, down to 0",

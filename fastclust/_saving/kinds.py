@@ -16,6 +16,7 @@ KINDS = {
     "cure": "_cure.result.CureResult",
     "dbscan": "_density.dbscan.DBSCANResult",
     "divisive": "_centers.divisive.DivisiveResult",
+    "hdbscan": "_density.hdbscan_result.HDBSCANResult",
     "kmeans": "_centers.kmeans.KMeansResult",
     "kmedians": "_centers.kmedians.KMediansResult",
     "kmedoids": "_centers.kmedoids.KMedoidsResult",
@@ -29,6 +30,7 @@ KINDS = {
     # Their parts.
     "basket_items": "_inputs.sets.baskets.BasketItems",
     "centers": "_centers.steps.Centers",
+    "condensed_tree": "_density.condensed.CondensedTree",
     "contingency_table": "metrics._external.ContingencyTable",
     "description": "_describe.items.Description",
     "encoding": "_inputs.sets.encoding.Encoding",

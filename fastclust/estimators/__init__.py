@@ -12,6 +12,7 @@ from fastclust.estimators._agglomerative import AgglomerativeClustering
 from fastclust.estimators._birch import Birch
 from fastclust.estimators._cure import CURE
 from fastclust.estimators._dbscan import DBSCAN
+from fastclust.estimators._hdbscan import HDBSCAN
 from fastclust.estimators._kmeans import KMeans
 from fastclust.estimators._kmedians import KMedians
 from fastclust.estimators._kmedoids import KMedoids
@@ -20,6 +21,7 @@ from fastclust.estimators._rock import ROCK
 __all__ = [
     "CURE",
     "DBSCAN",
+    "HDBSCAN",
     "ROCK",
     "AgglomerativeClustering",
     "Birch",

@@ -6,6 +6,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs  # type: ignore[import-untyped]
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -16,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastclust._base.parameters import check_integer
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Reals
 from fastclust._base.warnings import ClusteringWarning
@@ -35,8 +37,14 @@ def warn_of_too_few(message: str, stacklevel: int) -> None:
     warnings.warn(message, TooFewClustersWarning, stacklevel=stacklevel + 1)
 
 
+def count_threads(n_jobs: int | None) -> int | None:
+    if n_jobs is None:
+        return None
+    return int(effective_n_jobs(check_integer(n_jobs, "n_jobs", low=-(2**31))))
+
+
 class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """The base of all eight.
+    """The base of them all.
 
     Attributes
     ----------

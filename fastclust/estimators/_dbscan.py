@@ -6,7 +6,6 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs  # type: ignore[import-untyped]
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
@@ -16,7 +15,7 @@ from fastclust._base.types import Counts, Indices
 from fastclust._density.dbscan import dbscan
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Points
-from fastclust.estimators._base import Clusterer
+from fastclust.estimators._base import Clusterer, count_threads
 from fastclust.estimators._metrics import as_measured, native_metric
 from fastclust.estimators._reading import read_sample_weight
 
@@ -88,7 +87,7 @@ class DBSCAN(Clusterer):
         min_samples = check_integer(self.min_samples, "min_samples")
         check_choice(self.algorithm, "algorithm", ("auto", "ball_tree", "kd_tree", "brute"))
         check_integer(self.leaf_size, "leaf_size")
-        n_threads = self._count_threads()
+        n_threads = count_threads(self.n_jobs)
         options = self._metric_options()
         native = native_metric(self.metric, options)
 
@@ -134,7 +133,7 @@ class DBSCAN(Clusterer):
         rows, eps = self._read(X, reset=False), self._result.params["eps"]
         if self._is_native:
             new = as_measured(rows, self._result.params["metric"])
-            return self._numbers[self._result.predict(new, n_threads=self._count_threads())]
+            return self._numbers[self._result.predict(new, n_threads=count_threads(self.n_jobs))]
         values = rows.values if isinstance(rows, Points) else rows
         if not len(self.core_sample_indices_):
             return np.full(values.shape[0], -1, self.labels_.dtype)
@@ -149,11 +148,6 @@ class DBSCAN(Clusterer):
         if not (is_wide or (is_sparse(X) and self.metric in _ON_SPARSE)):
             return self._read_points(X, reset=reset)
         return self._read_sparse(X, reset=reset)
-
-    def _count_threads(self) -> int | None:
-        if self.n_jobs is None:
-            return None
-        return int(effective_n_jobs(check_integer(self.n_jobs, "n_jobs", low=-(2**31))))
 
     def _metric_options(self) -> dict[str, Any]:
         if not isinstance(self.metric_params, dict | None):

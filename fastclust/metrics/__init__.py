@@ -4,8 +4,10 @@ from fastclust._rock import rock_criterion
 from fastclust.metrics._centroids import calinski_harabasz, davies_bouldin, sae, ssb, sse
 from fastclust.metrics._cohesion import cohesion, separation, validity
 from fastclust.metrics._cophenetic import cophenetic_correlation, cophenetic_distances
+from fastclust.metrics._dbcv import dbcv
 from fastclust.metrics._external import (
     ContingencyTable,
+    adjusted_mutual_info,
     adjusted_rand,
     contingency_table,
     entropy,
@@ -18,6 +20,7 @@ from fastclust.metrics._tendency import RandomComparison, compare_with_random, h
 __all__ = [
     "ContingencyTable",
     "RandomComparison",
+    "adjusted_mutual_info",
     "adjusted_rand",
     "calinski_harabasz",
     "cohesion",
@@ -26,6 +29,7 @@ __all__ = [
     "cophenetic_correlation",
     "cophenetic_distances",
     "davies_bouldin",
+    "dbcv",
     "entropy",
     "hopkins",
     "incidence_correlation",

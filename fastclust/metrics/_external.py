@@ -15,6 +15,8 @@ from fastclust._base.run import start_run
 from fastclust._base.tables import Report, Table
 from fastclust._base.types import Counts, Floats, Memory
 from fastclust._inputs.labels import Groups, read_classes, read_labels
+from fastclust._native.labels import count_cells, expected_bits
+from fastclust._native.run import Run
 
 NoiseRule: TypeAlias = Literal["miss", "omit", "cluster"]
 
@@ -81,13 +83,20 @@ class Agreement:
         return 2 * (pairs * both - by_class * by_cluster) / room
 
     def normalized_mutual_info(self) -> float:
+        return max(0.0, self._shared_above(0.0))
+
+    def adjusted_mutual_info(self, run: Run) -> float:
+        return self._shared_above(expected_bits(run, self.class_sizes, self.cluster_sizes))
+
+    def _shared_above(self, chance: float) -> float:
+        """The mutual information, on a scale from `chance` to the mean of the two entropies."""
         classes, clusters, n_rows = self.class_sizes, self.cluster_sizes, self.n_rows
         scale = (_entropy_of(classes) + _entropy_of(np.append(clusters, self.n_missed))) / 2
-        if scale == 0:
+        if scale - chance <= 1e-12 * scale:
             return 1 - self.n_missed / n_rows
         lift = self.cell_count * n_rows / (classes[self.cell_class] * clusters[self.cell_cluster])
         shared = float((self.cell_count * np.log2(lift)).sum()) / n_rows
-        return min(1.0, max(0.0, shared / scale))
+        return min(1.0, (shared - chance) / (scale - chance))
 
 
 def _add_up(groups: Counts, counts: Counts, n_groups: int) -> Counts:
@@ -107,13 +116,8 @@ def count_agreement(classes: Groups, clusters: Groups, noise: NoiseRule = "miss"
     """Under "cluster", the noise rows form one more cluster, after the others."""
     check_choice(noise, "noise", ("miss", "omit", "cluster"))
     width = len(clusters) + 1
-    cells = classes.codes.astype(np.int64) * width + clusters.codes % width
-    cells = cells[classes.codes >= 0]
-    if len(classes) * width <= len(cells):
-        dense = np.bincount(cells)
-        cells, counts = np.flatnonzero(dense), dense[dense > 0]
-    else:
-        cells, counts = np.unique(cells, return_counts=True)
+    with start_run(1) as run:
+        cells, counts = count_cells(run, classes.codes, len(classes), clusters.codes, width)
     of_class, of_cluster = np.divmod(cells, width)
     is_noise = (of_cluster == len(clusters)) & (noise != "cluster")
     missed = _add_up(of_class[is_noise], counts[is_noise] * (noise == "miss"), len(classes))
@@ -208,6 +212,24 @@ def normalized_mutual_info(
     0.5
     """
     return _compare(truth, labels, noise, n_threads).normalized_mutual_info()
+
+
+def adjusted_mutual_info(
+    truth: Any, labels: Any, *, noise: NoiseRule = "miss", n_threads: int | None = None
+) -> float:
+    """`normalized_mutual_info` less what chance would give: 1 is best, and about 0 is chance.
+
+    Unlike that measure, it doesn't rise with the number of clusters. Chance is the mean over all
+    shufflings of the labels (Vinh, Epps and Bailey, 2010). The parameters are those of `purity`.
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> round(fc.metrics.adjusted_mutual_info(["cat", "cat", "dog", "dog"], [0, 0, 1, 2]), 3)
+    0.571
+    """
+    with start_run(n_threads) as run:
+        return _compare(truth, labels, noise, n_threads).adjusted_mutual_info(run)
 
 
 @record

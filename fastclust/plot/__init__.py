@@ -7,6 +7,7 @@ except ImportError as error:
         "fastclust.plot needs matplotlib: install it, or fastclust with its `plot` extra"
     ) from error
 
+from fastclust.plot._condensed import condensed_tree
 from fastclust.plot._curves import elbow, k_distances, theta_scan
 from fastclust.plot._dendrogram import dendrogram
 from fastclust.plot._profiles import item_profile, silhouettes, similarity_matrix
@@ -14,6 +15,7 @@ from fastclust.plot._scatter import clusters
 
 __all__ = [
     "clusters",
+    "condensed_tree",
     "dendrogram",
     "elbow",
     "item_profile",

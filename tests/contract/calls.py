@@ -135,6 +135,10 @@ def recut(data, *, n_threads=None, progress=False):
     return result.cut(data, 3, n_threads=n_threads, progress=progress)
 
 
+def cut_levels(X, eps):
+    return fc.hdbscan(X, n_threads=1).cut(eps, 4)
+
+
 def describe(data):
     return fc.rock(data, 5, theta=0.4).describe()
 
@@ -159,6 +163,8 @@ PUBLIC = {
     "MixtureResult.score_rows": call(ask_mixture("score_rows"), measures),
     "links": call(fc.links, categories, 0.4),
     "dbscan": call(fc.dbscan, points, Length(5), 4),
+    "hdbscan": call(fc.hdbscan, points, 8),
+    "HDBSCANResult.cut": call(cut_levels, points, Length(5)),
     "birch": call(fc.birch, points, 3, max_entries=30),
     "cure": call(fc.cure, points, 3),
     "kmeans": call(fc.kmeans, points, 3, n_init=2),
@@ -184,6 +190,10 @@ PUBLIC = {
     "metrics.rock_criterion": call(m.rock_criterion, categories, LABELS, 0.4),
     "metrics.cophenetic_correlation": call(m.cophenetic_correlation, points, TREE),
     "metrics.cophenetic_distances": call(m.cophenetic_distances, hierarchy),
+    "metrics.dbcv": call(m.dbcv, points, LABELS),
+    "metrics.adjusted_mutual_info": call(
+        m.adjusted_mutual_info, lambda n: np.arange(n) % 4, LABELS
+    ),
     "metrics.hopkins": call(m.hopkins, points),
     "metrics.compare_with_random": call(m.compare_with_random, points, one_start, n_trials=2),
 }
@@ -206,6 +216,9 @@ VARIANTS = {
     "links-points": call(fc.links, points, metric="euclidean", radius=Length(5)),
     "dbscan-precomputed": call(fc.dbscan, distances, Length(7), 4, metric="precomputed"),
     "dbscan-jaccard": call(fc.dbscan, categories, 0.45, 4, metric="jaccard"),
+    "hdbscan-untuned": call(fc.hdbscan, points, assign_noise=True),
+    "hdbscan-precomputed": call(fc.hdbscan, distances, 8, metric="precomputed"),
+    "hdbscan-jaccard": call(fc.hdbscan, categories, 8, metric="jaccard"),
     "cure-sampled": call(fc.cure, points, 3, sample_size=60, n_partitions=2),
     "kmedoids-sampled": call(fc.kmedoids, points, 3, sample_size=40, n_init=2),
     "kmedoids-precomputed": call(fc.kmedoids, distances, 3, metric="precomputed", n_init=1),
@@ -271,6 +284,11 @@ PATHS = {
     "dbscan-graph": call(
         fc.dbscan, lambda n: fc.neighbor_graph(points(n), 5).to_scipy(), 5, metric="precomputed"
     ),
+    "hdbscan-weighted": call(fc.hdbscan, points, 8, sample_weight=WEIGHTS),
+    "hdbscan-join": call(fc.hdbscan, columns(40), 8, n_rows=200),
+    "hdbscan-graph": call(
+        fc.hdbscan, lambda n: fc.nearest(points(n), 6).to_scipy(), 8, metric="precomputed"
+    ),
     "graph-pivots": call(fc.neighbor_graph, columns(20), 15, n_rows=1100),
     "graph-jaccard": call(fc.neighbor_graph, categories, 0.5, metric="jaccard"),
     "k_distances-pivots": call(fc.k_distances, columns(20), 4, n_rows=1100),
@@ -310,7 +328,17 @@ PATHS = {
 }
 EVERY_PATH = CALLS | PATHS
 
-_FITS = (fc.rock, fc.dbscan, fc.birch, fc.cure, fc.kmeans, fc.kmedians, fc.kmedoids, fc.divisive)
+_FITS = (
+    fc.rock,
+    fc.hdbscan,
+    fc.dbscan,
+    fc.birch,
+    fc.cure,
+    fc.kmeans,
+    fc.kmedians,
+    fc.kmedoids,
+    fc.divisive,
+)
 
 
 def fits(call):

@@ -111,11 +111,11 @@ WITHOUT_A_CALL = {
     "CFTree.save",
 }
 # Their time is that of a few passes over the input, so they need not take `progress`.
-BRIEF = {"cut", "RockResult.describe"} | {
+BRIEF = {"cut", "HDBSCANResult.cut", "RockResult.describe"} | {
     f"metrics.{name}"
     for name in (
         *("sse", "ssb", "sae", "calinski_harabasz", "davies_bouldin", "purity", "entropy"),
-        *("adjusted_rand", "normalized_mutual_info", "contingency_table"),
+        *("adjusted_rand", "adjusted_mutual_info", "normalized_mutual_info", "contingency_table"),
     )
 }
 BRIEF |= {name for name in PUBLIC if name.startswith("Sets.")}

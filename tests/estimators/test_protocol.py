@@ -1,4 +1,4 @@
-"""All eight estimators keep scikit-learn's protocol."""
+"""All the estimators keep scikit-learn's protocol."""
 
 import inspect
 
@@ -27,6 +27,7 @@ THAT_DRAW = (fe.KMeans, fe.KMedians, fe.KMedoids)
 ON_POINTS = [
     fe.ROCK(3, metric="euclidean", radius=0.9),
     fe.DBSCAN(0.9),
+    fe.HDBSCAN(),
     fe.Birch(),
     fe.CURE(3),
     fe.KMeans(3, random_state=0),
@@ -99,6 +100,7 @@ def test_grid_search(model):
         return adjusted_rand_score(truth, clone(fitted).fit_predict(rows))
 
     grids = {fe.DBSCAN: ("eps", [20, 2]), fe.ROCK: ("radius", [20, 2])}
+    grids[fe.HDBSCAN] = "min_cluster_size", [50, 10]
     name, values = grids.get(type(model), ("n_clusters", [2, 3]))
     search = GridSearchCV(model, {name: values}, scoring=agreement, cv=2, error_score="raise")
     assert search.fit(X, TRUTH).best_params_ == {name: values[1]}

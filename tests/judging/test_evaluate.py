@@ -16,7 +16,7 @@ X, TRUTH = fc.datasets.make_blobs(300, 3, n_columns=3, outliers=0.1)
 def test_scores_are_those_of_the_measures():
     labels = np.where(np.arange(300) % 7, TRUTH, np.arange(300) % 4 - 1)
     report = fc.evaluate(X, labels, truth=TRUTH)
-    assert len(report.scores) == 10
+    assert len(report.scores) == 11
     for name, score in report.scores.items():
         against_truth = name in ("purity", "entropy", "adjusted_rand", "normalized_mutual_info")
         expected = getattr(metrics, name)(TRUTH if against_truth else X, labels)

@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,12 @@ from sklearn import metrics as sk
 
 from fastclust import metrics
 
-SCORES = [metrics.purity, metrics.adjusted_rand, metrics.normalized_mutual_info]
+SCORES = [
+    metrics.purity,
+    metrics.adjusted_rand,
+    metrics.normalized_mutual_info,
+    metrics.adjusted_mutual_info,
+]
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -25,6 +31,9 @@ def test_scores_match_scikit_learn_and_plain_counting(seed):
     assert metrics.normalized_mutual_info(truth, labels) == pytest.approx(
         sk.normalized_mutual_info_score(truth, labels), abs=1e-12
     )
+    assert metrics.adjusted_mutual_info(truth, labels) == pytest.approx(
+        sk.adjusted_mutual_info_score(truth, labels), abs=1e-10
+    )
     mixes = [Counter(truth[labels == label]).values() for label in set(labels)]
     bits = sum(count * math.log2(sum(mix) / count) for mix in mixes for count in mix)
     assert metrics.purity(truth, labels) == sum(map(max, mixes)) / n
@@ -32,6 +41,37 @@ def test_scores_match_scikit_learn_and_plain_counting(seed):
     for shown in (labels, labels - 1):
         table = metrics.contingency_table(truth, shown)
         np.testing.assert_array_equal(table, sk.cluster.contingency_matrix(truth, shown))
+
+
+@pytest.mark.parametrize("noise", ["miss", "cluster"])
+def test_adjusted_mutual_info_is_zero_over_all_shufflings(noise):
+    truth, labels = [0, 0, 0, 1, 1, 2], [0, 0, 1, 1, -1, -1]
+    scores = [
+        metrics.adjusted_mutual_info(truth, own, noise=noise) for own in set(permutations(labels))
+    ]
+    assert np.mean(scores) == pytest.approx(0, abs=1e-12) and max(scores) > 0.1
+
+
+def test_adjusted_mutual_info_on_many_rows():
+    rng = np.random.default_rng(0)
+    truth, labels = rng.zipf(2, 200_000) % 5, rng.integers(20_000, size=200_000)
+    assert abs(metrics.adjusted_mutual_info(truth, labels)) < 1e-3
+    assert metrics.normalized_mutual_info(truth, labels) > 0.02
+    assert metrics.adjusted_mutual_info(np.arange(999), np.arange(999)) == 1
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i4", ">i4", "u4", "i8", "u8"])
+@pytest.mark.parametrize("end", ["min", "max"])
+def test_integer_labels_at_the_ends_of_their_type(dtype, end):
+    edge, step = getattr(np.iinfo(dtype), end), 1 if end == "min" else -1
+    offsets = np.append(np.arange(9000) % 3, [70, 5, 70])  # late values, and gaps
+    values = np.array([edge + step * offset for offset in offsets.tolist()], dtype)
+    table = metrics.contingency_table(values, offsets - 2)
+    assert table.classes == tuple(sorted(set(values.tolist())))
+    assert table.clusters == (-1, 0, 3, 68)
+    np.testing.assert_array_equal(
+        table, sk.cluster.contingency_matrix(values, np.maximum(offsets, 1))
+    )
 
 
 def test_pair_counts_pass_64_bits():
@@ -50,7 +90,7 @@ def test_calling_rows_noise_is_not_rewarded():
             assert score(truth, noisy) < score(truth, labels)
         assert metrics.entropy(truth, noisy) > metrics.entropy(truth, labels)
     for known in (truth, truth - 1, np.zeros(400), np.arange(400)):
-        assert [score(known, np.full(400, -1)) for score in SCORES] == [0, 0, 0]
+        assert [score(known, np.full(400, -1)) for score in SCORES] == [0, 0, 0, 0]
     assert metrics.entropy(truth, np.full(400, -1)) == 2
 
 

@@ -57,6 +57,8 @@ def by_distances(X, n_threads, **metric):
         fc.nearest(X, 9, **options),
         fc.neighbor_graph(X, eps, **options),
         with_predictions(fc.dbscan(X, eps, 6, **options), X, n_threads),
+        with_predictions(fc.hdbscan(X, assign_noise=True, **options), X, n_threads),
+        fc.metrics.dbcv(X, np.arange(len(X)) % 5, dimensions=3, **options),
         with_predictions(fc.kmedoids(X, 5, **options), X, n_threads),
         fc.metrics.silhouette_samples(X, np.arange(len(X)) % 5, **options),
         fc.metrics.incidence_correlation(X, np.arange(len(X)) % 5, **options),
@@ -87,7 +89,7 @@ def by_pivots(metric, n_rows, n_threads):
     X, options = points(n_rows + 1100, 77, "f4"), {"metric": metric, "n_threads": n_threads}
     reach = fc.k_distances(X, 6, **options)
     result = fc.dbscan(X, float(np.median(reach)), 6, **options)
-    return reach, with_predictions(result, X[:100] + 0.25, n_threads)
+    return reach, fc.hdbscan(X, **options), with_predictions(result, X[:100] + 0.25, n_threads)
 
 
 def jaccard(n_rows, n_threads):

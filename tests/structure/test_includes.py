@@ -17,6 +17,7 @@ FAMILIES = {
     "linkage": [],
     "cure": ["linkage"],
     "mixture": [],
+    "hdbscan": ["linkage"],
     "rock": [],
     "validity": [],
 }

@@ -1,0 +1,32 @@
+/* The loops over labels behind the measures against known classes. Each takes linear time. */
+#ifndef FC_AGREEMENT_H
+#define FC_AGREEMENT_H
+
+#include "base/run.h"
+
+typedef struct {
+    const void *values;
+    int64_t count;
+    bool is_wide; /* int64, and else int32 */
+} fc_integers;
+
+/* Numbers the values from `low` on in rising order, and gives the lower ones -1. All are below
+ * low + span, and none is under low - 2^30. is_used has `span` places. */
+fc_status fc_number_integers(fc_run *run, fc_integers integers, int64_t low, int64_t span,
+                             int32_t *codes, uint8_t *is_used);
+
+/* Adds each row to counts[(class + 1) * width + cluster + 1]. */
+fc_status fc_count_cells(fc_run *run, const int32_t *classes, const int32_t *clusters, int64_t n,
+                         int64_t width, int32_t *counts);
+
+typedef struct {
+    const int64_t *sizes, *repeats; /* each positive size once, and how many groups have it */
+    int64_t count;
+} fc_group_sizes;
+
+/* The mean mutual information in bits over all shufflings of n rows. Writes one part of it for each
+ * size of class. */
+fc_status fc_expected_bits(fc_run *run, fc_group_sizes classes, fc_group_sizes clusters, int64_t n,
+                           double *parts);
+
+#endif

@@ -1,0 +1,67 @@
+"""Every method finds the one tree that the order of the edges defines."""
+
+import numpy as np
+import pytest
+
+from fastclust._base.run import start_run
+from fastclust._density.reachability import ends_of
+from fastclust._native.hdbscan import spanning_tree
+from fastclust._spaces.space import read_space
+from tests.hdbscan.cases import METRICS, SHAPES, case
+from tests.neighbors.cases import draw_rows
+from tests.reference import hdbscan as reference
+
+METHODS = ["auto", "tree", "scan", "bytes", "halves"]
+
+
+def tree_of(space, cores, min_samples, method, n_threads=2):
+    with start_run(n_threads) as run:
+        edges = spanning_tree(run, space, cores, min_samples, method)
+    return [
+        (*ends, length)
+        for ends, length in zip(ends_of(edges).tolist(), edges[:, 1].tolist(), strict=True)
+    ]
+
+
+def finite_and_sorted(edges):
+    return sorted((e for e in edges if e[2] < np.inf), key=lambda edge: (edge[2], *edge[:2]))
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize(("metric", "p"), METRICS)
+def test_mutual_reachability(metric, p, seed):
+    rows = case(metric, p, seed, 200)
+    space, min_samples = (
+        read_space(rows.X, allow_sparse=True, **rows.options),
+        [1, 2, 5, 9, 40][seed // 2],
+    )
+    cores = reference.core_distances(rows.D, min_samples)
+    expected = reference.spanning_tree(reference.reachability(rows.D, cores), rows.D, rows.ranks)
+    for method in METHODS:
+        found = np.empty(len(space))
+        edges = tree_of(space, found, min_samples, method)
+        assert found.tolist() == cores.tolist(), method
+        assert [e for e in edges if e[2] < np.inf] == finite_and_sorted(expected), method
+        assert len(edges) == len(space) - 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("method", METHODS)
+def test_any_given_cores(method, seed):
+    """Copies get unequal ones too."""
+    rows = case("euclidean", None, seed, 200)
+    cores = np.random.default_rng(seed).choice(
+        np.quantile(rows.D, [0, 0.02, 0.2, 0.6]), len(rows.D)
+    )
+    expected = reference.spanning_tree(reference.reachability(rows.D, cores), rows.D, rows.ranks)
+    assert tree_of(read_space(rows.X), cores, 0, method) == finite_and_sorted(expected)
+
+
+@pytest.mark.parametrize("min_samples", [0, 7, 50])
+@pytest.mark.parametrize(("shape", "d"), [(shape, d) for shape in SHAPES for d in (2, 5, 24)])
+def test_searches_agree_with_prim_on_many_rows(shape, d, min_samples):
+    space = read_space(draw_rows(np.random.default_rng(d), 2600, d, shape))
+    cores = np.empty(len(space)) if min_samples else None
+    expected = tree_of(space, cores, min_samples, "scan")
+    for n_threads, method in enumerate(["tree", "bytes", "halves"], 1):
+        assert tree_of(space, cores, min_samples, method, n_threads) == expected, method
