@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     cf_node *node;
     int32_t n_own, count;
+    const float *means; /* from project_all, where float32 filters */
 } lineup;
 
 FC_INLINE double *member(const fc_cf_tree *tree, lineup all, int32_t i, int64_t d) {
@@ -37,18 +38,16 @@ FC_INLINE pair extreme_pair_in(const fc_cf_tree *tree, lineup all, int64_t d, cf
     return best;
 }
 
-/* All the means in the node's frame, one after another. */
+/* All the means in the node's frame, one after another: after its own, if they fit there. */
 static const float *project_all(fc_cf_tree *tree, lineup all) {
     int64_t d = tree->options.n_columns;
     int32_t n_ready = d >= CF_LONG ? all.n_own : 0;
-    if (n_ready == all.count)
-        return cf_mirrors(all.node, d);
-    memcpy(tree->projected, cf_mirrors(all.node, d), n_ready * d * sizeof(float));
-    for (int32_t i = n_ready; i < all.count; i++) {
-        cf_view x = cf_view_of(member(tree, all, i, d), d);
-        cf_project(all.node, x, d, false, tree->projected + i * d);
-    }
-    return tree->projected;
+    float *means = cf_mirrors(all.node, d);
+    if (!n_ready || all.count * d > cf_mirror_floats(&tree->options, !all.node->children))
+        means = memcpy(tree->projected, means, n_ready * d * sizeof(float));
+    for (int32_t i = n_ready; i < all.count; i++)
+        cf_project(all.node, cf_view_of(member(tree, all, i, d), d), d, false, means + i * d);
+    return means;
 }
 
 /* For float32 gaps from this projected mean. */
@@ -67,10 +66,16 @@ FC_INLINE bool is_filtered(const fc_cf_tree *tree) {
     return tree->options.distance == CF_D0 && tree->options.n_columns >= FILTERED_COLUMNS;
 }
 
+static lineup line_up(fc_cf_tree *tree, cf_node *node, int32_t n_gathered) {
+    lineup all = {node, node->count, node->count + n_gathered, NULL};
+    all.means = is_filtered(tree) ? project_all(tree, all) : NULL;
+    return all;
+}
+
 /* The same pair by D0. Long rows are compared in float32 first. */
-static pair extreme_pair_filtered(fc_cf_tree *tree, lineup all, double sign) {
+static pair extreme_pair_filtered(const fc_cf_tree *tree, lineup all, double sign) {
     int64_t d = tree->options.n_columns;
-    const float *means = project_all(tree, all);
+    const float *means = all.means;
     double unit = 1 / (all.node->scale * all.node->scale), best_key = -INFINITY;
     pair best = {0, 1};
     for (int32_t first = 0; first + 1 < all.count; first += QUERIES) {
@@ -126,7 +131,7 @@ static void hand_over(fc_cf_tree *tree, lineup all, int32_t i, cf_node *node) {
     node->count++;
 }
 
-/* Marks the members that are nearer to the second seed, right after the search for the seeds. */
+/* Marks the members that are nearer to the second seed. */
 static void choose_sides(fc_cf_tree *tree, lineup all, pair seeds, uint8_t *side_of) {
     int64_t d = tree->options.n_columns;
     cf_distance distance = (cf_distance)tree->options.distance;
@@ -135,9 +140,9 @@ static void choose_sides(fc_cf_tree *tree, lineup all, pair seeds, uint8_t *side
     cf_margin errors[2] = {{0, INFINITY}, {0, INFINITY}};
     for (int32_t i = 0; i < all.count; i++) {
         for (int s = 0; s < 2 && i % CF_ROUGH_CELLS == 0 && is_filtered(tree); s++) {
-            const float *mean = tree->projected + seed[s] * d;
+            const float *mean = all.means + seed[s] * d;
             errors[s] = i ? errors[s] : margin_at(mean, d);
-            cf_rough_gaps(mean, 1, tree->projected + i * d, CF_ROUGH_CELLS, all.count - i, d, false,
+            cf_rough_gaps(mean, 1, all.means + i * d, CF_ROUGH_CELLS, all.count - i, d, false,
                           gaps[s]);
         }
         float first = gaps[0][i % CF_ROUGH_CELLS], second = gaps[1][i % CF_ROUGH_CELLS];
@@ -188,14 +193,14 @@ static void set_child(fc_cf_tree *tree, cf_node *node, int32_t slot, cf_node *ch
 /* Joins the children of the node's two closest entries, unless a split has just made them. */
 static void refine(fc_cf_tree *tree, cf_node *node, pair just_made) {
     int64_t d = tree->options.n_columns;
-    pair closest = extreme_pair(tree, (lineup){node, node->count, node->count}, -1);
+    pair closest = extreme_pair(tree, line_up(tree, node, 0), -1);
     if (closest.first == just_made.first && closest.second == just_made.second)
         return;
     cf_node *left = node->children[closest.first], *right = node->children[closest.second];
-    lineup all = {left, left->count, left->count + right->count};
     memcpy(tree->gathered, right->features, right->count * cf_width(d) * sizeof(double));
     if (right->children)
         memcpy(tree->gathered_children, right->children, right->count * sizeof(cf_node *));
+    lineup all = line_up(tree, left, right->count);
     if (all.count > cf_capacity(&tree->options, !left->children)) {
         cf_node *sides[2];
         share_out(tree, all, right, sides);
@@ -235,7 +240,7 @@ static void split_upwards(fc_cf_tree *tree, cf_node *node, const cf_view *x) {
     cf_store(tree->gathered, *x, d);
     for (;;) {
         cf_node *parent = node->parent, *sides[2];
-        lineup all = {node, node->count, node->count + 1};
+        lineup all = line_up(tree, node, 1);
         share_out(tree, all, cf_take_spare(tree, !node->children), sides);
         if (node == tree->root) {
             add_root(tree, sides);

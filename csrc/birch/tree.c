@@ -24,16 +24,16 @@ fc_status fc_cf_open(fc_run *run, fc_cf_tree *tree, const fc_cf_options *options
     tree->firm_weight = tree->heavy_weight = INFINITY;
     tree->height = 1;
     fc_pool_init(&tree->pool, options->memory, run->pool.audit);
-    tree->rows = fc_pool_alloc(&tree->pool, cf_scratch_bytes(options), 1, false, &status);
-    if (!tree->rows)
+    tree->projected = fc_pool_alloc(&tree->pool, cf_scratch_bytes(options), 1, false, &status);
+    if (!tree->projected)
         return FC_NO_MEMORY;
+    tree->rows = (double *)(tree->projected + 2 * n * d);
     tree->gathered = tree->rows + 2 * d;
     tree->keys = tree->gathered + 2 * n * cf_width(d);
     tree->gathered_children = (cf_node **)(tree->keys + n);
     tree->slots = (int32_t *)(tree->gathered_children + 2 * n);
     tree->swept = (float *)(tree->slots + n);
     tree->query = tree->swept + n;
-    tree->projected = tree->query + d;
     return FC_OK;
 }
 
