@@ -65,7 +65,8 @@ def condense(run: Run, tree: _Tree, max_entries: int) -> _Tree:
 def all_entries(tree: FeatureTree) -> Features:
     """The leaf entries, and then those that were set aside."""
     levels, outliers = tree._read()
-    return Features.of(np.vstack([levels[-1].table, outliers.table]))
+    leaves = levels[-1].table
+    return Features.of(np.vstack([leaves, outliers.table]) if len(outliers) else leaves)
 
 
 def label_entries(run: Run, entries: Features, n_clusters: int, method: Method) -> Indices:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from fastclust._base.record import Record, record
-from fastclust._base.types import Counts, Floats, Indices
+from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._centers.steps import Centers, Rows, nearest_centers
+from fastclust._native.birch import gaps, sum_by
 from fastclust._native.run import Run
 
 WEIGHT, SCATTER, ROWS, ANCHOR = range(4)  # the columns of a table, as in csrc/birch/feature.h
+_MEDIAN_CELLS = 2**18
 
 
 @record
@@ -83,49 +83,42 @@ class Features(Record):
     def _halves(self) -> list[Floats]:
         return np.hsplit(self.table[:, ANCHOR:], 2)
 
-    def _take(self, which: Any) -> Features:
-        return Features.of(self.table[which])
+    def _take(self, which: Flags) -> Features:
+        return Features.of(self.table if which.all() else self.table[which])
 
     def _means(self) -> Centers:
         anchors, offsets = self._halves()
         return Centers(anchors=anchors.copy(), offsets=offsets.copy())
 
-    def _errors(self, centers: Centers) -> Floats:
-        """The mean squared distance of each entry's rows from its own centre, or from the one."""
-        anchors, offsets = self._halves()
-        steps = (anchors - centers.anchors) + (offsets - centers.offsets)
-        errors: Floats = np.square(steps, out=steps).sum(axis=1) + self.scatters / self.weights
-        return errors
+    def _errors(self, run: Run, clusters: Features, own: Indices | int = 0) -> Floats:
+        """The mean squared distance of each entry's rows from the mean of its own cluster."""
+        partners = np.full(len(self), own, np.int64)
+        return gaps(run, self.table, clusters.table, partners) + self.scatters / self.weights
 
     def _nearest(self, run: Run, clusters: Features) -> tuple[Indices, Floats]:
         """The cluster that is nearest to each entry's mean, and the entry's error there."""
-        centers, origin = clusters._means(), clusters._sum()._means()
+        origin = clusters._sum(run)._means()
         places = Rows(self._means().minus(origin))
-        nearest = nearest_centers(run, places, Centers.at(centers.minus(origin)))
-        return nearest, self._errors(centers.take(nearest))
+        nearest = nearest_centers(run, places, Centers.at(clusters._means().minus(origin)))
+        return nearest, self._errors(run, clusters, nearest)
 
     def _relative_centers(self) -> Floats:
         """The means less a median of the rows, which an exact shift of the data doesn't change."""
         anchors, offsets = self._halves()
-        middle = len(self) // 2
-        relative: Floats = (anchors - np.partition(anchors, middle, axis=0)[middle]) + offsets
+        some = anchors[:: 1 + min(anchors.size // _MEDIAN_CELLS, len(self) // 100)]
+        relative: Floats = anchors - np.partition(some, len(some) // 2, axis=0)[len(some) // 2]
+        relative += offsets
         return relative
 
-    def _sum(self) -> Features:
-        return self._sum_by(np.zeros(len(self), np.int32))
+    def _sum(self, run: Run) -> Features:
+        return self._sum_by(run, np.zeros(len(self), np.int32))
 
-    def _sum_by(self, labels: Indices) -> Features:
-        """One feature for each label that occurs, in the labels' order."""
+    def _sum_by(self, run: Run, labels: Indices) -> Features:
+        """One feature for each label that occurs, in the labels' order. -1 is left out."""
         order = np.lexsort((-self.weights, labels))  # a group is anchored at its heaviest entry
-        _, starts, group = np.unique(labels[order], return_index=True, return_inverse=True)
-        members = self._take(order)
-        weights, (anchors, offsets) = members.weights, members._halves()
-        sums = np.add.reduceat(members.table[:, :ANCHOR], starts)
-        steps = (anchors - anchors[starts][group]) + offsets
-        means = np.add.reduceat((weights / sums[group, WEIGHT])[:, None] * steps, starts)
-        gaps = ((steps - means[group]) ** 2).sum(axis=1)
-        sums[:, SCATTER] += np.add.reduceat(weights * gaps, starts)
-        return Features.of(np.hstack([sums, anchors[starts], means]))
+        order = order[labels[order] >= 0].astype(np.int64)
+        found, groups = np.unique(labels[order], return_inverse=True)
+        return Features.of(sum_by(run, self.table, order, groups.astype(np.int64), len(found)))
 
 
 def split_levels(

@@ -147,13 +147,10 @@ class Sparseness:
         apart = groups.stand_apart(self._rows, _ODDS_IN_SCATTER * len(self._rows))
         chosen = apart & (groups.sums(self._rows) >= FEWEST_WITNESSES)
         chosen &= (least <= shares) & (shares <= most)
-        inside = groups.members(chosen)
-        if not inside.any():
-            return self._entries._take(inside)
-        ends = np.zeros(len(inside), np.int32)  # by place: where the outermost group there ends
+        ends = np.zeros(len(self._rows), np.int32)  # by place: where the outermost group there ends
         np.maximum.at(ends, groups.starts[chosen], groups.ends[chosen])
         labels = np.maximum.accumulate(ends)[groups.places]
-        return self._entries._take(inside)._sum_by(labels[inside])
+        return self._entries._sum_by(self._run, np.where(labels > groups.places, labels, -1))
 
     def count_gaps(self, width: float) -> int:
         """Into how many parts, less one, gaps of this width divide the entries."""
@@ -171,10 +168,10 @@ class Trial:
     def __init__(self, run: Run, entries: Features, labels: Indices) -> None:
         self._run = run
         self.labels, self._entries, self._kept = labels, entries, labels >= 0
-        self.clusters = entries._take(self._kept)._sum_by(labels[self._kept])
-        self._own = np.unique(labels[self._kept], return_inverse=True)[1]
+        self.clusters = entries._sum_by(run, labels)
+        self._own = np.unique(labels[self._kept], return_inverse=True)[1].astype(np.int32)
         self._weights = entries.weights[self._kept]
-        self._errors = entries._take(self._kept)._errors(self.clusters._means().take(self._own))
+        self._errors = entries._take(self._kept)._errors(run, self.clusters, self._own)
 
     def may_hold_scatter(self) -> bool:
         """False where all rows are about equally far from their centres, as is usual in many
@@ -191,8 +188,10 @@ class Trial:
     def drops_scatter(self) -> bool:
         """Whether what was dropped lies around the clusters or far from them, or the clusters have
         valleys between them. If none of these holds, it is the long tail of skewed data."""
-        whole, dropped = self.clusters._sum(), self._entries._take(~self._kept)
-        distances, weights = np.sqrt(dropped._errors(whole._means()) + 1e-300), dropped.weights
+        if self._kept.all():
+            return False
+        whole, dropped = self.clusters._sum(self._run), self._entries._take(~self._kept)
+        distances, weights = np.sqrt(dropped._errors(self._run, whole) + 1e-300), dropped.weights
         drift = np.average(dropped._means().minus(whole._means()) / distances[:, None], 0, weights)
         is_far = _quantile(distances, weights, 0.5) > _FAR_RADII * whole.radii[0]
         return bool(is_far or np.square(drift).sum() < 0.25 or self._are_separate())
@@ -233,7 +232,7 @@ class Trial:
         if len(dropped):
             own, errors = dropped._nearest(self._run, clusters)
             as_members = costs(errors, variances[own], clusters.weights[own])
-            errors, weights = dropped._errors(clusters._sum()._means()), dropped.weights
+            errors, weights = dropped._errors(self._run, clusters._sum(self._run)), dropped.weights
             widths = np.maximum(errors, max(_quantile(errors, weights, 0.5), variances.max()))
             total += (weights * np.minimum(as_members, costs(widths, widths, weights.sum()))).sum()
         return float(total)

@@ -51,7 +51,7 @@ def pulling_reach(run: Run, clusters: Features, dropped: Features) -> Floats | N
     """
     if not len(dropped):
         return None
-    k, whole = len(clusters), clusters._sum()
+    k, whole = len(clusters), clusters._sum(run)
     own, errors = dropped._nearest(run, clusters)
     pulls = np.bincount(own, dropped.weights * np.sqrt(errors), k)
     # A cluster of copies has no radius, so there the spacing of the centres stands in.
@@ -59,7 +59,7 @@ def pulling_reach(run: Run, clusters: Features, dropped: Features) -> Floats | N
     if (pulls > _HARMLESS_PULL * radii * clusters.weights).any():
         return (_OWN_RADII * radii) ** 2
     reach = (_WILD * whole.radii[0]) ** 2
-    return None if (dropped._errors(whole._means()) <= reach).all() else np.full(k, reach)
+    return None if (dropped._errors(run, whole) <= reach).all() else np.full(k, reach)
 
 
 def label_rows(run: Run, rows: Rows, centers: Centers, reach: Floats | None) -> Indices:

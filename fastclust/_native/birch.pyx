@@ -49,6 +49,42 @@ cdef extern from "birch/tree.h" nogil:
     fc_status fc_cf_flatten(fc_run *run, fc_cf_tree *tree, bint offer, fc_cf_flat *flat)
     fc_status fc_cf_unflatten(fc_run *run, fc_cf_tree *tree, const fc_cf_flat *flat)
 
+cdef extern from "birch/table.h" nogil:
+    ctypedef struct fc_cf_table:
+        const double *features
+        int64_t n_columns
+
+    fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int64_t *order,
+                           const int64_t *groups, int64_t count, double *sums)
+    fc_status fc_cf_gaps(fc_run *run, fc_cf_table table, const double *others,
+                         const int64_t *partners, int64_t count, double *gaps)
+
+
+cdef fc_cf_table view_table(const double[:, ::1] features):
+    return fc_cf_table(&features[0, 0], (features.shape[1] - 3) // 2)
+
+
+def sum_by(Run run, features, const int64_t[::1] order, const int64_t[::1] groups, n_groups):
+    sums = np.zeros((n_groups, features.shape[1]))
+    cdef double[:, ::1] out = sums
+    cdef fc_cf_table table = view_table(features)
+    cdef fc_status status
+    with nogil:
+        status = fc_cf_sum_by(run.c, table, &order[0], &groups[0], order.shape[0], &out[0, 0])
+    run.check(status)
+    return sums
+
+
+def gaps(Run run, features, const double[:, ::1] others, const int64_t[::1] partners):
+    found = np.empty(partners.shape[0])
+    cdef double[::1] out = found
+    cdef fc_cf_table table = view_table(features)
+    cdef fc_status status
+    with nogil:
+        status = fc_cf_gaps(run.c, table, &others[0, 0], &partners[0], out.shape[0], &out[0])
+    run.check(status)
+    return found
+
 
 def least_memory(fc_cf_options options):
     return fc_cf_least_memory(&options)
