@@ -52,6 +52,8 @@ if TYPE_CHECKING:
     from fastclust._mixture.scan import MixtureScan as MixtureScan
     from fastclust._neighbors.graph import k_distances as k_distances
     from fastclust._neighbors.graph import neighbor_graph as neighbor_graph
+    from fastclust._neighbors.leader import LeaderResult as LeaderResult
+    from fastclust._neighbors.leader import leader as leader
     from fastclust._neighbors.nearest import nearest as nearest
     from fastclust._rock import RockResult as RockResult
     from fastclust._rock import links as links
@@ -84,6 +86,7 @@ else:
         "_centers.kmedoids": ["KMedoidsResult", "kmedoids"],
         "_hierarchy.linkage": ["linkage"],
         "_neighbors.graph": ["k_distances", "neighbor_graph"],
+        "_neighbors.leader": ["LeaderResult", "leader"],
         "_neighbors.nearest": ["nearest"],
         "_describe.items": ["Description"],
         "_describe.table": ["TableDescription"],

@@ -148,7 +148,7 @@ fc_status fc_thin_copies(fc_run *run, const fc_space *space, int64_t k, fc_rows 
     return FC_OK;
 }
 
-void fc_list_late_copy(fc_ranked ranked, int32_t row, int32_t first) {
+static void list_late_copy(fc_ranked ranked, int32_t row, int32_t first) {
     *fc_kth_distance(ranked, row) = 0;
     if (!ranked.rows)
         return;
@@ -161,20 +161,27 @@ void fc_list_late_copy(fc_ranked ranked, int32_t row, int32_t first) {
         own[i] = of_first[i] < first ? of_first[i] : FC_MAX(of_first[i - 1], first);
 }
 
+fc_status fc_list_late_copies(fc_run *run, fc_ranked ranked, int64_t n_rows,
+                              const int32_t *stand_ins) {
+    for (int32_t row = 0; row < n_rows; row++) {
+        if (stand_ins[row] != row)
+            list_late_copy(ranked, row, stand_ins[row]);
+        if (row % 4096 == 0)
+            FC_TRY(fc_check(run));
+    }
+    return FC_OK;
+}
+
 static fc_status search_thinned(fc_run *run, fc_k_search search) {
     const bool is_self = fc_searches_itself(&search);
     int32_t *stand_ins;
     if (search.queries.count <= FC_BLOCK && !is_self)
-        return fc_search_exactly(run, search);
+        return search.queries.count ? fc_search_exactly(run, search) : FC_OK;
     FC_TRY(fc_thin_copies(run, search.among.space, search.ranked.k, &search.among, &stand_ins));
     search.queries = is_self ? search.among : search.queries;
     FC_TRY(fc_search_exactly(run, search));
-    for (int32_t row = 0; is_self && row < search.among.space->n_rows; row++) {
-        if (stand_ins[row] != row)
-            fc_list_late_copy(search.ranked, row, stand_ins[row]);
-        if (row % 4096 == 0)
-            FC_TRY(fc_check(run));
-    }
+    if (is_self)
+        FC_TRY(fc_list_late_copies(run, search.ranked, search.among.space->n_rows, stand_ins));
     FC_FREE_ALL(run, stand_ins, (void *)search.among.rows);
     return FC_OK;
 }

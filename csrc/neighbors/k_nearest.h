@@ -37,8 +37,9 @@ FC_INLINE double fc_with_ties(double reduced) {
  * first copy. fc_free ends both lists. */
 fc_status fc_thin_copies(fc_run *run, const fc_space *space, int64_t k, fc_rows *kept,
                          int32_t **stand_ins);
-/* The list of a row that was not kept, from that of its first copy. */
-void fc_list_late_copy(fc_ranked ranked, int32_t row, int32_t first);
+/* The lists of the rows that were not kept, from those of their stand-ins. */
+fc_status fc_list_late_copies(fc_run *run, fc_ranked ranked, int64_t n_rows,
+                              const int32_t *stand_ins);
 
 /* By whichever search suits the space. */
 fc_status fc_search_exactly(fc_run *run, fc_k_search search);

@@ -1,6 +1,6 @@
 """The neighbour search and DBSCAN."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from fastclust._native.run cimport Run, fc_graph, fc_run, fc_status
 from fastclust._native.space cimport fc_space, view_space
@@ -35,6 +35,24 @@ cdef extern from "neighbors/queries.h" nogil:
                          fc_method method, fc_ranked ranked)
     fc_status fc_k_distances(fc_run *run, fc_rows rows, int64_t k, fc_method method,
                              double *distances)
+
+cdef extern from "neighbors/descent.h" nogil:
+    ctypedef struct fc_recall:
+        int64_t k
+        double goal
+        uint64_t seed
+        double recall
+        bint is_exact
+
+    fc_status fc_nearly_nearest(fc_run *run, const fc_space *space, fc_method method,
+                                fc_ranked ranked, fc_recall *recall)
+
+cdef extern from "neighbors/leaders.h" nogil:
+    fc_status fc_count_within(fc_run *run, const fc_space *space, double radius, int64_t *counts)
+    fc_status fc_is_crowded(fc_run *run, fc_rows rows, double radius, int64_t most,
+                            uint8_t *crowded)
+    fc_status fc_choose_leaders(fc_run *run, const fc_graph *graph, const int32_t *order,
+                                uint8_t *leads)
 
 cdef extern from "dbscan/dbscan.h" nogil:
     ctypedef struct fc_dbscan_result:
@@ -100,12 +118,30 @@ def nearest(Run run, queries, space, int64_t k, method="auto"):
     return indices, distances
 
 
+def nearly_nearest(Run run, space, int64_t k, int64_t n_judged, double goal, uint64_t seed,
+                   method="auto"):
+    """Returns (indices, distances, the recall of the first n_judged or None if it is exact)."""
+    cdef fc_space view
+    cdef fc_recall recall = fc_recall(n_judged, goal, seed, 0, False)
+    cdef int chosen = METHODS[method]
+    cdef fc_status status
+    view_space(space, &view)
+    indices, distances = _empty_lists(run, len(space), k)
+    cdef fc_ranked ranked = _view_lists(indices, distances)
+    with nogil:
+        status = fc_nearly_nearest(run.c, &view, <fc_method>chosen, ranked, &recall)
+    run.check(status)
+    return indices, distances, None if recall.is_exact else recall.recall
+
+
 cdef tuple _empty_lists(Run run, int64_t count, int64_t k):
     run.require(12.0 * count * k)
     return np.empty((count, k), np.int32), np.empty((count, k))
 
 
 cdef fc_ranked _view_lists(int32_t[:, ::1] indices, double[:, ::1] distances) noexcept:
+    if not indices.shape[0]:
+        return fc_ranked(indices.shape[1], NULL, NULL)
     return fc_ranked(indices.shape[1], &distances[0, 0], &indices[0, 0])
 
 
@@ -125,6 +161,49 @@ def k_distances(Run run, space, int64_t k, rows=None, method="auto"):
         status = fc_k_distances(run.c, asking, k, <fc_method>chosen, &out[0])
     run.check(status)
     return distances if rows is None else distances[rows]
+
+
+def count_within(Run run, space, double radius):
+    """For each row, how many others lie within the radius."""
+    cdef fc_space view
+    cdef fc_status status
+    view_space(space, &view)
+    counts = np.empty(len(space), np.int64)
+    cdef int64_t[::1] out = counts
+    with nogil:
+        status = fc_count_within(run.c, &view, radius, &out[0])
+    run.check(status)
+    return counts
+
+
+def is_crowded(Run run, space, const int32_t[::1] rows, double radius, int64_t most):
+    """Whether these rows seem to have over `most` of each other within the radius, on average."""
+    cdef fc_space view
+    cdef fc_rows listed = fc_rows(&view, &rows[0], rows.shape[0])
+    cdef uint8_t crowded = 0
+    cdef fc_status status
+    view_space(space, &view)
+    with nogil:
+        status = fc_is_crowded(run.c, listed, radius, most, &crowded)
+    run.check(status)
+    return crowded != 0
+
+
+def choose_leaders(Run run, space, double radius, const int32_t[::1] order):
+    """Which rows lead when all are taken in this order. It holds their graph for a while."""
+    cdef int64_t[::1] indptr
+    cdef int32_t[::1] indices
+    indptr, indices, _ = radius_graph(run, space, space, radius, False)
+    leads = np.ones(len(space), np.bool_)
+    if not indices.shape[0]:
+        return leads
+    cdef uint8_t[::1] out = leads.view(np.uint8)
+    cdef fc_graph graph = fc_graph(len(space), &indptr[0], &indices[0], NULL)
+    cdef fc_status status
+    with nogil:
+        status = fc_choose_leaders(run.c, &graph, &order[0], &out[0])
+    run.check(status)
+    return leads
 
 
 def dbscan(Run run, space, double eps, int64_t min_samples, const double[::1] weights,

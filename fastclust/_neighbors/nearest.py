@@ -7,12 +7,20 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.graph import Neighbors
+from fastclust._base.parameters import check_flag, check_integer, check_random_state
 from fastclust._base.run import start_run
-from fastclust._base.types import Memory, Progress
+from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState
 from fastclust._native import neighbors as native
-from fastclust._neighbors.graph import check_rank
+from fastclust._native.run import Run
 from fastclust._spaces.metrics import Metric, lists_metrics
-from fastclust._spaces.space import read_space
+from fastclust._spaces.space import Space, read_space
+
+_RECALL = 0.95
+_SHORTEST_LIST = 10  # shorter ones lead to too few neighbours of neighbours
+_ALL_THE_SAME = (
+    "exact all the same: exact=False only speeds up the search among many wide, dense rows "
+    "themselves, by Euclidean, cosine or correlation distance"
+)
 
 
 @lists_metrics()
@@ -23,6 +31,8 @@ def nearest(
     queries: Any = None,
     metric: Metric = "euclidean",
     p: float | None = None,
+    exact: bool = True,
+    random_state: RandomState = 0,
     memory: Memory = None,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -42,6 +52,11 @@ def nearest(
         New rows, read as `X` is. With ``metric="precomputed"``, their distances to all rows.
     metric : str
         {metrics}
+    exact : bool
+        False allows a faster search among many wide rows, which finds at least 95% of the true
+        neighbours, as checked on a sample. The distances that it gives are still exact.
+    random_state : int, Generator or None
+        For ``exact=False``.
     p, n_threads, progress
         As for `dbscan`.
     memory : int or str, optional
@@ -61,18 +76,46 @@ def nearest(
     >>> fc.nearest([[0], [1], [3], [10]], 2, queries=[[8]]).distances.tolist()
     [[2.0, 5.0]]
     """
+    exact, rng = check_flag(exact, "exact"), check_random_state(random_state)
     with start_run(n_threads, progress, memory) as run:
-        space = asking = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
-        k = check_rank(k, "k", space)
-        if queries is not None:
-            reader = space.keep(np.arange(0))
-            asking = reader.read_new(queries, "queries", allow_sparse=True, n_threads=n_threads)
+        given = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
+        k = check_integer(k, "k")
+        if k > given.n_given:
+            raise ValueError(f"k is {k}, but the number of rows is only {given.n_given}")
         run.advice = "Lower `k` or raise `memory`. fastclust.k_distances keeps only the k-th."
-        indices, distances = native.nearest(run, asking, space, k)
+        asking, n_found, recall = given, min(k, len(given)), None
+        if queries is None:
+            indices, distances, recall = find_nearest(run, given, n_found, exact, rng)
+        else:
+            reader = given.keep(np.arange(0))
+            asking, _ = reader.meet(queries, "queries", allow_sparse=True, n_threads=n_threads)
+            indices, distances = native.nearest(run, asking, given.stored_like(asking), n_found)
+    if n_found < k:
+        indices = np.pad(indices, ((0, 0), (0, k - n_found)), constant_values=-1)
+        distances = np.pad(distances, ((0, 0), (0, k - n_found)), constant_values=np.inf)
     return Neighbors(
-        indices=indices,
-        distances=distances,
-        n_rows=len(space),
+        indices=asking.spread(given.given_rows(indices)),
+        distances=asking.spread(distances, np.inf),
+        n_rows=given.n_given,
         of_queries=queries is not None,
-        params={"k": k, **space.params},
+        recall=1.0 if recall is None else recall,
+        params={"k": k, **given.params, "exact": recall is None},
+        notes=() if exact else (_ALL_THE_SAME if recall is None else note_on_recall(recall),),
     )
+
+
+def find_nearest(
+    run: Run, space: Space, k: int, exact: bool = True, rng: np.random.Generator | None = None
+) -> tuple[Indices, Floats, float | None]:
+    """The rows' own lists, and their recall unless they are exact."""
+    if exact or k == 1 or len(space) < _SHORTEST_LIST:
+        return *native.nearest(run, space, space, k), None
+    seed = 0 if rng is None else int(rng.integers(2**63))
+    indices, distances, recall = native.nearly_nearest(
+        run, space, max(k, _SHORTEST_LIST), k, _RECALL, seed
+    )
+    return np.ascontiguousarray(indices[:, :k]), np.ascontiguousarray(distances[:, :k]), recall
+
+
+def note_on_recall(recall: float) -> str:
+    return f"approximate: on a sample, {recall:.1%} of the true neighbours were found"

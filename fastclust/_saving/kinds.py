@@ -20,6 +20,7 @@ KINDS = {
     "kmeans": "_centers.kmeans.KMeansResult",
     "kmedians": "_centers.kmedians.KMediansResult",
     "kmedoids": "_centers.kmedoids.KMedoidsResult",
+    "leader": "_neighbors.leader.LeaderResult",
     "neighbors": "_base.graph.Neighbors",
     "mixture": "_mixture.result.MixtureResult",
     "mixture_scan": "_mixture.scan.MixtureScan",

@@ -13,6 +13,9 @@ import pytest
 from scipy import sparse
 
 import fastclust as fc
+from fastclust._base.run import start_run
+from fastclust._native.neighbors import nearly_nearest
+from fastclust._spaces.space import read_space
 from tests.portability.jobs import baskets, table
 from tests.state import state
 
@@ -139,6 +142,12 @@ def cut_levels(X, eps):
     return fc.hdbscan(X, n_threads=1).cut(eps, 4)
 
 
+def descend(X, *, n_threads=None, progress=False):
+    """Only far more rows would make `nearest(exact=False)` take this path."""
+    with start_run(n_threads, progress) as run:
+        return nearly_nearest(run, read_space(X), 4, 4, 2, 0, "halves")
+
+
 def describe(data):
     return fc.rock(data, 5, theta=0.4).describe()
 
@@ -178,6 +187,7 @@ PUBLIC = {
     "CFTree.cluster": call(cluster, points),
     "neighbor_graph": call(fc.neighbor_graph, points, Length(5)),
     "k_distances": call(fc.k_distances, points, 4),
+    "leader": call(fc.leader, points, Length(15)),
     "nearest": call(fc.nearest, points, 4),
     "suggest_eps": call(fc.suggest_eps, points),
     "evaluate": call(fc.evaluate, points, LABELS, truth=LABELS),
@@ -219,6 +229,8 @@ VARIANTS = {
     "hdbscan-untuned": call(fc.hdbscan, points, assign_noise=True),
     "hdbscan-precomputed": call(fc.hdbscan, distances, 8, metric="precomputed"),
     "hdbscan-jaccard": call(fc.hdbscan, categories, 8, metric="jaccard"),
+    "leader-density": call(fc.leader, points, Length(15), order="density"),
+    "leader-precomputed": call(fc.leader, distances, Length(25), metric="precomputed"),
     "cure-sampled": call(fc.cure, points, 3, sample_size=60, n_partitions=2),
     "kmedoids-sampled": call(fc.kmedoids, points, 3, sample_size=40, n_init=2),
     "kmedoids-precomputed": call(fc.kmedoids, distances, 3, metric="precomputed", n_init=1),
@@ -291,6 +303,9 @@ PATHS = {
     ),
     "graph-pivots": call(fc.neighbor_graph, columns(20), 15, n_rows=1100),
     "graph-jaccard": call(fc.neighbor_graph, categories, 0.5, metric="jaccard"),
+    "nearest-queries": call(fc.nearest, points, 4, queries=points(3), n_rows=200),
+    "nearest-descent": call(descend, columns(12), n_rows=100),
+    "leader-halves": call(fc.leader, columns(20), 25, order="density", n_rows=400),
     "k_distances-pivots": call(fc.k_distances, columns(20), 4, n_rows=1100),
     "k_distances-jaccard": call(fc.k_distances, categories, 4, metric="jaccard"),
     "k_distances-precomputed": call(fc.k_distances, distances, 4, metric="precomputed"),
@@ -343,7 +358,7 @@ _FITS = (
 
 def fits(call):
     """Whether the call gives a `Clustering`."""
-    return call.function in (*_FITS, fc.mixture, cluster)
+    return call.function in (*_FITS, fc.leader, fc.mixture, cluster)
 
 
 @cache

@@ -276,6 +276,8 @@ def shape_of(result, X):
         return result.weights
     if isinstance(result, fc.Graph):
         return result.indptr, result.indices
+    if isinstance(result, fc.Neighbors):
+        return result.indices
     if isinstance(result, fc.KScan):
         return result.labels, result.best
     is_hierarchy = np.ndim(result) == 2

@@ -80,6 +80,8 @@ SIGNATURES = {
     "Sets.from_baskets": lambda baskets: 0,
     "Sets.from_pairs": lambda ids, items: 0,
     "neighbor_graph": lambda X, radius, *, metric="euclidean": 0,
+    "nearest": lambda X, k, *, queries=None, metric="euclidean", exact=True: 0,
+    "leader": lambda X, radius, *, metric="euclidean", order="given": 0,
     "k_distances": lambda X, k, *, metric="euclidean": 0,
     "suggest_eps": lambda X, min_samples=5, *, metric="euclidean": 0,
     "evaluate": lambda X, labels, *, truth=None: 0,
@@ -97,6 +99,8 @@ ATTRIBUTES = {
     "kmedoids": "medoid_indices cost",
     "divisive": "centers splits",
     "CFTree.insert": "threshold weights centers radii outlier_weight",
+    "nearest": "indices distances recall to_scipy",
+    "leader": "leader_indices",
     "neighbor_graph": "indptr indices data to_scipy",
     "links": "indptr indices data to_scipy",
 }

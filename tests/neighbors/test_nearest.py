@@ -102,3 +102,42 @@ def test_refusals():
         fc.nearest(col(0, 1, 2), 1, queries=[[1, 2]])
     with pytest.raises(MemoryError, match="Lower `k`"):
         fc.nearest(np.zeros((100_000, 1)), 50_000, memory="1GB")
+
+
+@pytest.mark.parametrize("stored", [np.array, sparse.csr_array])
+def test_empty_documents(stored):
+    X = stored(np.array([[0.0, 0], [1, 0], [0, 3]]))
+    for found in (fc.nearest(X, 3, metric="cosine"), fc.nearest(X, 3, queries=X, metric="cosine")):
+        assert found.indices.tolist() == [[-1, -1, -1], [1, 2, -1], [2, 1, -1]]
+        assert found.distances.tolist() == [[np.inf] * 3, [0, 1, np.inf], [0, 1, np.inf]]
+        assert found.to_scipy().indptr.tolist() == [0, 0, 2, 4]
+    assert fc.nearest(X, 1, queries=X[:1], metric="cosine").indices.tolist() == [[-1]]
+
+
+def test_scikit_learn_takes_the_matrix():
+    neighbors = pytest.importorskip("sklearn.neighbors")
+    X, new = np.split(np.random.default_rng(0).random((90, 3)), [70])
+    own, across = fc.nearest(X, 6).to_scipy(), fc.nearest(X, 6, queries=new).to_scipy()
+    assert own.indices.dtype == own.indptr.dtype == np.int32
+    assert fc.neighbor_graph(X, 0.3).to_scipy().indptr.dtype == np.int32
+    theirs = neighbors.KNeighborsTransformer(n_neighbors=5).fit_transform(X)
+    np.testing.assert_array_equal(own.indices, theirs.indices)
+    np.testing.assert_allclose(own.data, theirs.data)
+    models = [neighbors.KNeighborsRegressor(metric=m) for m in ("precomputed", "euclidean")]
+    np.testing.assert_allclose(
+        models[0].fit(own, X[:, 0]).predict(across), models[1].fit(X, X[:, 0]).predict(new)
+    )
+
+
+def test_the_lists_stand_for_a_sparse_matrix():
+    X = col(0, 0, 0, 5, 5, 5, 5.5)
+    result = fc.dbscan(fc.nearest(X, 3), 1, 3, metric="precomputed")
+    assert result.labels.tolist() == [1, 1, 1, 0, 0, 0, 0]
+    assert result.predict(fc.nearest(X, 2, queries=col(0.5, 9))).tolist() == [1, -1]
+    assert fc.leader(fc.nearest(X, 3), 1, metric="precomputed").leader_indices.tolist() == [3, 0]
+
+
+def test_short_lists_are_saved(tmp_path):
+    found = fc.nearest(fc.neighbor_graph(col(0, 1, 9), 2), 2, metric="precomputed")
+    found.save(tmp_path / "found.npz")
+    assert fc.load(tmp_path / "found.npz").distances.tolist() == [[0, 1], [0, 1], [0, np.inf]]

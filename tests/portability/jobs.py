@@ -55,6 +55,7 @@ def by_distances(X, n_threads, **metric):
     return (
         reach,
         fc.nearest(X, 9, **options),
+        with_predictions(fc.leader(X, eps, order="density", **options), X, n_threads),
         fc.neighbor_graph(X, eps, **options),
         with_predictions(fc.dbscan(X, eps, 6, **options), X, n_threads),
         with_predictions(fc.hdbscan(X, assign_noise=True, **options), X, n_threads),

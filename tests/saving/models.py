@@ -110,6 +110,7 @@ MODELS = {
     "tree": (tree, NEW),
     "tree-empty": (fc.CFTree, NEW),
     "evaluation": (lambda: fc.evaluate(X, np.arange(60) % 3, truth=np.arange(60) % 2), None),
+    "leader": (lambda: fc.leader(named(X), 0.7), NEW),
     "neighbors": (lambda: fc.nearest(X, 3), None),
     "k-scan": (lambda: fc.choose_k(X, [2, 3, 4]), None),
     "comparison": (

@@ -1,0 +1,157 @@
+/* Cells for the approximate search: a few of Lloyd's steps on a sample, from random rows. There are
+ * about as many cells as rows in one, so this takes time in proportion to n^1.5. */
+#include "neighbors/cells.h"
+
+#include <string.h>
+
+#include "base/grouping.h"
+#include "base/sort.h"
+#include "spaces/copies.h"
+
+enum { SAMPLE_PER_CELL = 32, LLOYD_STEPS = 3, MOST_CELLS = 1 << 15, CHUNK = 1024 };
+enum { OVERREAD_WORDS = 16 }; /* as in rounded.c */
+
+fc_status fc_gather(fc_run *run, const fc_rounded *all, const int32_t *rows, int64_t count,
+                    fc_prepared *gathered) {
+    fc_rounded *part = &gathered->rounded;
+    const size_t size = (size_t)all->stride * sizeof *all->words;
+    *part = *all;
+    part->rows = (fc_rows){all->rows.space, rows, count};
+    FC_NEW(run, part->words, count * all->stride + OVERREAD_WORDS);
+    FC_NEW(run, part->roundings, count);
+    for (int64_t i = 0; i < count; i++) {
+        memcpy(part->words + i * all->stride, all->words + rows[i] * all->stride, size);
+        part->roundings[i] = all->roundings[rows[i]];
+    }
+    memset(part->words + count * all->stride, 0, OVERREAD_WORDS * sizeof *part->words);
+    return fc_strips_in_order(run, NULL, count, &gathered->strips);
+}
+
+typedef struct {
+    fc_run *run;
+    const fc_rounded *all;
+    const int32_t *rows;
+    fc_prepared centers;
+    fc_ranked homes;
+} housing;
+
+static fc_status house_chunk(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const housing *h = context;
+    const int64_t k = h->homes.k;
+    fc_prepared chunk;
+    FC_TRY(fc_gather(h->run, h->all, h->rows + begin, end - begin, &chunk));
+    FC_TRY(fc_top_k(h->run, &(fc_top_k_search){.rows = &h->centers, .queries = &chunk},
+                    (fc_ranked){k, h->homes.distances + begin * k, h->homes.rows + begin * k}));
+    fc_prepared_free(h->run, &chunk);
+    return FC_OK;
+}
+
+static fc_status find_homes(fc_run *run, const fc_rounded *all, const fc_space *centers,
+                            fc_rows rows, fc_ranked homes) {
+    housing h = {.run = run, .all = all, .rows = rows.rows, .homes = homes};
+    FC_TRY(fc_prepare(run, &all->frame, fc_all_rows(centers), 0, &h.centers));
+    FC_TRY(fc_parallel_stage(run, "finding cells", rows.count, CHUNK, house_chunk, &h));
+    fc_prepared_free(run, &h.centers);
+    return FC_OK;
+}
+
+/* An empty cell keeps its centre. */
+static fc_status take_means(fc_run *run, fc_rows rows, const int32_t *cell_of, int64_t n_cells,
+                            double *centers) {
+    const int64_t d = fc_dimensions(rows.space);
+    double *counts, *scratch;
+    FC_NEW_ZEROED(run, counts, n_cells);
+    FC_NEW(run, scratch, d);
+    for (int64_t i = 0; i < rows.count; i++) {
+        const double *row = fc_coordinates(rows.space, rows.rows[i], 0, d, scratch);
+        const double earlier = counts[cell_of[i]]++, inverse = 1 / (earlier + 1);
+        for (double *mean = centers + cell_of[i] * d, *end = mean + d; mean < end; mean++)
+            *mean = (*mean * earlier + *row++) * inverse;
+        FC_TRY(fc_check(run));
+    }
+    FC_FREE_ALL(run, counts, scratch);
+    return FC_OK;
+}
+
+static fc_status find_centers(fc_run *run, const fc_rounded *all, fc_rows rows, uint64_t seed,
+                              fc_ranked homes, fc_space *centers) {
+    const int64_t d = all->frame.n_columns;
+    const int64_t n_cells = FC_MIN((int64_t)sqrt((double)rows.count), MOST_CELLS);
+    const int64_t n_sampled = FC_MIN(SAMPLE_PER_CELL * n_cells, rows.count);
+    int32_t *sample;
+    double *values;
+    FC_NEW(run, sample, n_sampled);
+    FC_NEW_ZEROED(run, values, n_cells * d);
+    *centers = fc_euclidean_space((fc_points){.values = values, .n_rows = n_cells, .n_columns = d});
+    for (int32_t i = 0; i < n_cells; i++)
+        sample[homes.rows[i] = i] = fc_spread_row(rows, i, n_cells, seed);
+    FC_TRY(take_means(run, (fc_rows){rows.space, sample, n_cells}, homes.rows, n_cells, values));
+    for (int64_t i = 0; i < n_sampled; i++)
+        sample[i] = fc_spread_row(rows, i, n_sampled, seed + 1);
+    const fc_rows sampled = {rows.space, sample, n_sampled};
+    homes.k = 1;
+    for (int step = 0; step < LLOYD_STEPS; step++) {
+        FC_TRY(find_homes(run, all, centers, sampled, homes));
+        FC_TRY(take_means(run, sampled, homes.rows, n_cells, values));
+    }
+    fc_free(run, sample);
+    return FC_OK;
+}
+
+/* Within a cell, rows go by their second home, so that a block of them lies on one side. */
+static fc_status list_members(fc_run *run, fc_rows rows, fc_ranked homes, fc_cells *cells) {
+    int32_t *members, *firsts;
+    uint64_t *keys;
+    FC_NEW(run, firsts, rows.space->n_rows);
+    FC_TRY(fc_first_copies(run, rows.space, firsts));
+    FC_NEW(run, members, rows.count);
+    FC_NEW(run, keys, rows.count);
+    FC_NEW_ZEROED(run, cells->starts, cells->centers.n_rows + 1);
+    for (int64_t i = 0; i < rows.count; i++) {
+        const int32_t *own = homes.rows + i * FC_HOMES;
+        members[i] = rows.rows[i];
+        keys[i] = (uint64_t)own[0] << 48 | (uint64_t)own[1] << 32 | (uint64_t)firsts[members[i]];
+        cells->starts[own[0] + 1]++;
+    }
+    fc_lengths_to_starts(cells->starts, cells->centers.n_rows);
+    FC_TRY(fc_sort_by_key(run, keys, members, rows.count));
+    cells->members = (fc_rows){rows.space, members, rows.count};
+    FC_FREE_ALL(run, firsts, keys);
+    return FC_OK;
+}
+
+static fc_status list_visitors(fc_run *run, fc_rows rows, fc_ranked homes, fc_cells *cells) {
+    const int64_t count = rows.count * FC_HOMES;
+    uint64_t *keys;
+    FC_NEW(run, keys, count);
+    FC_NEW(run, cells->visitors, count);
+    FC_NEW_ZEROED(run, cells->first_visitor, cells->centers.n_rows + 1);
+    for (int64_t i = 0; i < count; i++) {
+        keys[i] = (uint64_t)homes.rows[i] << 24 | fc_key_of_double(homes.distances[i]) >> 40;
+        cells->visitors[i] = rows.rows[i / FC_HOMES];
+        cells->first_visitor[homes.rows[i] + 1]++;
+    }
+    fc_lengths_to_starts(cells->first_visitor, cells->centers.n_rows);
+    FC_TRY(fc_sort_by_key(run, keys, cells->visitors, count));
+    fc_free(run, keys);
+    return FC_OK;
+}
+
+fc_status fc_cells_build(fc_run *run, const fc_rounded *all, fc_rows rows, uint64_t seed,
+                         fc_cells *cells) {
+    fc_ranked homes = {.k = FC_HOMES};
+    FC_NEW(run, homes.distances, rows.count * FC_HOMES);
+    FC_NEW(run, homes.rows, rows.count * FC_HOMES);
+    FC_TRY(find_centers(run, all, rows, seed, homes, &cells->centers));
+    FC_TRY(find_homes(run, all, &cells->centers, rows, homes));
+    FC_TRY(list_members(run, rows, homes, cells));
+    FC_TRY(list_visitors(run, rows, homes, cells));
+    FC_FREE_ALL(run, homes.distances, homes.rows);
+    return FC_OK;
+}
+
+void fc_cells_free(fc_run *run, fc_cells *cells) {
+    FC_FREE_ALL(run, (void *)cells->centers.points.values, (void *)cells->members.rows,
+                cells->starts, cells->visitors, cells->first_visitor);
+}
