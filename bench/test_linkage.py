@@ -4,6 +4,10 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
+from sklearn.cluster import ward_tree
+from sklearn.datasets import load_sample_image
+from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
@@ -93,6 +97,55 @@ def test_single(bench, name):
         peer_name="quitefastmst",
         target=1.3,
         check=lambda ours, lengths: np.testing.assert_allclose(ours[:, 2], lengths, rtol=1e-8),
+    )
+
+
+@pytest.mark.parametrize(("method", "target"), [("single", 1.5), ("ward", None)])
+def test_from_a_condensed_matrix(bench, method, target):
+    import fastcluster
+
+    condensed = pdist(workload("linkage-20kx8")["X"][:6_000])
+    bench.ratio(
+        f"{method.capitalize()} linkage, precomputed",
+        "6,000 rows of linkage-20kx8",
+        lambda: fc.linkage(condensed, method, metric="precomputed"),
+        lambda: fastcluster.linkage(condensed, method),
+        peer_name="fastcluster",
+        target=target,
+        check=same_hierarchy,
+    )
+
+
+def test_genie(bench):
+    import genieclust
+
+    X = workload("linkage-200kx2")["X"]
+    bench.ratio(
+        "Genie",
+        "linkage-200kx2",
+        lambda: fc.cut(fc.linkage(X, "genie"), 20),
+        lambda: genieclust.Genie(20, gini_threshold=0.3).fit_predict(X),
+        peer_name="genieclust",
+        check=lambda ours, theirs: adjusted_rand_score(ours, theirs) > 0.99,
+    )
+
+
+def test_ward_on_a_pixel_grid(bench):
+    X = load_sample_image("china.jpg")[:300, :300].reshape(-1, 3).astype(float)
+    graph = grid_to_graph(300, 300)
+
+    def check(ours, theirs):  # pixels tie, so the trees differ
+        assert (ours[:, 2] ** 2).sum() == pytest.approx((theirs[-1] ** 2).sum())
+        assert (ours[:-99, 2] ** 2).sum() == pytest.approx((theirs[-1][:-99] ** 2).sum(), rel=0.02)
+
+    bench.ratio(
+        "Ward linkage, connected",
+        "300 x 300 pixels",
+        lambda: fc.linkage(X, connectivity=graph),
+        lambda: ward_tree(X, connectivity=graph, return_distance=True),
+        peer_name="scikit-learn",
+        target=20,
+        check=check,
     )
 
 

@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 
 import fastclust as fc
 from bench.harness import MIB, Bench
-from bench.workloads import workload
+from bench.workloads import real_vectors, workload
 
 DATA = "silhouette-50kx16"
 
@@ -27,6 +27,49 @@ def test_silhouette(bench: Bench) -> None:
         check=agree,
     )
     bench.memory("Silhouette, exact", DATA, lambda: fc.metrics.silhouette(X, y), limit=32 * MIB)
+
+
+def test_silhouette_where_no_cluster_can_be_skipped(bench: Bench) -> None:
+    X, y = workload(DATA)["X"][:20_000], np.arange(20_000) % 20
+    bench.ratio(
+        "Silhouette of random labels",
+        f"20,000 rows of {DATA}",
+        lambda: fc.metrics.silhouette(X, y),
+        lambda: sk.silhouette_score(X, y),
+        peer_name="scikit-learn",
+        check=agree,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "target"),
+    [("digits", "euclidean", 2.5), ("sentences", "euclidean", None), ("sentences", "cosine", None)],
+)
+def test_silhouette_of_wide_rows(bench, data_dir, name, metric, target):
+    X = real_vectors(data_dir, name)
+    y = fc.kmeans(X, 10).labels
+    bench.ratio(
+        f"Silhouette, {metric}",
+        name,
+        lambda: fc.metrics.silhouette(X, y, metric=metric),
+        lambda: sk.silhouette_score(X, y, metric=metric),
+        peer_name="scikit-learn",
+        target=target,
+        check=lambda ours, theirs: ours == pytest.approx(theirs, abs=1e-6),
+    )
+
+
+def test_silhouette_from_a_matrix(bench: Bench) -> None:
+    matrix, y = sk.pairwise_distances(workload(DATA)["X"][:6_000]), workload(DATA)["y"][:6_000]
+    bench.ratio(
+        "Silhouette, precomputed",
+        f"6,000 rows of {DATA}",
+        lambda: fc.metrics.silhouette(matrix, y, metric="precomputed"),
+        lambda: sk.silhouette_score(matrix, y, metric="precomputed"),
+        peer_name="scikit-learn",
+        target=1.5,
+        check=agree,
+    )
 
 
 def test_silhouette_threads(bench: Bench) -> None:

@@ -14,7 +14,7 @@ fc_status fc_groups_panel(fc_run *run, const fc_groups *g, fc_self_panel *panel)
 static void copy_row(const fc_space *space, int64_t i, double *row) {
     const fc_points given = space->points;
     const int64_t n = space->n_rows;
-    int64_t start = space->layout == FC_CONDENSED ? i * (2 * n - i - 3) / 2 - 1 : i * n;
+    const int64_t start = fc_line_start(space, i);
     for (int64_t j = i + 1; j < n; j++) {
         double value = fc_point_value(&given, 0, start + j);
         row[j] = FC_MAX(value, 0);

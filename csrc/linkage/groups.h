@@ -37,6 +37,12 @@ FC_DECLARE_KERNEL(void, fc_join_rows,
                   (double *out, const double *heavy, const double *light, int64_t count,
                    double share));
 
+/* In a whole dense matrix, rows i < j are the cell at fc_line_start(space, i) + j apart. */
+FC_INLINE int64_t fc_line_start(const fc_space *space, int64_t i) {
+    const int64_t n = space->n_rows;
+    return space->layout == FC_CONDENSED ? i * (2 * n - i - 3) / 2 - 1 : i * n;
+}
+
 fc_status fc_groups_panel(fc_run *run, const fc_groups *groups, fc_self_panel *panel);
 
 /* Writes the distance of groups i < j to values[starts[i] + j], for each i in [first, last), which

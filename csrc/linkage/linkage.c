@@ -4,6 +4,7 @@
 #include "linkage/blocks.h"
 #include "linkage/centroids.h"
 #include "linkage/genie.h"
+#include "linkage/matrix_tree.h"
 #include "linkage/merges.h"
 #include "linkage/squares.h"
 #include "linkage/triangle.h"
@@ -11,6 +12,12 @@
 #include "spanning/tree.h"
 
 enum { BLOCKS_FROM_ROWS = 1024, BLOCKS_UP_TO_COLUMNS = 32 };
+
+static fc_status single_linkage(fc_run *run, const fc_space *space, fc_edges *merges) {
+    if (fc_is_matrix(space) && space->layout != FC_SPARSE && !space->ids)
+        return fc_matrix_tree(run, space, merges);
+    return fc_spanning_tree(run, space, merges);
+}
 
 /* The budget must hold the whole matrix, since what blocks save is only known afterwards. */
 static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double *weights,
@@ -35,7 +42,7 @@ fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method metho
     if (graph)
         FC_TRY(fc_connected_linkage(run, space, method, weights, graph, &merges));
     else if (method == FC_SINGLE)
-        FC_TRY(fc_spanning_tree(run, space, &merges));
+        FC_TRY(single_linkage(run, space, &merges));
     else if (!fc_uses_centres(method) || !fc_has_coordinates(space))
         FC_TRY(matrix_linkage(run, space, weights, method, &merges));
     else
@@ -49,7 +56,7 @@ fc_status fc_genie_linkage(fc_run *run, const fc_space *space, const double *wei
                            const double *thresholds, int64_t count, double *matrices) {
     fc_edges tree, merges;
     FC_TRY(fc_edges_init(run, &tree, space->n_rows));
-    FC_TRY(fc_spanning_tree(run, space, &tree));
+    FC_TRY(single_linkage(run, space, &tree));
     FC_TRY(fc_edges_init(run, &merges, space->n_rows));
     FC_TRY(fc_stage(run, "merging", count * tree.count));
     for (int64_t i = 0; i < count; i++, merges.count = 0) {

@@ -239,6 +239,7 @@ VARIANTS = {
         f"linkage-{method}-connected": call(fc.linkage, points, method, connectivity=ByRow(runs))
         for method in ("single", "average", "ward")
     },
+    "linkage-lines": call(fc.linkage, distances, "single", metric="precomputed"),
     "linkage-squares": call(fc.linkage, distances, "ward", metric="precomputed"),
     "linkage-precomputed": call(fc.linkage, distances, "average", metric="precomputed"),
     **{
@@ -328,6 +329,8 @@ PATHS = {
     "linkage-wide": call(fc.linkage, columns(40), sample_weight=WEIGHTS),
     "cut-many": call(fc.cut, hierarchy, 70),
     "choose_k-birch": call(fc.choose_k, points, [2, 3], method=fc.birch),
+    "silhouette-cosine": call(m.silhouette, points, LABELS, metric="cosine"),
+    "silhouette-near": call(m.silhouette, columns(8), LABELS, n_rows=1024),
     "silhouette-many": call(m.silhouette, points, ByRow(many), n_rows=200),
     "validity-medoids": call(m.validity, points, LABELS, metric="manhattan"),
     "hopkins-jaccard": call(m.hopkins, categories, metric="jaccard"),

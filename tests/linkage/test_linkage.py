@@ -158,6 +158,16 @@ def test_single_linkage_takes_the_lowest_rows_among_ties(metric):
     )
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_single_linkage_of_a_matrix_in_several_tasks(dtype, simd):
+    X = grid(1300, 3, 30)
+    condensed = pdist(X, "cityblock").astype(dtype)
+    expected = fc.linkage(X, "single", metric="manhattan")
+    for given in (condensed, squareform(condensed)):
+        Z = fc.linkage(given, "single", metric="precomputed", n_threads=3)
+        np.testing.assert_array_equal(Z, expected)
+
+
 def test_single_linkage_by_a_scan_of_several_tasks():
     X = grid(2500, 20, 3)
     heights = hierarchy.linkage(pdist(X, "cityblock"), "single")[:, 2]
