@@ -14,7 +14,7 @@ from fastclust._base.run import simd_level
 
 HERE = Path(__file__).parent
 FLAGS = {
-    "avx2": ["-mavx2", "-mfma"],
+    "avx2": ["-mavx2", "-mfma", "-mf16c"],
     "avx512": ["-march=cascadelake"],
     "neon": ["-march=armv8.2-a+dotprod"],
 }

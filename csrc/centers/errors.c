@@ -17,7 +17,7 @@ typedef struct {
 } measuring;
 
 /* Several rows at once, since each sum has to wait for its previous column. */
-FC_INLINE void measure_rows(const measuring *job, int64_t begin, int64_t end, bool is_float32,
+FC_INLINE void measure_rows(const measuring *job, int64_t begin, int64_t end, fc_storage storage,
                             bool manhattan) {
     const fc_members *members = job->members;
     int64_t d = members->points.n_columns;
@@ -36,7 +36,7 @@ FC_INLINE void measure_rows(const measuring *job, int64_t begin, int64_t end, bo
             FC_UNROLL
             for (int r = 0; r < ERROR_ROWS; r++) {
                 double apart =
-                    (fc_cell(rows[r], column, is_float32) - job->centers->anchors[at[r] + column]) -
+                    (fc_cell(rows[r], column, storage) - job->centers->anchors[at[r] + column]) -
                     job->centers->offsets[at[r] + column];
                 sums[r] += manhattan ? fabs(apart) : apart * apart;
             }
@@ -49,16 +49,15 @@ FC_INLINE void measure_rows(const measuring *job, int64_t begin, int64_t end, bo
 static fc_status measure_batch(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const measuring *job = context;
-    bool is_float32 = job->members->points.is_float32;
+    fc_storage storage = job->members->points.storage;
     if (job->members->points.n_columns >= FC_WIDE)
         FC_KERNEL(job->run->isa, fc_wide_errors)(job->members, job->labels, job->centers, begin,
                                                  end, job->errors);
     else if (job->centers->manhattan)
-        measure_rows(job, begin, end, is_float32, true);
-    else if (is_float32)
-        measure_rows(job, begin, end, true, false);
+        measure_rows(job, begin, end, storage, true);
     else
-        measure_rows(job, begin, end, false, false);
+#define MEASURE(storage) measure_rows(job, begin, end, storage, false)
+        FC_FOR_STORAGE(storage, MEASURE);
     return FC_OK;
 }
 

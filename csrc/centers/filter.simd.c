@@ -30,7 +30,7 @@ static void choose_origin(fc_filter *filter, const fc_centers *centers, const fc
         origin[column] = middle_of(middle_of(v[0], v[1], v[2]), middle_of(v[3], v[4], v[5]),
                                    middle_of(v[6], v[7], v[8]));
     }
-    for (int64_t column = 0; points->is_float32 && column < d; column++)
+    for (int64_t column = 0; points->storage != FC_FLOAT64 && column < d; column++)
         origin[column] = filter->narrow_origin[column] =
             (float)FC_MAX(-FLT_MAX, FC_MIN(origin[column], FLT_MAX));
 }
@@ -103,7 +103,7 @@ void FC_SIMD(fc_filter_set)(fc_filter *filter, const fc_centers *centers, const 
     choose_origin(filter, centers, points);
     double offset, reach = find_reach(filter, centers, d, &offset);
     /* Centres reach 2^30, which leaves room for rows far beyond them and for detail far below. */
-    int limit = points->is_float32 ? 100 : 440;
+    int limit = points->storage != FC_FLOAT64 ? 100 : 440;
     int exponent = reach > 0 ? FC_MIN(30 - ilogb(reach), limit) : 0;
     if (filter->scale > 0 && abs(ilogb(filter->scale) - exponent) <= SCALE_LEEWAY)
         exponent = ilogb(filter->scale);

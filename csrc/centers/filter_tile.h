@@ -4,6 +4,7 @@
 #define FC_CENTERS_FILTER_TILE_H
 
 #include "centers/filter.h"
+#include "simd/loads.h"
 #include "simd/transpose.h"
 
 #define TILE_VECTORS 2
@@ -20,12 +21,12 @@ FC_INLINE vf own_terms(const fc_filter *filter, vf norms) {
 }
 
 FC_INLINE void pack_cell_by_cell(const fc_filter *filter, const void *const *rows, int64_t d,
-                                 bool is_float32, float *tile) {
+                                 fc_storage storage, float *tile) {
     for (int64_t column = 0; column < d; column++) {
         float *out = tile + column * TILE_ROWS;
-        if (is_float32) {
+        if (storage != FC_FLOAT64) {
             for (int lane = 0; lane < VF_LANES; lane++)
-                out[lane] = ((const float *)rows[lane])[column];
+                out[lane] = fc_narrow_cell(rows[lane], column, storage);
             vf moved = vf_sub(vf_load(out), vf_set(filter->narrow_origin[column]));
             vf_store(out, vf_mul(moved, vf_set((float)filter->scale)));
         } else {
@@ -38,13 +39,13 @@ FC_INLINE void pack_cell_by_cell(const fc_filter *filter, const void *const *row
 
 /* Reads whole vectors, and so past the end of each row. What that brings is never used. */
 FC_INLINE void pack_by_squares(const fc_filter *filter, const void *const *rows, int64_t d,
-                               bool is_float32, float *tile) {
+                               fc_storage storage, float *tile) {
     for (int64_t column = 0; column < d; column += VF_LANES) {
         vf square[VF_LANES];
         FC_UNROLL
         for (int lane = 0; lane < VF_LANES; lane++)
-            square[lane] = is_float32
-                               ? vf_mul(vf_sub(vf_load((const float *)rows[lane] + column),
+            square[lane] = storage != FC_FLOAT64
+                               ? vf_mul(vf_sub(vf_load_cells(rows[lane], column, storage),
                                                vf_load(filter->narrow_origin + column)),
                                         vf_set((float)filter->scale))
                                : vf_load_narrowed((const double *)rows[lane] + column,
@@ -73,11 +74,10 @@ FC_INLINE void pack_tile(const fc_filter *filter, const fc_members *members,
         const void *const *some = rows + v * VF_LANES;
         float *out = tile + v * VF_LANES;
         if (ends_too_soon)
-            pack_cell_by_cell(filter, some, d, points->is_float32, out);
-        else if (points->is_float32)
-            pack_by_squares(filter, some, d, true, out);
+            pack_cell_by_cell(filter, some, d, points->storage, out);
         else
-            pack_by_squares(filter, some, d, false, out);
+#define PACK(storage) pack_by_squares(filter, some, d, storage, out)
+            FC_FOR_STORAGE(points->storage, PACK);
     }
     for (int v = 0; v < TILE_VECTORS; v++)
         norms[v] = vf_zero();

@@ -160,7 +160,7 @@ static fc_status sum_chunk(void *context, int64_t chunk, int64_t end, int worker
 static void merge_cells(const update *job, int64_t label) {
     const fc_cell_sums *cells = job->cells;
     int64_t d = cells->members->points.n_columns;
-    bool is_float32 = cells->members->points.is_float32;
+    fc_storage storage = cells->members->points.storage;
     double *anchor = job->means->anchors + label * d, *offset = job->means->offsets + label * d;
     double total = 0;
     for (int64_t cell = label; cell < cells->n_chunks * cells->stride; cell += cells->stride) {
@@ -169,13 +169,13 @@ static void merge_cells(const update *job, int64_t label) {
         if (!first)
             continue;
         for (int64_t column = 0; total == 0 && column < d; column++) {
-            anchor[column] = fc_cell(first, column, is_float32);
+            anchor[column] = fc_cell(first, column, storage);
             offset[column] = 0;
         }
         double weight = cells->heads[cell].weight;
         for (int64_t column = 0; column < d; column++)
             offset[column] +=
-                sums[column] + weight * (fc_cell(first, column, is_float32) - anchor[column]);
+                sums[column] + weight * (fc_cell(first, column, storage) - anchor[column]);
         total += weight;
     }
     for (int64_t column = 0; total > 0 && column < d; column++)

@@ -1,18 +1,14 @@
 /* Sums of rows by cluster. Each column has a lane of its own, so all levels give the same bits. */
 #include "centers/means.h"
 
+#include "simd/loads.h"
 #include "simd/vec.h"
 
-FC_INLINE vd load_cells(const void *row, int64_t column, bool is_float32) {
-    return is_float32 ? vd_load_floats((const float *)row + column)
-                      : vd_load((const double *)row + column);
-}
-
 FC_INLINE void change_cells(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
-                            int count, int64_t d, bool is_float32, bool leaving) {
+                            int count, int64_t d, fc_storage storage, bool leaving) {
     fc_members members = *cells->members;
     members.points.n_columns = d; /* constants in each copy of this loop */
-    members.points.is_float32 = is_float32;
+    members.points.storage = storage;
     const int32_t *labels = leaving ? cells->summed_labels : cells->labels;
     fc_cell_head *heads = cells->heads + chunk * cells->stride;
     double *all_sums = cells->sums + chunk * cells->stride * d;
@@ -33,12 +29,12 @@ FC_INLINE void change_cells(const fc_cell_sums *cells, int64_t chunk, const int3
         int64_t column = 0;
         for (; column + VD_LANES <= d; column += VD_LANES) {
             vd apart =
-                vd_sub(load_cells(row, column, is_float32), load_cells(first, column, is_float32));
+                vd_sub(vd_load_cells(row, column, storage), vd_load_cells(first, column, storage));
             vd_store(sums + column, vd_add(vd_load(sums + column), vd_mul(apart, vd_set(weight))));
             sizes = vd_max(sizes, vd_abs(apart));
         }
         for (int rest = 0; rest < d % VD_LANES; rest++, column++) {
-            double apart = fc_cell(row, column, is_float32) - fc_cell(first, column, is_float32);
+            double apart = fc_cell(row, column, storage) - fc_cell(first, column, storage);
             sums[column] += apart * weight;
             size = FC_MAX(size, fabs(apart));
         }
@@ -51,26 +47,24 @@ FC_INLINE void change_cells(const fc_cell_sums *cells, int64_t chunk, const int3
 }
 
 FC_INLINE void add_rows(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
-                        int count, bool is_float32) {
+                        int count, fc_storage storage) {
     int64_t d = cells->members->points.n_columns;
     if (d == 2)
-        change_cells(cells, chunk, positions, count, 2, is_float32, false);
+        change_cells(cells, chunk, positions, count, 2, storage, false);
     else if (d == 3)
-        change_cells(cells, chunk, positions, count, 3, is_float32, false);
+        change_cells(cells, chunk, positions, count, 3, storage, false);
     else
-        change_cells(cells, chunk, positions, count, d, is_float32, false);
+        change_cells(cells, chunk, positions, count, d, storage, false);
 }
 
 void FC_SIMD(fc_add_to_cells)(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
                               int count) {
-    if (cells->members->points.is_float32)
-        add_rows(cells, chunk, positions, count, true);
-    else
-        add_rows(cells, chunk, positions, count, false);
+#define ADD(storage) add_rows(cells, chunk, positions, count, storage)
+    FC_FOR_STORAGE(cells->members->points.storage, ADD);
 }
 
 void FC_SIMD(fc_take_from_cells)(const fc_cell_sums *cells, int64_t chunk, const int32_t *positions,
                                  int count) {
     const fc_points *points = &cells->members->points;
-    change_cells(cells, chunk, positions, count, points->n_columns, points->is_float32, true);
+    change_cells(cells, chunk, positions, count, points->n_columns, points->storage, true);
 }

@@ -123,15 +123,15 @@ static fc_status update_cluster(void *context, int64_t label, int64_t end, int w
         total += fc_member_weight(members, positions[i]);
     job->weights[label] = total;
 
-    bool is_float32 = members->points.is_float32;
+    fc_storage storage = members->points.storage;
     for (int64_t first = 0; count && first < d; first += COLUMNS_AT_ONCE) {
-        int64_t width = FC_MIN(d - first, COLUMNS_AT_ONCE), skipped = first * (is_float32 ? 4 : 8);
+        int64_t width = FC_MIN(d - first, COLUMNS_AT_ONCE), skipped = first * fc_size_of(storage);
         for (int64_t i = 0; i < count; i++) {
             if (i + ROWS_AHEAD < count)
                 FC_PREFETCH((const char *)fc_member(members, positions[i + ROWS_AHEAD]) + skipped);
             const void *row = fc_member(members, positions[i]);
             for (int64_t c = 0; c < width; c++)
-                values[c * count + i] = fc_cell(row, first + c, is_float32);
+                values[c * count + i] = fc_cell(row, first + c, storage);
             if (i % ROWS_PER_CHECK == 0)
                 FC_TRY(fc_check(job->run));
         }

@@ -40,7 +40,7 @@ FC_INLINE void fc_copy_centers(fc_centers *to, int64_t place, const fc_centers *
 }
 
 FC_INLINE int64_t fc_member_bytes(const fc_members *members) {
-    return members->points.n_columns * (members->points.is_float32 ? 4 : 8);
+    return members->points.n_columns * fc_value_size(&members->points);
 }
 
 FC_INLINE const void *fc_member(const fc_members *members, int64_t position) {
@@ -52,14 +52,10 @@ FC_INLINE double fc_member_weight(const fc_members *members, int64_t position) {
     return members->weights ? members->weights[position] : 1.0;
 }
 
-FC_INLINE double fc_cell(const void *row, int64_t column, bool is_float32) {
-    return is_float32 ? (double)((const float *)row)[column] : ((const double *)row)[column];
-}
-
 FC_INLINE void fc_copy_member(const fc_members *members, int64_t position, double *out) {
     const void *row = fc_member(members, position);
     for (int64_t column = 0; column < members->points.n_columns; column++)
-        out[column] = fc_cell(row, column, members->points.is_float32);
+        out[column] = fc_cell(row, column, members->points.storage);
 }
 
 FC_INLINE void fc_center_at_member(fc_centers *centers, int64_t label, const fc_members *members,

@@ -10,11 +10,11 @@ FC_INLINE void exact_tile(const fc_center_search *search, const int32_t *positio
     const fc_centers *centers = search->centers;
     int64_t d = search->members->points.n_columns;
     int width = n_vectors * VD_LANES;
-    bool is_float32 = search->members->points.is_float32;
+    fc_storage storage = search->members->points.storage;
     for (int i = 0; i < width; i++) {
         const void *row = fc_member(search->members, positions[slots[FC_MIN(i, count - 1)]]);
         for (int64_t column = 0; column < d; column++)
-            tile[column * width + i] = fc_cell(row, column, is_float32);
+            tile[column * width + i] = fc_cell(row, column, storage);
     }
 
     vd best[2], second[2], winner[2];

@@ -7,13 +7,14 @@
 #define FC_CENTERS_RECORD_H
 
 #include "centers/model.h"
+#include "simd/loads.h"
 #include "simd/vec.h"
 
 #define PARTS 8
 
 /* `offset` may be NULL for zeros. */
 FC_INLINE double error_in_parts(const void *row, const double *anchor, const double *offset,
-                                int64_t d, bool is_float32, bool manhattan) {
+                                int64_t d, fc_storage storage, bool manhattan) {
     double error = 0;
     int64_t column = 0;
     if (d >= PARTS) {
@@ -22,8 +23,7 @@ FC_INLINE double error_in_parts(const void *row, const double *anchor, const dou
             sums[v] = vd_zero();
         while (column + PARTS <= d)
             for (int v = 0; v < PARTS / VD_LANES; v++, column += VD_LANES) {
-                vd x = is_float32 ? vd_load_floats((const float *)row + column)
-                                  : vd_load((const double *)row + column);
+                vd x = vd_load_cells(row, column, storage);
                 vd apart = vd_sub(x, vd_load(anchor + column));
                 apart = offset ? vd_sub(apart, vd_load(offset + column)) : apart;
                 sums[v] = vd_add(sums[v], manhattan ? vd_abs(apart) : vd_mul(apart, apart));
@@ -34,7 +34,7 @@ FC_INLINE double error_in_parts(const void *row, const double *anchor, const dou
         error = ((p[0] + p[4]) + (p[2] + p[6])) + ((p[1] + p[5]) + (p[3] + p[7]));
     }
     for (int rest = 0; rest < d % PARTS; rest++, column++) {
-        double apart = fc_cell(row, column, is_float32) - anchor[column];
+        double apart = fc_cell(row, column, storage) - anchor[column];
         apart = offset ? apart - offset[column] : apart;
         error += manhattan ? fabs(apart) : apart * apart;
     }
@@ -46,11 +46,10 @@ FC_INLINE double member_error(const fc_members *members, int64_t position, const
                               const double *offset, bool manhattan) {
     const void *row = fc_member(members, position);
     int64_t d = members->points.n_columns;
-    if (members->points.is_float32)
-        return manhattan ? error_in_parts(row, anchor, offset, d, true, true)
-                         : error_in_parts(row, anchor, offset, d, true, false);
-    return manhattan ? error_in_parts(row, anchor, offset, d, false, true)
-                     : error_in_parts(row, anchor, offset, d, false, false);
+#define ERROR_AS(storage)                                              \
+    (manhattan ? error_in_parts(row, anchor, offset, d, storage, true) \
+               : error_in_parts(row, anchor, offset, d, storage, false))
+    return FC_FOR_STORAGE(members->points.storage, ERROR_AS);
 }
 
 FC_INLINE double error_against(const fc_members *members, int64_t position,

@@ -89,7 +89,7 @@ FC_INLINE void fetch_ahead(const fc_seeding *state, const int32_t *positions, in
 
 /* The errors of ROWS_AT_ONCE rows (repeating the last) against the trials from `trial` on. */
 FC_INLINE void measure_as(const fc_seeding *state, const int32_t *positions, int count, int trial,
-                          bool is_float32, bool manhattan, vd *sums) {
+                          fc_storage storage, bool manhattan, vd *sums) {
     const fc_members *members = state->members;
     const void *rows[ROWS_AT_ONCE];
     FC_UNROLL
@@ -101,7 +101,7 @@ FC_INLINE void measure_as(const fc_seeding *state, const int32_t *positions, int
         vd trials = vd_load(state->by_column + column * FC_MOST_TRIALS + trial);
         FC_UNROLL
         for (int r = 0; r < ROWS_AT_ONCE; r++) {
-            vd apart = vd_sub(vd_set(fc_cell(rows[r], column, is_float32)), trials);
+            vd apart = vd_sub(vd_set(fc_cell(rows[r], column, storage)), trials);
             sums[r] = vd_add(sums[r], manhattan ? vd_abs(apart) : vd_mul(apart, apart));
         }
     }
@@ -109,13 +109,12 @@ FC_INLINE void measure_as(const fc_seeding *state, const int32_t *positions, int
 
 FC_INLINE void measure(const fc_seeding *state, const int32_t *positions, int count, int trial,
                        vd *sums) {
-    bool is_float32 = state->members->points.is_float32;
+    fc_storage storage = state->members->points.storage;
     if (state->pool.manhattan)
-        measure_as(state, positions, count, trial, is_float32, true, sums);
-    else if (is_float32)
-        measure_as(state, positions, count, trial, true, false, sums);
+        measure_as(state, positions, count, trial, storage, true, sums);
     else
-        measure_as(state, positions, count, trial, false, false, sums);
+#define MEASURE(storage) measure_as(state, positions, count, trial, storage, false, sums)
+        FC_FOR_STORAGE(storage, MEASURE);
 }
 
 /* Enough of a wide row for the processor to go on by itself. */

@@ -3,6 +3,7 @@
  * the rows' norms. Any that still tie get the distance of record. */
 #include "centers/best_tile.h"
 #include "centers/record.h"
+#include "simd/loads.h"
 
 #define SHRUNK (1 - 4 * (float)FC_BOUND_MARGIN)
 
@@ -23,10 +24,17 @@ static void narrow_row(const query *row) {
     float *restrict line = row->line;
     int64_t d = members->points.n_columns;
     double scale = filter->scale;
-    if (members->points.is_float32)
-        for (int64_t column = 0; column < d; column++)
-            line[column] = (((const float *)values)[column] - narrow_origin[column]) * (float)scale;
-    else
+    const fc_storage storage = members->points.storage;
+    if (storage != FC_FLOAT64) {
+        int64_t column = 0;
+        for (; column + VF_LANES <= d; column += VF_LANES)
+            vf_store(line + column, vf_mul(vf_sub(vf_load_cells(values, column, storage),
+                                                  vf_load(narrow_origin + column)),
+                                           vf_set((float)scale)));
+        for (; column < d; column++)
+            line[column] =
+                (fc_narrow_cell(values, column, storage) - narrow_origin[column]) * (float)scale;
+    } else
         for (int64_t column = 0; column < d; column++)
             line[column] = (float)((((const double *)values)[column] - origin[column]) * scale);
     for (int64_t column = d; column < filter->padded; column++)

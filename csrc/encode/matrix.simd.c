@@ -2,6 +2,7 @@
  * few that fail are taken in cell by cell. */
 #include "encode/matrix.h"
 
+#include "simd/loads.h"
 #include "simd/transpose.h"
 
 enum { ALL_LANES = (1 << VD_LANES) - 1 };
@@ -15,8 +16,7 @@ static void take_in(fc_survey *s, double cell, double mirror) {
 }
 
 FC_INLINE vd load(const fc_points *matrix, int64_t at) {
-    return matrix->is_float32 ? vd_load_floats((const float *)matrix->values + at)
-                              : vd_load((const double *)matrix->values + at);
+    return vd_load_cells(matrix->values, at, matrix->storage);
 }
 
 FC_INLINE vd_mask in_range(const fc_survey *s, vd cells) {

@@ -1,7 +1,7 @@
 /* One line of a pass. See matrix_tree.c. */
 #include "linkage/matrix_tree.h"
 
-#include "simd/vec.h"
+#include "simd/loads.h"
 
 FC_INLINE void offer(const fc_points *matrix, int64_t start, int64_t i, int64_t j,
                      fc_outward rows) {
@@ -28,8 +28,7 @@ void FC_SIMD(fc_offer_line)(const fc_points *matrix, int64_t start, int64_t i, i
                     FC_MIN(start + j + AHEAD, last_cell) * fc_value_size(&m));
         FC_UNROLL for (int lane = 0; lane < STEP; lane += VD_LANES) {
             const int64_t at = j + lane;
-            const vd cells = m.is_float32 ? vd_load_floats((const float *)m.values + (start + at))
-                                          : vd_load((const double *)m.values + (start + at));
+            const vd cells = vd_load_cells(m.values, start + at, m.storage);
             lanes |= (vd_bits(vd_lt(cells, vd_max(vd_load(rows.least + at), best))) &
                       ~vd_bits(vd_eq(vd_load(rows.components + at), own)))
                      << lane;

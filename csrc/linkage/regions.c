@@ -171,7 +171,7 @@ static fc_status merge_centres(fc_run *run, const fc_regions *r, const fc_groups
     for (int64_t i = 0; i < g->count; i++)
         for (int64_t c = 0, at = g->rows[i] * d; c < d; c++, at++)
             centres[i * d + c] = (sites->anchors[at] - sites->anchors[c]) + sites->offsets[at];
-    const fc_space space = fc_euclidean_space((fc_points){centres, g->count, d, false});
+    const fc_space space = fc_euclidean_space((fc_points){centres, g->count, d, FC_FLOAT64});
     FC_TRY(fc_centroid_linkage(run, &space, g->weights, r->method, &found));
     for (const fc_edge *m = found.list; m < found.list + found.count; m++)
         fc_edges_add(merges, g->rows[m->low_row], g->rows[m->high_row], m->length);

@@ -119,7 +119,7 @@ static fc_status choose_pivots(fc_run *run, fc_pivots *pivots, fc_rows rows) {
     s.rows = (fc_rows){rows.space, sampled, n_sampled};
     for (int64_t i = 0; i < n_sampled; i++)
         sampled[i] = fc_row_at(rows, fc_mix(i) % rows.count);
-    pivots->space = fc_euclidean_space((fc_points){values, k, d, false});
+    pivots->space = fc_euclidean_space((fc_points){values, k, d, FC_FLOAT64});
     if (!fc_sums_squares(rows.space)) {
         pivots->space.metric = rows.space->metric;
         pivots->space.parameter = rows.space->parameter;

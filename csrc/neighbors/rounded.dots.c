@@ -3,6 +3,7 @@
 #include "neighbors/rounded.h"
 
 #include "simd/dots.h"
+#include "simd/loads.h"
 
 #define TOO_FAR 0x1p80f /* squared lengths: beyond these, float32 could overflow or underflow */
 #define TOO_NEAR 0x1p-60f
@@ -12,13 +13,12 @@ static void place_in_frame(const fc_frame *frame, const fc_space *space, int64_t
     const int64_t d = frame->n_columns;
     const double inverse = space->lengths ? 1 / space->lengths[row] : 1;
     const void *values = fc_value_address(space, row, 0);
-    const bool is_float32 = space->points.is_float32;
+    const fc_storage storage = space->points.storage;
     const double *origin = frame->origin;
     const vd scale = vd_set(frame->scale);
     int64_t c = 0;
     for (; c + VD_LANES <= d; c += VD_LANES) {
-        const vd x = is_float32 ? vd_load_floats((const float *)values + c)
-                                : vd_load((const double *)values + c);
+        const vd x = vd_load_cells(values, c, storage);
         vd_store_floats(out + c,
                         vd_mul(vd_sub(vd_mul(x, vd_set(inverse)), vd_load(origin + c)), scale));
     }

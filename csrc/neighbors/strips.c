@@ -103,7 +103,7 @@ static fc_status find_cells(fc_run *run, const fc_rounded *rounded, int64_t n_ce
     FC_NEW_ZEROED(run, values, n_cells * d);
     for (int64_t i = 0; i < n_sampled; i++)
         seeds[i / SAMPLE_PER_CELL] = sample[i] = (int32_t)(i * n / n_sampled + fc_mix(i) % spacing);
-    const fc_space space = fc_euclidean_space((fc_points){values, n_cells, d, false});
+    const fc_space space = fc_euclidean_space((fc_points){values, n_cells, d, FC_FLOAT64});
     FC_TRY(move_centers(run, rounded->rows, seeds, n_cells, NULL, n_cells, values));
     FC_TRY(fc_round_rows(run, &rounded->frame, fc_all_rows(&space), centers));
     FC_TRY(fc_strips_in_order(run, sample, n_sampled, &strips));

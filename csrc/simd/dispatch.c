@@ -25,14 +25,15 @@ enum { KNOWN = 1, HAS_AVX2 = 2, HAS_AVX512 = 4, HAS_AVX512_POPCOUNT = 8, HAS_VNN
 static bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
 static int detect(void) {
-    const unsigned fma_popcnt_osxsave_avx = 1u << 12 | 1u << 23 | 1u << 27 | 1u << 28;
+    const unsigned fma_popcnt_osxsave_avx_f16c =
+        1u << 12 | 1u << 23 | 1u << 27 | 1u << 28 | 1u << 29;
     const unsigned bmi1_avx2_bmi2 = 1u << 3 | 1u << 5 | 1u << 8;
     const unsigned avx512_f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
     const unsigned vnni = 1u << 11, vpopcntdq = 1u << 14, ymm_state = 0x06, zmm_state = 0xe6;
     unsigned highest[4], basic[4], extended[4];
     cpuid(0, highest);
     cpuid(1, basic);
-    if (highest[0] < 7 || !has_all(basic[2], fma_popcnt_osxsave_avx))
+    if (highest[0] < 7 || !has_all(basic[2], fma_popcnt_osxsave_avx_f16c))
         return KNOWN;
     cpuid(7, extended);
     if (!has_all(saved_state(), ymm_state) || !has_all(extended[1], bmi1_avx2_bmi2))

@@ -36,7 +36,7 @@ bool fc_row_precedes(const fc_space *space, int32_t a, int32_t b) {
 
 typedef struct {
     const char *bytes;
-    size_t size; /* a multiple of 4 */
+    size_t size; /* for sets and float32, a multiple of 4 */
 } stored_row;
 
 static stored_row stored(const fc_space *space, int64_t row) {
@@ -75,7 +75,7 @@ static uint64_t hash_of(const fc_space *space, int64_t row) {
                 hash += hash_at(word, (uint64_t)c.rows.indices[c.at]);
         return fc_mix(hash);
     }
-    if (fc_has_coordinates(space) && (space->lengths || !space->points.is_float32)) {
+    if (fc_has_coordinates(space) && (space->lengths || space->points.storage != FC_FLOAT32)) {
         for (int64_t column = 0; column < space->points.n_columns; column++)
             hash += hash_at(bits_of_double(fc_coordinate(space, row, column)), column);
         return fc_mix(hash);

@@ -73,12 +73,7 @@ FC_INLINE double fc_coordinate(const fc_space *space, int64_t row, int64_t colum
 FC_INLINE const double *fc_coordinates(const fc_space *space, int64_t row, int64_t first,
                                        int64_t count, double *scratch) {
     const int64_t start = row * space->points.n_columns + first;
-    const double *wide = scratch;
-    if (space->points.is_float32)
-        for (int64_t i = 0; i < count; i++)
-            scratch[i] = ((const float *)space->points.values)[start + i];
-    else
-        wide = (const double *)space->points.values + start;
+    const double *wide = fc_point_cells(&space->points, start, count, scratch);
     if (!space->lengths)
         return wide;
     const double length = space->lengths[row];

@@ -211,8 +211,8 @@ static fc_status split_sites(fc_run *run, building *job, bool renumber) {
                 positions[i * d + c] = fc_site_position(job->index, point.anchor, point.offset, c);
         }
     }
-    fc_space space =
-        fc_euclidean_space((fc_points){positions ? positions : sites->anchors, count, d, false});
+    fc_space space = fc_euclidean_space(
+        (fc_points){positions ? positions : sites->anchors, count, d, FC_FLOAT64});
     FC_TRY(fc_kdtree_build(run, &job->tree, &space, NULL, count, FC_LEAF_SITES));
     fc_free(run, job->tree.panel.values); /* only the order and the nodes are used */
     job->tree.panel.values = NULL;

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
-Reals: TypeAlias = NDArray[np.floating[Any]]  # float32 or float64
+Reals: TypeAlias = NDArray[np.floating[Any]]  # float32 or float64, or narrower if read `packed`
 Indices: TypeAlias = NDArray[np.int32]  # row numbers, item numbers and labels
 Counts: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]

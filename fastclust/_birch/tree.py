@@ -66,9 +66,9 @@ class FeatureTree(Saveable):
             if has_no_rows(X) and (sample_weight is None or np.shape(sample_weight) == (0,)):
                 return self
             if self._native is None:
-                points = read_points(X)
+                points = read_points(X, packed=True)
             else:
-                points = read_new_points(X, self._bounds.shape[1], self._columns, "X")
+                points = read_new_points(X, self._bounds.shape[1], self._columns, "X", packed=True)
             self._insert(run, points, read_weights(sample_weight, len(points), all_zero=True))
         return self
 

@@ -63,7 +63,7 @@ class DivisiveResult(Clustering):
         self, new: Any, *, n_threads: int | None = None, progress: Progress = False
     ) -> Indices:
         """The cluster that each new row reaches by following the splits from the top."""
-        values = read_new_points(new, self.centers.shape[1], self.columns).values
+        values = read_new_points(new, self.centers.shape[1], self.columns, packed=True).values
         k = self.n_clusters
         labels = np.empty(len(values), np.int32)
         members = {2 * k - 2: np.arange(len(values), dtype=np.int32)}
@@ -155,7 +155,7 @@ def divisive(
     >>> result.labels.tolist(), result.cut(2).tolist()
     ([0, 0, 0, 1, 1, 2], [0, 0, 0, 0, 0, 1])
     """
-    points = read_points(X)
+    points = read_points(X, packed=True)
     rows = Rows(points.values, read_weights(sample_weight, len(points)))
     k = check_n_clusters(n_clusters, len(points))
     n_init = count_starts(n_init, rows, 2)

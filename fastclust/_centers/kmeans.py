@@ -67,7 +67,7 @@ class LloydResult(Clustering):
         self, new: Any, *, n_threads: int | None = None, progress: Progress = False
     ) -> Indices:
         """The cluster whose centre is nearest to each new row."""
-        points = read_new_points(new, self.model.anchors.shape[1], self.columns)
+        points = read_new_points(new, self.model.anchors.shape[1], self.columns, packed=True)
         with start_run(n_threads, progress) as run:
             return self.model_labels[nearest_centers(run, Rows(points.values), self.model)]
 
@@ -173,7 +173,7 @@ def fit_centers(
     n_threads: int | None,
     progress: Progress,
 ) -> _Result:
-    points = read_points(X)
+    points = read_points(X, packed=True)
     rows = Rows(points.values, read_weights(sample_weight, len(points)))
     k = check_n_clusters(n_clusters, len(points))
     start = read_init(init, points, k, kind._manhattan)

@@ -118,7 +118,7 @@ def cure(
     >>> result.predict([[5, 1]])
     array([0], dtype=int32)
     """
-    points = read_points(X)
+    points = read_points(X, packed=True)
     settings = check_settings(
         len(points), n_clusters, n_representatives, shrink, sample_size, n_partitions, drop_outliers
     )

@@ -60,7 +60,7 @@ class CureResult(Clustering):
         self, new: Any, *, n_threads: int | None = None, progress: Progress = False
     ) -> Indices:
         """The cluster of each new row's nearest representative."""
-        points = read_new_points(new, self.sites.anchors.shape[1], self.columns)
+        points = read_new_points(new, self.sites.anchors.shape[1], self.columns, packed=True)
         with start_run(n_threads, progress) as run:
             return label_rows(run, points.values, self.sites, self.representative_labels)
 

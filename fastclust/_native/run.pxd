@@ -23,11 +23,19 @@ cdef extern from "base/run.h" nogil:
 
 
 cdef extern from "base/points.h":
+    ctypedef enum fc_storage:
+        FC_FLOAT64
+        FC_FLOAT32
+        FC_FLOAT16
+        FC_BFLOAT16
+        FC_INT8
+        FC_UINT8
+
     ctypedef struct fc_points:
         const void *values
         int64_t n_rows
         int64_t n_columns
-        bint is_float32
+        fc_storage storage
 
 
 cdef extern from "base/graph.h":

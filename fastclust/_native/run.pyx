@@ -162,17 +162,21 @@ cdef class Run:
         return np.frombuffer(block, dtype)
 
 
+cdef dict STORAGE = {
+    "float64": FC_FLOAT64,
+    "float32": FC_FLOAT32,
+    "float16": FC_FLOAT16,
+    "bfloat16": FC_BFLOAT16,
+    "int8": FC_INT8,
+    "uint8": FC_UINT8,
+}
+
+
 cdef int view_points(object values, fc_points *points) except -1:
-    cdef const float[:, ::1] narrow
-    cdef const double[:, ::1] wide
+    cdef const unsigned char[:, ::1] cells = values.view(np.uint8)
     points.n_rows, points.n_columns = values.shape
-    points.is_float32 = values.dtype == np.float32
-    if points.is_float32:
-        narrow = values
-        points.values = &narrow[0, 0]
-    else:
-        wide = values
-        points.values = &wide[0, 0]
+    points.storage = <fc_storage><int>STORAGE[values.dtype.type.__name__]
+    points.values = &cells[0, 0]
     return 0
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.blocks import take_rows
+from fastclust._base.blocks import as_contiguous, take_rows
 from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import Record, expect, expect_array, record
@@ -32,6 +32,8 @@ from fastclust._inputs.table.typed import Schema
 from fastclust._spaces.angles import on_the_sphere
 from fastclust._spaces.directions import centred, check_varying, lengths_of
 from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
+
+_KEPT_TYPES = (np.float64, np.float32, np.float16, np.int8, np.uint8)  # a file has no bfloat16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -128,6 +130,8 @@ class Space:
     def keep(self, rows: Indices | Counts) -> KeptRows:
         """A copy of these rows for a result to hold."""
         part = self.take(rows)
+        if part.values is not None and part.values.dtype not in _KEPT_TYPES:
+            part = replace(part, values=as_contiguous(part.values, np.float32))
         return KeptRows(
             metric=self.metric,
             p=self.p,
@@ -192,7 +196,10 @@ class KeptRows(Record):
             sparse = read_sparse_points(new, name, self.n_columns)
             return _point_space(sparse, self.metric, self.p, name, n_threads)
         if self.metric != "precomputed":
-            points = read_new_points(new, self.n_columns, self.columns, name, self.schema)
+            packed = self.sparse is None and METRICS[self.metric].reads == "points"
+            points = read_new_points(
+                new, self.n_columns, self.columns, name, self.schema, packed=packed
+            )
             points = replace(points, columns=self.columns or points.columns)
             stored = points if self.sparse is None else SparsePoints.of_dense(points.values)
             return _point_space(stored, self.metric, self.p, name, n_threads)
@@ -238,8 +245,7 @@ class KeptRows(Record):
         else:
             expect(self.n_columns == 2 if facts.reads == "angles" else self.n_columns, "columns")
             shape = (None, 3 if facts.reads == "angles" else self.n_columns)
-            floats = (np.float32, np.float64)
-            expect_array(self.values, "kept rows", floats, shape, -LARGEST_VALUE, LARGEST_VALUE)
+            expect_array(self.values, "kept rows", _KEPT_TYPES, shape, -LARGEST_VALUE, LARGEST_VALUE)
         if self.lengths is not None:
             expect_array(self.lengths, "row lengths", np.float64, (len(self),), low=0)
             lengths = lengths_of(self.space.points)
@@ -279,7 +285,10 @@ def _read_space(
     if metric != "precomputed" and are_sparse(X):
         return _point_space(read_sparse_points(X, name), metric, p, name, n_threads)
     if metric != "precomputed":
-        points = read_points(X, name, categories=METRICS[metric].of_categories)
+        facts = METRICS[metric]
+        points = read_points(
+            X, name, categories=facts.of_categories, packed=facts.reads == "points"
+        )
         return _point_space(points, metric, p, name, n_threads)
     if is_sparse(X) or isinstance(X, Graph | Neighbors):
         return _graph_space(X, name, allow_sparse, None)

@@ -93,7 +93,7 @@ def _medians(lines: Floats, weights: Floats | None) -> Floats:
 
 
 def _read(X: Any, labels: Any, sample_weight: Any, noise: Noise, least: int) -> tuple[Rows, Groups]:
-    points = read_points(X)
+    points = read_points(X, packed=True)
     groups = read_clusters(labels, len(points), noise, least)
     weights = read_weights(sample_weight, len(points))
     if weights is not None and np.count_nonzero(groups.totals(weights)) < least:

@@ -89,7 +89,8 @@ def test_arrays_in_any_layout(call, tmp_path):
     if call.make in (points, distances):
         layouts |= {"bytes": call.data.astype(np.uint8), "objects": call.data.astype(object)}
     for layout, data in layouts.items():
-        seen = outcome if layout == "masked array" else lambda result: result  # read by column
+        # The one is read by column, and rows of the other are kept as they are.
+        seen = outcome if layout in ("masked array", "bytes") else lambda result: result
         assert_same(seen(call(data)), seen(expected), layout)
 
 

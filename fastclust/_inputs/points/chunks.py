@@ -99,8 +99,8 @@ class Chunks:
 
     def _read(self, chunk: Any, name: str) -> Points:
         if self.n_columns is not None:
-            return read_new_points(chunk, self.n_columns, self.columns, name)
-        points = read_points(chunk, name)
+            return read_new_points(chunk, self.n_columns, self.columns, name, packed=True)
+        points = read_points(chunk, name, packed=True)
         self.n_columns, self.columns = points.n_columns, points.columns
         return points
 

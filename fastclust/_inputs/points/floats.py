@@ -19,6 +19,7 @@ from fastclust._inputs.table.values import is_missing
 LARGEST_VALUE = 1e130  # up to here, weighted sums of squared differences stay finite
 SMALLEST_SPREAD = 1e-130  # below this, squared differences underflow
 
+_PACKED_TYPES = ("float16", "bfloat16", "int8", "uint8")
 _DATES = 'numpy.array(cells, "datetime64[s]").astype(float)'
 _DURATIONS = 'numpy.array(cells, "timedelta64[s]").astype(float)'
 
@@ -31,8 +32,15 @@ def float_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
     return np.float32 if dtype.type is np.float32 or is_narrow_float(dtype) else np.float64
 
 
-def to_floats(array: NDArray[Any], name: str, columns: tuple[str, ...] | None) -> Reals:
-    """A 2-D array as native float32 or float64. A missing cell becomes NaN."""
+def to_floats(
+    array: NDArray[Any], name: str, columns: tuple[str, ...] | None, packed: bool = False
+) -> Reals:
+    """A 2-D array as native float32 or float64. A missing cell becomes NaN.
+
+    With `packed`, the narrower types that the C core reads stay as they are.
+    """
+    if packed and array.dtype.type.__name__ in _PACKED_TYPES:
+        return as_contiguous(array, array.dtype.type)
     kind = array.dtype.kind
     if kind == "O":
         return _objects_to_floats(array, name, columns)

@@ -38,7 +38,7 @@ _WEIGHT_LIMIT = 1e30
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Finite, C-contiguous float32 or float64 rows. `values` may be the caller's own array."""
+    """Finite, C-contiguous rows (see `to_floats`). `values` may be the caller's own array."""
 
     values: Reals
     columns: tuple[str, ...] | None  # a frame's column names
@@ -54,13 +54,18 @@ class Points:
         return int(self.values.shape[1])
 
 
-def read_points(X: Any, name: str = "X", *, categories: bool = False) -> Points:
-    """Read rows to fit on. With `categories`, a table that isn't all numbers is read as codes."""
+def read_points(
+    X: Any, name: str = "X", *, categories: bool = False, packed: bool = False
+) -> Points:
+    """Read rows to fit on. With `categories`, a table that isn't all numbers is read as codes.
+
+    `packed` leaves an array of 8 or 16 bits as it is, for callers that do no arithmetic in NumPy.
+    """
     if isinstance(X, Points):
         return X
     X = in_memory(X, name)
     try:
-        points = _checked(bounded(*read_matrix(X, name)), name)
+        points = _checked(bounded(*read_matrix(X, name, packed=packed)), name)
     except NotNumbersError:
         if not categories:
             raise
@@ -77,6 +82,8 @@ def read_new_points(
     columns: tuple[str, ...] | None,
     name: str = "new",
     schema: Schema | None = None,
+    *,
+    packed: bool = False,
 ) -> Points:
     """Read rows for a fitted model. Named columns are matched by name, and others ignored."""
     if isinstance(X, Points):
@@ -85,7 +92,7 @@ def read_new_points(
         with start_run(1) as run:
             return _coded(schema, schema.read(run, X, name), name)
     else:
-        points = _checked(bounded(*read_matrix(X, name, n_columns, columns)), name)
+        points = _checked(bounded(*read_matrix(X, name, n_columns, columns, packed)), name)
     if points.n_columns != n_columns:
         raise ValueError(f"{name} has {points.n_columns} columns, but the model has {n_columns}")
     return points
@@ -127,7 +134,11 @@ def read_weights(sample_weight: Any, n_rows: int, *, all_zero: bool = False) -> 
 
 
 def read_matrix(
-    X: Any, name: str, n_columns: int | None = None, columns: tuple[str, ...] | None = None
+    X: Any,
+    name: str,
+    n_columns: int | None = None,
+    columns: tuple[str, ...] | None = None,
+    packed: bool = False,
 ) -> tuple[Reals, tuple[str, ...] | None]:
     """Cells that may yet be NaN or infinite, and their names. The options are a fitted model's."""
     X = in_memory(X, name)
@@ -137,7 +148,7 @@ def read_matrix(
             return stack_columns(open_table(cells, name), range(cells.shape[1]))
     if has_names(X):
         return _read_named(X, name, n_columns, columns)
-    values = to_floats(_as_matrix(X, name), name, None)
+    values = to_floats(_as_matrix(X, name), name, None, packed and not isinstance(X, list | tuple))
     if isinstance(X, list | tuple) and max(-values.min(), values.max()) >= 2**53:
         # Beside a float, NumPy rounds a large integer without a word.
         to_floats(np.asarray(X, dtype=object), name, None)
@@ -228,6 +239,6 @@ def _stack(rows: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
 
 
 def _bad_value(values: Reals, name: str, columns: tuple[str, ...] | None) -> ValueError:
-    limit = min(LARGEST_VALUE, float(np.finfo(values.dtype).max))
-    row, column = divmod(int(np.argmin(np.abs(values) <= limit)), values.shape[1])
+    is_fine = np.abs(values) <= LARGEST_VALUE if values.dtype == np.float64 else np.isfinite(values)
+    row, column = divmod(int(np.argmin(is_fine)), values.shape[1])
     return bad_value(values[row, column], name, row, column, columns)
