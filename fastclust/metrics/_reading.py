@@ -9,8 +9,8 @@ from fastclust._base.types import Progress
 from fastclust._inputs.labels import Groups, read_labels
 from fastclust._inputs.libraries import in_memory
 from fastclust._inputs.points import read_new_points
-from fastclust._inputs.points.floats import NotNumbersError
 from fastclust._inputs.sets import Sets
+from fastclust._inputs.table.vectors import NotNumbersError
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space, read_space
 

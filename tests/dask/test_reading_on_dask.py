@@ -27,8 +27,9 @@ def keeping_objects():
 @each_fit
 def test_identifiers_are_left_out(fit):
     frame = dd.from_pandas(FRAME.assign(customer_id=np.arange(60) * 100), 3)
-    with pytest.warns(fc.ClusteringWarning, match="left out 'customer_id'"):
+    with pytest.warns(fc.ClusteringWarning, match="left out 'customer_id'") as caught:
         result = fit(frame)
+    assert len(caught) == 1
     assert_same_partition(result.labels.compute(), TRUTH)
 
 

@@ -6,6 +6,7 @@ import json
 import uuid
 from collections import deque
 from decimal import Decimal
+from functools import cache
 from types import MappingProxyType
 
 import ml_dtypes
@@ -128,6 +129,7 @@ FIGURES = {
     "Agglomerative": lambda data: fe.AgglomerativeClustering(3).fit_predict(data),
     "k_distances": lambda data: fc.k_distances(data, 3),
     "neighbor_graph": lambda data: fc.neighbor_graph(data, 3).indices,
+    "nearest": lambda data: fc.nearest(data, 3).distances,
     "suggest_eps": fc.suggest_eps,
     "evaluate": lambda data: list(fc.evaluate(data, TRUTH).scores.values()),
     "silhouette": lambda data: fc.metrics.silhouette(data, TRUTH),
@@ -140,10 +142,15 @@ def each(forms):
     return pytest.mark.parametrize("make", forms.values(), ids=forms)
 
 
+@cache
+def labels_from_the_array(fit):
+    return fit(X).predict(X).tolist()
+
+
 def assert_fits(fits, make):
     for name, fit in fits.items():
         labels = fit(make()).predict(make())
-        assert labels.tolist() == fit(X).predict(X).tolist(), name
+        assert labels.tolist() == labels_from_the_array(fit), name
         assert_same_partition(labels, TRUTH)
 
 
@@ -152,6 +159,15 @@ def test_functions_on_points(make):
     assert_fits(FITS, make)
     for name, figure in FIGURES.items():
         np.testing.assert_allclose(figure(make()), figure(X), rtol=1e-6, err_msg=name)
+
+
+def mixture(data):
+    return fc.mixture(data, 3, n_init=1)
+
+
+@each(POINTS)
+def test_mixture(make):
+    assert mixture(make()).predict(make()).tolist() == labels_from_the_array(mixture)
 
 
 @each(POINTS | SPARSE)

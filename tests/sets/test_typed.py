@@ -75,3 +75,11 @@ def test_measures_in_a_float_array_are_not_copied(dtype):
     X[299, 0] = np.inf
     with pytest.raises(ValueError, match="infinity in row 299"):
         read(X)
+
+
+def test_a_column_of_vectors_is_that_many_columns():
+    table = {"v": [[0.5, 1], [2, None]], "tags": [["a"], []], "job": ["cook", "baker"]}
+    schema, columns, _ = read(table, columns=["job", "v"])
+    assert [column.name for column in columns] == ["job", "v[0]", "v[1]"]
+    for typed in (columns, read_new(schema, pa.table(table))):
+        np.testing.assert_array_equal([own.cells for own in typed], [[1, 0], [0.5, 2], [1, np.nan]])

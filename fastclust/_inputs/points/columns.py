@@ -1,18 +1,16 @@
-"""Named columns as one matrix of floats. A column of equally long lists is that many columns."""
+"""Named columns as one matrix of floats. Identifiers are left out."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastclust._base.types import Reals
 from fastclust._base.warnings import warn
-from fastclust._inputs.points.floats import NotNumbersError, float_type, to_floats
+from fastclust._inputs.points.floats import float_type, to_floats
 from fastclust._inputs.shapes import check_shape, listed
-from fastclust._inputs.table.cells import Cells, cells_of, flatten_lists
+from fastclust._inputs.table.cells import flatten_lists
 from fastclust._inputs.table.names import (
     is_blank_header,
     is_counter_name,
@@ -22,7 +20,8 @@ from fastclust._inputs.table.names import (
 )
 from fastclust._inputs.table.roles import numbers_rows
 from fastclust._inputs.table.source import Table
-from fastclust._inputs.table.values import count_distinct, is_missing, objects, tidy_values
+from fastclust._inputs.table.values import count_distinct, tidy_values
+from fastclust._inputs.table.vectors import names_of_parts, spelled_out, vectors_in
 
 _COLUMNS_PER_PASS = 16
 _ROWS_PER_BLOCK = 4096
@@ -67,11 +66,16 @@ def find_fitted(table: Table, fitted: tuple[str, ...]) -> list[int]:
 
 def stack_columns(table: Table, positions: Iterable[int]) -> tuple[Reals, tuple[str, ...] | None]:
     """The numbers, as float32 only if every column is, with NaN for a gap; and their names."""
-    parts, names = [], []
+    parts = []
+    names: list[tuple[str, ...]] = []
     for at in positions:
-        part, own_names = _read_column(table, at)
-        parts.append(part)
-        names.append(own_names)
+        vectors = vectors_in(table, at)
+        if vectors is None:
+            parts.append(spelled_out(table.cells(at), table.where(at))[:, None])
+            names.append((table.names[at],))
+        else:
+            parts.append(vectors)
+            names.append(names_of_parts(table.names[at], vectors.shape[1]))
     columns = tuple(name for own in names for name in own)
     check_shape(table.n_rows, len(columns), table.name)
     if len(set(columns)) < len(columns):
@@ -98,58 +102,3 @@ def stack_columns(table: Table, positions: Iterable[int]) -> tuple[Reals, tuple[
             for c, part in enumerate(group, first):
                 matrix[rows, starts[c] : starts[c + 1]] = part[rows]
     return matrix, columns if table.is_named else None
-
-
-def _read_column(table: Table, at: int) -> tuple[NDArray[Any], tuple[str, ...]]:
-    name, where = table.names[at], table.where(at)
-    lists = flatten_lists(table.fetch(at))
-    if lists is None:
-        cells = _spelled_out(table.cells(at), where)
-        lists = _flatten_objects(cells)
-        if lists is None:
-            return cells[:, None], (name,)
-    lengths, members = lists
-    for row in np.flatnonzero(lengths != lengths.max())[:1]:
-        raise ValueError(
-            f"{where} has a list of {lengths[row]} values in row {row}, and others of "
-            f"{lengths.max()}: drop that row, or use metric='jaccard' if the column holds baskets"
-        )
-    cells = _spelled_out(cells_of(members, where), where).reshape(len(lengths), lengths[0])
-    return cells, tuple(f"{name}[{place}]" for place in range(lengths[0]))
-
-
-def _spelled_out(cells: Cells, where: str) -> NDArray[Any]:
-    if cells.is_categorical and len(cells.values):
-        raise NotNumbersError(
-            f"{where} is categorical: drop it, convert it to numbers, or cluster the table with "
-            "fastclust.rock"
-        )
-    if cells.codes is None:
-        return cells.values
-    if cells.codes.min(initial=0) >= 0:
-        return cells.values[cells.codes]
-    kind = cells.values.dtype.kind
-    values = (
-        cells.values if kind in "fmM" else cells.values.astype(float if kind in "biu" else object)
-    )
-    return np.append(values, np.array(np.nan if kind not in "mM" else "NaT", values.dtype))[
-        cells.codes
-    ]
-
-
-def is_list(cell: Any) -> bool:
-    return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim > 0)
-
-
-def _flatten_objects(cells: NDArray[Any]) -> tuple[NDArray[Any], Any] | None:
-    """As `flatten_lists`, for Python's lists and NumPy's arrays as cells."""
-
-    if cells.dtype != object:
-        return None
-    if not is_list(next((cell for cell in cells if not is_missing(cell)), None)):
-        return None
-    lists = [cell if is_list(cell) else () for cell in cells]
-    lengths = np.fromiter(map(len, lists), np.int64, len(lists))
-    if all(isinstance(cell, np.ndarray) for cell in lists):
-        return lengths, np.concatenate(lists)
-    return lengths, objects(value for cell in lists for value in cell)

@@ -15,6 +15,7 @@ from fastclust._base.blocks import as_contiguous, row_blocks
 from fastclust._base.types import Reals
 from fastclust._inputs.libraries import is_narrow_float
 from fastclust._inputs.table.values import is_missing
+from fastclust._inputs.table.vectors import NotNumbersError
 
 LARGEST_VALUE = 1e130  # up to here, weighted sums of squared differences stay finite
 SMALLEST_SPREAD = 1e-130  # below this, squared differences underflow
@@ -22,10 +23,6 @@ SMALLEST_SPREAD = 1e-130  # below this, squared differences underflow
 _PACKED_TYPES = ("float16", "bfloat16", "int8", "uint8")
 _DATES = 'numpy.array(cells, "datetime64[s]").astype(float)'
 _DURATIONS = 'numpy.array(cells, "timedelta64[s]").astype(float)'
-
-
-class NotNumbersError(ValueError):
-    """The cells can't be points, but may be the categories of a table."""
 
 
 def float_type(dtype: np.dtype[Any]) -> type[np.floating[Any]]:

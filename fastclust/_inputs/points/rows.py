@@ -16,13 +16,11 @@ from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked, is
 from fastclust._inputs.points.columns import (
     find_fitted,
     find_identifiers,
-    is_list,
     stack_columns,
     warn_of_identifiers,
 )
 from fastclust._inputs.points.floats import (
     LARGEST_VALUE,
-    NotNumbersError,
     bad_value,
     check_spread,
     name_cell,
@@ -31,6 +29,7 @@ from fastclust._inputs.points.floats import (
 from fastclust._inputs.shapes import check_2d, check_shape
 from fastclust._inputs.table.source import has_names, is_column, open_table
 from fastclust._inputs.table.typed import Schema, TypedColumn, read_categories
+from fastclust._inputs.table.vectors import NotNumbersError, is_list
 from fastclust._native.run import column_bounds
 
 _WEIGHT_LIMIT = 1e30

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from fastclust._base.parameters import check_choice
 from fastclust._base.record import Record, expect, record
 from fastclust._base.types import Reals
+from fastclust._inputs.shapes import one_or_many
 from fastclust._inputs.table.cells import Cells
 from fastclust._inputs.table.columns import Column, read_column, refuse_infinity
+from fastclust._inputs.table.names import stem_of
 from fastclust._inputs.table.roles import ROLES, Role, choose_columns, role_of
 from fastclust._inputs.table.source import Layout, Table, open_table
 from fastclust._inputs.table.text import (
@@ -33,6 +35,7 @@ from fastclust._inputs.table.values import (
     family,
     store,
 )
+from fastclust._inputs.table.vectors import spread_vectors
 from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.run import Run
 
@@ -74,6 +77,8 @@ class Schema(Record):
 
     def read(self, run: Run, new: Any, name: str = "new") -> list[TypedColumn]:
         table = self.layout.open(new, name)
+        stems = set(map(stem_of, set(self.layout.used_names) - set(table.names)))
+        table = spread_vectors(table, stems) if stems else table
         positions = self.layout.positions_in(table)
         numbers = (at for at, role in zip(positions, self.roles, strict=True) if role == "number")
         views = {} if self.markers else _float_views(table, numbers)
@@ -121,6 +126,14 @@ def read_typed(
     values are categories, as they are for ROCK.
     """
     table, markers, roles = open_table(data, name), read_markers(missing), roles or {}
+    wanted = table.names if columns is None else list(map(str, one_or_many(columns)))
+    table = spread_vectors(table, wanted)
+    if columns is not None:
+        parts = {
+            own: [part for part in table.names if part != own == stem_of(part)]
+            for own in set(wanted) - set(table.names)
+        }
+        columns = [part for own in wanted for part in parts.get(own) or [own]]
     given = dict(zip(table.find(roles, "`roles` names"), roles.values(), strict=True))
     floats = {} if markers else _float_views(table, set(range(len(table.names))) - given.keys())
     views = {at: cells for at, cells in floats.items() if _shows_a_measure(cells[:_HEAD])}
@@ -151,6 +164,7 @@ def read_typed(
 def read_categories(run: Run, data: Any, name: str) -> TypedTable:
     """Every column as categories, but for identifiers."""
     table = open_table(data, name)
+    table = spread_vectors(table, table.names)
     columns = [table.names[at] for at in choose_columns(run, table)[0]]
     return read_typed(run, table, name, columns=columns, roles=dict.fromkeys(columns, "category"))
 
