@@ -218,7 +218,8 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     FC_NEW(run, j.all.least, shares * n);
     FC_NEW_ZEROED(run, j.all.touched, shares * n);
     FC_NEW(run, j.all.places, fc_workers(run) * n * FC_STRETCH);
-    FC_TRY(fc_parallel_stage(run, stage, queries.count, batch_size, join_batch, &j));
+    FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, batch_size, join_batch, &j)
+                 : fc_parallel_for(run, queries.count, batch_size, join_batch, &j));
     FC_FREE_ALL(run, j.all.common, j.all.dots, j.all.least, j.all.touched, j.all.places);
     return FC_OK;
 }

@@ -7,6 +7,8 @@
  * rounds. Which rows search depends on timing, but the first exits don't. */
 #include "spanning/boruvka.h"
 
+#include <string.h>
+
 #include "base/union_find.h"
 #include "spanning/order.h"
 
@@ -44,6 +46,23 @@ void fc_settle_search(const fc_forest *f, int32_t position, fc_exit best, double
     fc_tighten(f, position, best.length);
 }
 
+fc_status fc_list_positions(const fc_forest *f) {
+    int32_t *position_of;
+    if (!f->rows.rows)
+        return FC_OK;
+    FC_NEW(f->run, position_of, f->rows.space->n_rows);
+    memset(position_of, -1, f->rows.space->n_rows * sizeof *position_of);
+    for (int32_t position = 0; position < f->rows.count; position++)
+        position_of[f->rows.rows[position]] = position;
+    for (int64_t i = 0; i < f->rows.count * f->lists.k; i++) {
+        /* A copy may fill up a list of sets. It can be no exit, as the row itself can't. */
+        const int32_t position = position_of[f->lists.rows[i]];
+        f->lists.rows[i] = position < 0 ? (int32_t)(i / f->lists.k) : position;
+    }
+    fc_free(f->run, position_of);
+    return fc_check(f->run);
+}
+
 FC_INLINE void read_list(const fc_forest *f, int32_t position, double floor) {
     const int64_t k = f->lists.k;
     const int32_t *listed = f->lists.rows + position * k;
@@ -52,8 +71,8 @@ FC_INLINE void read_list(const fc_forest *f, int32_t position, double floor) {
     for (int64_t i = 1; i < k && distances[i] <= best.length; i++)
         if (f->owners[listed[i]] != f->owners[position])
             fc_offer_exit(f, position, listed[i], distances[i], &best);
-    const bool is_first = best.length < floor || k == f->rows.count ||
-                          (best.length == floor && best.distance < distances[k - 1]);
+    const bool is_first =
+        best.length < floor || (best.length == floor && best.distance < distances[k - 1]);
     f->exits[position] = best;
     f->floors[position] = is_first ? INFINITY : floor;
 }

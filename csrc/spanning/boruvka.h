@@ -44,6 +44,9 @@ typedef struct {
     double patience;
 } fc_searcher;
 
+/* Turns the rows in the lists into positions. */
+fc_status fc_list_positions(const fc_forest *forest);
+
 /* Set `run`, `rows` and `lists` first. The lists are freed. */
 fc_status fc_grow_forest(fc_forest *forest, const fc_spanning *job, const fc_searcher *searcher,
                          fc_edges *edges);

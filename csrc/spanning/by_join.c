@@ -148,27 +148,16 @@ static fc_status search_by_join(void *context, fc_forest *f) {
     return FC_OK;
 }
 
-static fc_status list_positions(fc_run *run, const exit_join *j, fc_rows rows, fc_ranked *lists) {
-    int32_t *position_of;
-    FC_NEW(run, lists->distances, rows.count * lists->k);
-    FC_NEW(run, lists->rows, rows.count * lists->k);
-    FC_TRY(fc_top_k(run, &(fc_top_k_search){&j->prepared, .stage = FC_NEAREST_STAGE}, *lists));
-    FC_NEW(run, position_of, rows.space->n_rows);
-    for (int32_t position = 0; position < rows.count; position++)
-        position_of[fc_row_at(rows, position)] = position;
-    for (int64_t i = 0; i < rows.count * lists->k; i++)
-        lists->rows[i] = position_of[lists->rows[i]];
-    fc_free(run, position_of);
-    return FC_OK;
-}
-
 fc_status fc_span_by_join(fc_run *run, const fc_spanning *job, const fc_frame *frame,
                           fc_edges *edges) {
     const int64_t n = job->rows.count;
     exit_join j = {0};
     fc_forest forest = {run, job->rows, .lists = {job->n_listed}};
     FC_TRY(fc_prepare(run, frame, job->rows, n, &j.prepared));
-    FC_TRY(list_positions(run, &j, job->rows, &forest.lists));
+    FC_NEW(run, forest.lists.distances, n * job->n_listed);
+    FC_NEW(run, forest.lists.rows, n * job->n_listed);
+    FC_TRY(fc_top_k(run, &(fc_top_k_search){&j.prepared, .stage = FC_NEAREST_STAGE}, forest.lists));
+    FC_TRY(fc_list_positions(&forest));
     FC_NEW(run, j.reach, n);
     FC_NEW(run, j.core_reach, n);
     FC_NEW(run, j.best, n);

@@ -1,5 +1,5 @@
-/* Folds copies into one row, and chooses the method: Boruvka's where the k-d tree or the filtered
- * join can search for it, Kruskal's for a sparse matrix, and else Prim's, which measures all pairs.
+/* Folds copies into one row, and chooses the method: Boruvka's where rows can search faster than
+ * one at a time, Kruskal's for a sparse matrix, and else Prim's, which measures all pairs.
  */
 #include "spanning/tree.h"
 
@@ -7,7 +7,7 @@
 #include "spaces/copies.h"
 #include "spanning/methods.h"
 
-enum { LEAST_LISTED = 6, JOIN_LISTED = 12, MOST_LISTED = 32 };
+enum { LEAST_LISTED = 6, WIDE_LISTED = 12, MOST_LISTED = 32 };
 
 /* Without this, every search among m equal rows would have to look at all m to break the tie. */
 static fc_status fold_copies(fc_run *run, int32_t *firsts, fc_spanning *job) {
@@ -43,22 +43,27 @@ static bool suits_tree(fc_rows rows) {
 static fc_status span_distinct(fc_run *run, fc_spanning job, fc_method method, fc_edges *edges) {
     const fc_space *space = job.rows.space;
     const int64_t wanted = job.reach.min_samples <= MOST_LISTED ? job.reach.min_samples : 0;
-    const fc_search_shape shape = {job.rows, job.rows, FC_MAX(wanted, JOIN_LISTED), INFINITY,
+    const fc_search_shape shape = {job.rows, job.rows, FC_MAX(wanted, WIDE_LISTED), INFINITY,
                                    false};
     fc_frame frame;
     FC_TRY(fc_probe(run, &shape, &method, &frame));
     const bool by_tree = method == FC_TREE ? fc_can(space, FC_HAS_BOXES)
                                            : method == FC_ANY_METHOD && suits_tree(job.rows);
-    if (job.reach.min_samples && !(wanted && (by_tree || frame.origin))) {
+    const bool by_lines = method == FC_ANY_METHOD
+                              ? fc_has_sets(space) || fc_can(space, FC_HAS_POSTINGS)
+                              : method == FC_LISTS && !fc_is_matrix(space);
+    if (job.reach.min_samples && !(wanted && (by_tree || by_lines || frame.origin))) {
         FC_TRY(fc_k_distances(run, fc_all_rows(space), job.reach.min_samples, FC_ANY_METHOD,
                               job.reach.cores));
         job.reach.min_samples = 0;
     }
-    job.n_listed = FC_MIN(frame.origin ? shape.k : FC_MAX(wanted, LEAST_LISTED), job.rows.count);
+    job.n_listed = FC_MIN(by_tree ? FC_MAX(wanted, LEAST_LISTED) : shape.k, job.rows.count);
     if (fc_is_matrix(space) && space->layout == FC_SPARSE)
         return fc_kruskal(run, space, job.reach.cores, edges);
     if (!frame.origin)
-        return (by_tree ? fc_span_by_kdtree : fc_prim)(run, &job, edges);
+        return (by_tree    ? fc_span_by_kdtree
+                : by_lines ? fc_span_by_lines
+                           : fc_prim)(run, &job, edges);
     FC_TRY(fc_span_by_join(run, &job, &frame, edges));
     fc_free(run, frame.origin);
     return FC_OK;

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
+import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._density.reachability import ends_of
 from fastclust._native.hdbscan import spanning_tree
@@ -11,7 +13,7 @@ from tests.hdbscan.cases import METRICS, SHAPES, case
 from tests.neighbors.cases import draw_rows
 from tests.reference import hdbscan as reference
 
-METHODS = ["auto", "tree", "scan", "bytes", "halves"]
+METHODS = ["auto", "tree", "scan", "lists", "bytes", "halves"]
 
 
 def tree_of(space, cores, min_samples, method, n_threads=2):
@@ -65,3 +67,16 @@ def test_searches_agree_with_prim_on_many_rows(shape, d, min_samples):
     expected = tree_of(space, cores, min_samples, "scan")
     for n_threads, method in enumerate(["tree", "bytes", "halves"], 1):
         assert tree_of(space, cores, min_samples, method, n_threads) == expected, method
+
+
+@pytest.mark.parametrize("min_samples", [0, 7, 50])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "jaccard"])
+@pytest.mark.parametrize("seed", range(2))
+def test_sparse_rows_and_sets_agree_with_prim(seed, metric, min_samples):
+    """Counts of words in topics, which with the second seed share none."""
+    rng = np.random.default_rng(seed)
+    words = rng.zipf(1.4, (700, 7)) % 40 + rng.integers(9, size=(700, 1)) * [25, 40][seed]
+    X = sparse.coo_array((np.ones(words.size), (np.arange(words.size) // 7, words.ravel()))).tocsr()
+    space = read_space(fc.Sets.from_matrix(X) if metric == "jaccard" else X, metric)
+    cores = np.empty(len(space)) if min_samples else None
+    assert tree_of(space, cores, min_samples, "auto") == tree_of(space, cores, min_samples, "scan")
