@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import sys
+from collections import deque
 from collections.abc import Iterator, Mapping, ValuesView
 from typing import Any
 
@@ -94,7 +95,7 @@ def in_memory(data: Any, name: str) -> Any:
     if is_a(data, "torch.Tensor"):
         is_narrow = data.is_floating_point() and data.element_size() < 4
         return (data.float() if is_narrow else data).numpy(force=True)
-    if isinstance(data, Iterator | ValuesView):
+    if isinstance(data, Iterator | ValuesView | deque):
         return list(map(own_row, data))
     return data
 

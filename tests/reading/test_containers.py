@@ -168,6 +168,7 @@ def mixture(data):
 @each(POINTS)
 def test_mixture(make):
     assert mixture(make()).predict(make()).tolist() == labels_from_the_array(mixture)
+    assert mixture(X).predict(make()).tolist() == labels_from_the_array(mixture)
 
 
 @each(POINTS | SPARSE)

@@ -102,6 +102,8 @@ def open_table(data: Any, name: str, fitted: Collection[str] = ()) -> Table:
         raise TypeError(f"{name} must be a frame or a 2-D array, not {type(data).__name__}")
     else:
         array = data if is_masked(data) else np.asarray(data)
+        if array.ndim == 1 and array.dtype == object and any(map(is_column, array[:1])):
+            array = array[:, None]  # as `to_numpy` leaves a column of lists
         check_2d(array.ndim, name)
         table = Table(name, numbered(array.shape[1]), False, len(array), lambda c: array[:, c])
     check_shape(table.n_rows, len(table.names), name)

@@ -78,7 +78,8 @@ class Schema(Record):
     def read(self, run: Run, new: Any, name: str = "new") -> list[TypedColumn]:
         table = self.layout.open(new, name)
         stems = set(map(stem_of, set(self.layout.used_names) - set(table.names)))
-        table = spread_vectors(table, stems) if stems else table
+        by_name = self.layout.is_named and table.is_named
+        table = spread_vectors(table, stems if by_name else table.names)
         positions = self.layout.positions_in(table)
         numbers = (at for at, role in zip(positions, self.roles, strict=True) if role == "number")
         views = {} if self.markers else _float_views(table, numbers)
@@ -87,11 +88,8 @@ class Schema(Record):
         return [self._typed(run, c, columns[at], table.where(at)) for c, at in enumerate(positions)]
 
     def _typed(self, run: Run, c: int, column: Column | Reals, where: str) -> TypedColumn:
-        name, role, known = (
-            self.layout.names[self.layout.used[c]],
-            self.roles[c],
-            self._vocabularies[c],
-        )
+        name = self.layout.names[self.layout.used[c]]
+        role, known = self.roles[c], self._vocabularies[c]
         if isinstance(column, np.ndarray):
             return TypedColumn(name, role, refuse_infinity(column, where), ())
         if role in ("number", "time"):
