@@ -17,10 +17,9 @@ from tests.interpreter import ROOT, run_python
 from tests.reference.birch import weighted_average_diameter
 
 
-@pytest.mark.parametrize("name", ["birch-1Mx2", "birch-200kx16", "birch-100kx128"])
-def test_tree(bench: Bench, name: str) -> None:
+def compare_trees(bench: Bench, name: str, X: Any, radius: float, target: float) -> None:
     betulars = pytest.importorskip("betulars")
-    X, radius = workload(name)["X"], workload(name)["threshold"]
+    doubles = X.astype(np.float64, copy=False)
 
     def check(tree: fc.CFTree, theirs: Any) -> None:
         assert tree.weights.sum() == len(X) and tree.radii.max() <= radius * (1 + 1e-12)
@@ -31,12 +30,17 @@ def test_tree(bench: Bench, name: str) -> None:
         name,
         lambda: fc.CFTree(threshold=radius).insert(X),
         lambda: betulars.Betula(
-            X, capacity=50, maxleaves=10**6, threshold=radius**2, absorption="radius"
+            doubles, capacity=50, maxleaves=10**6, threshold=radius**2, absorption="radius"
         ),
         peer_name="betulars",
-        target=2,
+        target=target,
         check=check,
     )
+
+
+@pytest.mark.parametrize("name", ["birch-1Mx2", "birch-200kx16", "birch-100kx128"])
+def test_tree(bench: Bench, name: str) -> None:
+    compare_trees(bench, name, workload(name)["X"], workload(name)["threshold"], target=2)
 
 
 def test_all_phases(bench: Bench) -> None:

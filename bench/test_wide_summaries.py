@@ -8,31 +8,15 @@ import pytest
 
 import fastclust as fc
 from bench.harness import Bench
+from bench.test_birch import compare_trees
 from bench.workloads import real_vectors
 
 
 @pytest.mark.parametrize("name", ["digits", "sentences"])
 def test_tree(bench: Bench, data_dir: Path, name: str) -> None:
     """The threshold leaves about one entry for every three to five rows."""
-    betulars = pytest.importorskip("betulars")
     X = real_vectors(data_dir, name)
-    doubles, radius = X.astype(np.float64), 0.7 * float(np.sqrt(X.var(axis=0).sum()))
-
-    def check(tree: fc.CFTree, theirs: Any) -> None:
-        assert tree.weights.sum() == len(X) and tree.radii.max() <= radius * (1 + 1e-12)
-        assert tree.n_entries == pytest.approx(theirs.num_clusters, rel=0.15)
-
-    bench.ratio(
-        "CF tree",
-        name,
-        lambda: fc.CFTree(threshold=radius).insert(X),
-        lambda: betulars.Betula(
-            doubles, capacity=50, maxleaves=10**6, threshold=radius**2, absorption="radius"
-        ),
-        peer_name="betulars",
-        target=1.5,
-        check=check,
-    )
+    compare_trees(bench, name, X, 0.7 * float(np.sqrt(X.var(axis=0).sum())), target=1.5)
 
 
 @pytest.mark.parametrize("job", ["BIRCH", "CURE"])
