@@ -120,6 +120,8 @@ static fc_status search_by_join(fc_run *run, const fc_k_search *search, const fc
 fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
     if (fc_can(search.among.space, FC_HAS_SET_JOIN))
         return fc_k_nearest_sets(run, search);
+    if (fc_can(search.among.space, FC_HAS_POSTINGS))
+        return fc_k_nearest_sparse(run, search);
     const fc_search_shape shape = {search.among, search.queries, search.ranked.k, INFINITY, false};
     fc_frame frame;
     FC_TRY(fc_probe(run, &shape, &search.method, &frame));

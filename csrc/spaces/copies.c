@@ -15,8 +15,8 @@ static double first_gap(const fc_space *space, int64_t a, int64_t b) {
 bool fc_row_precedes(const fc_space *space, int32_t a, int32_t b) {
     for (int64_t column = 0; column < fc_dimensions(space); column++) {
         const double x = fc_coordinate(space, a, column), y = fc_coordinate(space, b, column);
-        if (x != y)
-            return x < y;
+        if (x != y && !(isnan(x) && isnan(y)))
+            return x < y || isnan(y);
     }
     const double gap = fc_is_sparse(space) ? first_gap(space, a, b) : 0;
     if (gap != 0)

@@ -5,7 +5,8 @@
 #include "base/run.h"
 #include "spaces/space.h"
 
-/* The order that settles ties: by the first coordinate or item that differs, then by row number. */
+/* The order that settles ties: by the first coordinate or item that differs, a missing one last,
+ * and then by row number. */
 bool fc_row_precedes(const fc_space *space, int32_t a, int32_t b);
 
 /* firsts[row] = the first row that has the same coordinates or items and lies at distance 0, often

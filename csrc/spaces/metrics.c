@@ -89,6 +89,17 @@ static double mismatches(const fc_space *a, int64_t row_a, const fc_space *b, in
     return total;
 }
 
+/* The mean over the columns that both rows fill, or 1 if there are none. */
+static double gower(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
+    double total = 0, count = 0;
+    for (int64_t column = 0; column < a->points.n_columns; column++) {
+        const double share = GAP(column) / a->ranges[column];
+        total += isnan(share) ? 0 : FC_MIN(share, 1);
+        count += !isnan(share);
+    }
+    return count ? total / count : 1;
+}
+
 #define EARTH_RADIUS 6371008.8 /* metres: the mean radius of the WGS 84 ellipsoid */
 
 enum {
@@ -111,6 +122,7 @@ static const fc_metric METRICS[] = {
      .abilities = OF_A_GRID},
     {"hamming", FC_POINTS, mismatches, FC_PER_COLUMN, fc_tile_by_norm, FC_MISMATCHES,
      .abilities = FC_HAS_PIVOTS},
+    {"gower", FC_POINTS, gower, FC_AS_IS, fc_tile_of_gower, FC_NO_NORM, .abilities = 0},
     {"jaccard", FC_SETS, jaccard, FC_AS_IS, fc_tile_by_overlap, FC_NO_NORM,
      .abilities = FC_HAS_SET_JOIN},
     {"haversine", FC_POINTS, sum_of_squares, FC_ARC, fc_tile_by_norm, FC_SQUARES,

@@ -28,7 +28,9 @@ struct fc_space {
     double parameter;
     fc_points points;
     const double *lengths; /* NULL, or a coordinate is a value divided by its row's length */
-    fc_sparse sparse;      /* `points` then has only their shape */
+    /* Gower's, by column. Its points are float64, with NaN for a missing cell. */
+    const double *ranges;
+    fc_sparse sparse; /* `points` then has only their shape */
     fc_sets sets;
     /* Precomputed: row i is line ids[i] (i when NULL) of a matrix with n_lines columns. A distance
      * is read from the first space's matrix, so the second may have nothing but ids. */

@@ -111,6 +111,13 @@ void fc_tile_of_matrix(const fc_run *run, const fc_space *space, const int32_t *
             matrix_line(space, rows ? rows[i] : i, panel, begin, fc_round_up(end, FC_GROUP), out);
 }
 
+void fc_tile_of_gower(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first,
+                      int64_t count, const fc_panel *panel, int64_t begin, int64_t end, double *out,
+                      int64_t stride, bool finish) {
+    (void)finish;
+    FC_KERNEL(run->isa, fc_gower_tile)(space, rows, first, count, panel, begin, end, out, stride);
+}
+
 enum { MATRIX_ROWS = 16, MATRIX_WIDTH = 128 };
 
 typedef struct {

@@ -41,13 +41,17 @@ FC_INLINE int64_t fc_tile_width(const fc_space *space) {
     return FC_MIN(FC_MAX(4096 / FC_MAX(fc_dimensions(space), 1) / 32 * 32, 32), 256);
 }
 
-/* For the table of metrics. Those for overlaps and matrices finish FC_AS_IS. */
-fc_tile_kernel fc_tile_by_pairs, fc_tile_by_norm, fc_tile_by_overlap, fc_tile_of_matrix;
+/* For the table of metrics. All but the first two finish FC_AS_IS. */
+fc_tile_kernel fc_tile_by_pairs, fc_tile_by_norm, fc_tile_by_overlap, fc_tile_of_matrix,
+    fc_tile_of_gower;
 
 FC_DECLARE_KERNEL(void, fc_point_tile,
                   (const fc_space *space, const int32_t *rows, int64_t first, int64_t count,
                    const fc_panel *panel, int64_t begin, int64_t end, double *out, int64_t stride,
                    bool finish));
+FC_DECLARE_KERNEL(void, fc_gower_tile,
+                  (const fc_space *space, const int32_t *rows, int64_t first, int64_t count,
+                   const fc_panel *panel, int64_t begin, int64_t end, double *out, int64_t stride));
 
 /* out[i * stride + (place - begin)] = the distance from the i-th named row of `space` to that
  * place. `begin` is a multiple of FC_GROUP, and each line is written up to the next such multiple,

@@ -34,6 +34,7 @@ cdef extern from "spaces/space.h":
         double parameter
         fc_points points
         const double *lengths
+        const double *ranges
         fc_sparse sparse
         fc_sets sets
         fc_layout layout

@@ -55,6 +55,7 @@ cdef int view_sparse(object source, fc_sparse *rows) except -1:
 
 cdef int view_space(object source, fc_space *space) except -1:
     cdef const double[::1] lengths = source.lengths
+    cdef const double[::1] ranges = source.ranges
     cdef const int32_t[::1] ids = source.ids
     memset(space, 0, sizeof(fc_space))
     if source.sparse is None:
@@ -77,6 +78,8 @@ cdef int view_space(object source, fc_space *space) except -1:
         view_graph(source.graph, &space.graph)
     if lengths is not None:
         space.lengths = &lengths[0]
+    if ranges is not None:
+        space.ranges = &ranges[0]
     if ids is not None:
         space.ids = &ids[0]
     return 0

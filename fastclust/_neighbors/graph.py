@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from fastclust._base.graph import Graph
 from fastclust._base.parameters import check_integer, check_real
 from fastclust._base.run import start_run
@@ -63,11 +65,13 @@ def neighbor_graph(
     """
     radius = check_real(radius, "radius")
     with start_run(n_threads, progress, memory) as run:
-        space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
+        space = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
         run.advice = "Lower `radius` or raise `memory`. fastclust.dbscan needs no stored graph."
         indptr, indices, distances = native.radius_graph(run, space, space, radius, True)
     assert distances is not None
-    return Graph(indptr=indptr, indices=indices, data=distances)
+    if space.present is not None:
+        indptr = indptr[np.append(0, space.present.cumsum())]
+    return Graph(indptr=indptr, indices=space.given_rows(indices), data=distances)
 
 
 def k_distances(
@@ -93,7 +97,7 @@ def k_distances(
     Returns
     -------
     ndarray of float64
-        In the order of the rows. Infinite where a sparse matrix stores too few distances.
+        In the order of the rows. Infinite where a row has too few neighbours at any distance.
 
     Examples
     --------
@@ -102,12 +106,15 @@ def k_distances(
     [1.0, 1.0, 2.0, 7.0]
     """
     with start_run(n_threads, progress) as run:
-        space = read_space(X, metric, p, allow_sparse=True, n_threads=n_threads)
-        return native.k_distances(run, space, check_rank(k, "k", space))
+        space = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
+        k = check_rank(k, "k", space)
+        if k > len(space):
+            return np.full(space.n_given, np.inf)
+        return space.spread(native.k_distances(run, space, k), np.inf)
 
 
 def check_rank(k: Any, name: str, space: Space) -> int:
     rank = check_integer(k, name)
-    if rank > len(space):
-        raise ValueError(f"{name} is {rank}, but the number of rows is only {len(space)}")
+    if rank > space.n_given:
+        raise ValueError(f"{name} is {rank}, but the number of rows is only {space.n_given}")
     return rank

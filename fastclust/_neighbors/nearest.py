@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.graph import Neighbors
-from fastclust._base.parameters import check_flag, check_integer, check_random_state
+from fastclust._base.parameters import check_flag, check_random_state
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState
 from fastclust._native import neighbors as native
 from fastclust._native.run import Run
+from fastclust._neighbors.graph import check_rank
 from fastclust._spaces.metrics import Metric, lists_metrics
 from fastclust._spaces.space import Space, read_space
 
@@ -79,9 +80,7 @@ def nearest(
     exact, rng = check_flag(exact, "exact"), check_random_state(random_state)
     with start_run(n_threads, progress, memory) as run:
         given = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
-        k = check_integer(k, "k")
-        if k > given.n_given:
-            raise ValueError(f"k is {k}, but the number of rows is only {given.n_given}")
+        k = check_rank(k, "k", given)
         run.advice = "Lower `k` or raise `memory`. fastclust.k_distances keeps only the k-th."
         asking, n_found, recall = given, min(k, len(given)), None
         if queries is None:

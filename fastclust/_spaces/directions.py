@@ -23,7 +23,7 @@ def centred(values: Reals, name: str) -> Floats:
     rows = np.empty(values.shape)
     for block in row_blocks(*values.shape):
         np.subtract(values[block], values[block, :1], out=rows[block], dtype=np.float64)
-        _refuse_constant(~rows[block].any(axis=1), name, block.start)
+        _refuse_constant(np.count_nonzero(rows[block], axis=1) == 0, name, block.start)
         rows[block] -= rows[block].mean(axis=1, keepdims=True)
         rows[block] /= 2
     return rows

@@ -19,6 +19,7 @@ Metric: TypeAlias = Literal[
     "cosine",
     "correlation",
     "hamming",
+    "gower",
     "jaccard",
     "haversine",
     "geographic",
@@ -30,7 +31,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 @dataclass(frozen=True)
 class MetricFacts:
     name: Metric
-    reads: Literal["points", "angles", "sets", "distances"]  # angles are kept as unit vectors
+    reads: Literal["points", "angles", "table", "sets", "distances"]  # angles become unit vectors
     input: str  # this and `distance` are its line in docs/distances.md
     distance: str
     aliases: tuple[str, ...] = ()
@@ -78,6 +79,13 @@ _TABLE = (
         "points, or a table of categories",
         "the share of columns that differ",
         of_categories=True,
+        has_regions=False,
+    ),
+    MetricFacts(
+        "gower",
+        "table",
+        "a table of numbers, times and categories, with gaps",
+        "the mean difference over the columns that both rows fill, from 0 to 1",
         has_regions=False,
     ),
     MetricFacts(

@@ -13,6 +13,7 @@ from fastclust._base.blocks import as_contiguous, take_rows
 from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Flags, Floats, Indices, Reals
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.libraries import is_sparse
@@ -28,9 +29,10 @@ from fastclust._inputs.points import (
     read_weights,
 )
 from fastclust._inputs.sets import Encoding, Sets, read_sets
-from fastclust._inputs.table.typed import Schema
+from fastclust._inputs.table.typed import Schema, read_typed
 from fastclust._spaces.angles import on_the_sphere
 from fastclust._spaces.directions import centred, check_varying, lengths_of
+from fastclust._spaces.gower import LEAST_RANGE, cells_of, ranges_of
 from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
 
 _KEPT_TYPES = (np.float64, np.float32, np.float16, np.int8, np.uint8)  # a file has no bfloat16
@@ -54,7 +56,8 @@ class Space:
     ids: Indices | None = None
     schema: Schema | None = None  # if `values` are codes of categories
     sparse: SparsePoints | None = None  # in place of `values`
-    # By row of the input, if some were blank and left out: all zeros have no direction.
+    ranges: Floats | None = None  # Gower's, by column. NaN in `values` is then a missing cell
+    # By row of the input, if some were blank and left out: without a direction, or any cell.
     present: Flags | None = None
 
     def __len__(self) -> int:
@@ -144,6 +147,7 @@ class Space:
             ids=part.ids,
             schema=self.schema,
             sparse=part.sparse,
+            ranges=self.ranges,
         )
 
 
@@ -162,6 +166,7 @@ class KeptRows(Record):
     ids: Indices | None
     schema: Schema | None = None
     sparse: SparsePoints | None = None
+    ranges: Floats | None = None
 
     def __len__(self) -> int:
         held = self.values, self.sparse, self.sets, self.ids
@@ -192,6 +197,8 @@ class KeptRows(Record):
         if self.encoding is not None:
             rows = self.encoding.encode(new, name, n_threads=n_threads)
             return Space(metric=self.metric, n_rows=len(rows), sets=rows, encoding=self.encoding)
+        if self.ranges is not None:
+            return _table_space(new, name, self, n_threads)
         if self.metric != "precomputed" and are_sparse(new) and self.schema is None:
             sparse = read_sparse_points(new, name, self.n_columns)
             return _point_space(sparse, self.metric, self.p, name, n_threads)
@@ -228,6 +235,7 @@ class KeptRows(Record):
             expect((getattr(self, field) is not None) == (field == held), "kept rows")
         expect((self.encoding is not None) == (held == "sets"), "items")
         expect((self.lengths is not None) == facts.by_direction, "row lengths")
+        expect((self.ranges is not None) == (facts.reads == "table"), "ranges")
         if held == "ids":
             expect_array(self.ids, "kept rows", np.int32, (None,), 0, self.n_columns - 1)
         elif held == "sets":
@@ -242,6 +250,12 @@ class KeptRows(Record):
             expect(self.sparse is not None and self.sparse.n_columns == self.n_columns, "columns")
             if facts.is_centred and self.sparse is not None:
                 check_varying(self.sparse, "the kept rows")
+        elif self.ranges is not None:
+            expect_array(self.ranges, "ranges", np.float64, (self.n_columns,), LEAST_RANGE)
+            expect(self.schema is not None and self.n_columns, "columns")
+            filled = None if self.values is None else np.nan_to_num(self.values)
+            limits = -LARGEST_VALUE, LARGEST_VALUE
+            expect_array(filled, "kept rows", np.float64, (None, self.n_columns), *limits)
         else:
             expect(self.n_columns == 2 if facts.reads == "angles" else self.n_columns, "columns")
             shape = (None, 3 if facts.reads == "angles" else self.n_columns)
@@ -269,7 +283,7 @@ def read_space(
     """
     space = X if isinstance(X, Space) else _read_space(X, metric, p, name, allow_sparse, n_threads)
     if space.present is not None and not len(space):
-        raise ValueError(f"every row of {name} is all zeros, so none has a direction")
+        raise ValueError(f"every row of {name} {_blankness(space)}")
     return space if skips_blank else _whole(space, name)
 
 
@@ -282,6 +296,8 @@ def _read_space(
         return Space(metric=metric, n_rows=len(sets.rows), sets=sets.rows, encoding=sets.encoding)
     if isinstance(X, Sets):
         raise ValueError(f"{name} holds sets, which need metric='jaccard', not {metric!r}")
+    if METRICS[metric].reads == "table":
+        return _table_space(X, name, None, n_threads)
     if metric != "precomputed" and are_sparse(X):
         return _point_space(read_sparse_points(X, name), metric, p, name, n_threads)
     if metric != "precomputed":
@@ -337,6 +353,28 @@ def _point_space(
     return _directed(space, n_threads)
 
 
+def _table_space(X: Any, name: str, fitted: KeptRows | None, n_threads: int | None) -> Space:
+    if are_sparse(X):
+        raise TypeError(f"{name} is sparse, and metric='gower' needs an array or a frame")
+    X = X.values if isinstance(X, Points) else X
+    with start_run(n_threads) as run:
+        if fitted is None or fitted.schema is None:
+            schema, columns, _ = read_typed(run, X, name)
+        else:
+            schema, columns = fitted.schema, fitted.schema.read(run, X, name)
+    values = cells_of(columns, name)
+    space = Space(
+        metric="gower",
+        n_rows=len(values),
+        n_columns=len(columns),
+        columns=tuple(schema.layout.used_names) if schema.layout.is_named else None,
+        values=values,
+        schema=schema,
+        ranges=ranges_of(columns, values) if fitted is None else fitted.ranges,
+    )
+    return _without(space, np.isnan(np.fmax.reduce(values, axis=1)))
+
+
 def _directed(space: Space, n_threads: int | None) -> Space:
     """With its lengths, if the metric needs them, and without the rows that have none."""
     if not space.facts.by_direction:
@@ -353,8 +391,10 @@ def _without(space: Space, blank: Flags) -> Space:
 
 def _whole(space: Space, name: str) -> Space:
     if space.present is not None:
-        raise ValueError(
-            f"row {space.present.argmin()} of {name} is all zeros, so it has no direction for "
-            f"metric={space.metric!r}: drop it"
-        )
+        raise ValueError(f"row {space.present.argmin()} of {name} {_blankness(space)}: drop it")
     return space
+
+
+def _blankness(space: Space) -> str:
+    what = "all zeros, so it has no direction" if space.facts.by_direction else "empty"
+    return f"is {what} for metric={space.metric!r}"

@@ -30,9 +30,9 @@ def test_distances_have_the_bits_of_the_dense_form(simd, metric, p, dtype):
 
 
 @pytest.mark.parametrize(("metric", "p"), POINT_METRICS)
-@pytest.mark.parametrize("seed", range(3))
-def test_searches_at_a_radius_that_pairs_lie_on(simd, metric, p, seed):
-    X, options = counts(seed), {"metric": metric, "p": p}
+def test_searches_at_a_radius_that_pairs_lie_on(simd, metric, p):
+    seed = len(simd)
+    X, options = counts(seed, 80 if p else 150), {"metric": metric, "p": p}
     matrix, rows = distances(X, X, metric, p), sparse.csr_array(X)
     assert_array_equal(fc.k_distances(rows, 5, **options), np.sort(matrix)[:, 4])
     for radius in np.quantile(matrix, [0, 0.03, 0.3, 1], method="lower").tolist():
@@ -46,6 +46,30 @@ def test_searches_at_a_radius_that_pairs_lie_on(simd, metric, p, seed):
         for model in (found, dense):
             assert_array_equal(model.predict(sparse.csr_array(new)), dense.predict(new))
         assert_array_equal(found.predict(new), dense.predict(new))
+
+
+@pytest.mark.parametrize(("metric", "p"), POINT_METRICS)
+@pytest.mark.parametrize(("n_rows", "k"), [(50, 50), (200, 1), (400, 4), (400, 90)])
+def test_nearest_rows_in_the_order_of_distance_and_row(simd, metric, p, n_rows, k):
+    n_rows = n_rows if metric in ("euclidean", "cosine") else min(n_rows, 100)
+    X, new = counts(k, n_rows, 40), counts(99, 45, 40)
+    for rows, queries, asking in [
+        (sparse.csr_array(X), None, X),
+        (sparse.csr_array(X), new, new),
+        (X, sparse.csr_array(new), new),
+    ]:
+        matrix = distances(asking, X, metric, p)
+        order = np.argsort(matrix - (queries is None) * np.eye(*matrix.shape), kind="stable")[:, :k]
+        found = fc.nearest(rows, k, queries=queries, metric=metric, p=p)
+        assert_array_equal(found.indices, order)
+        assert_array_equal(found.distances, np.take_along_axis(matrix, order, 1))
+
+
+def test_queries_far_beyond_the_rows(simd):
+    X = counts(3)
+    for new in (counts(4, 40) * 1e100, counts(4, 40) * 1e-100):
+        found = fc.nearest(sparse.csr_array(X), 5, queries=new)
+        assert_array_equal(found.indices, fc.nearest(X, 5, queries=new).indices)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 /* The postings' bounds leave each query little more than k rows, which are measured and sorted.
  * Ties go to the query itself, and then to the lower row. */
-#include "neighbors/sparse_top_k.h"
+#include "neighbors/k_nearest.h"
 
 #include "base/sort.h"
 #include "neighbors/postings.h"
@@ -14,6 +14,7 @@ typedef struct {
 } ranking;
 
 static fc_status rank_nearest(void *context, int64_t position, const fc_products *p, int worker) {
+    (void)position;
     const ranking *r = context;
     const fc_rows rows = p->index->rows;
     const int64_t k = r->ranked.k;
@@ -35,22 +36,25 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
             FC_TRY(fc_check(r->run));
     }
     FC_TRY(fc_sort_by_key(r->run, keys, p->places, count));
-    for (int64_t i = 0, at = position * k; i < k; i++, at++) {
-        r->ranked.rows[at] = i < count ? p->places[i] : -1;
-        r->ranked.distances[at] = INFINITY;
+    for (int64_t i = r->ranked.rows ? 0 : k - 1; i < k; i++) {
+        double *distance = fc_kth_distance(r->ranked, p->row) - (k - 1 - i);
+        *distance = INFINITY;
         if (i < count)
-            memcpy(&r->ranked.distances[at], &(uint64_t){keys[i] - (keys[i] > 0)}, sizeof *keys);
+            memcpy(distance, &(uint64_t){keys[i] - (keys[i] > 0)}, sizeof *distance);
+        if (r->ranked.rows)
+            r->ranked.rows[p->row * k + i] = i < count ? p->places[i] : -1;
     }
     return FC_OK;
 }
 
-fc_status fc_sparse_top_k(fc_run *run, fc_rows rows, fc_rows queries, fc_ranked ranked) {
+fc_status fc_k_nearest_sparse(fc_run *run, fc_k_search search) {
+    const fc_rows rows = search.among, queries = search.queries;
     fc_postings index;
-    ranking r = {run, queries.space, .ranked = ranked};
+    ranking r = {run, queries.space, .ranked = search.ranked};
     FC_TRY(fc_postings_build(run, rows, &index));
-    FC_NEW(run, r.heaps, fc_workers(run) * ranked.k);
+    FC_NEW(run, r.heaps, fc_workers(run) * search.ranked.k);
     FC_NEW(run, r.keys, fc_workers(run) * rows.count);
-    FC_TRY(fc_postings_join(run, "finding the nearest", &index, queries, rank_nearest, &r));
+    FC_TRY(fc_postings_join(run, FC_NEAREST_STAGE, &index, queries, rank_nearest, &r));
     FC_FREE_ALL(run, r.heaps, r.keys);
     fc_postings_free(run, &index);
     return FC_OK;
