@@ -1,11 +1,11 @@
 /* Neighbour descent (Dong, Charikar and Li, 2011), for a block of rows at a time so that the join's
  * tiles do the work.
  *
- * A block is part of one cell. In each round it is offered rows that it hasn't met: first the
- * cell's visitors, then those that most of its neighbours and their neighbours point to, and if
- * that is slow to succeed, ever more of the surrounding cells. A list is always exactly the best of
- * all that its block has met, by (distance, row). The rounds end when a sample of exact lists shows
- * the recall to be at its goal with two standard errors to spare. */
+ * A block is part of one cell. In each round it is offered rows that it hasn't met: the next of the
+ * cell's visitors, those that its neighbours and their neighbours name most, and if that is slow to
+ * succeed, ever more of the surrounding cells. A list is always exactly the best of all that its
+ * block has met, by (distance, row). The rounds end when a sample of exact lists shows the recall
+ * to be at its goal with two standard errors to spare. */
 #include "neighbors/descent.h"
 
 #include <string.h>
@@ -14,7 +14,7 @@
 #include "neighbors/cells.h"
 
 enum { LEAST_COLUMNS = 10, LEAST_ROWS = 16384, ROWS_PER_NEIGHBOR = 256, CHECKED_ROWS = 400 };
-enum { OFFERED = 512, OFFERED_PER_NEIGHBOR = 16, LOCAL_ROUNDS = 3, MOST_GATHERED = 4096 };
+enum { OFFERED = 448, OFFERED_PER_NEIGHBOR = 16, LOCAL_ROUNDS = 3, MOST_GATHERED = 4096 };
 enum { MOST_WEIGHT = 16, MET = -1 };
 
 typedef struct {
@@ -56,16 +56,20 @@ static void offer(block *b, int32_t *votes, int32_t row) {
     votes[row] = MET;
 }
 
-/* The k rows on each side make sure of a full list, and of all a row's copies. */
+/* The most central come first: in many dimensions, they are the ones that are near to many. */
 static void offer_visitors(const descent *s, block *b, int32_t *votes) {
-    const fc_cells *cells = &s->cells;
-    const int64_t end = FC_MIN(b->end + s->ranked.k, cells->members.count);
-    const int64_t first = cells->first_visitor[b->cell];
-    for (int64_t i = first; i < FC_MIN(cells->first_visitor[b->cell + 1], first + s->n_offered);
-         i++)
-        offer(b, votes, cells->visitors[i]);
+    const int64_t first = s->cells.first_visitor[b->cell] + s->round * s->n_offered;
+    const int64_t end = FC_MIN(s->cells.first_visitor[b->cell + 1], first + s->n_offered);
+    for (int64_t i = first; i < end; i++)
+        offer(b, votes, s->cells.visitors[i]);
+}
+
+/* The k rows on each side make sure of a full list, and of all a row's copies. */
+static void offer_own_rows(const descent *s, block *b, int32_t *votes) {
+    const fc_rows members = s->cells.members;
+    const int64_t end = FC_MIN(b->end + s->ranked.k, members.count);
     for (int64_t i = FC_MAX(b->begin - s->ranked.k, 0); i < end; i++)
-        offer(b, votes, cells->members.rows[i]);
+        offer(b, votes, members.rows[i]);
 }
 
 static int64_t vote_for_list(const descent *s, int32_t row, int32_t weight, int32_t *votes,
@@ -118,13 +122,15 @@ static fc_status choose_offers(void *context, int64_t number, int64_t end, int w
     const descent *s = context;
     block *b = &s->blocks[number];
     int32_t *votes = s->votes + worker * s->all.rows.count;
-    const int64_t own = s->round ? 0 : FC_CELL_BLOCK + 2 * s->ranked.k;
+    const int64_t others = s->round ? s->n_offered : FC_CELL_BLOCK + 2 * s->ranked.k;
     b->n_met = b->n_offers;
-    FC_RESIZE(s->run, b->offers, b->n_met + s->n_offered + own);
+    FC_RESIZE(s->run, b->offers, b->n_met + s->n_offered + others);
     if (s->round)
         FC_TRY(offer_most_named(s, b, votes));
-    else
-        offer_visitors(s, b, votes);
+    offer_visitors(s, b, votes);
+    if (!s->round) /* after the visitors, which soon give a short reach */
+        offer_own_rows(s, b, votes);
+    FC_RESIZE(s->run, b->offers, b->n_offers);
     for (int64_t i = 0; i < b->n_offers; i++)
         votes[b->offers[i]] = 0;
     return FC_OK;
@@ -274,7 +280,8 @@ static fc_status descend(descent *s, const fc_frame *frame, fc_rows rows, fc_rec
     FC_TRY(draw_sample(s, rows, recall, &drawn));
     FC_TRY(cut_blocks(s));
     FC_NEW_ZEROED(run, s->votes, fc_workers(run) * rows.space->n_rows);
-    s->n_offered = OFFERED + OFFERED_PER_NEIGHBOR * s->ranked.k;
+    s->n_offered =
+        OFFERED + OFFERED_PER_NEIGHBOR * s->ranked.k + rows.count / s->cells.centers.n_rows;
     do {
         FC_TRY(fc_parallel_for(run, s->n_blocks, 1, choose_offers, s));
         FC_TRY(fc_parallel_stage(run, FC_NEAREST_STAGE, s->n_blocks, 1, meet_offers, s));
