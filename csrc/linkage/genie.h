@@ -5,7 +5,7 @@
 #include "spanning/edges.h"
 
 /* Adds the edges of a sorted spanning tree to `merges`, in Genie's order, and advances the
- * caller's stage by one for each. A row's size is its weight, or 1 for NULL. Under 2^30 rows. */
+ * caller's stage by one for each. A row's size is its weight, or 1 for NULL. */
 fc_status fc_genie(fc_run *run, const fc_edges *tree, const double *weights, double threshold,
                    fc_edges *merges);
 

@@ -3,7 +3,7 @@
  * up, and whole numbers are exact. A change costs the depth, which is under 64. */
 #include "linkage/gini.h"
 
-#include "base/sort.h"
+#include <string.h>
 
 FC_INLINE bool is_leaf(const fc_gini_node *node) { return !node->children[0]; }
 
@@ -32,7 +32,8 @@ static void make_leaf(fc_gini *gini, uint64_t key) {
 fc_status fc_gini_add(fc_run *run, fc_gini *gini, double size, double count) {
     if (gini->n_nodes + 3 > gini->capacity)
         FC_RESIZE(run, gini->nodes, gini->capacity = 2 * gini->capacity + 256);
-    const uint64_t key = fc_key_of_double(size);
+    uint64_t key;
+    memcpy(&key, &size, sizeof key);
     if (count > 0)
         make_leaf(gini, key);
     fc_gini_node *path[64], *node = &gini->nodes[gini->root];
@@ -50,4 +51,13 @@ fc_status fc_gini_add(fc_run *run, fc_gini *gini, double size, double count) {
         node->gaps = low->gaps + high->gaps + (low->count * high->sum - high->count * low->sum);
     }
     return FC_OK;
+}
+
+double fc_least_size(const fc_gini *gini) {
+    const fc_gini_node *node = &gini->nodes[gini->root];
+    while (!is_leaf(node))
+        node = &gini->nodes[node->children[gini->nodes[node->children[0]].count == 0]];
+    double size;
+    memcpy(&size, &node->bits, sizeof size);
+    return size;
 }

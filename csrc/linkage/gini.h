@@ -19,6 +19,9 @@ typedef struct {
 /* Adds `count` of this size, or takes them away if that is negative. */
 fc_status fc_gini_add(fc_run *run, fc_gini *gini, double size, double count);
 
+/* Of at least one. */
+double fc_least_size(const fc_gini *gini);
+
 /* From 0 for equal sizes towards 1, of at least two. */
 FC_INLINE double fc_gini_index(const fc_gini *gini) {
     const fc_gini_node *all = &gini->nodes[gini->root];

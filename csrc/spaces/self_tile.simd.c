@@ -1,7 +1,9 @@
-/* Exact squared distances of 16-bit rows, as |x|^2 + |y|^2 - 2 x.y in 32-bit integers. */
+/* The two exact shortcuts of self_tile.h: |x|^2 + |y|^2 - 2 x.y in 32-bit integers, and fused sums
+ * of squares. */
 #include "spaces/self_tile.h"
 
 #include "simd/pairs.h"
+#include "spaces/terms.h"
 
 enum { GROUP = FC_WHOLE_GROUP, ROWS = 4, VECTORS = 2, WIDTH = VECTORS * VF_LANES, PIECE = 256 };
 
@@ -65,5 +67,63 @@ void FC_SIMD(fc_whole_tile)(const fc_self_panel *panel, int64_t top, int64_t bot
                         cells[i] = sqrt((panel->squares[line] - dot[i]) +
                                         (panel->squares[at + i] - dot[i]));
                 }
+        }
+}
+
+bool FC_SIMD(fc_lie_on_grid)(const double *values, int64_t count, double step) {
+    const vd rounder = vd_set(0x1.8p52 * step); /* its last bit is worth one step */
+    vd worst = vd_zero();
+    for (int64_t i = 0; i < count; i += VD_LANES) {
+        const vd x = vd_load(values + i);
+        worst = vd_max(worst, vd_abs(vd_sub(vd_sub(vd_add(x, rounder), rounder), x)));
+    }
+    return vd_greatest(worst) == 0;
+}
+
+enum { LINES = FC_GROUP / FC_GROUP_VECTORS, BAND = 16, BAND_WIDTH = 32, SLAB = 64 * FC_GROUP };
+
+FC_INLINE void add_squares(const double *x, const double *y, int64_t size, const double *coming,
+                           double (*sums)[BAND_WIDTH], int64_t left) {
+    vd totals[LINES][FC_GROUP_VECTORS];
+#define EACH_TOTAL \
+    FC_UNROLL for (int r = 0; r < LINES; r++) FC_UNROLL for (int v = 0; v < FC_GROUP_VECTORS; v++)
+    EACH_TOTAL totals[r][v] = vd_load(sums[r] + left + v * VD_LANES);
+    for (int64_t at = 0; at < size; at += FC_GROUP) {
+        FC_PREFETCH(coming + at / FC_GROUP * LINES / 2);
+        EACH_TOTAL {
+            const vd gap = vd_sub(vd_set(x[at + r]), vd_load(y + at + v * VD_LANES));
+            totals[r][v] = vd_fma(gap, gap, totals[r][v]);
+        }
+    }
+    EACH_TOTAL vd_store(sums[r] + left + v * VD_LANES, totals[r][v]);
+}
+
+/* A slab of columns of a band stays in the first-level cache, while the next is fetched. */
+static void sum_band(const fc_panel *panel, int64_t top, int64_t height, int64_t begin,
+                     int64_t width, double (*sums)[BAND_WIDTH]) {
+    const int64_t size = panel->n_columns * FC_GROUP;
+    for (int64_t at = 0; at < size; at += SLAB)
+        for (int64_t left = 0; left < width; left += FC_GROUP) {
+            const double *y = fc_panel_at(panel, begin + left) + at;
+            const int64_t later = FC_MIN(begin + left + BAND_WIDTH, panel->count - 1);
+            const double *coming = at + SLAB < size ? y + SLAB : fc_panel_at(panel, later);
+            for (int64_t line = 0; line < height; line += LINES)
+                add_squares(fc_panel_at(panel, top + line) + at, y, FC_MIN(SLAB, size - at),
+                            coming + line * (SLAB / BAND), sums + line, left);
+        }
+}
+
+void FC_SIMD(fc_fused_tile)(const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin,
+                            int64_t end, double *out, int64_t stride) {
+    for (int64_t left = begin; left < end; left += BAND_WIDTH)
+        for (int64_t first = top - top % LINES; first < bottom; first += BAND) {
+            const int64_t width = FC_MIN(BAND_WIDTH, fc_round_up(end, FC_GROUP) - left);
+            const int64_t last = FC_MIN(first + BAND, bottom);
+            _Alignas(64) double sums[BAND][BAND_WIDTH] = {{0}};
+            sum_band(panel, first, last - first, left, width, sums);
+            for (int64_t line = FC_MAX(first, top); line < last; line++)
+                for (int64_t j = 0; j < width; j += VD_LANES)
+                    vd_store(out + (line - top) * stride + (left - begin) + j,
+                             vd_sqrt(vd_load(sums[line - first] + j)));
         }
 }

@@ -85,7 +85,7 @@ static fc_status allocate(fc_run *run, fc_site_scan *scan) {
     }
     for (int32_t site = 0; site < n; site++) {
         scan->live[site] = site;
-        scan->histories[site] = (fc_site_history){0, -1, -1, site};
+        scan->histories[site] = (fc_site_history){0, -1, -1};
     }
     return FC_OK;
 }
@@ -148,18 +148,18 @@ static void unlink_site(fc_site_scan *scan, int32_t site) {
 
 void fc_site_scan_update(fc_site_scan *scan, int32_t site) {
     unlink_site(scan, site);
-    scan->histories[site] =
-        (fc_site_history){++scan->clock, scan->newest, -1, scan->histories[site].place};
+    scan->histories[site] = (fc_site_history){++scan->clock, scan->newest, -1};
     if (scan->newest >= 0)
         scan->histories[scan->newest].newer = site;
     scan->newest = site;
 }
 
 void fc_site_scan_remove(fc_site_scan *scan, int32_t site) {
-    const int32_t place = scan->histories[site].place, last = scan->live[--scan->n_live];
+    int64_t place = 0;
+    for (int64_t count = scan->n_live--; count > 1; count -= count / 2)
+        place += scan->live[place + count / 2] <= site ? count / 2 : 0;
+    memmove(scan->live + place, scan->live + place + 1, (scan->n_live - place) * sizeof site);
     unlink_site(scan, site);
-    scan->live[place] = last;
-    scan->histories[last].place = place;
 }
 
 static int64_t list_moved(const fc_site_scan *scan, int64_t since, int64_t most, int32_t *out) {

@@ -19,7 +19,6 @@ typedef struct {
 typedef struct {
     int64_t moved;        /* by the clock, or 0 */
     int32_t older, newer; /* among the live sites that have moved, or -1 */
-    int32_t place;        /* in `live` */
 } fc_site_history;
 
 typedef struct {
@@ -37,7 +36,8 @@ typedef struct {
     fc_rounded rounded;   /* by site */
     fc_rounded snapshots; /* of each site when it last made a shortlist */
     int64_t clock, rounded_at, n_live;
-    int32_t *live, newest;
+    int32_t *live; /* rising, so that a scan runs through memory in order */
+    int32_t newest;
     fc_site_history *histories;
     fc_shortlist *shortlists;
     fc_scan_scratch *scratch; /* by worker */

@@ -75,8 +75,6 @@ def link_by_genie(Run run, source, const double[::1] thresholds, const double[::
     """One linkage matrix for each Gini threshold, from one spanning tree."""
     cdef fc_space space
     view_space(source, &space)
-    if space.n_rows >= 1 << 30:
-        raise ValueError(f"Genie takes fewer than {1 << 30:,} rows, not {space.n_rows:,}")
     matrices = np.empty((thresholds.shape[0], space.n_rows - 1, 4))
     cdef double[:, :, ::1] out = matrices
     cdef const double *given = NULL

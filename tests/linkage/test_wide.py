@@ -74,6 +74,18 @@ def test_exact_shifts_and_scalings_change_nothing(method):
         np.testing.assert_array_equal(fc.linkage(X * scale, method), Z * [1, 1, scale, 1])
 
 
+@pytest.mark.parametrize("bits", [7, 13, 24, 25, 26, 27])
+@pytest.mark.parametrize("step", [1, 2.0**-24])
+@pytest.mark.parametrize("last", [None, 0.5, 2.0**40])
+def test_values_of_few_digits_give_the_bits_of_plain_differences(bits, step, last, simd):
+    X = np.random.default_rng(0).integers(1 - 2**bits, 2**bits, (45, 37)) * float(step)
+    if last:
+        X[-1, -1] = last * step
+    squares = np.cumsum((X[:, None] - X) ** 2, axis=2)[:, :, -1]
+    expected = fc.linkage(np.sqrt(squares), "average", metric="precomputed")
+    np.testing.assert_array_equal(fc.linkage(X, "average"), expected)
+
+
 @pytest.mark.parametrize("method", ON_CENTRES)
 @pytest.mark.parametrize("far", [1e5, -1e20, 1e129])
 def test_a_far_row_leaves_the_other_merges_alone(method, far):
