@@ -79,14 +79,16 @@ class Neighbors(Record, Saveable):
         return "\n  ".join([head, f"parameters: {params}", *self.notes])
 
     def to_scipy(self) -> Any:
-        """The distances as a `scipy.sparse.csr_array`, with a column for each searched row.
+        """The distances as a `scipy.sparse.csr_matrix`, with a column for each searched row.
 
         As scikit-learn wants, each line is stored nearest first, and a distance of 0 stays stored,
         that from a row to itself included.
         """
+        from scipy.sparse import csr_matrix  # igraph refuses a csr_array
+
         found = self.indices >= 0
         indptr = np.append(0, np.count_nonzero(found, axis=1).cumsum())
-        return to_csr(self.distances[found], self.indices[found], indptr, self.n_rows)
+        return csr_matrix(to_csr(self.distances[found], self.indices[found], indptr, self.n_rows))
 
     def _validate(self) -> None:
         super()._validate()

@@ -119,7 +119,8 @@ def leader(
     >>> result.predict([[3.5], [9]]).tolist()
     [2, -1]
     """
-    radius, order = check_real(radius, "radius"), check_choice(order, "order", ("given", "density"))
+    radius = check_real(radius, "radius")
+    check_choice(order, "order", ("given", "density"))
     with start_run(n_threads, progress) as run:
         space = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
         queue = np.arange(len(space), dtype=np.int32)

@@ -118,6 +118,7 @@ def test_scikit_learn_takes_the_matrix():
     neighbors = pytest.importorskip("sklearn.neighbors")
     X, new = np.split(np.random.default_rng(0).random((90, 3)), [70])
     own, across = fc.nearest(X, 6).to_scipy(), fc.nearest(X, 6, queries=new).to_scipy()
+    assert isinstance(own, sparse.csr_matrix)
     assert own.indices.dtype == own.indptr.dtype == np.int32
     assert fc.neighbor_graph(X, 0.3).to_scipy().indptr.dtype == np.int32
     theirs = neighbors.KNeighborsTransformer(n_neighbors=5).fit_transform(X)
@@ -141,3 +142,8 @@ def test_short_lists_are_saved(tmp_path):
     found = fc.nearest(fc.neighbor_graph(col(0, 1, 9), 2), 2, metric="precomputed")
     found.save(tmp_path / "found.npz")
     assert fc.load(tmp_path / "found.npz").distances.tolist() == [[0, 1], [0, 1], [0, np.inf]]
+
+
+def test_a_crowd_of_ties_under_hamming():
+    X = np.random.default_rng(0).integers(2, size=(1200, 14))
+    assert_lists(fc.nearest(X, 8, metric="hamming"), distances(X, X, "hamming"), own=True)
