@@ -63,7 +63,7 @@ fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double rad
     return FC_OK;
 }
 
-fc_status fc_nearest_places(fc_run *run, const fc_index *tree, fc_ranked ranked) {
+fc_status fc_k_nearest_places(fc_run *run, const fc_index *tree, fc_ranked ranked) {
     const fc_rows rows = {tree->space, tree->rows, tree->tree.panel.count};
     int32_t *places;
     FC_NEW(run, places, tree->n_blocks * FC_BLOCK);

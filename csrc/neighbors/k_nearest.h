@@ -47,7 +47,7 @@ fc_status fc_search_exactly(fc_run *run, fc_k_search search);
  * 1 when it is FC_BELOW_ONE. */
 fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius);
 /* The lists of an FC_TREE's own rows, with places for rows throughout. */
-fc_status fc_nearest_places(fc_run *run, const fc_index *tree, fc_ranked ranked);
+fc_status fc_k_nearest_places(fc_run *run, const fc_index *tree, fc_ranked ranked);
 fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search);
 /* For a space with FC_HAS_POSTINGS. The rows of `among` must rise. */
 fc_status fc_k_nearest_sparse(fc_run *run, fc_k_search search);

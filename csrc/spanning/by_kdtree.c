@@ -77,7 +77,7 @@ fc_status fc_span_by_kdtree(fc_run *run, const fc_spanning *job, fc_edges *edges
     fc_forest forest = {run, {job->rows.space, index.rows, n}, .lists = {k}};
     FC_NEW(run, forest.lists.distances, n * k);
     FC_NEW(run, forest.lists.rows, n * k);
-    FC_TRY(fc_nearest_places(run, &index, forest.lists));
+    FC_TRY(fc_k_nearest_places(run, &index, forest.lists));
     FC_TRY(link_branches(run, &t));
     FC_TRY(fc_grow_forest(&forest, job, &(fc_searcher){&t, search_tree, 1}, edges));
     FC_FREE_ALL(run, t.branches, t.leaves, t.tags, t.scratch);
