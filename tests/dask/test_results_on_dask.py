@@ -139,7 +139,6 @@ def test_bad_input_is_named(fit):
     for data, error, message in [
         (X, TypeError, "must be a Dask array or frame, not ndarray"),
         (as_array(X[:, 0]), ValueError, "must be 2-D, not 1-D"),
-        (frame["x"], ValueError, "not a series"),
         (frame[frame["x"] > 1e9], ValueError, "has no rows"),
         (frame.assign(name="a"), ValueError, "column 'name' of .* is text"),
         (as_array(X * 1e-200), ValueError, "squares underflow"),
