@@ -35,15 +35,24 @@ bool fc_tied_exit_before(const fc_forest *f, int32_t from_a, int32_t to_a, int32
     return (f->has_cores ? fc_contents_before : fc_rows_before)(f->rows.space, a, b);
 }
 
+FC_INLINE void hold_exit(const fc_forest *f, int32_t position, fc_exit exit, double floor) {
+    f->targets[position] = exit.to;
+    f->distances[position] = exit.distance;
+    f->floors[position] = floor;
+}
+
 void fc_settle_search(const fc_forest *f, int32_t position, fc_exit best, double limit) {
-    if (best.to < 0 || best.length > limit) {
-        const double beyond = nextafter(FC_MIN(limit, best.length), INFINITY);
-        f->floors[position] = FC_MAX(f->floors[position], beyond);
+    if (best.to >= 0 && best.length <= limit) {
+        hold_exit(f, position, best, -best.length);
+        fc_tighten(f, position, best.length);
         return;
     }
-    f->exits[position] = best;
-    f->floors[position] = INFINITY;
-    fc_tighten(f, position, best.length);
+    const double searched = FC_MIN(limit, best.length);
+    uint64_t bits;
+    memcpy(&bits, &searched, sizeof bits);
+    bits += searched < INFINITY; /* the next number up */
+    if (searched >= f->floors[position])
+        memcpy(&f->floors[position], &bits, sizeof bits);
 }
 
 fc_status fc_list_positions(const fc_forest *f) {
@@ -63,31 +72,46 @@ fc_status fc_list_positions(const fc_forest *f) {
     return fc_check(f->run);
 }
 
-FC_INLINE void read_list(const fc_forest *f, int32_t position, double floor) {
+/* Returns the length of the row's new exit. */
+FC_INLINE double read_list(const fc_forest *f, int32_t position, double floor) {
     const int64_t k = f->lists.k;
     const int32_t *listed = f->lists.rows + position * k;
     const double *distances = f->lists.distances + position * k;
-    fc_exit best = {INFINITY, INFINITY, -1};
-    for (int64_t i = 1; i < k && distances[i] <= best.length; i++)
-        if (f->owners[listed[i]] != f->owners[position])
-            fc_offer_exit(f, position, listed[i], distances[i], &best);
-    const bool is_first =
-        best.length < floor || (best.length == floor && best.distance < distances[k - 1]);
-    f->exits[position] = best;
-    f->floors[position] = is_first ? INFINITY : floor;
-}
-
-FC_INLINE double listed_floor(const fc_forest *f, int32_t position) {
-    return FC_MAX(f->cores[position], f->lists.distances[(position + 1) * f->lists.k - 1]);
+    const double core = f->cores[position];
+    uint32_t outsiders = 0;
+    for (int64_t i = 1; i < k; i++)
+        outsiders |= (uint32_t)(f->owners[listed[i]] != f->owners[position]) << i;
+    if (!outsiders) {
+        hold_exit(f, position, (fc_exit){.to = -1}, floor);
+        return INFINITY;
+    }
+    /* No branch depends on the lengths. Distances rise, so only the next few can tie. */
+    double least = INFINITY;
+    int64_t at = fc_lowest_bit(outsiders);
+    FC_FOR_EACH_BIT(i, outsiders) {
+        const double own = FC_MAX(core, distances[i]), length = FC_MAX(own, f->cores[listed[i]]);
+        at += (i - at) & -(int64_t)(length < least);
+        least = FC_MIN(length, least);
+    }
+    fc_exit best = {least, distances[at], listed[at]};
+    while (++at < k && distances[at] == best.distance)
+        if (outsiders >> at & 1)
+            fc_offer_exit(f, position, listed[at], distances[at], &best);
+    const bool is_first = (least < floor) | ((least == floor) & (best.distance < distances[k - 1]));
+    hold_exit(f, position, best, copysign(floor, 0.5 - is_first));
+    return best.length;
 }
 
 static fc_status find_first_exits(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const fc_forest f = ((growing *)context)->f;
     for (int32_t position = (int32_t)begin; position < end; position++) {
-        read_list(&f, position, listed_floor(&f, position));
-        atomic_store_explicit(&f.components[position].bound, f.exits[position].length,
-                              memory_order_relaxed);
+        const double radius = f.lists.distances[(position + 1) * f.lists.k - 1];
+        fc_component *alone = &f.components[position];
+        read_list(&f, position, FC_MAX(f.cores[position], radius));
+        atomic_init(&alone->first, signbit(f.floors[position]) ? position : -1);
+        atomic_init(&alone->is_in_doubt, false);
+        alone->size = 1;
     }
     return FC_OK;
 }
@@ -96,15 +120,12 @@ static fc_status renew_exits(void *context, int64_t begin, int64_t end, int work
     (void)worker;
     const fc_forest f = ((growing *)context)->f;
     for (int32_t position = (int32_t)begin; position < end; position++) {
-        const fc_exit *exit = &f.exits[position];
-        if (exit->to < 0)
+        if (f.targets[position] < 0)
             continue;
-        if (f.owners[exit->to] == f.owners[position])
-            read_list(&f, position,
-                      f.floors[position] < INFINITY
-                          ? f.floors[position]
-                          : FC_MAX(exit->length, listed_floor(&f, position)));
-        fc_tighten(&f, position, exit->length);
+        fc_tighten(&f, position,
+                   f.owners[f.targets[position]] == f.owners[position]
+                       ? read_list(&f, position, fabs(f.floors[position]))
+                       : fc_exit_of(&f, position).length);
     }
     return FC_OK;
 }
@@ -118,13 +139,14 @@ static fc_status choose_exits(void *context, int64_t begin, int64_t end, int wor
             continue;
         if (fc_is_doubtful(&f, position)) {
             atomic_store_explicit(&component->is_in_doubt, true, memory_order_relaxed);
-        } else if (f.exits[position].length <= fc_bound_at(&f, position) &&
-                   f.exits[position].to >= 0) {
-            int32_t held = atomic_load_explicit(&component->first, memory_order_relaxed);
-            while ((held < 0 ||
-                    fc_exit_before(&f, position, f.exits[position], held, f.exits[held])) &&
-                   !atomic_compare_exchange_weak(&component->first, &held, position)) {
-            }
+            continue;
+        }
+        const fc_exit exit = fc_exit_of(&f, position);
+        if (exit.to < 0 || exit.length > fc_bound_at(&f, position))
+            continue;
+        int32_t held = atomic_load_explicit(&component->first, memory_order_relaxed);
+        while ((held < 0 || fc_exit_before(&f, position, exit, held, fc_exit_of(&f, held))) &&
+               !atomic_compare_exchange_weak(&component->first, &held, position)) {
         }
     }
     return FC_OK;
@@ -147,11 +169,11 @@ static fc_status hook_components(void *context, int64_t begin, int64_t end, int 
         const int32_t component = g->roots[i], from = first_of(&f, component);
         if (from < 0)
             continue;
-        const int32_t to = f.exits[from].to, other = f.owners[to];
-        if (component < other && first_of(&f, other) == to && f.exits[to].to == from)
+        const int32_t to = f.targets[from], other = f.owners[to];
+        if (component < other && first_of(&f, other) == to && f.targets[to] == from)
             continue;
         atomic_store_explicit(&g->parents[component], other, memory_order_relaxed);
-        g->edges[component] = edge_of(&f, from, to, f.exits[from].length);
+        g->edges[component] = edge_of(&f, from, to, fc_exit_of(&f, from).length);
     }
     return FC_OK;
 }
@@ -210,8 +232,7 @@ static fc_status plant(void *context, int64_t begin, int64_t end, int worker) {
         else
             g->f.cores[position] = reach.cores ? reach.cores[row] : 0;
         g->f.owners[position] = g->roots[position] = position;
-        g->f.components[position].size = 1;
-        start_round(&g->f.components[position], false);
+        atomic_init(&g->parents[position], position);
     }
     return FC_OK;
 }
@@ -228,21 +249,23 @@ fc_status fc_grow_forest(fc_forest *forest, const fc_spanning *job, const fc_sea
     fc_forest *f = &g.f;
     f->has_cores = job->reach.cores != NULL;
     FC_TRY(fc_stage(run, FC_SPANNING_STAGE, n - 1));
-    FC_TRY(fc_union_find_init(run, &g.parents, n));
+    FC_NEW(run, g.parents, n);
     FC_NEW(run, g.roots, n);
     FC_NEW(run, f->cores, n);
-    FC_NEW(run, f->exits, n);
+    FC_NEW(run, f->targets, n);
+    FC_NEW(run, f->distances, n);
     FC_NEW(run, f->floors, n);
     FC_NEW(run, f->owners, n);
     FC_NEW(run, f->components, n);
     FC_TRY(for_all_rows(&g, plant));
-    bool searches = false;
-    for (fc_task renew = find_first_exits; g.n_roots > 1; renew = renew_exits) {
+    FC_TRY(for_all_rows(&g, find_first_exits));
+    for (bool searches = false; g.n_roots > 1;) {
         const int64_t before = g.n_roots;
-        FC_TRY(for_all_rows(&g, renew));
-        if (searches)
-            FC_TRY(searcher->search(searcher->context, f));
-        FC_TRY(for_all_rows(&g, choose_exits));
+        if (before < n || searches) {
+            FC_TRY(for_all_rows(&g, renew_exits));
+            FC_TRY(searches ? searcher->search(searcher->context, f) : FC_OK);
+            FC_TRY(for_all_rows(&g, choose_exits));
+        }
         FC_TRY(fc_parallel_for(run, g.n_roots, ROWS_PER_TASK, hook_components, &g));
         FC_TRY(for_all_rows(&g, find_owners));
         count_components(&g);
@@ -251,7 +274,7 @@ fc_status fc_grow_forest(fc_forest *forest, const fc_spanning *job, const fc_sea
     }
     g.edges[g.roots[0]] = g.edges[n - 1]; /* the last component has none */
     edges->count += n - 1;
-    FC_FREE_ALL(run, (void *)g.parents, g.roots, f->cores, f->exits, f->floors, f->owners,
-                f->components, f->lists.distances, f->lists.rows);
+    FC_FREE_ALL(run, (void *)g.parents, g.roots, f->cores, f->targets, f->distances, f->floors,
+                f->owners, f->components, f->lists.distances, f->lists.rows);
     return FC_OK;
 }

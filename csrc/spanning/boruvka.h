@@ -6,8 +6,6 @@
 #ifndef FC_SPANNING_BORUVKA_H
 #define FC_SPANNING_BORUVKA_H
 
-#include <float.h>
-
 #include "neighbors/k_nearest.h"
 #include "spanning/methods.h"
 
@@ -30,10 +28,11 @@ typedef struct {
     bool has_cores;
     fc_ranked lists; /* of positions */
     /* By position: */
-    double *cores; /* zeros for plain distances */
-    fc_exit *exits;
-    double *floors;  /* infinite while the exit is known to be the first, and then its length */
-    int32_t *owners; /* the position by which its component goes */
+    double *cores;            /* zeros for plain distances */
+    int32_t *targets;         /* of its exit, or -1 */
+    double *distances;        /* of its exit */
+    double *floors;           /* negated while the exit is known to be the row's first */
+    int32_t *owners;          /* the position by which its component goes */
     fc_component *components; /* for those positions */
 } fc_forest;
 
@@ -56,11 +55,11 @@ FC_INLINE double fc_bound_at(const fc_forest *f, int32_t position) {
 }
 
 FC_INLINE bool fc_is_doubtful(const fc_forest *f, int32_t position) {
-    return f->floors[position] <= FC_MIN(fc_bound_at(f, position), DBL_MAX);
+    return !signbit(f->floors[position]) & (f->floors[position] <= fc_bound_at(f, position));
 }
 
 FC_INLINE bool fc_asks(const fc_forest *f, int32_t position) {
-    return fc_is_doubtful(f, position) && !f->components[f->owners[position]].waits;
+    return fc_is_doubtful(f, position) & !f->components[f->owners[position]].waits;
 }
 
 FC_INLINE void fc_tighten(const fc_forest *f, int32_t position, double length) {
@@ -82,11 +81,21 @@ FC_INLINE bool fc_exit_before(const fc_forest *f, int32_t from_a, fc_exit a, int
     return b.to < 0 || fc_tied_exit_before(f, from_a, a.to, from_b, b.to);
 }
 
+FC_INLINE fc_exit fc_exit_by(const fc_forest *f, int32_t from, int32_t to, double distance) {
+    const double core = FC_MAX(f->cores[from], f->cores[to]);
+    return (fc_exit){FC_MAX(core, distance), distance, to};
+}
+
+FC_INLINE fc_exit fc_exit_of(const fc_forest *f, int32_t position) {
+    return f->targets[position] < 0
+               ? (fc_exit){INFINITY, INFINITY, -1}
+               : fc_exit_by(f, position, f->targets[position], f->distances[position]);
+}
+
 /* Keeps the edge if it comes before *best. */
 FC_INLINE bool fc_offer_exit(const fc_forest *f, int32_t from, int32_t to, double distance,
                              fc_exit *best) {
-    const double core = FC_MAX(f->cores[from], f->cores[to]);
-    const fc_exit offered = {FC_MAX(core, distance), distance, to};
+    const fc_exit offered = fc_exit_by(f, from, to, distance);
     const bool is_better = fc_exit_before(f, from, offered, from, *best);
     if (is_better)
         *best = offered;
@@ -95,7 +104,8 @@ FC_INLINE bool fc_offer_exit(const fc_forest *f, int32_t from, int32_t to, doubl
 
 /* What a search for exits up to this length has to beat. */
 FC_INLINE fc_exit fc_exit_to_beat(const fc_forest *f, int32_t position, double limit) {
-    return f->exits[position].length <= limit ? f->exits[position] : (fc_exit){limit, INFINITY, -1};
+    const fc_exit held = fc_exit_of(f, position);
+    return held.length <= limit ? held : (fc_exit){limit, INFINITY, -1};
 }
 
 /* A reduced distance that takes in every pair within this distance. */

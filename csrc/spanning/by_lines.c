@@ -22,7 +22,7 @@ static fc_status scan_tiles(void *context, int64_t begin, int64_t end, int worke
     double tile[LINES][WIDTH];
     fc_exit best[LINES];
     for (int64_t i = begin; i < end; i++)
-        best[i - begin] = f->exits[l->positions[i]];
+        best[i - begin] = fc_exit_of(f, l->positions[i]);
     for (int32_t first = 0; first < f->rows.count; first += WIDTH) {
         const int64_t width = FC_MIN(WIDTH, f->rows.count - first);
         fc_tile(f->run, f->rows.space, l->rows, begin, end - begin, &l->panel, first, first + width,
@@ -65,7 +65,7 @@ static fc_status scan_products(void *context, int64_t query, const fc_products *
     const fc_forest *f = l->forest;
     const int32_t from = l->positions[query];
     const double unit = p->index->scale * p->index->scale;
-    fc_exit best = f->exits[from];
+    fc_exit best = fc_exit_of(f, from);
     int64_t count = list_rivals(f, p, from, best);
     if (count > 2) {
         int32_t likeliest = p->places[0];

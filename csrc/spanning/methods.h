@@ -11,7 +11,7 @@ typedef struct {
     fc_rows rows;          /* copies are left out */
     const int32_t *counts; /* by row: how many copies it stands for, or NULL for 1 each */
     fc_reachability reach; /* only Boruvka's method can find the cores as it goes */
-    int64_t n_listed;      /* for Boruvka's method: at least min_samples, unless all rows are */
+    int64_t n_listed; /* for Boruvka's method: at most 32, and all rows or at least min_samples */
 } fc_spanning;
 
 fc_status fc_span_by_kdtree(fc_run *run, const fc_spanning *job, fc_edges *edges);

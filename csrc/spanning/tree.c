@@ -7,7 +7,7 @@
 #include "spaces/copies.h"
 #include "spanning/methods.h"
 
-enum { LEAST_LISTED = 6, WIDE_LISTED = 12, MOST_LISTED = 32 };
+enum { LEAST_LISTED = 5, WIDE_LISTED = 12, MOST_LISTED = 32 };
 
 /* Without this, every search among m equal rows would have to look at all m to break the tie. */
 static fc_status fold_copies(fc_run *run, int32_t *firsts, fc_spanning *job) {

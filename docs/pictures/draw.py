@@ -1,4 +1,4 @@
-"""Draws the pictures of docs/plots.md, from generated data, into this folder."""
+"""Draws the pictures of the manual, from generated data, into this folder."""
 
 from pathlib import Path
 
@@ -40,6 +40,23 @@ def uneven_blobs() -> np.ndarray:
     return rng.normal(centers[labels], spreads[labels])
 
 
+def uneven_densities() -> np.ndarray:
+    rng = np.random.default_rng(0)
+    angle = rng.uniform(0, np.pi, 1500)
+    arc = 9 * np.c_[np.cos(angle), np.sin(angle)] + rng.normal(0, 0.5, (1500, 2))
+    tight = rng.normal([[-1, 3], [0.4, 3]] * 300, 0.2)
+    wide = rng.normal([17, 4], 1.6, (500, 2))
+    return np.r_[arc, tight, wide, rng.uniform([-11, -2], [23, 12], (200, 2))]
+
+
+def gps_fixes() -> np.ndarray:
+    places = np.array([[48.8530, 2.3340, 5], [48.8530, 2.3348, 5], [48.8470, 2.3372, 70]])
+    rows = np.repeat(places, [300, 200, 400], axis=0)
+    degrees = rows[:, 2:] / 111_200 / [1, np.cos(np.radians(48.85))]
+    walk = np.linspace(places[1, :2], places[2, :2], 9)[1:-2]
+    return np.r_[np.random.default_rng(0).normal(rows[:, :2], degrees), walk]
+
+
 plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
 
 X = rings()
@@ -70,3 +87,13 @@ figure, (left, right) = pair()
 fc.plot.theta_scan(rock, ax=left)
 fc.plot.item_profile(rock, n_items=3, ax=right)
 save(figure, "rock")
+
+for name, (X, options) in {
+    "hdbscan": (uneven_densities(), {}),
+    "hdbscan-gps": (gps_fixes(), {"min_cluster_size": 50, "metric": "geographic", "epsilon": 60}),
+}.items():
+    result = fc.hdbscan(X, **options)
+    figure, (left, right) = pair()
+    fc.plot.clusters(X, result, ax=left)
+    fc.plot.condensed_tree(result, ax=right)
+    save(figure, name)

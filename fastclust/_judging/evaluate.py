@@ -87,14 +87,23 @@ def evaluate(
     clusterings = [read_labels(each, len(space), name) for name, each in given.items()]
     size = choose_sample_size(sample_size, space)
     seed = int(check_random_state(random_state).integers(2**63))
+    has_noise = any(groups.coverage < 1 for groups in clusterings)
     with start_run(n_threads, progress) as run:
-        reports = [_evaluate(run, space, groups, classes, size, seed) for groups in clusterings]
+        reports = [
+            _evaluate(run, space, groups, classes, size, seed, has_noise) for groups in clusterings
+        ]
     reports = [replace(report, random_state=seed_of(random_state)) for report in reports]
     return Comparison(reports=dict(zip(labels, reports, strict=True))) if several else reports[0]
 
 
 def _evaluate(
-    run: Run, space: Space, groups: Groups, classes: Groups | None, size: int | None, seed: int
+    run: Run,
+    space: Space,
+    groups: Groups,
+    classes: Groups | None,
+    size: int | None,
+    seed: int,
+    with_dbcv: bool,
 ) -> Evaluation:
     scores: dict[str, float] = {}
     clusters: dict[str, Any] = {"cluster": groups.names, "size": groups.sizes}
@@ -108,7 +117,7 @@ def _evaluate(
     if len(groups):
         sample = sample_groups(groups, size, np.random.default_rng(seed))
         _add_pair_measures(run, space, groups, sample, scores, clusters)
-        if groups.coverage < 1 and (dimensions := dimensions_of(space)):
+        if with_dbcv and (dimensions := dimensions_of(space)):
             validities = density_validities(run, space, sample, dimensions)
             if validities is not None:
                 scores["dbcv"] = mean_validity(validities, groups)

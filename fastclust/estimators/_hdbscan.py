@@ -26,6 +26,7 @@ from fastclust.estimators._metrics import as_measured, native_metric
 from fastclust.estimators._reading import read_sample_weight, require_room
 
 _INFINITE, _MISSING = -2, -3
+_WIDE = 200  # columns
 
 
 class HDBSCAN(Clusterer):
@@ -193,7 +194,7 @@ class HDBSCAN(Clusterer):
 
     def _read_finite(self, X: Any, *, reset: bool) -> tuple[Any, Indices]:
         """The finite rows, and for every row 0 or the label of its fault."""
-        if is_sparse(X) and self.metric == "precomputed":
+        if is_sparse(X) and self._stays_sparse(X):
             return self._read_sparse(X, reset=reset), np.zeros(X.shape[0], np.int32)
         try:
             points = self._read_points(X, reset=reset)
@@ -208,6 +209,12 @@ class HDBSCAN(Clusterer):
             return self._read_points(finite, reset=reset), marks
         return points, np.zeros(len(points), np.int32)
 
+    def _stays_sparse(self, X: Any) -> bool:
+        """A dense copy is faster for few columns, and the only way to some options."""
+        is_plain = native_metric(self.metric, self.metric_params or {}) and not self.store_centers
+        is_wide = X.shape[-1] >= _WIDE and np.isfinite(X.tocsr().data).all()
+        return bool(self.metric == "precomputed" or (is_plain and is_wide))
+
     def _measure(self, rows: Points, metric: str) -> Any:
         if self._values is None:
             return as_measured(rows, metric)
@@ -217,6 +224,8 @@ class HDBSCAN(Clusterer):
             "Use one of fastclust's own metrics, which need no matrix.",
         )
         options = {"n_jobs": self.n_jobs, **(self.metric_params or {})}
+        if self.metric == "mahalanobis" and "V" in options:  # as scikit-learn's trees take it
+            options["VI"] = np.linalg.inv(options.pop("V"))
         is_fitted = np.array_equal(rows.values, self._values)
         fitted = None if is_fitted else self._values
         return pairwise_distances(rows.values, fitted, self.metric, **options)

@@ -48,13 +48,13 @@ def condensed_tree(
         death, birth = np.clip([tree.deaths[cluster], tree.births[cluster]], low, high)
         if cluster in labels and tree.sizes[cluster] > tree.sizes[0] / 50:
             ax.annotate(str(labels[cluster]), (middle, birth), (0, -3), textcoords="offset points",
-                        ha="center", va="top", fontsize="small")  # fmt: skip
+                        ha="center", va="top", color="white", weight="bold")  # fmt: skip
         label = labels.setdefault(cluster, labels[parent])
         halves = np.append(width, width[-1]) / 2
         heights = np.clip(np.append(low, levels), death, birth)
         color = color_of(label) if label >= 0 else NOISE
         ax.fill_betweenx(
-            heights, middle - halves, middle + halves, step="post", color=color, lw=0.4
+            heights, middle - halves, middle + halves, step="post", fc=color, ec="white", lw=0.5
         )
         if parent >= 0:
             ax.plot([middles[parent], middle], [birth, birth], color=INK, lw=0.6)

@@ -30,6 +30,7 @@ def both(rows, **options):
         {"metric": "cityblock"},
         {"metric": "minkowski", "metric_params": {"p": 3}},
         {"metric": "canberra"},
+        {"metric": "mahalanobis", "metric_params": {"V": np.diag([1.0, 2.0, 3.0])}},
         {"metric": lambda a, b: np.abs(a - b).sum() ** 0.5},
     ],
     ids=str,
@@ -85,6 +86,14 @@ def test_rows_with_missing_and_infinite_cells_are_marked(hold):
 def test_precomputed(hold):
     labels = HDBSCAN(8, metric="precomputed").fit_predict(hold(pairwise_distances(X, metric="l1")))
     assert labels.tolist() == HDBSCAN(8, metric="l1").fit_predict(X).tolist()
+
+
+def test_wide_sparse_rows_stay_sparse():
+    wide = sparse.hstack([X, sparse.csr_array((len(X), 10**8))]).tocsr()
+    model = HDBSCAN(8).fit(wide)
+    assert (
+        model.labels_.tolist() == model.predict(wide).tolist() == HDBSCAN(8).fit_predict(X).tolist()
+    )
 
 
 def test_what_bertopic_calls():

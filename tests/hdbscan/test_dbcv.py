@@ -63,3 +63,4 @@ def test_evaluate_shows_it_only_with_noise():
     assert report.dbcv == fc.metrics.dbcv(X, labels) == pytest.approx(0.9368421053 * 8 / 9)
     assert "dbcv" in repr(report)
     assert "dbcv" not in fc.evaluate(X[:8], FOURS).scores
+    assert fc.evaluate(X, {"with": labels, "without": np.append(FOURS, 1)})["without"].dbcv > 0

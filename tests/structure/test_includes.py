@@ -51,3 +51,14 @@ def test_system_headers_are_neither_python_nor_ours(folder):
     for file, name in includes(folder, "<"):
         assert name.split("/")[0] not in {*ORDER, "numpy"}, file
         assert Path(name).name != "Python.h", file
+
+
+def test_no_two_headers_declare_one_function():
+    """The core is a static library, so the linker would take either of them in silence."""
+    pattern = re.compile(r"^(?:FC_DECLARE_KERNEL\(.*?, |\w[\w *]*?)\b(fc_\w+)[(,]", re.MULTILINE)
+    homes = {}
+    for path in CSRC.rglob("*.h"):
+        for name in pattern.findall(path.read_text(encoding="utf-8")):
+            homes.setdefault(name, set()).add(path.relative_to(CSRC).as_posix())
+    assert homes["fc_stage"] == {"base/run.h"}
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
