@@ -88,7 +88,10 @@ static void keep_exactly_k(const fc_shortlisting *s, int worker, shortlist *list
         list->reduced[i] = sorted[i].distance;
         list->rows[i] = sorted[i].row;
     }
-    *limit = FC_MIN(*limit, fc_with_ties(list->reduced[list->count - 1]));
+    /* Where only the k-th distance is wanted, no further tie can change it. */
+    const double last = list->reduced[list->count - 1];
+    const double bound = s->search->ranked.rows ? fc_with_ties(last) : nextafter(last, -1);
+    *limit = FC_MIN(*limit, bound);
 }
 
 static void thin(const fc_shortlisting *s, int worker, shortlist *list, double *limit) {
@@ -106,7 +109,8 @@ static void thin(const fc_shortlisting *s, int worker, shortlist *list, double *
     const uint64_t bits = (uint64_t)least << 32 | UINT32_MAX;
     double bound;
     memcpy(&bound, &bits, sizeof bound);
-    bound = *limit = FC_MIN(*limit, fc_with_ties(bound));
+    bound = fc_with_ties(bound);
+    *limit = FC_MIN(*limit, bound);
     double *reduced = list->reduced;
     int32_t *rows = list->rows;
     int64_t kept = 0;
