@@ -41,12 +41,15 @@ fc_status fc_tally_items(fc_run *run, const fc_sets *all_sets, const int32_t *ro
 }
 
 typedef struct {
-    int32_t item, count;
+    int32_t item;
+    double count;
 } item_count;
 
 typedef struct {
     fc_run *run;
     const fc_sets *sets;
+    const double *weights;
+    double *masses;   /* with weights: by worker, then item */
     int32_t *members; /* the rows, cluster after cluster */
     int64_t *starts;
     fc_item_tally *tallies;
@@ -54,19 +57,42 @@ typedef struct {
     item_count **lists; /* by cluster; item -1 ends a list */
 } counting;
 
+/* As fc_tally_items, but it adds up the rows' weights. Rows without weight have no items. */
+static fc_status weigh_items(const counting *job, const int32_t *rows, int64_t count,
+                             fc_item_tally *tally, double *masses) {
+    const fc_sets sets = *job->sets;
+    for (int64_t i = 0; i < count; i++) {
+        fc_fetch_sets_ahead(&sets, rows + i, count - i);
+        const double weight = job->weights[rows[i]];
+        for (int64_t at = sets.indptr[rows[i]]; weight > 0 && at < sets.indptr[rows[i] + 1]; at++) {
+            const int32_t item = sets.indices[at];
+            if (!tally->counts[item]++)
+                masses[tally->seen[tally->n_seen++] = item] = 0;
+            masses[item] += weight;
+        }
+        if ((i + 1) % ROWS_PER_CHECK == 0)
+            FC_TRY(fc_check(job->run));
+    }
+    return FC_OK;
+}
+
 static fc_status count_clusters(void *context, int64_t begin, int64_t end, int worker) {
     const counting *job = context;
     fc_item_tally tally = job->tallies[worker];
+    double *masses = job->weights ? job->masses + worker * job->sets->n_items : NULL;
     for (int64_t cluster = begin; cluster < end; cluster++) {
         const int64_t *span = job->starts + cluster;
-        FC_TRY(
-            fc_tally_items(job->run, job->sets, job->members + span[0], span[1] - span[0], &tally));
+        const int32_t *rows = job->members + span[0];
+        FC_TRY(masses ? weigh_items(job, rows, span[1] - span[0], &tally, masses)
+                      : fc_tally_items(job->run, job->sets, rows, span[1] - span[0], &tally));
         item_count *list =
             fc_arena_take(job->run, &job->arenas[worker], tally.n_seen + 1, sizeof *list);
         if (!(job->lists[cluster] = list))
             return fc_failure(job->run);
-        for (int64_t i = 0; i < tally.n_seen; i++)
-            list[i] = (item_count){tally.seen[i], tally.counts[tally.seen[i]]};
+        for (int64_t i = 0; i < tally.n_seen; i++) {
+            const int32_t item = tally.seen[i];
+            list[i] = (item_count){item, masses ? masses[item] : tally.counts[item]};
+        }
         list[tally.n_seen].item = -1;
         fc_item_tally_clear(&tally);
     }
@@ -74,8 +100,10 @@ static fc_status count_clusters(void *context, int64_t begin, int64_t end, int w
 }
 
 fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
-                         fc_graph *counts) {
-    counting job = {.run = run, .sets = sets};
+                         const double *weights, fc_graph *counts) {
+    counting job = {.run = run, .sets = sets, .weights = weights};
+    if (weights)
+        FC_NEW(run, job.masses, fc_workers(run) * sets->n_items);
     FC_NEW(run, job.starts, (int64_t)k + 1);
     FC_TRY(fc_group_by_row(run, labels, NULL, sets->n_rows, k, job.starts, &job.members));
     FC_TRY(fc_item_tallies_init(run, &job.tallies, sets->n_items));
@@ -103,6 +131,6 @@ fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels
     }
     fc_item_tallies_free(run, job.tallies);
     fc_arenas_free(run, job.arenas, fc_workers(run));
-    FC_FREE_ALL(run, job.members, job.starts, job.lists);
+    FC_FREE_ALL(run, job.members, job.starts, job.lists, job.masses);
     return FC_OK;
 }

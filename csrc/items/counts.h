@@ -6,9 +6,10 @@
 #include "base/run.h"
 #include "spaces/sets.h"
 
-/* For each item, the clusters that have it and in how many rows. Labels are in [-1, k). */
+/* For each item, the clusters that have it and in how many rows, or with what weight of rows.
+ * Labels are in [-1, k), and `weights` may be NULL. */
 fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
-                         fc_graph *counts);
+                         const double *weights, fc_graph *counts);
 
 /* The counts of one cluster at a time. */
 typedef struct {

@@ -101,7 +101,7 @@ def find_start(
     pool, scan, known = replace(plain, family=searched), None, []
     if k is None:
         scan, scanned = scan_counts(pool, options.n_starts, np.average(log_slopes, weights=weights))
-        k, known = scan.best, [scanned]
+        k, known = scan.best, [scanned.model]
     em, fit = search(pool, k, options.n_starts, known)
     if options.has_prior:
         return Start(em.family, fit.model, fit.prior, em.cells, scan, len(cells))

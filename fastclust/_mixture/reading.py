@@ -21,13 +21,11 @@ from fastclust._mixture.columns import (
     usual_value,
 )
 from fastclust._mixture.features import MEASURES, Category, Features
-from fastclust._mixture.repeats import find_repeats
+from fastclust._mixture.repeats import MOST_COLUMNS, MOST_ROWS, find_repeats
 from fastclust._mixture.subspace import MOST_NUMBERS, find_subspace
 from fastclust._native.run import Run
 
 _SURVEYED_ROWS = 10_000
-_ROWS_FOR_REPEATS = 2_000
-_COLUMNS_FOR_REPEATS = 300  # among more, one that counts twice hardly matters
 
 
 def read_table(
@@ -58,8 +56,8 @@ def choose_features(
     rng = np.random.default_rng(0)
     rows = sample_rows(rng, len(columns[0].cells), weights, _SURVEYED_ROWS)
     repeats = {}
-    if has_prior and 1 < len(columns) <= _COLUMNS_FOR_REPEATS:
-        few = rows[draw_sample(rng, len(rows), _ROWS_FOR_REPEATS)]
+    if has_prior and 1 < len(columns) <= MOST_COLUMNS:
+        few = rows[draw_sample(rng, len(rows), MOST_ROWS)]
         repeats = {b: a for b, a in _repeats(columns, few).items() if b not in given}
     is_alone = len(columns) - len(repeats) == 1  # one column of categories has no clusters
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from fastclust._base.types import Counts, Flags, Floats
 
+MOST_ROWS = 2_000
+MOST_COLUMNS = 300  # among more, one that counts twice hardly matters
 _SURPRISE = 20  # the exceptions that chance would have made, where there are none
 _SCREENED_PAIRS = 48
 _LEAST_COVER = 0.8

@@ -93,7 +93,7 @@ def scan_counts(pool: Em, n_starts: int, offset: float) -> tuple[MixtureScan, Fi
         k = min(fit.k + fit.k // 4 + 1, MOST_CLUSTERS)
         em, fit = em.with_background_if_tight(grow(em, fit, k))
         if k <= 3 and not em.has_background:  # few clusters leave few moves, so start afresh too
-            em, fit = search(plain, k, max(n_starts // 3, 1), [fit] if fit.k == k else [])
+            em, fit = search(plain, k, max(n_starts // 3, 1), [fit.model] if fit.k == k else [])
         if not keep(em, fit := regroup(em, fit, 1), k):
             break
     refitted = set[int]()

@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 
 from fastclust._mixture.em import Em, Fit
+from fastclust._mixture.components import Components
 from fastclust._mixture.regroup import count_filled, grow, regroup
 from fastclust._mixture.starts import starting_partitions
 
@@ -34,15 +35,15 @@ def on_fewer_rows(em: Em, size: int) -> Em:
     return replace(em, cells=em.cells.take(np.arange(size)).grouped_by_gaps())
 
 
-def search(pool: Em, k: int, n_starts: int, known: Sequence[Fit] = ()) -> tuple[Em, Fit]:
-    """The best fit to the pool, and how it was fitted. `known` are fits to some of its rows."""
+def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) -> tuple[Em, Fit]:
+    """The best fit to the pool, and how it was fitted. `known` are further starts."""
     em, fits = on_fewer_rows(pool, search_size(k)), list[Fit]()
     partitions = starting_partitions(em.run, em.cells, k, em.rng)
     for done, (labels, found) in enumerate(islice(partitions, n_starts if k > 1 else 1)):
         em.run.progress("starts", done, n_starts)
         fits.append(em.resume(*em.start(labels, found), max_steps=_FIRST_STEPS))
     fits = [em.resume(fit.model, fit.prior) for fit in _best_few(em, fits)]
-    fits += [em.settle(fit.model.take(np.arange(k)).score(em.run, em.cells)[0], k) for fit in known]
+    fits += [em.settle(own.take(np.arange(k)).score(em.run, em.cells)[0], k) for own in known]
     em.run.progress("regrouping", 0, 2)
     plain, fits = em, _best_few(em, [_grown(em, fit, k) for fit in fits])
     em, best = em.with_background_if_tight(fits[0])

@@ -37,7 +37,7 @@ def vote_sets(
     labels: Indices,
 ) -> None: ...
 def count_items(
-    run: Run, rows: ItemRows, labels: Indices, k: int
+    run: Run, rows: ItemRows, labels: Indices, k: int, weights: Floats | None = None
 ) -> tuple[Counts, Indices, Floats]: ...
 def likeliest(
     run: Run,

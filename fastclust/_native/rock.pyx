@@ -53,7 +53,7 @@ cdef extern from "rock/vote.h" nogil:
 
 cdef extern from "items/counts.h" nogil:
     fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
-                             fc_graph *counts)
+                             const double *weights, fc_graph *counts)
 
 cdef extern from "items/likelihood.h" nogil:
     ctypedef struct fc_item_model:
@@ -191,13 +191,17 @@ def vote_sets(Run run, voting_rows, double theta, const int32_t[::1] cluster_of,
     run.check(status)
 
 
-def count_items(Run run, rows, const int32_t[::1] labels, int32_t k):
+def count_items(Run run, rows, const int32_t[::1] labels, int32_t k,
+                const double[::1] weights=None):
+    cdef const double *by_row = NULL
+    if weights is not None:
+        by_row = &weights[0]
     cdef fc_sets sets
     cdef fc_graph counts
     cdef fc_status status
     view_sets(rows, &sets)
     with nogil:
-        status = fc_count_items(run.c, &sets, &labels[0], k, &counts)
+        status = fc_count_items(run.c, &sets, &labels[0], k, by_row, &counts)
     run.check(status)
     indptr, clusters = adopt_graph(run, counts)
     return indptr, clusters, run.adopt(counts.data, len(clusters), np.float64)

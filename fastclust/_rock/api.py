@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fastclust._base.parameters import (
+    MAX_ROWS,
     check_flag,
     check_integer,
     check_n_clusters,
@@ -16,6 +17,8 @@ from fastclust._base.parameters import (
 from fastclust._base.run import start_run
 from fastclust._base.scanning import Options, Scan
 from fastclust._base.types import Memory, Progress, RandomState, SampleSize
+from fastclust._inputs.points import read_weights
+from fastclust._mixture.fit import as_counts
 from fastclust._inputs.sets import read_sets
 from fastclust._rock.fit import Request, fit
 from fastclust._rock.hierarchy import Merging
@@ -61,6 +64,7 @@ def rock(
     refine: bool | None = None,
     item_weights: Any = None,
     taxonomy: Any = None,
+    sample_weight: Any = None,
     random_state: RandomState = 0,
     n_threads: int | None = None,
     progress: Progress = False,
@@ -102,6 +106,9 @@ def rock(
         Weights for weighted Jaccard.
     taxonomy : mapping, optional
         Each item's parent. Rows gain their items' ancestors, so kin are partly alike.
+    sample_weight : array of shape (n_rows,), optional
+        A row counts as this many copies: the merged rows are drawn by weight, and refinement counts
+        by it. Weights with a mean under 1 are scaled up to that.
     random_state, n_threads, progress, memory
         As everywhere in the package.
 
@@ -129,8 +136,9 @@ def rock(
         run.advice = ADVICE
         space, sets = nearness.read(data, p, item_weights, taxonomy, run.n_threads)
         check_n_clusters(n_clusters, len(space))
-        size, seed = size or len(space), seed_of(random_state)
-        return fit(run, Request(space, sets, nearness, options, size, refining, rng, seed))
+        weights = as_counts(read_weights(sample_weight, len(space)))
+        drawing = size or MAX_ROWS, refining, rng, seed_of(random_state), weights
+        return fit(run, Request(space, sets, nearness, options, *drawing))
 
 
 def check_refine(refine: Any, nearness: Nearness) -> bool:

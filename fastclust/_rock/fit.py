@@ -9,7 +9,7 @@ import numpy as np
 
 from fastclust._base.draws import draw_sample
 from fastclust._base.text import plural
-from fastclust._base.types import Counts, Indices
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._base.warnings import warn
 from fastclust._describe.items import profile_clusters
 from fastclust._inputs.item_rows import ItemRows
@@ -18,17 +18,19 @@ from fastclust._native.run import Run, number_by_size
 from fastclust._native.space import count_distinct
 from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, seeds
 from fastclust._rock.nearness import Lists, Nearness
-from fastclust._rock.refinement import MAX_PASSES, ItemModel, Refined, refine
+from fastclust._rock.refinement import MAX_PASSES, Refined, Refiner
+from fastclust._rock.item_model import ItemModel
+from fastclust._rock.estimation import Recipe
+from fastclust._mixture.search import pool_size
 from fastclust._rock.result import RockResult
 from fastclust._rock.sampling import affordable_size, require_room, subset
 from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
-from fastclust._rock.search import Search
+from fastclust._rock.search import improve
 from fastclust._rock.voters import Voters
 from fastclust._spaces.space import Space
 
 _SMALLEST_FALLBACK = 500
-_SHORT_ROW = 8  # items; a table's longer rows gain next to nothing from annealing
-WARM_UP_ROWS = 100_000
+_FEWEST_COPIES = 10_000  # whole weights are exactly copies, up to this total or the number of rows
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,22 @@ class Request:
     refine: bool
     rng: np.random.Generator
     seed: int | None
+    weights: Floats | None = None
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows there are to draw, with the copies that weights stand for."""
+        if self.weights is None:
+            return len(self.space)
+        return min(round(self.weights.sum()), max(len(self.space), _FEWEST_COPIES))
+
+    def draw(self, size: int) -> Indices:
+        """Rising row numbers. A row comes about as often as its weight says."""
+        drawn = draw_sample(self.rng, self.n_rows, size)
+        if self.weights is None:
+            return drawn
+        ends = self.weights.cumsum()
+        return ends.searchsorted((drawn + 0.5) * (ends[-1] / self.n_rows)).astype(np.int32)
 
 
 class Merged(NamedTuple):
@@ -56,6 +74,7 @@ class Labelled(NamedTuple):
     labels: Indices
     labeller: Voters | ItemModel
     is_stable: bool = True
+    recipe: Recipe | None = None
 
 
 def fit(run: Run, request: Request) -> RockResult:
@@ -68,8 +87,8 @@ def fit(run: Run, request: Request) -> RockResult:
 def label_rows(run: Run, request: Request, merged: Merged) -> Labelled:
     """Every row of the request, in the labeller's numbering."""
     if request.refine:
-        labels, model, _, is_stable = _refine_all(run, request, merged)
-        return Labelled(labels, model, is_stable)
+        found = _refine_all(run, request, merged)
+        return Labelled(found.labels, found.model, found.is_stable, found.recipe)
     voters = Voters.of(merged.sample, merged.cut.labels, merged.nearness)
     return Labelled(voters.label(run, request.space, merged.rows, merged.cut.labels), voters)
 
@@ -93,9 +112,9 @@ def build_result(
     """From renumbered labels. On Dask, `sizes` and `n_rows` count more rows than the request's."""
     space, sets, options = request.space, request.sets, request.options
     nearness, rows, cut = merged.nearness, merged.rows, merged.cut
-    labels, labeller, is_stable = labelled
+    labels, labeller, is_stable, _ = labelled
     notes = []
-    if len(rows) < n_rows:
+    if len(rows) < (request.n_rows if n_rows == len(space) else n_rows):
         rest = "all rows were then refined" if request.refine else "the rest were labelled"
         notes.append(f"merged a random sample of {len(rows):,} rows; {rest}")
     if not is_stable:
@@ -139,9 +158,11 @@ def merge_within_budget(run: Run, request: Request) -> Merged:
     if size != "auto":
         return _merge(run, request, size)
     if request.nearness.theta is None and request.sets is not None:
-        size = min(scan_size(k), len(request.space))
+        size = min(scan_size(k), request.n_rows)
     else:
-        size = affordable_size(run, request.space, request.nearness, k)
+        space = request.space
+        space = space if request.weights is None else space.take(request.draw(request.n_rows))
+        size = affordable_size(run, space, request.nearness, k)
     while True:
         try:
             return _merge(run, request, size)
@@ -153,8 +174,8 @@ def merge_within_budget(run: Run, request: Request) -> Merged:
 
 def _merge(run: Run, request: Request, size: int) -> Merged:
     space, nearness, options, scan = request.space, request.nearness, request.options, None
-    rows = draw_sample(request.rng, len(space), size)
-    sample = subset(space, rows)
+    rows = request.draw(size)
+    sample = subset(space, rows) if request.weights is None else space.take(rows)
     if nearness.theta is None and request.sets is not None:
         scanned = subset(sample, draw_sample(request.rng, len(rows), scan_size(options.n_clusters)))
         scan = scan_thetas(run, scanned, nearness, options, request.refine, request.rng)
@@ -168,25 +189,19 @@ def _merge(run: Run, request: Request, size: int) -> Merged:
 
 
 def _refine_all(run: Run, request: Request, merged: Merged) -> Refined:
-    """Settles the sample first, and on large data a larger one, so that few passes read it all."""
-    sets, cut = request.sets, merged.cut
-    assert sets is not None and merged.sample.sets is not None
+    """Settles the sample first, and searches a pool of rows, so that few passes read them all."""
+    sets, cut, sample = request.sets, merged.cut, merged.sample.sets
+    assert sets is not None and sample is not None
     wanted = request.options.n_clusters if merged.scan else len(cut.sizes)
     start, k = seeds(run, merged.graph, cut, wanted)
-    refined = refine(run, merged.sample.sets, sets.encoding, start, k)
-
-    def widen(rows: ItemRows) -> Refined:
-        return refine(run, rows, sets.encoding, refined.model.likeliest(run, rows), k)
-
-    rows = merged.sample.sets
-    if len(rows) < min(len(sets), WARM_UP_ROWS):
-        rows = subset(request.space, draw_sample(request.rng, len(sets), WARM_UP_ROWS)).sets or rows
-        refined = widen(rows)
-    search = Search(run, rows, sets.encoding, request.rng)
-    if sets.encoding.item_columns is None or len(rows.indices) <= _SHORT_ROW * len(rows):
-        refined = search.anneal(refined)
-    refined = search.regroup(refined)
-    return widen(sets.rows) if len(rows) < len(sets) else refined
+    pooled = request.rng.permutation(request.draw(max(pool_size(wanted), len(sample))))
+    pool = sets.rows.take(pooled)
+    refiner = Refiner(run, sample, Recipe.of(pool, sets.encoding), request.rng)
+    model = refiner.with_evidence(start, k).refine(start, k, in_full=False).model
+    refiner = replace(refiner, rows=pool)
+    found = improve(refiner, model.likeliest(run, pool), k, wanted, afresh=bool(merged.scan))
+    refiner = replace(refiner, rows=sets.rows, recipe=found.recipe, weights=request.weights)
+    return refiner.refine(found.model.likeliest(run, sets.rows), found.k)
 
 
 def _advice(run: Run, request: Request, merged: Merged, found: int) -> str:

@@ -13,8 +13,7 @@ from fastclust._native.run import Run
 from fastclust._neighbors.graph import rows_within
 from fastclust._rock.similarity import read_similarity
 from fastclust._spaces.metrics import (
-    METRICS,
-    Metric,
+    ALIASES, METRICS, Metric, facts_of
 )
 from fastclust._spaces.space import KeptRows, Space, read_space
 
@@ -81,7 +80,8 @@ class Nearness(Record):
 
 
 def check_nearness(metric: Any, theta: Any, radius: Any, f: Any) -> Nearness:
-    metric = check_choice(metric, "metric", (*METRICS, "similarity"))
+    metric = check_choice(metric, "metric", (*METRICS, *ALIASES, "similarity"))
+    metric = metric if metric == "similarity" else facts_of(metric).name
     if metric in ("jaccard", "similarity"):
         if radius is not None:
             raise ValueError(

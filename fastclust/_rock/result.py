@@ -15,7 +15,7 @@ from fastclust._describe.items import Description
 from fastclust._native.run import number_by_size
 from fastclust._native.space import count_distinct
 from fastclust._rock.cut import Forest
-from fastclust._rock.refinement import ItemModel
+from fastclust._rock.item_model import ItemModel
 from fastclust._rock.scan import ThetaScan
 from fastclust._rock.voters import Voters
 

@@ -15,7 +15,8 @@ from fastclust._native.run import Run
 from fastclust._native.space import distances
 from fastclust._rock.hierarchy import Merging, merge_and_cut, seeds
 from fastclust._rock.nearness import Nearness
-from fastclust._rock.refinement import fit_model, refine
+from fastclust._rock.estimation import Recipe
+from fastclust._rock.refinement import Refiner
 from fastclust._spaces.space import Space
 
 # The mean number of neighbours at each candidate, as a share of an even cluster.
@@ -35,7 +36,7 @@ class ThetaScan(Record):
     thetas : ndarray
     scores : ndarray
         The log-likelihood a row, in nats, that the clusters gain over a single cluster.
-        The highest wins, among the thetas that come nearest to the number of clusters asked for.
+        Each row is judged by the counts of the others. The highest wins.
     coverage : ndarray
         The share of rows in ROCK's own clusters, before refinement.
     sizes : tuple of ndarray
@@ -83,22 +84,24 @@ def scan_thetas(
     assert sample.sets is not None and sample.encoding is not None
     thetas = _candidates(run, sample, options.n_clusters, rng)
     scores, coverage, sizes, ranks = [], [], [], []
+    plain = Refiner(run, sample.sets, Recipe.of(sample.sets, sample.encoding), rng)
     for theta in thetas:
         candidate = replace(nearness, theta=theta)
         graph = candidate.graph(run, sample)
         cut = merge_and_cut(run, graph, candidate.f, options)
         start, k = seeds(run, graph, cut, options.n_clusters)
-        score = own_score = fit_model(run, sample.sets, sample.encoding, start, k)[1]
+        refiner = plain.with_evidence(start, k)
+        score = own_score = float(refiner.estimate(start, k).fits.sum() / len(sample))
         counts = cut.sizes
         if refining:
-            labels, _, score, _ = refine(run, sample.sets, sample.encoding, start, k)
+            labels, _, _, score, _ = refiner.refine(start, k, in_full=False)
             counts = np.bincount(labels + 1)[1:].astype(np.int64)
             counts = -np.sort(-counts[counts > 0])
         scores.append(score)
         coverage.append(cut.sizes.sum() / len(sample))
         sizes.append(counts)
         # Thetas that are refined into the same clusters differ only by rounding.
-        ranks.append((-abs(len(counts) - options.n_clusters), round(score, 9), own_score))
+        ranks.append((round(score, 9), -abs(len(counts) - options.n_clusters), own_score))
     return ThetaScan(
         thetas=np.array(thetas),
         scores=np.array(scores),

@@ -1,131 +1,99 @@
-"""Ways out of the poor clusters that refinement can settle in. Each is kept only if likelier."""
+"""From ROCK's clusters to the likeliest k, and a background for the rows that none explains."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from fastclust._base.types import Floats, Indices
+from fastclust._base.types import Indices
 from fastclust._inputs.item_rows import ItemRows
-from fastclust._inputs.sets import Encoding
-from fastclust._native.rock import JITTER_STARTS
-from fastclust._native.run import Run
-from fastclust._rock.refinement import Estimate, Refined, fit_model, refine
+from fastclust._mixture.components import Cells
+from fastclust._mixture.em import Em
+from fastclust._mixture.family import Family
+from fastclust._mixture.regroup import count_filled, grow, regroup
+from fastclust._mixture.search import search
+from fastclust._rock.refinement import Refined, Refiner
 
-# The temperature of each pass. At 1 a row's cluster is drawn by its chances, and at 0 is the best.
-_ANNEALING = np.linspace(1, 0.25, 60)
-_SPLITTING = np.full(16, 0.75)
-_SETTLING = np.full(4, 0.5)
-_MAX_ROUNDS = 8
-_BARRED = -1e9  # a handicap that no cluster makes up for
-_LEAST_GAIN = 1e-3  # nats a row
+_ANNEALING = np.linspace(1, 0.25, 30)
+_SHORT_ROW = 8  # items; a table's longer rows gain next to nothing from annealing
+_MOVES_TRIED = 2
+_STARTS = 10
+_MOST_CHANCES = 20_000  # items by clusters, up to which a table is searched as a mixture
+_MOST_OUTLIERS = 0.25
+_MOST_STRUCTURE = 0.25
+_VAGUE = 3.0
+_LEAST_LOSS = 2.0
+DEBUG=[]
 
-
-@dataclass(frozen=True)
-class Search:
-    run: Run
-    rows: ItemRows
-    encoding: Encoding
-    rng: np.random.Generator
-
-    def anneal(self, settled: Refined) -> Refined:
-        """Draw each row's cluster, with less and less chance in it.
-
-        A short row props up whichever cluster it is in, so plain refinement stops early.
-        """
-        labels, k = settled.labels, len(settled.model)
-        for step, temperature in enumerate(_ANNEALING):
-            self.run.progress("annealing", step, len(_ANNEALING))
-            model = self._estimate(labels, k).model
-            labels = model.likeliest(self.run, self.rows, self._jitter(temperature, k))
-        shaken = refine(self.run, self.rows, self.encoding, labels, k)
-        return max(settled, shaken, key=lambda found: (_n_filled(found.labels), found.score))
-
-    def regroup(self, settled: Refined) -> Refined:
-        """Where two clusters share one group and another holds two, merge those and split this."""
-        k = len(settled.model)
-        if k < 2 or not _n_filled(settled.labels):
-            return settled
-        found, fit = settled, self._fit(settled)
-        for done in range(_MAX_ROUNDS):
-            self.run.progress("regrouping", done, _MAX_ROUNDS)
-            labels = self._swapped(found.labels, k)
-            if labels is None:
-                break
-            labels = self._drawn(labels, k, _SETTLING)
-            found = refine(self.run, self.rows, self.encoding, labels, k)
-            before, fit = fit, self._fit(found)
-            if fit < before + _LEAST_GAIN * len(labels):
-                break
-            # A round may empty a cluster, which the next can fill.
-            if _n_filled(found.labels) >= _n_filled(settled.labels):
-                settled = found
-        return settled
-
-    def _estimate(self, labels: Indices, k: int) -> Estimate:
-        return fit_model(self.run, self.rows, self.encoding, labels, k)
-
-    def _fit(self, found: Refined) -> float:
-        return float(self._estimate(found.labels, len(found.model)).fits.sum())
-
-    def _jitter(self, temperature: float, k: int) -> Floats:
-        # The highest of log-likelihoods plus Gumbel noise is a draw in proportion to the chances.
-        return self.rng.gumbel(0, temperature, JITTER_STARTS + k + 8)
-
-    def _drawn(self, labels: Indices, k: int, temperatures: Floats) -> Indices:
-        """Draw each row's cluster by the counts of the other rows."""
-        for temperature in temperatures:
-            model, _, handicaps, _ = self._estimate(labels, k)
-            jitter = self._jitter(temperature, k)
-            labels = model.likeliest(self.run, self.rows, jitter, labels, handicaps)
-        return labels
-
-    def _rivals(self, labels: Indices, k: int) -> list[tuple[int, int]]:
-        """Disjoint pairs of clusters, in which many rows of one have the other as second choice."""
-        model = self._estimate(labels, k).model
-        barred = np.full(len(model.gains), _BARRED)
-        second = model.likeliest(self.run, self.rows, None, labels, barred)
-        moved = (labels >= 0) & (second >= 0) & (second != labels)
-        codes, flows = np.unique(labels[moved] * np.int64(k) + second[moved], return_counts=True)
-        sizes = np.bincount(labels + 1, minlength=k + 1)[1:]
-        pairs, free = [], set(range(k))
-        for code in codes[np.argsort(-flows / sizes[codes // k], kind="stable")].tolist():
-            if free.issuperset(pair := divmod(code, k)):
-                pairs.append(pair)
-                free.difference_update(pair)
-        return pairs
-
-    def _swapped(self, labels: Indices, k: int) -> Indices | None:
-        """With each split that gains more than a merge loses, if there is one."""
-        side = self.rng.integers(0, 2, len(labels), np.int32)
-        halves = self._drawn(np.maximum(2 * labels + side, -1), 2 * k, _SPLITTING)
-        labels = halves >> 1
-        # Smoothing depends on the number of clusters, so all are fitted with the same.
-        whole = self._estimate(labels, 2 * k).fits[:k]
-        gains = self._estimate(halves, 2 * k).fits.reshape(k, 2).sum(axis=1) - whole
-        sizes = np.bincount(halves + 1, minlength=2 * k + 1)[1:].reshape(k, 2)
-        pairs = self._rivals(labels, k)
-        into = np.append(np.arange(k), -1).astype(np.int32)
-        for first, second in pairs:
-            into[first] = second
-        joined = self._estimate(into[labels], 2 * k).fits
-        merges = [(whole[a] + whole[b] - joined[b], a, b) for a, b in pairs]
-        merges += [(0.0, empty, empty) for empty in np.flatnonzero(~sizes.any(axis=1)).tolist()]
-        splits = [c for c in np.argsort(-gains, kind="stable").tolist() if sizes[c].all()]
-
-        label_of = np.append(np.arange(2 * k) >> 1, -1).astype(np.int32)
-        taken: set[int] = set()
-        for loss, freed, kept in sorted(merges):
-            split = next((c for c in splits if c not in taken and c not in (freed, kept)), None)
-            if split is None or not taken.isdisjoint((freed, kept)):
-                continue
-            if gains[split] - loss > _LEAST_GAIN * len(labels):
-                label_of[2 * freed : 2 * freed + 2] = kept
-                label_of[2 * split] = freed
-                taken.update((freed, kept, split))
-        return label_of[halves] if taken else None
+def improve(refiner: Refiner, labels: Indices, k: int, wanted: int, *, afresh: bool) -> Refined:
+    """The refiner's rows are in a random order. `afresh` also tries starts other than `labels`."""
+    run, rows = refiner.run, refiner.rows
+    refiner = refiner.with_evidence(labels, k)
+    found = grow(refiner, refiner.refine(labels, k, in_full=False), wanted)
+    if not count_filled(found.labels):
+        return found
+    if afresh and found.k > 1 and (soft := _as_mixture(refiner, found)) is not None:
+        refiner = refiner.with_evidence(soft, found.k)
+        found = grow(refiner, refiner.refine(soft, found.k, in_full=False), wanted)
+    else:
+        if refiner.recipe.kind != "table" or len(rows.indices) <= _SHORT_ROW * len(rows):
+            run.progress("annealing", 0, 1)
+            # A short row props up whichever cluster it is in, so plain refinement stops early.
+            shaken = refiner.drawn(found.labels, found.k, _ANNEALING)
+            refiner = refiner.with_evidence(shaken, found.k)
+            fits = (refiner.refine(own, found.k, in_full=False) for own in (found.labels, shaken))
+            found = max(fits, key=lambda fit: (count_filled(fit.labels), fit.score))
+        run.progress("regrouping", 0, 1)
+        found = regroup(refiner, found, _MOVES_TRIED)
+    return _with_background(refiner, found) or found
 
 
-def _n_filled(labels: Indices) -> int:
-    return int(np.count_nonzero(np.bincount(labels + 1)[1:]))
+def _as_mixture(refiner: Refiner, found: Refined) -> Indices | None:
+    """Rows that belong to clusters in part leave far fewer poor optima than whole ones."""
+    recipe, rows, run = refiner.recipe, refiner.rows, refiner.run
+    is_plain = recipe.kind == "table" and rows.weights is None
+    if not is_plain or rows.n_items * found.k > _MOST_CHANCES or (np.diff(recipe.column_of) < 0).any():
+        return None
+    is_used = recipe.weights > 0
+    kept = is_used[rows.indices]
+    used = ItemRows(
+        indptr=np.append(0, kept.cumsum())[rows.indptr],
+        indices=(is_used.cumsum(dtype=np.int32) - 1)[rows.indices[kept]],
+        n_items=int(is_used.sum()),
+    )
+    column_of = np.unique(recipe.column_of[is_used], return_inverse=True)[1].astype(np.int32)
+    cells = Cells(np.empty((len(rows), 0)), used)
+    pool = Em(run, Family("full", True, np.zeros(0), column_of), cells, refiner.rng)
+    model, prior = pool.start(found.labels, found.k)
+    fit = search(pool, found.k, _STARTS, [model])[1]
+    return fit.model.score(run, cells).labels
+
+
+def _with_background(plain: Refiner, found: Refined) -> Refined | None:
+    """Outliers may lie spread over the clusters, or have taken one for themselves."""
+    plain.run.progress("finding outliers", 0, 1)
+    refiner, k = replace(plain, recipe=plain.recipe.with_background()), found.k
+    shares = np.bincount(found.labels + 1, minlength=k + 1)[1:] / len(found.labels)
+    by_row = refiner.worth(found.labels, k) / np.maximum(shares, 1e-9)
+    starts = [found.labels]
+    DEBUG.append((by_row.min(),))
+    if shares[vaguest := by_row.argmin()] <= _MOST_OUTLIERS and by_row[vaguest] < _VAGUE:
+        starts.append(np.where(found.labels == vaguest, np.int32(-1), found.labels))
+    fits = [grow(refiner, refiner.refine(labels, k, in_full=False), k) for labels in starts]
+    fits = [fit for fit in fits if _are_outliers(plain, refiner, fit, found)]
+    return regroup(refiner, max(fits, key=lambda fit: fit.score), _MOVES_TRIED) if fits else None
+
+
+def _are_outliers(plain: Refiner, refiner: Refiner, fit: Refined, without: Refined) -> bool:
+    """Whether the background's rows are far from the clusters, and have little in common."""
+    outside, k = fit.labels < 0, fit.k
+    if count_filled(fit.labels) < count_filled(without.labels) or outside.mean() > _MOST_OUTLIERS:
+        return False
+    forced = plain.estimate(fit.labels, k).model.likeliest(plain.run, plain.rows)
+    own = refiner.estimate(fit.labels, k).fits.sum()
+    loss = own - plain.estimate(np.where(outside, forced, fit.labels), k).fits.sum()
+    gain = plain.estimate(np.where(outside, np.int32(k), fit.labels), k + 1).fits.sum() - own
+    DEBUG.append((round(outside.mean(),3),round(gain/max(outside.sum(),1),1),round(loss/max(outside.sum(),1),1),round(fit.score-without.score,3)))
+    is_far = loss > _LEAST_LOSS * np.count_nonzero(outside) > 0
+    return bool(is_far and gain < _MOST_STRUCTURE * loss and fit.score > without.score)

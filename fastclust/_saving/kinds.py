@@ -36,7 +36,7 @@ KINDS = {
     "description": "_describe.items.Description",
     "encoding": "_inputs.sets.encoding.Encoding",
     "forest": "_rock.cut.Forest",
-    "item_model": "_rock.refinement.ItemModel",
+    "item_model": "_rock.item_model.ItemModel",
     "item_rows": "_inputs.item_rows.ItemRows",
     "kept_rows": "_spaces.space.KeptRows",
     "layout": "_inputs.table.source.Layout",
