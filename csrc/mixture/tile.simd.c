@@ -11,7 +11,7 @@
 
 enum { TILE = FC_MIXTURE_TILE, ROWS = 4 };
 #define NEGLIGIBLE (-36.7) /* log 2^-53 */
-#define LOWEST_SCORE (-1e300)
+#define FARTHEST_SQUARE 1e300
 
 typedef struct {
     const fc_pass *pass;
@@ -141,6 +141,22 @@ FC_INLINE void measure(const fc_pass *pass, const double *factor, const double *
     }
 }
 
+/* The same for diagonal covariances and rows without gaps, whose deviations needn't be stored. */
+FC_INLINE void measure_directly(const tile *t, const double *own, const int *listed, int count,
+                                vd *squares) {
+    const int64_t d = t->pass->model->n_numbers;
+    const double *factor = own + fc_factors_line(t->pass) * FC_LINE, *x[ROWS];
+    for (int r = 0; r < ROWS; r++) {
+        x[r] = t->pass->rows->numbers + (t->first + listed[FC_MIN(r, count - 1)]) * d;
+        squares[r] = vd_zero();
+    }
+    for (int64_t j = 0; j < d; j++)
+        for (int r = 0; r < ROWS; r++) {
+            const vd z = vd_sub(vd_set(x[r][j]), line(own, fc_means_line() + j));
+            squares[r] = vd_mul_add(vd_mul(z, z), line(factor, j), squares[r]);
+        }
+}
+
 FC_INLINE int64_t first_allowed(const fc_mixture_rows *rows, int64_t row) {
     return (int64_t)FC_MAX(rows->groups[row], 0) * rows->span;
 }
@@ -152,9 +168,12 @@ static void score_vector(tile *t, int64_t cluster) {
     double *scores = t->scratch->scores + cluster, *z = t->scratch->deviations;
     const int64_t width = pass->width;
     int listed[TILE], n_listed = 0;
-    for (int r = 0; r < t->count; r++) {
-        const int64_t low = rows->groups ? first_allowed(rows, t->first + r) - cluster : 0;
-        const int64_t high = rows->groups ? low + rows->span : VD_LANES;
+    for (int r = 0; r < t->count && !rows->groups; r++) {
+        vd_store(scores + r * width, line(own, 0));
+        listed[n_listed++] = r;
+    }
+    for (int r = 0; r < t->count && rows->groups; r++) {
+        const int64_t low = first_allowed(rows, t->first + r) - cluster, high = low + rows->span;
         const vd_mask is_allowed =
             vd_both(vd_le(vd_set((double)low), vd_iota()), vd_lt(vd_iota(), vd_set((double)high)));
         vd_store(scores + r * width, vd_select(is_allowed, line(own, 0), vd_set(-INFINITY)));
@@ -168,20 +187,24 @@ static void score_vector(tile *t, int64_t cluster) {
             sum = vd_add(sum, vd_load(pass->log_chances + rows->items[at] * width + cluster));
         vd_store(scores + listed[i] * width, sum);
     }
+    const bool is_direct = pass->model->is_diagonal && !t->gap_starts[t->count];
     t->inverted = -1;
     for (int i = 0; i < n_listed && pass->depth; i += ROWS) {
         const int count = FC_MIN(ROWS, n_listed - i);
         vd squares[ROWS];
-        for (int r = 0; r < count; r++) {
+        for (int r = 0; r < count && !is_direct; r++) {
             double *score = scores + listed[i + r] * width;
             if (deviate(t, own, listed[i + r], z + r * pass->depth * VD_LANES))
                 vd_store(score, vd_add(vd_load(score), vd_load(t->gap_score)));
         }
-        measure(pass, own + fc_factors_line(pass) * FC_LINE, z, squares);
+        if (is_direct)
+            measure_directly(t, own, listed + i, count, squares);
+        else
+            measure(pass, own + fc_factors_line(pass) * FC_LINE, z, squares);
         for (int r = 0; r < count; r++) {
             double *score = scores + listed[i + r] * width;
-            const vd finite = vd_select(vd_lt(squares[r], vd_set(-LOWEST_SCORE)), squares[r],
-                                        vd_set(-LOWEST_SCORE));
+            const vd most = vd_set(FARTHEST_SQUARE);
+            const vd finite = vd_select(vd_lt(squares[r], most), squares[r], most);
             vd_store(score, vd_mul_add(finite, vd_set(-0.5), vd_load(score)));
         }
     }

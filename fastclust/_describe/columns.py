@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastclust._base.draws import draw_sample
 from fastclust._base.types import Counts, Floats, Indices
+from fastclust._describe.items import Description
 from fastclust._describe.profiles import plain_ids
 from fastclust._describe.table import Kind, Spread, TableDescription, format_measure
 from fastclust._inputs.labels import Groups
-from fastclust._inputs.table.typed import TypedColumn, TypedTable
+from fastclust._inputs.sets import Sets
+from fastclust._inputs.sets.tables import TableItems
+from fastclust._inputs.table.typed import TypedColumn, TypedTable, read_typed
 from fastclust._inputs.table.values import family
 from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.run import Run
@@ -106,6 +110,24 @@ def describe_table(
         figures=figures,
         values=tuple(values),
         typical_cells=tuple(cells),
+    )
+
+
+def with_columns(
+    run: Run, description: Description, data: Any, labels: Indices, weights: Floats | None
+) -> Description:
+    """Items don't tell a table's measures in their own units, nor count the rows' weights."""
+    items = description.encoding.items
+    if isinstance(data, Sets) or not isinstance(items, TableItems):
+        return description
+    if weights is None and not any(items.is_binned):
+        return description
+    try:
+        table = read_typed(run, data, columns=items.layout.used_names, few_are_categories=True)
+    except ValueError:  # a bin can hold infinity, and a median can't
+        return description
+    return replace(
+        description, by_column=describe_table(run, table, labels, len(description), weights)
     )
 
 

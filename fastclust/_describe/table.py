@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.tables import make_frame
-from fastclust._base.types import Floats, Indices
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._describe.profiles import Profiles
 
 Kind: TypeAlias = Literal["number", "date", "duration", "category"]
@@ -152,6 +153,20 @@ class TableDescription(Profiles):
         expect(self.figures.dtype == float and not np.isinf(self.figures).any(), "figures")
         for texts in (self.values, self.typical_cells):
             expect([len(own) for own in texts] == [self.ranked.shape[1]] * len(self), "values")
+
+
+def widened(
+    found: TableDescription, rows: Any, n_rows: int, sizes: Counts, shares: Floats
+) -> TableDescription:
+    """The description of these rows, as that of the larger table with such clusters."""
+    return replace(
+        found,
+        n_rows=n_rows,
+        sizes=sizes,
+        shares=shares,
+        is_sampled=found.is_sampled or len(rows) < n_rows,
+        typical_rows=np.where(found.typical_rows < 0, -1, rows[found.typical_rows]),
+    )
 
 
 def line_of(column: ColumnProfile) -> tuple[str, str, str]:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -20,14 +18,14 @@ from fastclust._base.parameters import (
     seed_of,
 )
 from fastclust._base.run import start_run
-from fastclust._base.types import Counts, Floats, Indices, Memory, Progress, RandomState
+from fastclust._base.types import Counts, Indices, Memory, Progress, RandomState
 from fastclust._centers.kmeans import warn_if_fewer
 from fastclust._centers.lloyd import check_n_init
 from fastclust._describe.columns import describe_table
 from fastclust._inputs.labels import read_labels
 from fastclust._inputs.points import read_weights
 from fastclust._inputs.table.typed import TypedTable
-from fastclust._mixture.components import Cells, Components, Sums
+from fastclust._mixture.components import Cells
 from fastclust._mixture.family import COVARIANCES, Covariance
 from fastclust._mixture.features import Features
 from fastclust._mixture.fit import ADVICE, Fitted, Options, Start, as_counts, find_start, finish
@@ -122,11 +120,7 @@ def mixture(
         known, options = read_init(run, init, table, features, options)
         start = find_start(run, table, features, counts, options, known, rng)
         blocks = Blocks(run, features, table.columns, counts, min(_KEPT_BYTES, run.budget // 4))
-
-        def sum_up(components: Components, blur: Floats) -> Sums:
-            return reduce(operator.add, (components.sum_up(run, own[1], blur) for own in blocks))
-
-        fitted = finish(run, table, features, start, options, sum_up)
+        fitted = finish(run, table, features, start, options, blocks.sum_up)
         keeps = n_rows * len(fitted.model) <= _KEPT_PROBABILITIES
         labels, densities, chances = fitted.model.score(run, blocks, probabilities=keeps)
         order, sizes = number_by_size(run, labels, len(fitted.model))

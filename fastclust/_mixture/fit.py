@@ -56,15 +56,15 @@ class Fitted(NamedTuple):
     has_settled: bool
 
 
-def as_counts(weights: Floats | None) -> Floats | None:
-    """Weights that are shares would drown in the prior, so the mean row counts at least once."""
-    return (
-        None if weights is None else weights / mean_weight(weights.sum(), np.count_nonzero(weights))
-    )
-
-
-def mean_weight(total: float, n_weighted: Any) -> float:
+def weight_of_a_copy(total: Any, n_weighted: Any) -> float:
+    """Weights that are shares would drown in a prior, so the mean row counts at least once."""
     return min(float(total / n_weighted), 1.0)
+
+
+def as_counts(weights: Floats | None) -> Floats | None:
+    if weights is None:
+        return None
+    return weights / weight_of_a_copy(weights.sum(), np.count_nonzero(weights))
 
 
 def find_start(

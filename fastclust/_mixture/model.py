@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from fastclust._base.warnings import warn
 from fastclust._inputs.shapes import listed
 from fastclust._inputs.table.typed import UNSEEN, Schema, TypedColumn
 from fastclust._inputs.table.vocabulary import Vocabulary
-from fastclust._mixture.components import Cells, Components, Scores
+from fastclust._mixture.components import Cells, Components, Scores, Sums
 from fastclust._mixture.features import MEASURES, Features
 from fastclust._native.run import Run
 
@@ -82,10 +83,13 @@ class Blocks:
         weights: Floats | None = None,
         room: int = 0,
     ) -> None:
-        self.n_rows = len(columns[0].cells)
+        self._run, self.n_rows = run, len(columns[0].cells)
         self._encode = partial(features.encode, run, columns, weights=weights)
         self._step, self._room = max(_CELLS_PER_BLOCK // max(len(columns), 16), 1), room
         self._kept: dict[int, tuple[Cells, Floats]] = {}
+
+    def sum_up(self, components: Components, blur: Floats) -> Sums:
+        return reduce(add, (components.sum_up(self._run, cells, blur) for _, cells, _ in self))
 
     def __iter__(self) -> Iterator[tuple[slice, Cells, Floats]]:
         for start in range(0, self.n_rows, self._step):

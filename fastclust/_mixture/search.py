@@ -8,8 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from fastclust._mixture.em import Em, Fit
 from fastclust._mixture.components import Components
+from fastclust._mixture.em import Em, Fit
 from fastclust._mixture.regroup import count_filled, grow, regroup
 from fastclust._mixture.starts import starting_partitions
 

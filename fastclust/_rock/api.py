@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from fastclust._base.parameters import (
@@ -17,9 +18,10 @@ from fastclust._base.parameters import (
 from fastclust._base.run import start_run
 from fastclust._base.scanning import Options, Scan
 from fastclust._base.types import Memory, Progress, RandomState, SampleSize
+from fastclust._describe.columns import with_columns
 from fastclust._inputs.points import read_weights
-from fastclust._mixture.fit import as_counts
 from fastclust._inputs.sets import read_sets
+from fastclust._mixture.fit import as_counts
 from fastclust._rock.fit import Request, fit
 from fastclust._rock.hierarchy import Merging
 from fastclust._rock.nearness import Nearness, RockMetric, check_nearness
@@ -40,7 +42,8 @@ def _read_once(
 
 def _fits(data: Any, counts: list[int], **options: Any) -> Iterator[Any]:
     """One list of merges serves every count, unless theta is chosen or the labels are refined."""
-    if options.get("refine") or (options.get("theta") is None and options.get("radius") is None):
+    is_chosen = options.get("theta") is None and options.get("radius") is None
+    if options.get("refine") or is_chosen:
         return (rock(data, k, **options) for k in counts)
     merged = rock(data, counts[-1], **options)
     return (merged.cut(data, k, n_threads=options["n_threads"]) for k in counts)
@@ -138,7 +141,11 @@ def rock(
         check_n_clusters(n_clusters, len(space))
         weights = as_counts(read_weights(sample_weight, len(space)))
         drawing = size or MAX_ROWS, refining, rng, seed_of(random_state), weights
-        return fit(run, Request(space, sets, nearness, options, *drawing))
+        result = fit(run, Request(space, sets, nearness, options, *drawing))
+        if result.description is None:
+            return result
+        description = with_columns(run, result.description, data, result.labels, weights)
+        return replace(result, description=description)
 
 
 def check_refine(refine: Any, nearness: Nearness) -> bool:

@@ -127,7 +127,9 @@ class Recipe:
             shares = np.append(frequencies[items], np.repeat(1 - frequencies, k))
         else:
             columns, shares = self.column_of[items].astype(np.int64), self._base(frequencies)[items]
-            totals = np.bincount(columns * k + groups, counts, len(self.strengths) * k).astype(float)
+            totals = np.bincount(columns * k + groups, counts, len(self.strengths) * k).astype(
+                float
+            )
         totals = totals.reshape(len(self.strengths), k)
         return replace(self, strengths=choose_strengths(run, counts, shares, columns, totals))
 
@@ -147,7 +149,9 @@ class Recipe:
         as_background = np.zeros(k + 1)
         if self.has_background:
             background = terms.overall if is_binary else self._background(run, tally, frequencies)
-            as_background += np.bincount(groups, masses * (background - terms.overall)[items], k + 1)
+            as_background += np.bincount(
+                groups, masses * (background - terms.overall)[items], k + 1
+            )
             as_background += sizes * max(shares[k], _LOG_LEAST_BACKGROUND)
         fits[k] = as_background[k]
         own = tally.only(kept := groups < k)

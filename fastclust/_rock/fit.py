@@ -12,16 +12,15 @@ from fastclust._base.text import plural
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._base.warnings import warn
 from fastclust._describe.items import profile_clusters
-from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Sets
+from fastclust._mixture.search import pool_size
 from fastclust._native.run import Run, number_by_size
 from fastclust._native.space import count_distinct
+from fastclust._rock.estimation import Recipe
 from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, seeds
+from fastclust._rock.item_model import ItemModel
 from fastclust._rock.nearness import Lists, Nearness
 from fastclust._rock.refinement import MAX_PASSES, Refined, Refiner
-from fastclust._rock.item_model import ItemModel
-from fastclust._rock.estimation import Recipe
-from fastclust._mixture.search import pool_size
 from fastclust._rock.result import RockResult
 from fastclust._rock.sampling import affordable_size, require_room, subset
 from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
@@ -214,8 +213,11 @@ def _advice(run: Run, request: Request, merged: Merged, found: int) -> str:
         fix = f"{looser}, or raise min_cluster_size (now {cut.min_cluster_size})"
     elif count_distinct(run, merged.sample) == found:
         cause, fix = "the merged rows have no more distinct ones", "ask for fewer"
-    elif len(cut.sizes) >= asked:
-        cause, fix = "the others were emptied by refinement", "ask for fewer, or set refine=False"
+    elif request.refine and (len(cut.sizes) >= asked or (merged.scan and found)):
+        cause, fix = (
+            "refinement could part the rows no further",
+            "ask for fewer, or set refine=False",
+        )
     elif merged.scan is not None and not len(merged.graph[1]):
         cause, fix = "the rows have no items in common", "check how the data was read"
     elif merged.scan is not None:

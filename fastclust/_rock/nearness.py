@@ -12,9 +12,7 @@ from fastclust._native.rock import set_graph
 from fastclust._native.run import Run
 from fastclust._neighbors.graph import rows_within
 from fastclust._rock.similarity import read_similarity
-from fastclust._spaces.metrics import (
-    ALIASES, METRICS, Metric, facts_of
-)
+from fastclust._spaces.metrics import ALIASES, METRICS, Metric, facts_of
 from fastclust._spaces.space import KeptRows, Space, read_space
 
 RockMetric: TypeAlias = Metric | Literal["similarity"]

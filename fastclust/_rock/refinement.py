@@ -54,7 +54,9 @@ class Refiner:
         return self.recipe.has_background
 
     def estimate(self, labels: Indices, k: int) -> Estimate:
-        return self.recipe.estimate(self.run, Tally.of(self.run, self.rows, labels, k, self.weights))
+        return self.recipe.estimate(
+            self.run, Tally.of(self.run, self.rows, labels, k, self.weights)
+        )
 
     def with_evidence(self, labels: Indices, k: int) -> Refiner:
         tally = Tally.of(self.run, self.rows, labels, k, self.weights)

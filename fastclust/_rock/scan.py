@@ -13,9 +13,9 @@ from fastclust._base.text import first_few
 from fastclust._base.types import Counts, Floats
 from fastclust._native.run import Run
 from fastclust._native.space import distances
+from fastclust._rock.estimation import Recipe
 from fastclust._rock.hierarchy import Merging, merge_and_cut, seeds
 from fastclust._rock.nearness import Nearness
-from fastclust._rock.estimation import Recipe
 from fastclust._rock.refinement import Refiner
 from fastclust._spaces.space import Space
 

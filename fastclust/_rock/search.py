@@ -20,11 +20,11 @@ _SHORT_ROW = 8  # items; a table's longer rows gain next to nothing from anneali
 _MOVES_TRIED = 2
 _STARTS = 10
 _MOST_CHANCES = 20_000  # items by clusters, up to which a table is searched as a mixture
-_MOST_OUTLIERS = 0.25
-_MOST_STRUCTURE = 0.25
-_VAGUE = 3.0
-_LEAST_LOSS = 2.0
-DEBUG=[]
+_MOST_OUTLIERS = 0.25  # of the rows
+_MOST_STRUCTURE = 0.25  # what outliers would gain as a cluster, over what they lose in the others
+_VAGUE = 3.0  # nats a row over the background: a cluster with less may be made of outliers
+_LEAST_LOSS = 2.0  # nats that the mean outlier would lose in a cluster
+
 
 def improve(refiner: Refiner, labels: Indices, k: int, wanted: int, *, afresh: bool) -> Refined:
     """The refiner's rows are in a random order. `afresh` also tries starts other than `labels`."""
@@ -53,7 +53,11 @@ def _as_mixture(refiner: Refiner, found: Refined) -> Indices | None:
     """Rows that belong to clusters in part leave far fewer poor optima than whole ones."""
     recipe, rows, run = refiner.recipe, refiner.rows, refiner.run
     is_plain = recipe.kind == "table" and rows.weights is None
-    if not is_plain or rows.n_items * found.k > _MOST_CHANCES or (np.diff(recipe.column_of) < 0).any():
+    if (
+        not is_plain
+        or rows.n_items * found.k > _MOST_CHANCES
+        or (np.diff(recipe.column_of) < 0).any()
+    ):
         return None
     is_used = recipe.weights > 0
     kept = is_used[rows.indices]
@@ -65,7 +69,7 @@ def _as_mixture(refiner: Refiner, found: Refined) -> Indices | None:
     column_of = np.unique(recipe.column_of[is_used], return_inverse=True)[1].astype(np.int32)
     cells = Cells(np.empty((len(rows), 0)), used)
     pool = Em(run, Family("full", True, np.zeros(0), column_of), cells, refiner.rng)
-    model, prior = pool.start(found.labels, found.k)
+    model = pool.start(found.labels, found.k)[0]
     fit = search(pool, found.k, _STARTS, [model])[1]
     return fit.model.score(run, cells).labels
 
@@ -77,7 +81,6 @@ def _with_background(plain: Refiner, found: Refined) -> Refined | None:
     shares = np.bincount(found.labels + 1, minlength=k + 1)[1:] / len(found.labels)
     by_row = refiner.worth(found.labels, k) / np.maximum(shares, 1e-9)
     starts = [found.labels]
-    DEBUG.append((by_row.min(),))
     if shares[vaguest := by_row.argmin()] <= _MOST_OUTLIERS and by_row[vaguest] < _VAGUE:
         starts.append(np.where(found.labels == vaguest, np.int32(-1), found.labels))
     fits = [grow(refiner, refiner.refine(labels, k, in_full=False), k) for labels in starts]
@@ -94,6 +97,5 @@ def _are_outliers(plain: Refiner, refiner: Refiner, fit: Refined, without: Refin
     own = refiner.estimate(fit.labels, k).fits.sum()
     loss = own - plain.estimate(np.where(outside, forced, fit.labels), k).fits.sum()
     gain = plain.estimate(np.where(outside, np.int32(k), fit.labels), k + 1).fits.sum() - own
-    DEBUG.append((round(outside.mean(),3),round(gain/max(outside.sum(),1),1),round(loss/max(outside.sum(),1),1),round(fit.score-without.score,3)))
     is_far = loss > _LEAST_LOSS * np.count_nonzero(outside) > 0
     return bool(is_far and gain < _MOST_STRUCTURE * loss and fit.score > without.score)

@@ -17,7 +17,8 @@ from fastclust.dask._birch import birch
 from fastclust.dask._cure import cure
 from fastclust.dask._dbscan import dbscan
 from fastclust.dask._kmeans import kmeans
+from fastclust.dask._mixture import mixture
 from fastclust.dask._result import predict
 from fastclust.dask._rock import rock
 
-__all__ = ["assign", "birch", "cure", "dbscan", "kmeans", "predict", "rock"]
+__all__ = ["assign", "birch", "cure", "dbscan", "kmeans", "mixture", "predict", "rock"]

@@ -10,31 +10,30 @@ from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._describe.items import Description
 from fastclust._inputs.item_rows import ItemRows
-from fastclust._inputs.sets import Encoding
 from fastclust._native.encode import rank_cells
-from fastclust._native.rock import count_items
 from fastclust._native.run import Run
-from fastclust._rock.refinement import ItemModel, model_from_counts
+from fastclust._rock.estimation import Recipe, Tally
+from fastclust._rock.item_model import ItemModel
 
 
 @dataclass(frozen=True, eq=False)
 class ItemCounts:
     """Sparse, by group: the k clusters, and last the outliers."""
 
-    sizes: Counts  # by group
+    sizes: Floats  # by group
     cells: Counts  # item * (k + 1) + group, rising
     counts: Floats
 
     @classmethod
-    def of(cls, run: Run, rows: ItemRows | None, labels: Indices, k: int) -> ItemCounts:
+    def of(
+        cls, run: Run, rows: ItemRows | None, labels: Indices, k: int, weights: Floats | None
+    ) -> ItemCounts:
         """Points have no `rows` of items, and only their sizes are counted."""
-        groups = np.where(labels < 0, np.int32(k), labels)
-        sizes = np.bincount(groups, minlength=k + 1)
         if rows is None:
+            sizes = np.roll(np.bincount(labels + 1, minlength=k + 1), -1).astype(float)
             return cls(sizes, np.empty(0, np.int64), np.empty(0))
-        starts, clusters, counts = count_items(run, rows, groups, k + 1)
-        items = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-        return cls(sizes, items * (k + 1) + clusters, counts)
+        _, items, groups, counts, sizes = Tally.of(run, rows, labels, k, weights)
+        return cls(sizes, items * (k + 1) + groups, counts)
 
     def __add__(self, other: ItemCounts) -> ItemCounts:
         cells, places = np.unique(np.append(self.cells, other.cells), return_inverse=True)
@@ -44,14 +43,12 @@ class ItemCounts:
     def equals(self, other: ItemCounts) -> bool:
         return all(map(np.array_equal, vars(self).values(), vars(other).values()))
 
-    def to_model(self, encoding: Encoding) -> ItemModel:
+    def to_model(self, run: Run, recipe: Recipe) -> ItemModel:
         items, groups = np.divmod(self.cells, len(self.sizes))
-        kept = (groups < len(self.sizes) - 1) & (items < encoding.n_items)
-        starts = np.searchsorted(items[kept], np.arange(encoding.n_items + 1)).astype(np.int64)
-        by_item = starts, groups[kept].astype(np.int32), self.counts[kept]
-        weights = encoding.weighting.by_item if encoding.weighting else None
-        n_rows = int(self.sizes.sum())
-        return model_from_counts(encoding, weights, by_item, self.sizes[:-1], n_rows)[0]
+        starts = np.searchsorted(items, np.arange(len(recipe.weights) + 1)).astype(np.int64)
+        known = slice(starts[-1])
+        entries = items[known], groups[known].astype(np.int32), self.counts[known]
+        return recipe.estimate(run, Tally(starts, *entries, self.sizes)).model
 
     def describe(self, of_sample: Description, order: Indices) -> Description:
         """With the sizes and items of all rows."""
@@ -64,7 +61,7 @@ class ItemCounts:
         return replace(
             of_sample,
             n_rows=int(sizes.sum()),
-            sizes=self.sizes[order],
+            sizes=sizes[order],
             items=np.append(items, -1)[top].astype(np.int32),
             counts_inside=np.append(self.counts, 0)[top].astype(np.int64),
             counts_overall=np.append(overall, 0)[top].astype(np.int64),

@@ -72,11 +72,7 @@ def read_sample(
 def _read_by_default(run: Run, parts: Partitions, sample: Any) -> Sets:
     """As `rock` would read all rows, where a sample alone would mislead it."""
     counters = _row_counters(sample, parts.n_rows)
-    ranked = sample
-    if counters:  # without the gaps that sampling leaves, they are seen to be identifiers
-        ranked = sample.copy()
-        for column in counters:
-            ranked[column] = sample[column].rank().astype(np.int64)
+    ranked = with_counters_ranked(sample, parts.n_rows)
     sets = read_sets(ranked, n_threads=run.n_threads)
     for column in counters:
         if sets.ids is not None and np.array_equal(sets.ids, ranked[column]):
@@ -89,6 +85,15 @@ def _read_by_default(run: Run, parts: Partitions, sample: Any) -> Sets:
         return sets
     used = items.layout.used_names if items.layout else None
     return replace(Sets.from_table(sample, columns=used, n_threads=run.n_threads), ids=sets.ids)
+
+
+def with_counters_ranked(sample: Any, n_rows: int) -> Any:
+    """Without the gaps that sampling leaves, columns that count rows are seen to be identifiers."""
+    counters = _row_counters(sample, n_rows)
+    ranked = sample.copy() if counters else sample
+    for column in counters:
+        ranked[column] = sample[column].rank().astype(np.int64)
+    return ranked
 
 
 def _row_counters(sample: Any, n_rows: int) -> list[Any]:

@@ -19,12 +19,14 @@ from fastclust._base.parameters import (
 from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Indices, Memory, Progress, RandomState
+from fastclust._describe.columns import with_columns
+from fastclust._describe.table import widened
 from fastclust._inputs.sets import Encoding, Sets
 from fastclust._native.run import Run
 from fastclust._rock import RockResult
 from fastclust._rock.api import ADVICE, check_merging, check_refine
+from fastclust._rock.estimation import Recipe
 from fastclust._rock.fit import (
-    WARM_UP_ROWS,
     Labelled,
     Request,
     build_result,
@@ -32,16 +34,20 @@ from fastclust._rock.fit import (
     label_rows,
     merge_within_budget,
 )
+from fastclust._rock.item_model import ItemModel
 from fastclust._rock.nearness import RockMetric, check_nearness
-from fastclust._rock.refinement import MAX_PASSES, ItemModel
+from fastclust._rock.refinement import MAX_PASSES
 from fastclust._rock.voters import Voters
 from fastclust._spaces.space import Space, read_space
+from fastclust.dask._blocks import Blocks
 from fastclust.dask._item_counts import ItemCounts
 from fastclust.dask._partitions import Partitions, PointPartitions, refuse_gathering
 from fastclust.dask._passes import order_by_size
 from fastclust.dask._reading import read_sample
 from fastclust.dask._result import OnDask
+from fastclust.dask._weights import RowWeights
 
+_POOLED_ROWS = 100_000
 _POOLED_PER_CLUSTER = 100
 
 
@@ -69,6 +75,7 @@ def rock(
     refine: bool | None = None,
     item_weights: Any = None,
     taxonomy: Any = None,
+    sample_weight: Any = None,
     read_as: Callable[[Any], Sets] | None = None,
     random_state: RandomState = 0,
     n_threads: int | None = None,
@@ -111,13 +118,16 @@ def rock(
         parts = _open(data, metric, p, n_threads)
         k = check_n_clusters(n_clusters, parts.n_rows)
         n_wanted = _POOLED_PER_CLUSTER * k if size == "auto" else size
-        pooled = draw_sample(rng, parts.n_rows, max(WARM_UP_ROWS, n_wanted))
-        pool = parts.take(pooled)
+        pooled = draw_sample(rng, parts.n_rows, max(_POOLED_ROWS, n_wanted))
+        weights = RowWeights.of(parts, sample_weight)
+        table = pool = parts.take(pooled)
         if metric == "jaccard":
             pool = read_sample(run, parts, pool, read_as, item_weights, taxonomy)
             item_weights = taxonomy = None  # they are part of the encoding now
         space, sets = nearness.read(pool, p, item_weights, taxonomy, run.n_threads)
-        request = Request(space, sets, nearness, options, size, refining, rng, seed)
+        request = Request(
+            space, sets, nearness, options, size, refining, rng, seed, weights.take(parts, pooled)
+        )
         merged = merge_within_budget(run, request)
         labelled = label_rows(run, request, merged)
 
@@ -125,20 +135,28 @@ def rock(
         known = _Known.by_partition(parts, sample, merged.cut.labels)
         rule = _Rule(labelled.labeller, None if sets is None else sets.encoding)
         run.progress("refining" if refining else "labelling", 0, MAX_PASSES if refining else 1)
-        counts = rule.count(parts, known)
-        if refining and space.sets is not None:
-            rule, counts, is_stable = _refine(run, parts, known, rule, counts)
+        if labelled.recipe is not None and space.sets is not None:
+            rule, counts, is_stable = _refine(run, parts, known, rule, labelled.recipe, weights)
             assert isinstance(rule.labeller, ItemModel)
             labelled = Labelled(rule.labeller.likeliest(run, space.sets), rule.labeller, is_stable)
+        if not refining or weights.beside:
+            counts = rule.count(parts, known)
 
-        order = order_by_size(counts.sizes[:-1])
+        order = order_by_size(counts.sizes[:-1].astype(np.int64))
         label_of = final_numbers(order, len(rule.labeller))
         labelled = labelled._replace(labels=label_of[labelled.labels])
-        sizes = counts.sizes[order]
+        sizes = counts.sizes[order].astype(np.int64)
         model = build_result(run, request, merged, labelled, order, sizes, parts.n_rows)
+        description = model.description
+        if description is not None and read_as is None:
+            description = with_columns(run, description, table, model.labels, request.weights)
 
     model = replace(model, sample_indices=sample)
-    if (description := model.description) is not None:
+    if description is not None:
+        if (by_column := description.by_column) is not None:
+            shares = by_column.shares if weights.beside else sizes / parts.n_rows
+            by_column = widened(by_column, pooled, parts.n_rows, sizes, shares)
+            description = replace(description, by_column=by_column)
         typical = np.where(description.typical_rows < 0, -1, pooled[description.typical_rows])
         description = counts.describe(replace(description, typical_rows=typical), order)
         model = replace(model, description=description)
@@ -186,29 +204,35 @@ class _Rule:
         space = Space(metric="jaccard", n_rows=len(rows), sets=rows)
         return space, self.labeller.likeliest(run, rows)
 
-    def count(self, parts: Partitions, known: list[_Known]) -> ItemCounts:
-        counts: ItemCounts = parts.read(_count_items, each=known, rule=self).sum()
+    def count(self, parts: Partitions, known: list[_Known], *weights: Blocks) -> ItemCounts:
+        counts: ItemCounts = parts.read(_count_items, *weights, each=known, rule=self).sum()
         return counts
 
 
 def _refine(
-    run: Run, parts: Partitions, known: list[_Known], rule: _Rule, counts: ItemCounts
+    run: Run,
+    parts: Partitions,
+    known: list[_Known],
+    rule: _Rule,
+    recipe: Recipe,
+    weights: RowWeights,
 ) -> tuple[_Rule, ItemCounts, bool]:
     """Until a pass gives the counts that its model was made from, after which no row can move."""
-    assert rule.encoding is not None
-    encoding = rule.encoding
+    counts = rule.count(parts, known, *weights.beside)
     for passes in range(1, MAX_PASSES + 1):
         run.progress("refining", passes, MAX_PASSES)
-        rule = _Rule(counts.to_model(encoding), encoding)
-        previous, counts = counts, rule.count(parts, known)
+        rule = _Rule(counts.to_model(run, recipe), rule.encoding)
+        previous, counts = counts, rule.count(parts, known, *weights.beside)
         if counts.equals(previous):
             return rule, counts, True
     return rule, counts, False
 
 
-def _count_items(run: Run, part: Any, known: _Known, rule: _Rule) -> ItemCounts:
-    space, labels = rule.apply(run, part, known)
-    return ItemCounts.of(run, space.sets, labels, len(rule.labeller))
+def _count_items(run: Run, part: Any, *own: Any, rule: _Rule) -> ItemCounts:
+    """`own` is the partition's weights, if there are any, and its `_Known`."""
+    space, labels = rule.apply(run, part, own[-1])
+    weights = own[0] if len(own) > 1 else None
+    return ItemCounts.of(run, space.sets, labels, len(rule.labeller), weights)
 
 
 def _final_labels(run: Run, part: Any, known: _Known, rule: _Rule, label_of: Indices) -> Indices:

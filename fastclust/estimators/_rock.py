@@ -8,6 +8,7 @@ from fastclust._base.types import Memory, RandomState, SampleSize
 from fastclust._rock import rock
 from fastclust._rock.nearness import RockMetric
 from fastclust.estimators._base import MetricClusterer
+from fastclust.estimators._reading import read_sample_weight
 
 
 class ROCK(MetricClusterer):
@@ -74,8 +75,12 @@ class ROCK(MetricClusterer):
         self.random_state = random_state
         self.n_threads = n_threads
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of X. `y` is ignored."""
-        result = self._fit_with(rock, self._read(X, reset=True))
+        rows = self._read(X, reset=True)
+        if sample_weight is not None:
+            n_rows = rows.shape[0] if hasattr(rows, "shape") else len(rows)
+            sample_weight = read_sample_weight(sample_weight, n_rows)
+        result = self._fit_with(rock, rows, sample_weight=sample_weight)
         self.n_clusters_, self.theta_ = result.n_clusters, result.theta
         return self

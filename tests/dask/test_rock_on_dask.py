@@ -10,7 +10,7 @@ import scipy.sparse
 import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._describe.items import profile_clusters
-from fastclust._rock.refinement import fit_model
+from fastclust._rock.estimation import Tally
 from tests.dask.inputs import as_array, as_frame, table
 from tests.helpers import assert_same_partition
 
@@ -18,7 +18,7 @@ from tests.helpers import assert_same_partition
 @pytest.fixture
 def small_pool(monkeypatch):
     """So that small data is mostly outside the pool."""
-    monkeypatch.setattr("fastclust.dask._rock.WARM_UP_ROWS", 300)
+    monkeypatch.setattr("fastclust.dask._rock._POOLED_ROWS", 300)
 
 
 def assert_same(result, local):
@@ -36,6 +36,23 @@ def assert_describes_all_rows(result, data, **reading):
         assert found[:4] == cluster[:4]
         assert labels[found.typical_row] == found.cluster
         assert found.typical_items == sets[found.typical_row]
+
+
+def assert_rests_on(model, tally):
+    """An item's odds in each cluster are its counts there, over one pseudo-count."""
+    assert np.array_equal(model.starts, tally.starts)
+    pseudo_counts = tally.counts / np.expm1(model.gains)
+    np.testing.assert_allclose(pseudo_counts, pseudo_counts[tally.starts[tally.items]])
+
+
+def test_weights_count_in_every_partition(small_pool):
+    data, weights = table(purity=0.45)[0], np.arange(1500) % 4 * 0.7
+    result = fc.dask.rock(as_frame(data), 3, sample_weight=weights)
+    labels = result.labels.compute()
+    assert np.bincount(labels).tolist() == result.sizes.tolist()
+    order, rows = np.argsort(result.label_of[:-1]).astype(np.int32), fc.Sets.from_table(data).rows
+    with start_run() as run:
+        assert_rests_on(result.labeller, Tally.of(run, rows, order[labels], 3, weights))
 
 
 def test_votes_on_a_cluster_equal_the_local_ones(client):
@@ -66,9 +83,8 @@ def test_refinement_settles_on_the_counts_of_all_rows(client, small_pool, item_w
 
     order = np.argsort(result.label_of[:-1]).astype(np.int32)
     with start_run() as run:
-        model = fit_model(run, sets.rows, sets.encoding, order[labels], 3)[0]
-    assert np.array_equal(model.gains, result.labeller.gains)
-    assert np.array_equal(model.weights, result.labeller.weights)
+        tally = Tally.of(run, sets.rows, order[labels], 3)
+    assert_rests_on(result.labeller, tally)
     assert np.array_equal(result.predict(data), labels)
     assert_describes_all_rows(result, data, item_weights=item_weights)
 

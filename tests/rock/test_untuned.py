@@ -7,30 +7,47 @@ from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
 from fastclust._base.run import start_run
-from fastclust._rock.refinement import fit_model
+from fastclust._rock.estimation import Recipe
+from fastclust._rock.refinement import Refiner
 from tests.rock.inputs import random_sets
 
 
-def likelihoods(sets, labels, k, pseudo):
+def estimate(sets, labels, k, weights=None):
+    with start_run() as run:
+        recipe = Recipe.of(sets.rows, sets.encoding)
+        refiner = Refiner(run, sets.rows, recipe, None, weights).with_evidence(labels, k)
+        return refiner.recipe, refiner.estimate(labels, k)
+
+
+def likeliest(model, *arguments):
+    with start_run() as run:
+        return model.likeliest(run, *arguments)
+
+
+def likelihoods(sets, labels, k, strengths, weights=None):
     """Each row's log-likelihood in each cluster, straight from the definition."""
     has = np.zeros((len(sets), sets.n_items))
     has[np.repeat(np.arange(len(sets)), np.diff(sets.rows.indptr)), sets.rows.indices] = 1
-    counts = np.stack([has[labels == c].sum(0) for c in range(k)])
-    columns = sets.encoding.item_columns
+    weights = np.ones(len(sets)) if weights is None else weights
+    counts = np.stack([weights[labels == c] @ has[labels == c] for c in range(k)])
+    columns, overall = sets.encoding.item_columns, weights @ has
     scores = np.zeros((len(sets), k))
-    if columns is not None:
-        scores += np.log(np.bincount(labels + 1, minlength=k + 1)[1:] + 1) / 2
-    for column in [None] if columns is None else set(columns):
-        items = counts.any(0) & (True if columns is None else columns == column)
-        smoothed = counts[:, items] + pseudo(counts[:, items])
-        scores += has[:, items] @ np.log(smoothed / smoothed.sum(1, keepdims=True)).T
+    if columns is None:
+        columns, overall = np.zeros(sets.n_items), overall > 0
+    else:
+        scores += np.log(np.bincount(labels + 1, weights, k + 1)[1:] + 1) / 2
+    for column, strength in enumerate(strengths):
+        items = columns == column
+        smoothed = counts[:, items] + strength * overall[items] / overall[items].sum()
+        chances = (smoothed / smoothed.sum(1, keepdims=True))[:, counts[:, items].any(0)]
+        scores += has[:, items & counts.any(0)] @ np.log(chances).T
     return np.where(has @ counts.T > 0, scores, -np.inf)
 
 
-@pytest.mark.parametrize("form", ["table", "baskets", "too large for a table"])
+@pytest.mark.parametrize("form", ["table", "weighted", "baskets", "too large for a table"])
 def test_rows_go_to_the_likeliest_cluster(simd, form):
     rng = np.random.default_rng(0)
-    if form == "table":
+    if form in ("table", "weighted"):
         sets, k = fc.Sets.from_table(fc.datasets.make_table(300, 4, missing=0.3)[0]), 11
     else:
         n_items, k = (40, 5) if form == "baskets" else (100_000, 300)
@@ -38,9 +55,12 @@ def test_rows_go_to_the_likeliest_cluster(simd, form):
         sets = fc.Sets.from_baskets([*baskets, set(range(-4000 if k > 5 else -1, 0))])
     labels = rng.integers(-1, k, len(sets)).astype(np.int32)
     labels[-1] = -1
-    with start_run() as run:
-        found = fit_model(run, sets.rows, sets.encoding, labels, k)[0].likeliest(run, sets.rows)
-    scores = likelihoods(sets, labels, k, lambda counts: np.clip(counts.mean() / 2, 1e-3, 1))
+    weights = rng.integers(0, 4, 300) * 0.7 if form == "weighted" else None
+    recipe, (model, *_) = estimate(sets, labels, k, weights)
+    found, scores = (
+        likeliest(model, sets.rows),
+        likelihoods(sets, labels, k, recipe.strengths, weights),
+    )
     placed = np.isfinite(scores.max(1))
     np.testing.assert_array_equal(found >= 0, placed)
     np.testing.assert_allclose(scores[placed, found[placed]], scores[placed].max(1))
@@ -48,14 +68,15 @@ def test_rows_go_to_the_likeliest_cluster(simd, form):
 
 def test_zeros_count_in_a_dense_binary_table(simd):
     rng = np.random.default_rng(0)
-    has = rng.random((300, 12)) < 0.5
-    sets, labels = fc.Sets.from_matrix(has), rng.integers(0, 9, 300).astype(np.int32)
-    with start_run() as run:
-        found = fit_model(run, sets.rows, sets.encoding, labels, 9).model.likeliest(run, sets.rows)
-    sizes = np.bincount(labels)
-    chances = np.stack([has[labels == c].sum(0) + 1 for c in range(9)], axis=1) / (sizes + 2)
+    labels = rng.integers(0, 9, 300).astype(np.int32)
+    has = rng.random((300, 12)) < rng.uniform(0.2, 0.8, (9, 12))[labels]
+    sets = fc.Sets.from_matrix(has)
+    recipe, (model, *_) = estimate(sets, labels, 9)
+    sizes, strengths = np.bincount(labels), recipe.strengths[:, None]
+    counts = np.stack([has[labels == c].sum(0) for c in range(9)], axis=1)
+    chances = (counts + strengths * (has.sum(0)[:, None] + 0.5) / 301) / (sizes + strengths)
     scores = has @ np.log(chances) + ~has @ np.log1p(-chances) + np.log(sizes + 1) / 2
-    np.testing.assert_allclose(scores[np.arange(300), found], scores.max(1))
+    np.testing.assert_allclose(scores[np.arange(300), likeliest(model, sets.rows)], scores.max(1))
 
 
 @pytest.mark.parametrize("k", [11, 20_000], ids=["table", "too large for a table"])
@@ -63,15 +84,95 @@ def test_handicaps_leave_a_row_out_of_its_own_counts(simd, k):
     rng = np.random.default_rng(0)
     sets = fc.Sets.from_table(rng.integers(0, 5, (200, 12)))
     labels = rng.integers(0, 11, 200).astype(np.int32)
-    with start_run() as run:
-        model, _, handicaps, _ = fit_model(run, sets.rows, sets.encoding, labels, k)
-        found = model.likeliest(run, sets.rows, None, labels, handicaps)
-    pseudo, priors = np.clip(20 / k, 1e-3, 1), np.log(np.bincount(labels) + 1) / 2
+    recipe, (model, handicaps, *_) = estimate(sets, labels, k)
+    found = likeliest(model, sets.rows, None, labels, handicaps)
+    priors = np.log(np.bincount(labels) + 1) / 2
     for row in range(0, 200, 10):
         others = np.where(np.arange(200) == row, -1, labels)
-        scores = likelihoods(sets, others, 11, lambda _: pseudo)[row]
+        scores = likelihoods(sets, others, 11, recipe.strengths)[row]
         scores += priors - np.log(np.bincount(others + 1)[1:] + 1) / 2
         assert scores[found[row]] == pytest.approx(scores.max())
+
+
+def test_columns_that_say_nothing_get_a_strong_prior():
+    table, truth = fc.datasets.make_table(1000, 4, noise_columns=5)
+    strengths = estimate(fc.Sets.from_table(table), truth, 4)[0].strengths
+    assert strengths[:-5].max() < 10 < strengths[-5:].min()
+
+
+def read_table(path):
+    table = pd.read_csv(path)
+    return table, table.pop("class")
+
+
+@pytest.mark.filterwarnings("ignore:left out column")
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("name", "least"), [("soybean-small", 1), ("zoo", 0.92)])
+def test_purity_holds_as_k_grows(data_dir, name, least, seed):
+    table, truth = read_table(data_dir / f"{name}.csv")
+    for k in (8, 10, 14):
+        result = fc.rock(table, k, random_state=seed)
+        assert result.n_clusters == k and fc.metrics.purity(truth, result.labels) >= least
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("form", ["table", "baskets"])
+def test_rare_values_empty_no_cluster(form, seed):
+    codes = np.random.default_rng(seed).zipf(1.5, (300, 40)) % 50
+    sets = fc.Sets.from_table(codes) if form == "table" else fc.Sets.from_baskets(codes)
+    result = fc.rock(sets, 24, random_state=seed)
+    assert result.n_clusters == 24
+    np.testing.assert_array_equal(result.predict(sets), result.labels)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_as_many_clusters_as_distinct_rows(seed):
+    distinct = np.unique(np.random.default_rng(seed).integers(3, size=(12, 4)), axis=0)
+    table = distinct.repeat(np.arange(len(distinct)) * 3 + 1, axis=0)
+    assert fc.rock(table, len(distinct), random_state=seed).n_clusters == len(distinct)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_outliers_do_not_swell_a_small_segment(seed):
+    sizes = [0.995 / 3] * 3 + [0.005]
+    baskets, truth = fc.datasets.make_baskets(20_000, 4, sizes=sizes, random_state=seed)
+    result = fc.rock(baskets, 4, random_state=seed)
+    assert (result.labels[truth < 0] < 0).mean() > 0.8
+    assert result.sizes[3] < 120 and (result.labels[truth == 3] == 3).mean() > 0.9
+    np.testing.assert_array_equal(result.predict(baskets), result.labels)
+
+
+def test_seeds_agree_on_a_census(data_dir):
+    sets = fc.Sets.from_table(read_table(data_dir / "adult.csv")[0])
+    first, *others = (fc.rock(sets, 5, random_state=seed).labels for seed in range(4))
+    assert min(adjusted_rand_score(first, labels) for labels in others) > 0.9
+
+
+def test_public_tables_are_well_clustered_and_nearly_free_of_noise(data_dir):
+    scores = []
+    for table, truth in map(read_table, sorted((data_dir / "tables").glob("*.csv"))):
+        labels = fc.rock(table, truth.nunique()).labels
+        assert (labels < 0).mean() < 0.02
+        scores.append(adjusted_rand_score(truth, labels))
+    assert np.mean(scores) > 0.53
+
+
+def test_weights_decide_which_groups_get_clusters():
+    table, truth = fc.datasets.make_table(3000, 4)
+    for ignored in range(2):
+        weights = np.where(truth == ignored, 1e-3, 1234.5)
+        labels = fc.rock(table, 3, sample_weight=weights).labels
+        assert adjusted_rand_score(truth[truth != ignored], labels[truth != ignored]) > 0.98
+
+
+def test_binned_measures_are_described_in_their_own_units():
+    codes, truth = fc.datasets.make_table(600, 2)
+    gains = np.where(truth, 0, 5000 + np.arange(600) * 1.5)
+    description = fc.rock(pd.DataFrame(codes[:, :4]).assign(gain=gains), 2).describe()
+    lines = [line.split()[:2] for line in description.to_text(10).splitlines()]
+    assert ["gain", "0"] in lines and "gain <" not in repr(description)
+    assert description.by_column.sizes.tolist() == description.sizes.tolist()
+    assert "overall" in description._repr_html_() and "lift" in description.to_frame()
 
 
 @pytest.mark.filterwarnings("ignore:left out column")

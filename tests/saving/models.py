@@ -29,6 +29,10 @@ def baskets(n_rows, start=0):
     ]
 
 
+def strays(n_rows):
+    return [{f"odd {code % 40}" for code in row} | {"fig 0"} for row in scrambled(n_rows, 6, 0)]
+
+
 def mixed(n_rows, start=0):
     """Words, a column of numbers to be binned, and missing cells."""
     table = np.array(["red", "green", "blue"], object)[codes(n_rows, start)]
@@ -87,6 +91,7 @@ MODELS = {
     "rock-points": (lambda: fc.rock(X, 3, metric="euclidean", radius=1.0), NEW),
     "rock-untuned-table": (lambda: fc.rock(named(mixed(90)), 3), mixed(20, 500)),
     "rock-untuned-baskets": (lambda: fc.rock(baskets(90), 3), NEW_BASKETS),
+    "rock-outliers": (lambda: fc.rock([*baskets(90), *strays(9)], 3), [*NEW_BASKETS, *strays(2)]),
     "dbscan": (lambda: fc.dbscan(named(X), 0.5, 3), NEW),
     "dbscan-jaccard": (lambda: fc.dbscan(baskets(60), 0.3, 3, metric="jaccard"), NEW_BASKETS),
     "dbscan-precomputed": (
