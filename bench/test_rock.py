@@ -14,6 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
 from bench.harness import GIB, Bench
+from bench.tables import mean_score
 from bench.workloads import dense_links_baseline, records, sparse_links_baseline, workload
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastclust.ClusteringWarning")
@@ -179,3 +180,16 @@ def test_untuned_quality(bench: Bench, data_dir: Path) -> None:
         each = ", ".join(f"{name} {value:.2f}" for name, value in zip(TABLES, values, strict=True))
         floor = float(best_peer) if method == "ROCK, untuned" else None
         bench.figure(method, each, "mean ARI", float(np.mean(values)), at_least=floor)
+
+
+def test_quality_on_mixed_tables(bench: Bench, data_dir: Path) -> None:
+    score = mean_score(data_dir, lambda table, k, seed: fc.rock(table, k, random_state=seed).labels)
+    bench.figure("ROCK, untuned", "tables/, k given, 3 seeds", "mean ARI", score, at_least=0.53)
+
+
+def test_untuned_baskets(bench: Bench, data_dir: Path) -> None:
+    lines = (data_dir / "retail.txt").read_text(encoding="utf-8").splitlines()
+    sets = fc.Sets.from_baskets([line.split() for line in lines])
+    seconds, result = bench.time(lambda: fc.rock(sets, 10))
+    assert result.n_clusters == 10
+    bench.figure("ROCK, untuned", "retail, k 10", "time", seconds, "s")

@@ -19,6 +19,7 @@ class Scan:
     # Given (X, metric, options, n_threads), X as the method reads it and the options left to apply.
     read: Callable[[Any, str | None, Options, int | None], tuple[Any, Options]] | None = None
     title: Callable[[Options], str] | None = None
+    metric: str | None = None  # what its clusters are scored by, if it takes none itself
     has_own_cost: bool = False  # its results' `cost` is not the sum of squared errors
     refusal: str | None = None  # why it can't be scanned
 

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from fastclust._base.scanning import Scan
 from fastclust._hierarchy.linkage import linkage
@@ -55,6 +55,7 @@ class Fitter:
             )
         takes = _parameters_of(method)
         metric = options.get("metric") if metric is None else metric
+        metric = cast(Metric | None, metric or scan.metric)
         p = options.get("p") if p is None else p
         if scan.read:
             X, options = scan.read(X, metric, options, n_threads)

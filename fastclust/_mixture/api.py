@@ -18,6 +18,7 @@ from fastclust._base.parameters import (
     seed_of,
 )
 from fastclust._base.run import start_run
+from fastclust._base.scanning import Scan
 from fastclust._base.types import Counts, Indices, Memory, Progress, RandomState
 from fastclust._centers.kmeans import warn_if_fewer
 from fastclust._centers.lloyd import check_n_init
@@ -40,6 +41,7 @@ _KEPT_PROBABILITIES = 1 << 22
 _KEPT_BYTES = 1 << 28  # of encoded rows; the rest are encoded again for each pass
 
 
+@Scan(metric="gower")
 def mixture(
     data: Any,
     n_clusters: int | None = None,

@@ -14,6 +14,7 @@ from fastclust._base.types import Floats
 from fastclust._base.warnings import warn
 from fastclust._inputs.shapes import listed
 from fastclust._inputs.table.typed import UNSEEN, Schema, TypedColumn
+from fastclust._inputs.table.values import objects
 from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._mixture.components import Cells, Components, Scores, Sums
 from fastclust._mixture.features import MEASURES, Features
@@ -46,6 +47,13 @@ class MixtureModel(Record):
                 "missing cells"
             )
         return columns
+
+    def as_read(self, run: Run, data: Any) -> dict[str, Any]:
+        """The fitted columns of the data, with its markers as gaps."""
+        return {
+            name: cells if role in MEASURES else objects([*values, None])[np.maximum(cells, -1)]
+            for name, role, cells, values in self.schema.read(run, data, "X")
+        }
 
     def score(
         self, run: Run, blocks: Blocks, *, probabilities: bool = False, stage: str = "labelling"

@@ -12,10 +12,12 @@ from fastclust.estimators._agglomerative import AgglomerativeClustering
 from fastclust.estimators._birch import Birch
 from fastclust.estimators._cure import CURE
 from fastclust.estimators._dbscan import DBSCAN
+from fastclust.estimators._gaussian_mixture import GaussianMixture
 from fastclust.estimators._hdbscan import HDBSCAN
 from fastclust.estimators._kmeans import KMeans
 from fastclust.estimators._kmedians import KMedians
 from fastclust.estimators._kmedoids import KMedoids
+from fastclust.estimators._mixture import Mixture
 from fastclust.estimators._rock import ROCK
 
 __all__ = [
@@ -25,7 +27,9 @@ __all__ = [
     "ROCK",
     "AgglomerativeClustering",
     "Birch",
+    "GaussianMixture",
     "KMeans",
     "KMedians",
     "KMedoids",
+    "Mixture",
 ]

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn import mixture
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fastclust._base import parameters
@@ -17,6 +17,7 @@ from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices
 from fastclust._centers.lloyd import choose_start, lloyd, mean_variance
 from fastclust._centers.steps import Rows, nearest_centers
+from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Points
 from fastclust._mixture.components import Cells, Components, Scores
 from fastclust._mixture.family import Family
@@ -45,11 +46,14 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
     [1.0, 11.0]
     """
 
-    _read_points = Clusterer._read_points
+    def _read_points(self, X: Any, *, reset: bool, min_rows: int = 1) -> Points:
+        if is_sparse(X):
+            check_array(X, estimator=self)  # refuses it, in scikit-learn's words
+        return Clusterer._read_points(self, X, reset=reset, min_rows=min_rows)  # type: ignore[arg-type]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.array_api_support = True, False
+        tags.array_api_support = False
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -75,7 +79,10 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
             ]
             model, self.lower_bounds_, self.converged_ = max(fits, key=lambda fit: fit[1][-1:])
             self.weights_ = exp(run, model.log_shares)
-        self.n_iter_, self.lower_bound_ = len(self.lower_bounds_), [-np.inf, *self.lower_bounds_][-1]
+        self.n_iter_, self.lower_bound_ = (
+            len(self.lower_bounds_),
+            [-np.inf, *self.lower_bounds_][-1],
+        )
         self.means_ = origin + unit * model.means
         self._set_covariances(unit * unit * model.covariances)
         if not self.converged_ and self.max_iter:
@@ -183,7 +190,10 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
 
     def _score(self, X: Any, *, probabilities: bool = False) -> Scores:
         check_is_fitted(self, "means_")
-        cells, origin = _scaled(self._read_points(X, reset=False), self.means_[0], 1), self.means_[0]
+        cells, origin = (
+            _scaled(self._read_points(X, reset=False), self.means_[0], 1),
+            self.means_[0],
+        )
         with start_run() as run:
             no_items = np.empty((0, self.n_components))
             model = Components(log_chances=no_items, **self._given(run, origin, 1, True))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from fastclust._base.types import Floats, Memory, RandomState
@@ -95,7 +96,8 @@ class Mixture(ResultClusterer):
         return float(self.score_samples(X).mean())
 
     def _read(self, X: Any, *, reset: bool) -> Any:
+        if is_sparse(X):
+            check_array(X, estimator=self)  # refuses it, in scikit-learn's words
         X = read_table(X, self)
-        if not is_sparse(X):
-            validate_data(self, X, reset=reset, skip_check_array=True)
+        validate_data(self, X, reset=reset, skip_check_array=True)
         return X

@@ -5,12 +5,14 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 from fastclust._base.parameters import check_choice
 from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
 from fastclust._base.types import Progress
 from fastclust._inputs.labels import Groups, read_labels
 from fastclust._inputs.libraries import in_memory
 from fastclust._inputs.points import read_new_points
 from fastclust._inputs.sets import Sets
 from fastclust._inputs.table.vectors import NotNumbersError
+from fastclust._mixture.result import MixtureResult
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space, read_space
 
@@ -64,6 +66,9 @@ def read_judged_space(
     fitted = {(result.params["metric"], result.params.get("p")) for result in results}
     if len(fitted) > 1:
         raise ValueError("the results were fitted with different metrics: choose one `metric`")
+    if not fitted and (mixtures := [r for r in clusterings if isinstance(r, MixtureResult)]):
+        with start_run(n_threads) as run:  # like the fit, Gower's distance takes gaps and any units
+            return read_space(mixtures[0].model.as_read(run, X), "gower", p, n_threads=n_threads)
     if not fitted:
         try:
             return read_space(X, default_metric(X), p)

@@ -12,14 +12,17 @@ from fastclust.plot._curves import elbow, k_distances, theta_scan
 from fastclust.plot._dendrogram import dendrogram
 from fastclust.plot._profiles import item_profile, silhouettes, similarity_matrix
 from fastclust.plot._scatter import clusters
+from fastclust.plot._segments import column_profile, mixture_scan
 
 __all__ = [
     "clusters",
+    "column_profile",
     "condensed_tree",
     "dendrogram",
     "elbow",
     "item_profile",
     "k_distances",
+    "mixture_scan",
     "silhouettes",
     "similarity_matrix",
     "theta_scan",

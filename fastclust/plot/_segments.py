@@ -27,7 +27,7 @@ def column_profile(
     n_columns: int = 4,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the columns that set each cluster apart most, with their figures beside the overall ones.
+    """Draw the columns that set each cluster apart most, with their figures and the overall ones.
 
     Parameters
     ----------

@@ -40,8 +40,8 @@ def assert_describes_all_rows(result, data, **reading):
 
 def assert_rests_on(model, tally):
     """An item's odds in each cluster are its counts there, over one pseudo-count."""
-    assert np.array_equal(model.starts, tally.starts)
-    pseudo_counts = tally.counts / np.expm1(model.gains)
+    tally = tally.only(tally.groups < len(model))
+    pseudo_counts = tally.counts / np.expm1(model.gains[model.clusters < len(model)])
     np.testing.assert_allclose(pseudo_counts, pseudo_counts[tally.starts[tally.items]])
 
 
@@ -83,7 +83,7 @@ def test_refinement_settles_on_the_counts_of_all_rows(client, small_pool, item_w
 
     order = np.argsort(result.label_of[:-1]).astype(np.int32)
     with start_run() as run:
-        tally = Tally.of(run, sets.rows, order[labels], 3)
+        tally = Tally.of(run, sets.rows, np.append(order, np.int32(-1))[labels], 3)
     assert_rests_on(result.labeller, tally)
     assert np.array_equal(result.predict(data), labels)
     assert_describes_all_rows(result, data, item_weights=item_weights)

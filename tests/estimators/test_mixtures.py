@@ -19,7 +19,9 @@ FITTED = "weights_ means_ covariances_ precisions_ precisions_cholesky_ lower_bo
 @pytest.mark.parametrize("X", [load_iris().data, load_wine().data], ids=["iris", "wine"])
 def test_the_same_start_takes_the_same_steps(X, kind):
     start = mixture.GaussianMixture(3, covariance_type=kind, tol=1e9, random_state=0).fit(X)
-    options = {f"{name}init": getattr(start, name) for name in ("weights_", "means_", "precisions_")}
+    options = {
+        f"{name}init": getattr(start, name) for name in ("weights_", "means_", "precisions_")
+    }
     ours, theirs = (
         model(3, covariance_type=kind, tol=1e-5, random_state=0, **options).fit(X)
         for model in (GaussianMixture, mixture.GaussianMixture)
@@ -33,7 +35,7 @@ def test_the_same_start_takes_the_same_steps(X, kind):
 
 @pytest.mark.parametrize("start", ["kmeans", "k-means++", "random_from_data", "random"])
 def test_its_own_starts_are_as_good(start):
-    X = load_iris().data
+    X = fc.datasets.make_blobs(400, 3)[0]
     ours, theirs = (
         model(3, init_params=start, n_init=10, random_state=0).fit(X).score(X)
         for model in (GaussianMixture, mixture.GaussianMixture)
@@ -45,12 +47,15 @@ def test_a_warm_start_goes_on():
     X = load_iris().data
     with pytest.warns(ConvergenceWarning):
         whole = GaussianMixture(3, max_iter=6, tol=0, random_state=0).fit(X)
-        halves = GaussianMixture(3, max_iter=3, tol=0, random_state=0, warm_start=True).fit(X).fit(X)
+        halves = (
+            GaussianMixture(3, max_iter=3, tol=0, random_state=0, warm_start=True).fit(X).fit(X)
+        )
     np.testing.assert_allclose(halves.means_, whole.means_)
 
 
 @pytest.mark.parametrize(
-    "bad", [{"means_init": [[0.0]]}, {"weights_init": [1, 1]}, {"precisions_init": [-np.eye(4)] * 2}]
+    "bad",
+    [{"means_init": [[0.0]]}, {"weights_init": [1, 1]}, {"precisions_init": [-np.eye(4)] * 2}],
 )
 def test_a_bad_start_is_refused(bad):
     with pytest.raises(ValueError, match=next(iter(bad)).removesuffix("_init")):

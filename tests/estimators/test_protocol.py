@@ -23,7 +23,7 @@ from tests.interpreter import run_python
 
 X, TRUTH = make_blobs(150, centers=[[0, 0], [9, 0], [0, 9]], cluster_std=0.6, random_state=0)
 CLASSES = [getattr(fe, name) for name in fe.__all__]
-THAT_DRAW = (fe.KMeans, fe.KMedians, fe.KMedoids)
+THAT_DRAW = (fe.ROCK, fe.Mixture, fe.KMeans, fe.KMedians, fe.KMedoids)
 ON_POINTS = [
     fe.ROCK(3, metric="euclidean", radius=0.9),
     fe.DBSCAN(0.9),
