@@ -57,7 +57,7 @@ class Request:
         if self.weights is None:
             return drawn
         ends = self.weights.cumsum()
-        return ends.searchsorted((drawn + 0.5) * (ends[-1] / self.n_rows)).astype(np.int32)
+        return np.asarray(ends.searchsorted((drawn + 0.5) * (ends[-1] / self.n_rows)), np.int32)
 
 
 class Merged(NamedTuple):

@@ -118,7 +118,7 @@ def mixture(
         start = find_start(run, table, features, counts, options, known, rng)
 
         def sum_up(components: Components, blur: Floats) -> Sums:
-            reading = {"schema": table.schema, "features": features}
+            reading: dict[str, Any] = {"schema": table.schema, "features": features}
             step = parts.read(_sum_up, *weights.beside, components=components, blur=blur, **reading)
             sums: Sums = step.sum()
             return sums

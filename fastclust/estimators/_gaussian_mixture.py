@@ -49,7 +49,7 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
     def _read_points(self, X: Any, *, reset: bool, min_rows: int = 1) -> Points:
         if is_sparse(X):
             check_array(X, estimator=self)  # refuses it, in scikit-learn's words
-        return Clusterer._read_points(self, X, reset=reset, min_rows=min_rows)  # type: ignore[arg-type]
+        return Clusterer._read_points(self, X, reset=reset, min_rows=min_rows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -166,7 +166,7 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
             if not fitted:
                 if (np.linalg.eigvalsh(spreads) if is_matrix else spreads).min() <= 0:
                     raise ValueError("precisions_init must be positive-definite")
-                spreads = np.linalg.inv(spreads) if is_matrix else 1 / spreads
+                spreads = np.asarray(np.linalg.inv(spreads) if is_matrix else 1 / spreads, float)
             spreads = spreads[:, None] if kind == "spherical" else spreads
             given["covariances"] = spreads / np.full((k, d, d) if is_matrix else (k, d), unit**2)
         return given

@@ -57,7 +57,7 @@ def column_profile(
         raise ValueError("there is no cluster to draw")
 
     ax = open_axes(ax, 8.4, 1.3 + 0.19 * sum(min(len(c.columns), n_columns) + 1 for c in shown))
-    places, names, top = [], [], 0
+    places, names, top = list[int](), [], 0
     for cluster in shown:
         columns = cluster.columns[:n_columns]
         lines = range(top, top + len(columns))
