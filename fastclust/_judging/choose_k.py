@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastclust._base.parameters import check_integer, check_random_state, seed_of
 from fastclust._base.run import start_run
-from fastclust._base.types import Progress, RandomState, SampleSize
+from fastclust._base.types import Counts, Floats, Progress, RandomState, SampleSize
 from fastclust._centers.kmeans import kmeans
 from fastclust._centers.steps import Rows
 from fastclust._inputs.labels import Groups, read_labels
+from fastclust._judging.chance import Chance, rows_by_weight
 from fastclust._judging.fitting import Fitter
 from fastclust._judging.k_scan import KScan, rank_candidates
 from fastclust._native.run import Run
@@ -31,6 +33,7 @@ def choose_k(
     method: Callable[..., Any] | str = kmeans,
     metric: Metric | None = None,
     p: float | None = None,
+    sample_weight: Any = None,
     sample_size: SampleSize = "auto",
     random_state: RandomState = 0,
     n_threads: int | None = None,
@@ -38,6 +41,9 @@ def choose_k(
     **options: Any,
 ) -> KScan:
     """Cluster the data for each candidate number of clusters, and score every result.
+
+    The best has the silhouette that is farthest above that of structureless data of the same shape.
+    If none stands out from chance, and 1 is a candidate, the best is 1.
 
     Parameters
     ----------
@@ -47,9 +53,11 @@ def choose_k(
     method : callable or str
         Any function of this package that takes `n_clusters`; `linkage`, or the name of one of its
         methods; or your own ``method(X, k)``, which returns labels or a result. A hierarchy is
-        built once and cut. Methods with `n_init` get 10 starts, or 3 above 50,000 rows.
+        built once and cut.
     metric : str, optional
         For the silhouette, and for a method that takes one. By default, the method's own.
+    sample_weight : array of shape (n_rows,), optional
+        A row counts as this many copies, for the method and for the scores.
     sample_size : int, "auto" or None
         Above this many rows, silhouettes are estimated from a sample, as in `evaluate`.
     **options
@@ -67,6 +75,8 @@ def choose_k(
     >>> scan.best, scan.elbow
     (3, 3)
     """
+    if sample_weight is not None:
+        options["sample_weight"] = sample_weight
     fitter = Fitter.read(X, method, metric, p, n_threads, options)
     space = fitter.space
     counts = _check_candidates(candidates, len(space))
@@ -77,19 +87,27 @@ def choose_k(
 
     found = np.zeros(len(counts), np.int64)
     coverage, errors, silhouettes = np.full((3, len(counts)), np.nan)
-    n_sampled, best_labels = 0, None
+    n_sampled, best_labels, has_clusters = 0, None, None
     with start_run(1, progress) as steps, start_run(n_threads) as run:
         steps.progress("scanning", 0, len(counts))
+        judged = _Judged.of(space, fitter.weights, size, sample_seed)
+        chance = Chance(run, space, fitter.weights, counts, sample_seed) if counts[-1] > 1 else None
+        baselines = chance.baselines if chance else None
         for i, fit in enumerate(fitter.fit_each(counts, seed, n_threads)):
             groups = read_labels(fit, len(space), "what method returned")
             found[i], coverage[i] = len(groups), groups.coverage
             if len(groups):
-                sample = sample_groups(groups, size, np.random.default_rng(sample_seed))
-                silhouettes[i], errors[i] = _score(run, space, groups, sample, fitter.error, fit)
-                n_sampled = max(n_sampled, 0 if sample is groups else sample.n_covered)
-            if i in rank_candidates(np.array(counts), found, silhouettes)[:1]:
+                silhouettes[i], errors[i], n_used = judged.score(run, groups, fitter, fit)
+                n_sampled = max(n_sampled, n_used)
+            if i == 0:
+                first_labels = groups.codes
+            if i in rank_candidates(np.array(counts), found, silhouettes, baselines)[:1]:
                 best_labels = groups.codes
             steps.progress("scanning", i + 1, len(counts))
+        if chance:
+            has_clusters = chance.is_beaten(silhouettes * coverage)
+    if has_clusters is False and counts[0] == 1:
+        best_labels = first_labels
     return KScan(
         method=fitter.name,
         metric=space.metric,
@@ -102,6 +120,8 @@ def choose_k(
         silhouettes=silhouettes,
         sample_size=n_sampled or None,
         labels=best_labels,
+        baselines=baselines,
+        has_clusters=has_clusters,
         random_state=given_seed,
     )
 
@@ -119,15 +139,37 @@ def _check_candidates(candidates: Any, n_rows: int) -> list[int]:
     return sorted(counts)
 
 
-def _score(
-    run: Run, space: Space, groups: Groups, sample: Groups, error: str, fit: Any
-) -> tuple[float, float]:
-    sums = measure_pairs(run, space, sample)
-    silhouette = np.nan
-    if len(groups) > 1:
-        silhouette = float(np.average(sums.cluster_silhouettes(), weights=groups.sizes))
-    if error == "cost":
-        return silhouette, fit.cost
-    if error == "sse" and space.values is not None:
-        return silhouette, measure_scatter(run, Rows(space.values), groups).sse()
-    return silhouette, float((sums.spreads() * (groups.sizes - 1)).sum())
+@dataclass(frozen=True, eq=False)
+class _Judged:
+    """The rows that silhouettes are taken over. Weights become repeated rows."""
+
+    space: Space
+    repeated: Counts | None
+    is_exact: bool
+    size: int | None
+    seed: int
+
+    @classmethod
+    def of(cls, space: Space, weights: Floats | None, size: int | None, seed: int) -> _Judged:
+        if weights is None:
+            return cls(space, None, True, size, seed)
+        rows, is_exact = rows_by_weight(weights, size, np.random.default_rng(seed))
+        return cls(space.take(rows), rows, is_exact, None, seed)
+
+    def score(self, run: Run, groups: Groups, fitter: Fitter, fit: Any) -> tuple[float, float, int]:
+        """The silhouette, the error, and the rows behind an estimate, or 0."""
+        own = groups if self.repeated is None else read_labels(groups.codes[self.repeated])
+        if not len(own):
+            return np.nan, np.nan, 0
+        sample = sample_groups(own, self.size, np.random.default_rng(self.seed))
+        sums, silhouette = measure_pairs(run, self.space, sample), np.nan
+        if len(own) > 1:
+            silhouette = float(np.average(sums.cluster_silhouettes(), weights=own.sizes))
+        if fitter.error == "cost":
+            error = fit.cost
+        elif fitter.error == "sse" and fitter.space.values is not None:
+            error = measure_scatter(run, Rows(fitter.space.values, fitter.weights), groups).sse()
+        else:
+            scale = 1 if fitter.weights is None else fitter.weights.sum() / len(self.space)
+            error = float((sums.spreads() * (own.sizes - 1)).sum() * scale)
+        return silhouette, error, 0 if self.is_exact and sample is own else sample.n_covered

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
 from fastclust._base.scanning import Scan
+from fastclust._base.types import Floats
 from fastclust._hierarchy.linkage import linkage
+from fastclust._inputs.libraries import in_memory
+from fastclust._inputs.points import read_points, read_weights
 from fastclust._inputs.sets import Sets
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 from fastclust.metrics._reading import read_judged_space
-
-_FEW_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class Fitter:
     scan: Scan
     data: Any  # what the function is given
     space: Space  # what its clusters are scored in
+    weights: Floats | None
     options: dict[str, Any]
 
     @classmethod
@@ -48,15 +50,11 @@ class Fitter:
         scan = Scan.of(method)
         if scan.refusal:
             raise ValueError(scan.refusal)
-        if options.get("sample_weight") is not None:
-            raise ValueError(
-                "choose_k can't take sample_weight, since the silhouette has no weights: "
-                "repeat the rows, or draw a sample of them by weight"
-            )
         takes = _parameters_of(method)
         metric = options.get("metric") if metric is None else metric
         metric = cast(Metric | None, metric or scan.metric)
         p = options.get("p") if p is None else p
+        X = in_memory(X, "X")
         if scan.read:
             X, options = scan.read(X, metric, options, n_threads)
         space = read_judged_space(X, (), metric, p, n_threads)
@@ -69,9 +67,13 @@ class Fitter:
                 f"{method.__name__} needs points: for metric={space.metric!r}, use method=fc.rock, "
                 "fc.kmedoids or 'average'"
             )
-        if "n_init" in takes and _is_ours(method):
-            options = {"n_init": 10 if len(space) <= _FEW_ROWS else 3} | options
-        return cls(method, scan, X, space, options)
+        weights = read_weights(options.get("sample_weight"), len(space))
+        if weights is not None and _is_ours(method) and "sample_weight" not in takes:
+            raise ValueError(f"{method.__name__} takes no sample_weight: choose another method")
+        is_plain = space.facts.reads == "points" and not space.facts.of_categories
+        if _is_ours(method) and is_plain and space.values is not None:  # read, and warn, only once
+            X = replace(read_points(space.values), columns=space.columns)
+        return cls(method, scan, X, space, weights, options)
 
     @property
     def name(self) -> str:

@@ -10,14 +10,19 @@ from fastclust._base.record import expect, expect_array, record
 from fastclust._base.tables import Report, Table, format_share, make_frame
 from fastclust._base.text import plural
 from fastclust._base.types import Counts, Floats, Indices
+from fastclust._judging.chance import above_chance
 
-_WEAK_SILHOUETTE = 0.25
 _LEAST_BEND = 1e-9
 
 
-def rank_candidates(candidates: Counts, found: Counts, silhouettes: Floats) -> Counts:
+def rank_candidates(
+    candidates: Counts, found: Counts, silhouettes: Floats, baselines: Floats | None
+) -> Counts:
     """The scored places, best first. A tie goes to a k that was really found, then to the least."""
-    order = np.lexsort((candidates, found != candidates, -silhouettes))
+    scores = silhouettes
+    if baselines is not None:  # a fit that found fewer clusters is held to their chance score
+        scores = above_chance(silhouettes, np.interp(found, candidates, baselines))
+    order = np.lexsort((candidates, found != candidates, -scores))
     return order[~np.isnan(silhouettes[order])]
 
 
@@ -28,7 +33,12 @@ class KScan(Report):
     Attributes
     ----------
     best : int or None
-        The candidate with the highest silhouette. None if no fit had two clusters.
+        The candidate whose silhouette goes the greatest share of the way from chance to 1. It is 1
+        if that is a candidate and `has_clusters` is False; else None if no fit had two clusters.
+    has_clusters : bool or None
+        Whether the data beats structureless data at any candidate. None if 1 is the only one.
+    baselines : ndarray or None
+        By rising k, the silhouette of structureless data.
     elbow : int or None
         Where the logarithm of the error lies farthest below the chord between its ends, or where
         the error reaches 0. None if the curve has no such bend.
@@ -62,10 +72,14 @@ class KScan(Report):
     sample_size: int | None
     labels: Indices | None
     random_state: int | None = None
+    baselines: Floats | None = None
+    has_clusters: bool | None = None
 
     @property
     def best(self) -> int | None:
-        ranked = rank_candidates(self.candidates, self.n_clusters, self.silhouettes)
+        if self.has_clusters is False and self.candidates[0] == 1:
+            return 1
+        ranked = rank_candidates(self.candidates, self.n_clusters, self.silhouettes, self.baselines)
         return int(self.candidates[ranked[0]]) if len(ranked) else None
 
     @property
@@ -90,6 +104,8 @@ class KScan(Report):
                 f"Silhouettes{both} are estimated from a sample of {self.sample_size:,} rows. "
                 "sample_size=None takes them all."
             )
+        if self.has_clusters is False:
+            return (*notes, "No k stands out from structureless data: there are no round clusters.")
         if self.best is None:
             return (*notes, "No fit had the two clusters that a silhouette needs.")
         place = int(np.searchsorted(self.candidates, self.best))
@@ -97,11 +113,6 @@ class KScan(Report):
             notes.append("The best leaves out more rows than others do, which flatters its score.")
         if place and self.best == self.candidates[-1]:
             notes.append("The best is the largest candidate: try larger ones.")
-        if self.silhouettes[place] < _WEAK_SILHOUETTE:
-            notes.append(
-                "Even the best silhouette is low: fastclust.metrics.compare_with_random tells "
-                "whether it beats chance."
-            )
         return tuple(notes)
 
     def _validate(self) -> None:
@@ -113,16 +124,24 @@ class KScan(Report):
         for scores, low in ((self.errors, 0), (self.silhouettes, -1)):
             expect(scores.dtype == np.float64 and scores.shape == shape, "scores")
             expect_array(scores[~np.isnan(scores)], "scores", np.float64, (None,), low)
+        if self.baselines is not None:
+            expect_array(self.baselines, "baselines", np.float64, shape, -1, 1)
         if self.labels is not None:
             expect_array(self.labels, "labels", np.int32, (self.n_rows,), low=-1)
 
     def _columns(self) -> dict[str, Any]:
+        chance = (
+            {}
+            if self.baselines is None
+            else {"by_chance": np.where(self.candidates > 1, self.baselines, np.nan)}
+        )
         return {
             "k": self.candidates,
             "clusters": self.n_clusters,
             "coverage": self.coverage,
             self.error_name: self.errors,
             "silhouette": self.silhouettes,
+            **chance,
         }
 
     def to_frame(self, library: str = "pandas") -> Any:

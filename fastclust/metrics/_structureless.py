@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from fastclust._base.blocks import row_blocks, take_rows
 from fastclust._base.parameters import check_choice, check_random_state
 from fastclust._base.run import start_run
-from fastclust._base.types import Indices, RandomState, Reals
+from fastclust._base.types import Counts, Floats, Indices, RandomState, Reals
 from fastclust._inputs.points import Points, read_points
 from fastclust._inputs.sets import Sets, read_sets
 from fastclust._inputs.sets.items import Coded
@@ -20,6 +21,8 @@ from fastclust._spaces.metrics import Metric, facts_of
 from fastclust.metrics._reading import default_metric
 
 _DENSE_SHARE = 1 / 16
+_MOST_CODES = 12
+_KNOTS = 1 / (1 + np.exp(np.linspace(8, -8, 49)))  # quantiles, closer together in the tails
 
 
 def read_with_reference(X: Any, metric: Metric | None, reference: Any) -> tuple[Points | Sets, str]:
@@ -52,6 +55,60 @@ def draw_points(points: Points, n_rows: int, reference: str, rng: np.random.Gene
     for column in range(points.n_columns):
         drawn[:, column] = points.values[rng.choice(len(points), n_rows, replace=False), column]
     return drawn
+
+
+def even_like(points: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+    """Endless samples, uniform in a box that has the points' spread along each principal axis."""
+    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False) / np.sqrt(len(points))
+    while True:
+        yield rng.random((len(points), len(spreads))) * spreads
+
+
+def one_hump_like(points: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+    """Endless samples with the columns' skew, tails and rank correlations, but without their gaps.
+
+    A column of a few codes, beside other columns, is only shuffled.
+    """
+    n_rows, ordered = len(points), np.sort(points, axis=0)
+    n_values = 1 + np.count_nonzero(np.diff(ordered, axis=0), axis=0)
+    is_code = (n_values <= min(_MOST_CODES, n_rows // 5)) & (np.count_nonzero(n_values > 1) > 1)
+    for column in np.flatnonzero(~is_code):
+        ordered[:, column] = _fill_gaps(ordered[:, column])
+
+    def by_rank(keys: Floats, values: Floats) -> Floats:
+        dealt = np.empty_like(keys)
+        np.put_along_axis(dealt, np.lexsort((rng.random(keys.shape), keys), axis=0), values, axis=0)
+        return dealt
+
+    normal = np.sort(rng.standard_normal((n_rows, 1)), axis=0)
+    _, spreads, axes = np.linalg.svd(by_rank(points, normal - normal.mean()), full_matrices=False)
+    while True:
+        keys = rng.standard_normal((n_rows, len(spreads))) * spreads @ axes
+        yield by_rank(np.where(is_code, 0, keys), ordered)
+
+
+def _fill_gaps(ordered: Floats) -> Floats:
+    """The nearest sorted values that thin out steadily on both sides of their densest stretch."""
+    knots = np.unique(np.round(np.r_[0, _KNOTS, 1] * (len(ordered) - 1))).astype(int)
+    if len(knots) < 3:
+        return ordered
+    peak = (np.diff(ordered[knots]) / np.diff(knots)).argmin()
+    heights = ordered[knots]
+    filled = np.r_[
+        -_lower_hull(-knots[peak::-1], -heights[peak::-1])[:0:-1],
+        _lower_hull(knots[peak:], heights[peak:]),
+    ]
+    return np.interp(np.arange(len(ordered)), knots, filled)
+
+
+def _lower_hull(x: Counts, y: Floats) -> Floats:
+    """The greatest convex curve under the points, at each rising x."""
+    corners = [0]
+    while (last := corners[-1]) < len(x) - 1:
+        corners.append(
+            last + 1 + int(((y[last + 1 :] - y[last]) / (x[last + 1 :] - x[last])).argmin())
+        )
+    return np.interp(x, x[corners], y[corners])
 
 
 def shuffle_sets(sets: Sets, rng: np.random.Generator) -> Sets:

@@ -100,9 +100,89 @@ def test_curves_without_an_ordinary_bend():
         ({"method": fc.dbscan}, "suggest_eps"),
         ({"method": "kmeans"}, "ward"),
         ({"method": fc.estimators.KMeans}, "fit_predict"),
-        ({"sample_weight": np.ones(400)}, "no weights"),
+        ({"sample_weight": np.ones(399)}, "sample_weight"),
     ],
 )
 def test_refusals(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fc.choose_k(X, **{"candidates": [2, 3]} | options)
+
+
+def shuffled_table(rng):
+    table = np.c_[fc.datasets.make_blobs(600, 3, separation=2)[0], rng.poisson(2, 600)]
+    return rng.permuted(np.c_[table, rng.lognormal(0, 0.7, 600)], axis=0)
+
+
+STRUCTURELESS = {
+    "gaussian": lambda rng: rng.normal(size=(2000, 2)),
+    "few rows": lambda rng: rng.normal(size=(60, 3)),
+    "wide": lambda rng: rng.normal(size=(150, 200)),
+    "tilted": lambda rng: rng.normal(size=(800, 3)) @ rng.normal(size=(3, 3)),
+    "square": lambda rng: rng.random((2000, 2)),
+    "line": lambda rng: rng.random((500, 1)),
+    "skewed": lambda rng: rng.exponential(size=(800, 3)),
+    "codes": lambda rng: rng.integers(4, size=(600, 6)),
+    "shuffled": shuffled_table,
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", STRUCTURELESS)
+def test_structureless_data_is_one_cluster(kind, seed):
+    rows = STRUCTURELESS[kind](np.random.default_rng(seed))
+    scan = fc.choose_k(rows, range(1, 9), random_state=seed)
+    assert (scan.best, scan.has_clusters) == (1, False) and not scan.labels.any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shuffled_table_of_categories_is_one_cluster(seed):
+    table, _ = fc.datasets.make_table(300, 3, random_state=seed)
+    shuffled = np.random.default_rng(seed).permuted(table, axis=0)
+    for options in ({"method": fc.rock}, {"method": fc.kmedoids, "metric": "hamming"}):
+        assert fc.choose_k(table, range(1, 5), **options).best == 3
+        assert fc.choose_k(shuffled, range(1, 5), **options).best == 1
+
+
+@pytest.mark.parametrize("metric", ["precomputed", "cosine", "manhattan", "geographic"])
+def test_one_cluster_under_other_metrics_and_methods(metric):
+    cloud = np.random.default_rng(0).normal(size=(400, 2))
+    for rows, k in ((cloud + np.array([0, 60]), 1), (cloud + [[0, 60], [30, 50]] * 200, 2)):
+        data = np.linalg.norm(rows[:, None] - rows, axis=2) if metric == "precomputed" else rows
+        assert fc.choose_k(data, range(1, 6), method="average", metric=metric).best == k
+
+
+def test_without_1_among_the_candidates_the_scan_says_so():
+    scan = fc.choose_k(STRUCTURELESS["square"](np.random.default_rng(0)), range(2, 6))
+    assert scan.best in range(2, 6) and "No k stands out" in repr(scan)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("apart", "n_other"), [(4.5, 1000), (30, 40), (1000, 2)])
+def test_close_or_small_clusters_are_not_put_down_to_chance(seed, apart, n_other):
+    rows = np.random.default_rng(seed).normal(size=(2000, 2))
+    rows[:n_other, 0] += apart
+    assert fc.choose_k(rows, range(1, 6), random_state=seed).best == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_of_groups_do_not_hide_the_clusters(data_dir, seed):
+    rows = pd.read_csv(data_dir / "shapes" / "sipu-unbalance.csv").drop(columns="class")
+    assert fc.choose_k(rows, range(1, 13), random_state=seed).best == 8
+
+
+@pytest.mark.parametrize("method", [fc.kmeans, fc.kmedoids, fc.birch])
+def test_weights_are_copies(method):
+    weights = np.where(TRUTH == 0, 0, 1 + np.arange(400) % 3)
+    weighted = fc.choose_k(X, [1, 2, 3], method=method, sample_weight=weights)
+    copied = fc.choose_k(np.repeat(X, weights, axis=0), [1, 2, 3], method=method)
+    assert (weighted.best, weighted.sample_size, len(weighted.labels)) == (3, None, 400)
+    assert weighted.silhouettes[1:] == pytest.approx(copied.silhouettes[1:])
+    assert weighted.errors == pytest.approx(copied.errors)
+
+
+def test_fractional_and_heavy_weights_make_no_clusters():
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal(size=(150, 2)), rng.uniform(0.2, 1, 150)
+    for scale in (1e-6, 1, 1e6):
+        scan = fc.choose_k(rows, range(1, 6), sample_weight=weights * scale, sample_size=1500)
+        assert scan.best == 1 and "estimated" in repr(scan)
