@@ -11,7 +11,7 @@ from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.scanning import Scan
-from fastclust._base.types import Flags, Indices, Progress
+from fastclust._base.types import Counts, Flags, Indices, Progress
 from fastclust._native import neighbors as native
 from fastclust._native.run import number_by_size
 from fastclust._spaces.metrics import (
@@ -19,6 +19,8 @@ from fastclust._spaces.metrics import (
     lists_metrics,
 )
 from fastclust._spaces.space import KeptRows, read_space
+
+_MANY_COLUMNS = 32
 
 
 @record
@@ -144,15 +146,30 @@ def dbscan(
         weights = space.read_weights(sample_weight)
         labels, is_core, n_clusters, _ = native.dbscan(run, space, eps, min_samples, weights)
         _, sizes = number_by_size(run, labels, n_clusters)
-    all_noise = (
-        f"Every row is noise: none has {min_samples} rows within eps={eps:g}. "
-        "fastclust.suggest_eps proposes an eps for this data."
-    )
     return DBSCANResult(
         labels=space.spread(labels),
         sizes=sizes,
         is_core=space.spread(is_core, False),
         core_rows=space.keep(np.flatnonzero(is_core)),
         params={"eps": eps, "min_samples": min_samples, **space.params},
-        notes=() if n_clusters else (all_noise,),
+        notes=_advise(sizes, eps, min_samples, space.n_columns),
+    )
+
+
+def _advise(sizes: Counts, eps: float, min_samples: int, n_columns: int) -> tuple[str, ...]:
+    """Notes for a fit that tells no rows apart."""
+    if not len(sizes):
+        return (
+            f"Every row is noise: none has {min_samples} rows within eps={eps:g}. "
+            "fastclust.suggest_eps proposes an eps for this data.",
+        )
+    if sizes[0] < 0.95 * sizes.sum():
+        return ()
+    advice = "If you expect more, lower eps, or let fastclust.hdbscan try every density."
+    if n_columns >= _MANY_COLUMNS:
+        advice = (
+            "In many columns density seldom parts groups: try fastclust.kmeans or Ward linkage."
+        )
+    return (
+        f"{'Nearly all' if len(sizes) > 1 else 'All'} clustered rows are in one cluster. {advice}",
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastclust._base.parameters import check_random_state
 from fastclust._base.run import start_run
-from fastclust._base.types import Floats, Progress, RandomState
+from fastclust._base.types import Flags, Floats, Indices, Progress, RandomState
 from fastclust._native import neighbors as native
 from fastclust._native.run import Run
 from fastclust._neighbors.graph import check_rank
@@ -17,6 +17,9 @@ from fastclust._spaces.space import Space, read_space
 
 _CURVE_ROWS = 10_000
 _WIDENINGS = 1.25 ** np.arange(1, 6)
+_NARROWINGS = 1.1 ** -np.arange(1.0, 9)
+_LEAST_CORE_SHARE, _LEAST_DENSE_SHARE = 0.4, 0.05
+_LEAST_GAIN = 0.15  # nats a row
 
 
 def suggest_eps(
@@ -31,8 +34,9 @@ def suggest_eps(
 ) -> float:
     """An `eps` for `dbscan`: the knee of the sorted k-distance curve, with k = `min_samples`.
 
-    If that leaves fragments around the main clusters, it is widened to take them in, for as long as
-    those stay apart. This takes from one to six DBSCAN fits.
+    If peaks of density run together there, it is narrowed to part them. Otherwise, if it leaves
+    fragments around the main clusters, it is widened to take them in, for as long as those stay
+    apart. This takes from 1 to 14 DBSCAN fits.
 
     Parameters
     ----------
@@ -87,17 +91,53 @@ def k_distance_curve(
         distances = native.k_distances(run, space, k, rows)
         if rows is not None and not distances.any():
             distances = native.k_distances(run, space, k)
+        eps = knee(distances)
+        labels, is_core, _, _ = native.dbscan(run, space, eps, k, None)
+        on_curve = slice(None) if len(distances) == len(space) else rows
+        narrower = _part_peaks(run, space, k, eps, distances, on_curve, labels[on_curve])
         widest = np.max(distances, where=np.isfinite(distances), initial=0)
-        return distances, k, _take_in_fragments(run, space, k, knee(distances), widest)
+        return (
+            distances,
+            k,
+            narrower or _take_in_fragments(run, space, k, eps, widest, labels, is_core),
+        )
 
 
-def _take_in_fragments(run: Run, space: Space, k: int, eps: float, widest: float) -> float:
+def _part_peaks(
+    run: Run, space: Space, k: int, knee: float, distances: Floats, rows: Any, labels: Indices
+) -> float | None:
+    """A narrower eps, if that parts peaks of density which run together at the knee.
+
+    Any cluster falls to pieces under a narrow eps, but an even one's are barely dense enough.
+    In a peak, a quarter of the k-distances are below eps by more than their noise.
+    """
+    best, most = None, _information(labels, np.ones(len(labels), bool), k)
+    for eps in (knee * _NARROWINGS).tolist():
+        is_dense = distances * (1 + 1.5 / k**0.5) <= eps
+        if np.mean(distances <= eps) < _LEAST_CORE_SHARE or is_dense.mean() < _LEAST_DENSE_SHARE:
+            break
+        information = _information(native.dbscan(run, space, eps, k, None)[0][rows], is_dense, k)
+        if information > most + _LEAST_GAIN:
+            best, most = eps, information
+    return best
+
+
+def _information(labels: Indices, is_dense: Flags, k: int) -> float:
+    """What the clusters that are peaks tell of a row: their entropy, times their share of rows."""
+    sizes, dense = np.bincount(labels + 1)[1:], np.bincount(labels + 1, is_dense)[1:]
+    peaks = sizes[(sizes >= 3 * k) & (4 * dense > sizes)]
+    return float((peaks * np.log(peaks.sum() / peaks)).sum() / len(labels))
+
+
+def _take_in_fragments(
+    run: Run, space: Space, k: int, eps: float, widest: float, labels: Indices, is_core: Flags
+) -> float:
     """The first of eps and its widenings that gives the fewest clusters, with the main ones apart.
 
     The curve can't tell the thin edge of a cluster, which the knee breaks up, from noise between
     clusters, which a wider eps would bridge.
     """
-    labels, is_core, fewest, _ = native.dbscan(run, space, eps, k, None)
+    fewest = int(labels.max()) + 1
     if fewest < 2:
         return eps
     sizes = np.bincount(labels[is_core])

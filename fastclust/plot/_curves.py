@@ -84,12 +84,18 @@ def elbow(scan: KScan, *, ax: Axes | None = None) -> Axes:
         ax.set_yscale("log")
     twin = _draw_pair(ax, scan.candidates, scan.errors, scan.silhouettes)
     keys = []
+    if scan.baselines is not None:
+        scored = scan.candidates > 1
+        keys += twin.plot(
+            scan.candidates[scored], scan.baselines[scored], ":", color=ORANGE, label="by chance"
+        )
     for axes, values, k, what, color in [
         (ax, scan.errors, scan.elbow, "elbow", BLUE),
-        (twin, scan.silhouettes, scan.best, "best silhouette", ORANGE),
+        (twin, scan.silhouettes, scan.best, "best", ORANGE),
     ]:
         if k is not None:
-            keys += _ring(axes, k, values[scan.candidates == k][0], color, f"{what}: k = {k}")
+            height = np.nan_to_num(values[scan.candidates == k][0])  # one cluster has no silhouette
+            keys += _ring(axes, k, height, color, f"{what}: k = {k}")
     ax.set_xlabel("k")
     ax.set_ylabel(scan.error_name, color=BLUE)
     twin.set_ylabel("silhouette", color=ORANGE)

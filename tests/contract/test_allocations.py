@@ -11,6 +11,8 @@ NEVER = 10**9
 PATHS = with_predict(EVERY_PATH)
 # These search, and so repeat many times over the steps that other calls fail one by one.
 STRIDES = {
+    "choose_k": 499,
+    "choose_k-birch": 499,
     "kmeans-searched": 13,
     "kmedians-searched": 19,
     "rock-untuned": 17,

@@ -258,7 +258,8 @@ def test_weights_are_copies_and_weight_0_shapes_nothing(call):
             assert fc.metrics.adjusted_rand(
                 weighted.labels.repeat(counts), copied.labels, noise="cluster"
             ) == pytest.approx(1)
-        assert_same(weighted.labels[counts == 0], weighted.predict(call.data)[counts == 0])
+        if hasattr(weighted, "predict"):
+            assert_same(weighted.labels[counts == 0], weighted.predict(call.data)[counts == 0])
 
 
 @pytest.mark.parametrize("method", ["single", "complete", "average", "centroid", "ward"])

@@ -56,3 +56,34 @@ def test_gps_fixes_with_copies_and_a_heavy_tail(data_dir):
     assert 100 < eps < 1000
     assert result.n_clusters > 20
     assert 0.02 < np.mean(result.labels < 0) < 0.2
+
+
+@pytest.mark.parametrize("min_samples", [5, 10, 20])
+def test_overlapping_clusters_do_not_run_together(data_dir, min_samples):
+    frame = pd.read_csv(data_dir / "shapes" / "sipu-s2.csv")
+    truth = frame.pop("class")
+    result = fc.dbscan(frame, fc.suggest_eps(frame, min_samples), min_samples)
+    assert fc.metrics.adjusted_rand(truth, result) >= 0.6
+
+
+@pytest.mark.parametrize("n_rows", [4000, 30_000])
+@pytest.mark.parametrize("seed", range(4))
+def test_peaks_are_parted_and_an_even_square_is_not(seed, n_rows):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(9, size=n_rows)
+    X = 5 * np.c_[truth // 3, truth % 3] + rng.normal(size=(n_rows, 2))
+    result = fc.dbscan(X, fc.suggest_eps(X, 10, random_state=seed), 10)
+    assert fc.metrics.adjusted_rand(truth, result) >= 0.6
+    square = rng.random((n_rows, 2))
+    assert fc.dbscan(square, fc.suggest_eps(square, 10), 10).sizes[0] > 0.95 * n_rows
+
+
+def test_one_cluster_is_not_passed_over_in_silence(data_dir):
+    X = np.load(data_dir / "vectors" / "banking77.npz")["X"]
+    summary = repr(fc.dbscan(X, fc.suggest_eps(X)))
+    assert "in one cluster" in summary and "fastclust.kmeans" in summary
+
+
+def test_the_summary_of_one_narrow_cluster_names_hdbscan():
+    assert "fastclust.hdbscan" in repr(fc.dbscan(col(0, 1, 2, 10, 11, 12), 9, 2))
+    assert not fc.dbscan(col(0, 1, 2, 10, 11, 12), 1, 2).notes
