@@ -23,8 +23,8 @@
     FC_INLINE v v##_fma(v a, v b, v c) { return a * b + c; }                   \
     FC_INLINE v v##_sqrt(v a) { return sqrt##suffix(a); }                      \
     FC_INLINE v v##_abs(v a) { return fabs##suffix(a); }                       \
-    FC_INLINE v v##_min(v a, v b) { return FC_MIN(a, b); }                     \
-    FC_INLINE v v##_max(v a, v b) { return FC_MAX(a, b); }                     \
+    FC_INLINE v v##_min(v a, v b) { return a < b ? a : b; }                    \
+    FC_INLINE v v##_max(v a, v b) { return a > b ? a : b; }                    \
     FC_INLINE v v##_and(v a, v b) {                                            \
         return (v##_view){.bits = (v##_view){a}.bits & (v##_view){b}.bits}.value; } \
     FC_INLINE v v##_or(v a, v b) {                                             \
