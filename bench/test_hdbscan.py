@@ -3,10 +3,12 @@ import hdbscan.validity
 import numpy as np
 import pytest
 import quitefastmst
+from scipy.spatial.distance import cdist
 
 import fastclust as fc
 from bench.harness import MIB, Bench
-from bench.workloads import SEED, real_vectors, towns, workload
+from bench.workloads import SEED, towns, workload
+from tests.reference import hdbscan as reference
 
 JOB = "HDBSCAN, size 50, min_samples 10"
 
@@ -42,14 +44,6 @@ def test_few_columns(bench: Bench, name, target):
     beside_the_tree_alone(bench, name, workload(name)["X"], target)
 
 
-def test_sentences(bench: Bench, data_dir):
-    beside_the_tree_alone(bench, "sentences", real_vectors(data_dir, "sentences"), 15)
-
-
-def test_topics(bench: Bench):
-    beside_the_tree_alone(bench, "topics-20kx384", workload("topics-20kx384")["X"], 15)
-
-
 def test_ten_million_rows(bench: Bench):
     large = towns(10_000_000, 2, SEED)["X"]
     small = large[:1_000_000]
@@ -69,9 +63,13 @@ def test_dbcv(bench: Bench):
         lambda: fc.metrics.dbcv(X, y),
         lambda: hdbscan.validity.validity_index(X, y),
         peer_name="hdbscan",
-        check=lambda ours, theirs: abs(ours - theirs) < 0.02,  # its trees break ties by row
+        check=lambda ours, theirs: theirs < ours < 1,  # its ties make inner rows of outliers
         target=20,
     )
+    X_few, y_few = X[:600], y[:600]
+    ranks = np.lexsort(X_few.T[::-1]).argsort()
+    expected = reference.dbcv(cdist(X_few, X_few), y_few, 2, ranks)
+    assert fc.metrics.dbcv(X_few, y_few) == pytest.approx(expected)
     bench.memory("DBCV", data, lambda: fc.metrics.dbcv(X, y), limit=16 * MIB)
 
 

@@ -193,10 +193,12 @@ FC_INLINE void start_round(fc_component *component, bool waits) {
     component->waits = waits;
 }
 
-static void count_components(growing *g) {
+static fc_status count_components(growing *g) {
     fc_component *components = g->f.components;
     int64_t kept = 0;
     for (int64_t i = 0; i < g->n_roots; i++) {
+        if (i % (8 * ROWS_PER_TASK) == 0)
+            FC_TRY(fc_check(g->f.run));
         const int32_t old = g->roots[kept] = g->roots[i], root = g->f.owners[old];
         components[root].size += root == old ? 0 : components[old].size;
         kept += root == old;
@@ -209,6 +211,7 @@ static void count_components(growing *g) {
         largest = component->size > largest->size ? component : largest;
     }
     largest->waits = true;
+    return FC_OK;
 }
 
 static double listed_core(const growing *g, int32_t position) {
@@ -268,7 +271,7 @@ fc_status fc_grow_forest(fc_forest *forest, const fc_spanning *job, const fc_sea
         }
         FC_TRY(fc_parallel_for(run, g.n_roots, ROWS_PER_TASK, hook_components, &g));
         FC_TRY(for_all_rows(&g, find_owners));
-        count_components(&g);
+        FC_TRY(count_components(&g));
         FC_TRY(fc_advance(run, before - g.n_roots));
         searches |= (double)(before - g.n_roots) < searcher->patience * (double)before;
     }

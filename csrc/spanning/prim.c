@@ -70,6 +70,7 @@ fc_status fc_prim(fc_run *run, const fc_spanning *job, fc_edges *edges) {
     const fc_space *space = job->rows.space;
     const int64_t d = fc_dimensions(space);
     fc_growth g = {run, .has_cores = job->reach.cores != NULL,
+                   .prefers_dense = job->reach.prefers_dense,
                    .grain = fc_round_up(1 + CELLS_PER_TASK / (d ? d + 16 : CELLS_PER_SET), 32)};
     int32_t *ranked;
     FC_NEW(run, ranked, job->rows.count);

@@ -14,8 +14,8 @@ typedef struct {
     int32_t *ranks, *sources;
     int32_t newest_row, newest_rank;
     double newest_core;
-    bool has_cores;
-    int64_t grain, *shortest; /* by task: a place */
+    bool has_cores, prefers_dense; /* with the last, `distances` hold the lesser cores */
+    int64_t grain, *shortest;      /* by task: a place */
 } fc_growth;
 
 FC_INLINE bool fc_place_before(const fc_growth *g, int64_t a, int64_t b) {

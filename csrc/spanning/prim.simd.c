@@ -7,6 +7,7 @@ enum { TILE_WIDTH = 512 };
 
 FC_INLINE void offer(const fc_growth *g, int64_t place, double distance) {
     const double core = FC_MAX(g->cores[place], g->newest_core), length = FC_MAX(distance, core);
+    distance = g->prefers_dense ? FC_MIN(g->cores[place], g->newest_core) : distance;
     if (length > g->lengths[place] ||
         (length == g->lengths[place] &&
          (distance > g->distances[place] ||

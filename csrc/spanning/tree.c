@@ -73,6 +73,10 @@ fc_status fc_reachability_tree(fc_run *run, const fc_space *space, fc_reachabili
                                fc_method method, fc_edges *edges) {
     fc_spanning job = {fc_all_rows(space), .reach = reach};
     int32_t *firsts;
+    if (reach.prefers_dense) {
+        FC_TRY(fc_prim(run, &job, edges));
+        return fc_edges_sort(run, edges, 0, FC_BY_LENGTH_THEN_ROWS);
+    }
     FC_NEW(run, firsts, space->n_rows);
     FC_TRY(fc_first_copies(run, space, firsts));
     FC_TRY(fold_copies(run, firsts, &job));

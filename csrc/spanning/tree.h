@@ -15,6 +15,9 @@ typedef struct {
     /* With 0 the cores are given. Else they are written: each is the distance to the row's
      * min_samples-th nearest row, itself being the first. At most n_rows. */
     int64_t min_samples;
+    /* Equal lengths go by the lesser of the two given cores, and not by distance, so sparse rows
+     * stay leaves. That takes quadratic time, and every pair's distance. */
+    bool prefers_dense;
 } fc_reachability;
 
 /* Fills an empty list with the n_rows - 1 edges, sorted by length and then by rows. The pieces of a

@@ -6,7 +6,12 @@ from fastclust._native.run import Run
 from fastclust._spaces.space import Space
 
 def spanning_tree(
-    run: Run, space: Space, cores: Floats | None, min_samples: int = 0, method: str = "auto"
+    run: Run,
+    space: Space,
+    cores: Floats | None,
+    min_samples: int = 0,
+    method: str = "auto",
+    prefers_dense: bool = False,
 ) -> Floats: ...
 def merges(run: Run, edges: Floats) -> Floats: ...
 def condense(

@@ -25,6 +25,7 @@ cdef extern from "spanning/tree.h" nogil:
     ctypedef struct fc_reachability:
         double *cores
         int64_t min_samples
+        bint prefers_dense
 
     fc_status fc_reachability_tree(fc_run *run, const fc_space *space, fc_reachability reach,
                                    fc_method method, fc_edges *edges)
@@ -85,10 +86,11 @@ cdef fc_condensed view_tree(tree) except *:
     )
 
 
-def spanning_tree(Run run, space, cores, int64_t min_samples=0, method="auto"):
+def spanning_tree(Run run, space, cores, int64_t min_samples=0, method="auto",
+                  bint prefers_dense=False):
     """The sorted edges. With `min_samples`, `cores` are written; None gives plain distances."""
     cdef fc_space view
-    cdef fc_reachability reach = fc_reachability(NULL, min_samples)
+    cdef fc_reachability reach = fc_reachability(NULL, min_samples, prefers_dense)
     cdef int chosen = METHODS[method]
     cdef fc_status status
     view_space(space, &view)

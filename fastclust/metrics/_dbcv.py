@@ -34,7 +34,7 @@ def density_validities(run: Run, space: Space, groups: Groups, dimensions: int) 
         rows = groups.members[groups.starts[cluster] : groups.starts[cluster + 1]]
         part = space.take(rows)
         cores = all_points_cores(run, part, dimensions)
-        edges = spanning_tree(run, part, cores)
+        edges = spanning_tree(run, part, cores, prefers_dense=True)
         ends = ends_of(edges)
         is_inner = (np.bincount(ends.ravel()) > 1) | (len(rows) == 2)
         lengths = edges[is_inner[ends[:, 0]] & is_inner[ends[:, 1]], 1]
@@ -79,7 +79,7 @@ def dbcv(
 
     Notes
     -----
-    Of equally long edges, a tree takes that between the nearer rows, and then that with the lowest
+    Of equally long edges, a tree takes that with the densest row, and then that with the lowest
     coordinates or items, so the order of the rows doesn't matter. In a precomputed matrix, the last
     step is by row number.
 

@@ -49,6 +49,13 @@ def test_it_prefers_rings_to_halves():
     assert fc.metrics.dbcv(X, np.repeat([0, 1], 200)) > 0.7 > 0 > fc.metrics.dbcv(X, X[:, 0] > 0)
 
 
+def test_a_trail_of_outliers_stays_at_the_tips():
+    """If each joined its nearest row, they would be inner rows, whose edges count."""
+    rng = np.random.default_rng(0)
+    blob = np.r_[rng.normal(size=(200, 2)), [[5, 0], [7, 0], [9, 0]]]
+    assert fc.metrics.dbcv(np.r_[blob, blob + np.array([0, 20])], np.repeat([0, 1], 203)) > 0.8
+
+
 def test_refusals():
     X = col(0, 1, 2, 3, 20, 21, 22, 23)
     with pytest.raises(ValueError, match="pass `dimensions`"):

@@ -149,7 +149,8 @@ def dbcv(D, labels, dimensions, ranks):
         for row, line in zip(rows, within, strict=True):
             total = sum(Fraction(d) ** -dimensions for d in line[line > 0]) / (len(rows) - 1)
             cores[row] = float(total) ** (-1 / dimensions) if total else 0
-        edges = spanning_tree(reachability(within, cores[rows]), within, ranks[rows])
+        lesser_cores = np.minimum.outer(cores[rows], cores[rows])
+        edges = spanning_tree(reachability(within, cores[rows]), lesser_cores, ranks[rows])
         is_inner = np.bincount([end for edge in edges for end in edge[:2]]) > 1
         inner.append(rows[is_inner] if is_inner.any() else rows)
         lengths = [length for a, b, length in edges if is_inner[a] and is_inner[b]]
