@@ -9,21 +9,19 @@
 #include "spaces/copies.h"
 
 enum { SAMPLE_PER_CELL = 32, LLOYD_STEPS = 3, MOST_CELLS = 1 << 15, CHUNK = 1024 };
-enum { OVERREAD_WORDS = 16 }; /* as in rounded.c */
-
 fc_status fc_gather(fc_run *run, const fc_rounded *all, const int32_t *rows, int64_t count,
                     fc_prepared *gathered) {
     fc_rounded *part = &gathered->rounded;
     const size_t size = (size_t)all->stride * sizeof *all->words;
     *part = *all;
     part->rows = (fc_rows){all->rows.space, rows, count};
-    FC_NEW(run, part->words, count * all->stride + OVERREAD_WORDS);
+    FC_NEW(run, part->words, count * all->stride + FC_OVERREAD_WORDS);
     FC_NEW(run, part->roundings, count);
     for (int64_t i = 0; i < count; i++) {
         memcpy(part->words + i * all->stride, all->words + rows[i] * all->stride, size);
         part->roundings[i] = all->roundings[rows[i]];
     }
-    memset(part->words + count * all->stride, 0, OVERREAD_WORDS * sizeof *part->words);
+    memset(part->words + count * all->stride, 0, FC_OVERREAD_WORDS * sizeof *part->words);
     return fc_strips_in_order(run, NULL, count, &gathered->strips);
 }
 

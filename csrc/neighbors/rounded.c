@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { FRAME_ROWS = 64, TRIMMINGS = 4, OVERREAD_WORDS = 16 };
+enum { FRAME_ROWS = 64, TRIMMINGS = 4 };
 
 bool fc_has_bytes(const fc_run *run) { return run->dots_isa != FC_BASELINE; }
 
@@ -81,9 +81,9 @@ fc_status fc_round_rows(fc_run *run, const fc_frame *frame, fc_rows rows, fc_rou
     const int64_t n_words = fc_ceil_div(frame->n_columns, frame->in_bytes ? 4 : 2);
     const int64_t stride = n_words > 64 ? fc_round_up(n_words, 16) : n_words;
     *rounded = (fc_rounded){*frame, rows, n_words, stride, NULL, NULL};
-    FC_NEW(run, rounded->words, rows.count * stride + OVERREAD_WORDS);
+    FC_NEW(run, rounded->words, rows.count * stride + FC_OVERREAD_WORDS);
     FC_NEW(run, rounded->roundings, rows.count);
-    memset(rounded->words + rows.count * stride, 0, OVERREAD_WORDS * sizeof *rounded->words);
+    memset(rounded->words + rows.count * stride, 0, FC_OVERREAD_WORDS * sizeof *rounded->words);
     return fc_round_again(run, rounded);
 }
 

@@ -39,6 +39,8 @@ typedef struct {
     fc_rounding *roundings;
 } fc_rounded;
 
+enum { FC_OVERREAD_WORDS = 16 }; /* kernels read whole vectors, so these follow the last row */
+
 /* The frame and the rows must outlive the result. */
 fc_status fc_round_rows(fc_run *run, const fc_frame *frame, fc_rows rows, fc_rounded *rounded);
 /* After the values of the same rows have changed. */
