@@ -205,6 +205,11 @@ def fit(
         f"Every row is noise: at no density are there two clusters of {least:,} rows. Lower "
         "min_cluster_size, or set allow_single_cluster=True."
     )
+    if np.isinf(cores).all():
+        all_noise = (
+            f"Every row is noise: none has {settings.min_samples:,} rows, or that much weight, at "
+            "any distance. Lower min_samples."
+        )
     params = vars(settings) | {"min_cluster_size": least, **space.params}
     if settings.stretch == 1:
         del params["stretch"]

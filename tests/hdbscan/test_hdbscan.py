@@ -102,6 +102,7 @@ def test_too_few_rows_are_noise(n_rows, min_samples):
     result = fc.hdbscan(V[:n_rows], 5, min_samples=min_samples, allow_single_cluster=True)
     assert result.labels.tolist() == result.cut(100).tolist() == [-1] * n_rows
     assert result.probabilities.tolist() == [0] * n_rows
+    assert ("Lower min_samples" in repr(result)) == (min_samples > n_rows)
 
 
 def test_many_copies_stay_cheap():
