@@ -97,6 +97,18 @@ def choose_scale(run: Run, tally: Tally, usual: float, logs: bool | None) -> tup
     return Scale(usual, knee, origin, unit, _LIMIT), _rounding(tally, unit)
 
 
+def choose_wide_scale(run: Run, tally: Tally, logs: bool | None) -> Scale:
+    """Among very many columns, such as pixels, one that is seldom above 0 must not be blown up.
+
+    So zeros make no column skewed, and the unit is at least an eighth of the range.
+    """
+    if logs is None and np.count_nonzero(tally.values) > 1:
+        logs = None if _skew(tally.only(tally.values != 0)) > _MOST_SKEW else False
+    scale, n_extreme = choose_scale(run, tally, np.nan, logs)[0], len(tally.values) // 100
+    width = tally.values[-1 - n_extreme] - tally.values[n_extreme]
+    return scale if scale.knee else scale._replace(unit=max(scale.unit, width / (2 * _LIMIT)))
+
+
 def _spread(tally: Tally, offsets: Floats) -> float:
     offsets = offsets - tally.mean(offsets)
     largest = float(np.abs(offsets).max())

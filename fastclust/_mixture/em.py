@@ -117,13 +117,16 @@ class Em:
             labels[labels == k] = -1
         return Fit(*found[:3], labels, k)
 
+    def with_background(self) -> Em:
+        return replace(self, family=replace(self.family, has_background=True))
+
     def with_background_if_tight(self, fit: Fit) -> tuple[Em, Fit]:
         """Only between clusters much narrower than the table can rows be said to lie scattered."""
         if self.has_background or not len(self.family.rounding):
             return self, fit
         if log(self.run, variances_of(fit.prior.covariance[None])).mean() > _TIGHT:
             return self, fit
-        em = replace(self, family=replace(self.family, has_background=True))
+        em = self.with_background()
         is_diffuse = variances_of(fit.model.covariances).mean(axis=1) > _DIFFUSE
         is_diffuse &= exp(self.run, fit.model.log_shares) < MOST_BACKGROUND
         labels = np.where(is_diffuse[fit.labels], np.int32(-1), fit.labels)

@@ -16,6 +16,7 @@ from fastclust._mixture.columns import (
     Scale,
     Tally,
     choose_scale,
+    choose_wide_scale,
     has_few_values,
     plain_scale,
     usual_value,
@@ -85,10 +86,13 @@ def choose_features(
         if not has_prior and given.get(c) != "log":
             scales[j] = plain_scale(tally)
             continue
-        usual = np.nan if c in given or is_alone or is_wide else usual_value(tally)
+        logs = given[c] == "log" if c in given else None
+        if is_wide:
+            scales[j] = choose_wide_scale(run, tally, logs)
+            continue
+        usual = np.nan if c in given or is_alone else usual_value(tally)
         if usual == usual:
             categories.append(Category(column=c, n_items=2, usual=usual))
-        logs = given[c] == "log" if c in given else None
         scales[j], rounding[j] = choose_scale(run, tally, usual, logs)
     if covariance == "spherical" and not has_prior:  # round in the columns' own units
         units = scales[:, Scale._fields.index("unit")]

@@ -16,7 +16,6 @@ import numpy as np
 from fastclust._base.types import Floats, Indices
 
 _MATCHINGS = 3
-_MOST_ROUNDS = 30
 _MOST_CANDIDATES = 100
 _TRIES_PER_ROUND = 4
 
@@ -121,11 +120,11 @@ def shrink(learner: Learner[_Fit], fit: _Fit, k: int) -> _Fit:
     return fit
 
 
-def regroup(learner: Learner[_Fit], fit: _Fit, patience: int) -> _Fit:
+def regroup(learner: Learner[_Fit], fit: _Fit, patience: int, most_rounds: int = 30) -> _Fit:
     """Merge two clusters and split a third, until `patience` moves in a row gain nothing."""
     failures = 0
-    for _ in range(_MOST_ROUNDS):
-        if fit.k < 2 or failures >= patience or not count_filled(fit.labels):
+    for _ in range(most_rounds):
+        if fit.k + learner.has_background < 3 or failures >= patience or not count_filled(fit.labels):
             break
         before = failures
         for labels in _moves(learner, fit):

@@ -125,7 +125,8 @@ def scan_counts(pool: Em, n_starts: int, offset: float) -> tuple[MixtureScan, Fi
 
 
 def _icl(em: Em, fit: Fit) -> float:
-    chances = fit.model.score(em.run, em.cells, probabilities=True).probabilities
+    clusters = fit.model.take(np.arange(fit.k))
+    chances = clusters.score(em.run, em.cells, probabilities=True).probabilities
     entropies = -(chances * log(em.run, chances)).sum(axis=1)
     entropy = (entropies if em.cells.weights is None else entropies * em.cells.weights).sum()
     cost = em.family.count_parameters(fit.k) * log(em.run, em.cells.total)
@@ -136,7 +137,8 @@ def _has_clusters(em: Em, fits: list[Fit], icl: list[float]) -> bool:
     """`fits` are for rising numbers of clusters, with their ICL under the covariance asked for."""
     kinds = ("diagonal", "tied", "full") if len(em.family.rounding) else ()
     others = [replace(em, family=replace(em.family, covariance=kind)) for kind in kinds]
-    of_one = min([icl[0], *(_icl(other, other.settle(fits[0].labels, 1)) for other in others)])
+    ones = [*others, *(other.with_background() for other in others[-1:])]  # for heavy tails
+    of_one = min([icl[0], *(_icl(one, one.settle(fits[0].labels, 1)) for one in ones)])
     if min(icl[1:], default=of_one) < of_one:
         return True
     return any(

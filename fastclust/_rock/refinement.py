@@ -21,6 +21,7 @@ MAX_PASSES = 300
 _SPLITTING = np.full(10, 0.75)
 _SETTLING = np.full(4, 0.5)
 _SEARCH_PASSES = 12
+_HALVED_ROWS, _HALVED_PER_CLUSTER = 10_000, 500
 _NEWBORNS = 60  # rows of the background, each tried as a cluster
 _FEW_MOVED = 0.002  # of the rows: a search needn't wait for the last ones
 _BARRED = -1e9  # a handicap that no cluster makes up for
@@ -40,14 +41,14 @@ class Refined(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Refiner:
-    """Also a `Learner`, for splitting and merging."""
+    """Also a `Learner`, for splitting and merging, if its rows are in a random order."""
 
     run: Run
     rows: ItemRows
     recipe: Recipe
     rng: np.random.Generator
     weights: Floats | None = None
-    least_gain = 1e-3
+    least_gain = 0.01
 
     @property
     def has_background(self) -> bool:
@@ -110,9 +111,14 @@ class Refiner:
         seeded = replace(plain, recipe=plain.recipe.cautious(), weights=weights)
         near = seeded.estimate(sides, 2 * k).model.likeliest(self.run, self.rows)
         halves = near = np.where(near >> 1 == labels, near, np.maximum(2 * labels, -1))
+        few = np.arange(min(len(labels), max(_HALVED_ROWS, _HALVED_PER_CLUSTER * k)))
+        of_few, halves = replace(plain, rows=self.rows.take(few)), halves[few]
         for temperature in _SPLITTING:
-            drawn = plain.drawn(halves, 2 * k, [temperature])
-            halves = np.where(drawn >> 1 == labels, drawn, halves)
+            drawn = of_few.drawn(halves, 2 * k, [temperature])
+            halves = np.where(drawn >> 1 == labels[few], drawn, halves)
+        if len(few) < len(labels):
+            drawn = of_few.estimate(halves, 2 * k).model.likeliest(self.run, self.rows)
+            halves = np.append(halves, np.where(drawn >> 1 == labels, drawn, near)[len(few) :])
         sizes = np.bincount(halves + 1, minlength=2 * k + 1)[1:]
         has_closed = np.append(sizes[::2] * sizes[1::2] == 0, False)
         halves = np.where(has_closed[labels], near, halves)  # it can be parted, if to no gain

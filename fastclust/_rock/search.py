@@ -18,6 +18,7 @@ from fastclust._rock.refinement import Refined, Refiner
 _ANNEALING = np.linspace(1, 0.25, 30)
 _SHORT_ROW = 8  # items; a table's longer rows gain next to nothing from annealing
 _MOVES_TRIED = 2
+_MOST_ROUNDS = 6
 _STARTS = 10
 _MOST_CHANCES = 20_000  # items by clusters, up to which a table is searched as a mixture
 _MOST_OUTLIERS = 0.25  # of the rows
@@ -45,7 +46,7 @@ def improve(refiner: Refiner, labels: Indices, k: int, wanted: int, *, afresh: b
             fits = (refiner.refine(own, found.k, in_full=False) for own in (found.labels, shaken))
             found = max(fits, key=lambda fit: (count_filled(fit.labels), fit.score))
         run.progress("regrouping", 0, 1)
-        found = regroup(refiner, found, _MOVES_TRIED)
+        found = regroup(refiner, found, _MOVES_TRIED, _MOST_ROUNDS)
     return _with_background(refiner, found) or found
 
 
@@ -85,7 +86,7 @@ def _with_background(plain: Refiner, found: Refined) -> Refined | None:
         starts.append(np.where(found.labels == vaguest, np.int32(-1), found.labels))
     fits = [grow(refiner, refiner.refine(labels, k, in_full=False), k) for labels in starts]
     fits = [fit for fit in fits if _are_outliers(plain, refiner, fit, found)]
-    return regroup(refiner, max(fits, key=lambda fit: fit.score), _MOVES_TRIED) if fits else None
+    return regroup(refiner, max(fits, key=lambda fit: fit.score), _MOVES_TRIED, _MOST_ROUNDS) if fits else None
 
 
 def _are_outliers(plain: Refiner, refiner: Refiner, fit: Refined, without: Refined) -> bool:
