@@ -76,6 +76,33 @@ def test_seeding(bench, name, dtype):
     )
 
 
+@pytest.mark.parametrize(("name", "k"), [("a3", 50), ("birch-grid", 100), ("birch-sine", 100)])
+def test_default_kmeans(bench, data_dir, name, k):
+    cluster = pytest.importorskip("sklearn.cluster")
+    X = np.loadtxt(data_dir / f"{name}.csv", delimiter=",", skiprows=1, usecols=(0, 1))
+    job, seeds = f"k-means, all defaults, k {k}, five seeds", range(5)
+    costs = bench.ratio(
+        job,
+        name,
+        lambda: [fc.kmeans(X, k, random_state=seed).cost for seed in seeds],
+        lambda: [cluster.KMeans(k, random_state=seed).fit(X).inertia_ for seed in seeds],
+        peer_name="scikit-learn",
+        target=1,
+        check=lambda ours, theirs: max(ours) < 1.001 * min(theirs),
+    )
+    best = fc.kmeans(X, k, init=fc.birch(X, k).centers).cost
+    bench.figure(
+        job, name, "worst cost over that from BIRCH's centres", max(costs) / best, at_most=1.01
+    )
+
+
+def test_choose_k(bench):
+    X = blobs(100_000, 16, 8, 10, 0)["X"]
+    seconds, scan = bench.time(lambda: fc.choose_k(X, range(1, 13)))
+    assert scan.best == 8
+    bench.figure("choose_k, 12 candidates", "100k rows of 16", "time", seconds, "s")
+
+
 def test_arithmetic_rate(bench):
     """At 128 columns the bounds skip nearly nothing, so this is the kernel against the machine."""
     X, k = load("kmeans-200kx128")

@@ -4,12 +4,15 @@
  * whose leaving costs least (the first of equals), until a whole cycle brings no swap. Threads try
  * the next candidates ahead of their turn, and all work past the first success is thrown away, so
  * the swaps are those of the serial algorithm. Distances are computed as they are needed: O(n^2) of
- * them a cycle, in O(n) memory. */
+ * them a cycle, in O(n) memory. With stored floors, a candidate is measured only if even those
+ * would let it lower the cost. That changes no swap. */
 #include "centers/medoids.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
+
+#include "centers/pair_floors.h"
 
 #define TILE_ROWS FC_CLOSEST_ROWS
 #define ROWS_PER_TASK 1024
@@ -54,6 +57,7 @@ typedef struct {
     int32_t k;
     int32_t *cycle; /* the candidates in order */
     fc_two_nearest *rows;
+    fc_pair_floors floors; /* may have no lines */
     fc_panel all_rows, medoids;
     fc_panel *candidates; /* for each worker */
     double *changes;      /* for each worker */
@@ -81,19 +85,61 @@ static void lay_out_cycle(int32_t *cycle, int64_t n) {
 
 /* Distances from some rows to the candidates. A matrix is symmetric, and is read along the
  * candidates' own lines. */
-static void measure_candidates(const pam *job, const fc_panel *candidates, int64_t first,
-                               int64_t count, double *tile) {
-    int64_t width = candidates->count;
+static void measure_candidates(const pam *job, const int32_t *rows, const fc_panel *candidates,
+                               int64_t first, int64_t count, double *tile) {
+    int64_t width = job->width;
+    if (job->floors.lines) {
+        for (int64_t c = 0; c < width; c++) {
+            const float *line = job->floors.lines + rows[c] * job->space->n_rows + first;
+            for (int64_t i = 0; i < count; i++)
+                tile[i * width + c] = line[i] * job->floors.unit;
+        }
+        return;
+    }
     if (!fc_is_matrix(job->space)) {
         fc_tile(job->run, job->space, NULL, first, count, candidates, 0, width, tile, width);
         return;
     }
     double lines[FC_MOST_CANDIDATES * TILE_ROWS];
-    fc_tile(job->run, job->space, candidates->rows, 0, width, &job->all_rows, first, first + count,
-            lines, TILE_ROWS);
+    fc_tile(job->run, job->space, rows, 0, width, &job->all_rows, first, first + count, lines,
+            TILE_ROWS);
     for (int64_t i = 0; i < count; i++)
         for (int64_t c = 0; c < width; c++)
             tile[i * width + c] = lines[c * TILE_ROWS + i];
+}
+
+/* The medoid whose leaving costs least, or -1 if that is not below the candidate's gain. A swap
+ * must gain more than rounding could account for, or equal costs could cycle. A hopeful look errs
+ * the other way. */
+static int64_t medoid_to_swap(const pam *job, const double *changes, int width, bool hopefully) {
+    const double *losses = changes + width;
+    int64_t cheapest = 0;
+    for (int64_t medoid = 1; medoid < job->k; medoid++)
+        cheapest = losses[medoid * width] < losses[cheapest * width] ? medoid : cheapest;
+    double certain = 1 - (double)(job->space->n_rows + 4) * DBL_EPSILON;
+    return losses[cheapest * width] < (hopefully ? changes[0] / certain : changes[0] * certain)
+               ? cheapest
+               : -1;
+}
+
+/* The changes of one candidate whose floors passed, in every lane of a group. Floors can only have
+ * raised its gain and lowered its net losses. */
+static fc_status confirm(const pam *job, int32_t candidate, double *changes) {
+    int64_t n = job->space->n_rows;
+    memset(changes, 0, (1 + (size_t)job->k) * FC_GROUP * sizeof *changes);
+    for (int64_t first = 0; first < n; first += TILE_ROWS) {
+        double line[TILE_ROWS], tile[TILE_ROWS * FC_GROUP];
+        int64_t count = FC_MIN(n - first, TILE_ROWS);
+        fc_measure_if_near(job->run, &job->floors, candidate, first, count, job->rows + first,
+                           line);
+        for (int64_t at = 0; at < count * FC_GROUP; at++)
+            tile[at] = line[at / FC_GROUP];
+        FC_KERNEL(job->run->isa, fc_add_swap_changes)
+        (tile, job->rows + first, job->weights ? job->weights + first : NULL, count, FC_GROUP,
+         changes);
+        FC_TRY(fc_check(job->run));
+    }
+    return FC_OK;
 }
 
 static fc_status try_candidates(void *context, int64_t begin, int64_t end, int worker) {
@@ -106,14 +152,16 @@ static fc_status try_candidates(void *context, int64_t begin, int64_t end, int w
     for (int c = 0; c < width; c++)
         candidates[c] = job->cycle[(job->start + begin + c) % n];
     fc_panel *panel = &job->candidates[worker];
-    fc_panel_pack(panel, candidates, 0, width);
-    double *changes = job->changes + worker * (1 + k) * FC_MOST_CANDIDATES;
+    if (!job->floors.lines)
+        fc_panel_pack(panel, candidates, 0, width);
+    double *changes = job->changes + worker * (1 + k) * (FC_MOST_CANDIDATES + FC_GROUP);
+    double *confirmed = changes + (1 + k) * FC_MOST_CANDIDATES;
     memset(changes, 0, (size_t)((1 + k) * width) * sizeof *changes);
 
     for (int64_t first = 0; first < n; first += TILE_ROWS) {
         double tile[TILE_ROWS * FC_MOST_CANDIDATES];
         int64_t count = FC_MIN(n - first, TILE_ROWS);
-        measure_candidates(job, panel, first, count, tile);
+        measure_candidates(job, candidates, panel, first, count, tile);
         FC_KERNEL(job->run->isa, fc_add_swap_changes)
         (tile, job->rows + first, job->weights ? job->weights + first : NULL, count, width,
          changes);
@@ -123,14 +171,13 @@ static fc_status try_candidates(void *context, int64_t begin, int64_t end, int w
             return FC_OK;
     }
 
-    /* A swap must gain more than rounding could account for, or equal costs could cycle. */
-    double certain = 1 - (double)(n + 4) * DBL_EPSILON;
     for (int64_t c = 0; c < end - begin; c++) {
-        const double *losses = changes + width + c;
-        int64_t cheapest = 0;
-        for (int64_t medoid = 1; medoid < k; medoid++)
-            cheapest = losses[medoid * width] < losses[cheapest * width] ? medoid : cheapest;
-        if (losses[cheapest * width] < changes[c] * certain) {
+        int64_t cheapest = medoid_to_swap(job, changes + c, width, job->floors.lines != NULL);
+        if (cheapest >= 0 && job->floors.lines) {
+            FC_TRY(confirm(job, candidates[c], confirmed));
+            cheapest = medoid_to_swap(job, confirmed, FC_GROUP, false);
+        }
+        if (cheapest >= 0) {
             int64_t swap = (begin + c) * k + cheapest, known = atomic_load(&job->first_swap);
             while (swap < known && !atomic_compare_exchange_weak(&job->first_swap, &known, swap)) {
             }
@@ -147,7 +194,12 @@ static fc_status update_rows(void *context, int64_t begin, int64_t end, int work
     double distances[ROWS_PER_TASK];
     int32_t bereft[ROWS_PER_TASK], replaced = job->replaced;
     int count = 0;
-    if (replaced >= 0)
+    if (replaced >= 0 && job->floors.lines)
+        for (int64_t first = begin; first < end; first += TILE_ROWS)
+            fc_measure_if_near(job->run, &job->floors, job->medoids.rows[replaced], first,
+                               FC_MIN(end - first, TILE_ROWS), job->rows + first,
+                               distances + first - begin);
+    else if (replaced >= 0)
         fc_tile(job->run, job->space, job->medoids.rows, replaced, 1, &job->all_rows, begin, end,
                 distances, ROWS_PER_TASK);
     for (int64_t i = begin; i < end; i++) {
@@ -175,17 +227,19 @@ static fc_status set_medoids(pam *job, const int32_t *medoids, int32_t replaced)
     return fc_parallel_for(job->run, job->space->n_rows, ROWS_PER_TASK, update_rows, job);
 }
 
-static fc_status open_pam(pam *job) {
+static fc_status open_pam(pam *job, bool with_floors) {
     fc_run *run = job->run;
     int n_workers = fc_workers(run);
     FC_NEW(run, job->cycle, job->space->n_rows);
     FC_NEW(run, job->rows, job->space->n_rows);
-    FC_NEW(run, job->changes, n_workers * (1 + (int64_t)job->k) * FC_MOST_CANDIDATES);
+    FC_NEW(run, job->changes, n_workers * (1 + (int64_t)job->k) * (FC_MOST_CANDIDATES + FC_GROUP));
     FC_NEW(run, job->candidates, n_workers);
     for (int worker = 0; worker < n_workers; worker++)
         FC_TRY(fc_panel_init(run, &job->candidates[worker], job->space, FC_MOST_CANDIDATES));
     FC_TRY(fc_panel_init(run, &job->medoids, job->space, job->k));
     lay_out_cycle(job->cycle, job->space->n_rows);
+    if (with_floors)
+        return fc_find_pair_floors(run, job->space, &job->floors);
     return fc_panel_build(run, &job->all_rows, job->space, NULL, 0, job->space->n_rows);
 }
 
@@ -195,14 +249,14 @@ static void close_pam(pam *job) {
         fc_panel_free(run, &job->candidates[worker]);
     fc_panel_free(run, &job->medoids);
     fc_panel_free(run, &job->all_rows);
-    FC_FREE_ALL(run, job->candidates, job->changes, job->rows, job->cycle);
+    FC_FREE_ALL(run, job->candidates, job->changes, job->rows, job->cycle, job->floors.lines);
 }
 
 fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
-                          int32_t *medoids, int32_t k, bool reports) {
+                          int32_t *medoids, int32_t k, bool with_floors, bool reports) {
     pam job = {.run = run, .space = space, .weights = weights, .k = k};
     int64_t n = space->n_rows, since_swap = 0, last_gap = 0;
-    FC_TRY(open_pam(&job));
+    FC_TRY(open_pam(&job, with_floors));
     FC_TRY(set_medoids(&job, medoids, -1));
     while (since_swap < n) {
         /* Progress is towards a whole cycle without a swap. */

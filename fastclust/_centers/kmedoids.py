@@ -37,6 +37,7 @@ from fastclust._spaces.space import KeptRows, Space, read_space
 _SMALL_ROWS = 2_000
 _SEVERAL_STARTS = 5
 _USUAL_SAMPLE = 10_000
+_BOUNDED_COLUMNS = 128
 _COSTLY_COLUMNS = 256  # from here on, reading a distance back beats computing it again
 
 
@@ -216,18 +217,26 @@ class _Part:
     rows: Indices
     space: Space
     weights: Floats | None
+    with_floors: bool = False
 
     def find_medoids(self, run: Run, k: int, rng: np.random.Generator, reports: bool) -> Indices:
         n_rows = len(self.rows)
         medoids = rng.choice(n_rows, min(k, n_rows), replace=False).astype(np.int32)
-        swap_medoids(run, self.space, self.weights, medoids, reports)
+        swap_medoids(run, self.space, self.weights, medoids, self.with_floors, reports)
         return self.rows[medoids]
 
 
 def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int) -> _Part:
-    """With their distances stored, if those are slow to compute and there is room."""
+    """With their distances, or bounds on them, stored if those are slow to compute and there is room."""
     n = len(rows)
     space = space.take(rows) if n < len(space) else space
+    sums_squares = (space.facts.has_means or space.facts.by_direction) and space.values is not None
+    if (
+        sums_squares
+        and space.n_columns >= _BOUNDED_COLUMNS
+        and _SMALL_ROWS < n <= math.isqrt(budget // 4)
+    ):
+        return _Part(rows.astype(np.int32), space, weights, with_floors=True)
     costly = (
         space.facts.takes_power or space.sparse is not None or space.n_columns >= _COSTLY_COLUMNS
     )

@@ -131,7 +131,7 @@ def _evaluate(
             scatter = measure_scatter(run, Rows(space.values), groups)
             if 1 < len(groups) < groups.n_covered:
                 scores["calinski_harabasz"] = scatter.calinski_harabasz()
-                scores["davies_bouldin"] = scatter.davies_bouldin()
+                scores["davies_bouldin"] = scatter.davies_bouldin(run)
             scores |= {"sse": scatter.sse(), "ssb": scatter.ssb()}
             clusters["sse"] = scatter.squares
     if classes is not None:

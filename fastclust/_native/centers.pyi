@@ -25,7 +25,12 @@ def fill_cells(
     run: Run, rows: Rows, labels: Indices, starts: Counts, random_seed: int, means: Centers
 ) -> Floats: ...
 def swap_medoids(
-    run: Run, space: Space, weights: Floats | None, medoids: Indices, reports: bool
+    run: Run,
+    space: Space,
+    weights: Floats | None,
+    medoids: Indices,
+    with_floors: bool,
+    reports: bool,
 ) -> None: ...
 def nearest_medoids(
     run: Run, space: Space, others: Space, medoids: Indices, reports: bool

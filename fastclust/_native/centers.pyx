@@ -63,7 +63,7 @@ cdef extern from "centers/parts.h" nogil:
 
 cdef extern from "centers/medoids.h" nogil:
     fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
-                              int32_t *medoids, int32_t k, bint reports)
+                              int32_t *medoids, int32_t k, bint with_floors, bint reports)
     fc_status fc_nearest_medoids(fc_run *run, const fc_space *space, const fc_space *others,
                                  const int32_t *medoids, int32_t k, bint reports, int32_t *labels,
                                  double *distances)
@@ -214,7 +214,9 @@ def breathe(Run run, rows, centers, uint64_t random_seed, int patience, bint rep
     run.check(status)
 
 
-def swap_medoids(Run run, space, const double[::1] weights, int32_t[::1] medoids, bint reports):
+def swap_medoids(
+    Run run, space, const double[::1] weights, int32_t[::1] medoids, bint with_floors, bint reports
+):
     """Overwrites `medoids`."""
     cdef fc_space c_space
     cdef const double *c_weights = NULL
@@ -224,7 +226,7 @@ def swap_medoids(Run run, space, const double[::1] weights, int32_t[::1] medoids
         c_weights = &weights[0]
     with nogil:
         status = fc_swap_medoids(
-            run.c, &c_space, c_weights, &medoids[0], medoids.shape[0], reports
+            run.c, &c_space, c_weights, &medoids[0], medoids.shape[0], with_floors, reports
         )
     run.check(status)
 

@@ -15,6 +15,8 @@ from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_mean
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.points import read_points, read_weights
 from fastclust._native.run import Run
+from fastclust._native.space import distances
+from fastclust._spaces.space import Space
 from fastclust.metrics._reading import Noise, read_clusters
 
 _CELLS_PER_BLOCK = 1 << 18
@@ -46,26 +48,35 @@ class Scatter:
         n, k = float(self.weights.sum()), len(self.weights)
         return self.ssb() / self.sse() * (n - k) / (k - 1) if self.sse() else math.inf
 
-    def davies_bouldin(self) -> float:
+    def davies_bouldin(self, run: Run) -> float:
         k, spreads = len(self.weights), self.distances / self.weights
-        worst = np.empty(k)
-        step = max(1, _CELLS_PER_BLOCK // self.means.anchors.size)
+        places = self.means.minus(self.means.take([int(self.weights.argmax())]))
+        space = Space(metric="euclidean", n_rows=k, n_columns=places.shape[1], values=places)
+        # Two near means far from the heaviest have lost digits, and are measured again.
+        doubts = 1e-4 * np.linalg.norm(places, axis=1)
+        worst = np.zeros(k)
+        step = _CELLS_PER_BLOCK // k + 1
         for start in range(0, k, step):
             block = np.arange(start, min(start + step, k))
-            vectors = self.means.take(block[:, None]).minus(self.means)
-            apart = np.sqrt(np.einsum("ijk,ijk->ij", vectors, vectors))
-            apart[block - start, block] = np.inf
+            apart = distances(run, space.take(block), space.take(np.arange(start, k)))
+            apart[block - start, block - start] = np.inf
+            for row in np.flatnonzero(apart.min(axis=1) < doubts[block]):
+                near = np.flatnonzero(apart[row] < doubts[start + row])
+                vectors = self.means.take(start + near).minus(self.means.take([start + row]))
+                apart[row, near] = np.linalg.norm(vectors, axis=1)
             if not apart.all():
                 return math.inf
-            worst[block] = ((spreads[block, None] + spreads) / apart).max(axis=1)
+            ratios = (spreads[block, None] + spreads[start:]) / apart
+            worst[block] = np.maximum(worst[block], ratios.max(axis=1))
+            worst[start:] = np.maximum(worst[start:], ratios.max(axis=0))
         return float(worst.mean())
 
 
 def measure_scatter(run: Run, rows: Rows, groups: Groups) -> Scatter:
     means, weights = cluster_means(run, rows, groups.codes, len(groups))
     squares = cluster_errors(run, rows, groups.codes, means)
-    distances = np.sqrt(row_errors(run, rows, groups.codes, means))
-    sums = groups.totals(distances if rows.weights is None else distances * rows.weights)
+    apart = np.sqrt(row_errors(run, rows, groups.codes, means))
+    sums = groups.totals(apart if rows.weights is None else apart * rows.weights)
     filled = weights > 0
     return Scatter(means.take(filled), weights[filled], squares[filled], sums[filled])
 
@@ -225,4 +236,6 @@ def davies_bouldin(
     >>> fc.metrics.davies_bouldin([[0], [2], [8], [10]], [0, 0, 1, 1])
     0.25
     """
-    return _scatter(X, labels, sample_weight, noise, n_threads, 2).davies_bouldin()
+    scatter = _scatter(X, labels, sample_weight, noise, n_threads, 2)
+    with start_run(n_threads) as run:
+        return scatter.davies_bouldin(run)

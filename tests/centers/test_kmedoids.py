@@ -31,7 +31,7 @@ def test_swaps_are_those_of_the_serial_algorithm(simd, k, n_threads):
     medoids = np.arange(k, dtype=np.int32)
     expected = eager_pam(distances(X, X, "manhattan"), medoids, weights)
     with start_run(n_threads) as run:
-        swap_medoids(run, read_space(X, "manhattan"), weights, medoids, False)
+        swap_medoids(run, read_space(X, "manhattan"), weights, medoids, False, False)
     assert_array_equal(medoids, expected)
 
 
@@ -120,3 +120,29 @@ def test_rare_values_that_the_samples_miss_still_get_medoids():
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         fc.kmedoids([[0, 48.85], [0, 0]], 2, **options)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("kind", ["plain", "ties", "near copies", "far row", "huge", "tiny"])
+def test_floors_change_no_swap(simd, metric, kind):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((600, 4)) @ rng.standard_normal((4, 70))
+    X = {
+        "ties": 1.0 + rng.integers(2, size=X.shape),
+        "near copies": X[np.arange(600) % 3] + 1e-7 * X,
+        "far row": np.r_[X[1:], 1e40 * X[:1]],
+        "huge": X * 1e120,
+        "tiny": X * 1e-120,
+    }.get(kind, X)
+    for weights, k in ((None, 7), (1.0 + np.arange(600) % 3, 1)):
+        found = np.tile(np.arange(k, dtype=np.int32), (2, 1))
+        with start_run(2) as run:
+            for medoids, with_floors in zip(found, (False, True), strict=True):
+                swap_medoids(run, read_space(X, metric), weights, medoids, with_floors, False)
+        assert found[0].tolist() == found[1].tolist() != list(range(k))
+
+
+def test_many_wide_rows_get_the_same_medoids_in_any_memory():
+    X = np.random.default_rng(0).standard_normal((2100, 128), np.float32)
+    roomy, tight = (fc.kmedoids(X, 3, sample_size=None, memory=size) for size in ("1GB", "1MB"))
+    assert state(roomy) == state(tight)

@@ -53,6 +53,13 @@ def test_davies_bouldin_far_from_the_origin_and_at_a_tiny_scale():
     assert metrics.davies_bouldin(tiny, [0, 0, 1, 1]) == pytest.approx(0.6666666667, abs=1e-10)
 
 
+def test_davies_bouldin_of_many_clusters_and_of_near_ones_far_from_the_rest():
+    X, labels = np.random.default_rng(0).normal(size=(2100, 3)), np.arange(2100) % 700
+    assert metrics.davies_bouldin(X, labels) == pytest.approx(sk.davies_bouldin_score(X, labels))
+    X = col(*[-1e15] * 4, 0, 0.2, 0.3, 0.5)
+    assert metrics.davies_bouldin(X, [0, 0, 0, 0, 1, 1, 2, 2]) == pytest.approx(4 / 9, rel=1e-12)
+
+
 def test_degenerate_scores_are_infinite():
     assert metrics.davies_bouldin(col(0, 4, 1, 3), [0, 0, 1, 1]) == np.inf
     assert metrics.davies_bouldin(col(1, 1, 1, 1), [0, 0, 1, 1]) == np.inf
