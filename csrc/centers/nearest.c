@@ -2,6 +2,7 @@
 #include "centers/nearest.h"
 
 #define TERMS_PER_TASK (1 << 27)
+#define BOUNDED_COLUMNS 256
 #define CELLS_PER_TASK (1 << 18)
 
 fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_members *members,
@@ -13,6 +14,8 @@ fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_
                                  .centers = centers,
                                  .isa = run->isa,
                                  .grain = FC_MIN(grain, FC_NEAREST_BATCH)};
+    /* On fewer columns, a tile of products is cheaper than the bounds that might spare it. */
+    lasting &= centers->manhattan || d >= BOUNDED_COLUMNS;
     if (d >= FC_WIDE)
         FC_TRY(fc_floors_open(run, &search->floors, members, centers->count, lasting));
     FC_TRY(fc_filter_open(run, &search->filter, d, centers->count));

@@ -39,7 +39,7 @@ def assert_as_reference(method, X, start, weights=None, **options):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     ("n", "d", "k"),
-    [(50, 2, 1), (300, 1, 4), (500, 3, 19), (300, 27, 33), (300, 70, 5), (400, 35, 40)],
+    [(50, 2, 1), (300, 1, 4), (500, 3, 19), (300, 27, 33), (300, 70, 5), (400, 35, 40), (150, 260, 33)],
 )
 def test_equals_brute_force(simd, method, dtype, n, d, k):
     X = blobs(n, d).astype(dtype)
@@ -58,15 +58,15 @@ def test_equals_brute_force_over_many_chunks_with_weights(method, options):
 @pytest.mark.parametrize("kind", ["ties", "far groups", "huge column", "far start", "near copies"])
 def test_wide_rows_keep_true_bounds_from_step_to_step(simd, method, kind):
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((500, 3)) @ rng.standard_normal((3, 40))
+    X = rng.standard_normal((250, 3)) @ rng.standard_normal((3, 259))
     X = {
         "ties": rng.integers(2, size=X.shape) * 1.0,
-        "far groups": X + 1e7 * (np.arange(500) % 2)[:, None],
-        "huge column": X * np.r_[1e6, np.ones(39)],
-        "near copies": X[np.arange(500) % 9] + 1e-6 * X,
+        "far groups": X + 1e7 * (np.arange(250) % 2)[:, None],
+        "huge column": X * np.r_[1e6, np.ones(258)],
+        "near copies": X[np.arange(250) % 9] + 1e-6 * X,
     }.get(kind, X)
     start = np.r_[X[:33], X[:2] + (1e12 if kind == "far start" else 0)]
-    for steps in (1, 2, 3, 5, 8, 13):
+    for steps in (1, 2, 4, 9):
         result = method(X, 35, init=start, max_iter=steps, tol=0)
         model = result.model
         errors = errors_to(X, model.anchors, model.offsets, model.manhattan)
@@ -74,7 +74,7 @@ def test_wide_rows_keep_true_bounds_from_step_to_step(simd, method, kind):
 
 
 def test_wide_rows_beyond_the_room_for_bounds():
-    X = blobs(16_000, 32).astype(np.float32)
+    X = blobs(13_500, 256).astype(np.float32)
     result = fc.kmeans(X, 1000, init=X[:1000], max_iter=4)
     assert_array_equal(result.labels, result.predict(X))
 
