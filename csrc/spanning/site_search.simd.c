@@ -7,6 +7,7 @@
  * far tighter, or all the sites of a distant cluster would look equally near. */
 #include <float.h>
 
+#include "base/common.h"
 #include "simd/vec.h"
 #include "spanning/site_index.h"
 
