@@ -21,4 +21,23 @@ FC_INLINE double fc_stored_value(const fc_sparse *rows, int64_t at) {
     for (int64_t at = (rows)->indptr[row], at##_end = (rows)->indptr[(row) + 1]; at < at##_end; \
          at++)
 
+FC_INLINE bool fc_stores(const fc_sparse *rows, int64_t row, int32_t column) {
+    int64_t low = rows->indptr[row];
+    for (int64_t high = rows->indptr[row + 1]; low < high;) {
+        const int64_t middle = low + (high - low) / 2;
+        *(rows->indices[middle] < column ? &low : &high) =
+            middle + (rows->indices[middle] < column);
+    }
+    return low < rows->indptr[row + 1] && rows->indices[low] == column;
+}
+
+/* The start of the row, from which the processor follows by itself. */
+FC_INLINE void fc_prefetch_stored(const fc_sparse *rows, int64_t row) {
+    for (int64_t at = rows->indptr[row]; at < FC_MIN(rows->indptr[row + 1], rows->indptr[row] + 96);
+         at += 16) {
+        FC_PREFETCH(rows->indices + at);
+        FC_PREFETCH(rows->narrow ? (const void *)(rows->narrow + at) : rows->wide + at);
+    }
+}
+
 #endif

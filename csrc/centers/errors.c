@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "centers/means.h"
+#include "centers/sparse.h"
 
 #define ERROR_ROWS 4
 
@@ -63,6 +64,8 @@ static fc_status measure_batch(void *context, int64_t begin, int64_t end, int wo
 
 fc_status fc_row_errors(fc_run *run, const fc_members *members, const int32_t *labels,
                         const fc_centers *centers, double *errors) {
+    if (fc_are_sparse(members))
+        return fc_sparse_errors(run, members, labels, centers, errors);
     measuring job = {run, members, labels, centers, 0, errors};
     return fc_parallel_for(run, members->count, FC_SUM_BATCH, measure_batch, &job);
 }
@@ -82,8 +85,23 @@ static fc_status sum_chunk(void *context, int64_t begin, int64_t end, int worker
     return FC_OK;
 }
 
+static fc_status sum_row_errors(fc_run *run, const fc_members *members, const int32_t *labels,
+                                const fc_centers *centers, double *errors) {
+    double *by_row;
+    FC_NEW(run, by_row, members->count);
+    FC_TRY(fc_row_errors(run, members, labels, centers, by_row));
+    memset(errors, 0, (size_t)centers->count * sizeof *errors);
+    for (int64_t i = 0; i < members->count; i++)
+        if (labels[i] >= 0)
+            errors[labels[i]] += fc_member_weight(members, i) * by_row[i];
+    fc_free(run, by_row);
+    return FC_OK;
+}
+
 fc_status fc_cluster_errors(fc_run *run, const fc_members *members, const int32_t *labels,
                             const fc_centers *centers, double *errors) {
+    if (fc_are_sparse(members))
+        return sum_row_errors(run, members, labels, centers, errors);
     int64_t n = members->count, k = centers->count, line = line_length(centers);
     measuring job = {run, members, labels, centers, fc_chunk_bits(n, k, 1), NULL};
     int64_t grain = (int64_t)1 << job.chunk_bits, n_cells = fc_ceil_div(n, grain) * line;

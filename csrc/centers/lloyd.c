@@ -21,6 +21,7 @@ typedef struct {
     fc_run *run;
     const fc_members *members;
     fc_centers *centers, previous;
+    bool spherical;
     int32_t *labels;
     double *leads;
     double *spent;   /* by cluster: what all steps so far may have taken from a lead */
@@ -79,10 +80,33 @@ static fc_status reassign(lloyd *fit, bool update_follows) {
     return fc_parallel_for(fit->run, n, fit->search.grain, assign_rows, fit);
 }
 
+/* Spherical k-means (Dhillon and Modha, 2001). A centre that has length 1 already keeps its bits,
+ * so that the iteration can stop. One whose rows cancel out stays where it was. */
+static fc_status to_unit_length(void *context, int64_t label, int64_t end, int worker) {
+    (void)end, (void)worker;
+    lloyd *fit = context;
+    const int64_t d = fit->members->points.n_columns;
+    const fc_centers own = fc_some_centers(fit->centers, label, 1, d);
+    const double length = sqrt(fc_size_of_center(own.anchors, own.offsets, d).high);
+    if (length < 0x1p-40)
+        fc_copy_centers(fit->centers, label, &fit->previous, label, 1, d);
+    else if (fabs(length - 1) > 0x1p-40)
+        for (int64_t column = 0; column < d; column++)
+            own.offsets[column] =
+                (own.anchors[column] + own.offsets[column]) / length - own.anchors[column];
+    return FC_OK;
+}
+
+static fc_status keep_on_sphere(lloyd *fit) {
+    return fit->spherical ? fc_parallel_for(fit->run, fit->centers->count, 1, to_unit_length, fit)
+                          : FC_OK;
+}
+
 static fc_status update(lloyd *fit) {
-    return fit->centers->manhattan
+    FC_TRY(fit->centers->manhattan
                ? fc_update_medians(fit->run, &fit->medians, fit->centers, fit->weights)
-               : fc_update_means(fit->run, &fit->cells, fit->centers, fit->weights);
+               : fc_update_means(fit->run, &fit->cells, fit->centers, fit->weights));
+    return keep_on_sphere(fit);
 }
 
 /* The rows with the `count` largest positive errors: largest first, and the first of equals. */
@@ -230,10 +254,19 @@ static void close_fit(lloyd *fit) {
 fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
                    fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
                    int64_t *n_iter) {
-    lloyd fit = {
-        .run = run, .members = members, .centers = centers, .previous = *centers, .labels = labels};
+    lloyd fit = {.run = run,
+                 .members = members,
+                 .centers = centers,
+                 .previous = *centers,
+                 .spherical = options->spherical,
+                 .labels = labels};
     int64_t d = members->points.n_columns;
     FC_TRY(open_fit(&fit));
+    if (fit.spherical) { /* a start without direction takes that of a row */
+        for (int32_t label = 0; label < centers->count; label++)
+            fc_center_at_member(&fit.previous, label, members, label % members->count);
+        FC_TRY(keep_on_sphere(&fit));
+    }
     if (options->reports)
         FC_TRY(fc_stage(run, "iterating", options->max_iter));
 

@@ -10,6 +10,7 @@ typedef struct {
     double least_shift; /* stop when the centres' squared moves add up to no more than this */
     double cluster_tol; /* if not 0, and to no more than this times k cluster variances */
     bool reports;       /* progress */
+    bool spherical;     /* the rows are unit vectors, and the centres are kept so */
 } fc_lloyd_options;
 
 /* Moves the centres in place. The labels are those of the final centres. `sizes` counts the rows

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "centers/sparse.h"
+
 #define LEAST_CHUNK_BITS 11
 #define COMPARED_AT_ONCE 32
 #define MOST_LOSS 16 /* a cell may lose this many times what it still holds */
@@ -25,14 +27,19 @@ fc_status fc_cell_sums_open(fc_run *run, fc_cell_sums *cells, const fc_members *
     int64_t d = members->points.n_columns;
     *cells =
         (fc_cell_sums){.members = members, .labels = labels, .k = k, .stride = fc_round_up(k, 8)};
+    if (labels_change)
+        FC_NEW(run, cells->summed_labels, members->count);
+    if (fc_are_sparse(members)) { /* which have no cells */
+        if (labels_change)
+            memset(cells->summed_labels, -1, (size_t)members->count * sizeof *labels);
+        return FC_OK;
+    }
     cells->chunk_bits = fc_chunk_bits(members->count, k, d);
     cells->n_chunks = fc_ceil_div(members->count, (int64_t)1 << cells->chunk_bits);
     FC_NEW_ZEROED(run, cells->chunk_states, cells->n_chunks);
     FC_NEW(run, cells->states, cells->n_chunks * cells->stride);
     FC_NEW(run, cells->heads, cells->n_chunks * cells->stride);
     FC_NEW(run, cells->sums, cells->n_chunks * cells->stride * d);
-    if (labels_change)
-        FC_NEW(run, cells->summed_labels, members->count);
     return FC_OK;
 }
 
@@ -201,6 +208,9 @@ static fc_status merge_clusters(void *context, int64_t begin, int64_t end, int w
 }
 
 fc_status fc_update_means(fc_run *run, fc_cell_sums *cells, fc_centers *means, double *weights) {
+    if (fc_are_sparse(cells->members))
+        return fc_sparse_means(run, cells->members, cells->labels, cells->summed_labels, means,
+                               weights);
     update job = {run, cells, means, weights};
     int64_t d = cells->members->points.n_columns;
     FC_TRY(fc_parallel_for(run, cells->n_chunks, 1, sum_chunk, &job));

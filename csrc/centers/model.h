@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/points.h"
+#include "base/sparse.h"
 
 /* From this many columns, rows are measured one pair at a time: see record.h. */
 #define FC_WIDE 32
@@ -18,6 +19,7 @@ typedef struct {
     const int32_t *subset; /* NULL for every row */
     const double *weights; /* NULL for ones */
     int64_t count;
+    fc_sparse sparse; /* if it has rows, `points` has only their shape: see sparse.h */
 } fc_members;
 
 typedef struct {
@@ -43,8 +45,14 @@ FC_INLINE int64_t fc_member_bytes(const fc_members *members) {
     return members->points.n_columns * fc_value_size(&members->points);
 }
 
+FC_INLINE bool fc_are_sparse(const fc_members *members) { return members->sparse.indptr; }
+
+FC_INLINE int64_t fc_member_row(const fc_members *members, int64_t position) {
+    return members->subset ? members->subset[position] : position;
+}
+
 FC_INLINE const void *fc_member(const fc_members *members, int64_t position) {
-    int64_t row = members->subset ? members->subset[position] : position;
+    int64_t row = fc_member_row(members, position);
     return (const char *)members->points.values + row * fc_member_bytes(members);
 }
 
@@ -53,6 +61,13 @@ FC_INLINE double fc_member_weight(const fc_members *members, int64_t position) {
 }
 
 FC_INLINE void fc_copy_member(const fc_members *members, int64_t position, double *out) {
+    if (fc_are_sparse(members)) {
+        memset(out, 0, (size_t)members->points.n_columns * sizeof *out);
+        FC_FOR_EACH_STORED(at, &members->sparse, fc_member_row(members, position)) {
+            out[members->sparse.indices[at]] = fc_stored_value(&members->sparse, at);
+        }
+        return;
+    }
     const void *row = fc_member(members, position);
     for (int64_t column = 0; column < members->points.n_columns; column++)
         out[column] = fc_cell(row, column, members->points.storage);

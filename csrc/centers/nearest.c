@@ -14,6 +14,12 @@ fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_
                                  .centers = centers,
                                  .isa = run->isa,
                                  .grain = FC_MIN(grain, FC_NEAREST_BATCH)};
+    if (fc_are_sparse(members)) {
+        const fc_sparse *rows = &members->sparse;
+        grain = cells / (rows->indptr[rows->n_rows] / FC_MAX(rows->n_rows, 1) + 1) / 8 + 1;
+        search->grain = FC_MIN(grain, FC_NEAREST_BATCH);
+        return fc_sparse_search_open(run, &search->sparse, members, centers);
+    }
     /* On fewer columns, a tile of products is cheaper than the bounds that might spare it. */
     lasting &= centers->manhattan || d >= BOUNDED_COLUMNS;
     if (d >= FC_WIDE)
@@ -23,6 +29,10 @@ fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_
 }
 
 void fc_center_search_prepare(fc_center_search *search, const double *moves) {
+    if (fc_are_sparse(search->members)) {
+        fc_sparse_search_prepare(&search->sparse);
+        return;
+    }
     FC_KERNEL(search->isa, fc_filter_set)(&search->filter, search->centers,
                                           &search->members->points);
     fc_coarse_set(&search->coarse, &search->filter, search->members->points.n_columns);
@@ -34,11 +44,15 @@ void fc_center_search_close(fc_run *run, fc_center_search *search) {
     fc_filter_close(run, &search->filter);
     fc_coarse_close(run, &search->coarse);
     fc_floors_close(run, &search->floors);
+    fc_sparse_search_close(run, &search->sparse);
 }
 
 void fc_nearest_batch(const fc_center_search *search, const int32_t *positions, int count,
                       int worker, int32_t *labels, double *leads) {
-    if (search->members->points.n_columns < FC_WIDE)
+    if (fc_are_sparse(search->members))
+        FC_KERNEL(search->isa, fc_nearest_sparse)(&search->sparse, positions, count, worker, labels,
+                                                  leads);
+    else if (search->members->points.n_columns < FC_WIDE)
         FC_KERNEL(search->isa, fc_nearest_narrow)(search, positions, count, worker, labels, leads);
     else
         FC_KERNEL(search->isa, fc_nearest_wide)(search, positions, count, worker, labels, leads);

@@ -35,7 +35,7 @@ static fc_status cut_cluster(void *context, int64_t label, int64_t end, int work
     int64_t start = job->starts[label];
     int32_t *rows = job->rows + start;
     double *weights = all->weights ? job->weights + start : NULL;
-    fc_members own = {all->points, rows, weights, job->starts[label + 1] - start};
+    fc_members own = {all->points, rows, weights, job->starts[label + 1] - start, all->sparse};
     for (int64_t i = 0; weights && i < own.count; i++)
         weights[i] = all->weights[rows[i]];
     for (int64_t i = 0; all->subset && i < own.count; i++)

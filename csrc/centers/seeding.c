@@ -88,7 +88,8 @@ static fc_status fill_pool(seeding *job, int size) {
     for (int place = 0; place < state->pool.count; place++) {
         int32_t row = job->pool_rows[place] = draw_row(job, fc_uniform(&job->counter) * potential);
         job->pool_errors[place] = state->errors[row];
-        fc_copy_member(members, row, state->pool.anchors + place * members->points.n_columns);
+        if (!fc_are_sparse(members))
+            fc_copy_member(members, row, state->pool.anchors + place * members->points.n_columns);
     }
     return FC_OK;
 }
@@ -104,7 +105,7 @@ static bool admit_trials(seeding *job, int n_trials) {
         if (fc_uniform(&job->counter) >=
             state->errors[job->pool_rows[place]] / job->pool_errors[place])
             continue;
-        for (int64_t column = 0; d < FC_WIDE && column < d; column++)
+        for (int64_t column = 0; state->pool.anchors && d < FC_WIDE && column < d; column++)
             state->by_column[column * FC_MOST_TRIALS + state->n_trials] =
                 state->pool.anchors[place * d + column];
         state->trials[state->n_trials++] = place;
@@ -149,19 +150,34 @@ static fc_status open_seeding(seeding *job, int room) {
     fc_seeding *state = &job->state;
     int64_t d = state->members->points.n_columns;
     job->n_blocks = fc_ceil_div(state->members->count, FC_SEEDING_BLOCK);
-    FC_NEW(run, state->pool.anchors, room * d);
-    FC_NEW_ZEROED(run, state->pool.offsets, room * d);
     FC_NEW(run, state->errors, job->n_blocks * FC_SEEDING_BLOCK);
     FC_NEW(run, state->blocks, job->n_blocks);
     FC_NEW(run, job->potentials, job->n_blocks);
+    if (fc_are_sparse(state->members))
+        return fc_sparse_trials_open(run, &state->sparse, &state->members->sparse);
+    FC_NEW(run, state->pool.anchors, room * d);
+    FC_NEW_ZEROED(run, state->pool.offsets, room * d);
     return fc_filter_open(run, &state->filter, d, room);
 }
 
 static void close_seeding(seeding *job) {
     fc_run *run = job->run;
     FC_FREE_ALL(run, job->state.pool.anchors, job->state.pool.offsets, job->state.errors,
-                job->state.blocks, job->potentials);
+                job->state.blocks, job->potentials, job->state.sparse.lines,
+                job->state.sparse.values);
     fc_filter_close(run, &job->state.filter);
+}
+
+/* Runs the step that suits the rows on the present trials. */
+static fc_status try_on_every_block(seeding *job, block_step dense, block_step sparse) {
+    fc_seeding *state = &job->state;
+    if (!fc_are_sparse(state->members))
+        return on_every_block(job, dense);
+    int64_t rows[FC_MOST_TRIALS];
+    for (int trial = 0; trial < state->n_trials; trial++)
+        rows[trial] = fc_member_row(state->members, job->pool_rows[state->trials[trial]]);
+    FC_TRY(fc_sparse_trials_set(job->run, &state->sparse, rows, state->n_trials));
+    return on_every_block(job, sparse);
 }
 
 fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, bool manhattan,
@@ -184,19 +200,22 @@ fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, boo
         choices[trial] = job.pool_rows[0];
 
     for (*n_seeds = 1; *n_seeds < k; ++*n_seeds) {
-        FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_accept_winner)));
+        FC_TRY(try_on_every_block(&job, FC_KERNEL(run->isa, fc_accept_winner),
+                                  FC_KERNEL(run->isa, fc_accept_sparse_winner)));
         if (!admit_trials(&job, n_trials)) {
             FC_TRY(fill_pool(&job, pool_size(*n_seeds, k, n_trials, d)));
             if (!admit_trials(&job, n_trials))
                 break;
             state->filter.usable = false;
-            if (d < FC_WIDE || (int64_t)(k - *n_seeds) * n_trials > UNSCREENED_TRIALS)
+            if (!fc_are_sparse(members) &&
+                (d < FC_WIDE || (int64_t)(k - *n_seeds) * n_trials > UNSCREENED_TRIALS))
                 FC_KERNEL(run->isa, fc_filter_set)(&state->filter, &state->pool, &members->points);
             if (state->filter.usable)
                 FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_screen_pool)));
         }
         if (n_trials > 1)
-            FC_TRY(on_every_block(&job, FC_KERNEL(run->isa, fc_measure_gains)));
+            FC_TRY(try_on_every_block(&job, FC_KERNEL(run->isa, fc_measure_gains),
+                                      FC_KERNEL(run->isa, fc_measure_sparse_gains)));
         state->winner = n_trials > 1 ? best_trial(&job) : 0;
         choices += n_trials;
         for (int trial = 0; trial < n_trials; trial++)

@@ -3,6 +3,7 @@
 #define FC_CENTERS_SEEDING_H
 
 #include "centers/filter.h"
+#include "spaces/space.h"
 
 #define FC_MOST_TRIALS 16
 
@@ -33,6 +34,20 @@ typedef struct {
     double gains[FC_MOST_TRIALS]; /* what each trial would take off the weighted sum of errors */
 } fc_seeding_block;
 
+/* The trials among sparse rows, which need no pool of centres and no screening. */
+typedef struct {
+    fc_space space;
+    int count;
+    int64_t rows[FC_MOST_TRIALS];
+    double squares[FC_MOST_TRIALS];
+    int32_t *lines; /* by column: its line of `values`. The first is all zeros */
+    double *values; /* by line and trial */
+} fc_sparse_trials;
+
+fc_status fc_sparse_trials_open(fc_run *run, fc_sparse_trials *trials, const fc_sparse *rows);
+fc_status fc_sparse_trials_set(fc_run *run, fc_sparse_trials *trials, const int64_t *chosen,
+                               int count);
+
 typedef struct {
     const fc_members *members;
     double *errors; /* of each row, against its nearest seed; padded to whole blocks */
@@ -42,11 +57,16 @@ typedef struct {
     int n_trials, winner;
     int trials[FC_MOST_TRIALS];                 /* places in the pool */
     double by_column[FC_WIDE * FC_MOST_TRIALS]; /* their values if narrow, and a spare column */
+    fc_sparse_trials sparse;
 } fc_seeding;
 
 FC_DECLARE_KERNEL(void, fc_screen_pool, (const fc_seeding *state, int64_t block, int worker));
 FC_DECLARE_KERNEL(void, fc_measure_gains, (const fc_seeding *state, int64_t block, int worker));
 /* Lowers the block's errors to what the winning trial makes them. */
 FC_DECLARE_KERNEL(void, fc_accept_winner, (const fc_seeding *state, int64_t block, int worker));
+FC_DECLARE_KERNEL(void, fc_measure_sparse_gains,
+                  (const fc_seeding *state, int64_t block, int worker));
+FC_DECLARE_KERNEL(void, fc_accept_sparse_winner,
+                  (const fc_seeding *state, int64_t block, int worker));
 
 #endif

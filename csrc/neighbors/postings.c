@@ -174,12 +174,17 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
         const int64_t slot = slot_of(index, c.rows.indices[c.at]);
         const float value = (float)(fc_cursor_coordinate(&c) * index->scale);
         const fc_posting *entry = index->lists + index->starts[slot];
+        const fc_posting *end = index->lists + index->starts[slot + 1];
+        if (c.at + 2 < c.end) {
+            FC_PREFETCH(index->starts + slot_of(index, c.rows.indices[c.at + 2]));
+            FC_PREFETCH(index->lists + index->starts[slot_of(index, c.rows.indices[c.at + 1])]);
+        }
         if (index->common[slot])
             p->common[p->n_common++] = (fc_posting){index->common[slot] - 1, value};
-        for (const fc_posting *end = index->lists + index->starts[slot + 1]; entry < end; entry++) {
-            dots[entry->where] += value * entry->value;
+        for (const fc_posting *each = entry; each < end; each++)
+            dots[each->where] += value * each->value;
+        for (; !p->n_common && entry < end; entry++) /* a common column touches every stretch */
             touched[(uint32_t)entry->where / FC_STRETCH] = 1;
-        }
     }
 }
 

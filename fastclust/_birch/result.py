@@ -17,6 +17,7 @@ from fastclust._birch.features import Features
 from fastclust._birch.refine import Fit, fit_of_entries, label_rows
 from fastclust._birch.tree import FeatureTree
 from fastclust._centers.steps import Centers, Rows
+from fastclust._centers.transform import center_distances
 from fastclust._inputs.points.chunks import Chunks
 
 
@@ -155,6 +156,15 @@ class BirchResult(Clustering):
                 for points, _ in chunks
             ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def transform(self, new: Any, *, n_threads: int | None = None) -> Floats:
+        """The distance from each new row to each cluster's centre. `new` is as for `predict`."""
+        chunks = Chunks(new, None, "new", self.means.anchors.shape[1], self.columns)
+        centers = Centers.at(self.centers)
+        with start_run(n_threads) as run:
+            return np.concatenate(
+                [center_distances(run, rows.values, centers) for rows, _ in chunks]
+            )
 
     def _details(self) -> list[str]:
         lines = [repr(self.tree)]

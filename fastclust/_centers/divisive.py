@@ -23,10 +23,12 @@ from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats, Indices, Progress, RandomState
+from fastclust._centers.columns import UsedColumns, narrowed, share_of, widened
 from fastclust._centers.kmeans import check_model, warn_if_fewer
 from fastclust._centers.lloyd import best_of_starts, count_starts
+from fastclust._centers.reading import read_new_rows, read_rows
 from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers
-from fastclust._inputs.points import read_new_points, read_points, read_weights
+from fastclust._centers.transform import center_distances
 from fastclust._native.run import Run, number_by_size
 
 
@@ -48,7 +50,7 @@ class DivisiveResult(Clustering):
 
     Internal
     --------
-    model
+    model, used
     """
 
     _title = "Divisive"
@@ -58,12 +60,13 @@ class DivisiveResult(Clustering):
     splits: Floats
     columns: tuple[str, ...] | None
     model: Centers | None  # two for each row of `splits`: a row goes to the part of the nearer
+    used: UsedColumns | None = None  # those of the model, if it lacks some
 
     def predict(
         self, new: Any, *, n_threads: int | None = None, progress: Progress = False
     ) -> Indices:
         """The cluster that each new row reaches by following the splits from the top."""
-        values = read_new_points(new, self.centers.shape[1], self.columns, packed=True).values
+        values = narrowed(read_new_rows(new, self.centers.shape[1], self.columns).points, self.used)
         k = self.n_clusters
         labels = np.empty(len(values), np.int32)
         members = {2 * k - 2: np.arange(len(values), dtype=np.int32)}
@@ -79,6 +82,13 @@ class DivisiveResult(Clustering):
         for label, subset in members.items():
             labels[subset] = label
         return labels
+
+    def transform(self, new: Any, *, n_threads: int | None = None) -> Floats:
+        """The distance from each new row to each cluster's mean."""
+        values = read_new_rows(new, self.centers.shape[1], self.columns).points
+        centers = Centers.at(narrowed(self.centers, self.used))
+        with start_run(n_threads) as run:
+            return center_distances(run, values, centers, self.used)
 
     def cut(self, n_clusters: int) -> Indices:
         """The labels as they were when there were `n_clusters`, numbered by falling size."""
@@ -107,9 +117,11 @@ class DivisiveResult(Clustering):
         expect(np.array_equal(np.sort(parts, axis=None), np.arange(2 * k - 2)), "splits")
         expect((parts < k + np.arange(k - 1)[:, None]).all(), "splits")
         expect(isinstance(self.cost, float), "cost")
+        width = self.centers.shape[1]
+        expect(self.used is None or self.used.n_columns == width, "used columns")
         if k > 1:
-            check_model(self.model, 2 * k - 2, self.columns)
-            expect(self.model and self.model.anchors.shape[1] == self.centers.shape[1], "model")
+            check_model(self.model, 2 * k - 2, self.columns, used=self.used)
+            expect(self.used or (self.model and self.model.anchors.shape[1] == width), "model")
 
 
 def _cuts(X: Any, counts: list[int], **options: Any) -> Iterator[Indices]:
@@ -134,7 +146,7 @@ def divisive(
 
     Parameters
     ----------
-    X : array or data frame, shape (n_rows, n_columns)
+    X : array, data frame or sparse matrix, shape (n_rows, n_columns)
     n_clusters : int
         With fewer distinct rows than this, fewer clusters come back, with a warning.
     n_init : int or "auto"
@@ -155,15 +167,16 @@ def divisive(
     >>> result.labels.tolist(), result.cut(2).tolist()
     ([0, 0, 0, 1, 1, 2], [0, 0, 0, 0, 0, 1])
     """
-    points = read_points(X, packed=True)
-    rows = Rows(points.values, read_weights(sample_weight, len(points)))
-    k = check_n_clusters(n_clusters, len(points))
+    space = read_rows(X)
+    used = UsedColumns.of(space.points)
+    rows = Rows(narrowed(space.points, used), space.read_weights(sample_weight))
+    k = check_n_clusters(n_clusters, len(space))
     n_init = count_starts(n_init, rows, 2)
     max_iter, tol = check_integer(max_iter, "max_iter"), check_real(tol, "tol")
     rng = check_random_state(random_state)
 
     with start_run(n_threads, progress) as run:
-        leaves, splits = _grow(run, rows, k, n_init, max_iter, tol, rng)
+        leaves, splits = _grow(run, rows, k, n_init, max_iter, tol * share_of(used), rng)
         labels = np.empty(len(rows), np.int32)
         for label, leaf in enumerate(leaves):
             labels[leaf.members] = label
@@ -186,10 +199,11 @@ def divisive(
             "random_state": seed_of(random_state),
         },
         notes=warn_if_fewer(len(leaves), k),
-        centers=np.array([leaf.mean for leaf in leaves]),
+        centers=widened(np.array([leaf.mean for leaf in leaves]), used),
         cost=math.fsum(leaf.error for leaf in leaves),
         splits=_as_linkage(leaves, splits),
-        columns=points.columns,
+        columns=space.columns,
+        used=used,
         model=model,
     )
 

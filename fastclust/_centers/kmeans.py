@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from fastclust._base.run import start_run
 from fastclust._base.text import plural
 from fastclust._base.types import Floats, Indices, Progress, RandomState
 from fastclust._base.warnings import warn
+from fastclust._centers.columns import UsedColumns, narrowed, share_of, widened
 from fastclust._centers.lloyd import (
     Fit,
     best_of_starts,
@@ -29,10 +31,20 @@ from fastclust._centers.lloyd import (
     mean_variance,
     read_init,
 )
+from fastclust._centers.reading import read_new_rows, read_rows
 from fastclust._centers.search import search_start
 from fastclust._centers.steps import Centers, Rows, nearest_centers
-from fastclust._inputs.points import read_new_points, read_points, read_weights
+from fastclust._centers.transform import center_distances
 from fastclust._native.run import number_by_size
+from fastclust._spaces.metrics import Metric, facts_of
+from fastclust._spaces.space import Space
+
+KMEANS_METRICS = ("euclidean", "cosine")
+_ERRORS = {
+    "euclidean": "squared errors",
+    "manhattan": "absolute errors",
+    "cosine": "cosine distances",
+}
 
 
 @record
@@ -46,7 +58,7 @@ class LloydResult(Clustering):
 
     Internal
     --------
-    model, model_labels
+    model, model_labels, used
     """
 
     _manhattan: ClassVar[bool]
@@ -56,10 +68,11 @@ class LloydResult(Clustering):
     columns: tuple[str, ...] | None
     model: Centers  # in the order of the start, which is what breaks ties
     model_labels: Indices  # the cluster number of each of those
+    used: UsedColumns | None = None  # those of the model, if it lacks some
 
     @cached_property
     def centers(self) -> Floats:
-        centers = self.model.positions[np.argsort(self.model_labels)]
+        centers = widened(self.model.positions[np.argsort(self.model_labels)], self.used)
         centers.flags.writeable = False
         return centers
 
@@ -67,19 +80,40 @@ class LloydResult(Clustering):
         self, new: Any, *, n_threads: int | None = None, progress: Progress = False
     ) -> Indices:
         """The cluster whose centre is nearest to each new row."""
-        points = read_new_points(new, self.model.anchors.shape[1], self.columns, packed=True)
+        space = self._read_new(new)
+        if not len(space):
+            return np.full(space.n_given, -1, np.int32)
         with start_run(n_threads, progress) as run:
-            return self.model_labels[nearest_centers(run, Rows(points.values), self.model)]
+            nearest = nearest_centers(run, Rows(narrowed(space.points, self.used)), self.model)
+        return space.spread(self.model_labels[nearest])
+
+    def transform(self, new: Any, *, n_threads: int | None = None) -> Floats:
+        """The distance from each new row to each cluster's centre, in the metric of the fit."""
+        space, centers = self._read_new(new), self.model.take(np.argsort(self.model_labels))
+        with start_run(n_threads) as run:
+            matrix = center_distances(run, space.points, centers, self.used)
+        return space.spread(matrix**2 / 2 if self._metric == "cosine" else matrix, np.inf)
+
+    @property
+    def _metric(self) -> Metric:
+        metric: Metric = self.params.get("metric", "manhattan" if self._manhattan else "euclidean")
+        return metric
+
+    def _read_new(self, new: Any) -> Space:
+        n_columns = self.model.anchors.shape[1] if self.used is None else self.used.n_columns
+        return read_new_rows(new, n_columns, self.columns, self._metric)
 
     def _details(self) -> list[str]:
-        errors = "absolute" if self._manhattan else "squared"
+        errors = _ERRORS[self._metric]
         steps = plural(self.n_iter, "step")
-        return [f"cost: {self.cost:.6g} (sum of {errors} errors), after {steps}"]
+        return [f"cost: {self.cost:.6g} (sum of {errors}), after {steps}"]
 
     def _validate(self) -> None:
         super()._validate()
         k = self.n_clusters
-        check_model(self.model, k, self.columns, self._manhattan)
+        check_model(self.model, k, self.columns, self._manhattan, self.used)
+        allowed = ("manhattan",) if self._manhattan else KMEANS_METRICS
+        expect(self._metric in allowed, "metric")
         check_numbering(self.model_labels, k)
         expect(isinstance(self.cost, float) and isinstance(self.n_iter, int), "cost or n_iter")
 
@@ -92,7 +126,7 @@ class KMeansResult(LloydResult):
     ----------
     centers : ndarray of float64, shape (n_clusters, n_columns)
     cost : float
-        The weighted sum of squared distances from the rows to their centres.
+        The weighted sum of squared distances, or cosine distances, from rows to their centres.
     n_iter : int
         The number of steps that the best start took on all rows.
     """
@@ -105,6 +139,7 @@ def kmeans(
     X: Any,
     n_clusters: int,
     *,
+    metric: Literal["euclidean", "cosine"] = "euclidean",
     init: Any = "k-means++",
     n_init: int | str = "auto",
     max_iter: int = 300,
@@ -118,9 +153,12 @@ def kmeans(
 
     Parameters
     ----------
-    X : array or data frame, shape (n_rows, n_columns)
+    X : array, data frame or sparse matrix, shape (n_rows, n_columns)
     n_clusters : int
         With fewer distinct rows than this, fewer clusters come back, with a warning.
+    metric : "euclidean" or "cosine"
+        Under "cosine" this is spherical k-means: rows count as unit vectors, and centres have
+        length 1. A row of all zeros gets the label -1.
     init : "k-means++", "random" or array of shape (n_clusters, n_columns)
         Greedy k-means++, rows drawn by weight, or given centres, which keep their order.
     n_init : int or "auto"
@@ -151,8 +189,13 @@ def kmeans(
     >>> result.labels.tolist(), result.centers.tolist(), result.cost
     ([0, 0, 0, 1, 1], [[1.0], [10.5]], 2.5)
     """
+    if (name := facts_of(metric).name) not in KMEANS_METRICS:
+        raise ValueError(
+            f"kmeans takes metric='euclidean' or 'cosine', not {metric!r}: use fc.kmedians for "
+            "'manhattan', and fc.kmedoids for any other"
+        )
     return fit_centers(
-        KMeansResult, X, n_clusters, init, n_init, max_iter, tol, sample_weight,
+        KMeansResult, name, X, n_clusters, init, n_init, max_iter, tol, sample_weight,
         random_state, n_threads, progress,
     )  # fmt: skip
 
@@ -162,6 +205,7 @@ _Result = TypeVar("_Result", bound=LloydResult)
 
 def fit_centers(
     kind: type[_Result],
+    metric: Metric,
     X: Any,
     n_clusters: int,
     init: Any,
@@ -173,30 +217,37 @@ def fit_centers(
     n_threads: int | None,
     progress: Progress,
 ) -> _Result:
-    points = read_points(X, packed=True)
-    rows = Rows(points.values, read_weights(sample_weight, len(points)))
-    k = check_n_clusters(n_clusters, len(points))
-    start = read_init(init, points, k, kind._manhattan)
+    space = read_rows(X, metric)
+    k = check_n_clusters(n_clusters, len(space))
+    start = read_init(init, space.n_columns, space.columns, k, metric)
+    used = UsedColumns.of(space.points, *([] if isinstance(start, str) else [start]))
+    weights = space.read_weights(sample_weight)
+    rows = Rows(narrowed(space.points, used), weights, spherical=metric == "cosine")
     n_starts = check_n_init(n_init)
     max_iter, tol = check_integer(max_iter, "max_iter"), check_real(tol, "tol")
     rng = check_random_state(random_state)
 
     with start_run(n_threads, progress) as run:
-        least_shift = tol and tol * mean_variance(run, rows)
-        if isinstance(start, Centers):
+        own_tol = tol * share_of(used)
+        least_shift = tol and own_tol * mean_variance(run, rows)
+        if not isinstance(start, str):
             init, n_starts = "given", 1
-            fit = lloyd(run, rows, start, max_iter, least_shift, cluster_tol=tol, reports=True)
+            given = Centers.at(narrowed(start, used), manhattan=kind._manhattan)
+            fit = lloyd(run, rows, given, max_iter, least_shift, cluster_tol=own_tol, reports=True)
             order = np.arange(len(fit.sizes), dtype=np.int32)
         else:
             fit = best_of_starts(
                 run, rows, k, start, n_starts or 1, max_iter, least_shift, rng,
-                cluster_tol=tol, manhattan=kind._manhattan, reports=True,
+                cluster_tol=own_tol, manhattan=kind._manhattan, reports=True,
                 choose=choose_start if n_starts else search_start,
             )  # fmt: skip
             order, _ = number_by_size(run, fit.labels, len(fit.sizes))
 
     params = lloyd_params(k, init, n_starts, max_iter, tol, random_state)
-    return build_result(kind, fit, order, params, points.columns)
+    if rows.spherical:  # half a squared chord is a cosine distance
+        params["metric"] = metric
+        fit = replace(fit, labels=space.spread(fit.labels), cost=fit.cost / 2)
+    return build_result(kind, fit, order, params, space.columns, used)
 
 
 def lloyd_params(
@@ -220,6 +271,7 @@ def build_result(
     order: Indices,
     params: dict[str, Any],
     columns: tuple[str, ...] | None,
+    used: UsedColumns | None = None,
 ) -> _Result:
     """The fit's cluster order[i] gets the number i. Its labels, if any, are already those."""
     if fit.n_iter < params["max_iter"]:
@@ -238,6 +290,7 @@ def build_result(
         columns=columns,
         model=fit.centers,
         model_labels=np.argsort(order).astype(np.int32),
+        used=used,
     )
 
 
@@ -253,11 +306,14 @@ def warn_if_fewer(found: int, wanted: int, other_cause: str = "") -> tuple[str, 
     return (message,)
 
 
-def check_model(model: Any, count: int, columns: Any, manhattan: bool = False) -> None:
+def check_model(
+    model: Any, count: int, columns: Any, manhattan: bool = False, used: UsedColumns | None = None
+) -> None:
     """For `_validate`: `count` centres that match the column names."""
     expect(isinstance(model, Centers), "model")
     model._validate()
     expect(len(model) == count and model.manhattan == manhattan, "model")
+    expect(used is None or len(used.used) == model.anchors.shape[1], "used columns")
     if columns is not None:
         expect(isinstance(columns, tuple) and len(columns) == model.anchors.shape[1], "columns")
 

@@ -68,6 +68,6 @@ def kmedians(
     ([0, 0, 0, 1, 1], [[1.0], [50.5]], 9.0)
     """
     return fit_centers(
-        KMediansResult, X, n_clusters, init, n_init, max_iter, tol, sample_weight,
+        KMediansResult, "manhattan", X, n_clusters, init, n_init, max_iter, tol, sample_weight,
         random_state, n_threads, progress,
     )  # fmt: skip

@@ -77,6 +77,13 @@ class KMedoidsResult(Clustering):
             nearest, _ = nearest_medoids(run, space, medoids, everyone, True)
         return space.spread(self.model_labels[nearest])
 
+    def transform(self, new: Any, *, n_threads: int | None = None) -> Floats:
+        """The distance from each new row to each cluster's medoid."""
+        space, medoids = self.model.meet(new, n_threads=n_threads)
+        with start_run(n_threads) as run:
+            matrix = distances(run, space, medoids.take(self.model_labels.argsort()))
+        return space.spread(matrix, np.inf)
+
     def _details(self) -> list[str]:
         reading = [f"read as {self.model.encoding.reading}"] if self.model.encoding else []
         return [*reading, f"cost: {self.cost:.6g} (sum of distances)"]

@@ -13,10 +13,13 @@ from fastclust._base.blocks import row_blocks
 from fastclust._base.draws import draw_distinct
 from fastclust._base.parameters import check_choice, check_integer
 from fastclust._base.types import Counts, Indices
+from fastclust._centers.reading import read_new_rows
 from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers
-from fastclust._inputs.points import Points, read_new_points
+from fastclust._inputs.points import Values
 from fastclust._native import centers as native
 from fastclust._native.run import Run
+from fastclust._spaces.metrics import Metric
+from fastclust._spaces.space import read_space
 
 _SMALL_ROWS = 20_000
 _SMALL_WORK = 50_000_000  # rows x clusters x columns
@@ -34,13 +37,15 @@ class Fit:
     n_iter: int
 
 
-def read_init(init: Any, points: Points, k: int, manhattan: bool = False) -> str | Centers:
+def read_init(
+    init: Any, n_columns: int, columns: tuple[str, ...] | None, k: int, metric: Metric = "euclidean"
+) -> str | Values:
     if isinstance(init, str):
         return check_choice(init, "init", ("k-means++", "random"))
-    given = read_new_points(init, points.n_columns, points.columns, "init")
+    given = read_space(read_new_rows(init, n_columns, columns, metric, "init"), name="init")
     if len(given) != k:
         raise ValueError(f"init has {len(given)} rows, but n_clusters is {k}")
-    return Centers.at(given.values, manhattan=manhattan)
+    return given.points
 
 
 def check_n_init(n_init: Any) -> int | None:

@@ -8,11 +8,13 @@ from fastclust._base.blocks import row_blocks
 from fastclust._base.types import Floats
 from fastclust._centers.lloyd import choose_start
 from fastclust._centers.steps import Centers, Rows, cluster_errors, nearest_centers, row_errors
+from fastclust._inputs.points import SparsePoints
 from fastclust._native import centers as native
 from fastclust._native.run import Run
 
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 16_000, 300
 _LEAST_CELLS, _CELLS_PER_CLUSTER = 200, 30
+_FEW_VALUES = 1 << 20
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 40
 
 
@@ -32,6 +34,8 @@ def search_start(
     # Means of cells stand for their rows only under squared errors. Among so few, it is cheaper to
     # mend a poor seed than to choose it with care.
     by_cells = not manhattan and len(rows) >= 4 * n_cells
+    if isinstance(rows.values, SparsePoints):  # cells are dense
+        by_cells &= n_cells * rows.values.n_columns <= max(len(rows.values.data), _FEW_VALUES)
     centers = choose_start(
         run, rows, k, init, rng, manhattan=manhattan, reports=reports, greedy=not by_cells
     )

@@ -6,13 +6,14 @@ Labels are contiguous int32 in [-1, k). Rows labelled -1 or of weight 0 count fo
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Floats, Indices, Reals
+from fastclust._inputs.points import SparsePoints, Values
 from fastclust._native import centers as native
 from fastclust._native.run import Run
 
@@ -21,18 +22,18 @@ from fastclust._native.run import Run
 class Rows:
     """Checked values with their weights. Weights and labels go by position in `subset`."""
 
-    values: Reals
+    values: Values
     weights: Floats | None = None
     subset: Indices | None = None  # rising row numbers, or None for all
+    spherical: bool = False  # they are unit vectors, and `lloyd` keeps its centres so
 
     def __len__(self) -> int:
         return len(self.values if self.subset is None else self.subset)
 
     def some(self, positions: Indices, weights: Floats | None) -> Rows:
         """The rows at these rising positions, with new weights and without a copy."""
-        return Rows(
-            self.values, weights, positions if self.subset is None else self.subset[positions]
-        )
+        subset = positions if self.subset is None else self.subset[positions]
+        return replace(self, weights=weights, subset=subset)
 
     def with_weight(self) -> Rows:
         """Without the rows of weight 0."""
@@ -43,7 +44,11 @@ class Rows:
         )
 
     def take(self, positions: Any) -> Reals:
-        taken: Reals = self.values[positions if self.subset is None else self.subset[positions]]
+        """A few rows, dense."""
+        rows = positions if self.subset is None else self.subset[positions]
+        if isinstance(self.values, SparsePoints):
+            return self.values.take(rows).to_dense()
+        taken: Reals = self.values[rows]
         return taken
 
 
@@ -60,6 +65,7 @@ class Centers(Record):
 
     @classmethod
     def at(cls, positions: Any, *, manhattan: bool = False) -> Centers:
+        positions = positions.to_dense() if isinstance(positions, SparsePoints) else positions
         anchors = np.array(positions, dtype=np.float64, order="C")
         return cls(anchors=anchors, offsets=np.zeros_like(anchors), manhattan=manhattan)
 

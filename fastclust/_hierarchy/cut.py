@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from fastclust._base.parameters import check_n_clusters, check_real
 from fastclust._base.run import start_run
 from fastclust._base.types import Indices
@@ -29,7 +31,8 @@ def cut(Z: Any, n_clusters: int | None = None, *, height: float | None = None) -
     Returns
     -------
     ndarray of int32
-        The cluster of each row, numbered from 0 by falling size, then by first row.
+        The cluster of each row, numbered from 0 by falling size, then by first row. Rows
+        that join last, alone and at an infinite height, have no neighbours and get -1.
 
     Examples
     --------
@@ -44,11 +47,15 @@ def cut(Z: Any, n_clusters: int | None = None, *, height: float | None = None) -
         raise ValueError("give either n_clusters or height")
     merges = read_linkage(Z)
     n_rows, limit = len(merges) + 1, math.inf
+    is_blank = (merges[:, 2] == math.inf) & (merges[:, 0] < n_rows)
+    n_placed = n_rows - int(np.logical_and.accumulate(is_blank[::-1]).sum())
+    merges, blank = merges[: n_placed - 1], merges[n_placed - 1 :, 0].astype(np.intp)
     if height is None:
-        merges = merges[: n_rows - check_n_clusters(n_clusters, n_rows)]
+        merges = merges[: n_placed - check_n_clusters(n_clusters, n_placed)]
     elif height != math.inf:
         limit = check_real(height, "height")
     with start_run(1) as run:
         labels, count = flatten(run, merges, n_rows, limit)
+        labels[blank] = -1
         number_by_size(run, labels, count)
     return labels

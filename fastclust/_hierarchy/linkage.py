@@ -14,7 +14,7 @@ from fastclust._base.types import Floats, Indices, Memory, Progress
 from fastclust._base.warnings import warn
 from fastclust._hierarchy.cut import cut
 from fastclust._inputs.connectivity import read_connectivity
-from fastclust._inputs.points import are_sparse, read_weights
+from fastclust._inputs.points import are_sparse
 from fastclust._native.linkage import METHODS, link, link_by_genie
 from fastclust._spaces.metrics import (
     Metric,
@@ -84,6 +84,7 @@ def linkage(
     ndarray of shape (n - 1, 4)
         Row i joins two clusters into cluster n + i, and holds their numbers, the height of the
         merge and the count of rows in the new cluster. Clusters below n are the rows of X.
+        Rows without neighbours, such as all zeros under "cosine", join last at an infinite height.
 
     See Also
     --------
@@ -108,6 +109,7 @@ def linkage(
         memory,
         n_threads,
         progress,
+        skips_blank=connectivity is None,
     )[0]
 
 
@@ -124,6 +126,7 @@ def build_tree(
     progress: Progress = False,
     *,
     along_edges: bool = False,
+    skips_blank: bool = False,
 ) -> tuple[Floats, int]:
     """`linkage`, and the number of pieces in `connectivity`. With `along_edges`, single, complete
     and average linkage measure only the pairs that are edges, as scikit-learn's do.
@@ -151,7 +154,7 @@ def build_tree(
             "X must be 2-D, not 1-D: use .reshape(-1, 1) for one column of points, or "
             "metric='precomputed' for a condensed matrix of distances"
         )
-    space = read_space(X, metric, p, n_threads=n_threads)
+    space = read_space(X, metric, p, skips_blank=skips_blank, n_threads=n_threads)
     if _looks_like_distances(space):
         warn(
             "X is symmetric with zeros on its diagonal, but is read as points. If it holds "
@@ -159,7 +162,7 @@ def build_tree(
         )
     if method in _ON_CENTROIDS:
         _check_euclidean(method, space.metric)
-    weights = read_weights(sample_weight, len(space))
+    weights = space.read_weights(sample_weight)
     if weights is not None and not weights.all():
         raise ValueError(
             f"sample_weight is 0 in row {weights.argmin()}, and every row of a hierarchy needs a "
@@ -176,13 +179,26 @@ def build_tree(
     )
     with start_run(n_threads, progress, budget if is_quadratic else UNLIMITED) as run:
         if method == "genie":
-            return link_by_genie(run, space, np.array([gini_threshold]), weights)[0], 1
+            merges = link_by_genie(run, space, np.array([gini_threshold]), weights)[0]
+            return _with_blank_rows(merges, space), 1
         run.advice = (
             f"{method.capitalize()} linkage keeps the distance of every pair of rows. Use "
             "fc.birch or fc.cure, or method='single', or 'ward' on points, which need only "
             "linear memory, or raise `memory`."
         )
-        return link(run, space, method, weights, edges, along_edges)
+        merges, n_pieces = link(run, space, method, weights, edges, along_edges)
+    return _with_blank_rows(merges, space), n_pieces
+
+
+def _with_blank_rows(merges: Floats, space: Space) -> Floats:
+    """They join last, one by one and at an infinite height, by which `cut` knows them."""
+    if space.present is None:
+        return merges
+    n, blank = space.n_given, np.flatnonzero(~space.present)
+    numbers = np.append(np.flatnonzero(space.present), np.arange(n, 2 * n - 2))  # by old number
+    merges[:, :2] = numbers[merges[:, :2].astype(np.intp)]
+    tops, sizes = numbers[2 * len(space) - 2 :], np.arange(len(space), n) + 1
+    return np.vstack([merges, np.column_stack([blank, tops, np.full(len(blank), np.inf), sizes])])
 
 
 def _check_euclidean(method: str, metric: Metric) -> None:

@@ -66,6 +66,15 @@ class Groups:
         """The sum over each group of one value for each row."""
         return np.bincount(self.codes + 1, values, len(self) + 1)[1:].astype(np.float64)
 
+    def without(self, rows: NDArray[np.bool_] | None) -> Groups:
+        """The flagged rows leave their groups, and a group that is then empty goes."""
+        if rows is None:
+            return self
+        codes = np.where(rows, np.int32(-1), self.codes)
+        kept = Groups(codes, self.names).sizes > 0
+        renumbered = np.append(running_places(kept), np.int32(-1))
+        return Groups(renumbered[codes], tuple(compress(self.names, kept)))
+
     def with_singletons(self) -> Groups:
         """Each row that was in no group becomes a group of its own, after the others."""
         alone = self.codes < 0

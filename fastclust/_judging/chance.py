@@ -45,6 +45,9 @@ class Chance:
         self, run: Run, space: Space, weights: Floats | None, counts: list[int], seed: int
     ) -> None:
         rng = np.random.default_rng(seed)
+        if space.fillers is not None:
+            real = np.flatnonzero(~space.fillers)
+            space, weights = space.take(real), None if weights is None else weights[real]
         size = min(max(_LEAST_ROWS, _ROWS_PER_CLUSTER * counts[-1]), _MOST_ROWS)
         if weights is None:
             rows = rng.choice(len(space), min(size, len(space)), replace=False)

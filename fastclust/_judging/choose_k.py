@@ -20,7 +20,8 @@ from fastclust._judging.k_scan import KScan, rank_candidates
 from fastclust._native.run import Run
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
-from fastclust.metrics._centroids import measure_scatter
+from fastclust.metrics._centroids import measure_scatter, rows_of
+from fastclust.metrics._reading import read_groups
 from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_groups
 
 __all__ = ["KScan", "choose_k"]
@@ -94,7 +95,7 @@ def choose_k(
         chance = Chance(run, space, fitter.weights, counts, sample_seed) if counts[-1] > 1 else None
         baselines = chance.baselines if chance else None
         for i, fit in enumerate(fitter.fit_each(counts, seed, n_threads)):
-            groups = read_labels(fit, len(space), "what method returned")
+            groups = read_groups(fit, space, "what method returned")
             found[i], coverage[i] = len(groups), groups.coverage
             if len(groups):
                 silhouettes[i], errors[i], n_used = judged.score(run, groups, fitter, fit)
@@ -167,8 +168,8 @@ class _Judged:
             silhouette = float(np.average(sums.cluster_silhouettes(), weights=own.sizes))
         if fitter.error == "cost":
             error = fit.cost
-        elif fitter.error == "sse" and fitter.space.values is not None:
-            error = measure_scatter(run, Rows(fitter.space.values, fitter.weights), groups).sse()
+        elif fitter.error == "sse":
+            error = measure_scatter(run, rows_of(fitter.space.points, fitter.weights), groups).sse()
         else:
             scale = 1 if fitter.weights is None else fitter.weights.sum() / len(self.space)
             error = float((sums.spreads() * (own.sizes - 1)).sum() * scale)

@@ -12,18 +12,17 @@ import numpy as np
 from fastclust._base.parameters import check_random_state, seed_of
 from fastclust._base.run import start_run
 from fastclust._base.types import Progress, RandomState, SampleSize
-from fastclust._centers.steps import Rows
-from fastclust._inputs.labels import Groups, read_classes, read_labels
+from fastclust._inputs.labels import Groups, read_classes
 from fastclust._judging.report import Comparison, Evaluation
 from fastclust._judging.traits import describe_clusters
 from fastclust._native.run import Run
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
-from fastclust.metrics._centroids import measure_scatter
+from fastclust.metrics._centroids import measure_scatter, rows_of
 from fastclust.metrics._dbcv import density_validities, dimensions_of, mean_validity
 from fastclust.metrics._external import count_agreement
 from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_groups
-from fastclust.metrics._reading import MeasureOptions, read_judged_space
+from fastclust.metrics._reading import MeasureOptions, read_groups, read_judged_space
 
 __all__ = ["Comparison", "Evaluation", "evaluate"]
 
@@ -65,7 +64,8 @@ def evaluate(
         numbers, and "jaccard" for other tables and for `Sets`. `p` is the power for "minkowski".
     sample_size : int, "auto" or None
         Above this many rows, silhouettes are estimated from a sample, and the report says so.
-        "auto" is 20,000, or 10,000 for sets and above 64 columns. None takes every row.
+        "auto" is 20,000, 10,000 for sets and above 64 columns, or 3,000 for sparse points. None
+        takes every row.
 
     Returns
     -------
@@ -84,7 +84,7 @@ def evaluate(
         raise ValueError("labels is an empty mapping")
     space = read_judged_space(X, given.values(), metric, p, n_threads, or_table=True)
     classes = None if truth is None else read_classes(truth, len(space))
-    clusterings = [read_labels(each, len(space), name) for name, each in given.items()]
+    clusterings = [read_groups(each, space, name) for name, each in given.items()]
     size = choose_sample_size(sample_size, space)
     seed = int(check_random_state(random_state).integers(2**63))
     has_noise = any(groups.coverage < 1 for groups in clusterings)
@@ -127,8 +127,8 @@ def _evaluate(
                 f"{sampled} and spreads are estimated from a sample of {sample.n_covered:,} "
                 "rows. sample_size=None takes them all."
             )
-        if space.facts.has_means and space.values is not None:
-            scatter = measure_scatter(run, Rows(space.values), groups)
+        if space.facts.has_means:
+            scatter = measure_scatter(run, rows_of(space.points), groups)
             if 1 < len(groups) < groups.n_covered:
                 scores["calinski_harabasz"] = scatter.calinski_harabasz()
                 scores["davies_bouldin"] = scatter.davies_bouldin(run)

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats
+from fastclust._centers.kmeans import KMEANS_METRICS, kmeans
 from fastclust._hierarchy.linkage import linkage
 from fastclust._inputs.libraries import in_memory
 from fastclust._inputs.points import read_points, read_weights
@@ -58,11 +59,13 @@ class Fitter:
         if scan.read:
             X, options = scan.read(X, metric, options, n_threads)
         space = read_judged_space(X, (), metric, p, n_threads)
+        if method is kmeans and space.metric not in KMEANS_METRICS:
+            takes -= {"metric"}  # which is then only for the scores
         if "metric" in takes:
             options = {"metric": space.metric} | ({"p": space.p} if space.p else {}) | options
             if space.sets and space.encoding and _is_ours(method) and not isinstance(X, Sets):
                 X = Sets(rows=space.sets, encoding=space.encoding)
-        elif _is_ours(method) and space.facts.reads in ("sets", "distances"):
+        elif _is_ours(method) and space.facts.reads in ("table", "sets", "distances"):
             raise ValueError(
                 f"{method.__name__} needs points: for metric={space.metric!r}, use method=fc.rock, "
                 "fc.kmedoids or 'average'"
@@ -71,6 +74,7 @@ class Fitter:
         if weights is not None and _is_ours(method) and "sample_weight" not in takes:
             raise ValueError(f"{method.__name__} takes no sample_weight: choose another method")
         is_plain = space.facts.reads == "points" and not space.facts.of_categories
+        is_plain &= not space.facts.is_centred
         if _is_ours(method) and is_plain and space.values is not None:  # read, and warn, only once
             X = replace(read_points(space.values), columns=space.columns)
         return cls(method, scan, X, space, weights, options)

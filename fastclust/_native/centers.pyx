@@ -1,9 +1,10 @@
 """Bindings of csrc/centers for methods whose clusters have a centre."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
 from fastclust._native.run cimport Run, fc_points, fc_run, fc_status, view_points
-from fastclust._native.space cimport fc_space, view_space
+from fastclust._native.space cimport fc_space, fc_sparse, view_space, view_sparse
 
 import numpy as np
 
@@ -14,6 +15,7 @@ cdef extern from "centers/model.h":
         const int32_t *subset
         const double *weights
         int64_t count
+        fc_sparse sparse
 
     ctypedef struct fc_centers:
         double *anchors
@@ -35,6 +37,10 @@ cdef extern from "centers/errors.h" nogil:
     fc_status fc_cluster_errors(fc_run *run, const fc_members *members, const int32_t *labels,
                                 const fc_centers *centers, double *errors)
 
+cdef extern from "centers/sparse.h" nogil:
+    fc_status fc_sparse_error_matrix(fc_run *run, const fc_members *members,
+                                     const fc_centers *centers, double *out)
+
 cdef extern from "centers/seeding.h" nogil:
     enum: FC_MOST_TRIALS
     fc_status fc_choose_seeds(fc_run *run, const fc_members *members, int32_t k, bint manhattan,
@@ -47,6 +53,7 @@ cdef extern from "centers/lloyd.h" nogil:
         double least_shift
         double cluster_tol
         bint reports
+        bint spherical
 
     fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
                        fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
@@ -72,10 +79,13 @@ cdef extern from "centers/medoids.h" nogil:
 cdef int view_members(object rows, fc_members *members) except -1:
     cdef const int32_t[::1] subset = rows.subset
     cdef const double[::1] weights = rows.weights
-    view_points(rows.values, &members.points)
+    memset(members, 0, sizeof(fc_members))
+    if isinstance(rows.values, np.ndarray):
+        view_points(rows.values, &members.points)
+    else:
+        view_sparse(rows.values, &members.sparse)
+        members.points.n_rows, members.points.n_columns = rows.values.shape
     members.count = len(rows)
-    members.subset = NULL
-    members.weights = NULL
     if subset is not None:
         members.subset = &subset[0]
     if weights is not None:
@@ -139,6 +149,21 @@ def errors(Run run, rows, const int32_t[::1] labels, centers, bint by_row):
     return result
 
 
+def sparse_error_matrix(Run run, rows, centers):
+    cdef fc_members members
+    cdef fc_centers c_centers
+    cdef fc_status status
+    view_members(rows, &members)
+    view_centers(centers, &c_centers)
+    run.require(8 * members.count * c_centers.count)
+    matrix = np.empty((members.count, c_centers.count))
+    cdef double[:, ::1] out = matrix
+    with nogil:
+        status = fc_sparse_error_matrix(run.c, &members, &c_centers, &out[0, 0])
+    run.check(status)
+    return matrix
+
+
 def choose_seeds(
     Run run, rows, int32_t k, int n_trials, uint64_t random_seed, bint manhattan, bint reports
 ):
@@ -163,7 +188,9 @@ def lloyd(
     """Overwrites `centers`. Returns the labels, each cluster's size and error, and the steps."""
     cdef fc_members members
     cdef fc_centers c_centers
-    cdef fc_lloyd_options options = fc_lloyd_options(max_iter, least_shift, cluster_tol, reports)
+    cdef fc_lloyd_options options = fc_lloyd_options(
+        max_iter, least_shift, cluster_tol, reports, rows.spherical
+    )
     cdef fc_status status
     cdef int64_t n_iter = 0
     view_members(rows, &members)

@@ -69,9 +69,9 @@ def neighbor_graph(
         run.advice = "Lower `radius` or raise `memory`. fastclust.dbscan needs no stored graph."
         indptr, indices, distances = native.radius_graph(run, space, space, radius, True)
     assert distances is not None
-    if space.present is not None:
-        indptr = indptr[np.append(0, space.present.cumsum())]
-    return Graph(indptr=indptr, indices=space.given_rows(indices), data=distances)
+    return Graph(
+        indptr=space.spread_starts(indptr), indices=space.given_rows(indices), data=distances
+    )
 
 
 def k_distances(

@@ -55,6 +55,7 @@ KINDS = {
     "taxonomy": "_inputs.sets.taxonomy.Taxonomy",
     "theta_scan": "_rock.scan.ThetaScan",
     "tree_snapshot": "_birch.snapshot.TreeSnapshot",
+    "used_columns": "_centers.columns.UsedColumns",
     "voters": "_rock.voters.Voters",
     "weighting": "_inputs.sets.weights.Weighting",
 }

@@ -7,11 +7,11 @@ import numpy as np
 from fastclust._base.blocks import row_blocks
 from fastclust._base.run import start_run
 from fastclust._base.types import Flags, Floats, Reals
-from fastclust._inputs.points import SparsePoints
+from fastclust._inputs.points import SparsePoints, Values
 from fastclust._native.space import row_lengths, sparse_lengths
 
 
-def lengths_of(rows: Reals | SparsePoints, n_threads: int | None = 1) -> Floats:
+def lengths_of(rows: Values, n_threads: int | None = 1) -> Floats:
     with start_run(n_threads) as run:
         if isinstance(rows, SparsePoints):
             return sparse_lengths(run, rows)

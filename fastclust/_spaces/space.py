@@ -21,6 +21,7 @@ from fastclust._inputs.points import (
     LARGEST_VALUE,
     Points,
     SparsePoints,
+    Values,
     are_sparse,
     precomputed,
     read_new_points,
@@ -59,6 +60,7 @@ class Space:
     ranges: Floats | None = None  # Gower's, by column. NaN in `values` is then a missing cell
     # By row of the input, if some were blank and left out: without a direction, or any cell.
     present: Flags | None = None
+    fillers: Flags | None = None  # rows that only hold the places of blank ones: see `filled_up`
 
     def __len__(self) -> int:
         return self.n_rows
@@ -73,7 +75,7 @@ class Space:
         return {"metric": self.metric, "p": self.p}
 
     @property
-    def points(self) -> Reals | SparsePoints:
+    def points(self) -> Values:
         """The rows of a space of points, however they are stored."""
         rows = self.values if self.sparse is None else self.sparse
         assert rows is not None
@@ -103,11 +105,30 @@ class Space:
         spread[self.present] = by_row
         return spread
 
+    def spread_starts(self, indptr: Counts) -> Counts:
+        """The same for compressed rows, of which the blank ones are empty."""
+        return indptr if self.present is None else indptr[np.append(0, self.present.cumsum())]
+
     def given_rows(self, rows: Indices) -> Indices:
         """The numbers that these rows have in the input. -1 stays."""
         if self.present is None:
             return rows
         return np.append(np.flatnonzero(self.present), -1).astype(np.int32)[rows]
+
+    def filled_up(self) -> Space:
+        """With a row for each of the input's, for measures that then call the blank ones noise."""
+        if self.present is None:
+            return self
+        sparse = self.sparse and replace(self.sparse, indptr=self.spread_starts(self.sparse.indptr))
+        return replace(
+            self,
+            n_rows=self.n_given,
+            values=None if self.values is None else self.spread(self.values, 0),
+            lengths=None if self.lengths is None else self.spread(self.lengths, 1),
+            sparse=sparse,
+            present=None,
+            fillers=~self.present,
+        )
 
     def stored_like(self, queries: Space) -> Space:
         """These rows, made sparse if the queries are: both sides of a distance are stored alike."""
@@ -128,6 +149,7 @@ class Space:
             sets=None if self.sets is None else self.sets.take(rows),
             sparse=None if self.sparse is None else self.sparse.take(rows),
             present=None,
+            fillers=None,
         )
 
     def keep(self, rows: Indices | Counts) -> KeptRows:
@@ -201,7 +223,7 @@ class KeptRows(Record):
             return _table_space(new, name, self, n_threads)
         if self.metric != "precomputed" and are_sparse(new) and self.schema is None:
             sparse = read_sparse_points(new, name, self.n_columns)
-            return _point_space(sparse, self.metric, self.p, name, n_threads)
+            return point_space(sparse, self.metric, self.p, name, n_threads)
         if self.metric != "precomputed":
             packed = self.sparse is None and METRICS[self.metric].reads == "points"
             points = read_new_points(
@@ -209,7 +231,7 @@ class KeptRows(Record):
             )
             points = replace(points, columns=self.columns or points.columns)
             stored = points if self.sparse is None else SparsePoints.of_dense(points.values)
-            return _point_space(stored, self.metric, self.p, name, n_threads)
+            return point_space(stored, self.metric, self.p, name, n_threads)
         if is_sparse(new) or isinstance(new, Neighbors):
             return _graph_space(new, name, allow_sparse, self.n_columns)
         values, columns = precomputed.read_pairs(new, name, self)
@@ -259,7 +281,9 @@ class KeptRows(Record):
         else:
             expect(self.n_columns == 2 if facts.reads == "angles" else self.n_columns, "columns")
             shape = (None, 3 if facts.reads == "angles" else self.n_columns)
-            expect_array(self.values, "kept rows", _KEPT_TYPES, shape, -LARGEST_VALUE, LARGEST_VALUE)
+            expect_array(
+                self.values, "kept rows", _KEPT_TYPES, shape, -LARGEST_VALUE, LARGEST_VALUE
+            )
         if self.lengths is not None:
             expect_array(self.lengths, "row lengths", np.float64, (len(self),), low=0)
             lengths = lengths_of(self.space.points)
@@ -282,9 +306,7 @@ def read_space(
     then answers for them: see `Space.own` and `Space.spread`.
     """
     space = X if isinstance(X, Space) else _read_space(X, metric, p, name, allow_sparse, n_threads)
-    if space.present is not None and not len(space):
-        raise ValueError(f"every row of {name} {_blankness(space)}")
-    return space if skips_blank else _whole(space, name)
+    return refuse_all_blank(space, name) if skips_blank else _whole(space, name)
 
 
 def _read_space(
@@ -299,13 +321,13 @@ def _read_space(
     if METRICS[metric].reads == "table":
         return _table_space(X, name, None, n_threads)
     if metric != "precomputed" and are_sparse(X):
-        return _point_space(read_sparse_points(X, name), metric, p, name, n_threads)
+        return point_space(read_sparse_points(X, name), metric, p, name, n_threads)
     if metric != "precomputed":
         facts = METRICS[metric]
         points = read_points(
             X, name, categories=facts.of_categories, packed=facts.reads == "points"
         )
-        return _point_space(points, metric, p, name, n_threads)
+        return point_space(points, metric, p, name, n_threads)
     if is_sparse(X) or isinstance(X, Graph | Neighbors):
         return _graph_space(X, name, allow_sparse, None)
     values, layout, n_rows, columns = precomputed.read_dense(X, name, allow_sparse, n_threads)
@@ -335,9 +357,14 @@ def _graph_space(X: Any, name: str, allowed: bool, n_fitted: int | None) -> Spac
     )
 
 
-def _point_space(
-    points: Points | SparsePoints, metric: Metric, p: float | None, name: str, n_threads: int | None
+def point_space(
+    points: Points | SparsePoints,
+    metric: Metric,
+    p: float | None = None,
+    name: str = "X",
+    n_threads: int | None = 1,
 ) -> Space:
+    """It lacks the blank rows."""
     facts = METRICS[metric]
     space = Space(metric=metric, p=p, n_rows=len(points), n_columns=points.n_columns)
     if isinstance(points, SparsePoints):
@@ -387,6 +414,12 @@ def _without(space: Space, blank: Flags) -> Space:
     if not blank.any():
         return space
     return replace(space.take(np.flatnonzero(~blank)), present=~blank)
+
+
+def refuse_all_blank(space: Space, name: str) -> Space:
+    if space.present is not None and not len(space):
+        raise ValueError(f"every row of {name} {_blankness(space)}")
+    return space
 
 
 def _whole(space: Space, name: str) -> Space:

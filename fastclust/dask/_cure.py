@@ -85,4 +85,4 @@ def _cast(parts: PointPartitions, net: Net) -> Pool:
 
 
 def _cast_in_partition(run: Run, rows: Rows, first_row: int, *, net: Net) -> Pool:
-    return net.cast(run, rows.values, first_row)
+    return net.cast(run, np.asarray(rows.values), first_row)

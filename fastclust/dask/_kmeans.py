@@ -28,7 +28,6 @@ from fastclust._centers.steps import (
     nearest_centers,
     row_errors,
 )
-from fastclust._inputs.points import Points
 from fastclust._native.run import Run
 from fastclust.dask._partitions import PointPartitions
 from fastclust.dask._passes import fold_means, means, order_by_size, tally
@@ -75,7 +74,8 @@ def kmeans(
     with start_run(n_threads, progress) as run:
         parts = PointPartitions(X, sample_weight, n_threads)
         origin = np.zeros(parts.n_columns)
-        start = read_init(init, Points(origin[None], parts.columns, origin, origin), k)
+        given = read_init(init, len(origin), parts.columns, k)
+        start = given if isinstance(given, str) else Centers.at(given)
         run.progress("reading", 0, 1)
         parts.survey()
         check_n_clusters(k, parts.n_rows)

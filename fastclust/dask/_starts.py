@@ -60,7 +60,7 @@ def _draw_keys(run: Run, rows: Rows, seed: int, k: int) -> tuple[Floats, Reals]:
     if rows.weights is not None:
         with np.errstate(divide="ignore", over="ignore"):
             keys /= rows.weights
-    return _least_keys(keys, rows.values, k)
+    return _least_keys(keys, np.asarray(rows.values), k)
 
 
 def _merge_keys(run: Run, parts: list[tuple[Floats, Reals]], k: int) -> tuple[Floats, Reals]:

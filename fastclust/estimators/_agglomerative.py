@@ -14,9 +14,8 @@ from fastclust._base.types import Counts, Floats
 from fastclust._base.warnings import warn
 from fastclust._hierarchy.cut import cut
 from fastclust._hierarchy.linkage import build_tree
-from fastclust._inputs.points import Points
 from fastclust.estimators._base import Clusterer
-from fastclust.estimators._metrics import as_measured, native_metric
+from fastclust.estimators._metrics import as_measured, native_metric, values_of
 from fastclust.estimators._reading import require_room
 
 
@@ -91,21 +90,24 @@ class AgglomerativeClustering(Clusterer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build the tree of the rows of X, and cut it. `y` is ignored."""
         self._check_options()
-        points = self._read_points(X, reset=True, min_rows=2)
+        name, _ = native_metric(self.metric, {}) or (None, None)
+        keeps_centres = self.linkage == "ward" and self.connectivity is not None  # which are dense
+        points = self._read_measured(X, None if keeps_centres else name, reset=True, min_rows=2)
+        n_rows = values_of(points).shape[0]
         if self.n_clusters is not None:
-            check_n_clusters(self.n_clusters, len(points))
+            check_n_clusters(self.n_clusters, n_rows)
         graph = self.connectivity
         if callable(graph):
-            graph = graph(points.values)
+            graph = graph(values_of(points))
         link = check_memory(self.memory).cache(_link)
         merges, n_pieces = link(points, self.linkage, self.metric, graph)
         if n_pieces > 1:
             warn(f"connectivity has {n_pieces:,} connected components, which are merged last")
-        n_left = self._count_unmerged(len(points))
-        made = merges[: len(points) - n_left]
+        n_left = self._count_unmerged(n_rows)
+        made = merges[: n_rows - n_left]
 
         self.children_ = made[:, :2].astype(np.intp)
-        self.n_leaves_, self.n_connected_components_ = len(points), n_pieces
+        self.n_leaves_, self.n_connected_components_ = n_rows, n_pieces
         self._forget("distances_")
         if self.compute_distances or self.n_clusters is None:
             self.distances_ = made[:, 2].copy()
@@ -141,7 +143,7 @@ class AgglomerativeClustering(Clusterer):
                 raise ValueError("compute_full_tree must be True if there is a distance_threshold")
 
 
-def _link(points: Points, method: str, metric: Any, graph: Any) -> tuple[Floats, int]:
+def _link(points: Any, method: str, metric: Any, graph: Any) -> tuple[Floats, int]:
     name, p = native_metric(metric, {}) or (None, None)
     if name is None:
         advice = "Use one of fastclust's own metrics, such as 'euclidean' or 'cosine'."

@@ -25,6 +25,7 @@ from fastclust._inputs.libraries import in_memory, is_frame, is_sparse
 from fastclust._inputs.points import Points
 from fastclust._inputs.table.source import has_names
 from fastclust._native.space import distances
+from fastclust._spaces.metrics import METRICS, facts_of
 from fastclust._spaces.space import read_space
 from fastclust.estimators._reading import Fitted, is_table, read_numbers, read_table
 
@@ -57,6 +58,8 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = getattr(self, "metric", None) in ("precomputed", "similarity")
+        if getattr(self, "metric", None) == "gower":
+            tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
         tags.input_tags.positive_only = getattr(self, "metric", None) == "precomputed"
         return tags
 
@@ -83,6 +86,20 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if fitted is None or fitted.n_columns == self.n_features_in_:
             validate_data(self, points.values, reset=False, skip_check_array=True)
         return points
+
+    def _read_measured(self, X: Any, metric: str | None, *, reset: bool, min_rows: int = 1) -> Any:
+        """Rows for one of the package's metrics: a sparse matrix stays one, and so does a table."""
+        reads = METRICS[metric].reads if metric in METRICS else None
+        if reads == "table":
+            X = in_memory(X, "X")
+            X = X if is_table(X) else np.asarray(X, object)
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return X
+        # With a quarter of the cells stored, a dense copy is about as small, and can be indexed.
+        is_thin = is_sparse(X) and 4 * X.nnz < X.shape[0] * X.shape[-1]
+        if reads == "points" and is_thin and X.shape[0] >= min_rows:
+            return self._read_sparse(X, reset=reset)
+        return self._read_points(X, reset=reset, min_rows=min_rows)
 
     def _forget(self, *names: str) -> None:
         """Drop attributes of an earlier fit that this one doesn't set."""
@@ -133,14 +150,15 @@ class MetricClusterer(ResultClusterer):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         inputs = tags.input_tags
-        inputs.allow_nan = inputs.categorical = inputs.string = self.metric == "jaccard"
+        inputs.allow_nan = inputs.categorical = inputs.string = self.metric in ("jaccard", "gower")
         return tags
 
     def _read(self, X: Any, *, reset: bool) -> Any:
         if self.metric != "jaccard":
             if is_sparse(X) and self.__sklearn_tags__().input_tags.pairwise:
                 return self._read_sparse(X, reset=reset)
-            return self._read_points(X, reset=reset)
+            name = self.metric if self.metric == "similarity" else facts_of(self.metric).name
+            return self._read_measured(X, name, reset=reset)
         X = read_table(in_memory(X, "X"), self)
         if is_table(X):
             validate_data(self, X, reset=reset, skip_check_array=True)

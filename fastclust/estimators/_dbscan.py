@@ -14,13 +14,12 @@ from fastclust._base.parameters import check_choice, check_integer, check_real
 from fastclust._base.types import Counts, Indices
 from fastclust._density.dbscan import dbscan
 from fastclust._inputs.libraries import is_sparse
-from fastclust._inputs.points import Points
 from fastclust.estimators._base import Clusterer, count_threads
-from fastclust.estimators._metrics import as_measured, native_metric
+from fastclust.estimators._metrics import as_measured, native_metric, values_of
 from fastclust.estimators._reading import read_sample_weight
 
 _ON_SPARSE = ("precomputed", "jaccard")
-_WIDE = 1_000  # columns, from which sparse rows are searched as they are, not as a dense copy
+_WIDE = 1_000  # columns, from which scikit-learn's metrics get sparse rows, not a dense copy
 
 
 class DBSCAN(Clusterer):
@@ -91,12 +90,11 @@ class DBSCAN(Clusterer):
         options = self._metric_options()
         native = native_metric(self.metric, options)
 
-        is_wide = is_sparse(X) and self.metric not in _ON_SPARSE and X.shape[-1] >= _WIDE
-        self._is_native = native is not None and not is_wide
+        self._native = native[0] if native else None
         rows = self._read(X, reset=True)
-        values = rows.values if isinstance(rows, Points) else rows
+        values = values_of(rows)
         weights = read_sample_weight(sample_weight, values.shape[0])
-        if not self._is_native:
+        if not self._native:
             rows, native = self._near_pairs(values, options), ("precomputed", None)
         assert native is not None
         metric, p = native
@@ -120,7 +118,7 @@ class DBSCAN(Clusterer):
             self.components_ = X.tocsr()[cores]
         else:
             is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
-            self.components_ = (np.asarray(X) if is_numeric else values)[cores]
+            self.components_ = np.asarray(X if is_numeric else values)[cores]
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Counts:
@@ -131,10 +129,10 @@ class DBSCAN(Clusterer):
         """The cluster of each new row's nearest core row within `eps`, or -1."""
         check_is_fitted(self, "labels_")
         rows, eps = self._read(X, reset=False), self._result.params["eps"]
-        if self._is_native:
+        if self._native:
             new = as_measured(rows, self._result.params["metric"])
             return self._numbers[self._result.predict(new, n_threads=count_threads(self.n_jobs))]
-        values = rows.values if isinstance(rows, Points) else rows
+        values = values_of(rows)
         if not len(self.core_sample_indices_):
             return np.full(values.shape[0], -1, self.labels_.dtype)
         cores = self.components_
@@ -144,9 +142,9 @@ class DBSCAN(Clusterer):
         return np.where(apart[:, 0] <= eps, labels, -1)
 
     def _read(self, X: Any, *, reset: bool) -> Any:
-        is_wide = is_sparse(X) and X.shape[-1] >= _WIDE and not self._is_native
+        is_wide = is_sparse(X) and X.shape[-1] >= _WIDE and not self._native
         if not (is_wide or (is_sparse(X) and self.metric in _ON_SPARSE)):
-            return self._read_points(X, reset=reset)
+            return self._read_measured(X, self._native, reset=reset)
         return self._read_sparse(X, reset=reset)
 
     def _metric_options(self) -> dict[str, Any]:

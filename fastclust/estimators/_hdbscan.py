@@ -22,11 +22,10 @@ from fastclust._inputs.points import Points
 from fastclust._native.space import distances
 from fastclust._spaces.space import Space, read_space
 from fastclust.estimators._base import Clusterer, count_threads
-from fastclust.estimators._metrics import as_measured, native_metric
+from fastclust.estimators._metrics import as_measured, native_metric, values_of
 from fastclust.estimators._reading import read_sample_weight, require_room
 
 _INFINITE, _MISSING = -2, -3
-_WIDE = 200  # columns
 
 
 class HDBSCAN(Clusterer):
@@ -194,10 +193,12 @@ class HDBSCAN(Clusterer):
 
     def _read_finite(self, X: Any, *, reset: bool) -> tuple[Any, Indices]:
         """The finite rows, and for every row 0 or the label of its fault."""
-        if is_sparse(X) and self._stays_sparse(X):
+        if is_sparse(X) and self.metric == "precomputed":
             return self._read_sparse(X, reset=reset), np.zeros(X.shape[0], np.int32)
+        name, _ = native_metric(self.metric, self.metric_params or {}) or (None, None)
+        name = None if self.store_centers else name  # centres need dense points
         try:
-            points = self._read_points(X, reset=reset)
+            rows = self._read_measured(X, name, reset=reset)
         except ValueError:
             marks = None if self.metric == "precomputed" else _mark_faults(X)
             if marks is None or not marks.any():
@@ -206,14 +207,8 @@ class HDBSCAN(Clusterer):
                 validate_data(self, X, reset=reset, skip_check_array=True)
                 return None, marks
             finite = _safe_indexing(X.tocsr() if is_sparse(X) else X, np.flatnonzero(marks == 0))
-            return self._read_points(finite, reset=reset), marks
-        return points, np.zeros(len(points), np.int32)
-
-    def _stays_sparse(self, X: Any) -> bool:
-        """A dense copy is faster for few columns, and the only way to some options."""
-        is_plain = native_metric(self.metric, self.metric_params or {}) and not self.store_centers
-        is_wide = X.shape[-1] >= _WIDE and np.isfinite(X.tocsr().data).all()
-        return bool(self.metric == "precomputed" or (is_plain and is_wide))
+            return self._read_measured(finite, name, reset=reset), marks
+        return rows, np.zeros(values_of(rows).shape[0], np.int32)
 
     def _measure(self, rows: Points, metric: str) -> Any:
         if self._values is None:

@@ -18,6 +18,7 @@ from fastclust._base.parameters import (
 )
 from fastclust._base.run import start_run
 from fastclust._base.types import Indices, Reals
+from fastclust._centers.columns import UsedColumns, narrowed, share_of, widened
 from fastclust._centers.lloyd import (
     Fit,
     best_of_starts,
@@ -26,9 +27,14 @@ from fastclust._centers.lloyd import (
     mean_variance,
     read_init,
 )
+from fastclust._centers.reading import read_rows
 from fastclust._centers.steps import Centers, Rows, cluster_errors, nearest_centers
-from fastclust._inputs.points import Points, read_new_points, read_points
-from fastclust.estimators._base import Clusterer, DistanceTransformer, distances_to, warn_of_too_few
+from fastclust._centers.transform import center_distances
+from fastclust._inputs.libraries import is_sparse
+from fastclust._inputs.points import Values, read_new_points, read_points, read_sparse_points
+from fastclust._spaces.space import Space
+from fastclust.estimators._base import Clusterer, DistanceTransformer, warn_of_too_few
+from fastclust.estimators._metrics import values_of
 from fastclust.estimators._reading import read_sample_weight
 
 _RANDOM_STARTS = 10
@@ -74,6 +80,8 @@ class KMeans(DistanceTransformer, Clusterer):
     ([[1.0], [10.5]], 2.5, [[3.0, 6.5]])
     """
 
+    _used: UsedColumns | None = None  # those of `_model`, if it lacks some
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -103,10 +111,13 @@ class KMeans(DistanceTransformer, Clusterer):
         check_flag(self.copy_x, "copy_x")
         check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
         self._n_init = self._count_starts()
-        points = self._read_points(X, reset=True)
+        rows = self._read_measured(X, "euclidean", reset=True)
+        points = read_rows(rows)
         if len(points) < k:
             raise ValueError(f"n_samples={len(points)} should be >= n_clusters={k}")
-        fit = self._best_fit(points, read_sample_weight(sample_weight, len(points)), k)
+        fit, self._used = self._best_fit(
+            rows, points, read_sample_weight(sample_weight, len(points)), k
+        )
 
         found = len(fit.centers)
         if found < k:
@@ -117,7 +128,7 @@ class KMeans(DistanceTransformer, Clusterer):
             )
         # Copies of the last centre make up the number. Ties go to the first, so they get no rows.
         self._model = fit.centers.take(np.arange(k).clip(max=found - 1))
-        self.cluster_centers_ = self._model.positions.astype(points.values.dtype)
+        self.cluster_centers_ = self._shown_centers(points.points.dtype)
         self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.cost, fit.n_iter
         return self
 
@@ -131,18 +142,20 @@ class KMeans(DistanceTransformer, Clusterer):
 
     def predict(self, X: Any) -> Indices:
         """The nearest centre of each row."""
-        points, centers = self._read_new(X)
+        values, centers, used = self._read_new(X)
         with start_run() as run:
-            return nearest_centers(run, Rows(points.values), centers)
+            return nearest_centers(run, Rows(narrowed(values, used)), centers)
 
     def transform(self, X: Any) -> Reals:
         """The distance from each row to each centre."""
-        points, centers = self._read_new(X)
-        return distances_to(points, centers.positions)
+        values, centers, used = self._read_new(X)
+        with start_run() as run:
+            return np.asarray(center_distances(run, values, centers, used), values.dtype)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of squared distances from the rows to their nearest centres."""
-        return -cost_of(*self._read_new(X), sample_weight)
+        values, centers, used = self._read_new(X)
+        return -cost_of(values, centers, sample_weight, used=used)
 
     @property
     def _n_features_out(self) -> int:
@@ -157,49 +170,70 @@ class KMeans(DistanceTransformer, Clusterer):
             warnings.warn(message, RuntimeWarning, stacklevel=3)
         return 1
 
-    def _best_fit(self, points: Points, weights: Any, k: int) -> Fit:
-        rows = Rows(points.values, weights)
+    def _best_fit(
+        self, X: Any, points: Space, weights: Any, k: int
+    ) -> tuple[Fit, UsedColumns | None]:
         max_iter, tol = check_integer(self.max_iter, "max_iter"), check_real(self.tol, "tol")
+        starts = []
+        if not isinstance(self.init, str):
+            generator = legacy_generator(self.random_state)
+            starts = [self._given_start(X, points, k, generator) for _ in range(self._n_init)]
+        used = UsedColumns.of(points.points, *starts)
+        rows = Rows(narrowed(points.points, used), weights)
         with start_run(progress=bool(self.verbose)) as run:
-            least_shift = tol and tol * mean_variance(run, rows)
-            if isinstance(self.init, str):
+            least_shift = tol and tol * share_of(used) * mean_variance(run, rows)
+            if not starts:
                 init = check_choice(self.init, "init", ("k-means++", "random"))
                 seed = legacy_generator(None) if self.random_state is None else self.random_state
                 rng = check_random_state(seed)
                 return best_of_starts(
                     run, rows, k, init, self._n_init, max_iter, least_shift, rng, reports=True
-                )
-            generator = legacy_generator(self.random_state)
-            starts = (self._given_start(points, k, generator) for _ in range(self._n_init))
-            fits = (lloyd(run, rows, at, max_iter, least_shift, reports=True) for at in starts)
-            return min(fits, key=lambda fit: fit.cost)
+                ), used
+            given = (Centers.at(narrowed(start, used)) for start in starts)
+            fits = (lloyd(run, rows, at, max_iter, least_shift, reports=True) for at in given)
+            return min(fits, key=lambda fit: fit.cost), used
 
-    def _given_start(self, points: Points, k: int, generator: Any) -> Centers:
+    def _given_start(self, X: Any, points: Space, k: int, generator: Any) -> Values:
         init = self.init
         if callable(init):
-            init = init(points.values.copy(), k, random_state=generator)
-        given = read_points(init, "init")
-        same_names = set(given.columns or ()) == set(points.columns or ())
-        start = read_init(init if same_names else given.values, points, k)
-        assert isinstance(start, Centers)
+            init = init(values_of(X).copy(), k, random_state=generator)
+        if not is_sparse(init):
+            given = read_points(init, "init")
+            init = init if set(given.columns or ()) == set(points.columns or ()) else given.values
+        start = read_init(init, points.n_columns, points.columns, k)
+        assert not isinstance(start, str)
         return start
 
-    def _read_new(self, X: Any) -> tuple[Points, Centers]:
+    def _shown_centers(self, dtype: Any) -> Reals:
+        return np.asarray(widened(self._model.positions, self._used), dtype)
+
+    def _read_new(self, X: Any) -> tuple[Values, Centers, UsedColumns | None]:
         """The rows, and the centres: unrounded, unless `cluster_centers_` has been changed."""
         check_is_fitted(self, "cluster_centers_")
-        points, shown = self._read_points(X, reset=False), np.asarray(self.cluster_centers_)
-        model: Centers | None = getattr(self, "_model", None)
+        rows, shown = (
+            self._read_measured(X, "euclidean", reset=False),
+            np.asarray(self.cluster_centers_),
+        )
+        values = read_sparse_points(rows, "X", rows.shape[1]) if is_sparse(rows) else rows.values
         dtype = np.float32 if shown.dtype == np.float32 else np.float64
-        if model is not None and np.array_equal(model.positions.astype(dtype), shown):
-            return points, model
-        given = read_new_points(shown, points.n_columns, None, "cluster_centers_")
-        return points, Centers.at(given.values)
+        if hasattr(self, "_model") and np.array_equal(self._shown_centers(dtype), shown):
+            return values, self._model, self._used
+        given = read_new_points(shown, values.shape[1], None, "cluster_centers_")
+        return values, Centers.at(given.values), None
 
 
 def cost_of(
-    points: Points, centers: Centers, sample_weight: Any, n_threads: int | None = None
+    values: Values,
+    centers: Centers,
+    sample_weight: Any,
+    n_threads: int | None = None,
+    used: UsedColumns | None = None,
 ) -> float:
     """The weighted sum of the rows' errors against their nearest centres."""
-    rows = Rows(points.values, read_sample_weight(sample_weight, len(points)))
+    weights = read_sample_weight(sample_weight, len(values))
+    rows = Rows(narrowed(values, used), weights)
     with start_run(n_threads) as run:
-        return float(cluster_errors(run, rows, nearest_centers(run, rows, centers), centers).sum())
+        cost = cluster_errors(run, rows, nearest_centers(run, rows, centers), centers).sum()
+    if used is not None:
+        cost += (used.squares_outside(values) * (1 if weights is None else weights)).sum()
+    return float(cost)

@@ -66,4 +66,4 @@ class KMedians(DistanceTransformer, ResultClusterer):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of Manhattan distances from the rows to their nearest centres."""
-        return -cost_of(self._read_new(X), self.result_.model, sample_weight, self.n_threads)
+        return -cost_of(self._read_new(X).values, self.result_.model, sample_weight, self.n_threads)

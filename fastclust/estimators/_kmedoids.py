@@ -6,17 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Memory, RandomState, Reals, SampleSize
 from fastclust._centers.kmedoids import kmedoids
+from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Points
-from fastclust._native.space import distances
+from fastclust._inputs.points.floats import float_type
 from fastclust._spaces.metrics import (
     Metric,
     facts_of,
 )
 from fastclust._spaces.space import read_space
 from fastclust.estimators._base import DistanceTransformer, MetricClusterer
+from fastclust.estimators._metrics import values_of
 from fastclust.estimators._reading import read_sample_weight
 
 
@@ -73,29 +74,32 @@ class KMedoids(DistanceTransformer, MetricClusterer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the medoids of X, each row counting as `sample_weight` copies. `y` is ignored."""
         rows = self._read(X, reset=True)
-        space = read_space(rows, self.metric, self.p, n_threads=self.n_threads)
-        weights = read_sample_weight(sample_weight, len(space))
+        space = read_space(rows, self.metric, self.p, skips_blank=True, n_threads=self.n_threads)
+        weights = read_sample_weight(sample_weight, space.n_given)
         result = self._fit_with(kmedoids, space, sample_weight=weights)
         self.medoid_indices_, self.inertia_ = result.medoid_indices.copy(), result.cost
         has_points = facts_of(self.metric).reads in ("points", "angles")
-        self.cluster_centers_ = rows.values[self.medoid_indices_] if has_points else None
+        if has_points and is_sparse(rows):
+            self.cluster_centers_ = rows.tocsr()[self.medoid_indices_].toarray()
+        else:
+            self.cluster_centers_ = rows.values[self.medoid_indices_] if has_points else None
         self._n_features_out = result.n_clusters
         return self
 
     def transform(self, X: Any) -> Reals:
         """The distance from each row to each medoid."""
         rows = self._read_new(X)
-        dtype = rows.values.dtype if isinstance(rows, Points) else np.float64
+        are_points = isinstance(rows, Points) or (is_sparse(rows) and self.metric != "jaccard")
+        dtype = float_type(values_of(rows).dtype) if are_points else np.float64
         return self._distances(rows).astype(dtype, copy=False)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of distances from the rows to their nearest medoids."""
         apart = self._distances(self._read_new(X)).min(axis=1)
+        apart[np.isinf(apart)] = 0  # blank rows, which the cost leaves out too
         weights = read_sample_weight(sample_weight, len(apart))
         return -float((apart if weights is None else apart * weights).sum())
 
     def _distances(self, rows: Any) -> Floats:
-        model = self.result_.model
-        medoids = model.space.take(self.result_.model_labels.argsort())
-        with start_run(self.n_threads) as run:
-            return distances(run, model.read_new(rows, "X", n_threads=self.n_threads), medoids)
+        matrix: Floats = self.result_.transform(rows, n_threads=self.n_threads)
+        return matrix

@@ -5,9 +5,6 @@ from __future__ import annotations
 import numbers
 from typing import Any
 
-import numpy as np
-
-from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Points
 from fastclust._inputs.sets import Sets
 from fastclust._spaces.metrics import (
@@ -34,4 +31,9 @@ def as_measured(rows: Any, metric: str) -> Any:
     """Points or a sparse matrix for `metric`. scikit-learn's Jaccard is on the non-zero cells."""
     if metric != "jaccard":
         return rows
-    return Sets.from_matrix(rows.values if isinstance(rows, Points) else rows)
+    return Sets.from_matrix(values_of(rows))
+
+
+def values_of(rows: Any) -> Any:
+    """An array, a sparse matrix or a table."""
+    return rows.values if isinstance(rows, Points) else rows

@@ -11,9 +11,11 @@ import numpy as np
 from fastclust._base.parameters import check_threads
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Reals
+from fastclust._centers.columns import UsedColumns, narrowed
+from fastclust._centers.reading import read_rows
 from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, row_errors
 from fastclust._inputs.labels import Groups
-from fastclust._inputs.points import read_points, read_weights
+from fastclust._inputs.points import SparsePoints, Values
 from fastclust._native.run import Run
 from fastclust._native.space import distances
 from fastclust._spaces.space import Space
@@ -72,6 +74,11 @@ class Scatter:
         return float(worst.mean())
 
 
+def rows_of(values: Values, weights: Floats | None = None) -> Rows:
+    """Columns that no sparse row stores change no measure, and are left out of the means."""
+    return Rows(narrowed(values, UsedColumns.of(values)), weights)
+
+
 def measure_scatter(run: Run, rows: Rows, groups: Groups) -> Scatter:
     means, weights = cluster_means(run, rows, groups.codes, len(groups))
     squares = cluster_errors(run, rows, groups.codes, means)
@@ -93,6 +100,24 @@ def _absolute_error(values: Reals, groups: Groups, weights: Floats | None) -> fl
     return total
 
 
+def _sparse_absolute_error(values: SparsePoints, groups: Groups, weights: Floats | None) -> float:
+    """Where most of a cluster's weight stores nothing, the median is 0. Few columns are left."""
+    total = 0.0
+    for code in np.flatnonzero(groups.sizes > 1):
+        rows = groups.members[groups.starts[code] : groups.starts[code + 1]]
+        part, own = values.take(rows), np.ones(len(rows)) if weights is None else weights[rows]
+        stored = own[part.row_of_each]
+        is_full = 2 * np.bincount(part.indices, stored, part.n_columns) > own.sum()
+        total += float((np.abs(part.data) * stored)[~is_full[part.indices]].sum())
+        if is_full.any():
+            full = UsedColumns(
+                n_columns=part.n_columns, used=np.flatnonzero(is_full).astype(np.int32)
+            )
+            cells = Rows(full.narrow(part)).take(np.arange(len(rows)))
+            total += _absolute_error(cells, Groups(np.zeros(len(rows), np.int32), (0,)), own)
+    return total
+
+
 def _medians(lines: Floats, weights: Floats | None) -> Floats:
     """A column with a median of each line. Any of them gives the same absolute error."""
     if weights is None:
@@ -104,12 +129,12 @@ def _medians(lines: Floats, weights: Floats | None) -> Floats:
 
 
 def _read(X: Any, labels: Any, sample_weight: Any, noise: Noise, least: int) -> tuple[Rows, Groups]:
-    points = read_points(X, packed=True)
-    groups = read_clusters(labels, len(points), noise, least)
-    weights = read_weights(sample_weight, len(points))
+    space = read_rows(X)
+    groups = read_clusters(labels, space, noise, least)
+    weights = space.read_weights(sample_weight)
     if weights is not None and np.count_nonzero(groups.totals(weights)) < least:
         raise ValueError(f"sample_weight must be positive in at least {least} of the clusters")
-    return Rows(points.values, weights), groups
+    return rows_of(space.points, weights), groups
 
 
 def _scatter(
@@ -191,6 +216,8 @@ def sae(
     """
     check_threads(n_threads)
     rows, groups = _read(X, labels, sample_weight, noise, 1)
+    if isinstance(rows.values, SparsePoints):
+        return _sparse_absolute_error(rows.values, groups, rows.weights)
     return _absolute_error(rows.values, groups, rows.weights)
 
 

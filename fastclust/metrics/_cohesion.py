@@ -10,12 +10,11 @@ import numpy as np
 from fastclust._base.parameters import check_choice, check_flag
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, Progress
-from fastclust._centers.steps import Rows
 from fastclust._native.run import Run
 from fastclust._native.space import distances
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
-from fastclust.metrics._centroids import measure_scatter
+from fastclust.metrics._centroids import measure_scatter, rows_of
 from fastclust.metrics._pairs import PairSums, measure_pairs
 from fastclust.metrics._reading import MeasureOptions, Noise, read_clusters, read_judged_space
 
@@ -57,10 +56,10 @@ def _measure(
     """Each cluster's cohesion and separation."""
     check_choice(by, "by", ("prototype", "graph"))
     space = read_judged_space(X, [labels], metric, p, n_threads)
-    groups = read_clusters(labels, len(space), noise)
+    groups = read_clusters(labels, space, noise)
     with start_run(n_threads, progress) as run:
-        if by == "prototype" and space.facts.has_means and space.values is not None:
-            scatter = measure_scatter(run, Rows(space.values), groups)
+        if by == "prototype" and space.facts.has_means:
+            scatter = measure_scatter(run, rows_of(space.points), groups)
             return scatter.distances, scatter.weights * np.linalg.norm(scatter.shifts, axis=1)
         sums = measure_pairs(run, space, groups, others=True)
         if by == "prototype":

@@ -66,6 +66,10 @@ def cophenetic_correlation(
     space, merges = read_judged_space(X, (), metric, p, n_threads), read_linkage(Z)
     if len(merges) + 1 != len(space):
         raise ValueError(f"Z joins {len(merges) + 1:,} rows, but X has {len(space):,}")
+    if space.fillers is not None:
+        raise ValueError(
+            f"row {space.fillers.argmax()} of X is blank, so has no distances: drop it"
+        )
     if len(merges) < 2 or not np.isfinite(merges[:, 2]).all():
         raise ValueError("the correlation needs at least three rows, and finite heights in Z")
     with start_run(n_threads, progress) as run:

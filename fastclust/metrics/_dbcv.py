@@ -11,12 +11,12 @@ from fastclust._base.parameters import check_integer
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Progress
 from fastclust._density.reachability import ends_of
-from fastclust._inputs.labels import Groups, read_labels
+from fastclust._inputs.labels import Groups
 from fastclust._native.hdbscan import all_points_cores, spanning_tree
 from fastclust._native.run import Run
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
-from fastclust.metrics._reading import read_judged_space
+from fastclust.metrics._reading import read_groups, read_judged_space
 
 
 def dimensions_of(space: Space) -> int | None:
@@ -92,7 +92,7 @@ def dbcv(
     """
     with start_run(n_threads, progress) as run:
         space = read_judged_space(X, [labels], metric, p, n_threads)
-        groups = read_labels(labels, len(space))
+        groups = read_groups(labels, space)
         if dimensions is None and (dimensions := dimensions_of(space)) is None:
             raise ValueError(
                 f"with metric={space.metric!r} the rows have no columns to count: pass `dimensions`"

@@ -107,6 +107,8 @@ def sample_groups(
 def choose_sample_size(sample_size: Any, space: Space) -> int | None:
     """By "auto", as many rows as take a fraction of a second."""
     size = check_sample_size(sample_size, 2)
+    if size == "auto" and space.sparse is not None:
+        return 3_000
     if size == "auto":
         return 20_000 if space.sets is None and space.n_columns <= 64 else 10_000
     return size
@@ -151,7 +153,7 @@ def silhouette(
     0.8997
     """
     space = read_judged_space(X, [labels], metric, p, n_threads)
-    groups = read_clusters(labels, len(space), noise, 2)
+    groups = read_clusters(labels, space, noise, 2)
     size, rng = choose_sample_size(sample_size, space), check_random_state(random_state)
     with start_run(n_threads, progress) as run:
         sums = measure_pairs(run, space, sample_groups(groups, size, rng))
@@ -177,7 +179,7 @@ def silhouette_samples(
     array([0.8 , 0.75, 0.  ,  nan])
     """
     space = read_judged_space(X, [labels], metric, p, n_threads)
-    groups = read_clusters(labels, len(space), noise, 2)
+    groups = read_clusters(labels, space, noise, 2)
     scores = np.full(len(space), np.nan)
     with start_run(n_threads, progress) as run:
         scores[groups.members] = measure_pairs(run, space, groups).silhouettes()
@@ -206,7 +208,7 @@ def incidence_correlation(
     -0.991
     """
     space = read_judged_space(X, [labels], metric, p, n_threads)
-    groups = read_clusters(labels, len(space), noise, 2)
+    groups = read_clusters(labels, space, noise, 2)
     if groups.sizes.max() == 1:
         raise ValueError("the correlation is undefined: no two rows share a cluster")
     with start_run(n_threads, progress) as run:

@@ -28,11 +28,16 @@ class MeasureOptions(TypedDict, total=False):
     progress: Progress
 
 
-def read_clusters(labels: Any, n_rows: int, noise: Noise, at_least: int = 1) -> Groups:
+def read_groups(labels: Any, space: Space, name: str = "labels") -> Groups:
+    """A blank row has no distances, and so is noise whatever its label."""
+    return read_labels(labels, len(space), name).without(space.fillers)
+
+
+def read_clusters(labels: Any, space: Space, noise: Noise, at_least: int = 1) -> Groups:
     check_choice(noise, "noise", ("omit", "singletons"))
-    groups = read_labels(labels, n_rows)
+    groups = read_groups(labels, space)
     if noise == "singletons":
-        groups = groups.with_singletons()
+        groups = groups.with_singletons().without(space.fillers)
     if len(groups) == 0:
         raise ValueError("labels has no cluster to score: every row is noise")
     if len(groups) < at_least:
@@ -59,9 +64,7 @@ def read_judged_space(
     """
     X, clusterings = in_memory(X, "X"), list(clusterings)
     if metric is not None or isinstance(X, Sets):
-        return read_space(
-            X, default_metric(X) if metric is None else metric, p, n_threads=n_threads
-        )
+        return _filled_up(X, default_metric(X) if metric is None else metric, p, n_threads)
     results = [r for r in clusterings if isinstance(r, Clustering) and "metric" in r.params]
     fitted = {(result.params["metric"], result.params.get("p")) for result in results}
     if len(fitted) > 1:
@@ -90,7 +93,11 @@ def read_judged_space(
         rows = description.encoding.encode(X, "X", n_threads=n_threads)
         if rows.n_items == description.encoding.n_items:
             X = Sets(rows=rows, encoding=description.encoding)
-    return read_space(X, fitted_metric, fitted_p if p is None else p, n_threads=n_threads)
+    return _filled_up(X, fitted_metric, fitted_p if p is None else p, n_threads)
+
+
+def _filled_up(X: Any, metric: Metric, p: float | None, n_threads: int | None) -> Space:
+    return read_space(X, metric, p, skips_blank=True, n_threads=n_threads).filled_up()
 
 
 def _fitted_columns(clusterings: list[Any]) -> tuple[str, ...] | None:

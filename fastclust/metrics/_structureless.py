@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,12 +12,19 @@ from fastclust._base.blocks import row_blocks, take_rows
 from fastclust._base.parameters import check_choice, check_random_state
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, RandomState, Reals
-from fastclust._inputs.points import Points, read_points
+from fastclust._inputs.points import (
+    Points,
+    SparsePoints,
+    are_sparse,
+    read_points,
+    read_sparse_points,
+)
 from fastclust._inputs.sets import Sets, read_sets
 from fastclust._inputs.sets.items import Coded
 from fastclust._native.encode import group_by_row, rows_of_baskets
 from fastclust._native.run import Run
 from fastclust._spaces.metrics import Metric, facts_of
+from fastclust._spaces.space import Space, read_space
 from fastclust.metrics._reading import default_metric
 
 _DENSE_SHARE = 1 / 16
@@ -25,19 +32,46 @@ _MOST_CODES = 12
 _KNOTS = 1 / (1 + np.exp(np.linspace(8, -8, 49)))  # quantiles, closer together in the tails
 
 
-def read_with_reference(X: Any, metric: Metric | None, reference: Any) -> tuple[Points | Sets, str]:
+Data: TypeAlias = Points | Sets | SparsePoints | Space  # the last holds a mixed table
+
+
+def read_with_reference(X: Any, metric: Metric | None, reference: Any) -> tuple[Data, str]:
     """The data, and which kind of structureless data it is compared with."""
     facts = facts_of(metric or default_metric(X))
     if facts.reads == "distances":
         raise ValueError("structureless data can't be made from distances: pass the rows instead")
-    as_sets = facts.reads == "sets" or isinstance(X, Sets)
+    data: Data
+    if facts.reads == "sets" or isinstance(X, Sets):
+        data, what = read_sets(X, "X"), "sets"
+    elif facts.reads == "table":
+        data, what = read_space(X, facts.name), "mixed tables"
+    elif are_sparse(X):
+        data, what = read_sparse_points(X, "X"), "sparse points"
+    else:
+        data, what = read_points(X, categories=facts.of_categories), ""
     if reference is None:
-        reference = "shuffled" if as_sets or facts.of_categories else "uniform"
-    if check_choice(reference, "reference", ("uniform", "shuffled")) == "uniform" and as_sets:
-        raise ValueError("sets have no uniform reference: use reference='shuffled'")
-    return read_sets(X, "X") if as_sets else read_points(
-        X, categories=facts.of_categories
-    ), reference
+        reference = "shuffled" if what or facts.of_categories else "uniform"
+    if check_choice(reference, "reference", ("uniform", "shuffled")) == "uniform" and what:
+        raise ValueError(f"{what} have no uniform reference: use reference='shuffled'")
+    return data, reference
+
+
+def draw_like(data: Data, n_rows: int, reference: str, rng: np.random.Generator) -> Data:
+    """That many structureless rows."""
+    if isinstance(data, Points):
+        return replace(data, values=draw_points(data, n_rows, reference, rng))
+    if n_rows < len(data):
+        data = data.take(rng.choice(len(data), n_rows, replace=False))
+    if isinstance(data, Space):
+        return replace(data, values=rng.permuted(np.asarray(data.values), axis=0))
+    return shuffle_sets(data, rng) if isinstance(data, Sets) else _shuffle_sparse(data, rng)
+
+
+def as_given(data: Data) -> Any:
+    """In the form that a user's own function takes."""
+    if isinstance(data, SparsePoints):
+        return data.to_scipy()
+    return data.values if isinstance(data, Points) else data
 
 
 def own_stream(random_state: RandomState) -> np.random.Generator:
@@ -128,6 +162,15 @@ def shuffle_sets(sets: Sets, rng: np.random.Generator) -> Sets:
         with start_run(1) as run:
             dealt = encoding.taxonomy.expand(run, encoding.items, dealt)
     return Sets(rows=encoding.item_rows(dealt), encoding=encoding, rows_without_ancestors=plain)
+
+
+def _shuffle_sparse(points: SparsePoints, rng: np.random.Generator) -> SparsePoints:
+    columns = np.unique(points.indices, return_inverse=True)[1].astype(np.int32)
+    with start_run(1) as run:
+        rows = _deal(run, columns, len(points), rng)
+    order = np.lexsort((columns, rows))
+    indptr = rows[order].searchsorted(np.arange(len(points) + 1)).astype(np.int64)
+    return replace(points, indptr=indptr, indices=points.indices[order], data=points.data[order])
 
 
 def _deal(run: Run, columns: Indices, n_rows: int, rng: np.random.Generator) -> Indices:

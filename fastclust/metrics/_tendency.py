@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -17,7 +16,6 @@ from fastclust._base.tables import format_cell
 from fastclust._base.types import Floats, Progress, RandomState
 from fastclust._base.warnings import ClusteringWarning
 from fastclust._inputs.labels import read_labels
-from fastclust._inputs.sets import Sets
 from fastclust._native.validity import probe_distances
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import read_space
@@ -25,12 +23,12 @@ from fastclust.metrics._centroids import calinski_harabasz, davies_bouldin, sae,
 from fastclust.metrics._cohesion import cohesion, separation, validity
 from fastclust.metrics._cophenetic import cophenetic_correlation
 from fastclust.metrics._pairs import incidence_correlation, silhouette
-from fastclust.metrics._reading import read_judged_space
+from fastclust.metrics._reading import default_metric
 from fastclust.metrics._structureless import (
-    draw_points,
+    as_given,
+    draw_like,
     own_stream,
     read_with_reference,
-    shuffle_sets,
 )
 
 Reference: TypeAlias = Literal["uniform", "shuffled"]
@@ -72,7 +70,7 @@ def hopkins(
         Any but "precomputed". By default "jaccard" for `Sets`, and otherwise "euclidean".
     reference : {"uniform", "shuffled"}, optional
         Probes are uniform in the bounding box, or take each column from a different row. The
-        default is "uniform", and "shuffled" for "jaccard" and "hamming".
+        default is "uniform", and "shuffled" for sets, categories, "gower" and sparse points.
     n_probes : int, optional
         By default a tenth of the rows, from 10 to 1,000.
     power : float
@@ -85,7 +83,9 @@ def hopkins(
     0.5
     """
     data, kind = read_with_reference(X, metric, reference)
-    space = read_judged_space(data, (), metric, p, n_threads)
+    space = read_space(
+        data, metric or default_metric(data), p, skips_blank=True, n_threads=n_threads
+    )
     rng, n_rows = own_stream(random_state), len(space)
     power = check_real(power, "power", above=True)
     if n_rows < 2:
@@ -94,14 +94,11 @@ def hopkins(
         n_probes = min(max(n_rows // 10, 10), 1000, n_rows)
     n_probes = check_integer(n_probes, "n_probes", high=n_rows)
     rows = rng.choice(n_rows, n_probes, replace=False).astype(np.int32)
-    probes: Any
-    if isinstance(data, Sets):
-        probes = shuffle_sets(data.take(rng.choice(n_rows, n_probes, replace=False)), rng)
-    else:
-        probes = replace(data, values=draw_points(data, n_probes, kind, rng))
-    made = read_space(probes, space.metric, space.p, "the structureless probes")
+    probes = draw_like(data, n_probes, kind, rng)
+    made = read_space(probes, space.metric, space.p, "the structureless probes", skips_blank=True)
+    rows = rows[: len(made)]
     with start_run(n_threads, progress) as run:
-        from_probes = probe_distances(run, space, made, np.full(n_probes, -1, np.int32))
+        from_probes = probe_distances(run, space, made, np.full(len(made), -1, np.int32))
         from_rows = probe_distances(run, space, space.take(rows), rows)
     unit = max(from_probes.max(), from_rows.max())
     if unit == 0:
@@ -199,7 +196,7 @@ def compare_with_random(
         "jaccard" reads `X` as sets. They are passed on to `silhouette`, but to no other score.
     reference : {"uniform", "shuffled"}, optional
         Uniform points in the bounding box, or the data's own columns shuffled apart. The default
-        is "uniform", and "shuffled" for "jaccard" and "hamming".
+        is "uniform", and "shuffled" for sets, categories, "gower" and sparse points.
     n_trials : int
         The least p-value is 1 / (n_trials + 1).
     n_threads : int, optional
@@ -237,15 +234,12 @@ def compare_with_random(
 
     trials = np.empty(n_trials)
     with start_run(n_threads, progress) as run:
-        real = judge(data if isinstance(data, Sets) else data.values, False)
+        real = judge(as_given(data), False)
         if math.isnan(real):
             raise ValueError("score returned NaN for X")
         for trial in range(n_trials):
             run.progress("random trials", trial, n_trials)
-            if isinstance(data, Sets):
-                trials[trial] = judge(shuffle_sets(data, rng), True)
-            else:
-                trials[trial] = judge(draw_points(data, len(data), kind, rng), True)
+            trials[trial] = judge(as_given(draw_like(data, len(data), kind, rng)), True)
     return RandomComparison(
         score=real,
         random_scores=trials,

@@ -14,12 +14,12 @@ from fastclust._base.parameters import check_integer, check_random_state
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Progress, RandomState, SampleSize
 from fastclust._describe.items import ITEMS_KEPT, Description
-from fastclust._inputs.labels import Groups, read_labels
+from fastclust._inputs.labels import Groups
 from fastclust._native.space import distances
 from fastclust._rock import RockResult
 from fastclust._spaces.metrics import Metric
 from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_groups
-from fastclust.metrics._reading import read_clusters, read_judged_space
+from fastclust.metrics._reading import read_clusters, read_groups, read_judged_space
 from fastclust.plot._style import (
     AS_TYPED,
     INK,
@@ -59,7 +59,7 @@ def similarity_matrix(
     >>> ax = fc.plot.similarity_matrix(X, labels)
     """
     space = read_judged_space(X, [labels], metric, p, n_threads)
-    groups = read_labels(labels, len(space))
+    groups = read_groups(labels, space)
     max_rows = check_integer(max_rows, "max_rows", 2, 10_000)
     shown = _largest(groups, min(_MOST_BANDS, max_rows // 2))
     band_of = np.full(len(groups) + 1, -1, np.int32)
@@ -116,7 +116,7 @@ def silhouettes(
     >>> ax = fc.plot.silhouettes(X, labels)
     """
     space = read_judged_space(X, [labels], metric, p, n_threads)
-    groups = read_clusters(labels, len(space), "omit", 2)
+    groups = read_clusters(labels, space, "omit", 2)
     size, rng = choose_sample_size(sample_size, space), check_random_state(random_state)
     sample = sample_groups(groups, size, rng)
     with start_run(n_threads, progress) as run:

@@ -11,6 +11,7 @@ from functools import cache, partial
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy import sparse
 
 import fastclust as fc
 from fastclust._base.run import start_run
@@ -31,6 +32,11 @@ def points(n_rows=N_ROWS, n_columns=3):
     rng = np.random.default_rng(n_columns)
     spread = 4 * rng.standard_normal((n_rows, n_columns))
     return (30 + 13 * truth(n_rows)[:, None] + spread).round()
+
+
+def thin_points(n_rows=N_ROWS):
+    X = points(n_rows, 40)
+    return sparse.csr_array(np.where(X % 7 == 0, X, 0))
 
 
 def distances(n_rows=N_ROWS):
@@ -219,6 +225,7 @@ for score in (m.purity, m.entropy, m.adjusted_rand, m.normalized_mutual_info, m.
 
 # Other ways through the same functions, which read and keep their rows differently.
 VARIANTS = {
+    "kmedoids-gower": call(fc.kmedoids, categories, 3, metric="gower", n_init=1),
     "rock-untuned": call(fc.rock, categories, 5),
     "rock-sampled": call(fc.rock, categories, 5, theta=0.3, sample_size=60),
     "rock-points": call(fc.rock, points, 3, metric="euclidean", radius=Length(9)),
@@ -343,6 +350,12 @@ PATHS = {
     "baskets-taxonomy": call(
         fc.Sets.from_baskets, lambda n: list(map(set, categories(n).tolist())), taxonomy={0: 9}
     ),
+}
+PATHS |= {
+    "nearest-sparse": call(fc.nearest, thin_points, 4, metric="cosine"),
+    "dbscan-sparse": call(fc.dbscan, thin_points, 0.2, 4, metric="cosine"),
+    "kmeans-sparse": call(fc.kmeans, thin_points, 3, n_init=1),
+    "kmeans-cosine": call(fc.kmeans, points, 3, metric="cosine", n_init=1),
 }
 EVERY_PATH = CALLS | PATHS
 

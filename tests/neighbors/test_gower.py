@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastclust as fc
-from tests.helpers import col
+import fastclust.estimators as fe
+from tests.helpers import assert_same_partition, col
 from tests.reference.gower import gower
 
 
@@ -85,6 +86,34 @@ def test_every_method_agrees_with_the_matrix():
     for method in ("single", "average"):
         found = fc.linkage(fitted, method, metric="gower")
         assert_array_equal(found, fc.linkage(matrix, method, metric="precomputed"))
+
+
+def test_a_result_is_judged_in_its_own_terms():
+    frame = customers(7)
+    result = fc.kmedoids(frame, 3, metric="gower")
+    report = fc.evaluate(frame, result)
+    expected = fc.metrics.silhouette(gower(frame, frame), result.labels, metric="precomputed")
+    assert report.silhouette == pytest.approx(expected)
+    assert "town=a" in " ".join(report.clusters["traits"])
+    assert fc.choose_k(frame, range(2, 6), method=fc.kmedoids, metric="gower").has_clusters
+    assert fc.metrics.hopkins(frame.dropna(), metric="gower", n_probes=30) > 0.55
+
+
+@pytest.mark.parametrize(
+    ("estimator", "fit"),
+    [
+        (fe.KMedoids(3), lambda X: fc.kmedoids(X, 3, metric="gower").labels),
+        (fe.DBSCAN(0.02, min_samples=3), lambda X: fc.dbscan(X, 0.02, 3, metric="gower").labels),
+        (fe.HDBSCAN(5), lambda X: fc.hdbscan(X, 5, metric="gower").labels),
+        (
+            fe.AgglomerativeClustering(3, linkage="average"),
+            lambda X: fc.cut(fc.linkage(X, "average", metric="gower"), 3),
+        ),
+    ],
+)
+def test_estimators_take_the_frame(estimator, fit):
+    frame = customers(8).dropna(subset="spend")
+    assert_same_partition(estimator.set_params(metric="gower").fit_predict(frame), fit(frame))
 
 
 def test_a_row_without_cells_has_no_neighbours():

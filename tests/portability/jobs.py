@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 import fastclust as fc
+from fastclust._inputs.points import SparsePoints
 from fastclust._spaces.metrics import METRICS
 
 # Widths on both sides of each vector length, and of the switches from grid to tree to tiles.
@@ -93,6 +94,14 @@ def by_pivots(metric, n_rows, n_threads):
     return reach, fc.hdbscan(X, **options), with_predictions(result, X[:100] + 0.25, n_threads)
 
 
+def sparse_points(metric, n_rows, n_threads):
+    X = points(n_rows, 90, "f4")
+    X[np.random.default_rng(0).random(X.shape) > 4 / (2 + np.arange(90))] = 0
+    rows, options = SparsePoints.of_dense(X), {"metric": metric, "n_threads": n_threads}
+    centers = with_predictions(fc.kmeans(rows, 19, **options), rows, n_threads)
+    return by_distances(rows, n_threads, metric=metric), fc.nearest(rows, 6, **options), centers
+
+
 def jaccard(n_rows, n_threads):
     return by_distances(fc.Sets.from_table(table(n_rows, 12, 4)), n_threads, metric="jaccard")
 
@@ -125,6 +134,7 @@ for shape in SHAPES:
         JOBS["{}-{}{}".format(method, *shape)] = partial(by_centers, method, shape)
 JOBS |= {name: partial(other_metric, name) for name in METRICS if METRICS[name].reads != "sets"}
 JOBS |= {f"pivots-{m}": partial(by_pivots, m) for m in ("euclidean", "manhattan", "cosine")}
+JOBS |= {f"sparse-{m}": partial(sparse_points, m) for m in ("euclidean", "cosine")}
 JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
 JOBS |= {
     "mixture": partial(mixture, 8, 11),

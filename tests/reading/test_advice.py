@@ -60,7 +60,12 @@ LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "Arrow": pa.table}
 ADVICE = {
     "list": (kmeans, V[:, 0].tolist(), "numpy.array(X).reshape(-1, 1)", one_column),
     "1-D": (kmeans, V[:, 0], "numpy.array(X).reshape(-1, 1)", one_column),
-    "sparse": (kmeans, sparse.csr_array(V), ".toarray()", lambda X: kmeans(X.toarray())),
+    "sparse": (
+        lambda X: fc.kmedians(X, 2).labels,
+        sparse.csr_array(V),
+        ".toarray()",
+        lambda X: fc.kmedians(X.toarray(), 2).labels,
+    ),
     "lazy": (kmeans, pl.LazyFrame(FRAME), ".collect()", lambda X: kmeans(X.collect())),
     "Dask": (kmeans, dd.from_pandas(FRAME, 2), ".compute()", lambda X: kmeans(X.compute())),
     "Dask series": (

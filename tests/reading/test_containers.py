@@ -171,6 +171,11 @@ def test_mixture(make):
     assert mixture(X).predict(make()).tolist() == labels_from_the_array(mixture)
 
 
+@each(SPARSE)
+def test_functions_on_sparse_points(make):
+    assert_fits({name: FITS[name] for name in ("kmeans", "kmedoids", "divisive", "dbscan", "rock")}, make)
+
+
 @each(POINTS | SPARSE)
 def test_estimators_on_points(make):
     assert_fits(ESTIMATORS, make)

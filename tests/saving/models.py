@@ -59,11 +59,11 @@ def named(table):
     return pd.DataFrame(table, columns=list("abcdef")[: table.shape[1]]).infer_objects()
 
 
-def thinned(X):
-    """Sparse, with as many empty columns again."""
+def thinned(X, n_empty=3):
+    """Sparse, with empty columns after its own."""
     from scipy import sparse
 
-    return sparse.csr_array(np.hstack([np.where(X > 0.5, X, 0), 0 * X]))
+    return sparse.csr_array(np.hstack([np.where(X > 0.5, X, 0), np.zeros((len(X), n_empty))]))
 
 
 def tree():
@@ -107,6 +107,8 @@ MODELS = {
     "birch": (lambda: fc.birch(named(X), 3), NEW),
     "cure": (lambda: fc.cure(named(X), 3, n_representatives=3), NEW),
     "kmeans": (lambda: fc.kmeans(named(X.astype(np.float32)), 3), NEW),
+    "kmeans-sparse": (lambda: fc.kmeans(thinned(X, 5000), 3, metric="cosine"), thinned(NEW, 5000)),
+    "kmedoids-gower": (lambda: fc.kmedoids(named(mixed(60)), 3, metric="gower"), mixed(20, 500)),
     "kmedians": (lambda: fc.kmedians(named(X), 3), NEW),
     "kmedoids": (lambda: fc.kmedoids(named(X), 3, metric="minkowski", p=3), NEW),
     "divisive": (lambda: fc.divisive(named(X), 3), NEW),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from scipy.cluster import hierarchy
 
 import fastclust as fc
 from tests.sparse.cases import FORMS, topics, widened
@@ -41,6 +42,7 @@ def test_they_are_nobodys_neighbour(data):
 
 FITS = {
     "dbscan": lambda X, **options: fc.dbscan(X, 0.45, 1, **options),
+    "kmeans": lambda X, **options: fc.kmeans(X, 4, **options),
     "kmedoids": lambda X, **options: fc.kmedoids(X, 4, **options),
 }
 
@@ -57,6 +59,28 @@ def test_they_are_noise_and_change_no_cluster(data, name):
     assert found.predict(X[:1]).tolist() == [-1]
     if name == "kmedoids":
         assert_array_equal(found.medoid_indices, kept[expected.medoid_indices])
+
+
+@pytest.mark.parametrize("method", ["single", "average", "genie"])
+def test_they_join_a_hierarchy_last_and_are_cut_as_noise(data, method):
+    X, without, kept = data
+    found, expected = fc.linkage(X, method, **COSINE), fc.linkage(without, method, **COSINE)
+    assert hierarchy.is_valid_linkage(found)
+    for how in ({"n_clusters": 4}, {"height": 0.5}):
+        labels = fc.cut(found, **how)
+        assert_array_equal(labels[kept], fc.cut(expected, **how))
+        assert labels[BLANK].tolist() == [-1] * 3
+
+
+def test_measures_leave_them_out_whatever_their_label(data):
+    X, without, kept = data
+    labels = np.arange(120) % 3 + 1
+    labels[0] = 0
+    expected = fc.metrics.silhouette(without, labels[kept], **COSINE)
+    assert fc.metrics.silhouette(X, labels, noise="singletons", **COSINE) == pytest.approx(expected)
+    report = fc.evaluate(X, labels, **COSINE)
+    assert (report.silhouette, report.coverage) == pytest.approx((expected, 117 / 120))
+    assert (fc.choose_k(X, [2, 3], **COSINE).coverage == 117 / 120).all()
 
 
 def test_nothing_but_blank_rows_is_an_error():

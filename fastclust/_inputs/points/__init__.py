@@ -7,13 +7,14 @@ from fastclust._inputs.points.rows import (
     read_points,
     read_weights,
 )
-from fastclust._inputs.points.sparse import SparsePoints, are_sparse, read_sparse_points
+from fastclust._inputs.points.sparse import SparsePoints, Values, are_sparse, read_sparse_points
 
 __all__ = [
     "LARGEST_VALUE",
     "SMALLEST_SPREAD",
     "Points",
     "SparsePoints",
+    "Values",
     "are_sparse",
     "read_new_points",
     "read_points",

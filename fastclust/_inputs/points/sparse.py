@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -71,11 +71,20 @@ class SparsePoints(Record):
         values[self.row_of_each, self.indices] = self.data
         return values
 
+    def to_scipy(self) -> Any:
+        """A copy."""
+        from scipy.sparse import csr_array
+
+        return csr_array((self.data, self.indices, self.indptr), self.shape, copy=True)
+
     def _validate(self) -> None:
         ItemRows(indptr=self.indptr, indices=self.indices, n_items=self.n_columns)._validate()
         floats, shape = (np.float32, np.float64), self.indices.shape
         expect_array(self.data, "sparse values", floats, shape, -LARGEST_VALUE, LARGEST_VALUE)
         expect(self.n_columns, "column count")
+
+
+Values: TypeAlias = Reals | SparsePoints
 
 
 def are_sparse(X: Any) -> bool:

@@ -1,0 +1,51 @@
+/* Lays the centres out for sparse_nearest.simd.c, in O(k d) time and memory. */
+#include "centers/sparse.h"
+
+#include <math.h>
+
+enum { COLUMNS_AT_ONCE = 64, CELLS_PER_TASK = 1 << 15 };
+#define LONGEST 0x1p30 /* the longest centre, scaled */
+
+fc_status fc_sparse_search_open(fc_run *run, fc_sparse_search *search, const fc_members *members,
+                                const fc_centers *centers) {
+    const int64_t stride = fc_round_up(centers->count, run->isa == FC_AVX512 ? 16 : 8);
+    *search = (fc_sparse_search){run, members, centers, .stride = stride};
+    FC_NEW(run, search->sizes, centers->count);
+    FC_NEW_ZEROED(run, search->by_column, members->points.n_columns * stride);
+    FC_NEW(run, search->squares, stride);
+    FC_NEW(run, search->scores, fc_workers(run) * (stride + FC_SCORES_APART));
+    return FC_OK;
+}
+
+static fc_status turn_columns(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const fc_sparse_search s = *(fc_sparse_search *)context;
+    const int64_t d = s.members->points.n_columns;
+    for (int64_t label = 0; label < s.centers->count; label++) {
+        const double *anchor = s.centers->anchors + label * d;
+        const double *offset = s.centers->offsets + label * d;
+        for (int64_t column = begin; column < end; column++)
+            s.by_column[column * s.stride + label] =
+                (float)((anchor[column] + offset[column]) * s.scale);
+    }
+    return FC_OK;
+}
+
+void fc_sparse_search_prepare(fc_sparse_search *search) {
+    const int64_t d = search->members->points.n_columns, k = search->centers->count;
+    if (fc_size_centers(search->run, search->centers, d, search->sizes) != FC_OK)
+        return;
+    double greatest = 0x1p-800;
+    for (int64_t label = 0; label < k; label++)
+        greatest = FC_MAX(greatest, search->sizes[label].high);
+    const double scale = search->scale = LONGEST / sqrt(greatest);
+    for (int64_t label = 0; label < search->stride; label++)
+        search->squares[label] =
+            label < k ? (float)(search->sizes[label].high * scale * scale) : INFINITY;
+    const int64_t grain = fc_round_up(CELLS_PER_TASK / search->stride + 1, COLUMNS_AT_ONCE);
+    (void)fc_parallel_for(search->run, d, grain, turn_columns, search);
+}
+
+void fc_sparse_search_close(fc_run *run, fc_sparse_search *search) {
+    FC_FREE_ALL(run, search->sizes, search->by_column, search->squares, search->scores);
+}
