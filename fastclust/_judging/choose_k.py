@@ -12,7 +12,6 @@ from fastclust._base.parameters import check_integer, check_random_state, seed_o
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Progress, RandomState, SampleSize
 from fastclust._centers.kmeans import kmeans
-from fastclust._centers.steps import Rows
 from fastclust._inputs.labels import Groups, read_labels
 from fastclust._judging.chance import Chance, rows_by_weight
 from fastclust._judging.fitting import Fitter
@@ -21,8 +20,8 @@ from fastclust._native.run import Run
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 from fastclust.metrics._centroids import measure_scatter, rows_of
-from fastclust.metrics._reading import read_groups
 from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_groups
+from fastclust.metrics._reading import read_groups
 
 __all__ = ["KScan", "choose_k"]
 

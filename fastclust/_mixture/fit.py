@@ -128,7 +128,9 @@ def _damped(cells: Cells) -> Cells:
     """
     if not cells.numbers.shape[1]:
         return cells
-    keys = (np.nan_to_num(cells.numbers) * np.sqrt(np.arange(cells.numbers.shape[1]) + 2)).sum(axis=1)
+    keys = (np.nan_to_num(cells.numbers) * np.sqrt(np.arange(cells.numbers.shape[1]) + 2)).sum(
+        axis=1
+    )
     places = np.unique(keys, return_inverse=True)[1]
     copies = np.bincount(places, cells.weights)
     kept = np.sqrt(2 / np.maximum(copies, 2))

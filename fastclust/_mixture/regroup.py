@@ -124,7 +124,11 @@ def regroup(learner: Learner[_Fit], fit: _Fit, patience: int, most_rounds: int =
     """Merge two clusters and split a third, until `patience` moves in a row gain nothing."""
     failures = 0
     for _ in range(most_rounds):
-        if fit.k + learner.has_background < 3 or failures >= patience or not count_filled(fit.labels):
+        if (
+            fit.k + learner.has_background < 3
+            or failures >= patience
+            or not count_filled(fit.labels)
+        ):
             break
         before = failures
         for labels in _moves(learner, fit):

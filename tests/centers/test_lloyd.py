@@ -39,7 +39,15 @@ def assert_as_reference(method, X, start, weights=None, **options):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     ("n", "d", "k"),
-    [(50, 2, 1), (300, 1, 4), (500, 3, 19), (300, 27, 33), (300, 70, 5), (400, 35, 40), (150, 260, 33)],
+    [
+        (50, 2, 1),
+        (300, 1, 4),
+        (500, 3, 19),
+        (300, 27, 33),
+        (300, 70, 5),
+        (400, 35, 40),
+        (150, 260, 33),
+    ],
 )
 def test_equals_brute_force(simd, method, dtype, n, d, k):
     X = blobs(n, d).astype(dtype)

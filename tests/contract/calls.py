@@ -11,7 +11,6 @@ from functools import cache, partial
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy import sparse
 
 import fastclust as fc
 from fastclust._base.run import start_run

@@ -173,7 +173,9 @@ def test_mixture(make):
 
 @each(SPARSE)
 def test_functions_on_sparse_points(make):
-    assert_fits({name: FITS[name] for name in ("kmeans", "kmedoids", "divisive", "dbscan", "rock")}, make)
+    assert_fits(
+        {name: FITS[name] for name in ("kmeans", "kmedoids", "divisive", "dbscan", "rock")}, make
+    )
 
 
 @each(POINTS | SPARSE)

@@ -38,7 +38,9 @@ def test_evaluate(metric):
     assert found.clusters["traits"] == dense.clusters["traits"]
 
 
-@pytest.mark.parametrize("options", [{}, {"metric": "cosine"}, {"metric": "l1"}, {"method": "average"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"metric": "cosine"}, {"metric": "l1"}, {"method": "average"}]
+)
 def test_choose_k(options):
     found, dense = (fc.choose_k(rows, range(1, 5), **options) for rows in (sparse.csr_array(X), X))
     assert found.has_clusters == dense.has_clusters
