@@ -234,7 +234,7 @@ class _Part:
 
 
 def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int) -> _Part:
-    """With their distances, or bounds on them, stored if those are slow to compute and there is room."""
+    """With their distances, or bounds on them, stored if those are slow and there is room."""
     n = len(rows)
     space = space.take(rows) if n < len(space) else space
     sums_squares = (space.facts.has_means or space.facts.by_direction) and space.values is not None
