@@ -65,7 +65,11 @@ class Fitter:
             options = {"metric": space.metric} | ({"p": space.p} if space.p else {}) | options
             if space.sets and space.encoding and _is_ours(method) and not isinstance(X, Sets):
                 X = Sets(rows=space.sets, encoding=space.encoding)
-        elif _is_ours(method) and space.facts.reads in ("table", "sets", "distances"):
+        elif (
+            _is_ours(method)
+            and space.metric != scan.metric
+            and space.facts.reads in ("table", "sets", "distances")
+        ):
             raise ValueError(
                 f"{method.__name__} needs points: for metric={space.metric!r}, use method=fc.rock, "
                 "fc.kmedoids or 'average'"
