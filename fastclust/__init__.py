@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from fastclust._centers.kmedians import kmedians as kmedians
     from fastclust._centers.kmedoids import KMedoidsResult as KMedoidsResult
     from fastclust._centers.kmedoids import kmedoids as kmedoids
+    from fastclust._communities.api import communities as communities
+    from fastclust._communities.result import CommunitiesResult as CommunitiesResult
     from fastclust._cure.api import cure as cure
     from fastclust._cure.result import CureResult as CureResult
     from fastclust._density.condensed import CondensedTree as CondensedTree
@@ -69,6 +71,8 @@ else:
         "_birch.api": ["birch"],
         "_birch.result": ["BirchResult", "CFTree"],
         "_judging.choose_k": ["KScan", "choose_k"],
+        "_communities.api": ["communities"],
+        "_communities.result": ["CommunitiesResult"],
         "_cure.api": ["cure"],
         "_cure.result": ["CureResult"],
         "_hierarchy.cut": ["cut"],

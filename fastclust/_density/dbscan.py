@@ -167,9 +167,7 @@ def _advise(sizes: Counts, eps: float, min_samples: int, n_columns: int) -> tupl
         return ()
     advice = "If you expect more, lower eps, or let fastclust.hdbscan try every density."
     if n_columns >= _MANY_COLUMNS:
-        advice = (
-            "In many columns density seldom parts groups: try fastclust.kmeans or Ward linkage."
-        )
+        advice = "In many columns density seldom parts groups: try fastclust.communities."
     return (
         f"{'Nearly all' if len(sizes) > 1 else 'All'} clustered rows are in one cluster. {advice}",
     )

@@ -13,6 +13,7 @@ from fastclust._base.record import Record
 KINDS = {
     # What users save.
     "birch": "_birch.result.BirchResult",
+    "communities": "_communities.result.CommunitiesResult",
     "cure": "_cure.result.CureResult",
     "dbscan": "_density.dbscan.DBSCANResult",
     "divisive": "_centers.divisive.DivisiveResult",
@@ -31,6 +32,8 @@ KINDS = {
     # Their parts.
     "basket_items": "_inputs.sets.baskets.BasketItems",
     "centers": "_centers.steps.Centers",
+    "community_ties": "_communities.ties.Ties",
+    "community_tree": "_communities.tree.PlaceTree",
     "condensed_tree": "_density.condensed.CondensedTree",
     "contingency_table": "metrics._external.ContingencyTable",
     "description": "_describe.items.Description",

@@ -179,6 +179,7 @@ PUBLIC = {
     "dbscan": call(fc.dbscan, points, Length(5), 4),
     "hdbscan": call(fc.hdbscan, points, 8),
     "HDBSCANResult.cut": call(cut_levels, points, Length(5)),
+    "communities": call(fc.communities, points, 3, metric="euclidean"),
     "birch": call(fc.birch, points, 3, max_entries=30),
     "cure": call(fc.cure, points, 3),
     "kmeans": call(fc.kmeans, points, 3, n_init=2),
@@ -361,6 +362,7 @@ EVERY_PATH = CALLS | PATHS
 _FITS = (
     fc.rock,
     fc.hdbscan,
+    fc.communities,
     fc.dbscan,
     fc.birch,
     fc.cure,

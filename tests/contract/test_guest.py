@@ -212,6 +212,7 @@ def quadratic_calls():
         "metrics.rock_criterion": lambda **o: fc.metrics.rock_criterion(sets, labels, 0.3, **o),
         "linkage": lambda **o: fc.linkage(X, "average", **o),
         "nearest": lambda **o: fc.nearest(X, 5000, **o),
+        "communities": lambda **o: fc.communities(X, n_neighbors=5000, **o),
         "neighbor_graph": lambda **o: fc.neighbor_graph(X, 0.2, **o),
         "metrics.cophenetic_distances": lambda **o: fc.metrics.cophenetic_distances(chain, **o),
         "metrics.contingency_table": lambda **o: fc.metrics.contingency_table(labels, labels, **o),

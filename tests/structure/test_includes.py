@@ -17,6 +17,7 @@ FAMILIES = {
     "linkage": [],
     "cure": ["linkage"],
     "mixture": [],
+    "communities": [],
     "hdbscan": ["linkage"],
     "rock": [],
     "validity": [],

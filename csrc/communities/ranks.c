@@ -1,0 +1,71 @@
+/* A row's r-th neighbour gets the weight 1/r, and the transpose is added. Ours, not a paper's.
+ *
+ * A row's ties are its own list, followed by the rows that list it but aren't listed by it, in
+ * rising order. Each pair is so stored once in each direction. The cost is O(n k^2). */
+#include "communities/ranks.h"
+
+#include "base/grouping.h"
+
+typedef struct {
+    const int32_t *lists;
+    int64_t k;
+    float *returned; /* by entry of the lists: the weight that the neighbour gives back, or 0 */
+} listing;
+
+static fc_status find_returns(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const listing *l = context;
+    const int32_t k = (int32_t)l->k;
+    for (int64_t row = begin; row < end; row++)
+        for (int64_t at = row * k; at < (row + 1) * k && l->lists[at] >= 0; at++) {
+            const int32_t *theirs = l->lists + (int64_t)l->lists[at] * k;
+            int32_t rank = 0;
+            for (int32_t r = 0; r < k; r++)
+                rank |= theirs[r] == (int32_t)row ? r + 1 : 0;
+            l->returned[at] = rank ? 1 / (float)rank : 0;
+        }
+    return FC_OK;
+}
+
+static void set_tie(fc_ties *graph, int64_t row, int64_t place, int32_t other, float weight) {
+    graph->others[graph->indptr[row] + place] = other;
+    graph->weights[graph->indptr[row] + place] = weight;
+    graph->degrees[row] += weight;
+}
+
+fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int64_t k,
+                         fc_ties *graph) {
+    listing l = {.lists = lists, .k = k};
+    int64_t *next;
+    graph->n_rows = n_rows;
+    FC_NEW(run, l.returned, n_rows * k);
+    FC_NEW_ZEROED(run, next, n_rows);
+    FC_NEW_ZEROED(run, graph->indptr, n_rows + 1);
+    FC_NEW_ZEROED(run, graph->degrees, n_rows);
+    FC_TRY(fc_parallel_for(run, n_rows, 1 + (1 << 18) / (k * k), find_returns, &l));
+    for (int64_t row = 0; row < n_rows; row++) {
+        if (row % 1024 == 0)
+            FC_TRY(fc_check(run));
+        for (int64_t at = row * k; at < (row + 1) * k && lists[at] >= 0; at++) {
+            next[row]++;
+            graph->indptr[row + 1]++;
+            graph->indptr[lists[at] + 1] += l.returned[at] == 0;
+        }
+    }
+    fc_lengths_to_starts(graph->indptr, n_rows);
+    FC_NEW(run, graph->others, graph->indptr[n_rows]);
+    FC_NEW(run, graph->weights, graph->indptr[n_rows]);
+    for (int64_t row = 0; row < n_rows; row++) {
+        if (row % 1024 == 0)
+            FC_TRY(fc_check(run));
+        for (int64_t r = 0; r < k && lists[row * k + r] >= 0; r++) {
+            const int32_t other = lists[row * k + r];
+            const float back = l.returned[row * k + r], weight = 1 / (float)(r + 1) + back;
+            set_tie(graph, row, r, other, weight);
+            if (back == 0)
+                set_tie(graph, other, next[other]++, (int32_t)row, weight);
+        }
+    }
+    FC_FREE_ALL(run, l.returned, next);
+    return FC_OK;
+}

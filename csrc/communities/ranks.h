@@ -1,0 +1,21 @@
+/* The graph that communities are found in. */
+#ifndef FC_COMMUNITIES_RANKS_H
+#define FC_COMMUNITIES_RANKS_H
+
+#include "base/run.h"
+
+/* Symmetric, in compressed rows. Every row has a tie. A pair that is listed twice has both
+ * weights. */
+typedef struct {
+    int64_t n_rows;
+    int64_t *indptr;
+    int32_t *others;
+    float *weights;
+    double *degrees;
+} fc_ties;
+
+/* From lists of k rows, nearest first and padded with -1. Allocates the graph's arrays. */
+fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int64_t k,
+                         fc_ties *graph);
+
+#endif

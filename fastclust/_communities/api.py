@@ -1,0 +1,183 @@
+"""`communities`: reads the rows, builds their graph, and puts the result together."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fastclust._base.draws import draw_sample
+from fastclust._base.graph import Neighbors
+from fastclust._base.parameters import check_integer, check_n_clusters, check_random_state
+from fastclust._base.run import start_run
+from fastclust._base.types import Indices, Memory, Progress, RandomState
+from fastclust._base.warnings import warn
+from fastclust._communities.result import CommunitiesResult, label_rows
+from fastclust._communities.ties import (
+    Ties,
+    read_similarities,
+    tie_by_rank,
+    tie_by_weight,
+    without_strangers,
+)
+from fastclust._communities.tree import choose_count, grow_tree
+from fastclust._native.communities import first_copies
+from fastclust._native.run import Run
+from fastclust._neighbors.nearest import find_nearest, note_on_recall
+from fastclust._spaces.metrics import Metric, lists_metrics
+from fastclust._spaces.space import Space, read_space
+
+_MOST_VOTERS = 100_000  # dense rows that a result keeps for `predict`
+_FLAT = 0.75  # the share of neighbours that list each other in about three dimensions
+_SLOWEST_PACE = 16
+
+
+class _Source(NamedTuple):
+    ties: Ties
+    nodes: Indices  # by row of the input
+    params: dict[str, Any]
+    space: Space | None = None  # the distinct rows
+    own_nodes: Indices | None = None  # by row of `space`
+    pace: int = 1
+    notes: tuple[str, ...] = ()
+
+
+@lists_metrics()
+def communities(
+    X: Any,
+    n_clusters: int | None = None,
+    *,
+    metric: Metric | Literal["similarity"] = "cosine",
+    p: float | None = None,
+    n_neighbors: int = 15,
+    random_state: RandomState = 0,
+    memory: Memory = None,
+    n_threads: int | None = None,
+    progress: Progress = False,
+) -> CommunitiesResult:
+    """Find topics in embeddings or text, as communities in the graph of nearest neighbours.
+
+    Copies of a row count once. A row that has no neighbours, such as an empty document, is noise.
+    Among many wide rows the neighbours are approximate, and the summary says so.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, data frame, Sets or Neighbors
+        The rows, their distances with ``metric="precomputed"``, or the result of `nearest`.
+    n_clusters : int, optional
+        By default it is chosen, and is 1 for data without clusters.
+    metric : str
+        {metrics}
+        With "similarity", `X` is your own graph: a square matrix of weights, 0 for no tie.
+    n_neighbors : int
+        How many other rows each row is tied to, and at most a third of all.
+    random_state : int, Generator or None
+        For the starting places, and for the approximate search.
+    p, n_threads, progress
+        As for `dbscan`.
+    memory : int or str, optional
+        As for `nearest`.
+
+    Returns
+    -------
+    CommunitiesResult
+
+    Examples
+    --------
+    >>> import fastclust as fc
+    >>> X, truth = fc.datasets.make_blobs(600, 3, n_columns=20)
+    >>> result = fc.communities(X)
+    >>> result.n_clusters, fc.metrics.adjusted_rand(truth, result.labels)
+    (3, 1.0)
+    >>> result.cut(2).n_clusters
+    2
+    """
+    n_neighbors, rng = check_integer(n_neighbors, "n_neighbors"), check_random_state(random_state)
+    with start_run(n_threads, progress, memory) as run:
+        run.advice = "Lower `n_neighbors` or raise `memory`."
+        if isinstance(metric, str) and metric == "similarity":
+            source = _from_weights(X, n_clusters, p)
+        else:
+            space = _read(X, metric, p, n_threads)
+            source = _from_rows(run, space, n_clusters, n_neighbors, rng)
+        ties, notes = source.ties, source.notes
+        k = 1 if n_clusters is None else int(n_clusters)
+        if k > len(ties):
+            warn(f"n_clusters is {k:,}, but the number of distinct rows is only {len(ties):,}")
+            k = len(ties)
+        tree = grow_tree(run, ties, k, source.pace, rng)
+        voters = _choose_voters(source, rng)
+        if n_clusters is None:
+            k = choose_count(run, ties, tree, source.pace, rng)
+        labels, sizes = label_rows(run, ties, tree, source.nodes, k)
+    rows = voter_nodes = None
+    if source.space is not None and source.own_nodes is not None:
+        rows, voter_nodes = source.space.keep(voters), source.own_nodes[voters]
+    return CommunitiesResult(
+        labels=labels,
+        sizes=sizes,
+        params={"n_clusters": k, **source.params},
+        notes=notes,
+        is_chosen=n_clusters is None,
+        nodes=source.nodes,
+        ties=ties,
+        tree=tree,
+        voters=rows,
+        voter_nodes=voter_nodes,
+    )
+
+
+def _read(X: Any, metric: Any, p: float | None, n_threads: int | None) -> Space:
+    if isinstance(X, Neighbors):
+        if X.of_queries:
+            raise ValueError("X lists the neighbours of queries: call nearest without `queries`")
+        metric = "precomputed"
+    return read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
+
+
+def _count_needed(n_clusters: int | None, n_rows: int) -> int:
+    return 1 if n_clusters is None else check_n_clusters(n_clusters, n_rows)
+
+
+def _from_weights(X: Any, n_clusters: int | None, p: float | None) -> _Source:
+    if p is not None:
+        raise ValueError("p goes with metric='minkowski', not with 'similarity'")
+    matrix = read_similarities(X, "X")
+    ties, nodes = tie_by_weight(matrix, _count_needed(n_clusters, len(matrix)))
+    return _Source(ties, nodes, {"metric": "similarity"})
+
+
+def _from_rows(
+    run: Run, given: Space, n_clusters: int | None, n_neighbors: int, rng: np.random.Generator
+) -> _Source:
+    least, firsts = _count_needed(n_clusters, given.n_given), first_copies(run, given)
+    is_first = firsts == np.arange(len(given))
+    space = given if is_first.all() else given.take(np.flatnonzero(is_first))
+    n_neighbors = min(n_neighbors, max(len(space) // 3, 1))
+    if len(space) == 1:
+        lists, recall = np.full((1, 1), -1, np.int32), None
+    else:
+        lists, distances, recall = find_nearest(run, space, n_neighbors + 1, False, rng)
+        lists = without_strangers(space, lists[:, 1:], distances[:, 1:])
+        del distances
+    ties, own_nodes = tie_by_rank(run, lists, least)
+    # In few dimensions most neighbours are mutual, and crossing a cluster takes many steps.
+    is_flat = len(ties.others) < (2 - _FLAT) * np.count_nonzero(lists >= 0)
+    return _Source(
+        ties,
+        given.spread(own_nodes[np.cumsum(is_first)[firsts] - 1]),
+        {"n_neighbors": n_neighbors, **space.params},
+        space,
+        own_nodes,
+        pace=min(1 + len(ties) // 128, _SLOWEST_PACE) if is_flat else 1,
+        notes=() if recall is None else (note_on_recall(recall),),
+    )
+
+
+def _choose_voters(source: _Source, rng: np.random.Generator) -> Indices:
+    """Rows of the space. A copy of them all would take as much memory as the input."""
+    space = source.space
+    if space is None:
+        return np.empty(0, np.int32)
+    is_dense = space.values is not None and space.facts.reads != "distances"
+    return draw_sample(rng, len(space), _MOST_VOTERS if is_dense else len(space))

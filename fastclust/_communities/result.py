@@ -1,0 +1,228 @@
+"""The result of `communities`: other cuts, exemplars, distinctive words, and new rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fastclust._base.blocks import row_blocks
+from fastclust._base.graph import to_csr
+from fastclust._base.parameters import check_integer
+from fastclust._base.record import expect, expect_array, record
+from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Floats, Indices, Progress
+from fastclust._communities.partition import partition
+from fastclust._communities.ties import Ties, read_similarities, without_strangers
+from fastclust._communities.tree import PlaceTree
+from fastclust._describe.items import Description, profile_clusters
+from fastclust._inputs.points import are_sparse, read_sparse_points
+from fastclust._inputs.sets import Sets, read_sets
+from fastclust._native.neighbors import nearest
+from fastclust._native.run import Run, number_by_size
+from fastclust._spaces.space import KeptRows
+
+_EXEMPLARS = 5
+
+
+def label_rows(
+    run: Run, ties: Ties, tree: PlaceTree, nodes: Indices, k: int
+) -> tuple[Indices, Counts]:
+    """The labels of the input's rows, and the sizes."""
+    labels = np.append(partition(run, ties, tree, k), np.int32(-1))[nodes]
+    return labels, number_by_size(run, labels, k)[1]
+
+
+@record
+class CommunitiesResult(Clustering):
+    """The result of `communities`.
+
+    Attributes
+    ----------
+    exemplars : ndarray of int32, clusters by 5
+        The distinct rows with the most weight of ties within each cluster, and then -1.
+    merges : ndarray of float64
+        Ward's tree over small groups of rows, as `linkage` gives it. The clusters start as a cut of
+        it, and rows then move, so they need not be exactly its branches.
+    leaves : ndarray of int32
+        The leaf of `merges` that each row is in, or -1 for noise.
+    is_chosen : bool
+        Whether the number of clusters was chosen, and not given.
+
+    Internal
+    --------
+    nodes, ties, tree, voters, voter_nodes
+    """
+
+    _title: ClassVar[str] = "Communities"
+
+    is_chosen: bool
+    nodes: Indices  # by row. Copies share one, and noise has -1
+    ties: Ties
+    tree: PlaceTree
+    voters: KeptRows | None  # None for a user's own graph
+    voter_nodes: Indices | None
+
+    @property
+    def merges(self) -> Floats:
+        return self.tree.merges
+
+    @cached_property
+    def leaves(self) -> Indices:
+        return _read_only(np.append(self.tree.leaves, np.int32(-1))[self.nodes])
+
+    @cached_property
+    def _node_labels(self) -> Indices:
+        """With a last entry for node -1."""
+        labels = np.full(len(self.ties) + 1, -1, np.int32)
+        labels[self.nodes] = self.labels
+        return labels
+
+    @cached_property
+    def exemplars(self) -> Indices:
+        labels = self._node_labels[:-1]
+        order = np.lexsort((-self.ties.weights_inside(labels), labels))
+        first_rows = np.unique(self.nodes, return_index=True)[1][-len(labels) :]
+        counts = np.bincount(labels, minlength=self.n_clusters)[:, None]
+        ranks = np.arange(_EXEMPLARS)
+        places = counts.cumsum(axis=0) - counts + np.minimum(ranks, counts - 1)
+        return _read_only(np.where(ranks < counts, first_rows[order[places]], -1).astype(np.int32))
+
+    def cut(
+        self, n_clusters: int, *, n_threads: int | None = None, progress: Progress = False
+    ) -> CommunitiesResult:
+        """The result with coarser or finer clusters, without the data or another search."""
+        k = check_integer(n_clusters, "n_clusters")
+        if k > self.tree.n_leaves:
+            raise ValueError(
+                f"n_clusters is {k:,}, but the tree has {self.tree.n_leaves:,} leaves: "
+                "call communities with that number"
+            )
+        with start_run(n_threads, progress) as run:
+            labels, sizes = label_rows(run, self.ties, self.tree, self.nodes, k)
+        params = {**self.params, "n_clusters": k}
+        return replace(self, labels=labels, sizes=sizes, params=params, is_chosen=False)
+
+    def describe(self, columns: Sequence[Any] | None = None, *, data: Any = None) -> Description:
+        """The columns or items that set each cluster apart, such as its words.
+
+        Parameters
+        ----------
+        columns : sequence, optional
+            The names of a sparse matrix's columns. Any value but 0 counts as present.
+        data : sparse matrix or anything that becomes Sets, optional
+            Something else about the same rows, such as the words of the texts that were embedded.
+            It is needed unless the fitted rows were sparse, or sets.
+        """
+        sets = self._fitted_sets(columns) if data is None else _as_sets(data, columns)
+        if len(sets) != len(self.labels):
+            raise ValueError(f"data has {len(sets):,} rows, but {len(self.labels):,} were fitted")
+        with start_run() as run:
+            return profile_clusters(run, sets, self.labels, self.n_clusters)
+
+    def _fitted_sets(self, columns: Sequence[Any] | None) -> Sets:
+        kept = self.voters
+        if kept is not None and kept.sparse is not None:
+            sets = _as_sets(kept.sparse, columns)
+        elif kept is not None and kept.sets is not None and kept.encoding is not None:
+            sets = _as_sets(Sets(rows=kept.sets, encoding=kept.encoding), columns)
+        else:
+            raise ValueError(
+                "the fitted rows have no words or items to describe the clusters by: pass some as "
+                "`data`, such as a sparse matrix of word counts, or read the `exemplars`"
+            )
+        # Row -1, for noise, is an empty one.
+        voter_of_node = np.full(len(self.ties) + 1, len(sets), np.int32)
+        voter_of_node[self.voter_nodes] = np.arange(len(sets))
+        voter_of_node[-1] = len(sets)
+        rows = replace(sets.rows, indptr=np.append(sets.rows.indptr, sets.rows.indptr[-1]))
+        return Sets(rows=rows.take(voter_of_node[self.nodes]), encoding=sets.encoding)
+
+    def predict(
+        self, new: Any, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Indices:
+        """The cluster with most votes from each new row's nearest fitted rows, or -1 without any.
+
+        The r-th nearest has 1/r of a vote, and one at distance 0 decides alone. Of over 100,000
+        distinct dense rows, a sample of that size votes. With "precomputed" or "similarity", `new`
+        has a column for each fitted row, and similarities vote by their weight.
+        """
+        with start_run(n_threads, progress) as run:
+            if self.voters is None:
+                return self._vote_by_weight(new)
+            queries, fitted = self.voters.meet(new, allow_sparse=True, n_threads=n_threads)
+            if not len(queries):
+                return np.full(queries.n_given, -1, np.int32)
+            k = min(self.params["n_neighbors"], len(fitted))
+            lists, distances = nearest(run, queries, fitted, k)
+        lists = without_strangers(fitted, lists, distances)
+        lists[distances[:, 0] == 0, 1:] = -1
+        clusters = np.append(self._node_labels[self.voter_nodes], np.int32(-1))
+        labels = np.empty(len(lists), np.int32)
+        for block in row_blocks(len(lists), k * k):
+            votes = clusters[lists[block]]
+            totals = sum((votes == votes[:, [r]]) / (r + 1) for r in range(k)) * (votes >= 0)
+            labels[block] = votes[np.arange(len(votes)), totals.argmax(axis=1)]
+        return queries.spread(labels)
+
+    def _vote_by_weight(self, new: Any) -> Indices:
+        matrix = read_similarities(new, "new", len(self.labels))
+        votes, k = self.labels[matrix.indices], self.n_clusters
+        valid = (votes >= 0) & (matrix.data > 0)
+        pairs, which = np.unique((matrix.row_of_each * k + votes)[valid], return_inverse=True)
+        order = np.lexsort((-np.bincount(which, matrix.data[valid]), pairs // k))
+        rows, best = np.unique(pairs[order] // k, return_index=True)
+        labels = np.full(len(matrix), -1, np.int32)
+        labels[rows] = pairs[order[best]] % k
+        return labels
+
+    def _details(self) -> list[str]:
+        lines = []
+        if self.is_chosen and self.n_clusters == 1:
+            lines.append("no number of clusters stands out: .cut(k) divides the rows all the same")
+        elif self.is_chosen:
+            lines.append("the number of clusters was chosen: .cut(k) gives coarser or finer ones")
+        if self.voters is not None and self.voters.encoding is not None:
+            lines.append(f"read as {self.voters.encoding.reading}")
+        return lines
+
+    def _validate(self) -> None:
+        super()._validate()
+        expect(isinstance(self.ties, Ties) and isinstance(self.tree, PlaceTree), "parts")
+        self.ties._validate()
+        self.tree._validate()
+        n_nodes = len(self.ties)
+        expect(self.labels is not None and len(self.tree.places) == n_nodes, "places")
+        expect_array(self.nodes, "nodes", np.int32, self.labels.shape, -1, n_nodes - 1)
+        expect(np.bincount(self.nodes + 1, minlength=n_nodes + 1)[1:].all(), "nodes")
+        expect(np.array_equal(self.nodes < 0, self.labels < 0), "labels")
+        expect(type(self.is_chosen) is bool, "is_chosen")
+        if self.voters is not None:
+            expect(isinstance(self.voters, KeptRows), "kept rows")
+            self.voters._validate()
+            expect(len(self.voters), "kept rows")
+            shape = (len(self.voters),)
+            expect_array(self.voter_nodes, "kept rows", np.int32, shape, -1, n_nodes - 1)
+            n_neighbors = self.params.get("n_neighbors")
+            expect(type(n_neighbors) is int and n_neighbors > 0, "n_neighbors")
+
+
+def _as_sets(data: Any, columns: Sequence[Any] | None) -> Sets:
+    if are_sparse(data):
+        rows = read_sparse_points(data, "data")
+        if columns is not None and len(columns) != rows.n_columns:
+            raise ValueError(f"columns has {len(columns):,} names for {rows.n_columns:,} columns")
+        present = to_csr(rows.data != 0, rows.indices, rows.indptr, rows.n_columns)
+        return Sets.from_matrix(present, item_names=columns)
+    if columns is not None:
+        raise ValueError("columns names those of a sparse matrix: other data has its own names")
+    return read_sets(data, "data")
+
+
+def _read_only(values: Indices) -> Indices:
+    values.flags.writeable = False
+    return values

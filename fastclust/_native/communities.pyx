@@ -1,0 +1,135 @@
+"""The bindings for communities."""
+
+from libc.stdint cimport int32_t, int64_t
+
+from fastclust._native.run cimport Run, fc_run, fc_status
+from fastclust._native.space cimport fc_space, view_space
+
+import numpy as np
+
+
+cdef extern from "spaces/copies.h" nogil:
+    fc_status fc_first_copies(fc_run *run, const fc_space *space, int32_t *firsts)
+
+cdef extern from "communities/ranks.h" nogil:
+    ctypedef struct fc_ties:
+        int64_t n_rows
+        int64_t *indptr
+        int32_t *others
+        float *weights
+        double *degrees
+    fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int64_t k,
+                             fc_ties *graph)
+
+cdef extern from "communities/smooth.h" nogil:
+    enum: FC_PLACE
+    fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float spread,
+                        float *places)
+
+cdef extern from "communities/moves.h" nogil:
+    fc_status fc_settle(fc_run *run, const fc_ties *graph, int64_t k, int64_t max_sweeps,
+                        int32_t *labels, double *leak)
+    fc_status fc_weights_between(fc_run *run, const fc_ties *graph, int64_t k,
+                                 const int32_t *labels, double *table)
+
+cdef extern from "communities/ladder.h" nogil:
+    ctypedef struct fc_leaves:
+        int64_t n_leaves
+        const double *centers
+        const double *sizes
+        const int32_t *leaves
+    fc_status fc_cut_silhouette(fc_run *run, const float *places, int64_t n_places,
+                                const fc_leaves *leaves, const int32_t *clusters, int64_t k,
+                                double *score)
+
+
+PLACE = FC_PLACE
+
+
+cdef fc_ties _view_ties(source) except *:
+    cdef const int64_t[::1] indptr = source.indptr
+    cdef const int32_t[::1] others = source.others
+    cdef const float[::1] weights = source.weights
+    cdef const double[::1] degrees = source.degrees
+    return fc_ties(
+        len(degrees),
+        <int64_t *>&indptr[0],
+        <int32_t *>&others[0],
+        <float *>&weights[0],
+        <double *>&degrees[0],
+    )
+
+
+def first_copies(Run run, space):
+    """For each row, the first that is equal to it."""
+    cdef fc_space view
+    cdef fc_status status
+    view_space(space, &view)
+    firsts = np.empty(view.n_rows, np.int32)
+    cdef int32_t[::1] out = firsts
+    with nogil:
+        status = fc_first_copies(run.c, &view, &out[0])
+    run.check(status)
+    return firsts
+
+
+def tie_by_rank(Run run, const int32_t[:, ::1] lists):
+    """Returns (indptr, others, weights, degrees)."""
+    cdef fc_ties graph
+    cdef fc_status status
+    with nogil:
+        status = fc_tie_by_rank(run.c, &lists[0, 0], lists.shape[0], lists.shape[1], &graph)
+    run.check(status)
+    cdef int64_t n_ties = graph.indptr[graph.n_rows]
+    return (
+        run.adopt(graph.indptr, graph.n_rows + 1, np.int64),
+        run.adopt(graph.others, n_ties, np.int32),
+        run.adopt(graph.weights, n_ties, np.float32),
+        run.adopt(graph.degrees, graph.n_rows, np.float64),
+    )
+
+
+def smooth(Run run, graph, float[:, ::1] places, int64_t n_steps, float spread):
+    """In place."""
+    cdef fc_ties view = _view_ties(graph)
+    cdef fc_status status
+    with nogil:
+        status = fc_smooth(run.c, &view, n_steps, spread, &places[0, 0])
+    run.check(status)
+
+
+def settle(Run run, graph, int32_t[::1] labels, int64_t k, int64_t max_sweeps):
+    """Changes the labels in place, and returns their leak."""
+    cdef fc_ties view = _view_ties(graph)
+    cdef double leak = 0
+    cdef fc_status status
+    with nogil:
+        status = fc_settle(run.c, &view, k, max_sweeps, &labels[0], &leak)
+    run.check(status)
+    return leak
+
+
+def weights_between(Run run, graph, const int32_t[::1] labels, int64_t k):
+    cdef fc_ties view = _view_ties(graph)
+    cdef fc_status status
+    table = np.zeros((k, k))
+    cdef double[:, ::1] out = table
+    with nogil:
+        status = fc_weights_between(run.c, &view, k, &labels[0], &out[0, 0])
+    run.check(status)
+    return table
+
+
+def cut_silhouette(Run run, const float[:, ::1] places, const int32_t[::1] leaves,
+                   const double[:, ::1] centers, const double[::1] sizes,
+                   const int32_t[::1] clusters, int64_t k):
+    """Of some places, with the leaf of each. The other arrays go by leaf."""
+    cdef fc_leaves view = fc_leaves(len(sizes), &centers[0, 0], &sizes[0], &leaves[0])
+    cdef double score = 0
+    cdef fc_status status
+    with nogil:
+        status = fc_cut_silhouette(
+            run.c, &places[0, 0], places.shape[0], &view, &clusters[0], k, &score
+        )
+    run.check(status)
+    return score
