@@ -81,7 +81,7 @@ def test_peaks_are_parted_and_an_even_square_is_not(seed, n_rows):
 def test_one_cluster_is_not_passed_over_in_silence(data_dir):
     X = np.load(data_dir / "vectors" / "banking77.npz")["X"]
     summary = repr(fc.dbscan(X, fc.suggest_eps(X)))
-    assert "in one cluster" in summary and "fastclust.kmeans" in summary
+    assert "in one cluster" in summary and "fastclust.communities" in summary
 
 
 def test_the_summary_of_one_narrow_cluster_names_hdbscan():
