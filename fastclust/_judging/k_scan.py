@@ -121,9 +121,9 @@ class KScan(Report):
         shape = self.candidates.shape
         expect_array(self.n_clusters, "cluster counts", np.int64, shape, low=0)
         expect_array(self.coverage, "coverage", np.float64, shape, 0, 1)
-        for scores, low in ((self.errors, 0), (self.silhouettes, -1)):
+        for scores, *limits in ((self.errors, 0), (self.silhouettes, -1, 1)):
             expect(scores.dtype == np.float64 and scores.shape == shape, "scores")
-            expect_array(scores[~np.isnan(scores)], "scores", np.float64, (None,), low)
+            expect_array(scores[~np.isnan(scores)], "scores", np.float64, (None,), *limits)
         if self.baselines is not None:
             expect_array(self.baselines, "baselines", np.float64, shape, -1, 1)
         if self.labels is not None:

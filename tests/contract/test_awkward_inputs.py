@@ -121,6 +121,7 @@ def test_a_range_of_very_many_radii():
 def takes_a_metric(call):
     plain = "metric" not in call.keywords or call.keywords["metric"] == "euclidean"
     on_centroids = call.function is fc.linkage and call.arguments in [(), ("centroid",), ("ward",)]
+    on_centroids |= call.function is fc.kmeans  # which refuses both metrics by name
     return call.make is points and call.takes("metric") and plain and not on_centroids
 
 

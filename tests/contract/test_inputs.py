@@ -193,7 +193,9 @@ def test_bad_matrices_are_refused_by_name(call):
 
 @each(CALLS, reads(categories))
 def test_lists_of_equal_length_are_ambiguous(call):
-    if not hasattr(call.function, "__self__"):  # a constructor of Sets says which is meant
+    if call.keywords.get("metric") == "gower":  # which takes only tables
+        assert_same(call(call.data.tolist()), call(call.data), "lists")
+    elif not hasattr(call.function, "__self__"):  # a constructor of Sets says which is meant
         with pytest.raises(ValueError, match=r"(?s)(?=.*Sets.from_table)(?=.*Sets.from_baskets)"):
             call(call.data.tolist())
 

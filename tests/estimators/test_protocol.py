@@ -169,7 +169,7 @@ def test_what_would_be_misread_is_refused(model, bad, message):
 
 def test_a_sparse_matrix_too_large_to_copy_is_refused():
     with pytest.raises(MemoryError, match="TruncatedSVD"):
-        fe.KMeans().fit(sparse.csr_array((10**6, 10**9)))
+        fe.Birch().fit(sparse.csr_array((10**6, 10**9)))
 
 
 @tiny_data
