@@ -24,6 +24,22 @@ FC_INLINE uint32_t tagged(const float *tags, float tag, int count) {
     return lanes;
 }
 
+/* The widest gap alone would let in a whole cluster that lies far away on a diagonal. */
+static uint32_t within_powers(const batch *b, const double *low, int64_t d, uint32_t queries) {
+    const double p = b->t->tree->panel.space->parameter;
+    uint32_t near = queries;
+    FC_FOR_EACH_BIT(q, queries) {
+        const double *point = b->points + q * d, limit = b->limits[q] * (1 + 0x1p-40);
+        double total = 0;
+        for (int64_t c = 0; c < d; c++) {
+            const double gap = FC_MAX(low[c] - point[c], point[c] - low[d + c]);
+            total += gap > 0 ? fc_power(gap / limit, p) : 0;
+        }
+        near &= ~((uint32_t)(total > 1) << q);
+    }
+    return near;
+}
+
 FC_INLINE uint32_t entering(fc_norm norm, int64_t d, const batch *b, int32_t node,
                             uint32_t queries) {
     const fc_branch branch = b->t->branches[node];
@@ -43,6 +59,8 @@ FC_INLINE uint32_t entering(fc_norm norm, int64_t d, const batch *b, int32_t nod
                 << at;
         left &= ~(fc_first_bits(VD_LANES) << at);
     }
+    if (norm == FC_WIDEST && b->t->tree->panel.space->metric->norm == FC_POWERS)
+        return within_powers(b, low, d, queries & near);
     return queries & near;
 }
 
