@@ -1,4 +1,5 @@
-/* Medians by Hoare's selection, with sampled pivots and a partition without branches: O(n d)
+/* Medians of strips of columns by the kernel's search. What that leaves goes to Hoare's selection,
+ * with sampled pivots and a partition without branches: O(n d)
  * expected time and O(n) memory. Where the weight splits exactly in half between two values, the
  * median is their midpoint, as for an even count of copies. */
 #include "centers/medians.h"
@@ -10,7 +11,10 @@
 #define PIVOT_SAMPLE 31
 #define ROWS_AHEAD 16
 #define ROWS_PER_CHECK (1 << 16)
-#define HALF_TOLERANCE 0x1p-36 /* so that equal weights such as 0.1 still split in half */
+
+static int64_t scratch_columns(int64_t d) {
+    return d >= FC_MEDIAN_STRIP ? FC_MEDIAN_STRIP : FC_MIN(d, COLUMNS_AT_ONCE);
+}
 
 fc_status fc_medians_open(fc_run *run, fc_median_state *state, const fc_members *members,
                           const int32_t *labels, int32_t k) {
@@ -18,7 +22,7 @@ fc_status fc_medians_open(fc_run *run, fc_median_state *state, const fc_members 
     FC_NEW(run, state->stale, k);
     FC_NEW(run, state->starts, (int64_t)k + 2);
     FC_NEW(run, state->positions, members->count);
-    FC_NEW(run, state->values, members->count * FC_MIN(members->points.n_columns, COLUMNS_AT_ONCE));
+    FC_NEW(run, state->values, members->count * scratch_columns(members->points.n_columns));
     if (members->weights)
         FC_NEW(run, state->weights, members->count);
     for (int32_t label = 0; label < k; label++)
@@ -68,7 +72,7 @@ FC_INLINE int64_t partition(double *values, double *weights, int64_t count, doub
 
 static void select_median(double *values, double *weights, int64_t count, double total,
                           double *anchor, double *offset) {
-    double wanted = total / 2, tolerance = total * HALF_TOLERANCE;
+    double wanted = total / 2, tolerance = total * FC_HALF_TOLERANCE;
     double next_above = INFINITY; /* the least value that was cut off on the right */
     for (;;) {
         double pivot = choose_pivot(values, count, wanted / total), front_weight;
@@ -107,42 +111,84 @@ typedef struct {
     double *weights;
 } update;
 
+static void gather_weights(const fc_median_rows *rows) {
+    for (int64_t i = 0; rows->weights && i < rows->count; i++)
+        rows->weights[i] = rows->members->weights[rows->positions[i]];
+}
+
+/* Leaves the weights in their order. */
+static fc_status select_columns(fc_run *run, const fc_median_rows *rows, int64_t first,
+                                int64_t width, double *anchors, double *offsets) {
+    const fc_members *members = rows->members;
+    const fc_storage storage = members->points.storage;
+    const int64_t count = rows->count, skipped = first * fc_size_of(storage);
+    const int32_t *positions = rows->positions;
+    double *values = rows->values;
+    for (int64_t i = 0; i < count; i++) {
+        if (i + ROWS_AHEAD < count)
+            FC_PREFETCH((const char *)fc_member(members, positions[i + ROWS_AHEAD]) + skipped);
+        const void *row = fc_member(members, positions[i]);
+        for (int64_t c = 0; c < width; c++)
+            values[c * count + i] = fc_cell(row, first + c, storage);
+        if (i % ROWS_PER_CHECK == 0)
+            FC_TRY(fc_check(run));
+    }
+    for (int64_t c = 0; c < width; c++) {
+        select_median(values + c * count, rows->weights, count, rows->total, anchors + first + c,
+                      offsets + first + c);
+        gather_weights(rows);
+        FC_TRY(fc_check(run));
+    }
+    return FC_OK;
+}
+
+/* The last strip may overlap the one before. */
+static fc_status search_strips(fc_run *run, const fc_median_rows *rows, double *anchors,
+                               double *offsets) {
+    const int64_t d = rows->members->points.n_columns;
+    for (int64_t column = 0, unchecked = 0; column < d; column += FC_MEDIAN_STRIP) {
+        const int64_t first = FC_MIN(column, d - FC_MEDIAN_STRIP);
+        const unsigned open =
+            FC_KERNEL(run->isa, fc_strip_medians)(rows, first, anchors + first, offsets + first);
+        for (unsigned left = open; left; left &= left - 1)
+            FC_TRY(select_columns(run, rows, first + fc_lowest_bit(left), 1, anchors, offsets));
+        if ((unchecked += rows->count) >= ROWS_PER_CHECK / FC_MEDIAN_STRIP) {
+            FC_TRY(fc_check(run));
+            unchecked = 0;
+        }
+    }
+    return FC_OK;
+}
+
 static fc_status update_cluster(void *context, int64_t label, int64_t end, int worker) {
     (void)end, (void)worker;
     update *job = context;
     fc_median_state *state = job->state;
     if (!atomic_exchange(&state->stale[label], false))
         return FC_OK;
-    const fc_members *members = state->members;
-    int64_t d = members->points.n_columns;
-    int64_t start = state->starts[label], count = state->starts[label + 1] - start;
-    const int32_t *positions = state->positions + start;
-    double *values = state->values + start * FC_MIN(d, COLUMNS_AT_ONCE);
-    double *weights = state->weights ? state->weights + start : NULL, total = 0;
-    for (int64_t i = 0; i < count; i++)
-        total += fc_member_weight(members, positions[i]);
-    job->weights[label] = total;
-
-    fc_storage storage = members->points.storage;
-    for (int64_t first = 0; count && first < d; first += COLUMNS_AT_ONCE) {
-        int64_t width = FC_MIN(d - first, COLUMNS_AT_ONCE), skipped = first * fc_size_of(storage);
-        for (int64_t i = 0; i < count; i++) {
-            if (i + ROWS_AHEAD < count)
-                FC_PREFETCH((const char *)fc_member(members, positions[i + ROWS_AHEAD]) + skipped);
-            const void *row = fc_member(members, positions[i]);
-            for (int64_t c = 0; c < width; c++)
-                values[c * count + i] = fc_cell(row, first + c, storage);
-            if (i % ROWS_PER_CHECK == 0)
-                FC_TRY(fc_check(job->run));
-        }
-        for (int64_t c = 0, at = label * d + first; c < width; c++, at++) {
-            for (int64_t i = 0; weights && i < count; i++)
-                weights[i] = members->weights[positions[i]];
-            select_median(values + c * count, weights, count, total, job->medians->anchors + at,
-                          job->medians->offsets + at);
-            FC_TRY(fc_check(job->run));
-        }
+    const int64_t d = state->members->points.n_columns, start = state->starts[label];
+    fc_median_rows rows = {state->members,
+                           state->positions + start,
+                           state->starts[label + 1] - start,
+                           state->values + start * scratch_columns(d),
+                           state->weights ? state->weights + start : NULL,
+                           .lightest = INFINITY};
+    for (int64_t i = 0; i < rows.count; i++) {
+        const double weight = fc_member_weight(rows.members, rows.positions[i]);
+        rows.total += weight;
+        rows.lightest = FC_MIN(rows.lightest, weight);
     }
+    job->weights[label] = rows.total;
+    if (!rows.count)
+        return FC_OK;
+    gather_weights(&rows);
+    double *anchors = job->medians->anchors + label * d,
+           *offsets = job->medians->offsets + label * d;
+    if (d >= FC_MEDIAN_STRIP)
+        return search_strips(job->run, &rows, anchors, offsets);
+    for (int64_t first = 0; first < d; first += COLUMNS_AT_ONCE)
+        FC_TRY(select_columns(job->run, &rows, first, FC_MIN(d - first, COLUMNS_AT_ONCE), anchors,
+                              offsets));
     return FC_OK;
 }
 

@@ -31,4 +31,22 @@ FC_INLINE void fc_medians_touch(fc_median_state *state, int32_t label) {
 fc_status fc_update_medians(fc_run *run, fc_median_state *state, fc_centers *medians,
                             double *weights);
 
+/* The rest is shared with the kernel. */
+
+#define FC_HALF_TOLERANCE 0x1p-36 /* so that equal weights such as 0.1 still split in half */
+enum { FC_MEDIAN_STRIP = 8 };
+
+/* One cluster's rows. `values` is scratch for a strip of columns, and `weights` may be NULL. */
+typedef struct {
+    const fc_members *members;
+    const int32_t *positions;
+    int64_t count;
+    double *values, *weights, total, lightest;
+} fc_median_rows;
+
+/* Replaces guesses at the medians of the strip from column `first`. Returns a bit for each column
+ * that it gave up on, whose median is then undefined. */
+FC_DECLARE_KERNEL(unsigned, fc_strip_medians,
+                  (const fc_median_rows *rows, int64_t first, double *anchors, double *offsets));
+
 #endif

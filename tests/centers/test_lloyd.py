@@ -121,6 +121,22 @@ def test_medians_of_repeated_values(seed):
     assert_array_equal(fc.kmedians(X, 1, sample_weight=weights / 10).centers[0], expected)
 
 
+@pytest.mark.parametrize("n_rows", [1, 2, 3, 8, 51, 400, 3001])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_medians_of_many_columns_of_any_distribution(simd, n_rows, dtype):
+    rng = np.random.default_rng(n_rows)
+    normal = rng.standard_normal((n_rows, 5))
+    kinds = [normal, normal.round(), normal > 0, normal * (normal > 1), 0 * normal, normal + 1e6]
+    kinds += [np.exp(15 * normal), 1 / normal, np.sort(normal, axis=0), normal + 1e9 * (normal > 0)]
+    X = np.hstack(kinds).astype(dtype)
+    weights = rng.geometric(0.3, size=n_rows)
+    for start in (X[:1], np.full_like(X[:1], -1e12)):
+        for copies, given in ((1, None), (weights, weights / 10)):
+            expected = np.median(np.repeat(X.astype(float), copies, axis=0), axis=0)
+            result = fc.kmedians(X, 1, init=start, sample_weight=given, max_iter=1)
+            assert_allclose(result.centers[0], expected, rtol=np.finfo(dtype).eps, atol=1e-15)
+
+
 @both_methods
 def test_equals_brute_force_far_from_the_origin(simd, method):
     far = blobs(600, 2) + 1.7e9
