@@ -88,7 +88,9 @@ static fc_status repeat_merges(fc_run *run, fc_cure_clusters *c, const fc_edges 
 
 fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, const fc_sites *sites,
                        const int32_t *chosen, int64_t count, const fc_edges *merges) {
-    *c = (fc_cure_clusters){shape, .index = {.sites = &c->sites, .may_scan = true}, .count = count};
+    *c = (fc_cure_clusters){shape,
+                            .index = {.sites = &c->sites, .cluster_sites = shape.n_representatives},
+                            .count = count};
     FC_TRY(fc_sites_take(run, sites, chosen, count, &c->sites));
     for (int32_t site = 0; site < count; site++)
         c->sites.rows[site] = site;

@@ -118,7 +118,7 @@ fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *
                               fc_linkage_method method, fc_edges *merges) {
     const bool ward = method == FC_WARD;
     clustering c = {.method = method,
-                    .index = {.sites = &c.sites, .ward = ward, .may_scan = true},
+                    .index = {.sites = &c.sites, .ward = ward, .cluster_sites = 1},
                     .merges = merges};
     FC_TRY(fc_stage(run, "merging", space->n_rows - 1));
     FC_TRY(fc_sites_of_rows(run, space, weights, &c.sites, merges));

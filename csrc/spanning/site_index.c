@@ -347,8 +347,9 @@ static fc_status list_sites(fc_run *run, fc_site_index *index) {
 
 fc_status fc_site_index_build(fc_run *run, fc_site_index *index, bool renumber) {
     FC_NEW(run, index->slots, index->sites->count);
-    if (index->may_scan)
-        FC_TRY(fc_site_scan_open(run, index->sites, index->ward, &index->scan));
+    if (index->cluster_sites)
+        FC_TRY(
+            fc_site_scan_open(run, index->sites, index->ward, index->cluster_sites, &index->scan));
     if (index->scan)
         return list_sites(run, index);
     FC_TRY(choose_frame(run, index));

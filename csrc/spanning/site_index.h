@@ -36,7 +36,7 @@ typedef struct {
     const fc_space
         *metric; /* NULL, or Manhattan, Chebyshev or Minkowski for sites that never move */
 
-    bool may_scan; /* for fc_pairs, which can search either way */
+    int64_t cluster_sites; /* the most that a cluster has; 0 rules out a scan */
 
     /* With a scan there are no nodes, and the leaves only list the live sites. */
     fc_site_scan *scan;

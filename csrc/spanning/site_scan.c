@@ -42,7 +42,10 @@ fc_status fc_score_sites(fc_run *run, const fc_site_scan *scan, int32_t site, co
                            score_range, &(scan_job){run, scan, others, site, worker});
 }
 
-static fc_status find_visited_share(fc_run *run, const fc_site_scan *scan, double *share) {
+static fc_status find_visited_share(fc_run *run, const fc_site_scan *scan, int64_t cluster_sites,
+                                    double *share) {
+    /* Not the very nearest, which may be near copies that soon merge. */
+    const int64_t rank = FC_MIN(2 * cluster_sites + 1, FC_SHORTLIST - 1);
     const int64_t n = scan->n_live;
     const double *scores = scan->scratch->scores;
     *share = 0;
@@ -51,8 +54,7 @@ static fc_status find_visited_share(fc_run *run, const fc_site_scan *scan, doubl
         fc_shortlist list = {.floor = INFINITY};
         for (int32_t i = 0; i < n; i++)
             fc_offer_site(&list, i, scores[i]);
-        /* Not the very nearest, which may be a near copy that soon merges. */
-        const double near = list.count > 3 ? list.scores[3] : INFINITY;
+        const double near = list.count > rank ? list.scores[rank] : INFINITY;
         int64_t count = 0;
         for (int64_t i = 0; i < n; i++)
             count += scores[i] <= VISITED_SQUARES * near;
@@ -90,7 +92,8 @@ static fc_status allocate(fc_run *run, fc_site_scan *scan) {
     return FC_OK;
 }
 
-fc_status fc_site_scan_open(fc_run *run, const fc_sites *sites, bool ward, fc_site_scan **opened) {
+fc_status fc_site_scan_open(fc_run *run, const fc_sites *sites, bool ward, int64_t cluster_sites,
+                            fc_site_scan **opened) {
     const int64_t n = sites->count;
     const fc_space anchors =
         fc_euclidean_space((fc_points){sites->anchors, n, sites->n_columns, false});
@@ -109,7 +112,7 @@ fc_status fc_site_scan_open(fc_run *run, const fc_sites *sites, bool ward, fc_si
     FC_TRY(fc_round_rows(run, &frame, fc_all_rows(&scan->anchors), &scan->rounded));
     FC_TRY(allocate(run, scan));
     double share;
-    FC_TRY(find_visited_share(run, scan, &share));
+    FC_TRY(find_visited_share(run, scan, cluster_sites, &share));
     if (!beats_tree(ward, (double)sites->n_columns, share)) {
         fc_site_scan_close(run, scan);
         return FC_OK;

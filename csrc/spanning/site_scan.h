@@ -45,7 +45,8 @@ typedef struct {
 } fc_site_scan;
 
 /* *scan stays NULL if a probe finds that a tree would do better. The sites have no offsets yet. */
-fc_status fc_site_scan_open(fc_run *run, const fc_sites *sites, bool ward, fc_site_scan **scan);
+fc_status fc_site_scan_open(fc_run *run, const fc_sites *sites, bool ward, int64_t cluster_sites,
+                            fc_site_scan **scan);
 void fc_site_scan_close(fc_run *run, fc_site_scan *scan);
 
 void fc_site_scan_update(fc_site_scan *scan, int32_t site);
