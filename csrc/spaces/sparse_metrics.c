@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "spaces/merge.h"
-#include "spaces/tile.h"
+#include "spaces/sparse_tile.h"
 
 static double sum_of_squares(const fc_space *a, int64_t row_a, const fc_space *b, int64_t row_b) {
     double total = 0;
@@ -75,17 +75,35 @@ static double centred_squares(const fc_space *a, int64_t row_a, const fc_space *
     return total + n_zeros * of_zeros * of_zeros;
 }
 
-#define SPARSE(name, reduce, finishing, can) \
-    {name, FC_SPARSE_POINTS, reduce, finishing, fc_tile_by_pairs, FC_NO_NORM, .abilities = can}
+/* A row claims no norm, since the kernels that go by that want dense coordinates. */
+#define TILE_BY(name, norm)                                                                        \
+    static void name(const fc_run *run, const fc_space *space, const int32_t *rows, int64_t first, \
+                     int64_t count, const fc_panel *panel, int64_t begin, int64_t end,             \
+                     double *out, int64_t stride, bool finish) {                                   \
+        end = fc_round_up(end, FC_GROUP);                                                          \
+        FC_KERNEL(run->isa, fc_sparse_tile)(norm, space, rows, first, count, panel, begin, end,    \
+                                            out, stride);                                          \
+        for (int64_t i = 0; finish && i < count; i++, out += stride)                               \
+            for (int64_t j = 0; j < end - begin; j++)                                              \
+                out[j] = fc_finish(space, out[j]);                                                 \
+    }
+
+TILE_BY(tile_of_squares, FC_SQUARES)
+TILE_BY(tile_of_gaps, FC_ABSOLUTES)
+TILE_BY(tile_of_widest, FC_WIDEST)
+TILE_BY(tile_of_mismatches, FC_MISMATCHES)
+
+#define SPARSE(name, reduce, finishing, tile, can) \
+    {name, FC_SPARSE_POINTS, reduce, finishing, tile, FC_NO_NORM, .abilities = can}
 
 static const fc_metric METRICS[] = {
-    SPARSE("euclidean", sum_of_squares, FC_ROOT, FC_HAS_POSTINGS),
-    SPARSE("manhattan", sum_of_gaps, FC_AS_IS, 0),
-    SPARSE("chebyshev", widest_gap, FC_AS_IS, 0),
-    SPARSE("minkowski", minkowski, FC_AS_IS, 0),
-    SPARSE("cosine", sum_of_squares, FC_HALF, FC_HAS_POSTINGS),
-    SPARSE("correlation", centred_squares, FC_HALF, 0),
-    SPARSE("hamming", mismatches, FC_PER_COLUMN, 0),
+    SPARSE("euclidean", sum_of_squares, FC_ROOT, tile_of_squares, FC_HAS_POSTINGS),
+    SPARSE("manhattan", sum_of_gaps, FC_AS_IS, tile_of_gaps, 0),
+    SPARSE("chebyshev", widest_gap, FC_AS_IS, tile_of_widest, 0),
+    SPARSE("minkowski", minkowski, FC_AS_IS, fc_tile_by_pairs, 0),
+    SPARSE("cosine", sum_of_squares, FC_HALF, tile_of_squares, FC_HAS_POSTINGS),
+    SPARSE("correlation", centred_squares, FC_HALF, fc_tile_by_pairs, 0),
+    SPARSE("hamming", mismatches, FC_PER_COLUMN, tile_of_mismatches, 0),
 };
 
 const fc_metric *fc_sparse_metric_named(const char *name) {

@@ -10,6 +10,7 @@ fc_status fc_score_panel_build(fc_run *run, fc_score_panel *panel, const fc_spac
     const fc_finishing finishing = space->metric->finishing;
     *panel = (fc_score_panel){.run = run};
     FC_TRY(fc_self_panel_build(run, &panel->rows, space, rows, count));
+    FC_TRY(fc_sparse_scores_build(run, &panel->sparse, &panel->rows.plain, FC_SCORE_WIDTH));
     if (panel->rows.pairs || count <= FC_SCORE_WIDTH || d < LEAST_COLUMNS || d > MOST_COLUMNS ||
         (finishing != FC_ROOT && finishing != FC_HALF))
         return FC_OK;
@@ -20,5 +21,6 @@ fc_status fc_score_panel_build(fc_run *run, fc_score_panel *panel, const fc_spac
 
 void fc_score_panel_free(fc_run *run, fc_score_panel *panel) {
     fc_self_panel_free(run, &panel->rows);
+    fc_sparse_scores_free(run, &panel->sparse);
     fc_free(run, panel->scratch);
 }

@@ -4,6 +4,7 @@
 #define FC_SCORE_TILE_H
 
 #include "spaces/self_tile.h"
+#include "validity/sparse_scores.h"
 
 enum { FC_SCORE_LINES = 16, FC_SCORE_WIDTH = 256, FC_SCORE_STRIDE = FC_SCORE_WIDTH + FC_GROUP };
 
@@ -12,6 +13,7 @@ typedef struct {
     fc_self_panel rows;
     double *scratch; /* by worker, or NULL where every distance is exact */
     int64_t scratch_size;
+    fc_sparse_scores sparse;
 } fc_score_panel;
 
 fc_status fc_score_panel_build(fc_run *run, fc_score_panel *panel, const fc_space *space,

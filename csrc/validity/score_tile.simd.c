@@ -56,6 +56,9 @@ FC_INLINE double *scratch_of(const fc_score_block *block) {
 }
 
 void FC_SIMD(fc_open_block)(const fc_score_block *block) {
+    if (block->panel->sparse.postings)
+        fc_index_places(&block->panel->sparse, &block->panel->rows.plain, block->begin, block->end,
+                        block->worker);
     if (block->panel->scratch)
         centre_groups(block, block->begin, block->end, 1,
                       scratch_of(block) + LINES * (block->panel->rows.plain.n_columns + 1));
@@ -190,6 +193,12 @@ static void mend_line(const fc_score_block *block, int64_t place, double limit, 
 
 void FC_SIMD(fc_score_tile)(const fc_score_block *block, int64_t top, int64_t bottom, double *out) {
     const fc_self_panel *rows = &block->panel->rows;
+    if (block->panel->sparse.postings) {
+        for (int64_t place = top; place < bottom; place++, out += STRIDE)
+            fc_sparse_score_line(&block->panel->sparse, &rows->plain, place, block->begin,
+                                 block->end, block->worker, out);
+        return;
+    }
     if (!block->panel->scratch) {
         fc_self_tile(block->panel->run, rows, top, bottom, block->begin, block->end, out, STRIDE);
         return;

@@ -7,6 +7,7 @@ from scipy import sparse
 
 import fastclust as fc
 import fastclust.estimators as fe
+from tests.reference.distances import distances
 from tests.sparse.cases import topics, widened
 
 m = fc.metrics
@@ -24,6 +25,25 @@ LABELS = np.where(np.arange(120) % 9, fc.kmeans(X, 4).labels, -1)
 )
 def test_measures(store, measure):
     assert_allclose(measure(store(X), LABELS), measure(X, LABELS), rtol=1e-9)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(
+    ("shift", "scale"), [(0, 1), (1e3, 1), (1.7e9, 1), (0, 1e-120), (0, 1e120)]
+)
+def test_products_lose_no_digits_of_a_score(metric, shift, scale):
+    """Several blocks of rows, with copies and near-copies, whose squares cancel."""
+    rows, labels = topics(2, 600, 64), np.arange(600) % 3
+    rows[::7] = rows[0] * (1 + 1e-7 * (np.arange(86) % 5))[:, None] ** (np.arange(64) % 3)
+    labels[::7] = 3 + np.arange(86) % 2
+    rows[:, 0] += shift
+    rows *= scale
+    matrix = distances(rows, rows, metric)
+    found = m.silhouette_samples(widened(rows), labels, metric=metric)
+    assert_allclose(found, m.silhouette_samples(matrix, labels, metric="precomputed"), atol=2e-9)
+    merges = fc.linkage(matrix, "average", metric="precomputed")
+    expected = m.cophenetic_correlation(matrix, merges, metric="precomputed")
+    assert m.cophenetic_correlation(widened(rows), merges, metric=metric) == pytest.approx(expected)
 
 
 def test_weighted_medians():

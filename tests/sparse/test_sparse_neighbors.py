@@ -23,7 +23,7 @@ def assert_same_graph(found, expected):
 @pytest.mark.parametrize(("metric", "p"), POINT_METRICS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_distances_have_the_bits_of_the_dense_form(simd, metric, p, dtype):
-    for X in (counts(0, 70, 21, dtype), topics(1, 75, 203, dtype=dtype)):
+    for X in (counts(0, 70, 21, dtype), topics(1, 75, 403, dtype=dtype)):
         a, b = (read_space(sparse.csr_array(rows), metric, p) for rows in (X[:37], X))
         with start_run() as run:
             assert_array_equal(native.distances(run, a, b), distances(X[:37], X, metric, p))
