@@ -2,7 +2,18 @@
  * so early. In a self-join a tile changes the state of both its strips, so it locks their bands. */
 #include "neighbors/join_tile.h"
 
-enum { MOST_STRIPS_PER_BAND = 4, CLOSE = 8, CELLS_AT_ONCE = 256 };
+enum { MOST_STRIPS_PER_BAND = 4, CLOSE = 8, CELLS_AT_ONCE = 256, MOST_PUT_OFF = 16 };
+
+/* Two close strips, or two bands, of which all other strips meet. */
+typedef struct {
+    int64_t first, second;
+    bool of_bands;
+} match;
+
+typedef struct {
+    match matches[MOST_PUT_OFF];
+    int count;
+} backlog;
 
 typedef struct {
     fc_run *run;
@@ -10,6 +21,7 @@ typedef struct {
     /* For a self-join: */
     int64_t n_strips, band, n_bands;
     atomic_bool *locks;
+    backlog *put_off;        /* by worker: matches whose bands were busy */
     int32_t (*close)[CLOSE]; /* by strip: itself, then the nearest, or -1 */
     uint8_t *united;         /* by strip: known to be all of one group */
 } join;
@@ -112,18 +124,6 @@ static fc_status meet(const join *j, fc_tiler *tiler, int64_t first, int64_t sec
     return FC_OK;
 }
 
-static void lock_bands(const join *j, int64_t a, int64_t b) {
-    fc_lock(&j->locks[FC_MIN(a, b)]);
-    if (a != b)
-        fc_lock(&j->locks[FC_MAX(a, b)]);
-}
-
-static void unlock_bands(const join *j, int64_t a, int64_t b) {
-    fc_unlock(&j->locks[a]);
-    if (a != b)
-        fc_unlock(&j->locks[b]);
-}
-
 static fc_status list_close(void *context, int64_t begin, int64_t end, int worker) {
     const join *j = context;
     for (int64_t s = begin; s < end; s++) {
@@ -131,19 +131,6 @@ static fc_status list_close(void *context, int64_t begin, int64_t end, int worke
         find_close(&j->tilers[worker], &own, j->close[s]);
     }
     return FC_OK;
-}
-
-/* Rank by rank. Tasks that follow each other take strips of different bands. */
-static fc_status meet_close(const join *j, fc_tiler *tiler, int64_t task) {
-    const int64_t per_rank = j->n_bands * j->band, at = task % per_rank;
-    const int64_t a = at % j->n_bands * j->band + at / j->n_bands;
-    const int64_t b = a < j->n_strips ? j->close[a][task / per_rank] : -1;
-    if (b < 0 || (b < a && is_among(j->close[b], a)))
-        return FC_OK;
-    lock_bands(j, a / j->band, b / j->band);
-    const fc_status status = meet(j, tiler, a, b);
-    unlock_bands(j, a / j->band, b / j->band);
-    return status;
 }
 
 static fc_status meet_the_rest(const join *j, fc_tiler *tiler, int64_t first, int64_t second) {
@@ -157,20 +144,66 @@ static fc_status meet_the_rest(const join *j, fc_tiler *tiler, int64_t first, in
     return FC_OK;
 }
 
-/* After the close strips, the bands play a round-robin tournament, so that tasks which run at the
- * same time seldom share one. Their number is odd, and in each round one plays itself. */
+/* First the close strips, rank by rank. Then the bands play a round-robin tournament, so that tasks
+ * which run at the same time seldom share one. Their number is odd, and in each round one plays
+ * itself. */
+static bool find_match(const join *j, int64_t task, match *m) {
+    const int64_t n = j->n_bands, per_rank = n * j->band, number = task - CLOSE * per_rank;
+    if (number >= 0) {
+        const int64_t round = number / (n / 2 + 1), apart = number % (n / 2 + 1);
+        *m = (match){(round + apart) % n, (round + n - apart) % n, true};
+        return true;
+    }
+    const int64_t at = task % per_rank, a = at % n * j->band + at / n;
+    const int64_t b = a < j->n_strips ? j->close[a][task / per_rank] : -1;
+    *m = (match){a, b, false};
+    return b >= a || (b >= 0 && !is_among(j->close[b], a));
+}
+
+static bool take_lock(atomic_bool *lock, bool waits) {
+    if (waits)
+        fc_lock(lock);
+    return waits || !atomic_exchange_explicit(lock, true, memory_order_acquire);
+}
+
+static fc_status play(const join *j, int worker, match m, bool waits, bool *played) {
+    const int64_t size = m.of_bands ? 1 : j->band;
+    atomic_bool *low = &j->locks[FC_MIN(m.first, m.second) / size],
+                *high = &j->locks[FC_MAX(m.first, m.second) / size];
+    fc_status status = FC_OK;
+    if (!(*played = take_lock(low, waits)))
+        return FC_OK;
+    if ((*played = low == high || take_lock(high, waits))) {
+        status = (m.of_bands ? meet_the_rest : meet)(j, &j->tilers[worker], m.first, m.second);
+        if (low != high)
+            fc_unlock(high);
+    }
+    fc_unlock(low);
+    return status;
+}
+
 static fc_status join_itself(void *context, int64_t task, int64_t end, int worker) {
     (void)end;
     const join *j = context;
-    const int64_t n = j->n_bands, match = task - CLOSE * n * j->band;
-    if (match < 0)
-        return meet_close(j, &j->tilers[worker], task);
-    const int64_t round = match / (n / 2 + 1), apart = match % (n / 2 + 1);
-    const int64_t first = (round + apart) % n, second = (round + n - apart) % n;
-    lock_bands(j, first, second);
-    const fc_status status = meet_the_rest(j, &j->tilers[worker], first, second);
-    unlock_bands(j, first, second);
-    return status;
+    backlog *open = &j->put_off[worker];
+    const int count = open->count + find_match(j, task, &open->matches[open->count]);
+    open->count = 0;
+    for (int i = 0; i < count; i++) {
+        bool played;
+        FC_TRY(play(j, worker, open->matches[i], !i && count == MOST_PUT_OFF, &played));
+        open->matches[open->count] = open->matches[i];
+        open->count += !played;
+    }
+    return FC_OK;
+}
+
+static fc_status catch_up(void *context, int64_t task, int64_t end, int worker) {
+    (void)end;
+    const join *j = context;
+    const backlog *open = &j->put_off[task / MOST_PUT_OFF];
+    const int64_t at = task % MOST_PUT_OFF;
+    bool played;
+    return at < open->count ? play(j, worker, open->matches[at], true, &played) : FC_OK;
 }
 
 fc_status fc_join(fc_run *run, const char *stage, const fc_side *queries, const fc_side *rows,
@@ -199,6 +232,7 @@ fc_status fc_join(fc_run *run, const char *stage, const fc_side *queries, const 
         j.n_bands = fc_ceil_div(j.n_strips, j.band) | 1;
         n_tasks = CLOSE * j.n_bands * j.band + j.n_bands * (j.n_bands + 1) / 2;
         FC_NEW_ZEROED(run, j.locks, j.n_bands);
+        FC_NEW_ZEROED(run, j.put_off, workers);
         FC_NEW(run, j.close, j.n_strips);
         if (queries->groups)
             FC_NEW_ZEROED(run, j.united, j.n_strips);
@@ -207,6 +241,8 @@ fc_status fc_join(fc_run *run, const char *stage, const fc_side *queries, const 
     const fc_task task = rows ? join_with_all : join_itself;
     FC_TRY(stage ? fc_parallel_stage(run, stage, n_tasks, 1, task, &j)
                  : fc_parallel_for(run, n_tasks, 1, task, &j));
-    FC_FREE_ALL(run, j.tilers, panels, pairs, (void *)j.locks, j.close, j.united);
+    if (!rows && workers > 1)
+        FC_TRY(fc_parallel_for(run, workers * MOST_PUT_OFF, 1, catch_up, &j));
+    FC_FREE_ALL(run, j.tilers, panels, pairs, (void *)j.locks, j.put_off, j.close, j.united);
     return FC_OK;
 }

@@ -84,6 +84,7 @@ FC_INLINE void multiply(bool in_bytes, int n_vectors, const int32_t *const *rows
     EACH_SUM totals[r][v] = vp_set(0);
     for (int64_t first = 0; first < n_words; first += VB_RUN, starts += WIDTH) {
         vp sums[ROWS][2];
+        FC_UNROLL for (int r = 0; r < ROWS; r++) FC_PREFETCH(rows[ROWS + r] + first);
         EACH_SUM sums[r][v] = vp_load(starts + v * VF_LANES);
         if (first + VB_RUN <= n_words) {
             FC_UNROLL for (int word = 0; word < VB_RUN; word++)
@@ -130,7 +131,7 @@ FC_INLINE fc_status sweep(bool in_bytes, int n_vectors, const fc_tiler *tiler, c
     fc_pair *pairs = tiler->pairs;
     int64_t n_pairs = 0;
     for (int64_t first = 0; first < n_a; first += ROWS) {
-        const int32_t *rows[ROWS];
+        const int32_t *rows[2 * ROWS]; /* these, then the next, to be fetched meanwhile */
         int32_t positions[ROWS];
         float squares[ROWS * WIDTH];
         uint64_t near[ROWS], any = 0;
@@ -138,6 +139,7 @@ FC_INLINE fc_status sweep(bool in_bytes, int n_vectors, const fc_tiler *tiler, c
         FC_UNROLL for (int r = 0; r < ROWS; r++) {
             positions[r] = a[FC_MIN(first + r, n_a - 1)];
             rows[r] = rounded.words + positions[r] * rounded.stride;
+            rows[ROWS + r] = rounded.words + a[FC_MIN(first + ROWS + r, n_a - 1)] * rounded.stride;
         }
         multiply(in_bytes, n_vectors, rows, p, rounded.n_words, products);
         FC_UNROLL for (int r = 0; r < ROWS; r++) any |= near[r] =

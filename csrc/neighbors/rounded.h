@@ -78,16 +78,6 @@ FC_INLINE float fc_upper_bound(const fc_rounding *a, const fc_rounding *b, float
            caution * (a->error + b->error);
 }
 
-/* A second look at a pair that the rounding left in doubt, and that is likely to be out of reach.
- */
-FC_INLINE bool fc_is_beyond(const fc_run *run, const fc_rounded *queries, int32_t a,
-                            const fc_rounded *rows, int32_t b, float reach) {
-    return FC_KERNEL(run->isa, fc_quick_root)(queries->rows.space, fc_row_at(queries->rows, a),
-                                              rows->rows.space, fc_row_at(rows->rows, b)) *
-               rows->frame.scale >
-           reach;
-}
-
 /* `scratch` holds twice the columns, rounded up to a multiple of 64. */
 FC_DECLARE_KERNEL(void, fc_round_range,
                   (const fc_rounded *rounded, int64_t begin, int64_t end, float *scratch));

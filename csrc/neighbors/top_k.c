@@ -71,27 +71,63 @@ static int32_t drop_far(const fc_top_lists *lists, int32_t query) {
     fc_candidate *candidates = lists->candidates + query * lists->room;
     const float reach = lists->reach[query];
     int32_t kept = 0;
-    for (int32_t i = 0, count = lists->counts[query]; i < count; i++) {
+    for (int32_t i = 0, count = fc_tally_of(lists, query)->count; i < count; i++) {
         candidates[kept] = candidates[i];
         kept += candidates[i].lower <= reach;
     }
-    return lists->counts[query] = kept;
+    return fc_tally_of(lists, query)->count = kept;
 }
 
-static void queue_candidates(const fc_top_lists *lists, int32_t query, batch *b) {
+FC_INLINE void add_to(const fc_top_lists *lists, batch *b, int32_t query, int32_t row) {
+    b->positions[b->count] = query;
+    b->queries[b->count] = fc_row_at(lists->queries->rows, query);
+    b->rows[b->count] = row;
+}
+
+/* Candidates that are likely to be out of reach get a quick look before they are measured. */
+typedef struct {
+    batch unlikely, likely;
+} queue;
+
+static void screen(const fc_top_lists *lists, queue *q) {
+    batch *from = &q->unlikely, *to = &q->likely;
+    double roots[BATCH];
+    FC_KERNEL(lists->run->isa, fc_quick_roots)(lists->queries->rows.space, from->queries,
+                                               lists->rows->rows.space, from->rows, from->count,
+                                               roots);
+    for (int i = 0; i < from->count; i++) {
+        add_to(lists, to, from->positions[i], from->rows[i]);
+        to->count += roots[i] * lists->rows->frame.scale <= lists->reach[from->positions[i]];
+        if (to->count == BATCH)
+            measure(lists, to);
+    }
+    from->count = 0;
+}
+
+static void queue_candidates(const fc_top_lists *lists, int32_t query, queue *q) {
     const fc_candidate *candidates = lists->candidates + query * lists->room;
     const int32_t count = drop_far(lists, query);
-    const bool screens = lists->rows->frame.in_bytes && 2 * count > 3 * lists->n_wanted + 2;
+    const fc_rounding *own = &lists->queries->roundings[query];
+    const float reach = lists->reach[query];
+    /* About what lies between a lower bound and the truth, if the other row is like this one. */
+    const float margin = 2 * own->error * FC_MIN(own->length / reach, 1);
     for (int32_t i = 0; i < count; i++) {
-        b->positions[b->count] = query;
-        b->queries[b->count] = fc_row_at(lists->queries->rows, query);
-        b->rows[b->count] = fc_row_at(lists->rows->rows, candidates[i].position);
-        b->count += !screens || !fc_is_beyond(lists->run, lists->queries, query, lists->rows,
-                                              candidates[i].position, lists->reach[query]);
-        if (b->count == BATCH)
-            measure(lists, b);
+        const bool seems_far = lists->rows->frame.in_bytes & (candidates[i].lower + margin > reach);
+        batch *b = seems_far ? &q->unlikely : &q->likely;
+        add_to(lists, b, query, fc_row_at(lists->rows->rows, candidates[i].position));
+        if (++b->count == BATCH)
+            seems_far ? screen(lists, q) : measure(lists, b);
     }
-    lists->counts[query] = 0;
+    fc_tally_of(lists, query)->count = 0;
+}
+
+static void measure_candidates(const fc_top_lists *lists, const int32_t *queries, int64_t count) {
+    queue q;
+    q.likely.count = q.unlikely.count = 0;
+    for (int64_t i = 0; i < count; i++)
+        queue_candidates(lists, queries[i], &q);
+    screen(lists, &q);
+    measure(lists, &q.likely);
 }
 
 static float measured_reach(const fc_top_lists *lists, int32_t query) {
@@ -102,10 +138,7 @@ static float measured_reach(const fc_top_lists *lists, int32_t query) {
 void fc_make_room(const fc_top_lists *lists, int32_t query) {
     if (8 * drop_far(lists, query) < 7 * lists->room)
         return;
-    batch b;
-    b.count = 0;
-    queue_candidates(lists, query, &b);
-    measure(lists, &b);
+    measure_candidates(lists, &query, 1);
     lists->reach[query] = FC_MIN(lists->reach[query], measured_reach(lists, query));
 }
 
@@ -125,14 +158,14 @@ static fc_status clear_lists(void *context, int64_t begin, int64_t end, int work
     const fc_top_lists *lists = &s->lists;
     for (int64_t i = begin; i < end; i++) {
         const int32_t query = s->positions[i];
-        float *estimates = lists->estimates + query * lists->n_estimates;
+        float *estimates = fc_tally_of(lists, query)->estimates;
         for (int64_t j = 0; j < lists->n_estimates; j++)
             estimates[j] = j ? INFINITY : -INFINITY;
         for (int64_t at = heap_at(lists, query); at < (query + 1) * lists->ranked.k; at++) {
             lists->ranked.distances[at] = INFINITY;
             lists->ranked.rows[at] = -1;
         }
-        lists->counts[query] = 0;
+        fc_tally_of(lists, query)->count = 0;
     }
     return FC_OK;
 }
@@ -142,15 +175,11 @@ static fc_status settle_lists(void *context, int64_t begin, int64_t end, int wor
     (void)worker;
     const settling *s = context;
     const fc_top_lists *lists = &s->lists;
-    batch b;
-    b.count = 0;
-    for (int64_t i = begin; i < end; i++)
-        queue_candidates(lists, s->positions[i], &b);
-    measure(lists, &b);
+    measure_candidates(lists, s->positions + begin, end - begin);
     for (int64_t i = begin; i < end; i++) {
         const int32_t query = s->positions[i];
         const float needed = FC_MIN(measured_reach(lists, query), first_reach(s, query));
-        lists->counts[query] = needed > lists->reach[query];
+        fc_tally_of(lists, query)->count = needed > lists->reach[query];
         lists->reach[query] = needed;
         sort_list(lists->ranked.distances + heap_at(lists, query),
                   lists->ranked.rows + heap_at(lists, query), lists->n_wanted);
@@ -173,18 +202,19 @@ static fc_status search_once(settling *s, const char *stage, const fc_side *quer
 
 static fc_status search_again(settling *s, fc_side queries, const fc_side *rows) {
     fc_run *run = s->lists.run;
-    int32_t *open = s->lists.counts; /* each entry is read before it is written */
+    int32_t *open;
     int64_t n_open = 0;
+    FC_NEW(run, open, s->lists.queries->rows.count);
     for (int32_t query = 0; query < s->lists.queries->rows.count; query++)
-        if (s->lists.counts[query])
+        if (fc_tally_of(&s->lists, query)->count)
             open[n_open++] = query;
-    if (!n_open)
-        return FC_OK;
     fc_strips strips;
     FC_TRY(fc_strips_in_order(run, open, n_open, &strips));
+    fc_free(run, open);
     queries.strips = &strips;
     s->lists.caution = 1;
-    FC_TRY(search_once(s, NULL, &queries, rows));
+    if (n_open)
+        FC_TRY(search_once(s, NULL, &queries, rows));
     fc_strips_free(run, &strips);
     return FC_OK;
 }
@@ -215,8 +245,8 @@ fc_status fc_top_k(fc_run *run, const fc_top_k_search *search, fc_ranked ranked)
                   NULL};
     fc_top_lists *lists = &s.lists;
     FC_NEW(run, lists->reach, queries.count);
-    FC_NEW(run, lists->counts, queries.count);
-    FC_NEW(run, lists->estimates, queries.count * lists->n_estimates);
+    lists->tally_size = fc_round_up(sizeof(fc_tally) + lists->n_estimates * sizeof(float), 64);
+    FC_NEW(run, lists->tallies, queries.count * lists->tally_size);
     FC_NEW(run, lists->candidates, queries.count * lists->room);
     for (int32_t query = 0; query < queries.count; query++)
         lists->reach[query] = first_reach(&s, query);
@@ -226,6 +256,6 @@ fc_status fc_top_k(fc_run *run, const fc_top_k_search *search, fc_ranked ranked)
     FC_TRY(search_once(&s, search->stage, &from, search->queries ? &among : NULL));
     lists->skips_itself = has_itself;
     FC_TRY(search_again(&s, from, &among));
-    FC_FREE_ALL(run, lists->reach, lists->counts, lists->estimates, lists->candidates);
+    FC_FREE_ALL(run, lists->reach, lists->tallies, lists->candidates);
     return FC_OK;
 }

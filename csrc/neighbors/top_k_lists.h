@@ -9,19 +9,29 @@ typedef struct {
     int32_t position;
 } fc_candidate;
 
+/* What changes with each offer to a query. It fills whole cache lines, since threads work on
+ * queries that lie side by side. */
+typedef struct {
+    int32_t count;     /* of candidates */
+    float estimates[]; /* -INFINITY, then the least so far, rising */
+} fc_tally;
+
 typedef struct {
     fc_run *run;
     const fc_rounded *queries, *rows;
     bool mirrors, skips_itself;
     float caution; /* the share of a pair's errors that its estimate adds: at 1 it is a bound */
     fc_ranked ranked;
-    int64_t n_wanted, n_estimates, room;
+    int64_t n_wanted, n_estimates, tally_size, room;
     /* By query: */
     float *reach;
-    float *estimates; /* -INFINITY, then the least so far, rising */
+    char *tallies;
     fc_candidate *candidates;
-    int32_t *counts;
 } fc_top_lists;
+
+FC_INLINE fc_tally *fc_tally_of(const fc_top_lists *lists, int64_t query) {
+    return (fc_tally *)(lists->tallies + query * lists->tally_size);
+}
 
 /* Drops the candidates that are out of reach, and if that frees too little, measures the rest. */
 void fc_make_room(const fc_top_lists *lists, int32_t query);

@@ -13,29 +13,44 @@ typedef struct {
     float reach, sure_reach;
 } sifting;
 
+typedef struct {
+    fc_pair pairs[BATCH];
+    int32_t queries[BATCH], rows[BATCH];
+    int64_t count;
+} batch;
+
+FC_INLINE void add_if(bool wanted, const sifting *s, fc_pair pair, batch *b) {
+    b->pairs[b->count] = pair;
+    b->queries[b->count] = fc_row_at(s->queries->rows, pair.a);
+    b->rows[b->count] = fc_row_at(s->rows->rows, pair.b);
+    b->count += wanted;
+}
+
 static fc_status sift_batch(const sifting *s, fc_pair *pairs, int64_t count, int worker) {
     const fc_near_handler *handler = s->handler;
-    fc_pair doubtful[BATCH];
-    int32_t queries[BATCH], rows[BATCH];
+    const fc_space *queries = s->queries->rows.space, *rows = s->rows->rows.space;
+    batch doubtful, unlikely;
     double reduced[BATCH];
-    int64_t n_near = 0, n_doubtful = 0;
+    int64_t n_near = doubtful.count = unlikely.count = 0;
     for (int64_t i = 0; i < count; i++) {
-        const fc_pair pair = pairs[n_near] = doubtful[n_doubtful] = pairs[i];
+        const fc_pair pair = pairs[n_near] = pairs[i];
         const fc_rounding *a = &s->queries->roundings[pair.a], *b = &s->rows->roundings[pair.b];
         const bool sure = fc_upper_bound(a, b, pair.square, 1) <= s->sure_reach;
-        queries[n_doubtful] = fc_row_at(s->queries->rows, pair.a);
-        rows[n_doubtful] = fc_row_at(s->rows->rows, pair.b);
+        const bool in_doubt = !sure & (fc_lower_bound(a, b, pair.square) <= s->reach);
+        const bool seems_far = (pair.square > s->reach * s->reach) & s->rows->frame.in_bytes;
         n_near += sure;
-        bool in_doubt = !sure & (fc_lower_bound(a, b, pair.square) <= s->reach);
-        if (in_doubt & (pair.square > s->reach * s->reach) & s->rows->frame.in_bytes)
-            in_doubt = !fc_is_beyond(s->run, s->queries, pair.a, s->rows, pair.b, s->reach);
-        n_doubtful += in_doubt;
+        add_if(in_doubt & seems_far, s, pair, &unlikely);
+        add_if(in_doubt & !seems_far, s, pair, &doubtful);
     }
-    fc_measure_pairs(s->run, s->queries->rows.space, queries, s->rows->rows.space, rows, n_doubtful,
+    FC_KERNEL(s->run->isa, fc_quick_roots)(queries, unlikely.queries, rows, unlikely.rows,
+                                           unlikely.count, reduced);
+    for (int64_t i = 0; i < unlikely.count; i++)
+        add_if(reduced[i] * s->rows->frame.scale <= s->reach, s, unlikely.pairs[i], &doubtful);
+    fc_measure_pairs(s->run, queries, doubtful.queries, rows, doubtful.rows, doubtful.count,
                      reduced);
-    for (int64_t i = 0; i < n_doubtful; i++) {
+    for (int64_t i = 0; i < doubtful.count; i++) {
         const double measured = reduced[i];
-        pairs[n_near] = doubtful[i];
+        pairs[n_near] = doubtful.pairs[i];
         if (handler->wants_distances)
             reduced[n_near] = measured;
         n_near += measured <= s->limit;

@@ -8,10 +8,11 @@
 void fc_measure_pairs(const fc_run *run, const fc_space *a, const int32_t *rows_a,
                       const fc_space *b, const int32_t *rows_b, int64_t count, double *reduced);
 
-/* A lower bound on the root of a sum of squares, off by about a millionth and four times as fast as
- * the sum itself. It is 0 for rows of float64, or of two types. */
-FC_DECLARE_KERNEL(double, fc_quick_root,
-                  (const fc_space *a, int32_t row_a, const fc_space *b, int32_t row_b));
+/* Lower bounds on the roots of sums of squares, off by about a millionth and several times as fast
+ * as the sums themselves. They are 0 for rows of float64, or of two types. */
+FC_DECLARE_KERNEL(void, fc_quick_roots,
+                  (const fc_space *a, const int32_t *rows_a, const fc_space *b,
+                   const int32_t *rows_b, int64_t count, double *roots));
 
 FC_DECLARE_KERNEL(void, fc_square_pairs,
                   (const fc_space *a, const int32_t *rows_a, const fc_space *b,

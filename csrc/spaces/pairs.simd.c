@@ -2,10 +2,12 @@
  * that lanes hold pairs and each sum still runs in column order. */
 #include "spaces/pairs.h"
 
+#include <string.h>
+
 #include "simd/loads.h"
 #include "simd/transpose.h"
 
-enum { PAIRS = 8, SQUARES = PAIRS / VD_LANES };
+enum { PAIRS = 8, SQUARES = PAIRS / VD_LANES, QUICK = PAIRS / 2 };
 
 typedef struct {
     const char *values[PAIRS];
@@ -78,42 +80,54 @@ void FC_SIMD(fc_square_pairs)(const fc_space *a, const int32_t *rows_a, const fc
     }
 }
 
-FC_INLINE float quick_sum(fc_storage storage, bool divides, const void *x, float x_scale,
-                          const void *y, float y_scale, int64_t n_columns) {
-    vf sums[4] = {vf_zero(), vf_zero(), vf_zero(), vf_zero()};
-    float rest = 0;
+/* Scattered rows come slowly from memory, so several are read at once, and the next are fetched. */
+FC_INLINE void quick_sums(fc_storage storage, bool divides, const side *a, const side *b,
+                          int64_t n_columns, float *sums) {
+    vf totals[QUICK];
     int64_t column = 0;
-    for (; column + 4 * VF_LANES <= n_columns; column += 4 * VF_LANES) {
-        FC_UNROLL for (int v = 0; v < 4; v++) {
-            const vf from = vf_load_cells(x, column + v * VF_LANES, storage),
-                     to = vf_load_cells(y, column + v * VF_LANES, storage);
-            const vf gap = divides ? vf_fma(from, vf_set(x_scale), vf_mul(to, vf_set(-y_scale)))
-                                   : vf_sub(from, to);
-            sums[v] = vf_fma(gap, gap, sums[v]);
+    FC_UNROLL for (int i = 0; i < QUICK; i++) totals[i] = vf_zero();
+    for (; column + 2 * VF_LANES <= n_columns; column += 2 * VF_LANES) {
+        FC_UNROLL for (int i = 0; i < QUICK; i++) {
+            FC_PREFETCH(b->values[QUICK + i] + column * fc_size_of(storage));
+            FC_UNROLL for (int v = 0; v < 2; v++) {
+                const vf from = vf_load_cells(a->values[i], column + v * VF_LANES, storage),
+                         to = vf_load_cells(b->values[i], column + v * VF_LANES, storage);
+                const vf gap = divides ? vf_fma(from, vf_set((float)a->inverses[i]),
+                                                vf_mul(to, vf_set((float)-b->inverses[i])))
+                                       : vf_sub(from, to);
+                totals[i] = vf_fma(gap, gap, totals[i]);
+            }
         }
     }
-    for (; column < n_columns; column++) {
-        const float gap = fc_narrow_cell(x, column, storage) * x_scale -
-                          fc_narrow_cell(y, column, storage) * y_scale;
-        rest += gap * gap;
-    }
-    return vf_sum(vf_add(vf_add(sums[0], sums[1]), vf_add(sums[2], sums[3]))) + rest;
+    FC_UNROLL for (int i = 0; i < QUICK; i++) sums[i] = vf_sum(totals[i]);
+    for (; column < n_columns; column++)
+        for (int i = 0; i < QUICK; i++) {
+            const float gap =
+                fc_narrow_cell(a->values[i], column, storage) * (float)a->inverses[i] -
+                fc_narrow_cell(b->values[i], column, storage) * (float)b->inverses[i];
+            sums[i] += gap * gap;
+        }
 }
 
-double FC_SIMD(fc_quick_root)(const fc_space *a, int32_t row_a, const fc_space *b, int32_t row_b) {
+void FC_SIMD(fc_quick_roots)(const fc_space *a, const int32_t *rows_a, const fc_space *b,
+                             const int32_t *rows_b, int64_t count, double *roots) {
     const fc_storage storage = a->points.storage;
-    if (storage == FC_FLOAT64 || storage != b->points.storage)
-        return 0;
-    const void *x = fc_value_address(a, row_a, 0), *y = fc_value_address(b, row_b, 0);
     const int64_t d = a->points.n_columns;
-    if (a->lengths && !(FC_MAX(a->lengths[row_a], b->lengths[row_b]) < 1e30))
-        return 0;
-#define SUM(storage)                                                             \
-    (a->lengths ? quick_sum(storage, true, x, (float)(1 / a->lengths[row_a]), y, \
-                            (float)(1 / b->lengths[row_b]), d)                   \
-                : quick_sum(storage, false, x, 1, y, 1, d))
-    const float sum = storage == FC_FLOAT32 ? SUM(FC_FLOAT32) : SUM(storage);
-    if (!(1e-25f < sum && sum < 1e38f))
-        return 0;
-    return sqrt(sum) * (1 - (double)(d / VF_LANES + 80) * 0x1p-24) - (a->lengths ? 0x1p-21 : 0);
+    const double share = 1 - (double)(d / VF_LANES + 80) * 0x1p-24;
+    memset(roots, 0, count * sizeof *roots);
+    if (storage == FC_FLOAT64 || storage != b->points.storage)
+        return;
+    for (int64_t first = 0; first < count; first += QUICK) {
+        side x, y;
+        float sums[QUICK];
+        find_rows(a, rows_a + first, count - first, &x);
+        find_rows(b, rows_b + first, count - first, &y);
+#define SUM(storage)                                         \
+    (a->lengths ? quick_sums(storage, true, &x, &y, d, sums) \
+                : quick_sums(storage, false, &x, &y, d, sums))
+        storage == FC_FLOAT32 ? SUM(FC_FLOAT32) : SUM(storage);
+        for (int i = 0; i < FC_MIN(QUICK, count - first); i++)
+            if (1e-25f < sums[i] && sums[i] < 1e38f && FC_MAX(x.lengths[i], y.lengths[i]) < 1e30)
+                roots[first + i] = sqrt(sums[i]) * share - (a->lengths ? 0x1p-21 : 0);
+    }
 }
