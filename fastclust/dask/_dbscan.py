@@ -76,7 +76,7 @@ def dbscan(
     ([0, 0, 0, 1, 1, -1], [1, -1])
     """
     eps, min_samples = check_real(eps, "eps"), check_integer(min_samples, "min_samples")
-    if not facts_of(metric).has_regions:
+    if not (facts := facts_of(metric)).has_regions:
         raise ValueError(
             f"metric={metric!r} has no space to cut into regions: use fastclust.dbscan"
         )
@@ -84,7 +84,7 @@ def dbscan(
     n_regions = None if n_regions is None else check_integer(n_regions, "n_regions")
     budget = _task_budget() if memory is None else check_memory(memory)
     with start_run(n_threads, progress) as run:
-        parts = PointPartitions(X, sample_weight, n_threads)
+        parts = PointPartitions(X, sample_weight, n_threads, packed=facts.reads == "points")
         run.progress("sampling", 0, 1)
         dtype = parts.survey(partial(read_space, metric=metric, p=p))
         row_bytes = _bytes_per_row(parts.n_columns * dtype.itemsize)

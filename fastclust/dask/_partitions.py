@@ -153,13 +153,20 @@ class Partitions:
 
 
 class PointPartitions(Partitions):
-    """Partitions of points. `rows` holds each as checked `Rows`."""
+    """`rows` holds each partition as checked `Rows`. `packed` is as in `read_points`."""
 
     def __init__(
-        self, data: Any, sample_weight: Any, n_threads: int | None, name: str = "X"
+        self,
+        data: Any,
+        sample_weight: Any,
+        n_threads: int | None,
+        name: str = "X",
+        *,
+        packed: bool = True,
     ) -> None:
         data = data.to_frame() if isinstance(data, dd.Series) else data
         super().__init__(data, name, n_threads)
+        self.packed = packed
         self.columns = self._choose_columns(data) if isinstance(data, dd.DataFrame) else None
         self.n_columns = int(data.shape[1] if self.columns is None else len(self.columns))
         self.weights = [] if sample_weight is None else [self.align(sample_weight)]
@@ -184,14 +191,19 @@ class PointPartitions(Partitions):
 
     def take(self, rows: Indices | Counts) -> Any:
         """These rising rows in this process, as `Points`."""
-        return read_new_points(super().take(rows), self.n_columns, self.columns, self.name)
+        return read_new_points(super().take(rows), **self.layout)
 
     @property
     def layout(self) -> dict[str, Any]:
-        return {"n_columns": self.n_columns, "columns": self.columns, "name": self.name}
+        return {
+            "n_columns": self.n_columns,
+            "columns": self.columns,
+            "name": self.name,
+            "packed": self.packed,
+        }
 
     def survey(self, check: Callable[..., object] | None = None) -> Any:
-        """Check and count all rows in one pass. Returns the float type that holds them all.
+        """Check and count all rows in one pass. Returns the type that holds them all.
 
         `check` is given each partition's `Points`, and may raise.
         """
@@ -200,7 +212,7 @@ class PointPartitions(Partitions):
         if self.n_rows:
             _, bounds, heaviest = zip(*filter(None, found), strict=True)
             read_weights(np.array(heaviest), len(heaviest))
-        return read_points(np.concatenate(bounds), self.name).values.dtype
+        return read_points(np.concatenate(bounds), self.name, packed=self.packed).values.dtype
 
 
 def refuse_gathering(sample_size: Any) -> None:

@@ -28,7 +28,7 @@ from fastclust._inputs.table.source import open_table
 from fastclust._inputs.table.values import Stored, as_list, family, objects, parse_dates, store
 from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.run import Run
-from fastclust.dask._partitions import Partitions, refuse_printed_lists
+from fastclust.dask._partitions import Partitions
 
 _LEAST_SPAN = 0.99  # of all rows, for a sample of distinct integers to be that of a row counter
 
@@ -43,7 +43,6 @@ def read_sample(
 ) -> Sets:
     """The sample, with an encoding that holds all items of the data, weighed by all rows."""
     if read_as is None:
-        refuse_printed_lists(sample, "data")
         first = _read_by_default(run, parts, sample)
     elif not isinstance(first := read_as(sample), Sets) or len(first) != sample.shape[0]:
         raise TypeError("read_as must return a Sets with one row for each row that it is given")

@@ -24,7 +24,7 @@ _ABSOLUTE_SLACK = 1e-150
 
 
 def coordinate(space: Space, axis: int, rows: Counts | slice = slice(None)) -> Floats:
-    """As `fc_coordinate` in csrc/neighbors/space.h."""
+    """As `fc_coordinate` in csrc/spaces/space.h."""
     assert space.values is not None
     values = space.values[:, axis][rows].astype(np.float64, copy=False)
     return values if space.lengths is None else values / space.lengths[rows]

@@ -38,10 +38,16 @@ from fastclust._rock.item_model import ItemModel
 from fastclust._rock.nearness import RockMetric, check_nearness
 from fastclust._rock.refinement import MAX_PASSES
 from fastclust._rock.voters import Voters
+from fastclust._spaces.metrics import facts_of
 from fastclust._spaces.space import Space, read_space
 from fastclust.dask._blocks import Blocks
 from fastclust.dask._item_counts import ItemCounts
-from fastclust.dask._partitions import Partitions, PointPartitions, refuse_gathering
+from fastclust.dask._partitions import (
+    Partitions,
+    PointPartitions,
+    refuse_gathering,
+    refuse_printed_lists,
+)
 from fastclust.dask._passes import order_by_size
 from fastclust.dask._reading import read_sample
 from fastclust.dask._result import OnDask
@@ -121,6 +127,8 @@ def rock(
         pooled = draw_sample(rng, parts.n_rows, max(_POOLED_ROWS, n_wanted))
         weights = RowWeights.of(parts, sample_weight)
         table = pool = parts.take(pooled)
+        if read_as is None:
+            refuse_printed_lists(pool, "data")
         if metric == "jaccard":
             pool = read_sample(run, parts, pool, read_as, item_weights, taxonomy)
             item_weights = taxonomy = None  # they are part of the encoding now
@@ -165,9 +173,10 @@ def rock(
 
 
 def _open(data: Any, metric: RockMetric, p: Any, n_threads: int | None) -> Partitions:
-    if metric == "jaccard":
+    facts = facts_of(metric)
+    if facts.of_categories or facts.reads == "table":  # the pool decides how these are read
         return Partitions(data, "data", n_threads)
-    parts = PointPartitions(data, None, n_threads, "data")
+    parts = PointPartitions(data, None, n_threads, "data", packed=facts.reads == "points")
     parts.survey(partial(read_space, metric=metric, p=p, name="data"))
     return parts
 

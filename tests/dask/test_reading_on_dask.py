@@ -1,9 +1,12 @@
+import tracemalloc
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from ml_dtypes import bfloat16
 
 import fastclust as fc
 from tests.helpers import assert_same_partition
@@ -75,3 +78,36 @@ def test_a_function_named_barrier_is_no_shuffle():
 
     rows = da.from_array(FRAME.to_numpy(), 20).map_blocks(barrier)
     assert_same_partition(fc.dask.kmeans(rows, 2).labels.compute(), TRUTH)
+
+
+@pytest.mark.parametrize("metric", ["hamming", "gower"])
+def test_text_is_read_as_in_one_process(metric, monkeypatch):
+    monkeypatch.setattr("fastclust.dask._rock._POOLED_ROWS", 30)
+    frame = pd.DataFrame({name: np.array(["low", "high"])[TRUTH] for name in "abcd"})
+    frame.loc[40:, "a"] = list("ABCDEFGHIJKLMNOPQRST")  # most of which the pool lacks
+    data = dd.from_pandas(frame, 3)
+    result = fc.dask.rock(data, 2, metric=metric, radius=0.3, sample_size=30)
+    assert_same_partition(result.labels.compute(), TRUTH)
+    assert_same_partition(result.predict(frame), TRUTH)
+
+
+@each_fit
+@pytest.mark.parametrize("dtype", [np.float16, bfloat16, np.uint8])
+def test_narrow_types_give_the_labels_of_their_values(fit, dtype):
+    X = np.c_[250 * TRUTH + np.arange(60) % 3, np.arange(60) // 30].astype(dtype)
+    result = fit(da.from_array(X, (20, 2)))
+    assert_same_partition(result.labels.compute(), TRUTH)
+    assert_same_partition(result.compute().predict(X.astype(float)), TRUTH)
+
+
+def test_narrow_blocks_are_not_widened():
+    X = np.random.default_rng(0).integers(256, size=(4000, 512), dtype=np.uint8)
+    data = da.from_array(X, -1)
+    fc.dask.kmeans(data[:9], 2, init=X[:2], max_iter=1)  # imports
+    tracemalloc.start()
+    try:
+        fc.dask.kmeans(data, 2, init=X[:2], max_iter=1)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < X.nbytes
