@@ -6,6 +6,7 @@ Without it, the baskets are generated.
 
 import csv
 import sys
+from collections import Counter
 
 import fastclust as fc
 
@@ -16,7 +17,14 @@ def read_baskets(path: str) -> list[set[str]]:
     baskets = [basket for basket in baskets if basket]
     if sum(len(basket) > 1 for basket in baskets) <= len(baskets) / 10:
         sys.exit(f"most lines of {path} hold one item: the items must have commas between them")
-    return baskets
+    # A title, a header or a footer is known by having no word of any other line.
+    counts = Counter(item for basket in baskets for item in basket)
+    shared = [at for at, basket in enumerate(baskets) if any(counts[item] > 1 for item in basket)]
+    if not shared:
+        sys.exit(f"no two lines of {path} share an item")
+    for line in baskets[: shared[0]] + baskets[shared[-1] + 1 :]:
+        print(f"left out {sorted(line)!a:.80}: no other line has these items", file=sys.stderr)
+    return baskets[shared[0] : shared[-1] + 1]
 
 
 try:

@@ -24,6 +24,22 @@ def segment(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
+    ("above", "below"), [("Sales, May\n\n", ""), ("Sales,,\nitem 1,item 2\n", "Total,20\n")]
+)
+def test_lines_around_the_baskets_are_left_out(above, below, tmp_path, monkeypatch, capsys):
+    def run(text):
+        (tmp_path / "baskets.txt").write_text(text, encoding="utf-8")
+        monkeypatch.setattr("sys.argv", ["groceries.py", str(tmp_path / "baskets.txt"), "2"])
+        runpy.run_path(ROOT / "docs/examples/groceries.py")
+        return capsys.readouterr()
+
+    baskets = "tea,jam\nale,nuts,dip\n" * 10
+    printed, clean = run(above + baskets + below), run(baskets)
+    assert printed.out == clean.out
+    assert "Sales" in printed.err and not clean.err
+
+
+@pytest.mark.parametrize(
     ("text", "option", "value"),
     [
         ("Customers\n" + ROWS, "--skip-rows", "1"),
