@@ -16,6 +16,7 @@ from fastclust._base.result import Clustering
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.divisive import DivisiveResult
 from fastclust._cure.result import CureResult
+from fastclust._density.hdbscan_result import HDBSCANResult
 from fastclust._hierarchy.cut import cut
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.merges import check_merges, read_linkage
@@ -59,9 +60,9 @@ def dendrogram(
 
     Parameters
     ----------
-    tree : linkage matrix, or the result of `cure`, `rock` or `divisive`
-        A result's branches take the colours of its clusters. Where ROCK's links ran out, the
-        largest trees stand side by side.
+    tree : linkage matrix, or the result of `cure`, `rock`, `divisive` or `hdbscan`
+        A result's branches take the colours of its clusters. Where ROCK's links ran out, or
+        pieces merge at infinity, the largest trees stand side by side.
     n_clusters : int, optional
         Colour a linkage matrix by its cut into this many clusters.
     names : array-like, optional
@@ -82,8 +83,6 @@ def dendrogram(
             raise ValueError(f"names has {len(names):,} values, and needs {expected:,}")
     roots, leaves, opened = _truncate(forest, check_integer(max_leaves, "max_leaves", 2))
     heights = {node: float(forest.merges[node - n_units, 2]) for node in opened}
-    if not np.isfinite(list(heights.values())).all():
-        raise ValueError("tree has an infinite height, which can't be drawn")
 
     ax = open_axes(ax, float(np.clip(0.16 * len(leaves) + 1, 6.4, 20)))
     floor, top = 0.0, 1.05 * max(heights.values(), default=0) or 1.0
@@ -120,21 +119,29 @@ def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:
         rows = np.arange(len(merges) + 1)
         plain = np.full(len(rows), -1, np.int32)
         labels = plain if n_clusters is None else cut(merges, n_clusters)
-        return _Forest(merges, labels, rows, "height")
+        return _Forest(_finite(merges), labels, rows, "height", has_many_trees=True)
     if n_clusters is not None:
         raise ValueError("n_clusters is for a linkage matrix: a result has its own clusters")
     if isinstance(tree, DivisiveResult):
         ids = np.arange(tree.n_clusters, dtype=np.int32)
         return _Forest(tree.splits, ids, ids, "squared error before the split", tree.sizes)
+    if isinstance(tree, HDBSCANResult):
+        rows, title = np.arange(len(tree.labels)), "mutual reachability"
+        return _Forest(_finite(tree.merges), tree.labels, rows, title, has_many_trees=True)
     if not isinstance(tree, CureResult | RockResult):
         raise TypeError(
             f"{type(tree).__name__} has no merges: pass a linkage matrix, or the result of cure, "
-            "rock or divisive"
+            "rock, divisive or hdbscan"
         )
     check_merges(tree.merges, len(tree.sample_indices), "merges")
     sample, is_rock = tree.sample_indices, isinstance(tree, RockResult)
     title = "goodness" if is_rock else "distance of representatives"
     return _Forest(tree.merges, tree.labels[sample], sample, title, has_many_trees=is_rock)
+
+
+def _finite(merges: Floats) -> Floats:
+    """The merges before the first at infinity, which joins pieces that have no distance."""
+    return merges[: np.append(np.isinf(merges[:, 2]), True).argmax()]
 
 
 def _truncate(forest: _Forest, max_leaves: int) -> tuple[list[int], list[int], set[int]]:

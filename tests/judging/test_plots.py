@@ -180,3 +180,14 @@ def test_refusals(ax):
         fc.plot.clusters(X, TRUTH, columns=("age", 0), ax=ax)
     with pytest.raises(ValueError, match="no scan"):
         fc.plot.theta_scan(fc.rock([{1}, {1}, {1}], 1, theta=0.5), ax=ax)
+
+
+def test_pieces_that_merge_at_infinity_stand_side_by_side(ax):
+    graph = fc.neighbor_graph(col(0, 1, 2, 3, 10, 11, 12, 50), 5)
+    result = fc.hdbscan(graph, 3, min_samples=2, metric="precomputed")
+    for tree in (result, result.merges):
+        ax.clear()
+        leaves = ticks(fc.plot.dendrogram(tree, ax=ax).xaxis)
+        assert (set(leaves[:4]), set(leaves[4:7]), leaves[7]) == (set("0123"), set("456"), "7")
+        assert len(ax.collections[1].get_segments()) == 3
+        assert ax.get_ylim() == (0, 1.05)
