@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import datetime
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from html import escape
 from itertools import takewhile
 from typing import Any
@@ -16,6 +18,7 @@ from fastclust._base.parameters import check_choice
 from fastclust._base.record import Record, Saveable, record
 
 _ROWS_SHOWN = 60
+_COLUMN_TYPES = (bool, float, str, bytes, datetime.date, datetime.time, datetime.timedelta, Decimal)
 _NO_MATHS = 'class="tex2jax_ignore mathjax_ignore"'  # or Jupyter reads "$5 to $9" as a formula
 
 
@@ -125,14 +128,22 @@ class Report(Record, Saveable):
 
 
 def make_frame(columns: Mapping[str, Any], library: str) -> Any:
-    """Labels of mixed types become text, since a frame's column has one type."""
+    """Labels become text if their types differ, or if only pandas has a column for them."""
     import narwhals as nw
 
     check_choice(library, "library", ("pandas", "polars", "pyarrow"))
     copies = {}
     for name, values in columns.items():
         cells = values.tolist() if isinstance(values, np.ndarray) else list(values)
-        if len(set(map(type, cells)) - {type(None)}) > 1:
+        given = [cell for cell in cells if cell is not None]
+        fits = library == "pandas" or all(map(_fits_a_column, given))
+        if not fits or len(set(map(type, given))) > 1:
             cells = [cell if cell is None else str(cell) for cell in cells]
         copies[name] = cells
     return nw.from_dict(copies, backend=library).to_native()  # type: ignore[arg-type]
+
+
+def _fits_a_column(cell: Any) -> bool:
+    if isinstance(cell, int):
+        return -(2**63) <= cell < 2**63
+    return isinstance(cell, (*_COLUMN_TYPES, np.generic))

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.graph import Graph
+from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.types import Indices
 from fastclust._inputs.libraries import is_sparse
+from fastclust._inputs.shapes import compressed_rows
 
 _MOST_EDGES = 2**30 - 1
 
@@ -19,8 +20,13 @@ def read_connectivity(graph: Any, n_rows: int) -> tuple[Indices, Indices]:
     if isinstance(graph, Graph):
         _check_shape((len(graph), len(graph)), n_rows)
         rows, columns = np.repeat(np.arange(n_rows), np.diff(graph.indptr)), graph.indices
+    elif isinstance(graph, Neighbors):
+        _check_shape((len(graph), graph.n_rows), n_rows)
+        rows, columns = np.nonzero(graph.indices >= 0)[0], graph.indices[graph.indices >= 0]
     else:
-        matrix: Any = graph.tocoo() if is_sparse(graph) else np.asarray(graph)
+        matrix: Any = (
+            compressed_rows(graph, "connectivity") if is_sparse(graph) else np.asarray(graph)
+        )
         _check_shape(matrix.shape, n_rows)
         cells = matrix.data if is_sparse(graph) else matrix
         if cells.dtype.kind not in "biuf" or np.isnan(cells).any() or np.ma.is_masked(graph):

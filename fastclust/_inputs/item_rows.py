@@ -14,7 +14,7 @@ from fastclust._native.encode import gather_rows
 
 @record
 class ItemRows(Record):
-    """Compressed sparse rows, as `fc_sets` in csrc/neighbors/sets.h describes them."""
+    """Compressed sparse rows, as `fc_sets` in csrc/spaces/sets.h describes them."""
 
     indptr: Counts
     indices: Indices  # strictly rising within a row

@@ -10,8 +10,29 @@ from fastclust._base.text import first_few
 def check_shape(n_rows: int, n_columns: int, name: str) -> None:
     if n_rows == 0 or n_columns == 0:
         raise ValueError(f"{name} has no {'rows' if n_rows == 0 else 'columns'}")
-    if n_rows > MAX_ROWS:
-        raise ValueError(f"{name} has {n_rows:,} rows, and one call takes at most {MAX_ROWS:,}")
+    for count, what in ((n_rows, "rows"), (n_columns, "columns")):
+        if count > MAX_ROWS:
+            raise ValueError(
+                f"{name} has {count:,} {what}, and one call takes at most {MAX_ROWS:,}"
+            )
+
+
+def compressed_rows(X: Any, name: str) -> Any:
+    """A sparse matrix as CSR, which may be X itself. SciPy trusts the indices that it converts."""
+    check_2d(X.ndim, name)
+    check_shape(X.shape[0], X.shape[1], name)
+    if X.format in ("csr", "csc"):
+        count, width = X.shape if X.format == "csr" else X.shape[::-1]
+        starts, places = X.indptr, X.indices[: X.indptr[-1]]
+        if not (
+            len(starts) == count + 1
+            and starts[0] == 0
+            and len(places) == starts[-1] <= len(X.data)
+            and (starts[:-1] <= starts[1:]).all()
+            and 0 <= places.min(initial=0) <= places.max(initial=0) < width
+        ):
+            raise ValueError(f"{name} is a damaged sparse matrix: its indices are out of range")
+    return X.tocsr()
 
 
 def listed(values: Sequence[Any], limit: int = 12) -> str:

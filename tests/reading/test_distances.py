@@ -240,3 +240,58 @@ def test_a_bad_cell_is_found_anywhere(simd, n_rows, dtype):
     flat[-1] = -1
     with pytest.raises(ValueError, match=f"negative distance at position {len(flat) - 1}"):
         fc.dbscan(flat, 1, metric="precomputed", n_threads=3)
+
+
+@pytest.mark.parametrize("graph", [fc.neighbor_graph(V, 3), fc.nearest(V, 3)], ids=["radius", "k"])
+def test_a_graph_is_not_taken_for_one_record(graph):
+    for call in (fc.hdbscan, lambda X: fc.kmeans(X, 1), lambda X: fc.mixture(X, 1)):
+        with pytest.raises(TypeError, match=r"holds distances.*metric='precomputed'"):
+            call(graph)
+    assert fc.dbscan(graph, 1.5, 2, metric="precomputed").labels.tolist() == TWO
+
+
+def test_a_result_is_not_taken_for_one_record():
+    with pytest.raises(TypeError, match="not KMeansResult"):
+        fc.dbscan(fc.kmeans(V, 2), 1)
+
+
+def test_nearest_rows_are_a_connectivity_even_among_copies():
+    found = fc.nearest(col(0, 0, 0, 5, 5, 5), 2)
+    Z = fc.linkage(col(0, 10, 20, 1, 11, 21), connectivity=found)
+    assert fc.cut(Z, 2).tolist() == TWO
+
+
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X: fc.dbscan(X, 1),
+        lambda X: fc.dbscan(X, 1, metric="jaccard"),
+        lambda X: fc.dbscan(X, 1, metric="precomputed"),
+        lambda X: fc.linkage(V, connectivity=X),
+    ],
+    ids=["points", "sets", "distances", "connectivity"],
+)
+def test_a_damaged_sparse_matrix_is_refused_before_it_is_converted(call, layout):
+    matrix = layout(D)
+    matrix.indices[3] = 2**30
+    with pytest.raises(ValueError, match="damaged sparse matrix"):
+        call(matrix)
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+@pytest.mark.parametrize(
+    "classes",
+    [
+        list(pd.cut([0, 9], 2)),
+        list(pd.period_range("2024-01", periods=2, freq="M")),
+        list(enum.Enum("Size", "small large")),
+        [("a", 1), ("b", 2)],
+        [uuid.UUID(int=1), uuid.UUID(int=2)],
+        [2**70, 2**71],
+    ],
+    ids=["intervals", "periods", "enums", "tuples", "uuids", "long integers"],
+)
+def test_classes_without_a_column_type_are_text_in_a_frame(classes, library):
+    frame = fc.evaluate(V, [classes[at] for at in TWO]).to_frame(library)
+    assert set(np.asarray(frame["cluster"])) == set(map(str, classes))

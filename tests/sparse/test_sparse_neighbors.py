@@ -151,7 +151,7 @@ def test_kmedoids(metric):
         (sparse.csr_array([[0, 1j], [1, 0]]), "complex"),
         (sparse.csr_array([[0, 2**53 + 1], [1, 0]]), "float64 can't hold"),
         (sparse.csr_array((0, 3)), "no rows"),
-        (sparse.csr_array((2, 2**31 + 5)), "columns, and the limit"),
+        (sparse.csr_array((2, 2**31 + 5)), "columns, and one call"),
         (sparse.coo_array(np.ones(3)), "must be 2-D"),
         (sparse.csr_array(([1.0], [5], [0, 1, 1]), (2, 2)), "damaged"),
     ],

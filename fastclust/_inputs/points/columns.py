@@ -19,7 +19,7 @@ from fastclust._inputs.table.names import (
     stem_of,
 )
 from fastclust._inputs.table.roles import numbers_rows
-from fastclust._inputs.table.source import Table
+from fastclust._inputs.table.source import Table, distinct_names
 from fastclust._inputs.table.values import count_distinct, tidy_values
 from fastclust._inputs.table.vectors import names_of_parts, spelled_out, vectors_in
 
@@ -76,10 +76,8 @@ def stack_columns(table: Table, positions: Iterable[int]) -> tuple[Reals, tuple[
         else:
             parts.append(vectors)
             names.append(names_of_parts(table.names[at], vectors.shape[1]))
-    columns = tuple(name for own in names for name in own)
+    columns = distinct_names((name for own in names for name in own), table.name)
     check_shape(table.n_rows, len(columns), table.name)
-    if len(set(columns)) < len(columns):
-        raise ValueError(f"{table.name} has columns with the same name: rename them")
 
     def floats(c: int) -> Reals:
         return to_floats(parts[c], table.name, names[c] if table.is_named else None)

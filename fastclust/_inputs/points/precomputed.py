@@ -18,7 +18,7 @@ from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked
 from fastclust._inputs.points.floats import LARGEST_VALUE, name_cell, to_floats
 from fastclust._inputs.points.rows import Points, read_matrix
 from fastclust._inputs.points.symmetry import Rounding, Survey, both_ways, check_symmetric, survey
-from fastclust._inputs.shapes import check_2d, check_shape
+from fastclust._inputs.shapes import compressed_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,15 +92,12 @@ def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
     """A square matrix, or with `n_fitted` one from new rows. A stored 0 is a distance of 0."""
     if isinstance(X, Graph | Neighbors):
         X = X.to_scipy()
-    check_2d(X.ndim, name)
     if X.format in ("bsr", "dia"):
         raise ValueError(
             f"the {X.format} format of {name} can't tell a distance of 0 from padding: use CSR"
         )
-    check_shape(X.shape[0], X.shape[1], name)
+    matrix = compressed_rows(X, name).copy()
     check_width(X.shape, n_fitted, name)
-    matrix = X.tocsr(copy=True)
-    matrix.check_format()
     matrix.sum_duplicates()
     if X.format in ("coo", "csr", "csc") and matrix.nnz < X.nnz:
         raise ValueError(f"{name} stores some pairs more than once: keep one distance for each")

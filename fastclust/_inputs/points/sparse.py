@@ -8,13 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastclust._base.blocks import row_blocks
-from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Indices, Reals
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points.floats import LARGEST_VALUE, bad_value, check_spread, to_floats
-from fastclust._inputs.shapes import check_2d, check_shape
+from fastclust._inputs.shapes import compressed_rows
 
 
 @record
@@ -100,10 +99,6 @@ def read_sparse_points(X: Any, name: str, n_fitted: int | None = None) -> Sparse
 
 
 def _read(X: Any, name: str, to_fit: bool) -> SparsePoints:
-    check_2d(X.ndim, name)
-    check_shape(X.shape[0], X.shape[1], name)
-    if X.shape[1] > MAX_ROWS:
-        raise ValueError(f"{name} has {X.shape[1]:,} columns, and the limit is {MAX_ROWS:,}")
     matrix = _in_order(X, name)
     count = int(matrix.indptr[-1])
     points = SparsePoints(
@@ -123,13 +118,7 @@ def _read(X: Any, name: str, to_fit: bool) -> SparsePoints:
 
 def _in_order(X: Any, name: str) -> Any:
     """Compressed rows with rising columns. SciPy's own flag for that may be out of date."""
-    if X.format in ("csr", "csc"):
-        indptr, indices, width = X.indptr, X.indices[: X.indptr[-1]], X.shape[X.format == "csr"]
-        fits = indptr[0] == 0 and len(indices) == indptr[-1] <= len(X.data)
-        in_range = indices.min(initial=0) >= 0 and indices.max(initial=0) < width
-        if not (fits and in_range and (np.diff(indptr) >= 0).all()):
-            raise ValueError(f"{name} is a damaged sparse matrix: its indices are out of range")
-    matrix = X.tocsr()
+    matrix = compressed_rows(X, name)
     indices = matrix.indices[: matrix.indptr[-1]]
     falls = np.zeros(len(indices) + 1, bool)
     np.less_equal(indices[1:], indices[:-1], out=falls[1:-1])

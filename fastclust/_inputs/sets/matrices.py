@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.blocks import row_blocks
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.text import plural
@@ -17,7 +18,7 @@ from fastclust._base.types import Counts, Indices
 from fastclust._inputs.libraries import is_masked, is_sparse
 from fastclust._inputs.sets.baskets import Baskets, open_baskets
 from fastclust._inputs.sets.items import Coded, Items, Learned
-from fastclust._inputs.shapes import check_2d, check_shape
+from fastclust._inputs.shapes import check_shape, compressed_rows
 from fastclust._inputs.table import roles
 from fastclust._inputs.table.columns import Column, rows_of
 from fastclust._inputs.table.source import Layout, Table, numbered, open_table
@@ -26,7 +27,7 @@ from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.encode import rows_of_baskets
 from fastclust._native.run import Run
 
-_CELLS_PER_CHUNK = 1 << 20
+_CELLS_PER_LOOK = 1 << 16  # few, since the first of them settle most tables
 _ROWS_SAMPLED = 10_000
 _MOSTLY_ZEROS = 0.5
 _NEARLY_ALL_ZEROS = 0.8  # where most columns are flags
@@ -135,7 +136,7 @@ def is_binary_matrix(data: Any) -> bool:
         return False
     if data.dtype == bool:
         return True
-    step = 1 + (_CELLS_PER_CHUNK >> 4) // data.shape[1]
+    step = 1 + _CELLS_PER_LOOK // data.shape[1]
     chunks = (data[start : start + step] for start in range(0, len(data), step))
     return all(((chunk == 0) | (chunk == 1)).all() for chunk in chunks)
 
@@ -176,17 +177,13 @@ def refuse_counts(table: Table, columns: dict[int, Column]) -> None:
 
 def nonzero_rows(run: Run, matrix: Any, name: str) -> tuple[Counts, Indices]:
     """Of a sparse matrix or a numeric array. NaN gives no item."""
-    check_2d(matrix.ndim, name)
+    if is_sparse(matrix):
+        return _sparse_rows(run, compressed_rows(matrix, name))
     n_rows, width = matrix.shape
     check_shape(n_rows, width, name)
-    if width > MAX_ROWS:
-        raise ValueError(f"{name} has {width:,} columns, and one call takes at most {MAX_ROWS:,}")
-    if is_sparse(matrix):
-        return _sparse_rows(run, matrix.tocsr(), name)
     indptr, parts = np.zeros(n_rows + 1, np.int64), []
-    step = 1 + _CELLS_PER_CHUNK // width
-    for start in range(0, n_rows, step):
-        chunk = np.asarray(matrix[start : start + step])
+    for rows in row_blocks(n_rows, width):
+        start, chunk = rows.start, np.asarray(matrix[rows])
         cells = np.flatnonzero(_is_item(chunk))
         ends = cells.searchsorted(width * np.arange(len(chunk) + 1))
         indptr[start : start + len(ends)] = indptr[start] + ends
@@ -200,15 +197,8 @@ def _is_item(cells: NDArray[Any]) -> NDArray[Any]:
     return cells.astype(bool, copy=False)
 
 
-def _sparse_rows(run: Run, matrix: Any, name: str) -> tuple[Counts, Indices]:
+def _sparse_rows(run: Run, matrix: Any) -> tuple[Counts, Indices]:
     indptr, columns = matrix.indptr, matrix.indices[: matrix.indptr[-1]]
-    if (
-        len(indptr) != matrix.shape[0] + 1
-        or (indptr[0], indptr[-1]) != (0, len(columns))
-        or (indptr[1:] < indptr[:-1]).any()
-        or (len(columns) and not 0 <= columns.min() <= columns.max() < matrix.shape[1])
-    ):
-        raise ValueError(f"{name} is a damaged sparse matrix: its indices are out of range")
     if len(columns) and not matrix.data.min() > 0:  # stored zeros, NaN, or entries that may cancel
         matrix = matrix.copy()
         matrix.sum_duplicates()

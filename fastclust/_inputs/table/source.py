@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.record import Record, expect, record
 from fastclust._inputs.libraries import (
     fields_of,
@@ -81,6 +82,13 @@ def open_table(data: Any, name: str, fitted: Collection[str] = ()) -> Table:
     if isinstance(data, Table):
         return data
     data = in_memory(data, name)
+    if isinstance(data, Graph | Neighbors):
+        raise TypeError(
+            f"{name} holds distances, not rows: fit on it with metric='precomputed'. New rows then "
+            "need their own distances, as fastclust.nearest gives them with `queries`"
+        )
+    if isinstance(data, Record):
+        raise TypeError(f"{name} must be a frame or a 2-D array, not {type(data).__name__}")
     if is_frame(data):
         table = _table_of_frame(data, name)
     elif _is_one_record(data, fitted):
@@ -129,7 +137,7 @@ def is_column(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
-def _names(keys: Iterable[Any], name: str) -> tuple[str, ...]:
+def distinct_names(keys: Iterable[Any], name: str) -> tuple[str, ...]:
     names = tuple(map(str, keys))
     if len(set(names)) < len(names):
         raise ValueError(f"{name} has columns with the same name: rename them")
@@ -139,13 +147,13 @@ def _names(keys: Iterable[Any], name: str) -> tuple[str, ...]:
 def _table_of_frame(data: Any, name: str) -> Table:
     was_index: list[Any] = []
     if is_a(data, "pyarrow.Table", "pyarrow.RecordBatch"):
-        names, fetch = _names(data.column_names, name), data.column
+        names, fetch = distinct_names(data.column_names, name), data.column
         was_index = (data.schema.pandas_metadata or {}).get("index_columns", [])
     else:
         import narwhals
 
         keys = list(data.columns)
-        names, frame = _names(keys, name), narwhals.from_native(data, eager_only=True)
+        names, frame = distinct_names(keys, name), narwhals.from_native(data, eager_only=True)
         fetch = cache(lambda position: frame.get_column(keys[position]).to_native())
     stored = tuple(at for at, key in enumerate(names) if key in was_index or is_stored_index(key))
     return Table(name, names, True, len(data), fetch, row_labels(data), stored)
@@ -162,7 +170,9 @@ def _table_of_columns(data: Mapping[Any, Any], name: str) -> Table:
     lengths = set(map(len, columns))
     if len(lengths) > 1:
         raise ValueError(f"the columns of {name} must all have the same length")
-    return Table(name, _names(data, name), True, max(lengths, default=0), columns.__getitem__)
+    return Table(
+        name, distinct_names(data, name), True, max(lengths, default=0), columns.__getitem__
+    )
 
 
 def _table_of_records(rows: Sequence[Any], name: str) -> Table:
