@@ -94,7 +94,6 @@ def test_approximate_growth(bench: Bench) -> None:
         "topics-300kx384",
         lambda: fc.nearest(X[:30_000], K, exact=False),
         lambda: fc.nearest(X, K, exact=False),
-        limit=15,
     )
     assert recall_of(X, found[1].indices) >= 0.95
 

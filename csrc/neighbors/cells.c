@@ -54,24 +54,6 @@ static fc_status find_homes(fc_run *run, const fc_rounded *all, const fc_space *
     return FC_OK;
 }
 
-/* An empty cell keeps its centre. */
-static fc_status take_means(fc_run *run, fc_rows rows, const int32_t *cell_of, int64_t n_cells,
-                            double *centers) {
-    const int64_t d = fc_dimensions(rows.space);
-    double *counts, *scratch;
-    FC_NEW_ZEROED(run, counts, n_cells);
-    FC_NEW(run, scratch, d);
-    for (int64_t i = 0; i < rows.count; i++) {
-        const double *row = fc_coordinates(rows.space, rows.rows[i], 0, d, scratch);
-        const double earlier = counts[cell_of[i]]++, inverse = 1 / (earlier + 1);
-        for (double *mean = centers + cell_of[i] * d, *end = mean + d; mean < end; mean++)
-            *mean = (*mean * earlier + *row++) * inverse;
-        FC_TRY(fc_check(run));
-    }
-    FC_FREE_ALL(run, counts, scratch);
-    return FC_OK;
-}
-
 static fc_status find_centers(fc_run *run, const fc_rounded *all, fc_rows rows, uint64_t seed,
                               fc_ranked homes, fc_space *centers) {
     const int64_t d = all->frame.n_columns;
@@ -84,14 +66,14 @@ static fc_status find_centers(fc_run *run, const fc_rounded *all, fc_rows rows, 
     *centers = fc_euclidean_space((fc_points){.values = values, .n_rows = n_cells, .n_columns = d});
     for (int32_t i = 0; i < n_cells; i++)
         sample[homes.rows[i] = i] = fc_spread_row(rows, i, n_cells, seed);
-    FC_TRY(take_means(run, (fc_rows){rows.space, sample, n_cells}, homes.rows, n_cells, values));
+    FC_TRY(fc_take_means(run, (fc_rows){rows.space, sample, n_cells}, homes.rows, n_cells, values));
     for (int64_t i = 0; i < n_sampled; i++)
         sample[i] = fc_spread_row(rows, i, n_sampled, seed + 1);
     const fc_rows sampled = {rows.space, sample, n_sampled};
     homes.k = 1;
     for (int step = 0; step < LLOYD_STEPS; step++) {
         FC_TRY(find_homes(run, all, centers, sampled, homes));
-        FC_TRY(take_means(run, sampled, homes.rows, n_cells, values));
+        FC_TRY(fc_take_means(run, sampled, homes.rows, n_cells, values));
     }
     fc_free(run, sample);
     return FC_OK;

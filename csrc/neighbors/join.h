@@ -29,6 +29,10 @@ fc_status fc_strips_in_order(fc_run *run, const int32_t *positions, int64_t coun
 /* All rows, in the cells of a rough k-means, where there are enough for that to pay. */
 fc_status fc_strips_by_cells(fc_run *run, const fc_rounded *rounded, fc_strips *strips);
 void fc_strips_free(fc_run *run, fc_strips *strips);
+/* Lloyd's step for the listed rows, the i-th being in cell_of[i]. An empty cell keeps its centre.
+ */
+fc_status fc_take_means(fc_run *run, fc_rows rows, const int32_t *cell_of, int64_t n_cells,
+                        double *centers);
 
 typedef struct {
     const fc_rounded *rounded;

@@ -69,25 +69,20 @@ fc_status fc_roughly_nearest(fc_run *run, const fc_rounded *queries, const fc_st
     return FC_OK;
 }
 
-/* The first row of a cell replaces its old centre. */
-static fc_status move_centers(fc_run *run, fc_rows rows, const int32_t *positions, int64_t count,
-                              const int32_t *cell_of, int64_t n_cells, double *centers) {
+fc_status fc_take_means(fc_run *run, fc_rows rows, const int32_t *cell_of, int64_t n_cells,
+                        double *centers) {
     const int64_t d = fc_dimensions(rows.space);
-    double *sizes, *scratch;
-    FC_NEW_ZEROED(run, sizes, n_cells);
+    double *counts, *scratch;
+    FC_NEW_ZEROED(run, counts, n_cells);
     FC_NEW(run, scratch, d);
-    for (int64_t i = 0; i < count; i++) {
-        const double *row =
-            fc_coordinates(rows.space, fc_row_at(rows, positions[i]), 0, d, scratch);
-        const int64_t cell = cell_of ? cell_of[positions[i]] : i;
-        double *mean = centers + cell * d;
-        const double share = 1 / ++sizes[cell];
-        for (int64_t c = 0; c < d; c++)
-            mean[c] = mean[c] * (1 - share) + row[c] * share;
-        if (i % 256 == 0)
-            FC_TRY(fc_check(run));
+    for (int64_t i = 0; i < rows.count; i++) {
+        const double *row = fc_coordinates(rows.space, rows.rows[i], 0, d, scratch);
+        const double earlier = counts[cell_of[i]]++, inverse = 1 / (earlier + 1);
+        for (double *mean = centers + cell_of[i] * d, *end = mean + d; mean < end; mean++)
+            *mean = (*mean * earlier + *row++) * inverse;
+        FC_TRY(fc_check(run));
     }
-    FC_FREE_ALL(run, sizes, scratch);
+    FC_FREE_ALL(run, counts, scratch);
     return FC_OK;
 }
 
@@ -95,21 +90,30 @@ static fc_status find_cells(fc_run *run, const fc_rounded *rounded, int64_t n_ce
                             fc_rounded *centers, int32_t *cell_of) {
     const int64_t n = rounded->rows.count, d = rounded->frame.n_columns;
     const int64_t n_sampled = SAMPLE_PER_CELL * n_cells, spacing = n / n_sampled;
-    int32_t *sample, *seeds;
+    int32_t *sample, *rows, *homes;
     double *values;
     fc_strips strips;
     FC_NEW(run, sample, n_sampled);
-    FC_NEW(run, seeds, n_cells);
+    FC_NEW(run, rows, n_sampled);
+    FC_NEW(run, homes, n_sampled);
     FC_NEW_ZEROED(run, values, n_cells * d);
     for (int64_t i = 0; i < n_sampled; i++)
-        seeds[i / SAMPLE_PER_CELL] = sample[i] = (int32_t)(i * n / n_sampled + fc_mix(i) % spacing);
+        sample[i] = (int32_t)(i * n / n_sampled + fc_mix(i) % spacing);
+    for (int32_t cell = 0; cell < n_cells; cell++)
+        rows[homes[cell] = cell] = fc_row_at(rounded->rows, sample[cell * SAMPLE_PER_CELL]);
     const fc_space space = fc_euclidean_space((fc_points){values, n_cells, d, FC_FLOAT64});
-    FC_TRY(move_centers(run, rounded->rows, seeds, n_cells, NULL, n_cells, values));
+    FC_TRY(
+        fc_take_means(run, (fc_rows){rounded->rows.space, rows, n_cells}, homes, n_cells, values));
     FC_TRY(fc_round_rows(run, &rounded->frame, fc_all_rows(&space), centers));
     FC_TRY(fc_strips_in_order(run, sample, n_sampled, &strips));
     for (int step = 0; step < LLOYD_STEPS; step++) {
         FC_TRY(fc_roughly_nearest(run, rounded, &strips, centers, cell_of));
-        FC_TRY(move_centers(run, rounded->rows, sample, n_sampled, cell_of, n_cells, values));
+        for (int64_t i = 0; i < n_sampled; i++) {
+            rows[i] = fc_row_at(rounded->rows, sample[i]);
+            homes[i] = cell_of[sample[i]];
+        }
+        FC_TRY(fc_take_means(run, (fc_rows){rounded->rows.space, rows, n_sampled}, homes, n_cells,
+                             values));
         FC_TRY(fc_round_again(run, centers));
     }
     fc_strips_free(run, &strips);
@@ -117,7 +121,7 @@ static fc_status find_cells(fc_run *run, const fc_rounded *rounded, int64_t n_ce
     FC_TRY(fc_roughly_nearest(run, rounded, &strips, centers, cell_of));
     fc_strips_free(run, &strips);
     centers->rows.space = NULL; /* from here on, the rounded centres are the centres */
-    FC_FREE_ALL(run, sample, seeds, values);
+    FC_FREE_ALL(run, sample, rows, homes, values);
     return FC_OK;
 }
 
