@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "centers/pair_floors.h"
+#include "spaces/pairs.h"
 
 #define TILE_ROWS FC_CLOSEST_ROWS
 #define ROWS_PER_TASK 1024
@@ -89,11 +90,7 @@ static void measure_candidates(const pam *job, const int32_t *rows, const fc_pan
                                int64_t first, int64_t count, double *tile) {
     int64_t width = job->width;
     if (job->floors.lines) {
-        for (int64_t c = 0; c < width; c++) {
-            const float *line = job->floors.lines + rows[c] * job->space->n_rows + first;
-            for (int64_t i = 0; i < count; i++)
-                tile[i * width + c] = line[i] * job->floors.unit;
-        }
+        FC_KERNEL(job->run->isa, fc_floor_tile)(&job->floors, rows, job->width, first, count, tile);
         return;
     }
     if (!fc_is_matrix(job->space)) {
@@ -187,6 +184,45 @@ static fc_status try_candidates(void *context, int64_t begin, int64_t end, int w
     return FC_OK;
 }
 
+/* The medoid other than `kept` with the least floor, and the least floor of the rest. */
+static fc_two_nearest least_floors(const pam *job, int32_t row, int32_t kept) {
+    const float *column = job->floors.lines + row;
+    fc_two_nearest least = {INFINITY, INFINITY, !kept, !kept};
+    for (int32_t place = 0; place < job->k; place++)
+        if (place != kept)
+            fc_offer_place(&least, place,
+                           column[job->medoids.rows[place] * job->space->n_rows] *
+                               job->floors.unit);
+    return least;
+}
+
+/* Floors mostly leave one medoid to take the place of the one that a row lost. Returns how many
+ * rows they don't, and lists those in `left`, which may overlap `rows` from below. */
+static int replace_by_floors(const pam *job, const int32_t *rows, int count, int32_t *left) {
+    fc_two_nearest floors[TILE_ROWS];
+    int32_t rivals[TILE_ROWS];
+    double reduced[TILE_ROWS];
+    for (int i = 0; i < count; i++) {
+        fc_two_nearest *row = &job->rows[rows[i]];
+        if (row->nearest == job->replaced)
+            row->nearest = row->second, row->nearest_distance = row->second_distance;
+        floors[i] = least_floors(job, rows[i], row->nearest);
+        rivals[i] = job->medoids.rows[floors[i].nearest];
+    }
+    fc_measure_pairs(job->run, job->space, rows, job->space, rivals, count, reduced);
+    int n_left = 0;
+    for (int i = 0; i < count; i++) {
+        fc_two_nearest *row = &job->rows[rows[i]];
+        const double distance = fc_finish(job->space, reduced[i]);
+        row->second_distance = INFINITY;
+        fc_offer_place(row, floors[i].nearest, distance);
+        if (row->nearest_distance == row->second_distance ||
+            floors[i].second_distance <= row->second_distance)
+            left[n_left++] = rows[i];
+    }
+    return n_left;
+}
+
 /* Offers the rows the newest medoid. Those that lost one of their two are measured afresh. */
 static fc_status update_rows(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
@@ -208,6 +244,13 @@ static fc_status update_rows(void *context, int64_t begin, int64_t end, int work
             bereft[count++] = (int32_t)i;
         else
             fc_offer_place(row, replaced, distances[i - begin]);
+    }
+    if (replaced >= 0 && job->floors.lines && job->k > 1) {
+        int n_left = 0;
+        for (int first = 0; first < count; first += TILE_ROWS)
+            n_left += replace_by_floors(job, bereft + first, FC_MIN(count - first, TILE_ROWS),
+                                        bereft + n_left);
+        count = n_left;
     }
     for (int first = 0; first < count; first += TILE_ROWS) {
         fc_two_nearest found[TILE_ROWS];

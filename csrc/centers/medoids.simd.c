@@ -2,7 +2,29 @@
  * and have the same bits on every level. */
 #include "centers/medoids.h"
 
-#include "simd/vec.h"
+#include "centers/pair_floors.h"
+#include "simd/transpose.h"
+
+void FC_SIMD(fc_floor_tile)(const fc_pair_floors *floors, const int32_t *others, int width,
+                            int64_t first, int64_t count, double *tile) {
+    const vd unit = vd_set(floors->unit);
+    for (int c = 0; c < width; c += VD_LANES) {
+        const float *lines[VD_LANES];
+        for (int v = 0; v < VD_LANES; v++) {
+            lines[v] = floors->lines + others[c + v] * floors->space->n_rows + first;
+            for (int64_t i = 0; i < count && first + 2 * count <= floors->space->n_rows; i += 16)
+                FC_PREFETCH(lines[v] + count + i);
+        }
+        for (int64_t i = 0; i < count; i += VD_LANES) {
+            vd square[VD_LANES];
+            FC_UNROLL for (int v = 0; v < VD_LANES; v++) square[v] =
+                vd_mul(vd_load_floats(lines[v] + i), unit);
+            vd_transpose(square);
+            FC_UNROLL for (int v = 0; v < VD_LANES; v++)
+                vd_store(tile + (i + v) * width + c, square[v]);
+        }
+    }
+}
 
 FC_INLINE void add_changes(const double *distances, const fc_two_nearest *rows,
                            const double *weights, int64_t count, int width, double *changes) {

@@ -41,7 +41,7 @@ fc_status fc_find_pair_floors(fc_run *run, const fc_space *space, fc_pair_floors
         reach[i] = INFINITY;
     double unit = fc_finish(space, 1 / frame.scale / frame.scale);
     *floors = (fc_pair_floors){.space = space, .unit = unit > 1e-200 && unit < 1e200 ? unit : 1};
-    FC_NEW_ZEROED(run, floors->lines, n * n);
+    FC_NEW_ZEROED(run, floors->lines, n * n + FC_GROUP);
     fc_side side = {.rounded = &job.rounded, .strips = &strips, .reach = reach};
     FC_TRY(fc_join(run, NULL, &side, NULL, &(fc_handler){.context = &job, .take = keep_floors}));
     fc_strips_free(run, &strips);

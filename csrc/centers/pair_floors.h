@@ -6,7 +6,7 @@
 
 typedef struct {
     const fc_space *space;
-    float *lines; /* square and symmetric */
+    float *lines; /* square and symmetric, and followed by FC_GROUP spare cells */
     double unit;  /* the distance that 1 stands for */
 } fc_pair_floors;
 
@@ -17,5 +17,11 @@ fc_status fc_find_pair_floors(fc_run *run, const fc_space *space, fc_pair_floors
  * it and its floor are both at least that row's second distance in `known`. */
 void fc_measure_if_near(const fc_run *run, const fc_pair_floors *floors, int32_t row, int64_t first,
                         int64_t count, const fc_two_nearest *known, double *distances);
+
+/* The floors from `count` rows from `first` to `width` others, as count x width. Both are rounded
+ * up to whole groups. */
+FC_DECLARE_KERNEL(void, fc_floor_tile,
+                  (const fc_pair_floors *floors, const int32_t *others, int width, int64_t first,
+                   int64_t count, double *tile));
 
 #endif
