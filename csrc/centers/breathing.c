@@ -1,6 +1,6 @@
 /* After Fritzke, "Breathing k-means" (2020). A breath splits some of the clusters that gain most
  * from it, lets the centres settle, merges as many of the cheapest pairs, and lets them settle
- * again. It is kept if the cost has fallen. After failures the choices grow more random:
+ * again. It is kept where the cost has fallen. After failures the choices grow more random:
  * some splits may not be undone, and some new centres are random rows (Fränti's random swap, 2018).
  *
  * Invariant: `best` has the lowest cost so far, the first of equals. Only exact costs steer the
@@ -11,17 +11,20 @@
 #include <math.h>
 
 #include "base/sort.h"
+#include "centers/crossing.h"
 #include "centers/lloyd.h"
 #include "centers/merges.h"
 #include "centers/nearest.h"
 #include "centers/parts.h"
 #include "centers/seeding.h"
+#include "centers/transfers.h"
 
 #define MOST_ABREAST 2
 #define LEAST_DEPTH 10 /* a breath may add this many centres, or a fifth of k if that is more */
 #define MOST_DRAWS 4
 #define MOST_STEPS 100
 #define STEPS_WHILE_DEEP 3
+#define FEW_ROWS 200 /* in a cluster; with more, no single one moves its mean much */
 /* Shares of the best cost: */
 #define ROUGH_STEP 1e-3
 #define FINE_STEP 1e-4
@@ -161,13 +164,36 @@ static fc_status breathe(void *context, int64_t number, int64_t end, int worker)
                                                          : FC_OK;
 }
 
+/* A breath changes several places, and seldom all for the better. This undoes the others. */
+static fc_status cross_with_best(const search *job, fit *trial) {
+    const int64_t k = job->k, d = job->members->points.n_columns;
+    bool *chosen;
+    double change;
+    FC_NEW(job->run, chosen, 2 * k);
+    FC_TRY(fc_cross(job->run, job->members->count, job->k,
+                    (const int32_t *[]){job->best.labels, trial->labels},
+                    (const double *[]){job->best.errors, trial->errors}, chosen, &change));
+    if (job->best.cost + change < FC_MIN(job->best.cost, trial->cost) * (1 - SAME)) {
+        for (int64_t place = 0, from = 0; place < k; place++) {
+            while (!chosen[k + place] && !chosen[from])
+                from++;
+            if (!chosen[k + place])
+                fc_copy_centers(&trial->centers, place, &job->best.centers, from++, 1, d);
+        }
+        FC_TRY(settle(job, trial, MOST_STEPS, FINE_STEP));
+    }
+    fc_free(job->run, chosen);
+    return FC_OK;
+}
+
 /* Keeps the best trial. One that came back to the same cost uses up the patience of three, since
  * there seem to be few optima. */
-static void judge_trials(search *job) {
+static fc_status judge_trials(search *job) {
     double before = job->best.cost;
     for (fit *trial = job->trials; trial < job->trials + job->abreast; trial++) {
         job->n_failures++;
         job->spent += fabs(trial->cost - before) < SAME * before ? 3 : 1;
+        FC_TRY(cross_with_best(job, trial));
         if (trial->cost < job->best.cost) {
             fit beaten = job->best;
             job->best = *trial;
@@ -177,6 +203,7 @@ static void judge_trials(search *job) {
     }
     if (job->best.cost < before * (1 - WORTHWHILE))
         job->n_failures = job->spent = 0;
+    return FC_OK;
 }
 
 static fc_status open_search(search *job, const fc_centers *start) {
@@ -220,11 +247,13 @@ fc_status fc_breathe(fc_run *run, const fc_members *members, uint64_t random_see
         job.has_splits = true;
         FC_TRY(job.abreast > 1 ? fc_parallel_for(run, job.abreast, 1, breathe, &job)
                                : breathe(&job, 0, 1, 0));
-        judge_trials(&job);
+        FC_TRY(judge_trials(&job));
         int advance = FC_MAX(FC_MIN(job.spent, patience) - shown, 0);
         shown += advance;
         FC_TRY(fc_advance(run, reports ? advance : 0));
     }
+    if (!centers->manhattan && members->count <= (int64_t)FEW_ROWS * job.k)
+        FC_TRY(fc_transfer_rows(run, members, job.best.labels, &job.best.centers));
     fc_copy_centers(centers, 0, &job.best.centers, 0, job.k, members->points.n_columns);
     close_search(&job);
     return FC_OK;

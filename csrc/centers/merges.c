@@ -38,6 +38,11 @@ FC_INLINE double price_of(const merging *job, int64_t a, int64_t b, double error
     return weights[light] * (error * error / (sqrt(radius * radius + error * error) + radius));
 }
 
+/* Two means cost at least half of their error times the lighter weight, which needs no division. */
+FC_INLINE double out_of_reach(const merging *job, int64_t a) {
+    return job->partners[a] < 0 || job->centers->manhattan ? INFINITY : 2.001 * job->prices[a];
+}
+
 static fc_status find_partners(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     merging *job = context;
@@ -48,18 +53,22 @@ static fc_status find_partners(void *context, int64_t begin, int64_t end, int wo
         int64_t last = FC_MIN(first + TILE_PLACES, job->panel.count);
         fc_reduced_tile(job->run, &job->space, NULL, begin, end - begin, &job->panel, first, last,
                         tile, TILE_PLACES);
-        for (int64_t a = begin; a < end; a++)
+        for (int64_t a = begin; a < end; a++) {
+            double hopeless = out_of_reach(job, a);
             for (int64_t b = first; b < last; b++) {
-                if (b == a || job->weights[b] < 0)
-                    continue;
                 double error = tile[(a - begin) * TILE_PLACES + b - first];
+                if (error * FC_MIN(job->weights[a], job->weights[b]) > hopeless || b == a ||
+                    job->weights[b] < 0)
+                    continue;
                 bool are_twins = FC_MIN(a, b) == job->twins[0] && FC_MAX(a, b) == job->twins[1];
                 double price = are_twins ? INFINITY : price_of(job, a, b, error);
                 if (job->partners[a] < 0 || price < job->prices[a]) {
                     job->prices[a] = price;
                     job->partners[a] = (int32_t)b;
+                    hopeless = out_of_reach(job, a);
                 }
             }
+        }
     }
     return FC_OK;
 }

@@ -5,6 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastclust as fc
+from fastclust._base.run import start_run
+from fastclust._centers.steps import Centers, Rows
+from fastclust._native.centers import breathe
 from tests.defaults.planted import plant
 from tests.state import state
 
@@ -31,6 +34,24 @@ def test_no_blob_is_missed_at_any_size(n_rows):
     X, truth = far_blobs(n_rows)
     for seed in range(6):
         assert fc.metrics.adjusted_rand(truth, fc.kmeans(X, 10, random_state=seed)) == 1
+
+
+def test_many_small_clusters_of_unequal_spread():
+    rng = np.random.default_rng(0)
+    spreads = rng.lognormal(0, 0.6, (40, 1, 1)) / np.sqrt(rng.chisquare(6, (40, 6, 1)) / 6)
+    X = (rng.uniform(-40, 40, (40, 1, 2)) + spreads * rng.standard_normal((40, 6, 2))).reshape(
+        -1, 2
+    )
+    costs = [fc.kmeans(X, 50, random_state=seed).cost for seed in range(30)]
+    assert max(costs) < 1.01 * min(costs)
+
+
+def test_a_row_leaves_the_mean_that_it_holds_near():
+    """Lloyd's steps keep {0, 2} and {3.2}, at a cost of 2. No breath is taken."""
+    X, centers = np.array([[0], [2], [3.2]]), Centers.at(np.array([[1], [3.2]]))
+    with start_run() as run:
+        breathe(run, Rows(X), centers, 0, 0, False)
+    assert centers.positions.ravel().tolist() == pytest.approx([0, 2.6])
 
 
 def test_medians_miss_no_wide_blob():
