@@ -57,7 +57,7 @@ void fc_index_places(const fc_sparse_scores *scores, const fc_panel *panel, int6
                      int64_t end, int worker) {
     const int64_t count = n_starts(scores);
     int64_t *starts = memset(scores->starts + worker * count, 0, (size_t)count * sizeof *starts);
-    fc_posting *postings = scores->postings + worker * scores->capacity;
+    fc_block_entry *postings = scores->postings + worker * scores->capacity;
     for (int64_t place = begin; place < end; place++)
         FOR_EACH_VALUE(c, panel, place) { starts[bucket_of(scores, c.rows.indices[c.at]) + 2]++; }
     for (int64_t bucket = 2; bucket < count; bucket++)
@@ -66,7 +66,7 @@ void fc_index_places(const fc_sparse_scores *scores, const fc_panel *panel, int6
         FOR_EACH_VALUE(c, panel, place) {
             const int32_t column = c.rows.indices[c.at];
             postings[starts[bucket_of(scores, column) + 1]++] =
-                (fc_posting){column, (int32_t)(place - begin), fc_cursor_coordinate(&c)};
+                (fc_block_entry){column, (int32_t)(place - begin), fc_cursor_coordinate(&c)};
         }
 }
 
@@ -74,14 +74,14 @@ void fc_sparse_score_line(const fc_sparse_scores *scores, const fc_panel *panel,
                           int64_t begin, int64_t end, int worker, double *out) {
     const fc_space *space = panel->space;
     const int64_t *starts = scores->starts + worker * n_starts(scores);
-    const fc_posting *postings = scores->postings + worker * scores->capacity;
+    const fc_block_entry *postings = scores->postings + worker * scores->capacity;
     const bool takes_root = space->metric->finishing == FC_ROOT;
     memset(out, 0, (size_t)(end - begin) * sizeof *out);
     FOR_EACH_VALUE(c, panel, place) {
         const int32_t column = c.rows.indices[c.at];
         const int64_t *span = starts + bucket_of(scores, column);
         const double value = fc_cursor_coordinate(&c);
-        for (const fc_posting *p = postings + span[0]; p < postings + span[1]; p++)
+        for (const fc_block_entry *p = postings + span[0]; p < postings + span[1]; p++)
             if (p->column == column)
                 out[p->place] += value * p->value;
     }

@@ -7,15 +7,15 @@
 typedef struct {
     int32_t column, place; /* the place counts from the start of the block */
     double value;
-} fc_posting;
+} fc_block_entry;
 
 typedef struct {
     double *squares; /* by place */
     double doubt;    /* a square below this share of two rows' own is measured again */
     int n_bits;      /* of a bucket's number */
     int64_t capacity;
-    int64_t *starts;      /* by worker, then bucket */
-    fc_posting *postings; /* by worker, or NULL where the space doesn't suit */
+    int64_t *starts;          /* by worker, then bucket */
+    fc_block_entry *postings; /* by worker, or NULL where the space doesn't suit */
 } fc_sparse_scores;
 
 /* For blocks of up to `width` places. */

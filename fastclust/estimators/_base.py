@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from fastclust._base.types import Floats, Indices, Reals
 from fastclust._base.warnings import ClusteringWarning
 from fastclust._inputs.libraries import in_memory, is_frame, is_sparse
 from fastclust._inputs.points import Points
+from fastclust._inputs.points.floats import float_type
 from fastclust._inputs.table.source import has_names
 from fastclust._native.space import distances
 from fastclust._spaces.metrics import METRICS, facts_of
@@ -63,11 +65,13 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.positive_only = getattr(self, "metric", None) == "precomputed"
         return tags
 
-    def _read_points(self, X: Any, *, reset: bool, min_rows: int = 1) -> Points:
+    def _read_points(
+        self, X: Any, *, reset: bool, min_rows: int = 1, packed: bool = False
+    ) -> Points:
         """Dense rows. `reset` records their columns; otherwise they must be the recorded ones."""
-        X = in_memory(X, "X")
+        X, read = in_memory(X, "X"), partial(read_numbers, estimator=self, packed=packed)
         if reset:
-            points = read_numbers(X, self, None, min_rows)
+            points = read(X, fitted=None, min_rows=min_rows)
             self._fitted = Fitted(points.n_columns, points.columns, points.schema)
             validate_data(self, X if is_frame(X) else points.values, skip_check_array=True)
             return points
@@ -77,12 +81,12 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if has_names(X):
             if is_frame(X) and (names or not columns):
                 validate_data(self, X, reset=False, skip_check_array=True)
-            return read_numbers(X, self, fitted)
+            return read(X, fitted=fitted)
         if columns and {*columns} < {*names} and np.shape(X)[1:] == (len(names),):
             validate_data(self, X, reset=False, skip_check_array=True)
             without_ids = np.asanyarray(X)[:, list(map(names.index, columns))]
-            return read_numbers(without_ids, self, fitted)
-        points = read_numbers(X, self, fitted)
+            return read(without_ids, fitted=fitted)
+        points = read(X, fitted=fitted)
         if fitted is None or fitted.n_columns == self.n_features_in_:
             validate_data(self, points.values, reset=False, skip_check_array=True)
         return points
@@ -99,7 +103,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         is_thin = is_sparse(X) and 4 * X.nnz < X.shape[0] * X.shape[-1]
         if reads == "points" and is_thin and X.shape[0] >= min_rows:
             return self._read_sparse(X, reset=reset)
-        return self._read_points(X, reset=reset, min_rows=min_rows)
+        return self._read_points(X, reset=reset, min_rows=min_rows, packed=reads == "points")
 
     def _forget(self, *names: str) -> None:
         """Drop attributes of an earlier fit that this one doesn't set."""
@@ -137,7 +141,7 @@ class ResultClusterer(Clusterer):
         return self.result_
 
     def _read(self, X: Any, *, reset: bool) -> Any:
-        return self._read_points(X, reset=reset)
+        return self._read_points(X, reset=reset, packed=True)
 
     def _read_new(self, X: Any) -> Any:
         check_is_fitted(self, "result_")
@@ -182,4 +186,4 @@ def distances_to(
     """From each row to each centre, in the rows' precision."""
     with start_run(n_threads) as run:
         matrix = distances(run, read_space(points, metric), read_space(centers, metric))
-    return np.asarray(matrix, points.values.dtype)
+    return np.asarray(matrix, float_type(points.values.dtype))

@@ -16,7 +16,7 @@ from fastclust._density.dbscan import dbscan
 from fastclust._inputs.libraries import is_sparse
 from fastclust.estimators._base import Clusterer, count_threads
 from fastclust.estimators._metrics import as_measured, native_metric, values_of
-from fastclust.estimators._reading import read_sample_weight
+from fastclust.estimators._reading import graph_as_matrix, read_sample_weight
 
 _ON_SPARSE = ("precomputed", "jaccard")
 _WIDE = 1_000  # columns, from which scikit-learn's metrics get sparse rows, not a dense copy
@@ -91,6 +91,7 @@ class DBSCAN(Clusterer):
         native = native_metric(self.metric, options)
 
         self._native = native[0] if native else None
+        X = graph_as_matrix(X)
         rows = self._read(X, reset=True)
         values = values_of(rows)
         weights = read_sample_weight(sample_weight, values.shape[0])
@@ -128,7 +129,7 @@ class DBSCAN(Clusterer):
     def predict(self, X: Any) -> Counts:
         """The cluster of each new row's nearest core row within `eps`, or -1."""
         check_is_fitted(self, "labels_")
-        rows, eps = self._read(X, reset=False), self._result.params["eps"]
+        rows, eps = self._read(graph_as_matrix(X), reset=False), self._result.params["eps"]
         if self._native:
             new = as_measured(rows, self._result.params["metric"])
             return self._numbers[self._result.predict(new, n_threads=count_threads(self.n_jobs))]

@@ -23,7 +23,7 @@ from fastclust._native.space import distances
 from fastclust._spaces.space import Space, read_space
 from fastclust.estimators._base import Clusterer, count_threads
 from fastclust.estimators._metrics import as_measured, native_metric, values_of
-from fastclust.estimators._reading import read_sample_weight, require_room
+from fastclust.estimators._reading import graph_as_matrix, read_sample_weight, require_room
 
 _INFINITE, _MISSING = -2, -3
 
@@ -193,6 +193,7 @@ class HDBSCAN(Clusterer):
 
     def _read_finite(self, X: Any, *, reset: bool) -> tuple[Any, Indices]:
         """The finite rows, and for every row 0 or the label of its fault."""
+        X = graph_as_matrix(X)
         if is_sparse(X) and self.metric == "precomputed":
             return self._read_sparse(X, reset=reset), np.zeros(X.shape[0], np.int32)
         name, _ = native_metric(self.metric, self.metric_params or {}) or (None, None)

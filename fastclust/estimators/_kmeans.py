@@ -32,6 +32,7 @@ from fastclust._centers.steps import Centers, Rows, cluster_errors, nearest_cent
 from fastclust._centers.transform import center_distances
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Values, read_new_points, read_points, read_sparse_points
+from fastclust._inputs.points.floats import float_type
 from fastclust._spaces.space import Space
 from fastclust.estimators._base import Clusterer, DistanceTransformer, warn_of_too_few
 from fastclust.estimators._metrics import values_of
@@ -128,7 +129,7 @@ class KMeans(DistanceTransformer, Clusterer):
             )
         # Copies of the last centre make up the number. Ties go to the first, so they get no rows.
         self._model = fit.centers.take(np.arange(k).clip(max=found - 1))
-        self.cluster_centers_ = self._shown_centers(points.points.dtype)
+        self.cluster_centers_ = self._shown_centers(float_type(points.points.dtype))
         self.labels_, self.inertia_, self.n_iter_ = fit.labels, fit.cost, fit.n_iter
         return self
 
@@ -150,7 +151,9 @@ class KMeans(DistanceTransformer, Clusterer):
         """The distance from each row to each centre."""
         values, centers, used = self._read_new(X)
         with start_run() as run:
-            return np.asarray(center_distances(run, values, centers, used), values.dtype)
+            return np.asarray(
+                center_distances(run, values, centers, used), float_type(values.dtype)
+            )
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of squared distances from the rows to their nearest centres."""
@@ -196,7 +199,9 @@ class KMeans(DistanceTransformer, Clusterer):
     def _given_start(self, X: Any, points: Space, k: int, generator: Any) -> Values:
         init = self.init
         if callable(init):
-            init = init(values_of(X).copy(), k, random_state=generator)
+            init = init(
+                values_of(X).astype(float_type(points.points.dtype)), k, random_state=generator
+            )
         if not is_sparse(init):
             given = read_points(init, "init")
             init = init if set(given.columns or ()) == set(points.columns or ()) else given.values

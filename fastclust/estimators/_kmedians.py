@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from fastclust._base.types import RandomState, Reals
 from fastclust._centers.kmedians import kmedians
+from fastclust._inputs.points.floats import float_type
 from fastclust.estimators._base import DistanceTransformer, ResultClusterer, distances_to
 from fastclust.estimators._kmeans import cost_of
 from fastclust.estimators._reading import read_sample_weight
@@ -55,7 +56,7 @@ class KMedians(DistanceTransformer, ResultClusterer):
         points = self._read(X, reset=True)
         weights = read_sample_weight(sample_weight, len(points))
         result = self._fit_with(kmedians, points, sample_weight=weights)
-        self.cluster_centers_ = result.centers.astype(points.values.dtype)
+        self.cluster_centers_ = result.centers.astype(float_type(points.values.dtype))
         self.inertia_, self.n_iter_ = result.cost, result.n_iter
         self._n_features_out = result.n_clusters
         return self

@@ -81,8 +81,11 @@ class KMedoids(DistanceTransformer, MetricClusterer):
         has_points = facts_of(self.metric).reads in ("points", "angles")
         if has_points and is_sparse(rows):
             self.cluster_centers_ = rows.tocsr()[self.medoid_indices_].toarray()
+        elif has_points:
+            medoids = rows.values[self.medoid_indices_]
+            self.cluster_centers_ = medoids.astype(float_type(medoids.dtype))
         else:
-            self.cluster_centers_ = rows.values[self.medoid_indices_] if has_points else None
+            self.cluster_centers_ = None
         self._n_features_out = result.n_clusters
         return self
 

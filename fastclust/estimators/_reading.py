@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import validate_data
 
+from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.parameters import check_memory
 from fastclust._base.types import Floats
 from fastclust._inputs.libraries import is_a, is_array, is_frame, is_series, is_sparse
@@ -28,7 +29,9 @@ class Fitted(NamedTuple):
     schema: Schema | None
 
 
-def read_numbers(X: Any, estimator: Any, fitted: Fitted | None, min_rows: int = 1) -> Points:
+def read_numbers(
+    X: Any, estimator: Any, fitted: Fitted | None, min_rows: int = 1, *, packed: bool = False
+) -> Points:
     """The package's reader decides, since scikit-learn's lets masked cells and rounded integers
     through. For a fault that both know, the error is scikit-learn's, which programs may match.
     """
@@ -47,9 +50,12 @@ def read_numbers(X: Any, estimator: Any, fitted: Fitted | None, min_rows: int = 
             if tags.positive_only:
                 check_distances(points.values, points.columns, "X", partial=True)
         elif fitted is None:
-            points = read_points(X, categories=getattr(estimator, "metric", None) == "hamming")
+            are_codes = getattr(estimator, "metric", None) == "hamming"
+            points = read_points(X, categories=are_codes, packed=packed)
         else:
-            points = read_new_points(X, fitted.n_columns, fitted.columns, "X", fitted.schema)
+            points = read_new_points(
+                X, fitted.n_columns, fitted.columns, "X", fitted.schema, packed=packed
+            )
     except (TypeError, ValueError):
         # For other frames, scikit-learn's error doesn't name the column.
         if not has_names(X) or (is_a(X, "pandas.DataFrame") and X.to_numpy().dtype.kind in "biufc"):
@@ -95,6 +101,11 @@ def read_table(X: Any, estimator: Any) -> Any:
     if is_sparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biufc"):
         check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False, estimator=estimator)
     return X
+
+
+def graph_as_matrix(X: Any) -> Any:
+    """The package's neighbour graphs in the form that scikit-learn knows."""
+    return X.to_scipy() if isinstance(X, Graph | Neighbors) else X
 
 
 def is_table(X: Any) -> bool:

@@ -71,7 +71,7 @@ def read_judged_space(
         raise ValueError("the results were fitted with different metrics: choose one `metric`")
     if not fitted and (mixtures := [r for r in clusterings if isinstance(r, MixtureResult)]):
         with start_run(n_threads) as run:  # like the fit, Gower's distance takes gaps and any units
-            return read_space(mixtures[0].model.as_read(run, X), "gower", p, n_threads=n_threads)
+            return _filled_up(mixtures[0].model.as_read(run, X), "gower", p, n_threads)
     if not fitted:
         try:
             return read_space(X, default_metric(X), p)

@@ -44,7 +44,10 @@ def read_with_reference(X: Any, metric: Metric | None, reference: Any) -> tuple[
     if facts.reads == "sets" or isinstance(X, Sets):
         data, what = read_sets(X, "X"), "sets"
     elif facts.reads == "table":
-        data, what = read_space(X, facts.name), "mixed tables"
+        data, what = (
+            replace(read_space(X, facts.name, skips_blank=True), present=None),
+            "mixed tables",
+        )
     elif are_sparse(X):
         data, what = read_sparse_points(X, "X"), "sparse points"
     else:

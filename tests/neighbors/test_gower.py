@@ -122,6 +122,14 @@ def test_a_row_without_cells_has_no_neighbours():
     assert result.labels.tolist() == result.predict(X).tolist() == [0, 0, -1, 1, 1]
 
 
+def test_a_row_without_cells_is_not_judged():
+    frame = customers(7)
+    frame.iloc[3] = None
+    assert fc.evaluate(frame, fc.mixture(frame, 3, n_init=1)).coverage == 89 / 90
+    options = {"metric": "gower", "n_probes": 30}
+    assert fc.metrics.hopkins(frame, **options) == fc.metrics.hopkins(frame.drop(3), **options)
+
+
 def test_infinity_is_refused():
     with pytest.raises(ValueError, match="infinit"):
         fc.kmedoids(col(0, 1, np.inf), 2, metric="gower")
