@@ -15,6 +15,7 @@ from fastclust._birch.outliers import link_entries
 from fastclust._birch.result import CFTree
 from fastclust._centers.steps import Rows, nearest_centers
 from fastclust._inputs.points import Points
+from fastclust._inputs.points.floats import float_type
 from fastclust.estimators._agglomerative import cut_as_sklearn
 from fastclust.estimators._base import Clusterer, DistanceTransformer, distances_to, warn_of_too_few
 from fastclust.estimators._birch_nodes import Node, build_nodes
@@ -85,12 +86,12 @@ class Birch(DistanceTransformer, Clusterer):
     def predict(self, X: Any) -> Counts:
         """The cluster of each row's nearest leaf entry."""
         check_is_fitted(self, "subcluster_labels_")
-        return self._label(self._read_points(X, reset=False))
+        return self._label(self._read_points(X, reset=False, packed=True))
 
     def transform(self, X: Any) -> Reals:
         """The distance from each row to each leaf entry."""
         check_is_fitted(self, "subcluster_labels_")
-        return distances_to(self._read_points(X, reset=False), self._means.positions)
+        return distances_to(self._read_points(X, reset=False, packed=True), self._means.positions)
 
     @property
     def root_(self) -> Node:
@@ -111,11 +112,11 @@ class Birch(DistanceTransformer, Clusterer):
 
     def _grow(self, X: Any, *, afresh: bool) -> Self:
         self._check_options()
-        points = self._read_points(X, reset=afresh)
+        points = self._read_points(X, reset=afresh, packed=True)
         if afresh:
             size = self.branching_factor
             self.tree_ = CFTree(threshold=self.threshold, branching=size, leaf_size=size)
-            self._dtype = points.values.dtype
+            self._dtype = float_type(points.values.dtype)
         self.tree_.insert(points)
         self._cluster_entries(stacklevel=4)
         self._forget("labels_")

@@ -21,6 +21,8 @@ PIXELS = np.random.default_rng(0).integers(20, size=(300, 512)) + 50 * (np.arang
         lambda: fe.KMedoids(3, n_init=1),
         lambda: fe.DBSCAN(300),
         lambda: fe.HDBSCAN(),
+        lambda: fe.Birch(threshold=300),
+        lambda: fe.CURE(3, sample_size=60),
         lambda: fe.AgglomerativeClustering(3),
     ],
 )
@@ -32,8 +34,9 @@ def test_narrow_rows_are_not_widened(make, narrow, wide):
     tracemalloc.stop()
     assert peak < 8 * X.size
     assert_array_equal(found.labels_, expected.labels_)
+    for name in vars(found).keys() & {"cluster_centers_", "subcluster_centers_"}:
+        assert_allclose(getattr(found, name), getattr(expected, name), strict=True)
     if hasattr(found, "transform"):
-        assert_allclose(found.cluster_centers_, expected.cluster_centers_, strict=True)
         assert_allclose(found.transform(X), expected.transform(X.astype(wide)), strict=True)
 
 
