@@ -1,19 +1,22 @@
 /* The E step of Dempster, Laird and Rubin (1977), with the sums that the M step needs.
  *
- * Rows are cut into parts by the shape of the problem alone. Each part is summed in row order, and
- * the parts in theirs, so the bits depend on neither threads nor vectors. A row costs k d^2 / 2 for
- * d numbers (k d if diagonal), k for each item, and k (m^3 + m d) for m gaps. A row's label is the
+ * Rows of one group, or else with the same gaps, are taken together, as they share work. They are
+ * cut into parts by the shape of the problem alone. Each part is summed in that order, and the
+ * parts in theirs, so the bits depend on neither threads nor vectors. A row costs k d^2 / 2 for d
+ * numbers (k d if diagonal), k for each item, and k (m^3 + m d) for m gaps. A row's label is the
  * first of its likeliest clusters. */
 #include <math.h>
 
 #include "mixture/pass.h"
 
-enum { MOST_PARTS = 64, LEAST_PART_ROWS = 256, MOST_PART_CELLS = 1 << 24 };
+enum { MOST_PARTS = 64, LEAST_PART_ROWS = 256, MOST_PART_CELLS = 1 << 24, N_HASHES = 256 };
 
 typedef struct {
     fc_pass pass;
     fc_pass_scratch *scratch; /* by worker */
     int64_t *most_gaps;       /* by worker */
+    int32_t *hashes;          /* by row: of its gaps and its number of items */
+    int32_t *order;           /* of the rows */
     int64_t part_rows;
     double *parts;
 } pass_job;
@@ -23,13 +26,31 @@ static fc_status count_gaps(void *context, int64_t begin, int64_t end, int worke
     const int64_t d = job->pass.model->n_numbers;
     int64_t most = job->most_gaps[worker];
     for (int64_t row = begin; row < end; row++) {
-        int64_t count = 0;
-        for (int64_t j = 0; j < d; j++)
-            count += isnan(job->pass.rows->numbers[row * d + j]) != 0;
-        most = FC_MAX(most, count);
+        const double *x = job->pass.rows->numbers + row * d;
+        uint32_t count = 0, hash = 0;
+        for (uint32_t j = 0; j < d; j++) {
+            const uint32_t is_gap = x[j] != x[j];
+            count += is_gap;
+            hash += -is_gap & (j + 1) * (j + 1) * (j + 1) * 2654435761u;
+        }
+        most = FC_MAX(most, (int64_t)count);
+        const int64_t *indptr = job->pass.rows->indptr;
+        const uint32_t n_items = indptr ? (uint32_t)(indptr[row + 1] - indptr[row]) : 0;
+        job->hashes[row] = (int32_t)(((hash >> 24) + n_items) % N_HASHES);
     }
     job->most_gaps[worker] = most;
     return FC_OK;
+}
+
+/* A stable sort of these rows by keys under n_keys, where -1 counts as 0. `starts` are zeros. */
+static void sort_rows(const int32_t *keys, int64_t n_keys, int64_t begin, int64_t end,
+                      int32_t *starts, int32_t *order) {
+    for (int64_t row = begin; row < end; row++)
+        starts[FC_MAX(keys[row], 0) + 1]++;
+    for (int64_t key = 1; key < n_keys; key++)
+        starts[key] += starts[key - 1];
+    for (int64_t row = begin; row < end; row++)
+        order[begin + starts[FC_MAX(keys[row], 0)]++] = (int32_t)row;
 }
 
 static fc_status prepare_blocks(void *context, int64_t begin, int64_t end, int worker) {
@@ -44,9 +65,15 @@ static fc_status sum_part(void *context, int64_t begin, int64_t end, int worker)
     const pass_job *job = context;
     const fc_pass *pass = &job->pass;
     double *part = job->parts + begin / job->part_rows * fc_part_size(pass);
+    const bool is_even = !pass->most_gaps && !pass->rows->indptr;
+    if (!pass->rows->groups && !is_even)
+        sort_rows(job->hashes, N_HASHES, begin, end, (int32_t[N_HASHES + 1]){0}, job->order);
+    for (int64_t row = begin; row < end && !pass->rows->groups && is_even; row++)
+        job->order[row] = (int32_t)row;
     for (int64_t first = begin; first < end; first += FC_MIXTURE_TILE) {
         const int count = (int)FC_MIN(FC_MIXTURE_TILE, end - first);
-        FC_KERNEL(pass->run->isa, fc_expect_tile)(pass, first, count, &job->scratch[worker], part);
+        FC_KERNEL(pass->run->isa, fc_expect_tile)(pass, job->order + first, count,
+                                                  &job->scratch[worker], part);
         FC_TRY(fc_check(pass->run));
     }
     return FC_OK;
@@ -90,8 +117,12 @@ static fc_status lay_out(pass_job *job) {
     const fc_mixture *model = pass->model;
     const int64_t k = model->n_clusters, d = model->n_numbers;
     FC_NEW_ZEROED(run, job->most_gaps, fc_workers(run));
-    if (d)
-        FC_TRY(fc_parallel_for(run, pass->rows->n_rows, (1 << 15) / d + 1, count_gaps, job));
+    FC_NEW(run, job->hashes, pass->rows->n_rows + 1);
+    FC_NEW_ZEROED(run, job->order, pass->rows->n_rows + k + 1);
+    if (pass->rows->groups)
+        sort_rows(pass->rows->groups, k, 0, pass->rows->n_rows, job->order + pass->rows->n_rows,
+                  job->order);
+    FC_TRY(fc_parallel_for(run, pass->rows->n_rows, (1 << 16) / (d + 2) + 1, count_gaps, job));
     for (int worker = 0; worker < fc_workers(run); worker++)
         pass->most_gaps = FC_MAX(pass->most_gaps, job->most_gaps[worker]);
     const int64_t m = model->is_diagonal ? 0 : pass->most_gaps;
@@ -137,6 +168,7 @@ fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixtu
         write_sums(pass, job.parts);
     for (int worker = 0; worker < fc_workers(run); worker++)
         FC_FREE_ALL(run, job.scratch[worker].scores, job.scratch[worker].gaps);
-    FC_FREE_ALL(run, job.scratch, job.most_gaps, job.parts, pass->blocks, pass->log_chances);
+    FC_FREE_ALL(run, job.scratch, job.most_gaps, job.hashes, job.order, job.parts, pass->blocks,
+                pass->log_chances);
     return FC_OK;
 }

@@ -58,9 +58,9 @@ typedef struct {
 /* Fills the model's block. */
 FC_DECLARE_KERNEL(fc_status, fc_prepare_block,
                   (const fc_pass *pass, int64_t block, const fc_pass_scratch *scratch));
-/* Scores up to a tile of rows, and adds them to `part`. */
+/* Scores up to a tile of listed rows, and adds them to `part`. */
 FC_DECLARE_KERNEL(void, fc_expect_tile,
-                  (const fc_pass *pass, int64_t first, int count, const fc_pass_scratch *scratch,
-                   double *part));
+                  (const fc_pass *pass, const int32_t *listed, int count,
+                   const fc_pass_scratch *scratch, double *part));
 
 #endif

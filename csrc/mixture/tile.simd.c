@@ -16,8 +16,10 @@ enum { TILE = FC_MIXTURE_TILE, ROWS = 4 };
 typedef struct {
     const fc_pass *pass;
     const fc_pass_scratch *scratch;
-    int64_t first;
+    const int32_t *rows;
     int count;
+    int64_t low,
+        high; /* the clusters that any of the rows may be in; `low` starts a vector and a four */
     int32_t gap_starts[TILE + 1];
     int32_t pattern_of[TILE]; /* the first of the latest rows to have the same gaps */
     int32_t inverted;         /* the pattern whose inverse the scratch holds, or -1 */
@@ -26,13 +28,13 @@ typedef struct {
 
 static void find_gaps(tile *t) {
     const int64_t d = t->pass->model->n_numbers;
-    const double *x = t->pass->rows->numbers + t->first * d;
     int32_t *gaps = t->scratch->gaps, n_gaps = 0, last = -1;
     t->gap_starts[0] = 0;
     for (int r = 0; r < t->count; r++) {
+        const double *x = t->pass->rows->numbers + t->rows[r] * d;
         for (int32_t j = 0; j < d && t->pass->most_gaps; j++) {
             gaps[n_gaps] = j;
-            n_gaps += isnan(x[r * d + j]) != 0;
+            n_gaps += isnan(x[j]) != 0;
         }
         const int32_t *starts = t->gap_starts, m = n_gaps - starts[r];
         t->gap_starts[r + 1] = n_gaps;
@@ -104,7 +106,7 @@ static void fill_gaps(tile *t, const double *own, int r, double *z) {
 /* Writes row r's deviations from a vector of means. Returns whether it has gaps. */
 FC_INLINE bool deviate(tile *t, const double *own, int r, double *z) {
     const int64_t d = t->pass->model->n_numbers;
-    const double *x = t->pass->rows->numbers + (t->first + r) * d;
+    const double *x = t->pass->rows->numbers + t->rows[r] * d;
     for (int64_t j = 0; j < d; j++)
         vd_store(z + j * VD_LANES, vd_sub(vd_set(x[j]), line(own, fc_means_line() + j)));
     if (d % 2)
@@ -147,7 +149,7 @@ FC_INLINE void measure_directly(const tile *t, const double *own, const int *lis
     const int64_t d = t->pass->model->n_numbers;
     const double *factor = own + fc_factors_line(t->pass) * FC_LINE, *x[ROWS];
     for (int r = 0; r < ROWS; r++) {
-        x[r] = t->pass->rows->numbers + (t->first + listed[FC_MIN(r, count - 1)]) * d;
+        x[r] = t->pass->rows->numbers + t->rows[listed[FC_MIN(r, count - 1)]] * d;
         squares[r] = vd_zero();
     }
     for (int64_t j = 0; j < d; j++)
@@ -173,7 +175,7 @@ static void score_vector(tile *t, int64_t cluster) {
         listed[n_listed++] = r;
     }
     for (int r = 0; r < t->count && rows->groups; r++) {
-        const int64_t low = first_allowed(rows, t->first + r) - cluster, high = low + rows->span;
+        const int64_t low = first_allowed(rows, t->rows[r]) - cluster, high = low + rows->span;
         const vd_mask is_allowed =
             vd_both(vd_le(vd_set((double)low), vd_iota()), vd_lt(vd_iota(), vd_set((double)high)));
         vd_store(scores + r * width, vd_select(is_allowed, line(own, 0), vd_set(-INFINITY)));
@@ -181,7 +183,7 @@ static void score_vector(tile *t, int64_t cluster) {
         n_listed += low < VD_LANES && high > 0;
     }
     for (int i = 0; i < n_listed && rows->indptr; i++) {
-        const int64_t *span = rows->indptr + t->first + listed[i];
+        const int64_t *span = rows->indptr + t->rows[listed[i]];
         vd sum = vd_load(scores + listed[i] * width);
         for (int64_t at = span[0]; at < span[1]; at++)
             sum = vd_add(sum, vd_load(pass->log_chances + rows->items[at] * width + cluster));
@@ -214,35 +216,40 @@ static void score_vector(tile *t, int64_t cluster) {
 static double normalise(const tile *t) {
     const fc_pass *pass = t->pass;
     const fc_expectation *out = pass->out;
-    const int64_t k = pass->model->n_clusters, width = pass->width;
+    const int64_t k = pass->model->n_clusters, width = pass->width, low = t->low, high = t->high;
     double highest[TILE], totals[TILE], logs[TILE], log_likelihood = 0;
     for (int r = 0; r < t->count; r++) {
         const double *scores = t->scratch->scores + r * width;
-        vd top = vd_load(scores);
-        for (int64_t c = VD_LANES; c < k; c += VD_LANES)
+        vd top = vd_load(scores + low);
+        for (int64_t c = low + VD_LANES; c < high; c += VD_LANES)
             top = vd_max(top, vd_load(scores + c));
         highest[r] = vd_greatest(top);
         if (out->labels) {
-            int32_t label = 0;
-            while (label < k - 1 && scores[label] != highest[r])
-                label++;
-            out->labels[t->first + r] = label;
+            int32_t label = (int32_t)low;
+            for (int64_t c = low; c < high; c += VD_LANES) {
+                const uint64_t ties = vd_bits(vd_le(vd_set(highest[r]), vd_load(scores + c)));
+                if (ties) {
+                    label = (int32_t)c + fc_lowest_bit(ties);
+                    break;
+                }
+            }
+            out->labels[t->rows[r]] = label;
         }
     }
     for (int r = 0; r < t->count; r++)
-        for (int64_t c = 0; c < k; c += VD_LANES) {
+        for (int64_t c = low; c < high; c += VD_LANES) {
             double *score = t->scratch->scores + r * width + c;
             const vd behind = vd_sub(vd_load(score), vd_set(highest[r]));
             const vd_mask counts = vd_lt(vd_set(NEGLIGIBLE), behind);
             vd odds = vd_zero();
-            if (k <= FC_LINE || vd_bits(counts))
+            if (high - low <= FC_LINE || vd_bits(counts))
                 odds = vd_select(counts, vd_exp(vd_max(behind, vd_set(NEGLIGIBLE))), odds);
             vd_store(score, odds);
         }
-    for (int r = 0; r < TILE; r++) { /* four fixed lanes; the cells past k are 0 */
+    for (int r = 0; r < TILE; r++) { /* four fixed lanes; the cells past `high` are 0 */
         const double *odds = t->scratch->scores + r * width;
         double sums[4] = {0};
-        for (int64_t c = 0; c < k && r < t->count; c += 4)
+        for (int64_t c = low; c < high && r < t->count; c += 4)
             for (int lane = 0; lane < 4; lane++)
                 sums[lane] += odds[c + lane];
         const double total = (sums[0] + sums[2]) + (sums[1] + sums[3]);
@@ -251,7 +258,7 @@ static double normalise(const tile *t) {
     for (int r = 0; r < TILE; r += VD_LANES)
         vd_store(logs + r, vd_log(vd_load(totals + r)));
     for (int r = 0; r < t->count; r++) {
-        const int64_t row = t->first + r;
+        const int64_t row = t->rows[r];
         double *odds = t->scratch->scores + r * width;
         double weight = pass->rows->weights ? pass->rows->weights[row] : 1;
         weight = pass->rows->groups && pass->rows->groups[row] < 0 ? 0 : weight;
@@ -259,9 +266,9 @@ static double normalise(const tile *t) {
         if (out->log_densities)
             out->log_densities[row] = highest[r] + logs[r];
         for (int64_t c = 0; c < k && out->probabilities; c++)
-            out->probabilities[row * k + c] = odds[c] / totals[r];
+            out->probabilities[row * k + c] = low <= c && c < high ? odds[c] / totals[r] : 0;
         const vd scale = vd_set(weight / totals[r]);
-        for (int64_t c = 0; c < k; c += VD_LANES)
+        for (int64_t c = low; c < high; c += VD_LANES)
             vd_store(odds + c, vd_mul(vd_load(odds + c), scale));
     }
     return log_likelihood;
@@ -346,7 +353,7 @@ static void sum_vector(tile *t, int64_t cluster, double *part) {
             add_gaps(t, own, listed[i], mass, sums);
         if (!rows->indptr)
             continue;
-        const int64_t *span = rows->indptr + t->first + listed[i];
+        const int64_t *span = rows->indptr + t->rows[listed[i]];
         for (const int32_t *item = rows->items + span[0], *end = rows->items + span[1]; item < end;
              item++)
             add_to_line(counts + *item * width, 0, mass);
@@ -366,14 +373,20 @@ static void sum_vector(tile *t, int64_t cluster, double *part) {
     }
 }
 
-void FC_SIMD(fc_expect_tile)(const fc_pass *pass, int64_t first, int count,
+void FC_SIMD(fc_expect_tile)(const fc_pass *pass, const int32_t *listed, int count,
                              const fc_pass_scratch *scratch, double *part) {
-    tile t = {.pass = pass, .scratch = scratch, .first = first, .count = count};
+    tile t = {.pass = pass, .scratch = scratch, .rows = listed, .count = count};
+    t.high = pass->model->n_clusters;
+    if (pass->rows->groups) { /* which rise along the tile */
+        const int64_t end = first_allowed(pass->rows, listed[count - 1]) + pass->rows->span;
+        t.low = first_allowed(pass->rows, listed[0]) / 4 * 4;
+        t.low -= t.low % VD_LANES;
+        t.high = FC_MIN(fc_round_up(end, 4), t.high);
+    }
     find_gaps(&t);
-    for (int64_t cluster = 0; cluster < pass->model->n_clusters; cluster += VD_LANES)
+    for (int64_t cluster = t.low; cluster < t.high; cluster += VD_LANES)
         score_vector(&t, cluster);
     part[fc_part_size(pass) - 1] += normalise(&t);
-    for (int64_t cluster = 0; cluster < pass->model->n_clusters && pass->out->sizes;
-         cluster += VD_LANES)
+    for (int64_t cluster = t.low; cluster < t.high && pass->out->sizes; cluster += VD_LANES)
         sum_vector(&t, cluster, part);
 }
