@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._base.types import Counts, Floats, Indices
+from fastclust._mixture.columns import Tally
 from fastclust._mixture.components import Cells, Components, Sums, variances_of
 from fastclust._mixture.family import MOST_BACKGROUND, Family, Prior
 from fastclust._mixture.regroup import seed_halves
@@ -49,7 +50,7 @@ def climb(
         sums = sum_up(model, prior.blur)
         score = sums.log_likelihood / sums.sizes.sum()
         gain, last = abs(score - last), score
-        is_beaten = n_steps > 3 and score + _PATIENCE * gain < rival
+        is_beaten = n_steps > 1 and score + _PATIENCE * gain < rival
         if gain < tol or is_beaten or n_steps == max_steps:
             return Climb(model, prior, score, n_steps, gain < tol)
         if n_steps in (0, 3) or n_steps % _STEPS_PER_PRIOR == 0:
@@ -103,14 +104,14 @@ class Em:
         return family.maximize(run, model, sums, prior), prior
 
     def resume(
-        self, model: Components, prior: Prior, rival: Fit | None = None, max_steps: int = 0
+        self, model: Components, prior: Prior, rival: float = -np.inf, max_steps: int = 0
     ) -> Fit:
         labels = np.empty(len(self.cells), np.int32)
 
         def sum_up(model: Components, blur: Floats) -> Sums:
             return model.sum_up(self.run, self.cells, blur, labels=labels)
 
-        limits = self.tol, max_steps or self.max_steps, rival.score if rival else -np.inf
+        limits = self.tol, max_steps or self.max_steps, rival
         found, k = climb(self.run, self.family, sum_up, model, prior, *limits), len(model)
         if self.has_background:
             k -= 1
@@ -124,7 +125,12 @@ class Em:
         """Only between clusters much narrower than the table can rows be said to lie scattered."""
         if self.has_background or not len(self.family.rounding):
             return self, fit
-        if log(self.run, variances_of(fit.prior.covariance[None])).mean() > _TIGHT:
+        # Far rows swell every variance that they are in, so the median row has a say too.
+        offsets = np.nan_to_num(self.cells.numbers - fit.model.means[fit.labels])
+        n_seen = np.maximum(np.isfinite(self.cells.numbers).sum(axis=1), 1)
+        middle = Tally.of(np.square(offsets).sum(axis=1) / n_seen, self.cells.weights).quantile(0.5)
+        typical = log(self.run, variances_of(fit.prior.covariance[None])).mean()
+        if min(typical, log(self.run, middle) + 1) > _TIGHT:
             return self, fit
         em = self.with_background()
         is_diffuse = variances_of(fit.model.covariances).mean(axis=1) > _DIFFUSE
@@ -133,7 +139,7 @@ class Em:
         return em, em.settle(labels, fit.k)
 
     def settle(self, labels: Indices, k: int, rival: Fit | None = None) -> Fit:
-        return self.resume(*self.start(labels, k), rival)
+        return self.resume(*self.start(labels, k), rival.score if rival else -np.inf)
 
     def worth(self, labels: Indices, k: int) -> Floats:
         model, prior = self.start(labels, k)

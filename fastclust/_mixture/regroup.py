@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ from fastclust._base.types import Floats, Indices
 _MATCHINGS = 3
 _MOST_CANDIDATES = 100
 _TRIES_PER_ROUND = 4
+_HOPELESS = 1.0  # nats that a move would cost each row of the merged clusters
 
 
 class Settled(Protocol):
@@ -120,8 +122,17 @@ def shrink(learner: Learner[_Fit], fit: _Fit, k: int) -> _Fit:
     return fit
 
 
-def regroup(learner: Learner[_Fit], fit: _Fit, patience: int, most_rounds: int = 30) -> _Fit:
-    """Merge two clusters and split a third, until `patience` moves in a row gain nothing."""
+def regroup(
+    learner: Learner[_Fit],
+    fit: _Fit,
+    patience: int,
+    most_rounds: int = 30,
+    seen: list[_Fit] | None = None,
+) -> _Fit:
+    """Merge two clusters and split a third, until `patience` moves in a row gain nothing.
+
+    Every fit on the way is added to `seen`.
+    """
     failures = 0
     for _ in range(most_rounds):
         if (
@@ -130,30 +141,32 @@ def regroup(learner: Learner[_Fit], fit: _Fit, patience: int, most_rounds: int =
             or not count_filled(fit.labels)
         ):
             break
-        before = failures
-        for labels in _moves(learner, fit):
+        tries = min(_TRIES_PER_ROUND, patience - failures)
+        failures += tries
+        for labels in islice(_moves(learner, fit), tries):
             moved = learner.settle(labels, fit.k, fit)
+            if seen is not None:
+                seen.append(moved)
             gains = moved.score > fit.score + learner.least_gain
             if gains and count_filled(moved.labels) >= count_filled(fit.labels):
                 fit, failures = moved, 0
                 break
-            failures += 1
-            if failures >= min(patience, before + _TRIES_PER_ROUND):
-                break
-        else:
-            failures += 1
     return fit
 
 
 def _moves(learner: Learner[_Fit], fit: _Fit) -> Iterator[Indices]:
     """First all the moves that promise a gain together, then single ones, the best first."""
-    halves, gains, splits = _splits(learner, fit.labels, fit.k)
+    halves, by_cluster, splits = _splits(learner, fit.labels, fit.k)
+    gains = by_cluster.tolist()
     most = min(fit.k + 3, _MOST_CANDIDATES)
+    shares = np.append(np.bincount(fit.labels + 1, minlength=fit.k + 1)[1:], 0) / len(halves)
+    hopeless = (_HOPELESS * shares).tolist()
     moves = [
         (loss - gains[half >> 1], freed, kept, half)
         for loss, freed, kept in _merges(learner, fit)[:most]
         for half in splits[:most]
         if half >> 1 not in (freed, kept)
+        and loss - gains[half >> 1] < hopeless[freed] + hopeless[kept]
     ]
     together, alone, taken, uses = [], [], set[int](), Counter[int]()
     for loss, freed, kept, half in sorted(moves):

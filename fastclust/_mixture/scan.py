@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from fastclust._base.types import Counts, Floats
 from fastclust._mixture.em import Em, Fit
 from fastclust._mixture.regroup import count_filled, grow, regroup, shrink
 from fastclust._mixture.search import on_fewer_rows, search
+from fastclust._mixture.starts import starting_partitions
 from fastclust._native.mixture import log
 
 MOST_CLUSTERS = 128
 SCANNED_ROWS = 5_000
 _COST_OF_A_PARAMETER = 3
 _PATIENCE = 3  # numbers of clusters past the best
+_ROWS_PER_PAIR = 4  # of numbers, in the mean cluster: with fewer, diagonal covariances are tried
 _TOL = 5e-4
 
 
@@ -34,7 +37,8 @@ class MixtureScan(Report):
         -2 log-likelihood + 3 parameters. The lowest wins, unless the rows have no clusters.
     icl : ndarray
         BIC plus twice the entropy of the rows' probabilities. The rows have no clusters if it is
-        lowest for one, over diagonal, tied and full covariances.
+        lowest for one, over diagonal, tied and full covariances. Where rows are too few for full
+        covariances to show every cluster, the curve is that of diagonal ones, and ICL chooses.
     best : int
         The chosen number.
     """
@@ -49,6 +53,11 @@ class MixtureScan(Report):
     def scores(self) -> Floats:
         return -2 * self.log_likelihoods + _COST_OF_A_PARAMETER * self.n_parameters
 
+    @property
+    def is_by_icl(self) -> bool:
+        """Whether ICL overruled the lowest score."""
+        return bool(self.best != self.candidates[self.scores.argmin()])
+
     def to_frame(self, library: str = "pandas") -> Any:
         """A "pandas", "polars" or "pyarrow" frame with a row for each number of clusters."""
         return make_frame(dict(self._tables()[0].columns), library)
@@ -61,7 +70,8 @@ class MixtureScan(Report):
             "score": self.scores,
             "icl": self.icl,
         }
-        why = "the lowest score" if self.best > 1 else "since the rows show no clusters"
+        judge = "ICL" if self.is_by_icl else "score"
+        why = f"the lowest {judge}" if self.best > 1 else "since the rows show no clusters"
         return [Table(f"Chose k = {self.best}, {why}", list(columns.items()))]
 
     def _validate(self) -> None:
@@ -72,56 +82,102 @@ class MixtureScan(Report):
         expect(self.best in self.candidates.tolist(), "choice")
 
 
+class _Point(NamedTuple):
+    em: Em
+    fit: Fit
+    score: float  # the lower the better
+
+
+class _Curve:
+    """The best fit for each number of clusters that was tried."""
+
+    def __init__(self, plain: Em, score: Callable[[Em, Fit], float], n_starts: int) -> None:
+        self.plain, self.score, self.points = plain, score, dict[int, _Point]()
+        self._keep(plain, plain.settle(np.zeros(len(plain.cells), np.int32), 1), 1)
+        self._ascend(n_starts)
+
+    @property
+    def best(self) -> _Point:
+        return min(self.points.values(), key=lambda point: point.score)
+
+    def _keep(self, em: Em, fit: Fit, k: int) -> None:
+        points = self.points
+        em.run.progress("choosing k", len(points), max(2 * len(points), 10))
+        if fit.k == k == count_filled(fit.labels):
+            point = _Point(em, fit, self.score(em, fit))
+            if k not in points or point.score < points[k].score:
+                points[k] = point
+
+    def _ascend(self, n_starts: int) -> None:
+        """Split until several numbers of clusters in a row are no better."""
+        k, n_worse = 1, 0
+        while k < min(MOST_CLUSTERS, len(self.plain.cells)) and n_worse < _PATIENCE:
+            k = min(k + k // 4 + 1, MOST_CLUSTERS, len(self.plain.cells))
+            em, fit, _ = self.points[max(self.points)]
+            em, fit = em.with_background_if_tight(grow(em, fit, k))
+            self._keep(em, fit, k)
+            if k <= 3 and not em.has_background:  # few clusters leave few moves, so start afresh
+                known = [fit.model] if fit.k == k else []
+                self._keep(*search(self.plain, k, max(n_starts // 3, 1), known), k)
+            elif self.best.fit.k != k:  # splitting may have stalled, where k-means does not
+                self._keep(
+                    em, em.settle(*next(starting_partitions(em.run, em.cells, k, em.rng)), fit), k
+                )
+            n_worse = 0 if self.best.fit.k == k else n_worse + 1
+
+    def descend(self) -> None:
+        """Come down to the best from above, and close the gaps beside it."""
+        refitted = set[int]()
+        while True:
+            best = self.best.fit.k
+            above = min((k for k in self.points if k > best), default=best)
+            below = max((k for k in self.points if k < best), default=best)
+            steps = [(above, (above + best) // 2), (best, (best + below) // 2)]
+            steps = [(start, k) for start, k in steps if 1 < k < start and k not in refitted]
+            if not steps:
+                return
+            for start, k in steps:
+                em, fit, _ = self.points[start]
+                self._keep(em, regroup(em, shrink(em, fit, k), 1), k)
+                refitted.add(k)
+
+
 def scan_counts(pool: Em, n_starts: int, offset: float) -> tuple[MixtureScan, Fit]:
     """`offset` turns a row's log-density into that of the columns as given, on average."""
-    plain = em = replace(on_fewer_rows(pool, SCANNED_ROWS), tol=_TOL)
-    total, fit = em.cells.total, em.settle(np.zeros(len(em.cells), np.int32), 1)
-    tried = {1: (em, fit)}
-
-    def score(k: int) -> float:
-        own, fit = tried[k]
-        return -2 * total * fit.score + _COST_OF_A_PARAMETER * own.family.count_parameters(k)
-
-    def keep(em: Em, fit: Fit, k: int) -> bool:
-        em.run.progress("choosing k", len(tried), max(2 * len(tried), 10))
-        is_better = k not in tried or fit.score > tried[k][1].score
-        if is_better and fit.k == k == count_filled(fit.labels):
-            tried[k] = em, fit
-        return k in tried
-
-    while fit.k < MOST_CLUSTERS and sum(k > min(tried, key=score) for k in tried) < _PATIENCE:
-        k = min(fit.k + fit.k // 4 + 1, MOST_CLUSTERS)
-        em, fit = em.with_background_if_tight(grow(em, fit, k))
-        if k <= 3 and not em.has_background:  # few clusters leave few moves, so start afresh too
-            em, fit = search(plain, k, max(n_starts // 3, 1), [fit.model] if fit.k == k else [])
-        if not keep(em, fit := regroup(em, fit, 1), k):
-            break
-    refitted = set[int]()
-    while True:  # come down to the best from above, and close the gaps beside it
-        best = min(tried, key=score)
-        above = min((k for k in tried if k > best), default=best)
-        below = max((k for k in tried if k < best), default=best)
-        steps = [(above, (above + best) // 2), (best, (best + below) // 2)]
-        steps = [(start, k) for start, k in steps if 1 < k < start and k not in refitted]
-        if not steps:
-            break
-        for start, k in steps:
-            em, fit = tried[start]
-            keep(em, regroup(em, shrink(em, fit, k), 1), k)
-            refitted.add(k)
-
-    counts = sorted(tried)
-    icl = [_icl(*tried[k]) for k in counts]
-    if not _has_clusters(plain, [tried[k][1] for k in counts], icl):
-        best = 1
+    em = replace(on_fewer_rows(pool, SCANNED_ROWS), tol=_TOL)
+    curve, total, d = _Curve(em, _score, n_starts), em.cells.total, len(em.family.rounding)
+    # Among many numbers, a full covariance costs more than even a clear cluster of few rows gains.
+    # Diagonal ones tile a tilted cluster with pieces that overlap, so ICL is their judge.
+    if (
+        em.family.covariance == "full"
+        and total / curve.best.fit.k < _ROWS_PER_PAIR * d * (d - 1) / 2
+    ):
+        simple = _Curve(_with_covariance(em, "diagonal"), _icl, n_starts)
+        simple.descend()
+        if simple.best.fit.k > curve.best.fit.k and simple.best.score < _icl(*curve.best[:2]):
+            curve = simple
+    if curve.score is _score:
+        curve.descend()
+    counts = sorted(curve.points)
+    tried = [curve.points[k][:2] for k in counts]
+    icl = [_icl(em, fit) for em, fit in tried]
+    has_clusters = _has_clusters(curve.plain, [fit for _, fit in tried], icl)
     scan = MixtureScan(
         candidates=np.array(counts, np.int64),
-        log_likelihoods=np.array([total * (tried[k][1].score + offset) for k in counts]),
-        n_parameters=np.array([tried[k][0].family.count_parameters(k) for k in counts], np.int64),
+        log_likelihoods=np.array([total * (fit.score + offset) for _, fit in tried]),
+        n_parameters=np.array([em.family.count_parameters(fit.k) for em, fit in tried], np.int64),
         icl=np.array(icl) - 2 * total * offset,
-        best=best,
+        best=curve.best.fit.k if has_clusters else 1,
     )
-    return scan, tried[best][1]
+    return scan, curve.points[scan.best].fit
+
+
+def _score(em: Em, fit: Fit) -> float:
+    return _COST_OF_A_PARAMETER * em.family.count_parameters(fit.k) - 2 * em.cells.total * fit.score
+
+
+def _with_covariance(em: Em, kind: str) -> Em:
+    return replace(em, family=replace(em.family, covariance=kind))
 
 
 def _icl(em: Em, fit: Fit) -> float:
@@ -136,7 +192,7 @@ def _icl(em: Em, fit: Fit) -> float:
 def _has_clusters(em: Em, fits: list[Fit], icl: list[float]) -> bool:
     """`fits` are for rising numbers of clusters, with their ICL under the covariance asked for."""
     kinds = ("diagonal", "tied", "full") if len(em.family.rounding) else ()
-    others = [replace(em, family=replace(em.family, covariance=kind)) for kind in kinds]
+    others = [_with_covariance(em, kind) for kind in kinds]
     ones = [*others, *(other.with_background() for other in others[-1:])]  # for heavy tails
     of_one = min([icl[0], *(_icl(one, one.settle(fits[0].labels, 1)) for one in ones)])
     if min(icl[1:], default=of_one) < of_one:

@@ -16,7 +16,9 @@ from fastclust._mixture.starts import starting_partitions
 STARTS = 10
 _FIRST_STEPS = 20
 _FINALISTS = 3
-_NEAR_MISS = 8  # times the standard error of a mean over the rows that were searched
+_LEEWAY = 0.05  # nats a row: a start that will stay further behind the best gives up
+_NEAR_MISS = 4  # standard errors
+_LEAST_SPREAD = 0.4  # nats: fits whose rows' log-densities differ by less are one optimum
 _MOVES_TRIED = 4
 
 
@@ -37,29 +39,48 @@ def on_fewer_rows(em: Em, size: int) -> Em:
 
 def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) -> tuple[Em, Fit]:
     """The best fit to the pool, and how it was fitted. `known` are further starts."""
-    em, fits = on_fewer_rows(pool, search_size(k)), list[Fit]()
-    partitions = starting_partitions(em.run, em.cells, k, em.rng)
+    em, seen = on_fewer_rows(pool, search_size(k)), list[Fit]()
+    partitions, lead = starting_partitions(em.run, em.cells, k, em.rng), -np.inf
     for done, (labels, found) in enumerate(islice(partitions, n_starts if k > 1 else 1)):
         em.run.progress("starts", done, n_starts)
-        fits.append(em.resume(*em.start(labels, found), max_steps=_FIRST_STEPS))
-    fits = [em.resume(fit.model, fit.prior) for fit in _best_few(em, fits)]
+        seen.append(em.resume(*em.start(labels, found), lead, _FIRST_STEPS))
+        lead = max(lead, seen[-1].score - _LEEWAY)
+    fits = [em.resume(fit.model, fit.prior, lead) for fit in _best_few(em, seen)]
     fits += [em.settle(own.take(np.arange(k)).score(em.run, em.cells)[0], k) for own in known]
     em.run.progress("regrouping", 0, 2)
     plain, fits = em, _best_few(em, [_grown(em, fit, k) for fit in fits])
     em, best = em.with_background_if_tight(fits[0])
-    rivals = [fit if em is plain else em.settle(fit.labels, fit.k) for fit in fits[1:]]
-    fits = _best_few(em, [regroup(em, _grown(em, best, k), _MOVES_TRIED), best, *rivals])
+    seen = seen + fits if em is plain else [em.settle(fit.labels, fit.k, best) for fit in fits[1:]]
+    best = regroup(em, _grown(em, best, k), _MOVES_TRIED, seen=seen)
+    best = _best_few(em, [best, *seen])[0]
     if len(em.cells) == len(pool.cells):
-        return em, fits[0]
+        return em, best
 
     em.run.progress("regrouping", 1, 2)
-    doubt = _NEAR_MISS / np.sqrt(len(em.cells))
+    rivals = _near_misses(em, best, seen)
     em = replace(em, cells=pool.cells.grouped_by_gaps())
-    best = em.resume(fits[0].model, fits[0].prior)
-    for fit in fits[1:]:
-        if fit.score > fits[0].score - doubt:
-            best = _best_few(em, [best, em.resume(fit.model, fit.prior, best)])[0]
+    best = em.resume(best.model, best.prior)
+    for fit in rivals:
+        best = _best_few(em, [best, em.resume(fit.model, fit.prior, best.score)])[0]
     return em, regroup(em, _grown(em, best, k), _MOVES_TRIED // 2)
+
+
+def _near_misses(em: Em, best: Fit, seen: list[Fit]) -> list[Fit]:
+    """Other optima that more rows might prefer, the best first.
+
+    A sample ranks two fits no more surely than their log-densities agree from row to row.
+    """
+    taken, misses = [best.model.score(em.run, em.cells).log_densities], list[Fit]()
+    for fit in sorted(seen, key=lambda fit: -fit.score):
+        if fit.k < best.k or fit.score < best.score - 2 * _LEEWAY or len(misses) == _FINALISTS:
+            continue
+        own = fit.model.score(em.run, em.cells).log_densities
+        spreads = [(own - other).std() for other in taken]
+        doubt = _NEAR_MISS * spreads[0] / np.sqrt(len(own))
+        if min(spreads) > _LEAST_SPREAD and fit.score > best.score - doubt:
+            taken.append(own)
+            misses.append(fit)
+    return misses
 
 
 def _grown(em: Em, fit: Fit, k: int) -> Fit:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastclust._base.types import Floats, Indices
 from fastclust._centers.lloyd import choose_start, lloyd
+from fastclust._centers.search import search_start
 from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._mixture.components import Cells
 from fastclust._native.run import Run
@@ -22,9 +23,11 @@ def starting_partitions(
 ) -> Iterator[tuple[Indices, int]]:
     """Without end: labels, and how many clusters they have, which is k if the rows allow."""
     rows = Rows(_as_points(cells), cells.weights)
+    start = search_start(run, rows, k, "k-means++", rng)  # a strong first, so poor ones end early
     while True:
-        fit = lloyd(run, rows, choose_start(run, rows, k, "k-means++", rng), _LLOYD_STEPS, 0.0)
+        fit = lloyd(run, rows, start, _LLOYD_STEPS, 0.0)
         yield fit.labels, len(fit.sizes)
+        start = choose_start(run, rows, k, "k-means++", rng)
 
 
 def nearest_of(run: Run, cells: Cells, given: Cells) -> Indices:

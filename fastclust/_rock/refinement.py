@@ -86,7 +86,8 @@ class Refiner:
         """Draw each row's cluster by the counts of the other rows."""
         for temperature in temperatures:
             model, handicaps, _, _ = self.estimate(labels, k)
-            # The highest of log-likelihoods plus Gumbel noise is a draw by the chances.
+            # The highest of log-likelihoods plus Gumbel noise is a draw by the chances. See
+            # csrc/items/likelihood.h for how the core deals the noise out.
             jitter = self.rng.gumbel(0, temperature, JITTER_STARTS + k + 9)
             labels = model.likeliest(self.run, self.rows, jitter, labels, handicaps)
         return labels

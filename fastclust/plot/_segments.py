@@ -90,11 +90,14 @@ def mixture_scan(result: MixtureResult, *, ax: Axes | None = None) -> Axes:
         raise TypeError(f"result must be that of mixture, not {type(result).__name__}")
     if (scan := result.scan) is None:
         raise ValueError("the number of clusters was given, so none were scanned")
-    ax, excess = open_axes(ax), scan.scores - scan.scores.min()
+    name, scores = "-2 log-likelihood + 3 parameters", scan.scores
+    if scan.is_by_icl:
+        name, scores = "ICL", scan.icl
+    ax, excess = open_axes(ax), scores - scores.min()
     ax.plot(scan.candidates, excess, "o-", color=BLUE, markersize=4)
     chosen = excess[np.searchsorted(scan.candidates, scan.best)]
     ax.plot(scan.best, chosen, "o", color=BLUE, markersize=12, fillstyle="none")
-    ax.set(xlabel="k", ylabel="-2 log-likelihood + 3 parameters, over the lowest")
+    ax.set(xlabel="k", ylabel=f"{name}, over the lowest")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     remark(ax, f"chose k = {scan.best}")
     return ax

@@ -33,7 +33,6 @@ def both(rows, **options):
         {"metric": "mahalanobis", "metric_params": {"V": np.diag([1.0, 2.0, 3.0])}},
         {"metric": lambda a, b: np.abs(a - b).sum() ** 0.5},
     ],
-    
 )
 def test_it_matches_scikit_learn_where_no_edges_tie(options):
     """With min_samples above 2, edges tie, and scikit-learn's answer depends on the row order."""

@@ -163,6 +163,13 @@ def test_the_planted_number_is_chosen(k):
     assert {k - 1, k + 1} <= set(scan.to_frame()["k"])
 
 
+@pytest.mark.parametrize(("n_rows", "d", "k"), [(600, 24, 8), (1500, 3, 20)])
+def test_clear_clusters_of_few_rows_are_all_counted(n_rows, d, k):
+    rng, truth = np.random.default_rng(0), np.arange(n_rows) % k
+    X = rng.normal(0, 60 / d, (k, d))[truth] + rng.normal(size=(n_rows, d))
+    assert adjusted_rand(truth, fc.mixture(X).labels) > 0.97
+
+
 @pytest.mark.parametrize("k", [4, 9])
 @pytest.mark.parametrize("kind", ["gaussian", "counts", "repeated column"])
 def test_no_cluster_is_left_empty(kind, k):
