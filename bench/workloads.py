@@ -109,10 +109,14 @@ def topics(n: int, d: int, seed: int, k: int = 200) -> Workload:
     y = rng.integers(k, size=n)
     spectrum = np.arange(1, d + 1) ** -0.35
     themes = rng.standard_normal((k // 10, d))[np.arange(k) // 10]
-    X = (0.5 * themes + 0.6 * rng.standard_normal((k, d)))[y]
-    X = (X + rng.lognormal(0, 0.3, (n, 1)) * rng.standard_normal((n, d))) * spectrum
-    X = X @ np.linalg.qr(rng.standard_normal((d, d)))[0]
-    return {"X": (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32), "y": y, "k": k}
+    centers = 0.5 * themes + 0.6 * rng.standard_normal((k, d))
+    widths, noise = rng.lognormal(0, 0.3, (n, 1)), rng.standard_normal((n, d))
+    rotation, X = np.linalg.qr(rng.standard_normal((d, d)))[0], np.empty((n, d), np.float32)
+    for start in range(0, n, 20_000):  # a million rows at once would take 12 GB
+        rows = slice(start, start + 20_000)
+        part = (centers[y[rows]] + widths[rows] * noise[rows]) * spectrum @ rotation
+        X[rows] = part / np.linalg.norm(part, axis=1, keepdims=True)
+    return {"X": X, "y": y, "k": k}
 
 
 def documents(n: int, seed: int, k: int = 50, words: int = 30_000) -> Workload:

@@ -12,8 +12,6 @@
  * A step costs O(ties). Sums go by fixed chunks, in order. */
 #include "communities/smooth.h"
 
-#include <string.h>
-
 enum { CHUNK = 256, SQUARE = FC_PLACE * FC_PLACE, RENEWAL = 2 };
 
 typedef struct {
@@ -49,9 +47,9 @@ static void add_up(const float *parts, int64_t n_parts, int64_t width, double sc
 }
 
 fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float spread,
-                    float *places) {
+                    const float *start, float **places) {
     const int64_t n = graph->n_rows, n_chunks = fc_ceil_div(n, CHUNK);
-    walk w = {.step = {.graph = graph, .old = places}, .isa = run->isa};
+    walk w = {.step = {.graph = graph, .old = start}, .isa = run->isa};
     float *buffers[2];
     double volume = 0;
     for (int64_t row = 0; row < n; row++)
@@ -64,7 +62,7 @@ fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float sp
     w.step.push = w.push;
     FC_TRY(fc_stage(run, "smoothing", n_steps));
     for (int64_t step = 0; step < n_steps; step++) {
-        w.step.fresh = step && step == n_steps - 1 ? places : buffers[step % 2];
+        w.step.fresh = buffers[step % 2];
         w.renews = w.renews_next;
         w.renews_next = step % RENEWAL == RENEWAL - 1;
         FC_TRY(fc_parallel_for(run, n, CHUNK, step_rows, &w));
@@ -74,8 +72,7 @@ fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float sp
         w.step.old = w.step.fresh;
         FC_TRY(fc_advance(run, 1));
     }
-    if (n_steps == 1)
-        memcpy(places, buffers[0], (size_t)n * FC_PLACE * sizeof *places);
-    FC_FREE_ALL(run, buffers[0], buffers[1], w.push, w.partial, w.sums);
+    *places = w.step.fresh;
+    FC_FREE_ALL(run, buffers[n_steps % 2], w.push, w.partial, w.sums);
     return FC_OK;
 }

@@ -6,9 +6,10 @@
 
 enum { FC_PLACE = 32 }; /* the columns of a place */
 
-/* Takes `places`, FC_PLACE floats for each row, through n_steps, and leaves them of unit length. */
+/* From `start`, FC_PLACE floats for each row, takes n_steps > 0. Allocates `places`, of unit
+ * length. */
 fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float spread,
-                    float *places);
+                    const float *start, float **places);
 
 typedef struct {
     const fc_ties *graph;

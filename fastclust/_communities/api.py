@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,9 +11,12 @@ from fastclust._base.draws import draw_sample
 from fastclust._base.graph import Neighbors
 from fastclust._base.parameters import check_integer, check_n_clusters, check_random_state
 from fastclust._base.run import start_run
+from fastclust._base.scanning import Scan
 from fastclust._base.types import Indices, Memory, Progress, RandomState
 from fastclust._base.warnings import warn
+from fastclust._communities.count import Count, choose_count
 from fastclust._communities.result import CommunitiesResult, label_rows
+from fastclust._communities.short_texts import by_presence, is_short_text
 from fastclust._communities.ties import (
     Ties,
     read_similarities,
@@ -20,7 +24,7 @@ from fastclust._communities.ties import (
     tie_by_weight,
     without_strangers,
 )
-from fastclust._communities.tree import choose_count, grow_tree
+from fastclust._communities.tree import PlaceTree, grow_tree
 from fastclust._native.communities import first_copies
 from fastclust._native.run import Run
 from fastclust._neighbors.nearest import find_nearest, note_on_recall
@@ -28,8 +32,7 @@ from fastclust._spaces.metrics import Metric, lists_metrics
 from fastclust._spaces.space import Space, read_space
 
 _MOST_VOTERS = 100_000  # dense rows that a result keeps for `predict`
-_FLAT = 0.75  # the share of neighbours that list each other in about three dimensions
-_SLOWEST_PACE = 16
+_CLEAR = 0.7  # a silhouette that needs no second opinion
 
 
 class _Source(NamedTuple):
@@ -38,10 +41,22 @@ class _Source(NamedTuple):
     params: dict[str, Any]
     space: Space | None = None  # the distinct rows
     own_nodes: Indices | None = None  # by row of `space`
-    pace: int = 1
     notes: tuple[str, ...] = ()
 
 
+class _Fit(NamedTuple):
+    source: _Source
+    tree: PlaceTree
+    count: Count
+
+
+def _scan(X: Any, counts: list[int], **options: Any) -> Iterator[CommunitiesResult]:
+    finest = communities(X, counts[-1], **options)
+    n_threads = options.get("n_threads")
+    return (finest.cut(min(k, finest.n_clusters), n_threads=n_threads) for k in counts)
+
+
+@Scan(fits=_scan, metric="cosine")
 @lists_metrics()
 def communities(
     X: Any,
@@ -95,20 +110,25 @@ def communities(
     n_neighbors, rng = check_integer(n_neighbors, "n_neighbors"), check_random_state(random_state)
     with start_run(n_threads, progress, memory) as run:
         run.advice = "Lower `n_neighbors` or raise `memory`."
+        by_signs = False
         if isinstance(metric, str) and metric == "similarity":
-            source = _from_weights(X, n_clusters, p)
+            fit = _fit(run, _from_weights(X, n_clusters, p), n_clusters, rng, n_clusters is None)
         else:
             space = _read(X, metric, p, n_threads)
+            is_short = is_short_text(space)
             source = _from_rows(run, space, n_clusters, n_neighbors, rng)
-        ties, notes = source.ties, source.notes
-        k = 1 if n_clusters is None else int(n_clusters)
-        if k > len(ties):
-            warn(f"n_clusters is {k:,}, but the number of distinct rows is only {len(ties):,}")
-            k = len(ties)
-        tree = grow_tree(run, ties, k, source.pace, rng)
+            fit = _fit(run, source, n_clusters, rng, n_clusters is None or is_short)
+            if is_short and fit.count.silhouette < _CLEAR:
+                source = _from_rows(run, by_presence(space), n_clusters, n_neighbors, rng)
+                if len(source.ties) >= max(0.8 * len(fit.source.ties), n_clusters or 1):
+                    other = _fit(run, source, n_clusters, rng, True)
+                    by_signs = other.count.silhouette > fit.count.silhouette
+                    fit = other if by_signs else fit
+        source, tree, (k, _) = fit
+        ties = source.ties
+        if n_clusters is not None and (k := min(int(n_clusters), len(ties))) < n_clusters:
+            warn(f"n_clusters is {n_clusters:,}, but the number of distinct rows is only {k:,}")
         voters = _choose_voters(source, rng)
-        if n_clusters is None:
-            k = choose_count(run, ties, tree, source.pace, rng)
         labels, sizes = label_rows(run, ties, tree, source.nodes, k)
     rows = voter_nodes = None
     if source.space is not None and source.own_nodes is not None:
@@ -117,7 +137,8 @@ def communities(
         labels=labels,
         sizes=sizes,
         params={"n_clusters": k, **source.params},
-        notes=notes,
+        notes=source.notes,
+        by_presence=by_signs,
         is_chosen=n_clusters is None,
         nodes=source.nodes,
         ties=ties,
@@ -125,6 +146,14 @@ def communities(
         voters=rows,
         voter_nodes=voter_nodes,
     )
+
+
+def _fit(
+    run: Run, source: _Source, n_clusters: int | None, rng: np.random.Generator, counts: bool
+) -> _Fit:
+    ties = source.ties
+    tree, gathered = grow_tree(run, ties, min(int(n_clusters or 1), len(ties)), rng)
+    return _Fit(source, tree, choose_count(run, ties, tree, gathered) if counts else Count(1, 0.0))
 
 
 def _read(X: Any, metric: Any, p: float | None, n_threads: int | None) -> Space:
@@ -161,15 +190,12 @@ def _from_rows(
         lists = without_strangers(space, lists[:, 1:], distances[:, 1:])
         del distances
     ties, own_nodes = tie_by_rank(run, lists, least)
-    # In few dimensions most neighbours are mutual, and crossing a cluster takes many steps.
-    is_flat = len(ties.others) < (2 - _FLAT) * np.count_nonzero(lists >= 0)
     return _Source(
         ties,
         given.spread(own_nodes[np.cumsum(is_first)[firsts] - 1]),
         {"n_neighbors": n_neighbors, **space.params},
         space,
         own_nodes,
-        pace=min(1 + len(ties) // 128, _SLOWEST_PACE) if is_flat else 1,
         notes=() if recall is None else (note_on_recall(recall),),
     )
 

@@ -1,4 +1,4 @@
-"""From the tree to k clusters: its own cut, or a finer one that is merged along the graph."""
+"""From the trees to k clusters: several partitions are made, and the graph chooses."""
 
 from __future__ import annotations
 
@@ -8,45 +8,68 @@ from fastclust._base.types import Floats, Indices
 from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Rows, cluster_means
 from fastclust._communities.ties import Ties
-from fastclust._communities.tree import PlaceTree
+from fastclust._communities.tree import PlaceTree, clusters_of_leaves
 from fastclust._native import communities as native
 from fastclust._native.run import Run
 
-_LLOYD_STEPS = 10
+_LLOYD_STEPS = 5
 _SWEEPS = 6
 _FINER = (3, 5)  # times k
 _MOST_EXTRA_PIECES = 64
-_MOST_MERGED = 256  # clusters: the table of their ties is dense
-_GAIN = 0.03  # in leak. Less can be had from most data by setting a few tight clumps apart
+_MOST_COMPARED = 512  # clusters: the table of their ties is dense
+_WALK = 8  # steps
+_MARGIN = 1.04  # that much can be had from most data by setting a few tight clumps apart
 
 
 def partition(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
-    """Ward's cut prefers equal sizes, and so splits a cluster that dwarfs the others.
+    """Ward's cuts prefer equal sizes, and so split a cluster that dwarfs the others.
 
-    Much of the graph's weight then leaks across that split, and merged pieces leak far less.
+    Finer cuts whose pieces are merged along the graph don't, and so they compete.
     """
     if k == 1:
         return np.zeros(len(ties), np.int32)
     labels = _cut(run, tree, k, _LLOYD_STEPS)
-    if k > _MOST_MERGED:
+    if k > _MOST_COMPARED:
         return labels
-    to_beat = native.settle(run, ties, labels.copy(), k, _SWEEPS) - _GAIN
-    most = min(k + _MOST_EXTRA_PIECES, tree.n_leaves, len(ties) // 4)
+    other = clusters_of_leaves(run, tree.gathered_merges, k)[tree.leaves]
+    rivals = [(_MARGIN * _settle(run, ties, cut, k), cut) for cut in (labels, other)]
+    most = min(k + _MOST_EXTRA_PIECES, tree.n_leaves, max(len(ties) // 4, k))
+    parts = ties.components(run)
     for n_pieces in sorted({min(k * times, most) for times in _FINER}):
-        if n_pieces > k and to_beat > 0:
-            pieces = _cut(run, tree, n_pieces, 2)
-            native.settle(run, ties, pieces, n_pieces, 2)
-            merged = _merge(native.weights_between(run, ties, pieces, n_pieces), k)[pieces]
-            if (leak := native.settle(run, ties, merged, k, _SWEEPS)) < to_beat:
-                labels, to_beat = merged, leak
-    return labels
+        pieces = cut_into_pieces(run, ties, tree, n_pieces)
+        if 0 < parts.max() < most:  # a piece may span components, which nothing joins
+            keys = parts * np.int32(n_pieces) + pieces
+            numbers = np.cumsum(np.bincount(keys) > 0, dtype=np.int32) - 1
+            if numbers[-1] < 4 * most:
+                pieces, n_pieces = numbers[keys], int(numbers[-1]) + 1
+        merged = _merge(native.weights_between(run, ties, pieces, n_pieces), k)[pieces]
+        rivals.append((_settle(run, ties, merged, k), merged))
+    return max(rivals, key=lambda rival: rival[0])[1]
+
+
+def cut_into_pieces(run: Run, ties: Ties, tree: PlaceTree, n_pieces: int) -> Indices:
+    pieces = _cut(run, tree, n_pieces, 1)
+    native.settle(run, ties, pieces, n_pieces, 2)
+    return pieces
 
 
 def _cut(run: Run, tree: PlaceTree, k: int, n_steps: int) -> Indices:
-    labels, rows = tree.clusters_of_leaves(run, k)[tree.leaves], Rows(tree.places)
+    labels, rows = clusters_of_leaves(run, tree.merges, k)[tree.leaves], Rows(tree.places)
     fit = lloyd(run, rows, cluster_means(run, rows, labels, k)[0], n_steps, 0)
     moved: Indices = fit.labels
     return moved if len(fit.sizes) == k else labels
+
+
+def _settle(run: Run, ties: Ties, labels: Indices, k: int) -> float:
+    """Moves single nodes, and returns how well the clusters then hold a short random walk.
+
+    A cluster counts by about the root of its share. By the share itself, halving a large one would
+    pay, and if all counted alike, so would any clump.
+    """
+    native.settle(run, ties, labels, k, _SWEEPS)
+    shares, leaks = ties.shares_and_leaks(native.weights_between(run, ties, labels, k))
+    held = np.tile(np.maximum(1 - leaks, 0), (_WALK * ties.pace, 1)).prod(axis=0)
+    return float((np.sqrt(shares * (1 - shares)) * held).sum())
 
 
 def _merge(between: Floats, k: int) -> Indices:
@@ -55,6 +78,7 @@ def _merge(between: Floats, k: int) -> Indices:
     The fourth root of the larger's weight counts against it, or it would draw in every piece.
     """
     volumes, homes = between.sum(axis=1), np.arange(len(between))
+    between += 1e-100  # once no ties are left, the smallest are joined
     np.fill_diagonal(between, -np.inf)
 
     def pulls_on(piece: slice | int) -> Floats:

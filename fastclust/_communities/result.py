@@ -17,6 +17,7 @@ from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, Progress
 from fastclust._communities.partition import partition
+from fastclust._communities.short_texts import by_presence
 from fastclust._communities.ties import Ties, read_similarities, without_strangers
 from fastclust._communities.tree import PlaceTree
 from fastclust._describe.items import Description, profile_clusters
@@ -33,7 +34,9 @@ def label_rows(
     run: Run, ties: Ties, tree: PlaceTree, nodes: Indices, k: int
 ) -> tuple[Indices, Counts]:
     """The labels of the input's rows, and the sizes."""
+    run.progress("dividing", 0, 1)
     labels = np.append(partition(run, ties, tree, k), np.int32(-1))[nodes]
+    run.progress("dividing", 1, 1)
     return labels, number_by_size(run, labels, k)[1]
 
 
@@ -52,6 +55,8 @@ class CommunitiesResult(Clustering):
         The leaf of `merges` that each row is in, or -1 for noise.
     is_chosen : bool
         Whether the number of clusters was chosen, and not given.
+    by_presence : bool
+        Whether short sparse rows were compared by which columns they have, whatever the values.
 
     Internal
     --------
@@ -61,6 +66,7 @@ class CommunitiesResult(Clustering):
     _title: ClassVar[str] = "Communities"
 
     is_chosen: bool
+    by_presence: bool
     nodes: Indices  # by row. Copies share one, and noise has -1
     ties: Ties
     tree: PlaceTree
@@ -157,6 +163,7 @@ class CommunitiesResult(Clustering):
             queries, fitted = self.voters.meet(new, allow_sparse=True, n_threads=n_threads)
             if not len(queries):
                 return np.full(queries.n_given, -1, np.int32)
+            queries = by_presence(queries) if self.by_presence else queries
             k = min(self.params["n_neighbors"], len(fitted))
             lists, distances = nearest(run, queries, fitted, k)
         lists = without_strangers(fitted, lists, distances)
@@ -186,6 +193,8 @@ class CommunitiesResult(Clustering):
             lines.append("no number of clusters stands out: .cut(k) divides the rows all the same")
         elif self.is_chosen:
             lines.append("the number of clusters was chosen: .cut(k) gives coarser or finer ones")
+        if self.by_presence:
+            lines.append("rows were compared by the columns they have, which gave clearer clusters")
         if self.voters is not None and self.voters.encoding is not None:
             lines.append(f"read as {self.voters.encoding.reading}")
         return lines
@@ -201,6 +210,8 @@ class CommunitiesResult(Clustering):
         expect(np.bincount(self.nodes + 1, minlength=n_nodes + 1)[1:].all(), "nodes")
         expect(np.array_equal(self.nodes < 0, self.labels < 0), "labels")
         expect(type(self.is_chosen) is bool, "is_chosen")
+        is_sparse = isinstance(self.voters, KeptRows) and self.voters.sparse is not None
+        expect(self.by_presence is False or (self.by_presence is True and is_sparse), "by_presence")
         if self.voters is not None:
             expect(isinstance(self.voters, KeptRows), "kept rows")
             self.voters._validate()

@@ -13,10 +13,13 @@ from fastclust._base.types import Counts, Flags, Floats, Indices, Reals
 from fastclust._inputs.points import SparsePoints, are_sparse, read_sparse_points
 from fastclust._inputs.points.precomputed import check_width, read_pairs
 from fastclust._native import communities as native
+from fastclust._native.rock import components
 from fastclust._native.run import Run
 from fastclust._spaces.space import Space
 
 _LEAST_WEIGHT = 1e-30  # of the greatest: the core holds weights as float32
+_FLAT = 0.75  # the share of neighbours that list each other in about three dimensions
+_SLOWEST_PACE = 16
 
 
 @record
@@ -27,9 +30,25 @@ class Ties(Record):
     others: Indices
     weights: Reals
     degrees: Floats
+    mutual: float  # the share of the listed neighbours that list the row too
 
     def __len__(self) -> int:
         return len(self.degrees)
+
+    @property
+    def pace(self) -> int:
+        """Multiplies the steps of a walk. In few dimensions, crossing a cluster takes many."""
+        return min(1 + len(self) // 128, _SLOWEST_PACE) if self.mutual > _FLAT else 1
+
+    def components(self, run: Run) -> Indices:
+        return components(run, (self.indptr, self.others))
+
+    @staticmethod
+    def shares_and_leaks(between: Floats) -> tuple[Floats, Floats]:
+        """Each cluster's share of the weight, and how much of that leaves it, with chance as 1."""
+        volumes = between.sum(axis=1)
+        shares = volumes / volumes.sum()
+        return shares, (1 - between.diagonal() / volumes) / np.maximum(1 - shares, 1e-12)
 
     def weights_inside(self, labels: Indices) -> Floats:
         """The weight of each node's ties within its own cluster."""
@@ -47,6 +66,7 @@ class Ties(Record):
         expect_array(self.others, "ties", np.int32, (None,), 0, len(self) - 1)
         expect_array(self.weights, "weights", np.float32, self.others.shape, 0, 2)
         expect_array(self.indptr, "ties", np.int64, (len(self) + 1,))
+        expect(type(self.mutual) is float and 0 <= self.mutual <= 1, "ties")
         spans_all = self.indptr[0] == 0 and self.indptr[-1] == len(self.others)
         expect(len(self) and spans_all and (np.diff(self.indptr) > 0).all(), "ties")
 
@@ -69,7 +89,9 @@ def tie_by_rank(run: Run, lists: Indices, least: int) -> tuple[Ties, Indices]:
     if not is_node.all():
         lists = np.append(nodes, np.int32(-1))[lists[is_node]]
     indptr, others, weights, degrees = native.tie_by_rank(run, np.ascontiguousarray(lists))
-    return Ties(indptr=indptr, others=others, weights=weights, degrees=degrees), nodes
+    mutual = 2 - len(others) / int(np.count_nonzero(lists >= 0))
+    ties = Ties(indptr=indptr, others=others, weights=weights, degrees=degrees, mutual=mutual)
+    return ties, nodes
 
 
 def read_similarities(X: Any, name: str, n_fitted: int | None = None) -> SparsePoints:
@@ -110,6 +132,7 @@ def tie_by_weight(matrix: SparsePoints, least: int) -> tuple[Ties, Indices]:
         others=nodes[np.concatenate([others, rows, lone])[order]],
         weights=weights[order],
         degrees=np.bincount(starts, weights).astype(float),
+        mutual=_FLAT,  # unknown: the pace is the usual one, and chance is given much room
     )
     return ties, nodes
 

@@ -1,9 +1,9 @@
-"""Places for the nodes of a graph, Ward's tree over them, and the choice of where to cut it."""
+"""Places for the nodes of a graph, and Ward's trees over them."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,63 +20,77 @@ from fastclust._native.linkage import flatten, link
 from fastclust._native.run import Run
 from fastclust._spaces.space import Space
 
-STEPS, SPREAD = 64, 0.5
-_STEPS_TO_CHOOSE, _SPREAD_TO_CHOOSE = 40, 0.1
-_LEAVES = 1000
+_STEPS, _SPREAD = 64, 0.5
+_STEPS_TO_GATHER, _SPREAD_TO_GATHER = 40, 0.1
+_LEAST_LEAVES, _MOST_LEAVES, _NODES_PER_LEAF = 1000, 5000, 200
 _ROWS_PER_LEAF = 30  # in the sample that the leaves are fitted on
 _ROWS_SCORED = 2000
-_RUNG = 1.2
-_CLEAR = 0.8  # a silhouette that no data without clusters reaches
-_PROMINENT = 0.17  # the share of the way from the finest cut's silhouette to 1
 
 
 @record
 class PlaceTree(Record):
-    """Each node has a place of unit length, and is in a leaf of Ward's tree."""
+    """Each node has a place of unit length, and is in a leaf of two trees by Ward's method."""
 
     places: Reals
     leaves: Indices
     merges: Floats
+    gathered_merges: Floats  # once the places have drawn together, under a weaker spread
 
     @property
     def n_leaves(self) -> int:
         return len(self.merges) + 1
 
-    def clusters_of_leaves(self, run: Run, k: int) -> Indices:
-        return flatten(run, self.merges[: self.n_leaves - k], self.n_leaves, math.inf)[0]
-
     def _validate(self) -> None:
         expect_array(self.places, "places", np.float32, (None, native.PLACE), -1.001, 1.001)
         expect_array(self.merges, "merges", np.float64, (None, 4), low=0)
+        expect_array(self.gathered_merges, "merges", np.float64, self.merges.shape, low=0)
         if len(self.merges):
-            read_linkage(self.merges)
+            read_linkage(self.merges), read_linkage(self.gathered_merges)
         expect_array(self.leaves, "leaves", np.int32, (len(self.places),), 0, self.n_leaves - 1)
         expect(np.bincount(self.leaves, minlength=self.n_leaves).all(), "leaves")
 
 
-def grow_tree(run: Run, ties: Ties, k: int, pace: int, rng: np.random.Generator) -> PlaceTree:
-    """With at least k leaves. `pace` multiplies the steps, and divides the spread of each."""
-    n_nodes, n_leaves = len(ties), max(_LEAVES, 4 * k)
-    places = np.empty((n_nodes, native.PLACE), np.float32)
-    for block in row_blocks(n_nodes, native.PLACE):
+class Gathered(NamedTuple):
+    """What the silhouette needs of the gathered places: a sample, and the leaves' means."""
+
+    places: Reals
+    leaves: Indices
+    centers: Floats
+    sizes: Floats
+
+
+def clusters_of_leaves(run: Run, merges: Floats, k: int) -> Indices:
+    return flatten(run, merges[: len(merges) + 1 - k], len(merges) + 1, math.inf)[0]
+
+
+def grow_tree(run: Run, ties: Ties, k: int, rng: np.random.Generator) -> tuple[PlaceTree, Gathered]:
+    """With at least k leaves."""
+    places, pace = np.empty((len(ties), native.PLACE), np.float32), ties.pace
+    for block in row_blocks(len(ties), native.PLACE):
         places[block] = rng.random(places[block].shape, np.float32) - np.float32(0.5)
-    native.smooth(run, ties, places, STEPS * pace, SPREAD / pace)
-    leaves = np.arange(n_nodes, dtype=np.int32)
-    if n_nodes > n_leaves:
-        sample = Rows(places, None, draw_sample(rng, n_nodes, _ROWS_PER_LEAF * n_leaves))
-        fit = lloyd(
-            run, sample, Centers.at(sample.take(draw_sample(rng, len(sample), n_leaves))), 1, 0
-        )
-        is_whole = len(sample) == n_nodes
-        leaves = fit.labels if is_whole else nearest_centers(run, Rows(places), fit.centers)
-        leaves = _with_at_least(leaves, k)
-    return PlaceTree(places=places, leaves=leaves, merges=_ward(run, places, leaves)[0])
+    places = native.smooth(run, ties, places, _STEPS * pace, _SPREAD / pace)
+    leaves = _group(run, places, k, rng)
+    closer = native.smooth(run, ties, places, _STEPS_TO_GATHER * pace, _SPREAD_TO_GATHER / pace)
+    merges, centers, sizes = _ward(run, closer, leaves)
+    sample = draw_sample(rng, len(ties), _ROWS_SCORED)
+    tree = PlaceTree(
+        places=places, leaves=leaves, merges=_ward(run, places, leaves)[0], gathered_merges=merges
+    )
+    return tree, Gathered(closer[sample], leaves[sample], centers, sizes)
 
 
-def _with_at_least(leaves: Indices, k: int) -> Indices:
-    """Nodes with equal places share a leaf. If that leaves too few, some get their own."""
-    count = int(leaves.max()) + 1
-    if count < k:
+def _group(run: Run, places: Reals, k: int, rng: np.random.Generator) -> Indices:
+    """The leaf of each node: a rough k-means, since Ward's method takes quadratic time."""
+    n_leaves = max(min(len(places) // _NODES_PER_LEAF, _MOST_LEAVES), _LEAST_LEAVES, 4 * k)
+    if len(places) <= n_leaves:
+        return np.arange(len(places), dtype=np.int32)
+    sample = Rows(places, None, draw_sample(rng, len(places), _ROWS_PER_LEAF * n_leaves))
+    fit = lloyd(run, sample, Centers.at(sample.take(draw_sample(rng, len(sample), n_leaves))), 1, 0)
+    leaves: Indices = fit.labels
+    if len(sample) < len(places):
+        leaves = nearest_centers(run, Rows(places), fit.centers)
+    # Nodes with equal places share a leaf. If that leaves too few, some get their own.
+    if (count := int(leaves.max()) + 1) < k:
         firsts = np.unique(leaves, return_index=True)[1]
         leaves[np.delete(np.arange(len(leaves)), firsts)[: k - count]] = np.arange(count, k)
     return leaves
@@ -90,35 +104,3 @@ def _ward(run: Run, places: Reals, leaves: Indices) -> tuple[Floats, Floats, Flo
         return np.empty((0, 4)), centers, sizes
     space = Space(metric="euclidean", n_rows=len(centers), n_columns=native.PLACE, values=centers)
     return link(run, space, "ward", sizes, None, False)[0], centers, sizes
-
-
-def choose_count(run: Run, ties: Ties, tree: PlaceTree, pace: int, rng: np.random.Generator) -> int:
-    """By the silhouette of cuts, once the places have drawn together under a weaker spread.
-
-    Without clusters it rises towards the finest cut, or stays level: the answer is then 1.
-    """
-    n_nodes = len(ties)
-    finest = min(max(n_nodes // 8, min(n_nodes // 3, 16)), tree.n_leaves // 2 + 1)
-    if finest < 2:
-        return 1
-    places = tree.places.copy()
-    native.smooth(run, ties, places, _STEPS_TO_CHOOSE * pace, _SPREAD_TO_CHOOSE / pace)
-    merges, centers, sizes = _ward(run, places, tree.leaves)
-    drawn, sample = replace(tree, merges=merges), draw_sample(rng, n_nodes, _ROWS_SCORED)
-    scored = places[sample], tree.leaves[sample], centers, sizes
-
-    def score(k: int) -> float:
-        return native.cut_silhouette(run, *scored, drawn.clusters_of_leaves(run, k), k)
-
-    ladder = [finest]
-    while ladder[-1] > 2:
-        ladder.append(min(round(ladder[-1] / _RUNG), ladder[-1] - 1))
-    scores = np.array([score(k) for k in ladder])
-    best = scores.max()
-    if best < _CLEAR and best - scores[0] < _PROMINENT * (1 - scores[0]):
-        return 1
-    # The middle of the cuts that are nearly the best moves less with the seed than the best does.
-    votes = np.maximum(scores - best + 0.1 * (1 - best) + 1e-6, 0).cumsum()
-    middle = ladder[int(np.searchsorted(votes, votes[-1] / 2))]
-    low, high = max(math.ceil(middle / _RUNG), 2), min(int(middle * _RUNG), finest)
-    return max(range(low, high + 1, 1 + (high - low) // 16), key=score)

@@ -24,7 +24,7 @@ cdef extern from "communities/ranks.h" nogil:
 cdef extern from "communities/smooth.h" nogil:
     enum: FC_PLACE
     fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float spread,
-                        float *places)
+                        const float *start, float **places)
 
 cdef extern from "communities/moves.h" nogil:
     fc_status fc_settle(fc_run *run, const fc_ties *graph, int64_t k, int64_t max_sweeps,
@@ -89,13 +89,15 @@ def tie_by_rank(Run run, const int32_t[:, ::1] lists):
     )
 
 
-def smooth(Run run, graph, float[:, ::1] places, int64_t n_steps, float spread):
-    """In place."""
+def smooth(Run run, graph, const float[:, ::1] start, int64_t n_steps, float spread):
+    """The places after at least one step."""
+    cdef float *places = NULL
     cdef fc_ties view = _view_ties(graph)
     cdef fc_status status
     with nogil:
-        status = fc_smooth(run.c, &view, n_steps, spread, &places[0, 0])
+        status = fc_smooth(run.c, &view, n_steps, spread, &start[0, 0], &places)
     run.check(status)
+    return run.adopt(places, view.n_rows * PLACE, np.float32).reshape(-1, PLACE)
 
 
 def settle(Run run, graph, int32_t[::1] labels, int64_t k, int64_t max_sweeps):

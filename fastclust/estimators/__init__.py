@@ -10,6 +10,7 @@ except ImportError as error:
 
 from fastclust.estimators._agglomerative import AgglomerativeClustering
 from fastclust.estimators._birch import Birch
+from fastclust.estimators._communities import Communities
 from fastclust.estimators._cure import CURE
 from fastclust.estimators._dbscan import DBSCAN
 from fastclust.estimators._gaussian_mixture import GaussianMixture
@@ -27,6 +28,7 @@ __all__ = [
     "ROCK",
     "AgglomerativeClustering",
     "Birch",
+    "Communities",
     "GaussianMixture",
     "KMeans",
     "KMedians",

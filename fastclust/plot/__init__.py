@@ -7,6 +7,7 @@ except ImportError as error:
         "fastclust.plot needs matplotlib: install it, or fastclust with its `plot` extra"
     ) from error
 
+from fastclust.plot._communities import community_map
 from fastclust.plot._condensed import condensed_tree
 from fastclust.plot._curves import elbow, k_distances, theta_scan
 from fastclust.plot._dendrogram import dendrogram
@@ -17,6 +18,7 @@ from fastclust.plot._segments import column_profile, mixture_scan
 __all__ = [
     "clusters",
     "column_profile",
+    "community_map",
     "condensed_tree",
     "dendrogram",
     "elbow",

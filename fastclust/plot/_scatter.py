@@ -73,7 +73,7 @@ def clusters(
     if isinstance(X, Sets):
         raise TypeError("sets have no coordinates: use similarity_matrix or item_profile")
     points, is_fitted_space = _read_for(X, labels, columns)
-    groups = read_labels(labels, len(points))
+    groups = labels if isinstance(labels, Groups) else read_labels(labels, len(points))
     details, rng = check_flag(details, "details"), check_random_state(random_state)
     with_noise = Groups(groups.codes + 1, (-1, *groups.names))
     rows = sample_groups(with_noise, check_integer(max_rows, "max_rows"), rng).members

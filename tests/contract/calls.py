@@ -147,6 +147,11 @@ def cut_levels(X, eps):
     return fc.hdbscan(X, n_threads=1).cut(eps, 4)
 
 
+def cut_communities(X, *, n_threads=None, progress=False):
+    result = fc.communities(X, 3, metric="euclidean", n_threads=1)
+    return result.cut(5, n_threads=n_threads, progress=progress)
+
+
 def descend(X, *, n_threads=None, progress=False):
     """Only far more rows would make `nearest(exact=False)` take this path."""
     with start_run(n_threads, progress) as run:
@@ -180,6 +185,7 @@ PUBLIC = {
     "hdbscan": call(fc.hdbscan, points, 8),
     "HDBSCANResult.cut": call(cut_levels, points, Length(5)),
     "communities": call(fc.communities, points, 3, metric="euclidean"),
+    "CommunitiesResult.cut": call(cut_communities, points),
     "birch": call(fc.birch, points, 3, max_entries=30),
     "cure": call(fc.cure, points, 3),
     "kmeans": call(fc.kmeans, points, 3, n_init=2),
@@ -236,6 +242,8 @@ VARIANTS = {
     "hdbscan-untuned": call(fc.hdbscan, points, assign_noise=True),
     "hdbscan-precomputed": call(fc.hdbscan, distances, 8, metric="precomputed"),
     "hdbscan-jaccard": call(fc.hdbscan, categories, 8, metric="jaccard"),
+    "communities-chosen": call(fc.communities, distances, metric="precomputed"),
+    "communities-jaccard": call(fc.communities, categories, 5, metric="jaccard"),
     "leader-density": call(fc.leader, points, Length(15), order="density"),
     "leader-precomputed": call(fc.leader, distances, Length(25), metric="precomputed"),
     "cure-sampled": call(fc.cure, points, 3, sample_size=60, n_partitions=2),
@@ -354,6 +362,9 @@ PATHS = {
 PATHS |= {
     "nearest-sparse": call(fc.nearest, thin_points, 4, metric="cosine"),
     "dbscan-sparse": call(fc.dbscan, thin_points, 0.2, 4, metric="cosine"),
+    "communities-sparse": call(fc.communities, thin_points, 3),
+    "communities-leaves": call(fc.communities, columns(8), 3, n_neighbors=4, n_rows=1100),
+    "communities-similarity": call(fc.communities, runs, metric="similarity"),
     "kmeans-sparse": call(fc.kmeans, thin_points, 3, n_init=1),
     "kmeans-cosine": call(fc.kmeans, points, 3, metric="cosine", n_init=1),
 }

@@ -45,6 +45,7 @@ CALLS = {
     "birch": lambda X: fitted(fc.birch(X, 4), X),
     "cure": lambda X: fitted(fc.cure(X, 4), X),
     "hdbscan": lambda X: fitted(fc.hdbscan(X), X),
+    "communities": lambda X: fc.communities(X, 4).predict(X),
     "linkage": lambda X: tuple(fc.linkage(X, method) for method in ("ward", "average", "single")),
     "evaluate": lambda X: repr(fc.evaluate(X, np.arange(len(X)) % 4)),
 }

@@ -28,6 +28,7 @@ ON_POINTS = [
     fe.ROCK(3, metric="euclidean", radius=0.9),
     fe.DBSCAN(0.9),
     fe.HDBSCAN(),
+    fe.Communities(3, metric="euclidean"),
     fe.Birch(),
     fe.CURE(3),
     fe.KMeans(3, random_state=0),

@@ -118,6 +118,13 @@ def rock(make_sets, theta, n_rows, n_threads, **options):
     return with_predictions(result, sets, n_threads), fc.links(sets, theta, n_threads=n_threads)
 
 
+def communities(n_columns, k, n_rows, n_threads):
+    """Enough rows to be grouped into leaves."""
+    X = points(n_rows + 1100, n_columns, "f4")
+    result = fc.communities(X, k, metric="euclidean", n_threads=n_threads)
+    return with_predictions(result, X[:50] + 0.25, n_threads), result.cut(40, n_threads=n_threads)
+
+
 def mixture(n_columns, k, n_rows, n_threads, **options):
     """With gaps, a skewed column and one of codes."""
     X = points(2 * n_rows, n_columns, "f8")
@@ -137,6 +144,8 @@ JOBS |= {f"pivots-{m}": partial(by_pivots, m) for m in ("euclidean", "manhattan"
 JOBS |= {f"sparse-{m}": partial(sparse_points, m) for m in ("euclidean", "cosine")}
 JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
 JOBS |= {
+    "communities": partial(communities, 12, None),
+    "communities-given": partial(communities, 37, 7),
     "mixture": partial(mixture, 8, 11),
     "mixture-scanned": partial(mixture, 4, None, covariance="diagonal"),
     "mixture-plain": partial(mixture, 5, 3, covariance="tied", prior=False),

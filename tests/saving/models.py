@@ -105,6 +105,7 @@ MODELS = {
     "dbscan-sparse": (lambda: fc.dbscan(thinned(X), 0.01, 3, metric="cosine"), thinned(NEW)),
     "hdbscan": (lambda: fc.hdbscan(named(X), 6, sample_weight=np.arange(60) % 4), NEW),
     "communities": (lambda: fc.communities(named(X)), NEW),
+    "communities-sparse": (lambda: fc.communities(thinned(X), 3), thinned(NEW)),
     "birch": (lambda: fc.birch(named(X), 3), NEW),
     "cure": (lambda: fc.cure(named(X), 3, n_representatives=3), NEW),
     "kmeans": (lambda: fc.kmeans(named(X.astype(np.float32)), 3), NEW),
