@@ -24,6 +24,7 @@ _CONDENSED_ENTRIES = 10_000
 _METHODS = ("ward", "centroid", "average", "complete", "single")
 _Tree = TypeVar("_Tree", bound=FeatureTree)
 _MOST_TRIALS = 4
+_PREVIEWED_ENTRIES, _MANY_COLUMNS = 300, 32
 
 
 @dataclass(frozen=True)
@@ -104,34 +105,58 @@ def best_clusters(
 ) -> tuple[Features, Features]:
     """`cluster_entries` for these entries."""
 
-    def without(dropped: Flags) -> Trial:
-        labels = np.full(len(entries), -1, np.int32)
-        labels[~dropped] = label_entries(run, entries._take(~dropped), plan.n_clusters, plan.method)
-        return Trial(run, entries, labels)
-
     if plan.drop_outliers and len(entries) > plan.n_clusters:
-        best = _best_trial(sparseness, without, entries, plan.n_clusters)
+        best = _best_trial(run, entries, sparseness, plan)
     else:
-        best = without(np.zeros(len(entries), bool))
+        best = _try_without(run, entries, np.zeros(len(entries), bool), plan)
     return best.clusters, entries._take(best.labels < 0)
 
 
-def _best_trial(
-    sparseness: Sparseness, without: Callable[[Flags], Trial], entries: Features, k: int
-) -> Trial:
+def _try_without(run: Run, entries: Features, dropped: Flags, plan: Plan) -> Trial:
+    labels = np.full(len(entries), -1, np.int32)
+    labels[~dropped] = label_entries(run, entries._take(~dropped), plan.n_clusters, plan.method)
+    return Trial(run, entries, labels)
+
+
+def _best_trial(run: Run, entries: Features, sparseness: Sparseness, plan: Plan) -> Trial:
     """The clusters without the light entries, unless scatter shapes those and a fit without it is
     likelier. That keeps a loose cluster beside a tight one from passing for scatter."""
+    k = plan.n_clusters
     most, light = len(entries) - k, sparseness.light()
-    best = without(light & (light.sum() <= most))
+    best = _try_without(run, entries, light & (light.sum() <= most), plan)
     if not best.may_hold_scatter():
         return best
+
+    def is_scatter(trial: Trial, witnesses: int) -> bool:
+        width = 2 * np.median(trial.clusters.radii)
+        is_shown = witnesses == FEWEST_WITNESSES or sparseness.count_gaps(width) > k + 2
+        return is_shown and trial.drops_scatter()
+
     # Scatter that comes in clumps or copies takes more witnesses, which a small cluster lacks too.
     enough = max(int(entries.sizes.sum()) // (3 * k), FEWEST_WITNESSES)
     for witnesses in sorted({min(FEWEST_WITNESSES**power, enough) for power in (1, 2, 3)}):
         suspects = filter(best.is_shaped_by, sparseness.scattered(witnesses))
-        for trial in map(without, islice((s for s in suspects if s.sum() <= most), _MOST_TRIALS)):
-            width = 2 * np.median(trial.clusters.radii)
-            is_shown = witnesses == FEWEST_WITNESSES or sparseness.count_gaps(width) > k + 2
-            if is_shown and trial.cost < best.cost and trial.drops_scatter():
+        for dropped in islice((s for s in suspects if s.sum() <= most), _MOST_TRIALS):
+            preview = _preview(run, entries, dropped, plan)
+            if preview is not None and not is_scatter(preview, witnesses):
+                continue
+            trial = _try_without(run, entries, dropped, plan)
+            if trial.cost < best.cost and is_scatter(trial, witnesses):
                 best = trial
     return best
+
+
+def _preview(run: Run, entries: Features, dropped: Flags, plan: Plan) -> Trial | None:
+    """A trial on a sample of the entries, where no index would speed up one on them all."""
+    size = max(_PREVIEWED_ENTRIES, ENTRIES_PER_CLUSTER * plan.n_clusters)
+    if entries._halves()[0].shape[1] < _MANY_COLUMNS or np.count_nonzero(~dropped) < 2 * size:
+        return None
+    chosen = np.zeros(len(entries), bool)
+    for side, count in ((~dropped, size), (dropped, size // 4)):
+        running = entries.weights[side].cumsum()
+        if len(running):  # at even steps of weight, so that no heavy entry is missed
+            steps = (np.arange(count) + 0.5) / count * running[-1]
+            chosen[np.flatnonzero(side)[np.searchsorted(running, steps)]] = True
+    if np.count_nonzero(chosen & ~dropped) < size // 2:
+        return None
+    return _try_without(run, entries._take(chosen), dropped[chosen], plan)

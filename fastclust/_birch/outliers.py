@@ -28,11 +28,12 @@ def link_entries(run: Run, entries: Features, method: str, weights: Floats | Non
     keep to, so they are brought back by powers of two.
     """
     centers = entries._relative_centers()
-    unit = 4.0 if abs(centers).max() > LARGEST_VALUE else 1.0
+    unit = 4.0 if max(centers.max(), -centers.min()) > LARGEST_VALUE else 1.0
+    centers /= unit
     if weights is not None:
         weights = np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), _LEAST_WEIGHT)
     merges: Floats = linkage(
-        centers / unit,
+        centers,
         method,
         sample_weight=weights,
         n_threads=run.n_threads,

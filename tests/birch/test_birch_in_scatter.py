@@ -116,3 +116,12 @@ def test_changing_a_results_tree_leaves_the_result_alone():
         assert tree.merge(tree).merge(result.tree).n_rows == tree.n_rows == 3 * len(X)
         assert pickle.dumps(result) == before and result.tree.n_rows == len(X)
         assert_array_equal(result.tree.centers, centers)
+
+
+@pytest.mark.parametrize("n_copies", [1, 12])
+def test_scatter_in_many_columns_takes_no_cluster(n_copies):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(6, size=1200)
+    scatter = np.repeat(rng.uniform(-30, 30, (240 // n_copies, 48)), n_copies, axis=0)
+    X = np.r_[rng.uniform(-1.5, 1.5, (6, 48))[truth], scatter] + rng.standard_normal((1440, 48))
+    assert fc.metrics.adjusted_rand(truth, fc.birch(X, 6).labels[:1200]) > 0.99
