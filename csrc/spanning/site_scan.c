@@ -2,8 +2,8 @@
  *
  * A scan takes O(n d), and leaves a shortlist. Until that runs out, the site's next search needs
  * only the list and the sites that have moved since. If it has itself moved, the floor is lowered
- * by as much, so a large cluster that takes in rows one by one seldom scans. Ties go to the lowest
- * row.
+ * by as much, and a merged centre inherits the lists of its parts, so merges seldom scan. Ties go
+ * to the lowest row.
  */
 #include "spanning/site_scan.h"
 
@@ -77,7 +77,7 @@ static fc_status allocate(fc_run *run, fc_site_scan *scan) {
     FC_NEW_ZEROED(run, scan->zeros, d);
     FC_NEW(run, scan->scratch, scan->n_workers = fc_workers(run));
     for (fc_scan_scratch *s = scan->scratch; s < scan->scratch + scan->n_workers; s++) {
-        FC_NEW(run, s->sites, n + FC_SHORTLIST);
+        FC_NEW(run, s->sites, n + 2 * FC_SHORTLIST);
         FC_NEW(run, s->products, n + FC_SHORTLIST);
         FC_NEW(run, s->scores, n + FC_SHORTLIST);
         FC_NEW(run, s->words, fc_panel_words(&scan->rounded));
@@ -120,11 +120,8 @@ fc_status fc_site_scan_open(fc_run *run, const fc_sites *sites, bool ward, int64
     FC_NEW(run, scan->shortlists, n);
     for (int64_t site = 0; site < n; site++)
         scan->shortlists[site].made = -1;
-    if (!ward) {
-        scan->snapshots = scan->rounded;
-        FC_NEW(run, scan->snapshots.roundings, n);
-        FC_NEW_ZEROED(run, scan->snapshots.words, (n + 16) * scan->rounded.stride);
-    }
+    if (cluster_sites > 1)
+        FC_NEW_ZEROED(run, scan->snapshots, n * sites->n_columns);
     *opened = scan;
     return FC_OK;
 }
@@ -135,7 +132,7 @@ void fc_site_scan_close(fc_run *run, fc_site_scan *scan) {
                     s->pairs);
     fc_free(run, scan->rounded.frame.origin);
     fc_rounded_free(run, &scan->rounded);
-    fc_rounded_free(run, &scan->snapshots);
+    fc_free(run, scan->snapshots);
     FC_FREE_ALL(run, scan->live, scan->histories, scan->zeros, scan->scratch, scan->shortlists,
                 scan);
 }
@@ -211,30 +208,72 @@ fc_status fc_site_scan_prepare(fc_run *run, fc_site_scan *scan, const int32_t *s
 
 void fc_start_shortlist(const fc_site_scan *scan, int32_t site) {
     fc_shortlist *list = &scan->shortlists[site];
-    const int64_t stride = scan->rounded.stride;
+    const int64_t d = scan->sites->n_columns;
     list->floor = INFINITY, list->count = 0, list->made = scan->clock;
-    if (scan->ward)
-        return;
-    scan->snapshots.roundings[site] = scan->rounded.roundings[site];
-    memcpy(scan->snapshots.words + site * stride, scan->rounded.words + site * stride,
-           stride * sizeof(int32_t));
+    if (scan->snapshots && scan->histories[site].moved)
+        memcpy(scan->snapshots + site * d, scan->sites->offsets + site * d, d * sizeof(double));
+}
+
+/* The floor after a move of this length in the frame, and float64's rounding of the new place. */
+static double floor_after(const fc_site_scan *scan, int32_t site, double floor, double move) {
+    const fc_rounding *now = &scan->rounded.roundings[site];
+    const double left = sqrt(floor) - move - 0x1p-30 * (1 + now->length);
+    return left > 0 && now->error < INFINITY ? left * left : 0;
 }
 
 /* What the shortlist's floor is still worth, now that its site may have moved. */
-static double floor_now(const fc_run *run, const fc_site_scan *scan, int32_t site, int worker) {
+static double floor_now(const fc_site_scan *scan, int32_t site) {
     const fc_shortlist *list = &scan->shortlists[site];
-    if (list->made < 0 || (scan->ward && scan->histories[site].moved > list->made))
-        return 0;
+    const int64_t d = scan->sites->n_columns;
     if (scan->histories[site].moved <= list->made)
         return list->floor;
-    const fc_rounding *before = &scan->snapshots.roundings[site];
-    const fc_rounding *now = &scan->rounded.roundings[site];
-    float product;
-    FC_KERNEL(run->dots_isa, fc_project)(&scan->snapshots, &site, 1, &scan->rounded, site,
-                                         scan->scratch[worker].words, &product);
-    const float square = FC_MAX(before->square + now->square - 2 * product, 0);
-    const double left = sqrt(list->floor) - fc_upper_bound(before, now, square, 1) * (1 + 0x1p-19);
-    return left > 0 ? left * left : 0;
+    if (list->made < 0 || !scan->snapshots)
+        return 0;
+    const double square =
+        fc_squared_gap(scan->sites->offsets + site * d, NULL, scan->snapshots + site * d, NULL, d);
+    return floor_after(scan, site, list->floor, sqrt(fc_scan_reach(scan, square)));
+}
+
+/* Appends the list's live sites that have not moved since then. */
+static int64_t add_listed(const fc_site_scan *scan, const fc_shortlist *list, int64_t since,
+                          int32_t *sites, int64_t count) {
+    for (int i = 0; i < list->count; i++)
+        if (scan->sites->owners[list->sites[i]] >= 0 &&
+            scan->histories[list->sites[i]].moved <= since)
+            sites[count++] = list->sites[i];
+    return count;
+}
+
+/* By Stewart's theorem, a site that is on neither list is beyond a blend of the two floors. */
+fc_status fc_site_scan_merge(fc_run *run, fc_site_scan *scan, int32_t kept, int32_t joining,
+                             double share, double square) {
+    fc_shortlist *list = &scan->shortlists[kept];
+    const fc_shortlist *other = &scan->shortlists[joining];
+    const double blend =
+        (1 - share) * (floor_now(scan, kept) - share * fc_scan_reach(scan, square)) +
+        share * floor_now(scan, joining);
+    const int64_t since = FC_MIN(list->made, other->made), too_many = scan->n_live / 2;
+    fc_site_scan_update(scan, kept);
+    FC_TRY(fc_site_scan_prepare(run, scan, NULL, 0));
+    int32_t *sites = scan->scratch->sites;
+    const int64_t n_moved = list_moved(scan, since, too_many, sites);
+    if (since < 0 || !(blend > 0) || n_moved == too_many)
+        return FC_OK;
+    const int64_t own_end = add_listed(scan, list, since, sites, n_moved);
+    int64_t count = own_end;
+    for (int64_t i = own_end, end = add_listed(scan, other, since, sites, own_end); i < end; i++) {
+        bool is_new = true;
+        for (int64_t j = n_moved; j < own_end; j++)
+            is_new &= sites[j] != sites[i];
+        sites[count] = sites[i];
+        count += is_new;
+    }
+    FC_TRY(fc_score_sites(run, scan, kept, sites, count, 0));
+    fc_start_shortlist(scan, kept);
+    list->floor = floor_after(scan, kept, blend, 0);
+    for (int64_t i = 0; i < count; i++)
+        fc_offer_site(list, sites[i], scan->scratch->scores[i]);
+    return FC_OK;
 }
 
 fc_status fc_site_scan_search(fc_run *run, const fc_site_scan *scan, fc_site_query *query,
@@ -242,14 +281,11 @@ fc_status fc_site_scan_search(fc_run *run, const fc_site_scan *scan, fc_site_que
     const fc_scan_scratch *scratch = &scan->scratch[worker];
     const int32_t site = query->site;
     fc_shortlist *list = &scan->shortlists[site];
-    const double floor = floor_now(run, scan, site, worker);
+    const double floor = floor_now(scan, site);
     const int64_t too_many = scan->n_live / 6;
     int64_t count = floor > 0 ? list_moved(scan, list->made, too_many, scratch->sites) : too_many;
     if (count < too_many) {
-        for (int i = 0; i < list->count; i++)
-            if (scan->sites->owners[list->sites[i]] >= 0 &&
-                scan->histories[list->sites[i]].moved <= list->made)
-                scratch->sites[count++] = list->sites[i];
+        count = add_listed(scan, list, list->made, scratch->sites, count);
         FC_TRY(fc_score_sites(run, scan, site, scratch->sites, count, worker));
         FC_TRY(FC_KERNEL(run->isa, fc_settle_query)(run, scan, query, scratch->sites,
                                                     scratch->scores, count));

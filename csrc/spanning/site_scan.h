@@ -33,8 +33,8 @@ typedef struct {
     bool ward;
     fc_space anchors;
     double *zeros;
-    fc_rounded rounded;   /* by site */
-    fc_rounded snapshots; /* of each site when it last made a shortlist */
+    fc_rounded rounded; /* by site */
+    double *snapshots;  /* NULL, or each site's offset when it last made a shortlist */
     int64_t clock, rounded_at, n_live;
     int32_t *live; /* rising, so that a scan runs through memory in order */
     int32_t newest;
@@ -51,6 +51,11 @@ void fc_site_scan_close(fc_run *run, fc_site_scan *scan);
 
 void fc_site_scan_update(fc_site_scan *scan, int32_t site);
 void fc_site_scan_remove(fc_site_scan *scan, int32_t site);
+
+/* The update of a centre that has moved this share of the way to `joining`, now removed, from the
+ * squared distance `square`. Not for Ward's costs. */
+fc_status fc_site_scan_merge(fc_run *run, fc_site_scan *scan, int32_t kept, int32_t joining,
+                             double share, double square);
 
 /* Takes in the updates, as it must before any search, and makes shortlists for these sites
  * together, which is quicker than in their own searches. Each must be its own owner. */
