@@ -23,7 +23,7 @@ def same_hierarchy(ours, theirs):
 def fastcluster_linkage(X, method):
     import fastcluster
 
-    on_a_matrix = method in ("complete", "average")
+    on_a_matrix = method in ("complete", "average", "weighted")
     return (fastcluster.linkage if on_a_matrix else fastcluster.linkage_vector)(X, method)
 
 
@@ -72,6 +72,12 @@ def test_on_a_matrix(bench, method):
         peer_name="fastcluster",
         share=0.55,
     )
+
+
+@pytest.mark.parametrize("method", ["median", "weighted"])
+def test_by_halves(bench, method):
+    X = workload("linkage-20kx8")["X"][:8_000]
+    beside_fastcluster(bench, X, method, "8,000 rows of linkage-20kx8", None)
 
 
 @pytest.mark.parametrize("method", ["ward", "average"])

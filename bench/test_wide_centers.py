@@ -45,6 +45,13 @@ def test_kmedians(bench, data_dir):
     bench.figure("k-medians, k 100, 10 steps", "sentences", "time", seconds, "s")
 
 
+def test_default_kmedians(bench, data_dir):
+    X = real_vectors(data_dir, "digits")
+    seconds, result = bench.time(lambda: fc.kmedians(X, 10))
+    assert result.cost <= fc.kmedians(X, 10, n_init=1).cost
+    bench.figure("k-medians, all defaults, k 10", "digits", "time", seconds, "s")
+
+
 def test_kmedoids_by_cosine(bench, data_dir):
     kmedoids = pytest.importorskip("kmedoids")
     distances = pytest.importorskip("sklearn.metrics").pairwise_distances
