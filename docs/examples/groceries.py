@@ -15,9 +15,11 @@ def read_baskets(path: str) -> list[set[str]]:
     with open(path, encoding="utf-8-sig", newline="") as file:
         baskets = [{item.strip() for item in line} - {""} for line in csv.reader(file)]
     baskets = [basket for basket in baskets if basket]
+    if not baskets:
+        sys.exit(f"{path} is empty")
     if sum(len(basket) > 1 for basket in baskets) <= len(baskets) / 10:
         sys.exit(f"most lines of {path} hold one item: the items must have commas between them")
-    # A title, a header or a footer is known by having no word of any other line.
+    # A title, a header or a footer is known by having no item of any other line.
     counts = Counter(item for basket in baskets for item in basket)
     shared = [at for at, basket in enumerate(baskets) if any(counts[item] > 1 for item in basket)]
     if not shared:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fastclust._base.graph import Neighbors
 from fastclust._base.parameters import check_choice, check_flag, check_integer, check_real
 from fastclust._base.run import start_run
 from fastclust._base.scanning import Scan
@@ -135,7 +136,18 @@ def hdbscan(
     )
     with start_run(n_threads, progress) as run:
         space = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
+        if isinstance(X, Neighbors) and sample_weight is None:
+            _check_lists(X, settings.min_samples)
         return fit(run, space, space.read_weights(sample_weight), settings)
+
+
+def _check_lists(found: Neighbors, min_samples: int) -> None:
+    """Shorter lists would give core distances that are too long, without a sign."""
+    if (k := found.indices.shape[1]) < min(min_samples, found.n_rows):
+        raise ValueError(
+            f"X lists the {k} nearest rows, and min_samples is {min_samples}: call "
+            f"fastclust.nearest with a k of at least {min_samples}, or lower min_samples"
+        )
 
 
 def _choose_size(run: Run, edges: Floats, cores: Floats, weights: Floats | None) -> int:

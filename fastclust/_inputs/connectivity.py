@@ -9,7 +9,7 @@ import numpy as np
 from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.types import Indices
 from fastclust._inputs.libraries import is_sparse
-from fastclust._inputs.shapes import compressed_rows
+from fastclust._inputs.shapes import check_own_lists, compressed_rows
 
 _MOST_EDGES = 2**30 - 1
 
@@ -21,7 +21,8 @@ def read_connectivity(graph: Any, n_rows: int) -> tuple[Indices, Indices]:
         _check_shape((len(graph), len(graph)), n_rows)
         rows, columns = np.repeat(np.arange(n_rows), np.diff(graph.indptr)), graph.indices
     elif isinstance(graph, Neighbors):
-        _check_shape((len(graph), graph.n_rows), n_rows)
+        check_own_lists(graph, "connectivity")
+        _check_shape((len(graph), len(graph)), n_rows)
         rows, columns = np.nonzero(graph.indices >= 0)[0], graph.indices[graph.indices >= 0]
     else:
         matrix: Any = (

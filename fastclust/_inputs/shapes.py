@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from fastclust._base.graph import Neighbors
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.text import first_few
 
@@ -33,6 +34,14 @@ def compressed_rows(X: Any, name: str) -> Any:
         ):
             raise ValueError(f"{name} is a damaged sparse matrix: its indices are out of range")
     return X.tocsr()
+
+
+def check_own_lists(found: Neighbors, name: str) -> None:
+    if found.of_queries:
+        raise ValueError(
+            f"{name} lists the neighbours of queries, and this needs those of the rows themselves: "
+            "call fastclust.nearest without `queries`"
+        )
 
 
 def listed(values: Sequence[Any], limit: int = 12) -> str:

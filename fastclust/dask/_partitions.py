@@ -20,12 +20,9 @@ from fastclust._base.types import Counts, Indices, Reals
 from fastclust._centers.steps import Rows
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import read_new_points, read_points, read_weights
-from fastclust._inputs.points.columns import (
-    find_identifiers,
-    may_identify,
-    stack_columns,
-    warn_of_identifiers,
-)
+from fastclust._inputs.points.columns import stack_columns, warn_of_identifiers
+from fastclust._inputs.table.names import may_identify
+from fastclust._inputs.table.roles import find_identifiers
 from fastclust._inputs.table.source import open_table
 from fastclust._inputs.table.text import are_printed_lists
 from fastclust._native.run import Run

@@ -85,7 +85,9 @@ def record_type(like: KeptRows, weighted: bool) -> np.dtype[np.void]:
     fields: list[Any] = [("row", np.int64), ("values", like.values.dtype, like.values.shape[1:])]
     if like.lengths is not None:
         fields.append(("length", np.float64))
-    return np.dtype(fields + [("weight", np.float64)] * weighted)
+    if weighted:
+        fields.append(("weight", np.float64))
+    return np.dtype(fields)
 
 
 def send_out(

@@ -295,3 +295,29 @@ def test_a_damaged_sparse_matrix_is_refused_before_it_is_converted(call, layout)
 def test_classes_without_a_column_type_are_text_in_a_frame(classes, library):
     frame = fc.evaluate(V, [classes[at] for at in TWO]).to_frame(library)
     assert set(np.asarray(frame["cluster"])) == set(map(str, classes))
+
+
+def test_lists_that_cannot_stand_for_the_rows_own_are_refused():
+    of_queries = fc.nearest(V, 2, queries=V[::-1])
+    with pytest.raises(ValueError, match="without `queries`"):
+        fc.dbscan(of_queries, 1.5, 2, metric="precomputed")
+    with pytest.raises(ValueError, match="without `queries`"):
+        fc.linkage(V, connectivity=of_queries)
+    with pytest.raises(ValueError, match="a k of at least 3"):
+        fc.hdbscan(fc.nearest(V, 2), 3, min_samples=3, metric="precomputed")
+    result = fc.hdbscan(fc.nearest(V, 3), 3, min_samples=3, metric="precomputed")
+    assert result.core_distances.tolist() == [2, 1, 2, 2, 1, 2]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.uint8, np.int8])
+def test_sparse_queries_meet_narrow_rows(dtype):
+    found = fc.nearest(V.astype(dtype), 2, queries=sparse.csr_array([[2.5]]))
+    assert (found.indices.tolist(), found.distances.tolist()) == ([[2, 1]], [[0.5, 1.5]])
+
+
+@pytest.mark.parametrize("metric", ["hamming", "gower", "jaccard"])
+@pytest.mark.parametrize("cells", [np.add(TWO, 5), list("uuuvvv")], ids=["codes", "text"])
+def test_a_few_rows_lose_their_ids_whatever_else_they_hold(cells, metric):
+    frame = pd.DataFrame({"user_id": np.arange(6) * 100, "kind": cells})
+    with pytest.warns(fc.ClusteringWarning, match=r"left out .*'user_id'"):
+        assert fc.dbscan(frame, 0.1, 2, metric=metric).labels.tolist() == TWO

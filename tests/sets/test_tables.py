@@ -147,7 +147,7 @@ def test_identifiers_are_left_out_and_become_ids(library, name, cells):
 
 
 def test_what_is_no_identifier():
-    assert read_sets(pd.DataFrame({"id": [1, 2, 3], "name": list("abc")})).n_items == 6
+    assert read_sets(pd.DataFrame({"rank": [1, 2, 3], "name": list("abc")})).n_items == 6
     table = {"paid": np.arange(200) ** 2, "store_id": 100 + np.arange(200) % 40}
     assert from_table(table).n_items == 4 + 40
     with pytest.raises(ValueError, match=r"every column of table is an identifier.*columns="):

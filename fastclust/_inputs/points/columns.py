@@ -10,43 +10,12 @@ from fastclust._base.types import Reals
 from fastclust._base.warnings import warn
 from fastclust._inputs.points.floats import float_type, to_floats
 from fastclust._inputs.shapes import check_shape, listed
-from fastclust._inputs.table.cells import flatten_lists
-from fastclust._inputs.table.names import (
-    is_blank_header,
-    is_counter_name,
-    is_id_name,
-    is_stored_index,
-    stem_of,
-)
-from fastclust._inputs.table.roles import numbers_rows
+from fastclust._inputs.table.names import stem_of
 from fastclust._inputs.table.source import Table, distinct_names
-from fastclust._inputs.table.values import count_distinct, tidy_values
 from fastclust._inputs.table.vectors import names_of_parts, spelled_out, vectors_in
 
 _COLUMNS_PER_PASS = 16
 _ROWS_PER_BLOCK = 4096
-
-
-def may_identify(name: str) -> bool:
-    """Whether `find_identifiers` needs the cells of a column of this name."""
-    return any(
-        test(name) for test in (is_id_name, is_blank_header, is_counter_name, is_stored_index)
-    )
-
-
-def find_identifiers(table: Table) -> list[int]:
-    """The columns that only tell rows apart. Ids are data if there is nothing else."""
-    numbering = [at for at in range(len(table.names)) if numbers_rows(table, at)]
-    found = [at for at in range(len(table.names)) if at in numbering or _holds_ids(table, at)]
-    return next((own for own in (found, numbering) if len(own) < len(table.names)), [])
-
-
-def _holds_ids(table: Table, at: int) -> bool:
-    if not is_id_name(table.names[at]) or flatten_lists(table.fetch(at)):
-        return False
-    ids, _ = tidy_values(table.cells(at).present(), table.where(at))
-    is_whole = ids.dtype.kind == "i" or (len(ids) and set(map(type, ids)) == {int})
-    return bool(is_whole) and 0 < count_distinct(ids) == len(ids)
 
 
 def warn_of_identifiers(names: list[str], name: str) -> None:

@@ -18,7 +18,7 @@ from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked
 from fastclust._inputs.points.floats import LARGEST_VALUE, name_cell, to_floats
 from fastclust._inputs.points.rows import Points, read_matrix
 from fastclust._inputs.points.symmetry import Rounding, Survey, both_ways, check_symmetric, survey
-from fastclust._inputs.shapes import compressed_rows
+from fastclust._inputs.shapes import check_own_lists, compressed_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +90,8 @@ def _read_condensed(X: Any, name: str) -> tuple[Reals, int]:
 
 def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
     """A square matrix, or with `n_fitted` one from new rows. A stored 0 is a distance of 0."""
+    if isinstance(X, Neighbors) and n_fitted is None:
+        check_own_lists(X, name)
     if isinstance(X, Graph | Neighbors):
         X = X.to_scipy()
     if X.format in ("bsr", "dia"):

@@ -15,7 +15,6 @@ from fastclust._base.types import Floats, Reals
 from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked, is_series, is_sparse
 from fastclust._inputs.points.columns import (
     find_fitted,
-    find_identifiers,
     stack_columns,
     warn_of_identifiers,
 )
@@ -27,6 +26,7 @@ from fastclust._inputs.points.floats import (
     to_floats,
 )
 from fastclust._inputs.shapes import check_2d, check_shape
+from fastclust._inputs.table.roles import find_identifiers
 from fastclust._inputs.table.source import has_names, is_column, open_table
 from fastclust._inputs.table.typed import Schema, TypedColumn, read_categories
 from fastclust._inputs.table.vectors import NotNumbersError, is_list

@@ -12,7 +12,13 @@ from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Indices, Reals
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.libraries import is_sparse
-from fastclust._inputs.points.floats import LARGEST_VALUE, bad_value, check_spread, to_floats
+from fastclust._inputs.points.floats import (
+    LARGEST_VALUE,
+    bad_value,
+    check_spread,
+    float_type,
+    to_floats,
+)
 from fastclust._inputs.shapes import compressed_rows
 
 
@@ -31,7 +37,7 @@ class SparsePoints(Record):
         return cls(
             indptr=np.searchsorted(rows, np.arange(len(values) + 1)).astype(np.int64),
             indices=columns.astype(np.int32),
-            data=values[rows, columns],
+            data=values[rows, columns].astype(float_type(values.dtype), copy=False),
             n_columns=values.shape[1],
         )
 

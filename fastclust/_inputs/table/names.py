@@ -53,6 +53,12 @@ def is_stored_index(name: str) -> bool:
     return bool(_STORED_INDEX.fullmatch(name))
 
 
+def may_identify(name: str) -> bool:
+    """Whether `find_identifiers` needs the cells of a column of this name."""
+    tests = (is_id_name, is_blank_header, is_counter_name, is_stored_index)
+    return any(test(name) for test in tests)
+
+
 def stem_of(name: str) -> str:
     """The column of lists that a name such as "vector[3]" is a part of."""
     return re.sub(r"\[\d+\]$", "", name)

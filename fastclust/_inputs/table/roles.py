@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from fastclust._base.warnings import warn
 from fastclust._inputs.shapes import listed, one_or_many
+from fastclust._inputs.table.cells import flatten_lists
 from fastclust._inputs.table.columns import Column
 from fastclust._inputs.table.names import (
     is_blank_header,
     is_code_name,
     is_counter_name,
+    is_id_name,
     may_name_rows,
 )
 from fastclust._inputs.table.source import Table
@@ -41,6 +43,21 @@ NEARLY_UNIQUE = 0.9
 NEARLY_UNIQUE_IF_NAMED = 0.75
 _LONG_BASKET = 50
 _CHOOSE_COLUMNS = "To choose the columns yourself, pass columns=[...] to Sets.from_table or mixture"
+
+
+def find_identifiers(table: Table) -> list[int]:
+    """The columns that only tell rows apart, however few. Ids are data if there is nothing else."""
+    numbering = [at for at in range(len(table.names)) if numbers_rows(table, at)]
+    found = [at for at in range(len(table.names)) if at in numbering or _holds_ids(table, at)]
+    return next((own for own in (found, numbering) if len(own) < len(table.names)), [])
+
+
+def _holds_ids(table: Table, at: int) -> bool:
+    if not is_id_name(table.names[at]) or flatten_lists(table.fetch(at)):
+        return False
+    ids, _ = tidy_values(table.cells(at).present(), table.where(at))
+    is_whole = ids.dtype.kind == "i" or (len(ids) and set(map(type, ids)) == {int})
+    return bool(is_whole) and 0 < count_distinct(ids) == len(ids)
 
 
 def numbers_rows(table: Table, at: int) -> bool:
@@ -85,10 +102,11 @@ def split_identifiers(
     table: Table, columns: dict[int, Column], way_out: str, kept: Container[int] = ()
 ) -> tuple[dict[int, Column], NDArray[Any] | None]:
     """The other columns, and the rows' ids: the first full identifier, or else the index."""
+    certain = find_identifiers(table)
     found = [
         at
         for at, column in columns.items()
-        if at not in kept and (numbers_rows(table, at) or is_identifier(column, table.names[at]))
+        if at not in kept and (at in certain or is_identifier(column, table.names[at]))
     ]
     if not found:
         return columns, table.index
