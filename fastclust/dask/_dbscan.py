@@ -21,7 +21,7 @@ from fastclust._spaces.metrics import (
     facts_of,
     lists_metrics,
 )
-from fastclust._spaces.space import Space, read_space
+from fastclust._spaces.space import Space, point_space, read_space
 from fastclust.dask import _region_steps as steps
 from fastclust.dask._blocks import Blocks
 from fastclust.dask._dbscan_result import DaskDBSCANResult
@@ -86,12 +86,12 @@ def dbscan(
     with start_run(n_threads, progress) as run:
         parts = PointPartitions(X, sample_weight, n_threads, packed=facts.reads == "points")
         run.progress("sampling", 0, 1)
-        dtype = parts.survey(partial(read_space, metric=metric, p=p))
+        dtype = parts.survey(partial(point_space, **space_params))
         row_bytes = _bytes_per_row(parts.n_columns * dtype.itemsize)
         n_regions = n_regions or _count_regions(parts, min(budget // 2, _REGION_BYTES) // row_bytes)
         size = max(_LEAST_SAMPLE, _SAMPLED_PER_REGION * n_regions)
         rows = draw_sample(np.random.default_rng(0), parts.n_rows, size)
-        sample = read_space(parts.take(rows), metric, p)
+        sample = read_space(parts.take(rows), metric, p, skips_blank=True)
         regions = Regions.of(sample, n_regions, reach_of(sample.metric, eps))
         notes = _check_halos(regions, sample, parts.n_rows, row_bytes, budget)
 
@@ -109,7 +109,7 @@ def dbscan(
 
         run.progress("labelling", 0, 1)
         returning = own.map(steps.send_back, each=numbers, starts=parts.starts)
-        marks = shuffle(returning, steps.MARKED, len(parts.blocks)).map(steps.marks_of).persist()
+        marks = steps.marks_by_partition(returning, parts.counts).persist()
         marks.wait()
     if not len(sizes):
         notes.append(f"Every row is noise: none has {min_samples} rows within eps={eps:g}.")

@@ -51,16 +51,18 @@ class DaskDBSCANResult(OnDask, DBSCANResult):
             sent = parts.read(steps.send_out, each=parts.starts.tolist(), **route)
             asked = shuffle(sent, steps.record_type(like, False), len(self.regions))
             answers = asked.map(steps.answer, cores, starts=parts.starts, **search)
-            returned = shuffle(answers, steps.MARKED, len(parts.blocks)).map(steps.marks_of)
-            return returned.to_array(parts.lengths, np.int32)
+            return steps.marks_by_partition(answers, parts.counts).to_array(parts.lengths, np.int32)
 
         with start_run(n_threads, progress) as run:
-            parcels = steps.send_out(run, new, 0, **route)  # type: ignore[arg-type]
+            queries, _ = like.meet(new)
+            labels = np.full(queries.n_given, -1, np.int32)
+            parcels = steps.send_out(run, queries, 0, **route)  # type: ignore[arg-type]
+            if parcels is None:
+                return labels
             run.progress("labelling", 0, 1)
             each = np.split(parcels.records, parcels.bounds[1:-1])
             needed = cores.pick(parcels.targets.tolist())
             found = needed.map(steps.nearest_clusters, each=each, **search).gather()
-        labels = np.empty(len(parcels.records), np.int32)
         labels[parcels.records["row"]] = np.concatenate(found)
         return labels
 

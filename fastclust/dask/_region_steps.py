@@ -18,8 +18,9 @@ from fastclust._inputs.points import read_weights
 from fastclust._native import neighbors as native
 from fastclust._native.run import Run
 from fastclust._spaces.space import KeptRows, Space
+from fastclust.dask._blocks import Blocks
 from fastclust.dask._regions import Box, Regions
-from fastclust.dask._shuffle import Parcels
+from fastclust.dask._shuffle import Parcels, shuffle
 
 NO_ROW = np.iinfo(np.int64).max
 # On the way back. A mark is the row's label, or for a core row -2 less that.
@@ -92,16 +93,22 @@ def record_type(like: KeptRows, weighted: bool) -> np.dtype[np.void]:
 
 def send_out(
     run: Run, part: Any, *own: Any, like: KeptRows, regions: Regions, halos: bool, name: str
-) -> Parcels:
+) -> Parcels | None:
     """`own` is the partition's weights, if there are any, and the number of its first row."""
     *weights, start = own
-    space = like.read_new(part, name)
+    space = part if isinstance(part, Space) else like.meet(part, name)[0]
+    if space.sparse is not None:
+        raise TypeError(f"{name} is sparse, and the fitted rows were dense: use .toarray()")
+    if not len(space):
+        return None
     rows, counts = regions.route(space, halos=halos)
     sent, records = space.take(rows), np.empty(len(rows), record_type(like, bool(weights)))
+    if space.present is not None:  # blank rows go nowhere
+        rows = np.flatnonzero(space.present)[rows]
     records["row"], records["values"] = rows + start, sent.values
     if sent.lengths is not None:
         records["length"] = sent.lengths
-    if weights and (checked := read_weights(weights[0], len(space), all_zero=True)) is not None:
+    if weights and (checked := read_weights(weights[0], space.n_given, all_zero=True)) is not None:
         records["weight"] = checked[rows]
     return Parcels.of(records, counts)
 
@@ -189,9 +196,14 @@ def _homeward(rows: Counts, marks: Indices, starts: Counts) -> Parcels:
     return Parcels.of(records, counts)
 
 
-def marks_of(run: Run, records: Records) -> Indices:
-    """In the order of the partition's rows, each of which comes back from one region."""
-    marks = np.empty(len(records), np.int32)
+def marks_by_partition(homeward: Blocks, counts: Counts) -> Blocks:
+    """In the order of the rows. Each comes back from one region, or is blank and so noise."""
+    returned = shuffle(homeward, MARKED, len(counts)).fill(np.empty(0, MARKED))
+    return returned.map(_marks_of, each=counts.tolist())
+
+
+def _marks_of(run: Run, records: Records, n_rows: int) -> Indices:
+    marks = np.full(n_rows, -1, np.int32)
     marks[records["position"]] = records["mark"]
     return marks
 

@@ -1,4 +1,5 @@
 import tracemalloc
+import warnings
 
 import dask
 import dask.array as da
@@ -111,3 +112,19 @@ def test_narrow_blocks_are_not_widened():
     finally:
         tracemalloc.stop()
     assert peak < X.nbytes
+
+
+@pytest.mark.parametrize("n_regions", [1, 3])
+def test_rows_without_a_direction_are_noise(n_regions):
+    X = np.eye(2)[TRUTH] + np.random.default_rng(0).uniform(0, 0.05, (60, 2))
+    X[3] = X[20:41] = 0  # one whole partition among them
+    weights = 1.0 + np.arange(60) % 3
+    data, options = da.from_array(X, (20, 2)), {"metric": "cosine", "sample_weight": weights}
+    local = fc.dbscan(X, 5e-5, 9, **options)
+    with warnings.catch_warnings(action="ignore", category=fc.ClusteringWarning):  # of wide halos
+        result = fc.dask.dbscan(data, 5e-5, 9, n_regions=n_regions, **options)
+    assert local.n_clusters > 1
+    np.testing.assert_array_equal(result.is_core, local.is_core)
+    for labels in (result.labels, result.predict(data), result.predict(X)):
+        np.testing.assert_array_equal(labels, local.labels)
+    assert result.predict(X[20:22]).tolist() == [-1, -1]
