@@ -24,7 +24,7 @@ from fastclust._native.run import Run
 from fastclust._native.space import distances
 from fastclust._spaces.space import Space, read_space
 from fastclust.metrics._pairs import measure_pairs
-from fastclust.metrics._structureless import even_like, one_hump_like, shuffle_sets
+from fastclust.metrics._structureless import even_like, one_hump_like, shuffle_sets, unrelated_like
 
 _LEAST_ROWS, _ROWS_PER_CLUSTER, _MOST_ROWS = 1000, 10, 4000
 _ROWS_IN_ALL_TRIALS, _LEAST_TRIALS, _MOST_TRIALS = 3000, 4, 12
@@ -56,7 +56,9 @@ class Chance:
         # The copies repeat their rows as the weights do, or any weights would look like clumps.
         distinct, self._repeats = np.unique(rows, return_inverse=True)
         self._run, self._counts = run, counts
-        self._sample, (first, *self._other_kinds) = _with_copies(run, space.take(distinct), rng)
+        drawn = space.take(distinct)
+        self._sample, (first, *self._other_kinds) = _with_copies(run, drawn, rng)
+        self._shuffled = unrelated_like(drawn, rng) if space.facts.reads == "table" else None
         self._trials = self._try(first)
         self.baselines: Floats = self._trials.mean(axis=0)
 
@@ -68,6 +70,9 @@ class Chance:
         beats = _beats(own, self._trials)
         for copies in self._other_kinds:
             beats = beats.any() and beats & _beats(own, self._try(copies))
+        if beats.any() and self._shuffled:  # any category is a clump, even one that tells nothing
+            tables = (read_space(_coordinates(self._run, copy)) for copy in self._shuffled)
+            beats = _beats(own, self._try(tables))
         return bool(beats.any())
 
     def _try(self, copies: Iterator[Space]) -> Floats:

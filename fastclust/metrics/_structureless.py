@@ -124,6 +124,18 @@ def one_hump_like(points: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         yield by_rank(np.where(is_code, 0, keys), ordered)
 
 
+def unrelated_like(table: Space, rng: np.random.Generator) -> Iterator[Space]:
+    """Endless mixed tables with each column shuffled apart, and its measures' gaps filled in."""
+    assert table.values is not None and table.schema is not None
+    ordered = np.sort(table.values, axis=0)  # missing cells come last
+    for column, role in zip(ordered.T, table.schema.roles, strict=True):
+        cells = column[: np.count_nonzero(~np.isnan(column))]
+        if role != "category" and len(np.unique(cells)) > _MOST_CODES:
+            cells[:] = _fill_gaps(cells)
+    while True:
+        yield replace(table, values=rng.permuted(ordered, axis=0))
+
+
 def _fill_gaps(ordered: Floats) -> Floats:
     """The nearest sorted values that thin out steadily on both sides of their densest stretch."""
     knots = np.unique(np.round(np.r_[0, _KNOTS, 1] * (len(ordered) - 1))).astype(int)

@@ -122,6 +122,16 @@ def test_a_row_without_cells_has_no_neighbours():
     assert result.labels.tolist() == result.predict(X).tolist() == [0, 0, -1, 1, 1]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_categories_that_tell_nothing_are_no_clusters(seed):
+    rng, frame = np.random.default_rng(seed), customers(seed, 200)
+    frame["spend"] = rng.normal(size=200)
+    shuffled = frame.apply(lambda cells: cells.sample(frac=1, random_state=rng, ignore_index=True))
+    options = {"method": fc.kmedoids, "metric": "gower"}
+    assert fc.choose_k(frame, range(1, 5), **options).has_clusters
+    assert fc.choose_k(shuffled, range(1, 5), **options).best == 1
+
+
 def test_a_row_without_cells_is_not_judged():
     frame = customers(7)
     frame.iloc[3] = None
