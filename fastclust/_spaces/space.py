@@ -32,6 +32,7 @@ from fastclust._inputs.points import (
 from fastclust._inputs.sets import Encoding, Sets, read_sets
 from fastclust._inputs.table.typed import Schema, read_typed
 from fastclust._spaces.angles import on_the_sphere
+from fastclust._spaces.codes import as_fitted
 from fastclust._spaces.directions import centred, check_varying, lengths_of
 from fastclust._spaces.gower import LEAST_RANGE, cells_of, ranges_of
 from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
@@ -223,7 +224,7 @@ class KeptRows(Record):
             return _table_space(new, name, self, n_threads)
         if self.metric != "precomputed" and are_sparse(new) and self.schema is None:
             sparse = read_sparse_points(new, name, self.n_columns)
-            return point_space(sparse, self.metric, self.p, name, n_threads)
+            return self._point_space(sparse, name, n_threads)
         if self.metric != "precomputed":
             packed = self.sparse is None and METRICS[self.metric].reads == "points"
             points = read_new_points(
@@ -231,7 +232,7 @@ class KeptRows(Record):
             )
             points = replace(points, columns=self.columns or points.columns)
             stored = points if self.sparse is None else SparsePoints.of_dense(points.values)
-            return point_space(stored, self.metric, self.p, name, n_threads)
+            return self._point_space(stored, name, n_threads)
         if is_sparse(new) or isinstance(new, Neighbors):
             return _graph_space(new, name, allow_sparse, self.n_columns)
         values, columns = precomputed.read_pairs(new, name, self)
@@ -239,6 +240,15 @@ class KeptRows(Record):
         return Space(
             metric=self.metric, n_rows=len(values), n_columns=self.n_columns, values=values
         )
+
+    def _point_space(self, new: Points | SparsePoints, name: str, n_threads: int | None) -> Space:
+        space = point_space(new, self.metric, self.p, name, n_threads)
+        if not space.facts.of_categories:
+            return space
+        rows = as_fitted(space.points, self.space.points)
+        if isinstance(rows, SparsePoints):
+            return replace(space, sparse=rows)
+        return replace(space, values=rows)
 
     def _validate(self) -> None:
         super()._validate()

@@ -164,3 +164,11 @@ def test_bad_input_is_named(X, message):
 def test_new_rows_must_have_the_fitted_width():
     with pytest.raises(ValueError, match="3 columns, but the model has 2"):
         fc.dbscan(sparse.eye_array(2), 1, 1).predict(sparse.eye_array(3))
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("fitted", "new"), [("f8", "f4"), ("f4", "f8")])
+def test_a_code_is_the_same_in_either_precision(store, fitted, new):
+    X = np.array([[0.1, 0, 2**24], [0.2, 0.3, 0], [0.7, 0, 2**24 + 1]])
+    result = fc.dbscan(store(X[[0, 0, 0, 1, 1]].astype(fitted)), 0.1, 2, metric="hamming")
+    assert result.predict(store(X.astype(new))).tolist() == [0, 1, -1]
