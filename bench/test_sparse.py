@@ -45,7 +45,7 @@ def test_kmeans(bench: Bench, name: str) -> None:
         check=lambda ours, theirs: ours == pytest.approx(theirs, rel=0.005),
         target=8,
     )
-    bench.memory("k-means, k 50", name, lambda: fc.kmeans(X, k, **options), limit=8 * X.nnz)
+    bench.memory("k-means, k 50", name, lambda: fc.kmeans(X, k, **options), limit=200e6)
 
 
 def test_hashed_texts(bench: Bench) -> None:
