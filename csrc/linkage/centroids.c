@@ -35,7 +35,7 @@ static fc_status merge(fc_run *run, clustering *c, int32_t kept, int32_t joining
     fc_edges_add(c->merges, c->sites.rows[kept], c->sites.rows[joining], height);
     fc_merge_centres(&c->sites, c->method, kept, joining);
     fc_site_index_remove(&c->index, joining);
-    if (c->index.scan && !c->index.ward) {
+    if (c->index.scan) {
         const double share = c->sites.weights[joining] / c->sites.weights[kept];
         FC_TRY(fc_site_scan_merge(run, c->index.scan, kept, joining, share, cost));
     } else

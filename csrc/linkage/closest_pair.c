@@ -78,16 +78,37 @@ static fc_status scan_from_listed(void *context, int64_t begin, int64_t end, int
     return FC_OK;
 }
 
-static fc_status refresh_by_scan(refreshing *job, fc_site_scan *scan, int64_t *n_searches) {
+static fc_status recall_listed(void *context, int64_t begin, int64_t end, int worker) {
+    const refreshing *job = context;
+    fc_pairs *pairs = job->pairs;
+    for (const int32_t *site = job->listed + begin; site < job->listed + end; site++) {
+        fc_site_query query = fc_query_of_site(pairs->index->sites, *site, INFINITY);
+        bool is_settled;
+        FC_TRY(fc_site_scan_recall(job->run, pairs->index->scan, &query, worker, &is_settled));
+        if (is_settled)
+            pairs->neighbors[*site] = (fc_nearest_cluster){query.cost, query.nearest, pairs->clock};
+    }
+    return FC_OK;
+}
+
+static int64_t list_needy(const refreshing *job, const fc_site_scan *scan) {
     int64_t count = 0;
-    FC_NEW(job->run, job->listed, scan->n_live);
     for (int64_t i = 0; i < scan->n_live; i++)
         if (needs_search(job, scan->live[i]))
             job->listed[count++] = scan->live[i];
+    return count;
+}
+
+/* Sites that their shortlists fail get new ones together. */
+static fc_status refresh_by_scan(refreshing *job, fc_site_scan *scan, int64_t *n_searches) {
+    FC_NEW(job->run, job->listed, scan->n_live);
+    int64_t count = *n_searches = list_needy(job, scan);
+    FC_TRY(fc_site_scan_prepare(job->run, scan, NULL, 0));
+    FC_TRY(fc_parallel_for(job->run, count, 4 + count / 256, recall_listed, job));
+    count = list_needy(job, scan);
     FC_TRY(fc_site_scan_prepare(job->run, scan, job->listed, count));
     FC_TRY(fc_parallel_for(job->run, count, 1 + count / 256, scan_from_listed, job));
     fc_free(job->run, job->listed);
-    *n_searches = count;
     return FC_OK;
 }
 

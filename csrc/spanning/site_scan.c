@@ -63,6 +63,29 @@ static fc_status find_visited_share(fc_run *run, const fc_site_scan *scan, int64
     return FC_OK;
 }
 
+/* Whether the rounding often leaves more sites in doubt than a shortlist holds. */
+static fc_status is_too_rough(fc_run *run, const fc_site_scan *scan, bool *rough) {
+    const int64_t n = scan->n_live, d = scan->sites->n_columns;
+    const double *scores = scan->scratch->scores, *anchors = scan->sites->anchors;
+    int n_crowded = 0;
+    for (int probe = 0; probe < 2 * PROBES; probe++) {
+        const int32_t site = (int32_t)(fc_mix(probe) % n);
+        FC_TRY(fc_score_sites(run, scan, site, scan->live, n, 0));
+        fc_shortlist list = {.floor = INFINITY};
+        FC_KERNEL(run->isa, fc_list_least)(scan->live, scores, n, &list);
+        double least = INFINITY;
+        for (int i = 0; i < list.count && list.scores[i] < least; i++) {
+            const int32_t other = list.sites[i];
+            const double square =
+                fc_squared_gap(anchors + site * d, NULL, anchors + other * d, NULL, d);
+            least = FC_MIN(least, fc_scan_reach(scan, square * fc_scan_factor(scan, site, other)));
+        }
+        n_crowded += least >= list.floor;
+    }
+    *rough = n_crowded >= PROBES / 4;
+    return FC_OK;
+}
+
 /* Both sides are nanoseconds for each pair of sites, as measured with AVX2. Ward's searches come
  * in batches, and the others' one at a time. */
 static bool beats_tree(bool ward, double n_columns, double visited_share) {
@@ -87,7 +110,7 @@ static fc_status allocate(fc_run *run, fc_site_scan *scan) {
     }
     for (int32_t site = 0; site < n; site++) {
         scan->live[site] = site;
-        scan->histories[site] = (fc_site_history){0, -1, -1};
+        scan->histories[site] = (fc_site_history){0, -1, -1, -1};
     }
     return FC_OK;
 }
@@ -116,6 +139,18 @@ fc_status fc_site_scan_open(fc_run *run, const fc_sites *sites, bool ward, int64
     if (!beats_tree(ward, (double)sites->n_columns, share)) {
         fc_site_scan_close(run, scan);
         return FC_OK;
+    }
+    bool rough = false;
+    if (frame.in_bytes)
+        FC_TRY(is_too_rough(run, scan, &rough));
+    if (rough) {
+        frame.in_bytes = false;
+        fc_rounded_free(run, &scan->rounded);
+        FC_TRY(fc_round_rows(run, &frame, fc_all_rows(&scan->anchors), &scan->rounded));
+        for (fc_scan_scratch *s = scan->scratch; s < scan->scratch + scan->n_workers; s++) {
+            fc_free(run, s->words);
+            FC_NEW(run, s->words, fc_panel_words(&scan->rounded));
+        }
     }
     FC_NEW(run, scan->shortlists, n);
     for (int64_t site = 0; site < n; site++)
@@ -148,7 +183,7 @@ static void unlink_site(fc_site_scan *scan, int32_t site) {
 
 void fc_site_scan_update(fc_site_scan *scan, int32_t site) {
     unlink_site(scan, site);
-    scan->histories[site] = (fc_site_history){++scan->clock, scan->newest, -1};
+    scan->histories[site] = (fc_site_history){++scan->clock, -1, scan->newest, -1};
     if (scan->newest >= 0)
         scan->histories[scan->newest].newer = site;
     scan->newest = site;
@@ -234,6 +269,13 @@ static double floor_now(const fc_site_scan *scan, int32_t site) {
     return floor_after(scan, site, list->floor, sqrt(fc_scan_reach(scan, square)));
 }
 
+static bool is_among(int32_t site, const int32_t *sites, int64_t count) {
+    bool found = false;
+    for (int64_t i = 0; i < count; i++)
+        found |= sites[i] == site;
+    return found;
+}
+
 /* Appends the list's live sites that have not moved since then. */
 static int64_t add_listed(const fc_site_scan *scan, const fc_shortlist *list, int64_t since,
                           int32_t *sites, int64_t count) {
@@ -247,6 +289,11 @@ static int64_t add_listed(const fc_site_scan *scan, const fc_shortlist *list, in
 /* By Stewart's theorem, a site that is on neither list is beyond a blend of the two floors. */
 fc_status fc_site_scan_merge(fc_run *run, fc_site_scan *scan, int32_t kept, int32_t joining,
                              double share, double square) {
+    scan->histories[joining].heir = kept;
+    if (scan->ward) {
+        fc_site_scan_update(scan, kept);
+        return FC_OK;
+    }
     fc_shortlist *list = &scan->shortlists[kept];
     const fc_shortlist *other = &scan->shortlists[joining];
     const double blend =
@@ -262,11 +309,8 @@ fc_status fc_site_scan_merge(fc_run *run, fc_site_scan *scan, int32_t kept, int3
     const int64_t own_end = add_listed(scan, list, since, sites, n_moved);
     int64_t count = own_end;
     for (int64_t i = own_end, end = add_listed(scan, other, since, sites, own_end); i < end; i++) {
-        bool is_new = true;
-        for (int64_t j = n_moved; j < own_end; j++)
-            is_new &= sites[j] != sites[i];
         sites[count] = sites[i];
-        count += is_new;
+        count += !is_among(sites[i], sites + n_moved, own_end - n_moved);
     }
     FC_TRY(fc_score_sites(run, scan, kept, sites, count, 0));
     fc_start_shortlist(scan, kept);
@@ -276,22 +320,52 @@ fc_status fc_site_scan_merge(fc_run *run, fc_site_scan *scan, int32_t kept, int3
     return FC_OK;
 }
 
+/* A Ward merge is no nearer than both its parts, so only the heirs of listed sites can be under the
+ * floor. */
+static int64_t list_heirs(const fc_site_scan *scan, const fc_shortlist *list, int32_t *sites) {
+    int64_t count = 0;
+    for (int i = 0; i < list->count; i++) {
+        int32_t site = list->sites[i];
+        while (scan->sites->owners[site] < 0)
+            site = scan->histories[site].heir;
+        sites[count] = site;
+        count += !is_among(site, sites, count);
+    }
+    return count;
+}
+
+fc_status fc_site_scan_recall(fc_run *run, const fc_site_scan *scan, fc_site_query *query,
+                              int worker, bool *is_settled) {
+    const fc_scan_scratch *scratch = &scan->scratch[worker];
+    const fc_shortlist *list = &scan->shortlists[query->site];
+    const double floor = floor_now(scan, query->site);
+    const int64_t too_many = scan->n_live / 6;
+    *is_settled = false;
+    if (!(floor > 0))
+        return FC_OK;
+    int64_t count;
+    if (scan->ward)
+        count = list_heirs(scan, list, scratch->sites);
+    else if ((count = list_moved(scan, list->made, too_many, scratch->sites)) < too_many)
+        count = add_listed(scan, list, list->made, scratch->sites, count);
+    else
+        return FC_OK;
+    FC_TRY(fc_score_sites(run, scan, query->site, scratch->sites, count, worker));
+    FC_TRY(FC_KERNEL(run->isa, fc_settle_query)(run, scan, query, scratch->sites, scratch->scores,
+                                                count));
+    *is_settled = fc_scan_reach(scan, query->cost) < floor;
+    return FC_OK;
+}
+
 fc_status fc_site_scan_search(fc_run *run, const fc_site_scan *scan, fc_site_query *query,
                               int worker) {
     const fc_scan_scratch *scratch = &scan->scratch[worker];
     const int32_t site = query->site;
     fc_shortlist *list = &scan->shortlists[site];
-    const double floor = floor_now(scan, site);
-    const int64_t too_many = scan->n_live / 6;
-    int64_t count = floor > 0 ? list_moved(scan, list->made, too_many, scratch->sites) : too_many;
-    if (count < too_many) {
-        count = add_listed(scan, list, list->made, scratch->sites, count);
-        FC_TRY(fc_score_sites(run, scan, site, scratch->sites, count, worker));
-        FC_TRY(FC_KERNEL(run->isa, fc_settle_query)(run, scan, query, scratch->sites,
-                                                    scratch->scores, count));
-        if (fc_scan_reach(scan, query->cost) < floor)
-            return FC_OK;
-    }
+    bool is_settled;
+    FC_TRY(fc_site_scan_recall(run, scan, query, worker, &is_settled));
+    if (is_settled)
+        return FC_OK;
     FC_TRY(fc_score_sites(run, scan, site, scan->live, scan->n_live, worker));
     fc_start_shortlist(scan, site);
     FC_KERNEL(run->isa, fc_list_least)(scan->live, scratch->scores, scan->n_live, list);

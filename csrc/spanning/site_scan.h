@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     int64_t moved;        /* by the clock, or 0 */
+    int32_t heir;         /* of a removed centre: the one that it merged into */
     int32_t older, newer; /* among the live sites that have moved, or -1 */
 } fc_site_history;
 
@@ -53,7 +54,7 @@ void fc_site_scan_update(fc_site_scan *scan, int32_t site);
 void fc_site_scan_remove(fc_site_scan *scan, int32_t site);
 
 /* The update of a centre that has moved this share of the way to `joining`, now removed, from the
- * squared distance `square`. Not for Ward's costs. */
+ * squared distance `square`. For Ward, they must have been mutual neighbours. */
 fc_status fc_site_scan_merge(fc_run *run, fc_site_scan *scan, int32_t kept, int32_t joining,
                              double share, double square);
 
@@ -61,6 +62,10 @@ fc_status fc_site_scan_merge(fc_run *run, fc_site_scan *scan, int32_t kept, int3
  * together, which is quicker than in their own searches. Each must be its own owner. */
 fc_status fc_site_scan_prepare(fc_run *run, fc_site_scan *scan, const int32_t *sites,
                                int64_t count);
+
+/* Answers from the site's shortlist alone, if that is enough. `worker` is as below. */
+fc_status fc_site_scan_recall(fc_run *run, const fc_site_scan *scan, fc_site_query *query,
+                              int worker, bool *is_settled);
 
 /* The query is of a site. Outside a task, `worker` is 0 and the scan is parallel. */
 fc_status fc_site_scan_search(fc_run *run, const fc_site_scan *scan, fc_site_query *query,

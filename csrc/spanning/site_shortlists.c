@@ -8,6 +8,7 @@
 #include "spanning/site_scan.h"
 
 enum { STRIP = 128, MOST_QUERIES = 256 };
+#define WARD_LEEWAY 1.12
 
 typedef struct {
     fc_run *run;
@@ -50,8 +51,9 @@ static fc_status take_pairs(void *context, fc_pair *pairs, int64_t count, int wo
         const fc_rounding *a = &scan->rounded.roundings[p->a], *b = &scan->rounded.roundings[p->b];
         const double factor = fc_scan_factor(scan, p->a, p->b);
         const double least = fc_lower_bound(a, b, p->square);
-        /* Ward's rounds use a list only once, so it need only hold the nearest. */
-        const double most = scan->ward ? fc_upper_bound(a, b, p->square, 1) * 1.001 : INFINITY;
+        /* Ward's costs soon outgrow a list, so far sites would only weaken the filter. */
+        const double most =
+            scan->ward ? fc_upper_bound(a, b, p->square, 1) * WARD_LEEWAY : INFINITY;
         offer(m.job, p->a, p->b, least * least * factor, most * most * factor, m.lightest);
         if (m.both_ways)
             offer(m.job, p->b, p->a, least * least * factor, most * most * factor, m.lightest);

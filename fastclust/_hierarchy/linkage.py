@@ -65,7 +65,7 @@ def linkage(
     gini_threshold : float, optional
         For Genie, from 0 to 1, and by default 0.3. While the Gini index of the sizes is above it,
         a smallest cluster must merge next.
-    connectivity : sparse matrix, array-like or Graph, optional
+    connectivity : sparse matrix, array-like, Graph or Neighbors, optional
         Only clusters that share an edge may merge. An edge is a cell that isn't 0, in either
         triangle. Pieces that no edge joins merge last. Not for Genie.
     sample_weight : array-like, optional

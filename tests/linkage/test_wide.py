@@ -21,6 +21,8 @@ def wide(name, n=330, d=70):
         X = np.eye(220)
     elif name == "near copies":
         X[:90] = X[90:180] + 10 ** rng.uniform(-12, -1, (90, 1)) * X[:90]
+    elif name == "a crowd":
+        X[:120] = X[0] + 0.02 * X[:120]
     elif name == "one large column":
         X[:, 5] *= 8
     elif name == "uneven lengths":
@@ -31,7 +33,7 @@ def wide(name, n=330, d=70):
 
 
 SHAPES = [
-    *("plain", "ties", "near ties", "simplex", "near copies"),
+    *("plain", "ties", "near ties", "simplex", "near copies", "a crowd"),
     *("one large column", "uneven lengths", "a sheet"),
 ]
 
