@@ -212,6 +212,28 @@ static void score_vector(tile *t, int64_t cluster) {
     }
 }
 
+/* Replaces scores by their odds against the row's highest. The vectors that count are listed first,
+ * as no branch could foresee them. */
+FC_INLINE void exponentiate(const tile *t, const double *highest) {
+    const vd negligible = vd_set(NEGLIGIBLE);
+    for (int64_t c = t->low; c < t->high; c += VD_LANES) {
+        double *cells[TILE], behinds[TILE * VD_LANES];
+        int n_listed = 0;
+        for (int r = 0; r < t->count; r++) {
+            double *score = cells[n_listed] = t->scratch->scores + r * t->pass->width + c;
+            const vd behind = vd_sub(vd_load(score), vd_set(highest[r]));
+            vd_store(behinds + n_listed * VD_LANES, behind);
+            vd_store(score, vd_zero());
+            n_listed += vd_bits(vd_lt(negligible, behind)) != 0;
+        }
+        for (int i = 0; i < n_listed; i++) {
+            const vd behind = vd_load(behinds + i * VD_LANES);
+            const vd odds = vd_exp(vd_max(behind, negligible));
+            vd_store(cells[i], vd_select(vd_lt(negligible, behind), odds, vd_zero()));
+        }
+    }
+}
+
 /* Replaces scores by probabilities times weights, and returns the weighted log-likelihood. */
 static double normalise(const tile *t) {
     const fc_pass *pass = t->pass;
@@ -236,16 +258,7 @@ static double normalise(const tile *t) {
             out->labels[t->rows[r]] = label;
         }
     }
-    for (int r = 0; r < t->count; r++)
-        for (int64_t c = low; c < high; c += VD_LANES) {
-            double *score = t->scratch->scores + r * width + c;
-            const vd behind = vd_sub(vd_load(score), vd_set(highest[r]));
-            const vd_mask counts = vd_lt(vd_set(NEGLIGIBLE), behind);
-            vd odds = vd_zero();
-            if (high - low <= FC_LINE || vd_bits(counts))
-                odds = vd_select(counts, vd_exp(vd_max(behind, vd_set(NEGLIGIBLE))), odds);
-            vd_store(score, odds);
-        }
+    exponentiate(t, highest);
     for (int r = 0; r < TILE; r++) { /* four fixed lanes; the cells past `high` are 0 */
         const double *odds = t->scratch->scores + r * width;
         double sums[4] = {0};
@@ -331,6 +344,29 @@ FC_INLINE void add_moments(const double *z, int64_t stride, const double *masses
     }
 }
 
+/* The same for a few numbers from i on, of rows without gaps, whose deviations needn't be stored.
+ */
+FC_INLINE void add_moments_directly(const double *const *x, const double *own, const double *masses,
+                                    int n_listed, int64_t i, int n_numbers, double *sums,
+                                    double *squares) {
+    vd first[4], second[4];
+    for (int j = 0; j < n_numbers; j++) {
+        first[j] = line(sums, i + j);
+        second[j] = line(squares, i + j);
+    }
+    for (int r = 0; r < n_listed; r++)
+        for (int j = 0; j < n_numbers; j++) {
+            const vd z = vd_sub(vd_set(x[r][i + j]), line(own, fc_means_line() + i + j));
+            const vd weighted = vd_mul(vd_load(masses + r * VD_LANES), z);
+            first[j] = vd_add(first[j], weighted);
+            second[j] = vd_mul_add(weighted, z, second[j]);
+        }
+    for (int j = 0; j < n_numbers; j++) {
+        set_line(sums, i + j, first[j]);
+        set_line(squares, i + j, second[j]);
+    }
+}
+
 static void sum_vector(tile *t, int64_t cluster, double *part) {
     const fc_pass *pass = t->pass;
     const fc_mixture_rows *rows = pass->rows;
@@ -345,11 +381,16 @@ static void sum_vector(tile *t, int64_t cluster, double *part) {
         listed[n_listed] = r;
         n_listed += vd_bits(vd_lt(vd_zero(), mass)) != 0;
     }
+    const bool is_direct = pass->model->is_diagonal && !t->gap_starts[t->count];
+    const int64_t d = pass->model->n_numbers;
+    const double *x[TILE];
+    vd size = line(sums, 0);
     t->inverted = -1;
     for (int i = 0; i < n_listed; i++) {
         const vd mass = vd_load(masses + i * VD_LANES);
-        add_to_line(sums, 0, mass);
-        if (deviate(t, own, listed[i], z + i * stride))
+        size = vd_add(size, mass);
+        x[i] = d ? rows->numbers + t->rows[listed[i]] * d : NULL;
+        if (!is_direct && deviate(t, own, listed[i], z + i * stride))
             add_gaps(t, own, listed[i], mass, sums);
         if (!rows->indptr)
             continue;
@@ -358,9 +399,14 @@ static void sum_vector(tile *t, int64_t cluster, double *part) {
              item++)
             add_to_line(counts + *item * width, 0, mass);
     }
+    set_line(sums, 0, size);
     double *deviations = sums + fc_means_line() * FC_LINE;
     double *scatter = sums + fc_factors_line(pass) * FC_LINE;
-    for (int64_t i = 0; i < pass->depth && n_listed; i += 2) {
+    for (int64_t i = 0; i + 4 <= d && n_listed && is_direct; i += 4)
+        add_moments_directly(x, own, masses, n_listed, i, 4, deviations, scatter);
+    for (int64_t i = d / 4 * 4; i < d && n_listed && is_direct; i++)
+        add_moments_directly(x, own, masses, n_listed, i, 1, deviations, scatter);
+    for (int64_t i = 0; i < pass->depth && n_listed && !is_direct; i += 2) {
         if (pass->model->is_diagonal) {
             add_moments(z, stride, masses, n_listed, i, deviations, scatter);
             continue;
