@@ -141,8 +141,8 @@ class Em:
     def settle(self, labels: Indices, k: int, rival: Fit | None = None) -> Fit:
         return self.resume(*self.start(labels, k), rival.score if rival else -np.inf)
 
-    def worth(self, labels: Indices, k: int) -> Floats:
-        model, prior = self.start(labels, k)
+    def worth(self, labels: Indices, k: int, like: Fit) -> Floats:
+        model, prior = self.start(labels, k, like.prior)
         densities = model.score(self.run, self.cells, prior.blur, labels).log_densities
         if self.has_background:
             densities -= model.take([k]).score(self.run, self.cells, prior.blur).log_densities

@@ -54,8 +54,11 @@ class Learner(Protocol[_Fit]):
         Rows of the background that would make a cluster get 2k, and the last gain is theirs.
         """
 
-    def worth(self, labels: Indices, k: int) -> Floats:
-        """Each cluster's log-likelihood in nats a row, with its size, over the background's."""
+    def worth(self, labels: Indices, k: int, like: _Fit) -> Floats:
+        """Each cluster's log-likelihood in nats a row, with its size, over the background's.
+
+        The prior is that of `like`, so that no cluster's worth depends on the others.
+        """
 
     def runners_up(self, fit: _Fit) -> Indices:
         """Each row's second choice."""
@@ -213,7 +216,7 @@ def _merges(learner: Learner[_Fit], fit: _Fit) -> list[_Merge]:
     ranked = codes[np.argsort(-flows / sizes[codes // k], kind="stable")].tolist()
     waiting = dict.fromkeys(tuple(sorted(divmod(code, k))) for code in ranked)
     merges = [_Merge(-np.inf, empty, empty) for empty in np.flatnonzero(sizes == 0).tolist()]
-    whole = learner.worth(labels, k)
+    whole = learner.worth(labels, k, fit)
     if learner.has_background:
         merges += [_Merge(whole[c], c, -1) for c in np.flatnonzero(sizes).tolist()]
     for _ in range(_MATCHINGS):
@@ -225,6 +228,6 @@ def _merges(learner: Learner[_Fit], fit: _Fit) -> list[_Merge]:
                 label_of[freed] = kept
                 del waiting[kept, freed]
         if pairs:
-            joined = learner.worth(label_of[labels], k)
+            joined = learner.worth(label_of[labels], k, fit)
             merges += [_Merge(whole[a] + whole[b] - joined[a], b, a) for a, b in pairs]
     return sorted(merges)

@@ -19,7 +19,7 @@ _FINALISTS = 3
 _LEEWAY = 0.05  # nats a row: a start that will stay further behind the best gives up
 _NEAR_MISS = 4  # standard errors
 _LEAST_SPREAD = 0.4  # nats: fits whose rows' log-densities differ by less are one optimum
-_MOVES_TRIED = 4
+_MOVES_TRIED, _MOVES_TRIED_ON_POOL = 8, 2
 
 
 def search_size(k: int) -> int:
@@ -62,7 +62,7 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) ->
     best = em.resume(best.model, best.prior)
     for fit in rivals:
         best = _best_few(em, [best, em.resume(fit.model, fit.prior, best.score)])[0]
-    return em, regroup(em, _grown(em, best, k), _MOVES_TRIED // 2)
+    return em, regroup(em, _grown(em, best, k), _MOVES_TRIED_ON_POOL)
 
 
 def _near_misses(em: Em, best: Fit, seen: list[Fit]) -> list[Fit]:

@@ -97,7 +97,7 @@ class Refiner:
         is_whole = count_filled(drawn) >= count_filled(labels)
         return self.refine(drawn if is_whole else labels, k, in_full=False)
 
-    def worth(self, labels: Indices, k: int) -> Floats:
+    def worth(self, labels: Indices, k: int, like: Refined | None = None) -> Floats:
         _, _, fits, as_background = self.estimate(labels, k)
         return (fits - as_background)[:k] / len(labels)
 
