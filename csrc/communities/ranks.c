@@ -69,3 +69,23 @@ fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int6
     FC_FREE_ALL(run, l.returned, next);
     return FC_OK;
 }
+
+fc_status fc_renumber_ties(fc_run *run, const fc_ties *graph, const int32_t *numbers,
+                           fc_ties *fresh) {
+    const int64_t n_rows = fresh->n_rows = graph->n_rows;
+    FC_NEW_ZEROED(run, fresh->indptr, n_rows + 1);
+    FC_NEW_ZEROED(run, fresh->degrees, n_rows);
+    FC_NEW(run, fresh->others, graph->indptr[n_rows]);
+    FC_NEW(run, fresh->weights, graph->indptr[n_rows]);
+    for (int64_t row = 0; row < n_rows; row++)
+        fresh->indptr[numbers[row] + 1] = graph->indptr[row + 1] - graph->indptr[row];
+    fc_lengths_to_starts(fresh->indptr, n_rows);
+    for (int64_t row = 0; row < n_rows; row++) {
+        if (row % 1024 == 0)
+            FC_TRY(fc_check(run));
+        for (int64_t first = graph->indptr[row], at = first; at < graph->indptr[row + 1]; at++)
+            set_tie(fresh, numbers[row], at - first, numbers[graph->others[at]],
+                    graph->weights[at]);
+    }
+    return FC_OK;
+}

@@ -18,4 +18,8 @@ typedef struct {
 fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int64_t k,
                          fc_ties *graph);
 
+/* The same graph, in which each row has its new number. Allocates the arrays. */
+fc_status fc_renumber_ties(fc_run *run, const fc_ties *graph, const int32_t *numbers,
+                           fc_ties *fresh);
+
 #endif

@@ -24,7 +24,7 @@ from fastclust._communities.ties import (
     tie_by_weight,
     without_strangers,
 )
-from fastclust._communities.tree import PlaceTree, grow_tree
+from fastclust._communities.tree import PlaceTree, bring_together, grow_tree
 from fastclust._native.communities import first_copies
 from fastclust._native.run import Run
 from fastclust._neighbors.nearest import find_nearest, note_on_recall
@@ -32,6 +32,9 @@ from fastclust._spaces.metrics import Metric, lists_metrics
 from fastclust._spaces.space import Space, read_space
 
 _MOST_VOTERS = 100_000  # dense rows that a result keeps for `predict`
+_CACHED = 40_000  # nodes whose places fit in the processor's cache
+_STILL_DISTINCT = 0.8  # of the rows. With fewer, the values are what tells them apart
+_SHUFFLED, _CERTAIN, _BEYOND_CHANCE = 1500, 0.85, 0.07  # rows, and silhouettes
 _CLEAR = 0.7  # a silhouette that needs no second opinion
 
 
@@ -48,6 +51,7 @@ class _Fit(NamedTuple):
     source: _Source
     tree: PlaceTree
     count: Count
+    by_presence: bool = False
 
 
 def _scan(X: Any, counts: list[int], **options: Any) -> Iterator[CommunitiesResult]:
@@ -73,7 +77,8 @@ def communities(
     """Find topics in embeddings or text, as communities in the graph of nearest neighbours.
 
     Copies of a row count once. A row that has no neighbours, such as an empty document, is noise.
-    Among many wide rows the neighbours are approximate, and the summary says so.
+    Among many wide rows the neighbours are approximate, and the summary says so. It also says if
+    short sparse rows gave clearer clusters, and so were compared, without their weights.
 
     Parameters
     ----------
@@ -110,22 +115,11 @@ def communities(
     n_neighbors, rng = check_integer(n_neighbors, "n_neighbors"), check_random_state(random_state)
     with start_run(n_threads, progress, memory) as run:
         run.advice = "Lower `n_neighbors` or raise `memory`."
-        by_signs = False
         if isinstance(metric, str) and metric == "similarity":
-            fit = _fit(run, _from_weights(X, n_clusters, p), n_clusters, rng, n_clusters is None)
+            fit = _fit(run, _from_weights(run, X, n_clusters, p, rng), n_clusters, rng)
         else:
-            space = _read(X, metric, p, n_threads)
-            is_short = is_short_text(space)
-            source = _from_rows(run, space, n_clusters, n_neighbors, rng)
-            fit = _fit(run, source, n_clusters, rng, n_clusters is None or is_short)
-            if is_short and fit.count.silhouette < _CLEAR:
-                source = _from_rows(run, by_presence(space), n_clusters, n_neighbors, rng)
-                if len(source.ties) >= max(0.8 * len(fit.source.ties), n_clusters or 1):
-                    other = _fit(run, source, n_clusters, rng, True)
-                    by_signs = other.count.silhouette > fit.count.silhouette
-                    fit = other if by_signs else fit
-        source, tree, (k, _) = fit
-        ties = source.ties
+            fit = _fit_rows(run, _read(X, metric, p, n_threads), n_clusters, n_neighbors, rng)
+        source, tree, k, ties = fit.source, fit.tree, fit.count.k, fit.source.ties
         if n_clusters is not None and (k := min(int(n_clusters), len(ties))) < n_clusters:
             warn(f"n_clusters is {n_clusters:,}, but the number of distinct rows is only {k:,}")
         voters = _choose_voters(source, rng)
@@ -138,7 +132,7 @@ def communities(
         sizes=sizes,
         params={"n_clusters": k, **source.params},
         notes=source.notes,
-        by_presence=by_signs,
+        by_presence=fit.by_presence,
         is_chosen=n_clusters is None,
         nodes=source.nodes,
         ties=ties,
@@ -149,11 +143,43 @@ def communities(
 
 
 def _fit(
-    run: Run, source: _Source, n_clusters: int | None, rng: np.random.Generator, counts: bool
+    run: Run, source: _Source, n_clusters: int | None, rng: np.random.Generator, judge: bool = False
 ) -> _Fit:
-    ties = source.ties
-    tree, gathered = grow_tree(run, ties, min(int(n_clusters or 1), len(ties)), rng)
-    return _Fit(source, tree, choose_count(run, ties, tree, gathered) if counts else Count(1, 0.0))
+    tree, gathered = grow_tree(run, source.ties, min(int(n_clusters or 1), len(source.ties)), rng)
+    if n_clusters is None or judge:
+        return _Fit(source, tree, choose_count(run, source.ties, tree, gathered))
+    return _Fit(source, tree, Count(n_clusters, 0.0))
+
+
+def _fit_rows(
+    run: Run, space: Space, n_clusters: int | None, n_neighbors: int, rng: np.random.Generator
+) -> _Fit:
+    """Short texts without clear clusters get a second try, without their weights."""
+    is_short = is_short_text(space)
+    fit = _fit(run, _from_rows(run, space, n_clusters, n_neighbors, rng), n_clusters, rng, is_short)
+    if n_clusters is None and _is_skew_alone(run, space, fit.count, n_neighbors, rng):
+        return fit._replace(count=Count(1, 0.0))
+    if not is_short or fit.count.silhouette >= _CLEAR:
+        return fit
+    source = _from_rows(run, by_presence(space), n_clusters, n_neighbors, rng)
+    if len(source.ties) < max(_STILL_DISTINCT * len(fit.source.ties), n_clusters or 1):
+        return fit
+    other = _fit(run, source, n_clusters, rng, True)._replace(by_presence=True)
+    return other if other.count.silhouette > fit.count.silhouette else fit
+
+
+def _is_skew_alone(
+    run: Run, space: Space, count: Count, n_neighbors: int, rng: np.random.Generator
+) -> bool:
+    """Skewed counts crowd towards the axes, and still do when each column is shuffled by itself."""
+    if space.values is None or space.metric != "cosine" or not 0 < count.silhouette < _CERTAIN:
+        return False
+    values = space.values[draw_sample(rng, len(space), _SHUFFLED)].astype(float)
+    if values.min() < 0:
+        return False
+    shuffled = read_space(rng.permuted(values, axis=0), "cosine", skips_blank=True)
+    chance = _fit(run, _from_rows(run, shuffled, None, n_neighbors, rng), None, rng).count.peak
+    return count.silhouette < chance + _BEYOND_CHANCE
 
 
 def _read(X: Any, metric: Any, p: float | None, n_threads: int | None) -> Space:
@@ -168,12 +194,23 @@ def _count_needed(n_clusters: int | None, n_rows: int) -> int:
     return 1 if n_clusters is None else check_n_clusters(n_clusters, n_rows)
 
 
-def _from_weights(X: Any, n_clusters: int | None, p: float | None) -> _Source:
+def _in_good_order(
+    run: Run, ties: Ties, nodes: Indices, rng: np.random.Generator
+) -> tuple[Ties, Indices]:
+    if len(ties) <= _CACHED:
+        return ties, nodes
+    ties, numbers = bring_together(run, ties, rng)
+    return ties, numbers[nodes]
+
+
+def _from_weights(
+    run: Run, X: Any, n_clusters: int | None, p: float | None, rng: np.random.Generator
+) -> _Source:
     if p is not None:
         raise ValueError("p goes with metric='minkowski', not with 'similarity'")
     matrix = read_similarities(X, "X")
     ties, nodes = tie_by_weight(matrix, _count_needed(n_clusters, len(matrix)))
-    return _Source(ties, nodes, {"metric": "similarity"})
+    return _Source(*_in_good_order(run, ties, nodes, rng), {"metric": "similarity"})
 
 
 def _from_rows(
@@ -190,6 +227,8 @@ def _from_rows(
         lists = without_strangers(space, lists[:, 1:], distances[:, 1:])
         del distances
     ties, own_nodes = tie_by_rank(run, lists, least)
+    del lists
+    ties, own_nodes = _in_good_order(run, ties, own_nodes, rng)
     return _Source(
         ties,
         given.spread(own_nodes[np.cumsum(is_first)[firsts] - 1]),

@@ -24,6 +24,7 @@ _SEALED, _APART = 0.24, 0.15  # how much less than the mean a piece leaks
 class Count(NamedTuple):
     k: int
     silhouette: float  # of the best cut that chance doesn't explain, or 0
+    peak: float = 0.0  # of the best cut of all
 
 
 def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Gathered) -> Count:
@@ -43,11 +44,12 @@ def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Gathered) -> C
     scores = np.array([score(k) for k in ladder])
     is_real = scores > _by_chance(ties, np.array(ladder, float), scores[:4].max())
     if not is_real.any():
-        return Count(_count_apart(run, ties, tree), 0.0)
+        return Count(_count_apart(run, ties, tree), 0.0, scores.max())
     middle = _middle(np.array(ladder)[is_real], scores[is_real])
     low, high = max(math.ceil(middle / _RUNG), 2), min(int(middle * _RUNG), finest)
     close = np.arange(low, high + 1, 1 + (high - low) // 16)
-    return Count(_middle(close, np.array([score(k) for k in close])), scores[is_real].max())
+    k = _middle(close, np.array([score(k) for k in close]))
+    return Count(k, scores[is_real].max(), scores.max())
 
 
 def _middle(counts: Counts, scores: Floats) -> int:

@@ -24,7 +24,7 @@ _MARGIN = 1.04  # that much can be had from most data by setting a few tight clu
 def partition(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
     """Ward's cuts prefer equal sizes, and so split a cluster that dwarfs the others.
 
-    Finer cuts whose pieces are merged along the graph don't, and so they compete.
+    Cuts of the linear places don't, nor do finer cuts that are merged along the graph.
     """
     if k == 1:
         return np.zeros(len(ties), np.int32)
@@ -33,6 +33,9 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
         return labels
     other = clusters_of_leaves(run, tree.gathered_merges, k)[tree.leaves]
     rivals = [(_MARGIN * _settle(run, ties, cut, k), cut) for cut in (labels, other)]
+    for merges in tree.linear_merges:
+        cut = clusters_of_leaves(run, merges, k)[tree.leaves]
+        rivals.append((_settle(run, ties, cut, k), cut))
     most = min(k + _MOST_EXTRA_PIECES, tree.n_leaves, max(len(ties) // 4, k))
     parts = ties.components(run)
     for n_pieces in sorted({min(k * times, most) for times in _FINER}):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ from fastclust._spaces.space import Space
 
 _STEPS, _SPREAD = 64, 0.5
 _STEPS_TO_GATHER, _SPREAD_TO_GATHER = 40, 0.1
+_LINEAR_STEPS = (16, 24)  # there is a tree after each stretch
+_STEPS_TO_SORT = 8
 _LEAST_LEAVES, _MOST_LEAVES, _NODES_PER_LEAF = 1000, 5000, 200
 _ROWS_PER_LEAF = 30  # in the sample that the leaves are fitted on
 _ROWS_SCORED = 2000
@@ -29,12 +32,13 @@ _ROWS_SCORED = 2000
 
 @record
 class PlaceTree(Record):
-    """Each node has a place of unit length, and is in a leaf of two trees by Ward's method."""
+    """Each node has a place of unit length, and is in a leaf of several trees by Ward's method."""
 
     places: Reals
     leaves: Indices
     merges: Floats
     gathered_merges: Floats  # once the places have drawn together, under a weaker spread
+    linear_merges: tuple[Floats, ...]  # of places without unit length: small clusters lie far out
 
     @property
     def n_leaves(self) -> int:
@@ -43,9 +47,11 @@ class PlaceTree(Record):
     def _validate(self) -> None:
         expect_array(self.places, "places", np.float32, (None, native.PLACE), -1.001, 1.001)
         expect_array(self.merges, "merges", np.float64, (None, 4), low=0)
-        expect_array(self.gathered_merges, "merges", np.float64, self.merges.shape, low=0)
-        if len(self.merges):
-            read_linkage(self.merges), read_linkage(self.gathered_merges)
+        expect(type(self.linear_merges) is tuple, "merges")
+        for merges in (self.merges, self.gathered_merges, *self.linear_merges):
+            expect_array(merges, "merges", np.float64, self.merges.shape, low=0)
+            if len(merges):
+                read_linkage(merges)
         expect_array(self.leaves, "leaves", np.int32, (len(self.places),), 0, self.n_leaves - 1)
         expect(np.bincount(self.leaves, minlength=self.n_leaves).all(), "leaves")
 
@@ -65,18 +71,47 @@ def clusters_of_leaves(run: Run, merges: Floats, k: int) -> Indices:
 
 def grow_tree(run: Run, ties: Ties, k: int, rng: np.random.Generator) -> tuple[PlaceTree, Gathered]:
     """With at least k leaves."""
-    places, pace = np.empty((len(ties), native.PLACE), np.float32), ties.pace
-    for block in row_blocks(len(ties), native.PLACE):
-        places[block] = rng.random(places[block].shape, np.float32) - np.float32(0.5)
-    places = native.smooth(run, ties, places, _STEPS * pace, _SPREAD / pace)
+    pace = ties.pace
+    places = native.smooth(run, ties, _scatter(len(ties), rng), _STEPS * pace, _SPREAD / pace)
     leaves = _group(run, places, k, rng)
     closer = native.smooth(run, ties, places, _STEPS_TO_GATHER * pace, _SPREAD_TO_GATHER / pace)
     merges, centers, sizes = _ward(run, closer, leaves)
     sample = draw_sample(rng, len(ties), _ROWS_SCORED)
+    gathered = Gathered(closer[sample], leaves[sample], centers, sizes)
+    del closer
+    linear, linear_merges = _scatter(len(ties), rng), []
+    for n_steps in _LINEAR_STEPS:
+        linear = native.smooth(run, ties, linear, n_steps * pace, None)
+        linear_merges.append(_ward(run, linear, leaves)[0])
     tree = PlaceTree(
-        places=places, leaves=leaves, merges=_ward(run, places, leaves)[0], gathered_merges=merges
+        places=places,
+        leaves=leaves,
+        merges=_ward(run, places, leaves)[0],
+        gathered_merges=merges,
+        linear_merges=tuple(linear_merges),
     )
-    return tree, Gathered(closer[sample], leaves[sample], centers, sizes)
+    return tree, gathered
+
+
+def _scatter(n_nodes: int, rng: np.random.Generator) -> Reals:
+    places = np.empty((n_nodes, native.PLACE), np.float32)
+    for block in row_blocks(n_nodes, native.PLACE):
+        places[block] = rng.random(places[block].shape, np.float32) - np.float32(0.5)
+    return places
+
+
+def bring_together(run: Run, ties: Ties, rng: np.random.Generator) -> tuple[Ties, Indices]:
+    """The graph with tied nodes close in memory, and each node's new number, then -1.
+
+    Smoothing a large graph otherwise waits on a cache miss for every tie.
+    """
+    rows = Rows(native.smooth(run, ties, _scatter(len(ties), rng), _STEPS_TO_SORT, 0))
+    seeds = rows.take(draw_sample(rng, len(ties), min(len(ties) // 500 + 1, 2000)))
+    cells = nearest_centers(run, rows, Centers.at(seeds)).astype(np.uint16)  # sorted by radix
+    numbers = np.full(len(ties) + 1, -1, np.int32)
+    numbers[np.argsort(cells, kind="stable")] = np.arange(len(ties))
+    indptr, others, weights, degrees = native.renumber_ties(run, ties, numbers)
+    return replace(ties, indptr=indptr, others=others, weights=weights, degrees=degrees), numbers
 
 
 def _group(run: Run, places: Reals, k: int, rng: np.random.Generator) -> Indices:

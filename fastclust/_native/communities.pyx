@@ -20,11 +20,13 @@ cdef extern from "communities/ranks.h" nogil:
         double *degrees
     fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int64_t k,
                              fc_ties *graph)
+    fc_status fc_renumber_ties(fc_run *run, const fc_ties *graph, const int32_t *numbers,
+                               fc_ties *fresh)
 
 cdef extern from "communities/smooth.h" nogil:
     enum: FC_PLACE
-    fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float spread,
-                        const float *start, float **places)
+    fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, bint is_unit,
+                        float spread, const float *start, float **places)
 
 cdef extern from "communities/moves.h" nogil:
     fc_status fc_settle(fc_run *run, const fc_ties *graph, int64_t k, int64_t max_sweeps,
@@ -80,6 +82,20 @@ def tie_by_rank(Run run, const int32_t[:, ::1] lists):
     with nogil:
         status = fc_tie_by_rank(run.c, &lists[0, 0], lists.shape[0], lists.shape[1], &graph)
     run.check(status)
+    return _adopt_ties(run, graph)
+
+
+def renumber_ties(Run run, graph, const int32_t[::1] numbers):
+    """Returns what `tie_by_rank` does."""
+    cdef fc_ties view = _view_ties(graph), fresh
+    cdef fc_status status
+    with nogil:
+        status = fc_renumber_ties(run.c, &view, &numbers[0], &fresh)
+    run.check(status)
+    return _adopt_ties(run, fresh)
+
+
+cdef tuple _adopt_ties(Run run, fc_ties graph):
     cdef int64_t n_ties = graph.indptr[graph.n_rows]
     return (
         run.adopt(graph.indptr, graph.n_rows + 1, np.int64),
@@ -89,13 +105,15 @@ def tie_by_rank(Run run, const int32_t[:, ::1] lists):
     )
 
 
-def smooth(Run run, graph, const float[:, ::1] start, int64_t n_steps, float spread):
-    """The places after at least one step."""
+def smooth(Run run, graph, const float[:, ::1] start, int64_t n_steps, spread):
+    """The places after at least one step. With a spread of None, the steps are linear."""
+    cdef bint is_unit = spread is not None
+    cdef float push = spread or 0
     cdef float *places = NULL
     cdef fc_ties view = _view_ties(graph)
     cdef fc_status status
     with nogil:
-        status = fc_smooth(run.c, &view, n_steps, spread, &start[0, 0], &places)
+        status = fc_smooth(run.c, &view, n_steps, is_unit, push, &start[0, 0], &places)
     run.check(status)
     return run.adopt(places, view.n_rows * PLACE, np.float32).reshape(-1, PLACE)
 

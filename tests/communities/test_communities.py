@@ -1,0 +1,133 @@
+"""What `communities` takes, and what its result gives."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+import fastclust as fc
+from tests.helpers import assert_same_partition
+
+X, TRUTH = fc.datasets.make_blobs(400, 4, n_columns=20)
+DISTANCES = cdist(X, X, "cosine")
+WORDS = [f"word {column}" for column in range(60)]
+
+
+def documents():
+    """Each topic has 15 words of its own."""
+    own = np.arange(60) // 15 == TRUTH[:, None]
+    return sparse.csr_array(np.random.default_rng(0).poisson(np.where(own, 0.8, 0.02)))
+
+
+@pytest.mark.parametrize(
+    ("data", "metric"),
+    [
+        (X, "cosine"),
+        (X.astype("f2"), "euclidean"),
+        (documents(), "cosine"),
+        (fc.Sets.from_matrix(documents() > 0), "jaccard"),
+        (DISTANCES, "precomputed"),
+        (fc.nearest(X, 12), "cosine"),
+        (fc.nearest(X, 12).to_scipy(), "precomputed"),
+        (np.exp(-20 * DISTANCES), "similarity"),
+        (sparse.csr_array(np.triu(TRUTH[:, None] == TRUTH)), "similarity"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
+)
+@pytest.mark.parametrize("k", [None, 4])
+def test_each_kind_of_input(data, metric, k, tmp_path):
+    result = fc.communities(data, k, metric=metric)
+    assert_same_partition(result.labels, TRUTH)
+    result.save(tmp_path / "topics")
+    assert (fc.load(tmp_path / "topics").cut(7).labels == result.cut(7).labels).all()
+
+
+@pytest.mark.parametrize("k", [1, 2, 9, 150, 400])
+def test_a_cut_is_the_fit_with_that_number(k):
+    cut = fc.communities(X).cut(k)
+    assert cut.n_clusters == cut.params["n_clusters"] == k and not cut.is_chosen
+    assert (cut.labels == fc.communities(X, k).labels).all()
+
+
+@pytest.mark.parametrize("n_rows", range(1, 10))
+def test_a_few_rows(n_rows):
+    assert fc.communities(X[:n_rows] + 50).labels.min() == 0
+    for k in range(1, n_rows + 1):
+        assert fc.communities(X[:n_rows], k).n_clusters == k
+
+
+def test_fewer_distinct_rows_than_clusters():
+    with pytest.warns(fc.ClusteringWarning, match="distinct rows is only 2"):
+        assert fc.communities(X[[0, 1, 0, 0]], 3).labels.tolist() == [0, 1, 0, 0]
+
+
+def test_empty_rows_and_strangers_are_noise():
+    rows = sparse.block_diag([documents(), [[0, 0], [0, 3]]], "csr")
+    result = fc.communities(rows)
+    assert result.labels[-2:].tolist() == result.leaves[-2:].tolist() == [-1, -1]
+    assert_same_partition(result.labels[:-2], TRUTH)
+    assert (result.predict(rows) == result.labels).all()
+    assert result.describe().n_rows == 402
+
+
+def test_similarities_vote_by_weight():
+    result = fc.communities(np.exp(-20 * DISTANCES), metric="similarity")
+    new, (first, second) = np.zeros((3, 400)), result.exemplars[:2]
+    new[:2, first[0]], new[0, second[:2]], new[1, second[:2]] = 1, 0.4, 0.6
+    assert result.predict(new).tolist() == [0, 1, -1]
+
+
+def test_describe_names_each_topics_words():
+    fitted = fc.communities(documents()).describe(WORDS)
+    embedded = fc.communities(X).describe(WORDS, data=documents())
+    for topic in (*fitted, *embedded):
+        assert {WORDS.index(item.name) // 15 for item in topic.items} == {TRUTH[topic.typical_row]}
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: fc.communities(X, 401), "n_clusters"),
+        (lambda: fc.communities(X, n_neighbors=0), "n_neighbors"),
+        (lambda: fc.communities(0 * X), "every row of X is all zeros"),
+        (lambda: fc.communities(-DISTANCES, metric="similarity"), "at least 0"),
+        (lambda: fc.communities(abs(X), metric="similarity"), "square"),
+        (lambda: fc.communities(sparse.csr_array(abs(X)), metric="similarity"), "square"),
+        (lambda: fc.communities(fc.nearest(X, 3, queries=X)), "without `queries`"),
+        (lambda: fc.communities(X).cut(401), "400 leaves"),
+        (lambda: fc.communities(X).describe(), "pass some as `data`"),
+        (lambda: fc.communities(X).describe(data=documents()[:9]), "9 rows"),
+        (lambda: fc.communities(documents()).describe(WORDS[:9]), "9 names for 60 columns"),
+        (lambda: fc.plot.community_map(fc.communities(X), ["a"]), "1 entries for 4"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_judging():
+    report = fc.evaluate(X, fc.communities(X), truth=TRUTH)
+    assert report.metric == "cosine" and report.adjusted_rand == 1
+    assert fc.choose_k(X, range(2, 7), method=fc.communities).best == 4
+
+
+def test_dask_labels_new_rows():
+    dask_array = pytest.importorskip("dask.array")
+    result = fc.communities(X)
+    labels = fc.dask.predict(result, dask_array.from_array(X + 0.01, (150, 20)))
+    assert (labels.compute(scheduler="sync") == result.labels).all()
+
+
+@pytest.mark.parametrize("k", [1, 4])
+def test_the_map_keeps_clusters_apart_and_names_them(k):
+    from matplotlib.figure import Figure
+
+    names = ["$5 or $6", "-1", "c", "d"][:k]
+    result = fc.communities(np.vstack([X, 0 * X[:1]]), k)
+    ax = fc.plot.community_map(result, names, ax=Figure().subplots())
+    assert sorted(text.get_text() for text in ax.texts) == names
+    dots = ax.collections[1]
+    xy, colors = np.asarray(dots.get_offsets()), dots.get_facecolors()
+    assert len(xy) == 400 and len(np.unique(colors, axis=0)) == k
+    assert (colors[fc.nearest(xy, 2).indices[:, 1]] == colors).all()

@@ -1,0 +1,72 @@
+"""The answers on data that misleads a clustering of graphs."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fastclust as fc
+from fastclust.metrics import adjusted_rand
+from tests.helpers import assert_same_partition
+
+SHAPELESS = {
+    "gaussian": lambda rng, shape: rng.normal(size=shape),
+    "uniform": lambda rng, shape: rng.random(shape),
+    "counts": lambda rng, shape: rng.poisson(rng.lognormal(3, 1.2, shape)),
+    "repeated column": lambda rng, shape: rng.normal(size=shape)[:, [0, *range(shape[1])]],
+}
+
+
+def vectors(data_dir, name):
+    with np.load(data_dir / "vectors" / f"{name}.npz") as file:
+        return file["X"], file["y"]
+
+
+@pytest.mark.parametrize("n_columns", [2, 3, 10, 100])
+@pytest.mark.parametrize("kind", SHAPELESS)
+def test_no_structure_is_one_cluster(kind, n_columns):
+    X = SHAPELESS[kind](np.random.default_rng(0), (1000, n_columns))
+    result = fc.communities(X)
+    assert result.n_clusters == 1 and "no number of clusters stands out" in repr(result)
+
+
+@pytest.mark.parametrize("k", [None, 2])
+@pytest.mark.parametrize("n_columns", [2, 30])
+def test_a_small_distinct_cluster_is_kept(n_columns, k):
+    X = np.random.default_rng(0).normal(size=(2030, n_columns))
+    X[2000:] += 12
+    assert fc.communities(X, k, metric="euclidean").sizes.tolist() == [2000, 30]
+
+
+def test_rings_in_the_plane():
+    rng, ring = np.random.default_rng(0), np.arange(1200) % 2
+    spots = (1 + ring + rng.normal(0, 0.08, 1200)) * np.exp(2j * np.pi * rng.random(1200))
+    X = np.column_stack([spots.real, spots.imag])
+    assert_same_partition(fc.communities(X, 2, metric="euclidean").labels, ring)
+
+
+def test_one_class_dominates(data_dir):
+    X, truth = vectors(data_dir, "stackoverflow")
+    first, *others = (np.flatnonzero(truth == name) for name in np.unique(truth)[:4])
+    rows = np.concatenate([first, *(own[::9] for own in others)])
+    assert adjusted_rand(truth[rows], fc.communities(X[rows], 4).labels) >= 0.8
+
+
+def test_copies_change_nothing(data_dir):
+    X, _ = vectors(data_dir, "bbc")
+    rows = np.append(np.arange(len(X)), np.repeat(np.arange(30) * 60, 30))
+    assert_same_partition(fc.communities(X[rows]).labels, fc.communities(X).labels[rows])
+
+
+def test_the_number_is_steady(data_dir):
+    found = fc.nearest(vectors(data_dir, "stackoverflow")[0], 16, metric="cosine")
+    counts = [fc.communities(found, random_state=seed).n_clusters for seed in range(4)]
+    assert all(20 / 1.3 <= count <= 20 * 1.3 for count in counts)  # there are 20 classes
+
+
+def test_short_texts_are_compared_by_their_words(data_dir, tmp_path):
+    X = sparse.load_npz(data_dir / "vectors" / "stackoverflow-tfidf.npz")
+    fc.communities(X).save(tmp_path / "topics")
+    result = fc.load(tmp_path / "topics")
+    assert adjusted_rand(vectors(data_dir, "stackoverflow")[1], result.labels) > 0.55
+    assert result.by_presence and "by the columns they have" in repr(result)
+    assert (result.predict(X[:500]) == result.labels[:500]).all()

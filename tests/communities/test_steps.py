@@ -1,0 +1,104 @@
+"""Each step of `communities` against its slow version."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.metrics import silhouette_score
+
+import fastclust as fc
+from fastclust._base.run import start_run
+from fastclust._communities import api
+from fastclust._communities.tree import bring_together
+from fastclust._native import communities as native
+from tests.helpers import assert_same_partition
+from tests.reference import communities as slow
+
+
+@pytest.fixture
+def run():
+    with start_run(2) as run:
+        yield run
+
+
+@pytest.fixture(params=[(7, 2), (45, 4), (300, 15)], ids=str)
+def case(request):
+    n_rows, n_neighbors = request.param
+    X = np.random.default_rng(n_rows).normal(size=(n_rows, 6))
+    result = fc.communities(X, 3, metric="manhattan", n_neighbors=n_neighbors)
+    return X, result, slow.ties(cdist(X, X, "cityblock"), n_neighbors)
+
+
+def matrix_of(ties):
+    return sparse.csr_array((ties.weights, ties.others, ties.indptr), (len(ties),) * 2).toarray()
+
+
+def test_ties(case):
+    _, result, weights = case
+    np.testing.assert_allclose(matrix_of(result.ties), weights, rtol=1e-6)
+    np.testing.assert_allclose(result.ties.degrees, weights.sum(axis=1), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("n_steps", "spread"), [(1, 0.5), (2, 0), (7, 0.5), (3, None)])
+def test_smoothing(case, run, simd, n_steps, spread):
+    X, result, weights = case
+    start = np.random.default_rng(0).normal(size=(len(X), native.PLACE)).astype(np.float32)
+    places = native.smooth(run, result.ties, start, n_steps, spread)
+    np.testing.assert_allclose(places, slow.smooth(weights, start, n_steps, spread), atol=1e-4)
+
+
+def test_moves_lower_the_leak_and_empty_no_cluster(case, run):
+    X, result, weights = case
+    labels = np.arange(len(X), dtype=np.int32) % 3
+    before, members = slow.leak(weights, labels), np.eye(3)[labels]
+    table = native.weights_between(run, result.ties, labels, 3)
+    np.testing.assert_allclose(table, members.T @ weights @ members, rtol=1e-6)
+    after = native.settle(run, result.ties, labels, 3, 20)
+    assert after == pytest.approx(slow.leak(weights, labels), abs=1e-6) and after < before
+    assert set(labels) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("k", [2, 33])
+def test_the_silhouette_from_sums(run, k):
+    places = slow.unit(np.random.default_rng(k).normal(1, 1, (200, native.PLACE))).astype("f4")
+    leaves, clusters = np.arange(200, dtype="i4") % 50, np.arange(50, dtype="i4") % k
+    centers = places.reshape(4, 50, -1).mean(axis=0, dtype=float)
+    score = native.cut_silhouette(run, places, leaves, centers, np.full(50, 4.0), clusters, k)
+    expected = silhouette_score(places, clusters[leaves], metric="cosine")
+    assert score == pytest.approx(expected, abs=1e-5)
+
+
+def test_predict_is_a_vote(case):
+    X, result, _ = case
+    new = np.random.default_rng(1).normal(size=(200, 6))
+    expected = slow.vote(cdist(new, X, "cityblock"), result.labels, result.params["n_neighbors"])
+    assert result.predict(new).tolist() == expected
+    assert (result.predict(X) == result.labels).all()
+
+
+def test_exemplars_have_most_weight_inside(case):
+    _, result, weights = case
+    inside = (weights * (result.labels[:, None] == result.labels)).sum(axis=1)
+    for cluster, rows in enumerate(result.exemplars):
+        best = np.sort(inside[result.labels == cluster])[::-1][:5]
+        assert (result.labels[rows[: len(best)]] == cluster).all()
+        np.testing.assert_allclose(inside[rows[: len(best)]], best, rtol=1e-6)
+        assert (rows[len(best) :] == -1).all()
+
+
+def test_renumbering_keeps_the_graph(run):
+    result = fc.communities(fc.datasets.make_blobs(1200, 4, n_columns=9)[0], 4)
+    ties, numbers = bring_together(run, result.ties, np.random.default_rng(0))
+    assert (numbers[:-1] != np.arange(1200)).any()
+    assert (matrix_of(ties)[np.ix_(numbers[:-1], numbers[:-1])] == matrix_of(result.ties)).all()
+
+
+def test_the_ways_of_large_data(monkeypatch):
+    monkeypatch.setattr(api, "_CACHED", 100)
+    monkeypatch.setattr(api, "_MOST_VOTERS", 200)
+    X, truth = fc.datasets.make_blobs(1500, 5, n_columns=20)
+    X[7], X[9], truth[7], truth[9] = 0, X[3], -1, truth[3]
+    result = fc.communities(X)
+    assert_same_partition(result.labels, truth)
+    assert len(result.voters) == 200 and (result.predict(X) == result.labels).all()
+    assert (result.labels[result.exemplars] == np.arange(5)[:, None]).all()
