@@ -134,9 +134,13 @@ def _best_trial(run: Run, entries: Features, sparseness: Sparseness, plan: Plan)
 
     # Scatter that comes in clumps or copies takes more witnesses, which a small cluster lacks too.
     enough = max(int(entries.sizes.sum()) // (3 * k), FEWEST_WITNESSES)
+    tried: set[bytes] = set()
     for witnesses in sorted({min(FEWEST_WITNESSES**power, enough) for power in (1, 2, 3)}):
         suspects = filter(best.is_shaped_by, sparseness.scattered(witnesses))
         for dropped in islice((s for s in suspects if s.sum() <= most), _MOST_TRIALS):
+            if dropped.tobytes() in tried:
+                continue
+            tried.add(dropped.tobytes())
             preview = _preview(run, entries, dropped, plan)
             if preview is not None and not is_scatter(preview, witnesses):
                 continue
