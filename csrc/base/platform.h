@@ -58,7 +58,14 @@ typedef struct {
 #define FC_THREAD_RESULT void *
 
 static inline bool fc_thread_start(fc_thread *thread, void *(*body)(void *), void *argument) {
-    return pthread_create(thread, NULL, body, argument) == 0;
+    /* Tiles lie on the stack, and musl would give a thread only 128 kB. */
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    bool started = pthread_attr_setstacksize(&attributes, 4 << 20) == 0 &&
+                   pthread_create(thread, &attributes, body, argument) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
 }
 static inline void fc_thread_join(fc_thread thread) { pthread_join(thread, NULL); }
 static inline fc_thread_id fc_this_thread(void) { return pthread_self(); }

@@ -1,6 +1,5 @@
 """How many processors and how much memory this process may use."""
 
-import ctypes
 import functools
 import math
 import os
@@ -33,16 +32,20 @@ def usable_processors() -> int:
 def usable_memory() -> int:
     """The least of the machine's memory, the cgroup's limit and the address-space limit."""
     if sys.platform == "win32":
-        kilobytes = ctypes.c_uint64()
-        ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes))
-        return kilobytes.value * 1024
+        import ctypes
+
+        # MEMORYSTATUSEX: its own size, then totals and free bytes of memory, swap and addresses.
+        status = (ctypes.c_uint64 * 8)(64)
+        if not ctypes.windll.kernel32.GlobalMemoryStatusEx(status):
+            raise ctypes.WinError()
+        return int(min(status[1], status[5]))
     import resource
 
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *_memory_limits()]
     address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
     if address_space != resource.RLIM_INFINITY:
         limits.append(address_space)
-    return min(limits)
+    return min(*limits, sys.maxsize)
 
 
 @functools.cache
@@ -57,19 +60,28 @@ def _cpu_quotas() -> list[int]:
 
 @functools.cache
 def _memory_limits() -> list[int]:
-    files = [folder / "memory.max" for folder in _cgroup_folders("")]
+    # Past memory.high a process is not killed, but slowed to a crawl.
+    names = ("memory.max", "memory.high")
+    files = [folder / name for folder in _cgroup_folders("") for name in names]
     files += [folder / "memory.limit_in_bytes" for folder in _cgroup_folders("memory")]
     return [limit for file in files for limit in _numbers(file)]
 
 
 def _cgroup_folders(controller: str) -> list[Path]:
     """Our group and those above it, whose limits bind too. Version 2 names no controller."""
-    for line in _text(_OWN_CGROUPS).splitlines():
+    for line in filter(None, _text(_OWN_CGROUPS).split("\n")):
         _, controllers, group = line.split(":", 2)
         if controller in controllers.split(","):
             own = Path(group.lstrip("/"))
-            return [_CGROUP_ROOT / controller / part for part in (own, *own.parents)]
+            return [mount / part for mount in _mounts(controller) for part in (own, *own.parents)]
     return []
+
+
+def _mounts(controller: str) -> list[Path]:
+    """In version 1, controllers can share a folder, which is then named like cpu,cpuacct."""
+    if not controller:
+        return [_CGROUP_ROOT]
+    return [mount for mount in _CGROUP_ROOT.glob("*") if controller in mount.name.split(",")]
 
 
 def _numbers(file: Path) -> list[int]:
@@ -79,6 +91,6 @@ def _numbers(file: Path) -> list[int]:
 
 def _text(file: Path) -> str:
     try:
-        return file.read_text(encoding="utf-8")
+        return os.fsdecode(file.read_bytes())  # a group's name is any bytes, like a file's
     except OSError:
         return ""

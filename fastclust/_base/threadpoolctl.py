@@ -4,16 +4,25 @@ threadpoolctl reaches only what is loaded and registered when a limit is set, so
 for the first call.
 """
 
+import os
+
 from fastclust._base import VERSION
 from fastclust._base.machine import default_threads, usable_processors
 from fastclust._native import fastclust_threads
 
+# Importing threadpoolctl sets this, which would silence OpenMP's check in all child processes too.
+_OPENMP_SWITCH = "KMP_DUPLICATE_LIB_OK"
+
 
 def accept_limits() -> None:
+    was_set = _OPENMP_SWITCH in os.environ
     try:
         from threadpoolctl import LibController, register
     except ImportError:
         return
+    finally:
+        if not was_set:
+            os.environ.pop(_OPENMP_SWITCH, None)
 
     class Controller(LibController):  # type: ignore[misc]
         user_api = internal_api = "fastclust"

@@ -9,7 +9,7 @@ from fastclust._base.parameters import check_integer
 from fastclust._base.types import Counts, Floats
 from fastclust._density.condensed import CondensedTree
 from fastclust._density.hdbscan_result import HDBSCANResult
-from fastclust.plot._style import INK, NOISE, color_of, open_axes, part_of, remark
+from fastclust.plot._style import NOISE, color_of, ink, open_axes, part_of, remark
 
 _STEPS = 300
 
@@ -57,7 +57,7 @@ def condensed_tree(
             heights, middle - halves, middle + halves, step="post", fc=color, ec="white", lw=0.5
         )
         if parent >= 0:
-            ax.plot([middles[parent], middle], [birth, birth], color=INK, lw=0.6)
+            ax.plot([middles[parent], middle], [birth, birth], color=ink(ax), lw=0.6)
     unit = "rows" if result.weights is None else "weight"
     ax.set(yscale="log", ylim=(low, high), xlabel=unit, ylabel="mutual reachability distance")
     remark(ax, part_of(len(shown), len(tree), "clusters"))

@@ -15,8 +15,8 @@ from fastclust._rock import RockResult
 from fastclust._spaces.metrics import Metric
 from fastclust.plot._style import (
     BLUE,
-    INK,
     ORANGE,
+    ink,
     legend_below,
     open_axes,
     part_of,
@@ -123,7 +123,7 @@ def theta_scan(result: RockResult, *, ax: Axes | None = None) -> Axes:
     twin = _draw_pair(ax, scan.thetas, scan.scores, scan.coverage)
     above = {"xytext": (0, 9), "textcoords": "offset points", "ha": "center", "fontsize": "small"}
     for theta, score, sizes in zip(scan.thetas, scan.scores, scan.sizes, strict=True):
-        ax.annotate(str(len(sizes)), (theta, score), color=INK, **above)  # type: ignore[arg-type]
+        ax.annotate(str(len(sizes)), (theta, score), color=ink(ax), **above)  # type: ignore[arg-type]
     chosen = scan.thetas[scan.best]
     legend_below(ax, _ring(ax, chosen, scan.scores[scan.best], BLUE, f"chosen: theta = {chosen:g}"))
     ax.set_xlabel("theta")

@@ -21,7 +21,7 @@ from fastclust._hierarchy.cut import cut
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.merges import check_merges, read_linkage
 from fastclust._rock import RockResult
-from fastclust.plot._style import AS_TYPED, INK, NOISE, color_of, open_axes, part_of, remark, short
+from fastclust.plot._style import AS_TYPED, NOISE, color_of, ink, open_axes, part_of, remark, short
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ def dendrogram(
         ax.set_yscale("log")
     places = {leaf: (float(x), floor) for x, leaf in enumerate(leaves)}
     clusters, ticks, n_shown = _describe_leaves(forest, leaves, names)
-    lines, colors = [], []
+    lines, colors, plain = [], [], ink(ax)
     for node in sorted(opened):
         left, right = forest.children(node)
         places[node] = ((places[left][0] + places[right][0]) / 2, heights[node])
@@ -99,7 +99,7 @@ def dendrogram(
         for child in (left, right):
             corner = (places[child][0], heights[node])
             lines += [[places[child], corner], [corner, places[node]]]
-            colors += [color_of(c) if c >= 0 else INK for c in (clusters[child], clusters[node])]
+            colors += [color_of(c) if c >= 0 else plain for c in (clusters[child], clusters[node])]
     ax.add_collection(LineCollection(lines, colors=colors, capstyle="round", clip_on=False))
     if len(roots) > 1:
         stems = [[places[root], (places[root][0], top)] for root in roots]

@@ -22,8 +22,8 @@ from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_g
 from fastclust.metrics._reading import read_clusters, read_groups, read_judged_space
 from fastclust.plot._style import (
     AS_TYPED,
-    INK,
     color_of,
+    ink,
     name_bands,
     open_axes,
     part_of,
@@ -134,8 +134,8 @@ def silhouettes(
         outlines.append(np.column_stack([[0, *curve, 0], top + height * np.r_[0, places, 1]]))
     ax = open_axes(ax, 6.4, 4.8 if len(shown) <= 40 else 6.4)
     ax.add_collection(PolyCollection(outlines, facecolors=color_of(shown), linewidths=0))
-    ax.axvline(0, color=INK, linewidth=0.6)
-    ax.axvline(float(mean), color=INK, linestyle="--", linewidth=1)
+    ax.axvline(0, color=ink(ax), linewidth=0.6)
+    ax.axvline(float(mean), color=ink(ax), linestyle="--", linewidth=1)
     ax.set(xlim=(min(0, scores.min()) - 0.02, 1), ylim=(edges[-1], 0), ylabel="cluster")
     covered = f", on the {groups.coverage:.0%} of rows in clusters" if groups.coverage < 1 else ""
     ax.set_xlabel(f"silhouette (mean {mean:.3f}{covered})")
@@ -188,7 +188,7 @@ def item_profile(
         names += [short(item.name) for item in items]
         overall += [item.support / item.lift for item in items]
         line += max(len(items), 1) + 1
-    ax.plot(overall, places, "|", color="black", markersize=9, markeredgewidth=1.5, clip_on=False)
+    ax.plot(overall, places, "|", color=ink(ax), markersize=9, markeredgewidth=1.5, clip_on=False)
     ax.set_yticks(places, names, fontsize="small", **AS_TYPED)
     ax.set(xlim=(0, 1), ylim=(line - 1.2, -0.8))
     ax.set_xlabel("rows with the item: in the cluster (bar), and in all (mark)")

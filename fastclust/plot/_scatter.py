@@ -24,10 +24,10 @@ from fastclust._spaces.metrics import METRICS
 from fastclust.metrics._pairs import sample_groups
 from fastclust.plot._style import (
     AS_TYPED,
-    INK,
     NOISE,
     PALETTE,
     color_of,
+    ink,
     legend_below,
     open_axes,
     part_of,
@@ -106,16 +106,16 @@ def clusters(
     if border.any():
         edges = colors[codes[border]]
         _dots(ax, xy[border], s=size * 1.5, facecolors="white", edgecolors=edges, linewidths=0.6)
-        keys += [_key("core"), _key("border", markerfacecolor="white")]
+        keys += [_key(ax, "core"), _key(ax, "border", markerfacecolor="white")]
     if overlays and isinstance(labels, CureResult):
         sites = project(labels.representatives)
-        _dots(ax, sites, s=min(22, 4000 / len(sites)), color=INK, marker="x", linewidths=0.9)
-        keys.append(_key("representative", marker="x"))
+        _dots(ax, sites, s=min(22, 4000 / len(sites)), color=ink(ax), marker="x", linewidths=0.9)
+        keys.append(_key(ax, "representative", marker="x"))
     if overlays and isinstance(labels, BirchResult):
         left_out = _draw_entries(ax, labels.tree, project, xy, to_scale=points.n_columns == 2)
-        keys.append(_key("tree entry", markerfacecolor="none"))
+        keys.append(_key(ax, "tree entry", markerfacecolor="none"))
     if noise.any():
-        keys.append(_key("noise", color=NOISE))
+        keys.append(_key(ax, "noise", color=NOISE))
     legend_below(ax, keys)
 
     _name_clusters(ax, xy, drawn, middles)
@@ -235,7 +235,7 @@ def _draw_entries(
     centers, widths = project(tree.centers[heaviest]), 2 * tree.radii[heaviest]
     look: dict[str, Any] = {
         "facecolors": "none",
-        "edgecolors": INK,
+        "edgecolors": ink(ax),
         "linewidths": 0.5,
         "alpha": 0.8 if len(centers) <= 500 else 0.4,
     }
@@ -256,6 +256,6 @@ def _dots(ax: Axes, xy: Floats, **look: Any) -> None:
     ax.scatter(xy[:, 0], xy[:, 1], **look)
 
 
-def _key(label: str, **look: Any) -> Line2D:
-    style: dict[str, Any] = {"marker": "o", "color": INK, "markersize": 5} | look
+def _key(ax: Axes, label: str, **look: Any) -> Line2D:
+    style: dict[str, Any] = {"marker": "o", "color": ink(ax), "markersize": 5} | look
     return Line2D([], [], linestyle="none", label=label, **style)

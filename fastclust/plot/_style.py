@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import to_rgba
 from matplotlib.transforms import ScaledTranslation
 
 from fastclust._base.tables import shorten
 from fastclust._base.types import Floats
 
-NOISE, INK, BLUE, ORANGE = "#b4b4b4", "#333333", "#1f77b4", "#d95f02"
+NOISE, BLUE, ORANGE = "#b4b4b4", "#1f77b4", "#d95f02"
 # Twenty paired hues, the dark ones first, without the greys that stand for noise.
 PALETTE: Floats = colormaps["tab20"](
     [i for i in (*range(0, 20, 2), *range(1, 20, 2)) if i // 2 != 7]
@@ -34,6 +35,14 @@ def open_axes(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
     return ax
+
+
+def ink(ax: Axes) -> str:
+    """A neutral colour that stands out from what lies behind the axes, be that light or dark."""
+    red, green, blue, opacity = to_rgba(ax.get_facecolor())
+    if not opacity:  # the page shows through, and the text was chosen to suit it
+        red, green, blue = 1 - np.array(to_rgba(rcParams["text.color"])[:3])
+    return "#333333" if 0.3 * red + 0.59 * green + 0.11 * blue > 0.5 else "#e0e0e0"
 
 
 def color_of(cluster: Any) -> Any:
@@ -65,7 +74,7 @@ def legend_below(ax: Axes, keys: list[Any]) -> None:
 
 def remark(ax: Axes, *parts: str) -> None:
     """Says what the picture leaves out, above its right corner."""
-    ax.set_title("; ".join(filter(None, parts)), loc="right", fontsize="small", color="#666666")
+    ax.set_title("; ".join(filter(None, parts)), loc="right", fontsize="small", alpha=0.65)
 
 
 def part_of(n_shown: int, total: int, what: str = "rows") -> str:

@@ -16,7 +16,7 @@ def machine(tmp_path, monkeypatch):
     def lay_out(own_groups, files):
         for name, text in {"own": own_groups, **files}.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(text + "\n")
+            (tmp_path / name).write_bytes(os.fsencode(text + "\n"))
 
     monkeypatch.setattr(_machine, "_CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(_machine, "_OWN_CGROUPS", tmp_path / "own")
@@ -43,6 +43,10 @@ def test_affinity(machine, monkeypatch):
 
 
 V1_PERIOD = {"cpu/job/cpu.cfs_period_us": "100000"}
+SHARED_MOUNT = {
+    "cpu,cpuacct/job/cpu.cfs_quota_us": "600000",
+    "cpu,cpuacct/job/cpu.cfs_period_us": "100000",
+}
 
 
 @pytest.mark.parametrize(
@@ -55,6 +59,9 @@ V1_PERIOD = {"cpu/job/cpu.cfs_period_us": "100000"}
         ("0::/not/mounted:here", {"cpu.max": "200000 100000"}, 2),
         ("4:cpuset:/\n3:cpu,cpuacct:/job", {"cpu/job/cpu.cfs_quota_us": "500000"} | V1_PERIOD, 5),
         ("3:cpu,cpuacct:/job", {"cpu/job/cpu.cfs_quota_us": "-1"} | V1_PERIOD, 16),
+        ("3:cpu,cpuacct:/job", SHARED_MOUNT, 6),
+        ("3:cpuacct,cpu:/job", SHARED_MOUNT, 6),
+        ("0::/caf\udce9\x0c", {"caf\udce9\x0c/cpu.max": "700000 100000"}, 7),
     ],
 )
 def test_cgroup_quota(machine, own_groups, files, expected):
@@ -66,6 +73,7 @@ def test_cgroup_quota(machine, own_groups, files, expected):
     ("own_groups", "files"),
     [
         ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": "5000000"}),
+        ("0::/a", {"a/memory.max": "9000000", "a/memory.high": "5000000"}),
         ("7:memory:/job", {"memory/job/memory.limit_in_bytes": "5000000"}),
     ],
 )
@@ -104,3 +112,16 @@ show()
 @pytest.mark.parametrize("imports", ["fastclust, threadpoolctl", "threadpoolctl, fastclust"])
 def test_threadpoolctl_limits_the_default_until_its_block_ends(imports):
     assert run_python("-c", LIMITS.format(imports)).split() == ["3", "1", "3", "5", "8", "12"]
+
+
+@pytest.mark.parametrize("before", [{}, {"KMP_DUPLICATE_LIB_OK": "False"}])
+def test_importing_leaves_the_environment_alone(before):
+    program = f"""
+import os, sys
+os.environ.pop("KMP_DUPLICATE_LIB_OK", None)
+os.environ.update({before})
+before = dict(os.environ)
+from fastclust import *
+print("threadpoolctl" in sys.modules, os.environ.items() ^ before.items())
+"""
+    assert run_python("-c", program) == "True set()\n"

@@ -79,7 +79,7 @@ def test_results_pickle_save_and_predict(fit, tmp_path):
 
 @each_fit
 def test_nan_in_one_partition(client, fit):
-    frame = pd.DataFrame(X, columns=["x", "y"])
+    frame = pd.DataFrame(X, columns=["x", "y"], copy=True)
     frame.loc[sum(lengths(len(X))[:4]) + 7, "y"] = np.nan
     with pytest.raises(ValueError, match=r"in partition 4, \w+ has NaN .* row 7, column 'y'"):
         fit(as_frame(frame))

@@ -1,6 +1,7 @@
 import io
 
 import matplotlib as mpl
+import matplotlib.style
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,6 +95,16 @@ def test_dendrogram_of_equal_rows(ax, max_leaves):
         chain = fc.linkage(np.ones((1500, 2)), "single")
     fc.plot.dendrogram(chain, max_leaves=max_leaves, ax=ax)
     assert len(ax.collections[0].get_segments()) == 4 * (max_leaves - 1)
+
+
+@pytest.mark.parametrize("style", ["default", "dark_background"])
+@pytest.mark.parametrize("facecolor", [None, "none", "black", "white"])
+def test_dendrogram_stands_out_from_any_background(style, facecolor):
+    with mpl.style.context(style):
+        ax = Figure().add_subplot(facecolor=facecolor)
+        fc.plot.dendrogram(fc.linkage(X), ax=ax)
+    behind = (ax.figure if facecolor == "none" else ax).get_facecolor()
+    assert np.abs(ax.collections[0].get_color() - behind)[:, :3].min() > 0.7
 
 
 def test_dendrograms_of_results(ax):
