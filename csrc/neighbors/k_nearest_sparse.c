@@ -18,16 +18,19 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
     const ranking *r = context;
     const fc_rows rows = p->index->rows;
     const int64_t k = r->ranked.k;
+    const int64_t *starts = rows.space->sparse.indptr;
     uint64_t *keys = r->keys + worker * rows.count;
     const int64_t n_open =
         fc_places_maybe_within(p, fc_limit_of_nearest(p, k, r->heaps + worker * k));
     int64_t count = 0;
-    for (int64_t i = 0, n_copies = 0; i < n_open; i++) {
+    for (int64_t i = 0, n_copies = 0, n_strangers = 0; i < n_open; i++) {
         const int32_t row = fc_row_at(rows, p->places[i]);
         const bool is_self = r->own == rows.space && row == p->row;
-        if (n_copies >= k && !is_self)
+        const bool is_stranger =
+            !p->dots[p->places[i]] && starts[row + 1] - starts[row] <= p->right_angle_terms;
+        if ((n_copies >= k && !is_self) || (is_stranger && n_strangers++ >= k))
             continue;
-        const double distance = fc_distance(r->own, p->row, rows.space, row);
+        const double distance = is_stranger ? 1 : fc_distance(r->own, p->row, rows.space, row);
         memcpy(&keys[count], &distance, sizeof distance);
         keys[count] += !is_self;
         p->places[count++] = row;

@@ -13,6 +13,7 @@
 #include "base/grouping.h"
 #include "neighbors/nearest_heap.h"
 #include "spaces/merge.h"
+#include "spaces/right_angle.h"
 
 /* A column is common if one row in COMMON_SHARE stores it, and while the block has at most
  * BLOCK_CELLS for each stored value. */
@@ -30,6 +31,8 @@ FC_INLINE int64_t slot_of(const fc_postings *index, int32_t column) {
         slot = slot + 1 < index->n_slots ? slot + 1 : 0;
     return slot;
 }
+
+FC_INLINE uint8_t sign_bit(double value) { return (uint8_t)((value > 0) + 2 * (value < 0)); }
 
 static double squared_length(const fc_space *space, int32_t row, double scale) {
     double total = 0;
@@ -85,6 +88,7 @@ static void post_row(fc_postings *index, int32_t place, int64_t *ends) {
     for (fc_cursor c = fc_cursor_of(space, row); c.at < c.end; c.at++) {
         const int64_t slot = slot_of(index, c.rows.indices[c.at]), common = index->common[slot];
         const float value = (float)(fc_cursor_coordinate(&c) * index->scale);
+        index->signs[slot] |= sign_bit(value);
         if (common)
             cells[(common - 1) * FC_STRETCH + place % FC_STRETCH] = value;
         else
@@ -118,11 +122,13 @@ fc_status fc_postings_build(fc_run *run, fc_rows rows, fc_postings *index) {
     for (int64_t i = 0; i < rows.count; i++)
         n_stored += sparse->indptr[fc_row_at(rows, i) + 1] - sparse->indptr[fc_row_at(rows, i)];
     *index = (fc_postings){.rows = rows,
+                           .isa = run->isa,
                            .n_stretches = fc_ceil_div(FC_MAX(rows.count, 1), FC_STRETCH),
                            .n_slots = FC_MIN(sparse->n_columns, n_stored * 3 / 2 + 1)};
     if (index->n_slots < sparse->n_columns)
         FC_NEW_ZEROED(run, index->columns, index->n_slots);
     FC_NEW_ZEROED(run, index->common, index->n_slots);
+    FC_NEW_ZEROED(run, index->signs, index->n_slots);
     FC_NEW_ZEROED(run, index->starts, index->n_slots + 1);
     FC_TRY(count_columns(run, index));
     choose_common(index, n_stored);
@@ -135,8 +141,8 @@ fc_status fc_postings_build(fc_run *run, fc_rows rows, fc_postings *index) {
 }
 
 void fc_postings_free(fc_run *run, fc_postings *index) {
-    FC_FREE_ALL(run, index->columns, index->common, index->starts, index->lists, index->block,
-                index->squares, index->least_squares);
+    FC_FREE_ALL(run, index->columns, index->common, index->starts, index->signs, index->lists,
+                index->block, index->squares, index->least_squares);
     *index = (fc_postings){0};
 }
 
@@ -170,6 +176,8 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
     p->shrink = (float)FC_MAX(1 - (double)(c.end - c.at + 16) * 0x1p-23, 0.5);
     if (p->square > TOO_FAR || p->shrink == 0.5)
         p->square = INFINITY;
+    const bool has_angles = space->metric->finishing == FC_HALF && p->square < INFINITY;
+    p->right_angle_terms = has_angles ? FC_RIGHT_ANGLE_TERMS - (c.end - c.at) : -1;
     for (; c.at < c.end && p->square < INFINITY; c.at++) {
         const int64_t slot = slot_of(index, c.rows.indices[c.at]);
         const float value = (float)(fc_cursor_coordinate(&c) * index->scale);
@@ -179,6 +187,8 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
             FC_PREFETCH(index->starts + slot_of(index, c.rows.indices[c.at + 2]));
             FC_PREFETCH(index->lists + index->starts[slot_of(index, c.rows.indices[c.at + 1])]);
         }
+        if (index->signs[slot] & sign_bit(-value)) /* terms could cancel */
+            p->right_angle_terms = -1;
         if (index->common[slot])
             p->common[p->n_common++] = (fc_posting){index->common[slot] - 1, value};
         for (const fc_posting *each = entry; each < end; each++)
@@ -242,15 +252,14 @@ int64_t fc_places_maybe_within(const fc_products *p, double limit) {
     const fc_postings *index = p->index;
     const double scaled = limit * index->scale * index->scale + TINY;
     const double cutoff = p->square < INFINITY ? scaled - p->square * p->shrink : INFINITY;
+    const float rounded_up = cutoff < FLT_MAX ? nextafterf((float)cutoff, INFINITY) : INFINITY;
     int64_t count = 0;
     for (int64_t stretch = 0; stretch < index->n_stretches; stretch++) {
         if (p->least[stretch] > cutoff)
             continue;
-        const int64_t end = FC_MIN((stretch + 1) * FC_STRETCH, index->rows.count);
-        for (int64_t place = stretch * FC_STRETCH; place < end; place++) {
-            p->places[count] = (int32_t)place;
-            count += index->squares[place] * p->shrink - 2 * p->dots[place] <= cutoff;
-        }
+        uint64_t bits = FC_KERNEL(index->isa, fc_places_below)(p, stretch, rounded_up);
+        for (; bits; bits &= bits - 1)
+            p->places[count++] = (int32_t)(stretch * FC_STRETCH + fc_lowest_bit(bits));
     }
     return count;
 }
@@ -283,12 +292,16 @@ double fc_limit_of_nearest(const fc_products *p, int64_t k, fc_neighbor *heap) {
             fc_offer(heap, &size, k, (fc_neighbor){least, stretch}, &limit);
     }
     const int64_t n_best = size;
+    /* Each of k stretches has a place within this, so the others needn't be tried. */
+    const float enough =
+        size == k ? (float)(heap[0].reduced * (1 + 0x1p-20) - p->square * (1 - 0x1p-20)) : INFINITY;
     for (int64_t i = 0; i < n_best; i++)
         p->places[i] = heap[i].row;
     size = 0, limit = DBL_MAX;
     for (int64_t i = 0; i < n_best; i++) {
-        const int64_t first = (int64_t)p->places[i] * FC_STRETCH;
-        for (int64_t place = first; place < first + FC_STRETCH; place++) {
+        uint64_t bits = FC_KERNEL(index->isa, fc_places_below)(p, p->places[i], enough);
+        for (; bits; bits &= bits - 1) {
+            const int64_t place = (int64_t)p->places[i] * FC_STRETCH + fc_lowest_bit(bits);
             const double most = scaled_upper_bound(p, place);
             if (most <= limit)
                 fc_offer(heap, &size, k, (fc_neighbor){most, (int32_t)place}, &limit);

@@ -15,11 +15,13 @@ typedef struct {
 /* The rows are at places in their own order. Values are multiplied by `scale`. */
 typedef struct fc_postings {
     fc_rows rows;
+    fc_isa isa;
     int64_t n_stretches, n_slots, n_common;
     double scale;
     int32_t *columns; /* by slot: 1 + its column, or 0. NULL where each column is its own slot */
     int32_t *common;  /* by slot: 1 + its number among the common columns, or 0 */
     int64_t *starts;  /* by slot, in `lists` */
+    uint8_t *signs;   /* by slot: the signs of its values, a bit for each */
     fc_posting *lists;
     float *block;         /* the common columns: by stretch, column and place */
     float *squares;       /* by place: the squared length, and infinity past the last row */
@@ -33,8 +35,9 @@ void fc_postings_free(fc_run *run, fc_postings *index);
 typedef struct {
     const fc_postings *index;
     int32_t row;
-    double square; /* infinite for a query so far out that nothing is known */
-    float shrink;  /* 1 minus the relative error of the expansion */
+    double square;             /* infinite for a query so far out that nothing is known */
+    float shrink;              /* 1 minus the relative error of the expansion */
+    int64_t right_angle_terms; /* a row that stores no more, and whose product is 0, is at 1 */
     int64_t n_common;
     fc_posting *common;
     float *dots;      /* by place */
@@ -58,6 +61,8 @@ fc_status fc_places_within(fc_run *run, const fc_products *products, const fc_sp
 /* A reduced distance that k places are surely within, or infinity. `heap` is room for k. */
 double fc_limit_of_nearest(const fc_products *products, int64_t k, fc_neighbor *heap);
 
+/* A bit for each place of the stretch whose shrink * squares - 2 * dots is at most the cutoff. */
+FC_DECLARE_KERNEL(uint64_t, fc_places_below, (const fc_products *p, int64_t stretch, float cutoff));
 /* Adds the common columns' products, and fills `least`. */
 FC_DECLARE_KERNEL(void, fc_finish_products, (fc_products * batch, int count));
 

@@ -39,3 +39,16 @@ void FC_SIMD(fc_finish_products)(fc_products *batch, int count) {
                                     ? finish_stretch(p, stretch)
                                     : p->shrink * index->least_squares[stretch];
 }
+
+uint64_t FC_SIMD(fc_places_below)(const fc_products *p, int64_t stretch, float cutoff) {
+    const float *squares = p->index->squares + stretch * FC_STRETCH;
+    const float *dots = p->dots + stretch * FC_STRETCH;
+    uint64_t bits = 0;
+    for (int i = 0; i < FC_STRETCH; i += VF_LANES) {
+        const vf least =
+            vf_fma(vf_set(-2), vf_load(dots + i), vf_mul(vf_set(p->shrink), vf_load(squares + i)));
+        bits |= (uint64_t)vf_bits(vf_le(least, vf_set(cutoff))) << i;
+    }
+    const int64_t n_rows = p->index->rows.count - stretch * FC_STRETCH;
+    return n_rows < FC_STRETCH ? bits & (((uint64_t)1 << n_rows) - 1) : bits;
+}

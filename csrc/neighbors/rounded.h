@@ -62,8 +62,7 @@ FC_INLINE float fc_sure_reach(const fc_frame *frame, double reduced) {
 
 /* From `square`, the expansion on two rounded rows (see fc_pair), to lengths in the frame. The
  * second bound below is on the product, and is the tighter where rows are farther apart than they
- * are long.
- */
+ * are long. A row that could not be rounded makes a term NaN, which FC_MAX drops if it is first. */
 FC_INLINE float fc_lower_bound(const fc_rounding *a, const fc_rounding *b, float square) {
     const float by_balls = sqrtf(square) - (a->error + b->error);
     const float by_product = square + a->excess + b->excess -

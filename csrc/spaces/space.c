@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "spaces/right_angle.h"
+
 double fc_finish(const fc_space *space, double reduced) {
     switch (space->metric->finishing) {
     case FC_AS_IS:
@@ -12,7 +14,7 @@ double fc_finish(const fc_space *space, double reduced) {
     case FC_ROOT:
         return sqrt(reduced);
     case FC_HALF:
-        return FC_MIN(reduced, 4) / 2;
+        return fabs(reduced - 2) <= FC_RIGHT_ANGLE_WIDTH ? 1 : FC_MIN(reduced, 4) / 2;
     case FC_ARC:
         return 2 * asin(sqrt(FC_MIN(reduced, 4)) / 2) * space->metric->radius;
     case FC_PER_COLUMN:

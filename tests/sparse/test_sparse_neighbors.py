@@ -172,3 +172,19 @@ def test_a_code_is_the_same_in_either_precision(store, fitted, new):
     X = np.array([[0.1, 0, 2**24], [0.2, 0.3, 0], [0.7, 0, 2**24 + 1]])
     result = fc.dbscan(store(X[[0, 0, 0, 1, 1]].astype(fitted)), 0.1, 2, metric="hamming")
     assert result.predict(store(X.astype(new))).tolist() == [0, 1, -1]
+
+
+@pytest.mark.parametrize("is_signed", [False, True])
+def test_texts_that_share_no_word_tie_at_one(simd, is_signed):
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 900)) * (rng.random((300, 900)) < 0.004)
+    X[np.arange(300), rng.integers(900, size=300)] = 0.7
+    X[7, 200:] = rng.random(700)  # too long for its rounding to be known beforehand
+    X *= rng.choice([-1, 1], X.shape) if is_signed else 1
+    found, dense = (fc.nearest(rows, 12, metric="cosine") for rows in (sparse.csr_array(X), X))
+    assert_array_equal(found.indices, dense.indices)
+    assert_array_equal(found.distances, dense.distances)
+    are_strangers = np.take_along_axis(abs(X) @ abs(X).T, found.indices, axis=1) == 0
+    assert are_strangers.sum() > 500
+    assert (found.distances[are_strangers] == 1).all()
+    assert (np.diff(found.indices)[are_strangers[:, 1:] & are_strangers[:, :-1]] > 0).all()
