@@ -15,6 +15,7 @@ from fastclust._base.scanning import Scan
 from fastclust._base.types import Indices, Memory, Progress, RandomState
 from fastclust._base.warnings import warn
 from fastclust._communities.count import Count, choose_count
+from fastclust._communities.lists import list_distinct
 from fastclust._communities.result import CommunitiesResult, label_rows
 from fastclust._communities.short_texts import by_presence, is_short_text
 from fastclust._communities.ties import (
@@ -22,12 +23,10 @@ from fastclust._communities.ties import (
     read_similarities,
     tie_by_rank,
     tie_by_weight,
-    without_strangers,
 )
 from fastclust._communities.tree import PlaceTree, bring_together, grow_tree
-from fastclust._native.communities import first_copies
 from fastclust._native.run import Run
-from fastclust._neighbors.nearest import find_nearest, note_on_recall
+from fastclust._neighbors.nearest import note_on_recall
 from fastclust._spaces.metrics import Metric, lists_metrics
 from fastclust._spaces.space import Space, read_space
 
@@ -36,6 +35,7 @@ _CACHED = 40_000  # nodes whose places fit in the processor's cache
 _STILL_DISTINCT = 0.8  # of the rows. With fewer, the values are what tells them apart
 _SHUFFLED, _CERTAIN, _BEYOND_CHANCE = 1500, 0.85, 0.07  # rows, and silhouettes
 _CLEAR = 0.7  # a silhouette that needs no second opinion
+_NO_TIES = "no two rows of X have anything in common, so there is no graph to find clusters in"
 
 
 class _Source(NamedTuple):
@@ -209,6 +209,8 @@ def _from_weights(
     if p is not None:
         raise ValueError("p goes with metric='minkowski', not with 'similarity'")
     matrix = read_similarities(X, "X")
+    if n_clusters is None and not matrix.data[matrix.row_of_each != matrix.indices].any():
+        raise ValueError(_NO_TIES)
     ties, nodes = tie_by_weight(matrix, _count_needed(n_clusters, len(matrix)))
     return _Source(*_in_good_order(run, ties, nodes, rng), {"metric": "similarity"})
 
@@ -216,22 +218,17 @@ def _from_weights(
 def _from_rows(
     run: Run, given: Space, n_clusters: int | None, n_neighbors: int, rng: np.random.Generator
 ) -> _Source:
-    least, firsts = _count_needed(n_clusters, given.n_given), first_copies(run, given)
-    is_first = firsts == np.arange(len(given))
-    space = given if is_first.all() else given.take(np.flatnonzero(is_first))
-    n_neighbors = min(n_neighbors, max(len(space) // 3, 1))
-    if len(space) == 1:
-        lists, recall = np.full((1, 1), -1, np.int32), None
-    else:
-        lists, distances, recall = find_nearest(run, space, n_neighbors + 1, False, rng)
-        lists = without_strangers(space, lists[:, 1:], distances[:, 1:])
-        del distances
+    least = _count_needed(n_clusters, given.n_given)
+    space, own_rows, lists, recall = list_distinct(run, given, n_neighbors, rng)
+    if n_clusters is None and len(space) > 1 and lists.max() < 0:
+        raise ValueError(_NO_TIES)
+    n_neighbors = lists.shape[1]
     ties, own_nodes = tie_by_rank(run, lists, least)
     del lists
     ties, own_nodes = _in_good_order(run, ties, own_nodes, rng)
     return _Source(
         ties,
-        given.spread(own_nodes[np.cumsum(is_first)[firsts] - 1]),
+        given.spread(own_nodes[own_rows]),
         {"n_neighbors": n_neighbors, **space.params},
         space,
         own_nodes,

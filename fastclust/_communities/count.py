@@ -30,7 +30,8 @@ class Count(NamedTuple):
 def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Gathered) -> Count:
     """By the silhouette of cuts. Where none beats chance, by what stands apart from the rest."""
     n_nodes = len(ties)
-    finest = min(max(n_nodes // 8, min(n_nodes // 4, 8), 2), tree.n_leaves // 2 + 1)
+    least_size = min(max(2 * len(ties.others) // (5 * n_nodes), 3), 8)  # less, if ties are few
+    finest = min(max(n_nodes // least_size, min(n_nodes // 4, 8), 2), tree.n_leaves // 2 + 1)
     if n_nodes < 4 or finest < 2:
         return Count(1, 0.0)
 

@@ -20,7 +20,7 @@ def lay_out(ties: Ties, tree: PlaceTree, labels: Indices, rng: np.random.Generat
         groups = clusters_of_leaves(run, tree.merges, min(_GROUPS, tree.n_leaves))[tree.leaves]
         n_groups = int(groups.max()) + 1
         between = native.weights_between(run, ties, groups, n_groups)
-    homes = _commonest(groups, labels)
+    homes = commonest(groups, labels)
     # Ties within a cluster count more, so that it stays in one piece.
     sites = _embed(between * np.where(homes[:, None] == homes, 1, 0.3), homes, rng)
     # A node that moved out of its group's cluster goes to the group of a fellow member.
@@ -40,7 +40,8 @@ def lay_out(ties: Ties, tree: PlaceTree, labels: Indices, rng: np.random.Generat
     return xy
 
 
-def _commonest(groups: Indices, labels: Indices) -> Indices:
+def commonest(groups: Indices, labels: Indices) -> Indices:
+    """The label that most of each group has."""
     k = int(labels.max()) + 1
     counts = np.bincount(groups.astype(np.int64) * k + labels, minlength=(groups.max() + 1) * k)
     return counts.reshape(-1, k).argmax(axis=1).astype(np.int32)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from fastclust._base.types import Floats, Indices
@@ -18,7 +20,8 @@ _FINER = (3, 5)  # times k
 _MOST_EXTRA_PIECES = 64
 _MOST_COMPARED = 512  # clusters: the table of their ties is dense
 _WALK = 8  # steps
-_MARGIN = 1.04  # that much can be had from most data by setting a few tight clumps apart
+# That much can be had from most data by setting tight clumps apart, which linear places seek out.
+_MARGIN, _LINEAR_MARGIN = 1.04, 1.2
 
 
 def partition(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
@@ -32,10 +35,21 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
     if k > _MOST_COMPARED:
         return labels
     other = clusters_of_leaves(run, tree.gathered_merges, k)[tree.leaves]
-    rivals = [(_MARGIN * _settle(run, ties, cut, k), cut) for cut in (labels, other)]
+    even, other_score = _settle(run, ties, labels, k), _settle(run, ties, other, k)
+    if other_score > even:
+        labels, even = other, other_score
+    best = even
+    for margin, rival in _uneven_partitions(run, ties, tree, k):
+        if (score := _settle(run, ties, rival, k)) > max(best, margin * even):
+            labels, best = rival, score
+    return labels
+
+
+def _uneven_partitions(
+    run: Run, ties: Ties, tree: PlaceTree, k: int
+) -> Iterator[tuple[float, Indices]]:
     for merges in tree.linear_merges:
-        cut = clusters_of_leaves(run, merges, k)[tree.leaves]
-        rivals.append((_settle(run, ties, cut, k), cut))
+        yield _LINEAR_MARGIN, clusters_of_leaves(run, merges, k)[tree.leaves]
     most = min(k + _MOST_EXTRA_PIECES, tree.n_leaves, max(len(ties) // 4, k))
     parts = ties.components(run)
     for n_pieces in sorted({min(k * times, most) for times in _FINER}):
@@ -45,9 +59,7 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
             numbers = np.cumsum(np.bincount(keys) > 0, dtype=np.int32) - 1
             if numbers[-1] < 4 * most:
                 pieces, n_pieces = numbers[keys], int(numbers[-1]) + 1
-        merged = _merge(native.weights_between(run, ties, pieces, n_pieces), k)[pieces]
-        rivals.append((_settle(run, ties, merged, k), merged))
-    return max(rivals, key=lambda rival: rival[0])[1]
+        yield _MARGIN, _merge(native.weights_between(run, ties, pieces, n_pieces), k)[pieces]
 
 
 def cut_into_pieces(run: Run, ties: Ties, tree: PlaceTree, n_pieces: int) -> Indices:

@@ -16,9 +16,10 @@ from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, Progress
+from fastclust._communities.lists import without_strangers
 from fastclust._communities.partition import partition
 from fastclust._communities.short_texts import by_presence
-from fastclust._communities.ties import Ties, read_similarities, without_strangers
+from fastclust._communities.ties import Ties, read_similarities
 from fastclust._communities.tree import PlaceTree
 from fastclust._describe.items import Description, profile_clusters
 from fastclust._inputs.points import are_sparse, read_sparse_points

@@ -18,7 +18,6 @@ from fastclust._native.run import Run
 from fastclust._spaces.space import Space
 
 _LEAST_WEIGHT = 1e-30  # of the greatest: the core holds weights as float32
-_STRANGE = 1 - 1e-9  # a distance of 1, but for rounding
 _FLAT = 0.75  # the share of neighbours that list each other in about three dimensions
 _SLOWEST_PACE = 16
 
@@ -70,12 +69,6 @@ class Ties(Record):
         expect(type(self.mutual) is float and 0 <= self.mutual <= 1, "ties")
         spans_all = self.indptr[0] == 0 and self.indptr[-1] == len(self.others)
         expect(len(self) and spans_all and (np.diff(self.indptr) > 0).all(), "ties")
-
-
-def without_strangers(space: Space, lists: Indices, distances: Floats) -> Indices:
-    """-1 for the rows that have nothing in common with theirs, and are listed only by number."""
-    has_strangers = space.facts.by_direction or space.facts.reads == "sets"
-    return np.where(distances < _STRANGE, lists, np.int32(-1)) if has_strangers else lists
 
 
 def tie_by_rank(run: Run, lists: Indices, least: int) -> tuple[Ties, Indices]:

@@ -15,6 +15,8 @@ from fastclust._base.parameters import check_integer
 from fastclust._base.result import Clustering
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.divisive import DivisiveResult
+from fastclust._communities.layout import commonest
+from fastclust._communities.result import CommunitiesResult
 from fastclust._cure.result import CureResult
 from fastclust._density.hdbscan_result import HDBSCANResult
 from fastclust._hierarchy.cut import cut
@@ -128,10 +130,14 @@ def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:
     if isinstance(tree, HDBSCANResult):
         rows, title = np.arange(len(tree.labels)), "mutual reachability"
         return _Forest(_finite(tree.merges), tree.labels, rows, title, has_many_trees=True)
+    if isinstance(tree, CommunitiesResult):
+        leaves, labels = tree.leaves[tree.labels >= 0], tree.labels[tree.labels >= 0]
+        ids = np.arange(len(tree.merges) + 1)
+        return _Forest(tree.merges, commonest(leaves, labels), ids, "height", np.bincount(leaves))
     if not isinstance(tree, CureResult | RockResult):
         raise TypeError(
             f"{type(tree).__name__} has no merges: pass a linkage matrix, or the result of cure, "
-            "rock, divisive or hdbscan"
+            "rock, divisive, hdbscan or communities"
         )
     check_merges(tree.merges, len(tree.sample_indices), "merges")
     sample, is_rock = tree.sample_indices, isinstance(tree, RockResult)

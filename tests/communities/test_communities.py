@@ -61,6 +61,23 @@ def test_fewer_distinct_rows_than_clusters():
         assert fc.communities(X[[0, 1, 0, 0]], 3).labels.tolist() == [0, 1, 0, 0]
 
 
+@pytest.mark.parametrize("form", ["longer", "distances", "lists"])
+def test_copies_that_only_their_distances_show(form):
+    rows = np.append(np.arange(400), np.repeat(np.arange(5), 30))
+    data = {
+        "longer": X[rows] * np.arange(1, 551)[:, None],
+        "distances": DISTANCES[np.ix_(rows, rows)].round(9),
+        "lists": fc.nearest(X[rows], 16),
+    }[form]
+    result = fc.communities(data, metric="cosine" if form == "longer" else "precomputed")
+    assert_same_partition(result.labels, TRUTH[rows])
+
+
+def test_a_chain_of_small_cliques():
+    graph = sparse.block_diag([np.ones((6, 6))] * 30) + sparse.eye_array(180, k=1)
+    assert_same_partition(fc.communities(graph, metric="similarity").labels, np.arange(180) // 6)
+
+
 def test_empty_rows_and_strangers_are_noise():
     rows = sparse.block_diag([documents(), [[0, 0], [0, 3]]], "csr")
     result = fc.communities(rows)
@@ -90,6 +107,8 @@ def test_describe_names_each_topics_words():
         (lambda: fc.communities(X, 401), "n_clusters"),
         (lambda: fc.communities(X, n_neighbors=0), "n_neighbors"),
         (lambda: fc.communities(0 * X), "every row of X is all zeros"),
+        (lambda: fc.communities(np.eye(5)), "anything in common"),
+        (lambda: fc.communities(np.eye(5), metric="similarity"), "anything in common"),
         (lambda: fc.communities(-DISTANCES, metric="similarity"), "at least 0"),
         (lambda: fc.communities(abs(X), metric="similarity"), "square"),
         (lambda: fc.communities(sparse.csr_array(abs(X)), metric="similarity"), "square"),
@@ -117,6 +136,14 @@ def test_dask_labels_new_rows():
     result = fc.communities(X)
     labels = fc.dask.predict(result, dask_array.from_array(X + 0.01, (150, 20)))
     assert (labels.compute(scheduler="sync") == result.labels).all()
+
+
+def test_the_dendrogram_counts_rows():
+    from matplotlib.figure import Figure
+
+    result = fc.communities(np.vstack([X, X, 0 * X]))
+    ax = fc.plot.dendrogram(result, max_leaves=4, ax=Figure().subplots())
+    assert ["200" in label.get_text() for label in ax.get_xticklabels()] == [True] * 4
 
 
 @pytest.mark.parametrize("k", [1, 4])

@@ -1,0 +1,62 @@
+"""The distinct rows, and the neighbours of each."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastclust._base.types import Floats, Indices
+from fastclust._native.communities import first_copies
+from fastclust._native.run import Run
+from fastclust._neighbors.nearest import find_nearest
+from fastclust._spaces.space import Space
+
+_ROUNDING = 1e-12  # of a distance between directions
+_CROWD = 4  # fewer copies of a row do no harm that is worth a second search
+
+
+class Lists(NamedTuple):
+    space: Space
+    own_rows: Indices  # the row of `space` that stands for each given one
+    others: Indices  # nearest first, and then -1
+    recall: float | None
+
+
+def list_distinct(run: Run, given: Space, n_neighbors: int, rng: np.random.Generator) -> Lists:
+    """Copies would fill each other's lists, and become a cluster."""
+    space, own_rows = _without_copies(given, first_copies(run, given))
+    others, distances, recall = _search(run, space, n_neighbors, rng)
+    # Multiples of a row under cosine, and copies behind precomputed distances, show only now.
+    is_copy = (distances <= (_ROUNDING if space.facts.by_direction else 0)) & (others >= 0)
+    if is_copy[:, min(_CROWD, others.shape[1]) - 1].any():
+        rows = np.arange(len(space), dtype=np.int32)
+        firsts = np.where(is_copy, others, rows[:, None]).min(axis=1).clip(max=rows)
+        while (firsts[firsts] != firsts).any():
+            firsts = firsts[firsts]
+        space, again = _without_copies(space, firsts)
+        own_rows = again[own_rows]
+        others, distances, recall = _search(run, space, n_neighbors, rng)
+    return Lists(space, own_rows, without_strangers(space, others, distances), recall)
+
+
+def without_strangers(space: Space, lists: Indices, distances: Floats) -> Indices:
+    """-1 for the rows that have nothing in common with theirs, and are listed only by number."""
+    has_strangers = space.facts.by_direction or space.facts.reads == "sets"
+    return np.where(distances < 1 - _ROUNDING, lists, np.int32(-1)) if has_strangers else lists
+
+
+def _without_copies(space: Space, firsts: Indices) -> tuple[Space, Indices]:
+    is_first = firsts == np.arange(len(space))
+    distinct = space if is_first.all() else space.take(np.flatnonzero(is_first))
+    return distinct, np.cumsum(is_first, dtype=np.int32)[firsts] - 1
+
+
+def _search(
+    run: Run, space: Space, n_neighbors: int, rng: np.random.Generator
+) -> tuple[Indices, Floats, float | None]:
+    if len(space) == 1:
+        return np.full((1, 1), -1, np.int32), np.full((1, 1), np.inf), None
+    k = min(n_neighbors, max(len(space) // 3, 1)) + 1
+    lists, distances, recall = find_nearest(run, space, k, False, rng)
+    return lists[:, 1:], distances[:, 1:], recall
