@@ -20,6 +20,7 @@ class Scan:
     read: Callable[[Any, str | None, Options, int | None], tuple[Any, Options]] | None = None
     title: Callable[[Options], str] | None = None
     metric: str | None = None  # what its clusters are scored by, if it takes none itself
+    metrics: tuple[str, ...] = ()  # those that it takes, if not all
     has_own_cost: bool = False  # its results' `cost` is not the sum of squared errors
     refusal: str | None = None  # why it can't be scanned
 

@@ -18,6 +18,7 @@ from fastclust._base.parameters import (
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
+from fastclust._base.scanning import Scan
 from fastclust._base.text import plural
 from fastclust._base.types import Floats, Indices, Progress, RandomState
 from fastclust._base.warnings import warn
@@ -135,6 +136,7 @@ class KMeansResult(LloydResult):
     _manhattan = False
 
 
+@Scan(metrics=KMEANS_METRICS)
 def kmeans(
     X: Any,
     n_clusters: int,

@@ -10,7 +10,6 @@ from typing import Any, cast
 
 from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats
-from fastclust._centers.kmeans import KMEANS_METRICS, kmeans
 from fastclust._hierarchy.linkage import linkage
 from fastclust._inputs.libraries import in_memory
 from fastclust._inputs.points import read_points, read_weights
@@ -59,7 +58,7 @@ class Fitter:
         if scan.read:
             X, options = scan.read(X, metric, options, n_threads)
         space = read_judged_space(X, (), metric, p, n_threads)
-        if method is kmeans and space.metric not in KMEANS_METRICS:
+        if scan.metrics and space.metric not in scan.metrics:
             takes -= {"metric"}  # which is then only for the scores
         if "metric" in takes:
             options = {"metric": space.metric} | ({"p": space.p} if space.p else {}) | options
