@@ -19,7 +19,9 @@ from fastclust._base.types import Floats, Indices
 _MATCHINGS = 3
 _MOST_CANDIDATES = 100
 _TRIES_PER_ROUND = 4
-_HOPELESS = 1.0  # nats that a move would cost each row of the merged clusters
+# A move is not tried if it would cost each row of the merged clusters more nats than the first, plus
+# the second over the root of the number of rows: few rows foretell it poorly, and are quick to try.
+_HOPELESS, _DOUBT = 0.3, 20
 
 
 class Settled(Protocol):
@@ -163,7 +165,7 @@ def _moves(learner: Learner[_Fit], fit: _Fit) -> Iterator[Indices]:
     gains = by_cluster.tolist()
     most = min(fit.k + 3, _MOST_CANDIDATES)
     shares = np.append(np.bincount(fit.labels + 1, minlength=fit.k + 1)[1:], 0) / len(halves)
-    hopeless = (_HOPELESS * shares).tolist()
+    hopeless = ((_HOPELESS + _DOUBT / np.sqrt(len(halves))) * shares).tolist()
     moves = [
         (loss - gains[half >> 1], freed, kept, half)
         for loss, freed, kept in _merges(learner, fit)[:most]

@@ -90,6 +90,21 @@ def test_distances_and_similarities_follow_the_paper(form, sample_size):
     )
 
 
+@any_count
+@pytest.mark.parametrize(
+    ("alias", "name"), [("cityblock", "manhattan"), ("l1", "manhattan"), ("l2", "euclidean")]
+)
+def test_metrics_go_by_their_aliases(alias, name):
+    X = np.random.default_rng(0).random((60, 2))
+    for call in (
+        lambda **options: fc.rock(X, 3, **options).labels,
+        lambda **options: fc.estimators.ROCK(3, **options).fit(X).labels_,
+        lambda **options: fc.links(X, **options).to_scipy().toarray(),
+        lambda **options: fc.metrics.rock_criterion(X, np.arange(60) % 3, **options),
+    ):
+        np.testing.assert_array_equal(call(metric=alias, radius=0.2), call(metric=name, radius=0.2))
+
+
 @pytest.mark.parametrize("shift", [0, 1.7e9])
 def test_links_and_not_edges(shift):
     result = fc.rock(shift + col(3, 6, 0, 1, 2, 7, 8, 9), 2, metric="euclidean", radius=3.5)
