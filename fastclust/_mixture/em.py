@@ -23,6 +23,7 @@ _BLUNT_STEPS = 3
 _NEWBORNS = 23  # rows of the background, each tried as a cluster
 _DIFFUSE = 0.5  # a small cluster with more than this of the table's variance may be mere scatter
 _TIGHT = -1.2  # the mean log of the variances within clusters, where the table has 1
+_FAR = 4.0  # standard deviations of the table, in a row's mean column
 _PATIENCE = 15  # a fit gives up once this many more steps like its last wouldn't beat its rival
 
 
@@ -121,16 +122,21 @@ class Em:
     def with_background(self) -> Em:
         return replace(self, family=replace(self.family, has_background=True))
 
-    def with_background_if_tight(self, fit: Fit) -> tuple[Em, Fit]:
-        """Only between clusters much narrower than the table can rows be said to lie scattered."""
-        if self.has_background or not len(self.family.rounding):
-            return self, fit
-        # Far rows swell every variance that they are in, so the median row has a say too.
-        offsets = np.nan_to_num(self.cells.numbers - fit.model.means[fit.labels])
+    def needs_background(self, model: Components, prior: Prior, labels: Indices) -> bool:
+        """Rows can be said to lie scattered between tight clusters, or very far from their own."""
+        if self.has_background or not self.family.has_prior or not len(self.family.rounding):
+            return False
+        offsets = np.nan_to_num(self.cells.numbers - model.means[labels])
         n_seen = np.maximum(np.isfinite(self.cells.numbers).sum(axis=1), 1)
-        middle = Tally.of(np.square(offsets).sum(axis=1) / n_seen, self.cells.weights).quantile(0.5)
-        typical = log(self.run, variances_of(fit.prior.covariance[None])).mean()
-        if min(typical, log(self.run, middle) + 1) > _TIGHT:
+        squares = Tally.of(np.square(offsets).sum(axis=1) / n_seen, self.cells.weights)
+        typical = log(self.run, variances_of(prior.covariance[None])).mean()
+        # Scattered rows swell every variance that they are in, so the median row has a say too.
+        is_tight = min(typical, log(self.run, squares.quantile(0.5)) + 1) <= _TIGHT
+        return bool(is_tight or squares.values[-1] > _FAR**2)
+
+    def with_background_if_needed(self, fit: Fit) -> tuple[Em, Fit]:
+        """It takes over the rows of small, diffuse clusters."""
+        if not self.needs_background(fit.model, fit.prior, fit.labels):
             return self, fit
         em = self.with_background()
         is_diffuse = variances_of(fit.model.covariances).mean(axis=1) > _DIFFUSE

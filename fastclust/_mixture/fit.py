@@ -92,7 +92,11 @@ def find_start(
     if init is not None:
         assert k is not None
         labels = nearest_of(run, cells, init) if isinstance(init, Cells) else init[rows]
-        return Start(family, *plain.start(labels, k), plain.cells)
+        model, prior = plain.start(labels, k)
+        if plain.needs_background(model, prior, labels):
+            plain = plain.with_background()
+            model, prior = plain.start(labels, k)
+        return Start(plain.family, model, prior, plain.cells)
 
     # Without a prior the likeliest clusters are those that collapse, so the search always has one.
     is_wide = len(features.rounding) > MOST_NUMBERS and not family.is_diagonal

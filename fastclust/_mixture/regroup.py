@@ -19,8 +19,8 @@ from fastclust._base.types import Floats, Indices
 _MATCHINGS = 3
 _MOST_CANDIDATES = 100
 _TRIES_PER_ROUND = 4
-# A move is not tried if it would cost each row of the merged clusters more nats than the first, plus
-# the second over the root of the number of rows: few rows foretell it poorly, and are quick to try.
+# A move is not tried if it would cost each row of the merged clusters more nats than the first,
+# plus the second over the root of the rows' number: few rows foretell it poorly, and are quick.
 _HOPELESS, _DOUBT = 0.3, 20
 
 

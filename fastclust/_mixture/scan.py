@@ -114,7 +114,7 @@ class _Curve:
         while k < min(MOST_CLUSTERS, len(self.plain.cells)) and n_worse < _PATIENCE:
             k = min(k + k // 4 + 1, MOST_CLUSTERS, len(self.plain.cells))
             em, fit, _ = self.points[max(self.points)]
-            em, fit = em.with_background_if_tight(grow(em, fit, k))
+            em, fit = em.with_background_if_needed(grow(em, fit, k))
             self._keep(em, fit, k)
             if k <= 3 and not em.has_background:  # few clusters leave few moves, so start afresh
                 known = [fit.model] if fit.k == k else []

@@ -250,6 +250,15 @@ def test_a_large_table_is_searched_on_a_sample_and_keeps_a_small_far_cluster():
         assert result.sizes.tolist() == sizes and "sample" in result.notes[0]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_far_rows_take_no_cluster_from_blobs_that_touch(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(1800) % 6
+    X = 3.5 * np.r_[np.eye(3), -np.eye(3)][truth] + rng.normal(size=(1800, 3))
+    X[:18] *= 30
+    for result in (fc.mixture(X, 6, random_state=seed), fc.mixture(X, init=truth)):
+        assert adjusted_rand(truth, result.labels) > 0.9
+
+
 def test_many_probabilities_are_computed_when_asked_for(monkeypatch):
     frame = customers(300, 3)[0]
     kept = fc.mixture(frame, 3)
