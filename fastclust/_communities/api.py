@@ -50,7 +50,7 @@ class _Source(NamedTuple):
 class _Fit(NamedTuple):
     source: _Source
     tree: PlaceTree
-    count: Count
+    choice: Count
     by_presence: bool = False
 
 
@@ -119,7 +119,7 @@ def communities(
             fit = _fit(run, _from_weights(run, X, n_clusters, p, rng), n_clusters, rng)
         else:
             fit = _fit_rows(run, _read(X, metric, p, n_threads), n_clusters, n_neighbors, rng)
-        source, tree, k, ties = fit.source, fit.tree, fit.count.k, fit.source.ties
+        source, tree, k, ties = fit.source, fit.tree, fit.choice.k, fit.source.ties
         if n_clusters is not None and (k := min(int(n_clusters), len(ties))) < n_clusters:
             warn(f"n_clusters is {n_clusters:,}, but the number of distinct rows is only {k:,}")
         voters = _choose_voters(source, rng)
@@ -157,15 +157,15 @@ def _fit_rows(
     """Short texts without clear clusters get a second try, without their weights."""
     is_short = is_short_text(space)
     fit = _fit(run, _from_rows(run, space, n_clusters, n_neighbors, rng), n_clusters, rng, is_short)
-    if n_clusters is None and _is_skew_alone(run, space, fit.count, n_neighbors, rng):
-        return fit._replace(count=Count(1, 0.0))
-    if not is_short or fit.count.silhouette >= _CLEAR:
+    if n_clusters is None and _is_skew_alone(run, space, fit.choice, n_neighbors, rng):
+        return fit._replace(choice=Count(1, 0.0))
+    if not is_short or fit.choice.silhouette >= _CLEAR:
         return fit
     source = _from_rows(run, by_presence(space), n_clusters, n_neighbors, rng)
     if len(source.ties) < max(_STILL_DISTINCT * len(fit.source.ties), n_clusters or 1):
         return fit
     other = _fit(run, source, n_clusters, rng, True)._replace(by_presence=True)
-    return other if other.count.silhouette > fit.count.silhouette else fit
+    return other if other.choice.silhouette > fit.choice.silhouette else fit
 
 
 def _is_skew_alone(
@@ -178,7 +178,7 @@ def _is_skew_alone(
     if values.min() < 0:
         return False
     shuffled = read_space(rng.permuted(values, axis=0), "cosine", skips_blank=True)
-    chance = _fit(run, _from_rows(run, shuffled, None, n_neighbors, rng), None, rng).count.peak
+    chance = _fit(run, _from_rows(run, shuffled, None, n_neighbors, rng), None, rng).choice.peak
     return count.silhouette < chance + _BEYOND_CHANCE
 
 

@@ -49,7 +49,7 @@ def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Gathered) -> C
     middle = _middle(np.array(ladder)[is_real], scores[is_real])
     low, high = max(math.ceil(middle / _RUNG), 2), min(int(middle * _RUNG), finest)
     close = np.arange(low, high + 1, 1 + (high - low) // 16)
-    k = _middle(close, np.array([score(k) for k in close]))
+    k = _middle(close, np.array([score(k) for k in close.tolist()]))
     return Count(k, scores[is_real].max(), scores.max())
 
 

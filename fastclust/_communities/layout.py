@@ -44,7 +44,7 @@ def commonest(groups: Indices, labels: Indices) -> Indices:
     """The label that most of each group has."""
     k = int(labels.max()) + 1
     counts = np.bincount(groups.astype(np.int64) * k + labels, minlength=(groups.max() + 1) * k)
-    return counts.reshape(-1, k).argmax(axis=1).astype(np.int32)
+    return np.asarray(counts.reshape(-1, k).argmax(axis=1), np.int32)
 
 
 def _embed(between: Floats, homes: Indices, rng: np.random.Generator) -> Floats:

@@ -13,6 +13,8 @@ from fastclust._neighbors.nearest import find_nearest
 from fastclust._spaces.space import Space
 
 _ROUNDING = 1e-12  # of a distance between directions
+# Among many rows the last neighbours cost most of the search, and are those of the noisiest rows.
+_RECALL, _MANY_ROWS, _RECALL_OF_MANY = 0.95, 150_000, 0.8
 _CROWD = 4  # fewer copies of a row do no harm that is worth a second search
 
 
@@ -58,5 +60,6 @@ def _search(
     if len(space) == 1:
         return np.full((1, 1), -1, np.int32), np.full((1, 1), np.inf), None
     k = min(n_neighbors, max(len(space) // 3, 1)) + 1
-    lists, distances, recall = find_nearest(run, space, k, False, rng)
+    goal = _RECALL if len(space) <= _MANY_ROWS else _RECALL_OF_MANY
+    lists, distances, recall = find_nearest(run, space, k, False, rng, goal)
     return lists[:, 1:], distances[:, 1:], recall

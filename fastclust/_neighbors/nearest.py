@@ -104,14 +104,19 @@ def nearest(
 
 
 def find_nearest(
-    run: Run, space: Space, k: int, exact: bool = True, rng: np.random.Generator | None = None
+    run: Run,
+    space: Space,
+    k: int,
+    exact: bool = True,
+    rng: np.random.Generator | None = None,
+    goal: float = _RECALL,
 ) -> tuple[Indices, Floats, float | None]:
     """The rows' own lists, and their recall unless they are exact."""
     if exact or k == 1 or len(space) < _SHORTEST_LIST:
         return *native.nearest(run, space, space, k), None
     seed = 0 if rng is None else int(rng.integers(2**63))
     indices, distances, recall = native.nearly_nearest(
-        run, space, max(k, _SHORTEST_LIST), k, _RECALL, seed
+        run, space, max(k, _SHORTEST_LIST), k, goal, seed
     )
     return np.ascontiguousarray(indices[:, :k]), np.ascontiguousarray(distances[:, :k]), recall
 

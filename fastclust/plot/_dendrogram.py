@@ -132,7 +132,7 @@ def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:
         return _Forest(_finite(tree.merges), tree.labels, rows, title, has_many_trees=True)
     if isinstance(tree, CommunitiesResult):
         leaves, labels = tree.leaves[tree.labels >= 0], tree.labels[tree.labels >= 0]
-        ids = np.arange(len(tree.merges) + 1)
+        ids = np.arange(len(tree.merges) + 1, dtype=np.int32)
         return _Forest(tree.merges, commonest(leaves, labels), ids, "height", np.bincount(leaves))
     if not isinstance(tree, CureResult | RockResult):
         raise TypeError(
