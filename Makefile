@@ -5,11 +5,13 @@ VENV ?= .venv
 TESTS ?=
 BENCH ?= bench
 JOBS ?= auto
+FREE_PYTHON ?= python3.14t
 
 BIN := $(abspath $(VENV))/bin
 PY := "$(BIN)/python"
 PYTEST := -m pytest -q -n $(JOBS)
 THREADED_CONTRACT := tests/contract/test_guest.py tests/contract/test_allocations.py
+ON_OTHER_SYSTEMS := tests/portability tests/saving/test_format_1.py
 C_FILES = $(shell find csrc -name '*.[ch]')
 
 # The tests of other builds run from other folders.
@@ -20,11 +22,11 @@ endif
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build demo test bench lint format sanitize tsan clang neon old-x86 wheel installs \
-	workflows clean
+.PHONY: help build demo test bench lint format sanitize tsan clang neon old-x86 cross wine musl \
+	lowest free-threaded ctrl-c wheel installs workflows clean
 
 help: ## list these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
 
 $(VENV)/has-pip:
 	$(PYTHON) -m venv "$(VENV)"
@@ -85,10 +87,32 @@ old-x86: $(VENV)/has-test build ## run on emulated processors without AVX-512, a
 	EXPECTED_SIMD=avx2 qemu-x86_64 -cpu Haswell $(PY) -m pytest -q tests/portability
 	EXPECTED_SIMD=baseline qemu-x86_64 -cpu Nehalem $(PY) -m pytest -q tests/portability
 
+cross: $(VENV)/has-cross ## compile the C core for Windows, macOS, musl and 32 bits
+	$(PY) scripts/cross_compile.py
+
+wine: $(VENV)/has-cross ## cross-compile for Windows, and run the portability tests in Wine
+	scripts/other_build.sh wine $(PY) -m pytest -q $(or $(TESTS),$(ON_OTHER_SYSTEMS))
+
+musl: $(VENV)/has-build ## build Python and the package for musl, and run the portability tests
+	scripts/other_build.sh musl $(PY) -m pytest -q $(or $(TESTS),$(ON_OTHER_SYSTEMS))
+
+lowest: $(VENV)/has-lowest ## build and test with the lowest versions that pyproject.toml allows
+	"$(BIN)/uv" venv --quiet --clear --python $(PY) build/lowest-venv
+	"$(BIN)/uv" pip install --quiet --python build/lowest-venv --resolution lowest-direct --group test
+	scripts/other_build.sh lowest "$(CURDIR)/build/lowest-venv/bin/python" $(PYTEST) $(TESTS)
+
+free-threaded: ## build for a Python without the GIL, and run the tests of threads on it
+	$(MAKE) PYTHON="$(FREE_PYTHON)" VENV=build/free-venv build/free-venv/has-basic-test
+	scripts/other_build.sh free-threaded "$(CURDIR)/build/free-venv/bin/python" -m pytest -q \
+		$(or $(TESTS),$(ON_OTHER_SYSTEMS) tests/base tests/contract/test_guest.py)
+
+ctrl-c: $(VENV)/has-demo build ## measure how long Ctrl-C can wait, at ten million rows
+	$(PY) -m bench.signal_gaps
+
 wheel: $(VENV)/has-release ## build the sdist and the wheel, and run the README's example from it
 	$(PY) scripts/check_installs.py
 
-installs: $(VENV)/has-release ## the same on Python 3.11 to 3.13, from the sdist, and from git
+installs: $(VENV)/has-release ## the same on Python 3.11 to 3.15, from the sdist, and from git
 	$(PY) scripts/check_installs.py --all
 
 workflows: $(VENV)/has-release ## check the GitHub workflows, and list the wheels they would build

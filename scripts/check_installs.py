@@ -15,7 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 DIST = ROOT / "dist"
-PYTHONS = ("python3.11", "python3.12", "python3.13")
+PYTHONS = [f"python3.{minor}" for minor in range(11, 16)]
 
 
 def run(*command: object, cwd: Path = ROOT) -> None:
@@ -26,11 +26,14 @@ def run(*command: object, cwd: Path = ROOT) -> None:
         sys.exit(f"{done.stdout.decode(errors='replace')}\nfailed: {' '.join(words)}")
 
 
-def build() -> tuple[Path, Path]:
-    """The sdist, and the wheel that is built from it."""
+def build(folder: Path) -> tuple[Path, Path]:
+    """The sdist, and the wheel that pip builds from it after it is unpacked in the folder."""
     shutil.rmtree(DIST, ignore_errors=True)
-    run(sys.executable, "-m", "build", "--outdir", DIST)
-    (sdist,), (wheel,) = DIST.glob("*.tar.gz"), DIST.glob("*-cp311-abi3-*.whl")
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", DIST)
+    (sdist,) = DIST.glob("*.tar.gz")
+    run("tar", "-x", "-f", sdist, "--strip-components=1", cwd=folder)
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", DIST, ".", cwd=folder)
+    (wheel,) = DIST.glob("*-cp311-abi3-*.whl")
     return sdist, wheel
 
 
@@ -46,7 +49,7 @@ def check_contents(wheel: Path) -> None:
         sys.exit(f"the wheel lacks {expected - found or None}, and adds {found - expected or None}")
 
 
-def check_install(python: str, source: object) -> None:
+def check_install(python: str, source: object, built_in: Path | None = None) -> None:
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     example = re.findall(r"^```python\n(.*?)^```", readme, re.MULTILINE | re.DOTALL)[0]
     with tempfile.TemporaryDirectory() as name:
@@ -59,6 +62,8 @@ def check_install(python: str, source: object) -> None:
         if "import pandas" in example:
             run(*isolated, "-m", "pip", "install", "--no-compile", "pandas", cwd=folder)
         run(*isolated, "-c", example, cwd=folder)
+        if built_in:  # as after `pip install .`, where the sources hide what was installed
+            run(isolated[0], "-E", "-c", example, cwd=built_in)
     print(f"ok: {Path(str(source)).name if isinstance(source, Path) else source} on {python}")
 
 
@@ -66,10 +71,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true")
     everything = parser.parse_args().all
-    sdist, wheel = build()
-    check_contents(wheel)
-    for python in PYTHONS if everything else [sys.executable]:
-        check_install(python, wheel)
+    with tempfile.TemporaryDirectory() as sources:
+        sdist, wheel = build(Path(sources))
+        check_contents(wheel)
+        for python in PYTHONS if everything else [sys.executable]:
+            check_install(python, wheel, Path(sources))
     if everything:
         check_install(sys.executable, sdist)
         check_install(sys.executable, f"git+{ROOT.as_uri()}")

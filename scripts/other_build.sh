@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: scripts/other_build.sh sanitize|tsan|clang|neon PYTHON ARGUMENTS...
+# Usage: scripts/other_build.sh KIND PYTHON ARGUMENTS...
 #
 # Builds a copy of the sources in build/KIND/, and runs Python there with the arguments. A copy
 # keeps the ordinary build as it is, and makes child processes import the special one too.
@@ -14,6 +14,8 @@ sources=(fastclust csrc tests docs bench scripts setup.py pyproject.toml *.md LI
 mkdir -p "$tree"
 (cd "$tree" && rm -rf "${sources[@]}")
 tar -c --exclude='*.so' --exclude=__pycache__ "${sources[@]}" | tar -x -C "$tree"
+# The C that Cython wrote serves every kind of build.
+[ ! -d build/cython ] || cp --archive --update --parents build/cython "$tree"
 cd "$tree"
 unset PYTHONPATH
 
@@ -65,6 +67,34 @@ neon)
         "-Wall -Wextra -Werror -idirafter ../arm64/usr/include"
     EXPECTED_SIMD=neon PYTHONPATH=$system/packages \
         qemu-aarch64 -L "$system" "$system/usr/bin/python3" "$@"
+    ;;
+musl)
+    system=$root/build/musl-python
+    "$root/scripts/musl_python.sh" "$system" "$python"
+    FASTCLUST_OPTIMISATION=-O0 build musl-gcc \
+        "-Wall -Wextra -Werror -I../musl-python/source -I../musl-python/source/Include"
+    PYTHONPATH=$system/packages "$system/source/python" "$@"
+    ;;
+wine)
+    system=$root/build/windows
+    "$root/scripts/windows_python.sh" "$system" "$python"
+    # Unlike the other compilers, zig keeps a cache of its own.
+    zig=$("$python" -c 'import ziglang; print(ziglang.__path__[0])')/zig
+    export CC="'$zig' cc -target x86_64-windows-gnu"
+    FASTCLUST_OPTIMISATION=-O0 _PYTHON_HOST_PLATFORM=win-amd64 AR="'$zig' ar" \
+        CFLAGS="-g0 -fno-sanitize=undefined -DMS_WIN64 -I../windows/include" \
+        LDSHARED="$CC -shared -s ../windows/libs/python3.lib" \
+        "$python" setup.py --quiet build_ext --inplace
+    for module in fastclust/_native/*.abi3.so; do
+        mv "$module" "${module%.abi3.so}.pyd"
+    done
+    # Wine's own C runtime lacks functions that NumPy calls, so Python's copy is used.
+    WINEPREFIX=$system/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml=" \
+        wine "$system/python.exe" "$@" </dev/null 2>&1 | cat
+    ;;
+lowest | free-threaded)
+    build "${CC:-cc}" "-Wall -Wextra -Werror"
+    "$python" "$@"
     ;;
 *)
     echo "unknown kind of build: $kind" >&2

@@ -15,13 +15,22 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, demo, wheel, sanitize, clang]
+        target: [lint, demo, wheel, sanitize, tsan, clang, cross, lowest]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
       - run: make ${{ matrix.target }}
+
+  free-threaded:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.14t"
+      - run: make free-threaded
 
   tests:
     name: Python ${{ matrix.python }} on ${{ matrix.os }}
@@ -30,7 +39,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.13", "3.15"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
