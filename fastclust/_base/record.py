@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
+import operator
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, NoReturn, TypeVar, dataclass_transform
 
 import numpy as np
@@ -29,6 +31,34 @@ def _freeze_arrays(value: Any) -> None:
     for part in parts if isinstance(value, tuple | dict) else [value]:
         if isinstance(part, np.ndarray):
             part.flags.writeable = False
+
+
+def realigned(value: Any) -> Any:
+    """The value, with a copy in place of each misaligned array in it. C can't read those.
+
+    Pickle's protocol 5, which Dask uses, leaves an array wherever it lies in a message.
+    """
+    if isinstance(value, np.ndarray):
+        return value if value.flags.aligned else value.copy("K")
+    if isinstance(value, dict):
+        parts = list(value.values())
+    elif isinstance(value, tuple | list):
+        parts = list(value)
+    elif is_dataclass(value) and not isinstance(value, Record | type):  # a record sees to itself
+        parts = [getattr(value, field.name) for field in fields(value)]
+    else:
+        return value
+    fresh = [part if isinstance(part, str | int | float) else realigned(part) for part in parts]
+    if all(map(operator.is_, fresh, parts)):
+        return value
+    if isinstance(value, dict):
+        return type(value)(zip(value, fresh, strict=True))
+    if isinstance(value, tuple | list):
+        return getattr(value, "_make", type(value))(fresh)
+    twin = copy.copy(value)
+    for field, part in zip(fields(twin), fresh, strict=True):
+        object.__setattr__(twin, field.name, part)
+    return twin
 
 
 class Saveable:
@@ -65,7 +95,7 @@ class Record:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(realigned(state))
         self.__post_init__()
 
     def _validate(self) -> None:

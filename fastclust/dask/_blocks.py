@@ -14,6 +14,7 @@ import dask.base
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 
+from fastclust._base.record import realigned
 from fastclust._base.run import start_run
 
 _FAN_IN = 8
@@ -97,7 +98,7 @@ class Blocks:
         """Every block, in this process."""
         task = (_as_list, *map(self.key, range(len(self))))
         whole = Blocks.of_tasks("gather", [task], [self.holder], self.n_threads)
-        return list(whole.holder.to_delayed()[0].compute())
+        return list(realigned(whole.holder.to_delayed()[0].compute()))
 
     def persist(self) -> Blocks:
         return Blocks(self.holder.persist(), self.n_threads)
@@ -138,7 +139,7 @@ def _run_step(
     if block is None:
         return None
     with start_run(n_threads) as run:
-        return step(run, block, *beside, *own, **shared)
+        return step(run, *realigned((block, *beside, *own)), **realigned(shared))
 
 
 def _run_merge(
@@ -146,7 +147,7 @@ def _run_merge(
 ) -> Any:
     filled = [block for block in blocks if block is not None]
     with start_run(n_threads) as run:
-        return merge(run, filled, **shared) if filled else None
+        return merge(run, realigned(filled), **realigned(shared)) if filled else None
 
 
 def _field(run: object, block: Any, name: str) -> Any:
