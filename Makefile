@@ -20,6 +20,9 @@ override FASTCLUST_DATA := $(shell cd "$(FASTCLUST_DATA)" && pwd || echo "$(FAST
 export FASTCLUST_DATA
 endif
 
+# Packages are installed without bytecode, so each process would compile all its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help build demo test bench lint format sanitize tsan clang neon old-x86 cross wine musl \

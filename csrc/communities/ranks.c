@@ -5,6 +5,7 @@
 #include "communities/ranks.h"
 
 #include "base/grouping.h"
+#include "base/pages.h"
 
 typedef struct {
     const int32_t *lists;
@@ -33,6 +34,13 @@ static void set_tie(fc_ties *graph, int64_t row, int64_t place, int32_t other, f
     graph->degrees[row] += weight;
 }
 
+static fc_status touch_ties(fc_run *run, const fc_ties *graph) {
+    FC_TOUCH(run, graph->others, graph->indptr[graph->n_rows]);
+    FC_TOUCH(run, graph->weights, graph->indptr[graph->n_rows]);
+    FC_TOUCH(run, graph->degrees, graph->n_rows);
+    return FC_OK;
+}
+
 fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int64_t k,
                          fc_ties *graph) {
     listing l = {.lists = lists, .k = k};
@@ -55,6 +63,7 @@ fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int6
     fc_lengths_to_starts(graph->indptr, n_rows);
     FC_NEW(run, graph->others, graph->indptr[n_rows]);
     FC_NEW(run, graph->weights, graph->indptr[n_rows]);
+    FC_TRY(touch_ties(run, graph));
     for (int64_t row = 0; row < n_rows; row++) {
         if (row % 1024 == 0)
             FC_TRY(fc_check(run));
@@ -80,6 +89,7 @@ fc_status fc_renumber_ties(fc_run *run, const fc_ties *graph, const int32_t *num
     for (int64_t row = 0; row < n_rows; row++)
         fresh->indptr[numbers[row] + 1] = graph->indptr[row + 1] - graph->indptr[row];
     fc_lengths_to_starts(fresh->indptr, n_rows);
+    FC_TRY(touch_ties(run, fresh));
     for (int64_t row = 0; row < n_rows; row++) {
         if (row % 1024 == 0)
             FC_TRY(fc_check(run));

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust._base.blocks import row_blocks
 from fastclust._base.types import Floats, Indices
 from fastclust._native.communities import first_copies
 from fastclust._native.run import Run
@@ -30,8 +31,9 @@ def list_distinct(run: Run, given: Space, n_neighbors: int, rng: np.random.Gener
     space, own_rows = _without_copies(given, first_copies(run, given))
     others, distances, recall = _search(run, space, n_neighbors, rng)
     # Multiples of a row under cosine, and copies behind precomputed distances, show only now.
-    is_copy = (distances <= (_ROUNDING if space.facts.by_direction else 0)) & (others >= 0)
-    if is_copy[:, min(_CROWD, others.shape[1]) - 1].any():
+    reach, crowd = _ROUNDING if space.facts.by_direction else 0, min(_CROWD, others.shape[1]) - 1
+    if (others[distances[:, crowd] <= reach, crowd] >= 0).any():
+        is_copy = (distances <= reach) & (others >= 0)
         rows = np.arange(len(space), dtype=np.int32)
         firsts = np.where(is_copy, others, rows[:, None]).min(axis=1).clip(max=rows)
         while (firsts[firsts] != firsts).any():
@@ -44,8 +46,12 @@ def list_distinct(run: Run, given: Space, n_neighbors: int, rng: np.random.Gener
 
 def without_strangers(space: Space, lists: Indices, distances: Floats) -> Indices:
     """-1 for the rows that have nothing in common with theirs, and are listed only by number."""
-    has_strangers = space.facts.by_direction or space.facts.reads == "sets"
-    return np.where(distances < 1 - _ROUNDING, lists, np.int32(-1)) if has_strangers else lists
+    if not (space.facts.by_direction or space.facts.reads == "sets"):
+        return lists
+    kept = np.empty(lists.shape, np.int32)
+    for rows in row_blocks(*lists.shape):
+        kept[rows] = np.where(distances[rows] < 1 - _ROUNDING, lists[rows], np.int32(-1))
+    return kept
 
 
 def _without_copies(space: Space, firsts: Indices) -> tuple[Space, Indices]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.blocks import row_blocks
+from fastclust._base.blocks import as_contiguous, row_blocks
 from fastclust._base.graph import Graph
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Flags, Floats, Indices, Reals
@@ -82,8 +82,9 @@ def tie_by_rank(run: Run, lists: Indices, least: int) -> tuple[Ties, Indices]:
     nodes = _number(is_node)
     if not is_node.all():
         lists = np.append(nodes, np.int32(-1))[lists[is_node]]
-    indptr, others, weights, degrees = native.tie_by_rank(run, np.ascontiguousarray(lists))
-    mutual = 2 - len(others) / int(np.count_nonzero(lists >= 0))
+    indptr, others, weights, degrees = native.tie_by_rank(run, as_contiguous(lists, np.int32))
+    n_listed = sum(int(np.count_nonzero(lists[rows] >= 0)) for rows in row_blocks(*lists.shape))
+    mutual = 2 - len(others) / n_listed
     ties = Ties(indptr=indptr, others=others, weights=weights, degrees=degrees, mutual=mutual)
     return ties, nodes
 

@@ -8,6 +8,9 @@ from fastclust._native.space cimport fc_space, view_space
 import numpy as np
 
 
+cdef extern from "base/pages.h" nogil:
+    fc_status fc_touch_pages(fc_run *run, void *data, int64_t bytes)
+
 cdef extern from "neighbors/queries.h" nogil:
     ctypedef enum fc_method:
         FC_ANY_METHOD
@@ -136,7 +139,16 @@ def nearly_nearest(Run run, space, int64_t k, int64_t n_judged, double goal, uin
 
 cdef tuple _empty_lists(Run run, int64_t count, int64_t k):
     run.require(12.0 * count * k)
-    return np.empty((count, k), np.int32), np.empty((count, k))
+    indices, distances = np.empty((count, k), np.int32), np.empty((count, k))
+    cdef fc_ranked ranked = _view_lists(indices, distances)
+    cdef fc_status status
+    with nogil:
+        status = fc_touch_pages(run.c, ranked.rows, count * k * sizeof(int32_t))
+    run.check(status)
+    with nogil:
+        status = fc_touch_pages(run.c, ranked.distances, count * k * sizeof(double))
+    run.check(status)
+    return indices, distances
 
 
 cdef fc_ranked _view_lists(int32_t[:, ::1] indices, double[:, ::1] distances) noexcept:

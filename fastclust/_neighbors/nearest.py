@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.blocks import as_contiguous
 from fastclust._base.graph import Neighbors
 from fastclust._base.parameters import check_flag, check_random_state
 from fastclust._base.run import start_run
@@ -118,7 +119,7 @@ def find_nearest(
     indices, distances, recall = native.nearly_nearest(
         run, space, max(k, _SHORTEST_LIST), k, goal, seed
     )
-    return np.ascontiguousarray(indices[:, :k]), np.ascontiguousarray(distances[:, :k]), recall
+    return as_contiguous(indices[:, :k], np.int32), as_contiguous(distances[:, :k], float), recall
 
 
 def note_on_recall(recall: float) -> str:

@@ -1,0 +1,13 @@
+/* The first touch of fresh memory, in steps that Ctrl-C can land between. */
+#ifndef FC_PAGES_H
+#define FC_PAGES_H
+
+#include "base/run.h"
+
+/* For a block that is unset or all zeros, and is about to be written in a scattered order. The
+ * first few thousand writes would otherwise wait for the system to clear all of its huge pages. */
+fc_status fc_touch_pages(fc_run *run, void *data, int64_t bytes);
+#define FC_TOUCH(run, pointer, count) \
+    FC_TRY(fc_touch_pages(run, pointer, (count) * (int64_t)sizeof *(pointer)))
+
+#endif
