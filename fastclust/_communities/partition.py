@@ -10,7 +10,7 @@ from fastclust._base.types import Floats, Indices
 from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Rows, cluster_means
 from fastclust._communities.ties import Ties
-from fastclust._communities.tree import PlaceTree, clusters_of_leaves
+from fastclust._communities.tree import PlaceTree, clusters_of_leaves, linear_trees
 from fastclust._native import communities as native
 from fastclust._native.run import Run
 
@@ -48,7 +48,7 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
 def _uneven_partitions(
     run: Run, ties: Ties, tree: PlaceTree, k: int
 ) -> Iterator[tuple[float, Indices]]:
-    for merges in tree.linear_merges:
+    for merges in linear_trees(run, ties, tree) if k <= native.PLACE else ():  # a column for each
         yield _LINEAR_MARGIN, clusters_of_leaves(run, merges, k)[tree.leaves]
     most = min(k + _MOST_EXTRA_PIECES, tree.n_leaves, max(len(ties) // 4, k))
     parts = ties.components(run)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,13 +33,13 @@ _ROWS_SCORED = 2000
 
 @record
 class PlaceTree(Record):
-    """Each node has a place of unit length, and is in a leaf of several trees by Ward's method."""
+    """Each node has a place of unit length, and is in a leaf of two trees by Ward's method."""
 
     places: Reals
     leaves: Indices
     merges: Floats
     gathered_merges: Floats  # once the places have drawn together, under a weaker spread
-    linear_merges: tuple[Floats, ...]  # of places without unit length: small clusters lie far out
+    seed: int  # of the linear places, which only coarse cuts need
 
     @property
     def n_leaves(self) -> int:
@@ -47,8 +48,8 @@ class PlaceTree(Record):
     def _validate(self) -> None:
         expect_array(self.places, "places", np.float32, (None, native.PLACE), -1.001, 1.001)
         expect_array(self.merges, "merges", np.float64, (None, 4), low=0)
-        expect(type(self.linear_merges) is tuple, "merges")
-        for merges in (self.merges, self.gathered_merges, *self.linear_merges):
+        expect(type(self.seed) is int and self.seed >= 0, "seed")
+        for merges in (self.merges, self.gathered_merges):
             expect_array(merges, "merges", np.float64, self.merges.shape, low=0)
             if len(merges):
                 read_linkage(merges)
@@ -78,19 +79,22 @@ def grow_tree(run: Run, ties: Ties, k: int, rng: np.random.Generator) -> tuple[P
     merges, centers, sizes = _ward(run, closer, leaves)
     sample = draw_sample(rng, len(ties), _ROWS_SCORED)
     gathered = Gathered(closer[sample], leaves[sample], centers, sizes)
-    del closer
-    linear, linear_merges = _scatter(len(ties), rng), []
-    for n_steps in _LINEAR_STEPS:
-        linear = native.smooth(run, ties, linear, n_steps * pace, None)
-        linear_merges.append(_ward(run, linear, leaves)[0])
     tree = PlaceTree(
         places=places,
         leaves=leaves,
         merges=_ward(run, places, leaves)[0],
         gathered_merges=merges,
-        linear_merges=tuple(linear_merges),
+        seed=int(rng.integers(2**31)),
     )
     return tree, gathered
+
+
+def linear_trees(run: Run, ties: Ties, tree: PlaceTree) -> Iterator[Floats]:
+    """Of places without unit length, among which small clusters lie far out."""
+    places = _scatter(len(ties), np.random.default_rng(tree.seed))
+    for n_steps in _LINEAR_STEPS:
+        places = native.smooth(run, ties, places, n_steps * ties.pace, None)
+        yield _ward(run, places, tree.leaves)[0]
 
 
 def _scatter(n_nodes: int, rng: np.random.Generator) -> Reals:
