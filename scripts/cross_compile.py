@@ -45,13 +45,15 @@ def main() -> None:
     parser.add_argument("targets", nargs="*", default=TARGETS, help="as zig names them")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
+    has_failed = False
     for target in options.targets:
         commands = commands_for(target)
         with ThreadPoolExecutor(options.jobs) as pool:
             complaints = list(filter(None, pool.map(complaint, commands)))
-        if complaints:
-            sys.exit("\n".join(complaints))
-        print(f"ok: {len(commands)} files for {target}", flush=True)
+        summary = f"{target}: {len(complaints)} of {len(commands)} files fail"
+        print(*complaints, summary, sep="\n", flush=True)
+        has_failed |= bool(complaints)
+    sys.exit(has_failed)
 
 
 if __name__ == "__main__":

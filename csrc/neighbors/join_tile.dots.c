@@ -20,7 +20,7 @@ typedef struct {
 } panel;
 
 FC_INLINE int64_t run_length(bool in_bytes, int64_t n_words) {
-    return in_bytes && VB_RUN ? VB_RUN : n_words;
+    return in_bytes && VB_RUN > 0 ? VB_RUN : n_words;
 }
 
 FC_INLINE vp offsets(void) { return vp_set((int32_t)(VB_OFFSET * 0x01010101u)); }
@@ -48,7 +48,7 @@ FC_INLINE void fill_panel(bool in_bytes, const fc_side *side, const int32_t *pos
         }
         for (int64_t first = 0; in_bytes && first < n_words; first += run) {
             vp added = vp_set(0);
-            for (int64_t word = first; VB_OFFSET && word < FC_MIN(first + run, n_words); word++)
+            for (int64_t word = first; VB_OFFSET > 0 && word < FC_MIN(first + run, n_words); word++)
                 added = vb_dot(offsets(), vp_load(p->words + word * WIDTH + lane), added);
             vp_store(p->starts + first / run * WIDTH + lane, vb_negate(added));
         }
@@ -195,7 +195,7 @@ fc_status FC_SIMD(fc_join_tile)(const fc_tiler *tiler, const int32_t *a, int64_t
                                 const int32_t *b, int64_t n_b) {
     if (!n_a)
         return FC_OK;
-    return VB_MOST && tiler->rows->rounded->frame.in_bytes
+    return VB_MOST > 0 && tiler->rows->rounded->frame.in_bytes
                ? join_tile(true, tiler, a, n_a, b, n_b)
                : join_tile(false, tiler, a, n_a, b, n_b);
 }
@@ -214,7 +214,7 @@ FC_INLINE void project(bool in_bytes, const fc_rounded *rows, const int32_t *pos
     for (int64_t word = 0; word < n_words; word += VF_LANES)
         vp_store(plain + word, in_bytes ? vb_lower(vp_load(other + word)) : vp_load(other + word));
     vp_store(plain + n_words, vp_set(0)); /* so what is read past a row counts for nothing */
-    for (int64_t word = 0; in_bytes && VB_OFFSET && word < n_words; word += VF_LANES)
+    for (int64_t word = 0; in_bytes && VB_OFFSET > 0 && word < n_words; word += VF_LANES)
         start =
             vp_add(start, vb_widen(vb_negate(vb_dot(offsets(), vp_load(plain + word), vp_set(0)))));
     for (int64_t first = 0; first < count; first += 4) {
@@ -238,7 +238,7 @@ void FC_SIMD(fc_project)(const fc_rounded *rows, const int32_t *positions, int64
                          float *products) {
     const int32_t *words = others->words + other * others->stride;
     const float step = others->roundings[other].step;
-    if (VB_MOST && rows->frame.in_bytes)
+    if (VB_MOST > 0 && rows->frame.in_bytes)
         project(true, rows, positions, count, words, step, scratch, products);
     else
         project(false, rows, positions, count, words, step, scratch, products);

@@ -29,7 +29,7 @@ static void place_in_frame(const fc_frame *frame, const fc_space *space, int64_t
 /* The greatest squared length among the parts of a row that add up in one 16-bit half. */
 static float greatest_half(const float *x, int64_t d) {
     float greatest = 0, lanes[VF_LANES];
-    for (int64_t first = 0; VB_RUN && first < d; first += 4 * VB_RUN) {
+    for (int64_t first = 0; VB_RUN > 0 && first < d; first += 4 * VB_RUN) {
         vf sums = vf_zero();
         float halves[2] = {0, 0};
         for (int c = 0; c < 4 * VB_RUN; c += VF_LANES)

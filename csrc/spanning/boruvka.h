@@ -55,7 +55,8 @@ FC_INLINE double fc_bound_at(const fc_forest *f, int32_t position) {
 }
 
 FC_INLINE bool fc_is_doubtful(const fc_forest *f, int32_t position) {
-    return !signbit(f->floors[position]) & (f->floors[position] <= fc_bound_at(f, position));
+    const bool is_low = f->floors[position] <= fc_bound_at(f, position);
+    return !signbit(f->floors[position]) & is_low;
 }
 
 FC_INLINE bool fc_asks(const fc_forest *f, int32_t position) {

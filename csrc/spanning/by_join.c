@@ -152,7 +152,7 @@ fc_status fc_span_by_join(fc_run *run, const fc_spanning *job, const fc_frame *f
                           fc_edges *edges) {
     const int64_t n = job->rows.count;
     exit_join j = {0};
-    fc_forest forest = {run, job->rows, .lists = {job->n_listed}};
+    fc_forest forest = {run, job->rows, .lists = {.k = job->n_listed}};
     FC_TRY(fc_prepare(run, frame, job->rows, n, &j.prepared));
     FC_NEW(run, forest.lists.distances, n * job->n_listed);
     FC_NEW(run, forest.lists.rows, n * job->n_listed);

@@ -74,7 +74,7 @@ fc_status fc_span_by_kdtree(fc_run *run, const fc_spanning *job, fc_edges *edges
     fc_index index;
     FC_TRY(fc_index_build(run, &index, job->rows, job->rows, INFINITY, FC_TREE));
     fc_exit_tree t = {.tree = &index.tree};
-    fc_forest forest = {run, {job->rows.space, index.rows, n}, .lists = {k}};
+    fc_forest forest = {run, {job->rows.space, index.rows, n}, .lists = {.k = k}};
     FC_NEW(run, forest.lists.distances, n * k);
     FC_NEW(run, forest.lists.rows, n * k);
     FC_TRY(fc_k_nearest_places(run, &index, forest.lists));

@@ -121,7 +121,7 @@ fc_status fc_span_by_lines(fc_run *run, const fc_spanning *job, fc_edges *edges)
     const fc_rows rows = job->rows;
     const bool has_postings = fc_can(rows.space, FC_HAS_POSTINGS);
     exit_lines l = {0};
-    fc_forest forest = {run, rows, .lists = {job->n_listed}};
+    fc_forest forest = {run, rows, .lists = {.k = job->n_listed}};
     FC_TRY(list_nearest(&forest));
     FC_TRY(has_postings ? fc_postings_build(run, rows, &l.postings)
                         : fc_panel_build(run, &l.panel, rows.space, rows.rows, 0, rows.count));
