@@ -116,9 +116,9 @@ def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
         _check_diagonal(matrix.diagonal(), data, name)
         matrix = both_ways(matrix, name)
     return SparseRows(
-        matrix.indptr.astype(np.int64, copy=False),
-        matrix.indices.astype(np.int32, copy=False),
-        matrix.data.astype(np.float64, copy=False),
+        np.require(matrix.indptr, np.int64, "CAE"),
+        np.require(matrix.indices, np.int32, "CAE"),
+        np.require(matrix.data, np.float64, "CAE"),
     )
 
 

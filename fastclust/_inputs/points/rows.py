@@ -121,7 +121,7 @@ def read_weights(sample_weight: Any, n_rows: int, *, all_zero: bool = False) -> 
         )
     given = sample_weight if is_series(sample_weight) else np.asanyarray(sample_weight)[:, None]
     column = read_new_points(given, 1, None, "sample_weight")
-    weights = np.ascontiguousarray(column.values[:, 0], dtype=np.float64)
+    weights = np.require(column.values[:, 0], np.float64, "CAE")
     if column.low[0] < 0:
         row = int(np.argmax(weights < 0))
         raise ValueError(f"sample_weight is negative in row {row}: {weights[row]:g}")

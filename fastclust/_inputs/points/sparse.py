@@ -109,7 +109,7 @@ def _read(X: Any, name: str, to_fit: bool) -> SparsePoints:
     count = int(matrix.indptr[-1])
     points = SparsePoints(
         indptr=matrix.indptr.astype(np.int64),
-        indices=np.ascontiguousarray(matrix.indices[:count], np.int32).view(),
+        indices=np.require(matrix.indices[:count], np.int32, "CAE").view(),
         data=_floats(matrix, count, name),
         n_columns=int(X.shape[1]),
     )

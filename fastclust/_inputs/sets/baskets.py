@@ -53,7 +53,7 @@ class Baskets:
 
     def rows(self, run: Run, items: NDArray[Any]) -> tuple[Counts, Indices]:
         """Compressed rows, given the item of each of the members' values."""
-        codes = np.ascontiguousarray(self.members.codes, np.int32)
+        codes = np.require(self.members.codes, np.int32, "CAE")
         return encode.rows_of_baskets(run, self.offsets, codes, self.members.items_by_code(items))
 
     @classmethod
@@ -205,7 +205,7 @@ def open_pairs(run: Run, ids: Any, items: Any) -> Baskets:
     rows = owners.places()
     if rows.min() < 0:
         raise ValueError(f"ids is missing in row {int(rows.argmin())}: drop the row or fill the id")
-    codes = np.ascontiguousarray(members.codes, np.int32)
+    codes = np.require(members.codes, np.int32, "CAE")
     offsets, grouped = encode.group_by_row(run, rows, codes, len(owners.values))
     return Baskets(
         offsets, Column(grouped, members.slots, members.values), _own_ids(ids, owners, rows)

@@ -203,8 +203,8 @@ def _sparse_rows(run: Run, matrix: Any) -> tuple[Counts, Indices]:
         matrix = matrix.copy()
         matrix.sum_duplicates()
         indptr, columns = matrix.indptr, np.where(_is_item(matrix.data), matrix.indices, -1)
-    offsets = np.ascontiguousarray(indptr, np.int64)
-    return rows_of_baskets(run, offsets, np.ascontiguousarray(columns, np.int32))
+    offsets = np.require(indptr, np.int64, "CAE")
+    return rows_of_baskets(run, offsets, np.require(columns, np.int32, "CAE"))
 
 
 def _present_rows(run: Run, table: Table, columns: dict[int, Column]) -> Coded:
