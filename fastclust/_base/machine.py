@@ -20,9 +20,10 @@ def default_threads() -> int:
 
 def usable_processors() -> int:
     """The least of OMP_NUM_THREADS, the affinity mask and the cgroup's quota."""
-    limits = [os.cpu_count() or 1, *_cpu_quotas()]
     if sys.platform == "linux":
-        limits.append(len(os.sched_getaffinity(0)))
+        limits = [len(os.sched_getaffinity(0)), *_cpu_quotas()]
+    else:
+        limits = [os.cpu_count() or 1]
     asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     if asked.isdecimal() and int(asked) > 0:
         limits.append(int(asked))

@@ -22,7 +22,6 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setattr(_machine, "_OWN_CGROUPS", tmp_path / "own")
     for cached in ("_cpu_quotas", "_memory_limits"):
         monkeypatch.setattr(_machine, cached, getattr(_machine, cached).__wrapped__)
-    monkeypatch.setattr(os, "cpu_count", lambda: 16)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(16))
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     return lay_out
