@@ -24,7 +24,8 @@ PUBLIC = {
 }
 HEAD = """# Reference
 
-Every public name, with `import fastclust as fc`. The [glossary](glossary.md) explains the terms.
+Every public name, with `from fastclust._base.kept import kept
+import fastclust as fc`. The [glossary](glossary.md) explains the terms.
 `python scripts/write_reference.py` writes this page from the docstrings."""
 
 
@@ -65,7 +66,8 @@ def members(cls: type) -> dict[str, Any]:
     return {
         name: getattr(cls, name)
         for name, value in sorted(found.items())
-        if inspect.isfunction(value) or type(value) in (classmethod, property, cached_property)
+        if inspect.isfunction(value)
+        or type(value) in (classmethod, property, cached_property, kept)
         if not name.startswith("_") and name not in listed(cls, "Internal")
     }
 

@@ -10,7 +10,8 @@ enum { LINE_AT_LEAST = 256, CHECK_EVERY = 1 << 20 };
 #define DEFINE_BOUNDS(name, real, storage)                                                   \
     static fc_status name(fc_run *run, const fc_points *points, double *low, double *high) { \
         const int64_t d = points->n_columns, cells = points->n_rows * d;                     \
-        const int64_t line = d < LINE_AT_LEAST ? d * fc_round_up(LINE_AT_LEAST / d, 16) : d; \
+        const int64_t rows = d < LINE_AT_LEAST ? fc_round_up(LINE_AT_LEAST / d, 16) : 1;     \
+        const int64_t line = d * FC_MIN(rows, points->n_rows);                               \
         const void *values = points->values;                                                 \
         real *restrict lows, *restrict highs;                                                \
         FC_NEW(run, lows, line);                                                             \

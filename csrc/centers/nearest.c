@@ -5,21 +5,25 @@
 #define BOUNDED_COLUMNS 256
 #define CELLS_PER_TASK (1 << 18)
 
+static int64_t grain_of(const fc_members *members, int32_t k) {
+    const fc_sparse *rows = &members->sparse;
+    const int64_t cells = FC_MIN(TERMS_PER_TASK / k, CELLS_PER_TASK);
+    const int64_t grain =
+        fc_are_sparse(members)
+            ? cells / (rows->indptr[rows->n_rows] / FC_MAX(rows->n_rows, 1) + 1) / 8 + 1
+            : fc_round_up(cells / members->points.n_columns + 1, FC_FILTER_TILE_ROWS);
+    return FC_MIN(grain, FC_NEAREST_BATCH);
+}
+
 fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_members *members,
                                 const fc_centers *centers, bool lasting) {
     int64_t d = members->points.n_columns;
-    int64_t cells = FC_MIN(TERMS_PER_TASK / centers->count, CELLS_PER_TASK);
-    int64_t grain = fc_round_up(cells / d + 1, FC_FILTER_TILE_ROWS);
     *search = (fc_center_search){.members = members,
                                  .centers = centers,
                                  .isa = run->isa,
-                                 .grain = FC_MIN(grain, FC_NEAREST_BATCH)};
-    if (fc_are_sparse(members)) {
-        const fc_sparse *rows = &members->sparse;
-        grain = cells / (rows->indptr[rows->n_rows] / FC_MAX(rows->n_rows, 1) + 1) / 8 + 1;
-        search->grain = FC_MIN(grain, FC_NEAREST_BATCH);
+                                 .grain = grain_of(members, centers->count)};
+    if (fc_are_sparse(members))
         return fc_sparse_search_open(run, &search->sparse, members, centers);
-    }
     /* On fewer columns, a tile of products is cheaper than the bounds that might spare it. */
     lasting &= centers->manhattan || d >= BOUNDED_COLUMNS;
     if (d >= FC_WIDE)
@@ -75,13 +79,45 @@ static fc_status label_rows(void *context, int64_t begin, int64_t end, int worke
     return FC_OK;
 }
 
-fc_status fc_search_all(fc_run *run, fc_center_search *search, bool reports, int32_t *labels,
-                        double *leads) {
+static fc_status label_all(fc_run *run, const fc_center_search *search, bool reports,
+                           int32_t *labels, double *leads) {
     labelling job = {search, labels, leads};
     int64_t n = search->members->count;
-    fc_center_search_prepare(search, NULL);
     return reports ? fc_parallel_stage(run, "labelling", n, search->grain, label_rows, &job)
                    : fc_parallel_for(run, n, search->grain, label_rows, &job);
+}
+
+fc_status fc_search_all(fc_run *run, fc_center_search *search, bool reports, int32_t *labels,
+                        double *leads) {
+    fc_center_search_prepare(search, NULL);
+    return label_all(run, search, reports, labels, leads);
+}
+
+fc_status fc_center_search_build(fc_run *run, fc_center_search *search, const fc_members *members,
+                                 const fc_centers *centers) {
+    FC_TRY(fc_center_search_open(run, search, members, centers, false));
+    fc_center_search_prepare(search, NULL);
+    FC_FREE_ALL(run, search->filter.tiles, search->floors.scratch, search->sparse.scores);
+    search->filter.tiles = search->floors.scratch = search->sparse.scores = NULL;
+    return fc_run_status(run);
+}
+
+fc_status fc_search_built(fc_run *run, const fc_center_search *built, const fc_members *members,
+                          bool reports, int32_t *labels) {
+    fc_center_search own = *built;
+    const int64_t workers = fc_workers(run);
+    own.members = own.sparse.members = members;
+    own.sparse.run = run;
+    own.grain = grain_of(members, own.centers->count);
+    if (fc_are_sparse(members)) {
+        FC_NEW(run, own.sparse.scores, workers * (own.sparse.stride + FC_SCORES_APART));
+    } else {
+        FC_NEW(run, own.filter.tiles, workers * own.filter.tile_size);
+        FC_NEW(run, own.floors.scratch, workers * 2 * FC_FILTER_TILE_ROWS * own.floors.stride);
+    }
+    FC_TRY(label_all(run, &own, reports, labels, NULL));
+    FC_FREE_ALL(run, own.filter.tiles, own.floors.scratch, own.sparse.scores);
+    return FC_OK;
 }
 
 fc_status fc_nearest_centers(fc_run *run, const fc_members *members, const fc_centers *centers,

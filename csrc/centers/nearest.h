@@ -43,6 +43,14 @@ FC_DECLARE_KERNEL(void, fc_nearest_wide,
 fc_status fc_search_all(fc_run *run, fc_center_search *search, bool reports, int32_t *labels,
                         double *leads);
 
+/* A prepared search without scratch, for any rows that are stored like these: sparse, in float64,
+ * or narrower. The centres must outlive it. */
+fc_status fc_center_search_build(fc_run *run, fc_center_search *search, const fc_members *members,
+                                 const fc_centers *centers);
+/* This only reads the search, so runs of one instruction set may share it. */
+fc_status fc_search_built(fc_run *run, const fc_center_search *built, const fc_members *members,
+                          bool reports, int32_t *labels);
+
 fc_status fc_nearest_centers(fc_run *run, const fc_members *members, const fc_centers *centers,
                              bool reports, int32_t *labels);
 

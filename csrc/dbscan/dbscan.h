@@ -18,8 +18,4 @@ typedef struct {
 fc_status fc_dbscan(fc_run *run, const fc_space *space, double eps, int64_t min_samples,
                     const double *weights, fc_method method, fc_dbscan_result *result);
 
-/* For each query, the nearest row of `cores` within eps, or -1. */
-fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space *cores, double eps,
-                           fc_method method, int32_t *nearest);
-
 #endif

@@ -129,9 +129,11 @@ static fc_status lay_out(pass_job *job) {
     pass->width = fc_round_up(k, FC_LINE);
     pass->depth = fc_round_up(d, 2);
     pass->n_factors = model->is_diagonal ? pass->depth : fc_triangle_line(pass->depth, 0);
-    pass->model_lines = fc_precision_line(pass) + (m ? d * d : 0);
+    const bool has_precision = m || (model->prepared && !model->is_diagonal);
+    pass->model_lines = fc_precision_line(pass) + (has_precision ? d * d : 0);
     pass->sum_lines = pass->out->sizes ? fc_precision_line(pass) : 0;
-    FC_NEW_ZEROED(run, pass->blocks, pass->model_lines * pass->width);
+    if (!(pass->blocks = model->prepared))
+        FC_NEW_ZEROED(run, pass->blocks, pass->model_lines * pass->width);
     FC_NEW_ZEROED(run, pass->log_chances, model->n_items * pass->width);
     for (int64_t item = 0; item < model->n_items; item++)
         for (int64_t c = 0; c < k; c++)
@@ -149,6 +151,31 @@ static fc_status lay_out(pass_job *job) {
     return FC_OK;
 }
 
+static fc_status prepare(pass_job *job) {
+    const fc_pass *pass = &job->pass;
+    const int64_t grain = 1024 / (pass->n_factors + 1) + 1;
+    return fc_parallel_for(pass->run, pass->width / FC_LINE, grain, prepare_blocks, job);
+}
+
+static void free_scratch(const pass_job *job) {
+    fc_run *run = job->pass.run;
+    for (int worker = 0; worker < fc_workers(run); worker++)
+        FC_FREE_ALL(run, job->scratch[worker].scores, job->scratch[worker].gaps);
+    FC_FREE_ALL(run, job->scratch, job->most_gaps, job->hashes, job->order, job->parts,
+                job->pass.log_chances);
+}
+
+fc_status fc_mixture_prepare(fc_run *run, fc_mixture *model) {
+    const fc_mixture_rows none = {0};
+    fc_expectation unwanted = {0};
+    pass_job job = {.pass = {run, model, &none, &unwanted, .most_gaps = 1}};
+    FC_TRY(lay_out(&job));
+    FC_TRY(prepare(&job));
+    free_scratch(&job);
+    model->prepared = job.pass.blocks;
+    return FC_OK;
+}
+
 fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixture_rows *rows,
                             fc_expectation *out) {
     pass_job job = {.pass = {.run = run, .model = model, .rows = rows, .out = out}};
@@ -157,8 +184,8 @@ fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixtu
     job.part_rows = rows_per_part(pass);
     const int64_t n_parts = fc_ceil_div(rows->n_rows, job.part_rows), size = fc_part_size(pass);
     FC_NEW_ZEROED(run, job.parts, FC_MAX(n_parts, 1) * size);
-    const int64_t blocks_per_chunk = 1024 / (pass->n_factors + 1) + 1;
-    FC_TRY(fc_parallel_for(run, pass->width / FC_LINE, blocks_per_chunk, prepare_blocks, &job));
+    if (!model->prepared)
+        FC_TRY(prepare(&job));
     FC_TRY(fc_parallel_for(run, rows->n_rows, job.part_rows, sum_part, &job));
     for (int64_t part = 1; part < n_parts; part++)
         for (int64_t cell = 0; cell < size; cell++)
@@ -166,9 +193,7 @@ fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixtu
     out->log_likelihood = job.parts[size - 1];
     if (out->sizes)
         write_sums(pass, job.parts);
-    for (int worker = 0; worker < fc_workers(run); worker++)
-        FC_FREE_ALL(run, job.scratch[worker].scores, job.scratch[worker].gaps);
-    FC_FREE_ALL(run, job.scratch, job.most_gaps, job.hashes, job.order, job.parts, pass->blocks,
-                pass->log_chances);
+    free_scratch(&job);
+    fc_free(run, model->prepared ? NULL : pass->blocks);
     return FC_OK;
 }

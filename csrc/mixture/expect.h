@@ -13,6 +13,7 @@ typedef struct {
     const double *log_chances; /* by item, then cluster */
     /* By number: a cell is scored by its mean log-density under noise of this variance. */
     const double *blur;
+    double *prepared; /* NULL, or from fc_mixture_prepare. Passes only read it */
 } fc_mixture;
 
 typedef struct {
@@ -41,6 +42,8 @@ typedef struct {
     double *log_densities, *probabilities;
 } fc_expectation;
 
+/* Factorises the covariances once for any number of passes, at k d^3. */
+fc_status fc_mixture_prepare(fc_run *run, fc_mixture *model);
 fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixture_rows *rows,
                             fc_expectation *out);
 

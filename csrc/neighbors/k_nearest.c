@@ -55,10 +55,14 @@ static fc_status search_index(fc_run *run, const fc_k_search *search, fc_index i
     return FC_OK;
 }
 
+fc_status fc_k_nearest_indexed(fc_run *run, const fc_k_search *search, const fc_index *index) {
+    return search_index(run, search, *index, index->rows);
+}
+
 fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius) {
     fc_index index;
     FC_TRY(fc_index_build(run, &index, search->among, search->queries, radius, search->method));
-    FC_TRY(search_index(run, search, index, index.rows));
+    FC_TRY(fc_k_nearest_indexed(run, search, &index));
     fc_index_free(run, &index);
     return FC_OK;
 }
@@ -87,15 +91,15 @@ static void hand_in(fc_rows queries, fc_ranked by_position, fc_ranked by_row) {
 }
 
 /* Where the lists of all queries would take too much memory, they search a share at a time. */
-static fc_status search_by_join(fc_run *run, const fc_k_search *search, const fc_frame *frame) {
+fc_status fc_k_nearest_rounded(fc_run *run, const fc_k_search *search, const fc_prepared *among) {
+    const fc_frame *frame = &among->rounded.frame;
     const fc_rows queries = search->queries;
     const int64_t k = search->ranked.k,
                   share = FC_MIN(FC_MAX(MOST_LISTED / k, 1024), queries.count);
     const bool is_self = fc_searches_itself(search) && queries.count == share;
-    fc_prepared among, part;
+    fc_prepared part;
     fc_ranked ranked = {.k = k};
     int32_t *listed;
-    FC_TRY(fc_prepare(run, frame, search->among, queries.count, &among));
     FC_NEW(run, ranked.distances, share * k);
     FC_NEW(run, ranked.rows, share * k);
     FC_NEW(run, listed, share);
@@ -106,13 +110,12 @@ static fc_status search_by_join(fc_run *run, const fc_k_search *search, const fc
         if (!is_self)
             FC_TRY(fc_prepare(run, frame, asking, search->among.count, &part));
         FC_TRY(fc_top_k(
-            run, &(fc_top_k_search){&among, is_self ? NULL : &part, .stage = FC_NEAREST_STAGE},
+            run, &(fc_top_k_search){among, is_self ? NULL : &part, .stage = FC_NEAREST_STAGE},
             ranked));
         hand_in(asking, ranked, search->ranked);
         if (!is_self)
             fc_prepared_free(run, &part);
     }
-    fc_prepared_free(run, &among);
     FC_FREE_ALL(run, listed, ranked.distances, ranked.rows);
     return FC_OK;
 }
@@ -125,8 +128,12 @@ fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
     const fc_search_shape shape = {search.among, search.queries, search.ranked.k, INFINITY, false};
     fc_frame frame;
     FC_TRY(fc_probe(run, &shape, &search.method, &frame));
-    FC_TRY(frame.origin ? search_by_join(run, &search, &frame)
-                        : fc_k_nearest_within(run, &search, INFINITY));
+    if (!frame.origin)
+        return fc_k_nearest_within(run, &search, INFINITY);
+    fc_prepared among;
+    FC_TRY(fc_prepare(run, &frame, search.among, search.queries.count, &among));
+    FC_TRY(fc_k_nearest_rounded(run, &search, &among));
+    fc_prepared_free(run, &among);
     fc_free(run, frame.origin);
     return FC_OK;
 }

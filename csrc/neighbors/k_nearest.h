@@ -46,6 +46,11 @@ fc_status fc_search_exactly(fc_run *run, fc_k_search search);
 /* By an index. Lists hold only rows within the radius, but those of sets are filled up at distance
  * 1 when it is FC_BELOW_ONE. */
 fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius);
+/* With `among` already indexed, rounded or posted. */
+struct fc_postings;
+fc_status fc_k_nearest_indexed(fc_run *run, const fc_k_search *search, const fc_index *index);
+fc_status fc_k_nearest_rounded(fc_run *run, const fc_k_search *search, const fc_prepared *among);
+fc_status fc_k_nearest_posted(fc_run *run, fc_k_search search, const struct fc_postings *index);
 /* The lists of an FC_TREE's own rows, with places for rows throughout. */
 fc_status fc_k_nearest_places(fc_run *run, const fc_index *tree, fc_ranked ranked);
 fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search);

@@ -50,15 +50,20 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
     return FC_OK;
 }
 
-fc_status fc_k_nearest_sparse(fc_run *run, fc_k_search search) {
+fc_status fc_k_nearest_posted(fc_run *run, fc_k_search search, const fc_postings *index) {
     const fc_rows rows = search.among, queries = search.queries;
-    fc_postings index;
     ranking r = {run, queries.space, .ranked = search.ranked};
-    FC_TRY(fc_postings_build(run, rows, &index));
     FC_NEW(run, r.heaps, fc_workers(run) * search.ranked.k);
     FC_NEW(run, r.keys, fc_workers(run) * rows.count);
-    FC_TRY(fc_postings_join(run, FC_NEAREST_STAGE, &index, queries, rank_nearest, &r));
+    FC_TRY(fc_postings_join(run, FC_NEAREST_STAGE, index, queries, rank_nearest, &r));
     FC_FREE_ALL(run, r.heaps, r.keys);
+    return FC_OK;
+}
+
+fc_status fc_k_nearest_sparse(fc_run *run, fc_k_search search) {
+    fc_postings index;
+    FC_TRY(fc_postings_build(run, search.among, &index));
+    FC_TRY(fc_k_nearest_posted(run, search, &index));
     fc_postings_free(run, &index);
     return FC_OK;
 }

@@ -72,6 +72,8 @@ def check_sample_size(sample_size: Any, least: int = 1) -> SampleSize:
 
 def check_threads(n_threads: Any) -> int:
     """None, or -1 as in scikit-learn, is every processor that the process may use."""
+    if type(n_threads) is int and 0 < n_threads <= _MAX_THREADS:
+        return n_threads
     if n_threads is None or (isinstance(n_threads, numbers.Integral) and int(n_threads) == -1):
         return default_threads()
     return check_integer(n_threads, "n_threads", high=_MAX_THREADS)

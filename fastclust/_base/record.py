@@ -80,8 +80,8 @@ def record(cls: _Class) -> _Class:
 class Record:
     """Fields hold arrays, scalars, text, None, or tuples, dicts and records of those.
 
-    The fields are the whole state: they alone are pickled and saved, so anything derived is a
-    cached property. Arrays become read-only, and so must never be the caller's own.
+    The fields are the whole state: they alone are pickled and saved, so anything derived is
+    `kept`. Arrays become read-only, and so must never be the caller's own.
     """
 
     def __post_init__(self) -> None:

@@ -3,8 +3,6 @@
 import os
 import platform
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
@@ -14,32 +12,36 @@ from fastclust._base.types import Memory, Progress
 from fastclust._native.run import Run, format_bytes, popcount_level, simd_levels
 
 UNLIMITED = 2**62  # the budget of calls that need only linear memory
+_LEVELS = simd_levels()
+_BEST_LEVEL = list(_LEVELS)[-1]
 
 
-@contextmanager
+class _RunWithBar(Run):
+    def close(self) -> None:
+        super().close()
+        print(file=sys.stderr)
+
+
 def start_run(
     n_threads: int | None = None, progress: Progress = False, memory: Memory = UNLIMITED
-) -> Iterator[Run]:
-    """A run for the `with` block. Its threads and scratch memory end with the block."""
-    if not (isinstance(progress, bool | np.bool_ | None) or callable(progress)):
+) -> Run:
+    """A run for a `with` block. Its threads and scratch memory end with the block."""
+    budget = UNLIMITED if memory is UNLIMITED else check_memory(memory)
+    settings = check_threads(n_threads), _LEVELS[simd_level()], budget
+    if progress is False or callable(progress):
+        return Run(*settings, progress if callable(progress) else None)
+    if not isinstance(progress, bool | np.bool_ | None):
         raise TypeError(f"progress must be True, False or a callable, not {progress!r}")
-    report = progress if callable(progress) else _draw_bar if progress else None
-    run = Run(check_threads(n_threads), simd_levels()[simd_level()], check_memory(memory), report)
-    try:
-        yield run
-        run.finish_stage()
-    finally:
-        run.close()
-        if report is _draw_bar:
-            print(file=sys.stderr)
+    return _RunWithBar(*settings, _draw_bar) if progress else Run(*settings, None)
 
 
 def simd_level() -> str:
     """The best instruction set of this processor, or the one that FASTCLUST_SIMD forces."""
-    levels = list(simd_levels())
-    level = os.environ.get("FASTCLUST_SIMD") or levels[-1]
-    if level not in levels:
-        raise ValueError(f"FASTCLUST_SIMD is {level!r}, but this processor has {', '.join(levels)}")
+    level = os.environ.get("FASTCLUST_SIMD") or _BEST_LEVEL
+    if level not in _LEVELS:
+        raise ValueError(
+            f"FASTCLUST_SIMD is {level!r}, but this processor has {', '.join(_LEVELS)}"
+        )
     return level
 
 
@@ -56,8 +58,8 @@ def show_config() -> None:
         "fastclust": VERSION,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         "NumPy": np.__version__,
-        "SIMD": f"{level} (available: {', '.join(simd_levels())})",
-        "popcount": popcount_level(simd_levels()[level]),
+        "SIMD": f"{level} (available: {', '.join(_LEVELS)})",
+        "popcount": popcount_level(_LEVELS[level]),
         "threads": check_threads(None),
         "memory budget": format_bytes(check_memory(None)),
     }

@@ -15,7 +15,6 @@ from fastclust._centers.steps import (
     cluster_errors,
     cluster_means,
     merge_means,
-    nearest_centers,
     row_errors,
 )
 from fastclust._inputs.points.chunks import Chunks
@@ -64,7 +63,7 @@ def pulling_reach(run: Run, clusters: Features, dropped: Features) -> Floats | N
 
 def label_rows(run: Run, rows: Rows, centers: Centers, reach: Floats | None) -> Indices:
     """The nearest centre of each row, or -1 if the row is beyond its reach."""
-    labels = nearest_centers(run, rows, centers)
+    labels = centers.label(run, rows)
     if reach is not None:
         labels[row_errors(run, rows, labels, centers) > reach[labels]] = -1
     return labels

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.blocks import row_blocks
+from fastclust._base.kept import kept
 from fastclust._base.parameters import (
     check_integer,
     check_n_clusters,
@@ -27,7 +28,7 @@ from fastclust._centers.columns import UsedColumns, narrowed, share_of, widened
 from fastclust._centers.kmeans import check_model, warn_if_fewer
 from fastclust._centers.lloyd import best_of_starts, count_starts
 from fastclust._centers.reading import read_new_rows, read_rows
-from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers
+from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means
 from fastclust._centers.transform import center_distances
 from fastclust._native.run import Run, number_by_size
 
@@ -69,19 +70,29 @@ class DivisiveResult(Clustering):
         values = narrowed(read_new_rows(new, self.centers.shape[1], self.columns).points, self.used)
         k = self.n_clusters
         labels = np.empty(len(values), np.int32)
-        members = {2 * k - 2: np.arange(len(values), dtype=np.int32)}
+        pending, n_done = [(2 * k - 2, np.arange(len(values), dtype=np.int32))], 0
         with start_run(n_threads, progress) as run:
-            for split in reversed(range(k - 1)):
-                run.progress("labelling", k - 2 - split, k - 1)
-                subset = members.pop(k + split, None)
-                if subset is not None and len(subset) and self.model is not None:
-                    pair = self.model.take(slice(2 * split, 2 * split + 2))
-                    sides = nearest_centers(run, Rows(values, subset=subset), pair, reports=False)
-                    for side in (0, 1):
-                        members[int(self.splits[split, side])] = _on_side(subset, sides, side)
-        for label, subset in members.items():
-            labels[subset] = label
+            while pending:
+                run.progress("labelling", n_done, len(values))
+                node, subset = pending.pop()
+                if node < k:
+                    labels[subset], n_done = node, n_done + len(subset)
+                    continue
+                pair, children = self._forks[node - k]
+                sides = pair.label(run, Rows(values, subset=subset), reports=False)
+                parts = (_on_side(subset, sides, side) for side in (0, 1))
+                pending += [own for own in zip(children, parts, strict=True) if len(own[1])]
         return labels
+
+    @kept
+    def _forks(self) -> list[tuple[Centers, list[int]]]:
+        """By split: its two centres, and their nodes."""
+        if self.model is None:
+            return []
+        children = self.splits[:, :2].astype(int).tolist()
+        return [
+            (self.model.take(slice(2 * at, 2 * at + 2)), own) for at, own in enumerate(children)
+        ]
 
     def transform(self, new: Any, *, n_threads: int | None = None) -> Floats:
         """The distance from each new row to each cluster's mean."""

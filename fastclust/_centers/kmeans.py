@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.parameters import (
     check_integer,
     check_n_clusters,
@@ -34,7 +34,7 @@ from fastclust._centers.lloyd import (
 )
 from fastclust._centers.reading import read_new_rows, read_rows
 from fastclust._centers.search import search_start
-from fastclust._centers.steps import Centers, Rows, nearest_centers
+from fastclust._centers.steps import Centers, Rows
 from fastclust._centers.transform import center_distances
 from fastclust._native.run import number_by_size
 from fastclust._spaces.metrics import Metric, facts_of
@@ -71,7 +71,7 @@ class LloydResult(Clustering):
     model_labels: Indices  # the cluster number of each of those
     used: UsedColumns | None = None  # those of the model, if it lacks some
 
-    @cached_property
+    @kept
     def centers(self) -> Floats:
         centers = widened(self.model.positions[np.argsort(self.model_labels)], self.used)
         centers.flags.writeable = False
@@ -85,8 +85,8 @@ class LloydResult(Clustering):
         if not len(space):
             return np.full(space.n_given, -1, np.int32)
         with start_run(n_threads, progress) as run:
-            nearest = nearest_centers(run, Rows(narrowed(space.points, self.used)), self.model)
-        return space.spread(self.model_labels[nearest])
+            nearest = self.model.label(run, Rows(narrowed(space.points, self.used)))
+        return space.spread(self.model_labels.take(nearest))
 
     def transform(self, new: Any, *, n_threads: int | None = None) -> Floats:
         """The distance from each new row to each cluster's centre, in the metric of the fit."""

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.kept import keep
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Floats, Indices, Reals
 from fastclust._inputs.points import SparsePoints, Values
@@ -84,6 +85,13 @@ class Centers(Record):
     def minus(self, other: Centers) -> Floats:
         """The vectors from `other` to these, without rounding either to a position."""
         return (self.anchors - other.anchors) + (self.offsets - other.offsets)
+
+    def label(self, run: Run, rows: Rows, *, reports: bool = True) -> Indices:
+        """`nearest_centers`, for centres that will move no more: they keep their search."""
+        values = rows.values
+        storage = "sparse" if isinstance(values, SparsePoints) else values.itemsize == 8
+        search = keep(self, f"_search {run.isa} {storage}", native.KeptCenters, run, rows, self)
+        return search.nearest(run, rows, reports)
 
     def _validate(self) -> None:
         super()._validate()

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from fastclust._base.blocks import row_blocks
 from fastclust._base.graph import to_csr
+from fastclust._base.kept import kept
 from fastclust._base.parameters import check_integer
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
@@ -24,7 +24,6 @@ from fastclust._communities.tree import PlaceTree
 from fastclust._describe.items import Description, profile_clusters
 from fastclust._inputs.points import are_sparse, read_sparse_points
 from fastclust._inputs.sets import Sets, read_sets
-from fastclust._native.neighbors import nearest
 from fastclust._native.run import Run, number_by_size
 from fastclust._spaces.space import KeptRows
 
@@ -78,18 +77,18 @@ class CommunitiesResult(Clustering):
     def merges(self) -> Floats:
         return self.tree.merges
 
-    @cached_property
+    @kept
     def leaves(self) -> Indices:
         return _read_only(np.append(self.tree.leaves, np.int32(-1))[self.nodes])
 
-    @cached_property
+    @kept
     def _node_labels(self) -> Indices:
         """With a last entry for node -1."""
         labels = np.full(len(self.ties) + 1, -1, np.int32)
         labels[self.nodes] = self.labels
         return labels
 
-    @cached_property
+    @kept
     def exemplars(self) -> Indices:
         labels = self._node_labels[:-1]
         order = np.lexsort((-self.ties.weights_inside(labels), labels))
@@ -166,16 +165,22 @@ class CommunitiesResult(Clustering):
                 return np.full(queries.n_given, -1, np.int32)
             queries = by_presence(queries) if self.by_presence else queries
             k = min(self.params["n_neighbors"], len(fitted))
-            lists, distances = nearest(run, queries, fitted, k)
+            lists, distances = self.voters.nearest(run, queries, k)
         lists = without_strangers(fitted, lists, distances)
         lists[distances[:, 0] == 0, 1:] = -1
-        clusters = np.append(self._node_labels[self.voter_nodes], np.int32(-1))
-        labels = np.empty(len(lists), np.int32)
+        labels, ranks = np.empty(len(lists), np.int32), np.arange(1, k + 1)[:, None, None]
         for block in row_blocks(len(lists), k * k):
-            votes = clusters[lists[block]]
-            totals = sum((votes == votes[:, [r]]) / (r + 1) for r in range(k)) * (votes >= 0)
+            votes = self._voter_labels[lists[block]]
+            # In C order, so that votes are added by rank however many rows there are.
+            shares = np.divide(votes.T[:, :, None] == votes, ranks, order="C")
+            totals = shares.sum(axis=0) * (votes >= 0)
             labels[block] = votes[np.arange(len(votes)), totals.argmax(axis=1)]
         return queries.spread(labels)
+
+    @kept
+    def _voter_labels(self) -> Indices:
+        """With a last entry for voter -1."""
+        return np.append(self._node_labels[self.voter_nodes], np.int32(-1))
 
     def _vote_by_weight(self, new: Any) -> Indices:
         matrix = read_similarities(new, "new", len(self.labels))

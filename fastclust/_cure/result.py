@@ -10,7 +10,7 @@ from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, Progress, Reals
-from fastclust._centers.steps import Centers, Rows, nearest_centers
+from fastclust._centers.steps import Centers, Rows
 from fastclust._inputs.merges import check_merges
 from fastclust._inputs.points import read_new_points
 from fastclust._native.run import Run
@@ -106,7 +106,7 @@ class CureResult(Clustering):
 
 def label_rows(run: Run, values: Reals, sites: Centers, site_labels: Indices) -> Indices:
     """The label of each checked row's nearest representative. A tie goes to the first."""
-    labels = nearest_centers(run, Rows(values), sites)
+    labels = sites.label(run, Rows(values))
     for start in range(0, len(labels), 1 << 16):  # NumPy widens the indices that it is given
         chunk = labels[start : start + (1 << 16)]
         site_labels.take(chunk, out=chunk, mode="clip")

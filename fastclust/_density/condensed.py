@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.text import plural
 from fastclust._base.types import Floats, Indices
@@ -62,7 +62,7 @@ class CondensedTree(Record):
     row_clusters: Indices
     row_levels: Floats
 
-    @cached_property
+    @kept
     def births(self) -> Floats:
         return read_only(np.append(np.inf, self.deaths[self.parents[1:]]))
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.parameters import check_integer, check_real
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
@@ -56,12 +57,17 @@ class DBSCANResult(Clustering):
         With ``metric="precomputed"``, `new` holds the distances from the new rows to all fitted
         rows, dense or sparse.
         """
-        queries, cores = self.core_rows.meet(new, allow_sparse=True, n_threads=n_threads)
+        queries, _ = self.core_rows.meet(new, allow_sparse=True, n_threads=n_threads)
         with start_run(n_threads, progress) as run:
             if not self.n_clusters or not len(queries):
                 return np.full(queries.n_given, -1, np.int32)
-            nearest = native.nearest_cores(run, queries, cores, self.params["eps"])
-        return queries.spread(np.append(self.labels[self.is_core], np.int32(-1))[nearest])
+            nearest = self.core_rows.nearest_within(run, queries, self.params["eps"])
+        return queries.spread(self._core_labels.take(nearest))
+
+    @kept
+    def _core_labels(self) -> Indices:
+        """With a last entry for row -1."""
+        return np.append(self.labels[self.is_core], np.int32(-1))
 
     def _details(self) -> list[str]:
         n_core = int(np.count_nonzero(self.is_core))

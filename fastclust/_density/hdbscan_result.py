@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.parameters import check_integer, check_real
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Flags, Floats, Indices, Progress
 from fastclust._density.condensed import CondensedTree, expect_levels, read_only
-from fastclust._density.reachability import attach, pack_edges
+from fastclust._density.reachability import Hosts, attach, pack_edges
 from fastclust._native import hdbscan as native
 from fastclust._native.run import number_by_size
 from fastclust._spaces.space import KeptRows
@@ -70,26 +70,26 @@ class HDBSCANResult(Clustering):
     weights: Floats | None
     rows: KeptRows  # those whose weight is positive
 
-    @cached_property
+    @kept
     def probabilities(self) -> Floats:
         tree = self.condensed_tree
         shares = _share(np.append(tree.deaths[self.selected], 0)[self.labels], tree.row_levels)
         shares[(self.labels < 0) | self.is_assigned] = 0
         return read_only(shares)
 
-    @cached_property
+    @kept
     def outlier_scores(self) -> Floats:
         tree = self.condensed_tree
         return read_only(1 - _share(tree.floors[tree.row_clusters], tree.row_levels))
 
-    @cached_property
+    @kept
     def persistence(self) -> Floats:
         tree, chosen = self.condensed_tree, self.selected
         with np.errstate(over="ignore"):
             excess = tree.stabilities[chosen] / tree.sizes[chosen] * tree.births[chosen]
         return read_only(1 - 1 / (1 + excess))
 
-    @cached_property
+    @kept
     def merges(self) -> Floats:
         with start_run(1) as run:
             return read_only(native.merges(run, pack_edges(self.edge_ends, self.edge_lengths)))
@@ -119,17 +119,23 @@ class HDBSCANResult(Clustering):
         fitted rows get their own labels. With ``metric="precomputed"``, `new` holds the distances
         from the new rows to all fitted rows, dense or sparse.
         """
-        queries, fitted = self.rows.meet(new, allow_sparse=True, n_threads=n_threads)
-        kept = slice(None) if self.weights is None else self.weights > 0
-        weights = None if self.weights is None else self.weights[kept]
+        queries, _ = self.rows.meet(new, allow_sparse=True, n_threads=n_threads)
+        fitted, cores, host_labels = self._hosts
         with start_run(n_threads, progress) as run:
             if not self.n_clusters or not len(queries):
                 return np.full(queries.n_given, -1, np.int32)
-            density = weights, self.params["min_samples"], self.params.get("stretch", 1.0)
-            hosts, levels, _ = attach(run, queries, fitted, self.core_distances[kept], *density)
-        labels: Indices = self.labels[kept][hosts]
+            hosts, levels, _ = attach(run, queries, fitted, cores, self.params.get("stretch", 1.0))
+        labels = host_labels[hosts]
         labels[levels > self.reaches[labels]] = -1
         return queries.spread(labels)
+
+    @kept
+    def _hosts(self) -> tuple[Hosts, Floats, Indices]:
+        """The rows that have weight, with their core distances and labels."""
+        present = slice(None) if self.weights is None else self.weights > 0
+        weights = None if self.weights is None else self.weights[present]
+        hosts = Hosts.of_kept(self.rows, weights, self.params["min_samples"])
+        return hosts, self.core_distances[present], self.labels[present]
 
     def _details(self) -> list[str]:
         encoding = self.rows.encoding

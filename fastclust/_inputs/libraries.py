@@ -5,6 +5,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping, ValuesView
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,14 @@ _LAZY = {
 
 def is_a(value: Any, *classes: str) -> bool:
     """`isinstance` by dotted names. A library that isn't imported yet can have made no value."""
-    for path in classes:
-        module, _, name = path.rpartition(".")
-        if isinstance(value, getattr(sys.modules.get(module), name, ())):
-            return True
-    return False
+    kind: type = type(value)
+    return _is_kind(kind, classes)
+
+
+@lru_cache(maxsize=1024)
+def _is_kind(kind: type, classes: tuple[str, ...]) -> bool:
+    paths = (path.rpartition(".") for path in classes)
+    return any(issubclass(kind, getattr(sys.modules.get(own), name, ())) for own, _, name in paths)
 
 
 def is_frame(data: Any) -> bool:
@@ -77,7 +81,7 @@ def is_narrow_float(dtype: np.dtype[Any]) -> bool:
 
 def in_memory(data: Any, name: str) -> Any:
     """The same data in a form that the readers know, and that can be read twice."""
-    if type(data) in (np.ndarray, list):
+    if type(data) in (np.ndarray, list) or is_a(data, "pandas.DataFrame", "polars.DataFrame"):
         return data
     if isinstance(data, str | bytes | os.PathLike):
         raise TypeError(

@@ -11,11 +11,9 @@ from fastclust._base.text import first_few
 def check_shape(n_rows: int, n_columns: int, name: str) -> None:
     if n_rows == 0 or n_columns == 0:
         raise ValueError(f"{name} has no {'rows' if n_rows == 0 else 'columns'}")
-    for count, what in ((n_rows, "rows"), (n_columns, "columns")):
-        if count > MAX_ROWS:
-            raise ValueError(
-                f"{name} has {count:,} {what}, and one call takes at most {MAX_ROWS:,}"
-            )
+    if (count := max(n_rows, n_columns)) > MAX_ROWS:
+        what = "rows" if count == n_rows else "columns"
+        raise ValueError(f"{name} has {count:,} {what}, and one call takes at most {MAX_ROWS:,}")
 
 
 def compressed_rows(X: Any, name: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclust._base.kept import keep
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
@@ -118,12 +119,15 @@ class Components(Record):
         span: int = 1,
         *,
         probabilities: bool = False,
+        keeps: bool = False,
     ) -> Scores:
+        """With `keeps`, which takes no blur, the covariances are factorised only once."""
         n_rows = len(cells)
         chances = np.empty((n_rows, len(self))) if probabilities else None
         found = Scores(np.empty(n_rows, np.int32), np.empty(n_rows), chances)
         blur = np.zeros(self.means.shape[1]) if blur is None else blur
-        core.expect(run, self, blur, cells, groups, span, None, *found)
+        model = keep(self, f"_factors {run.isa}", core.KeptMixture, run, self) if keeps else self
+        core.expect(run, model, blur, cells, groups, span, None, *found)
         return found
 
     def _validate(self) -> None:

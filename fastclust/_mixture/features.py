@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
@@ -62,7 +62,7 @@ class Features(Record):
     repeats: tuple[tuple[int, int], ...] = ()  # left out, and the column that determines it
     subspace: Subspace | None = None
 
-    @cached_property
+    @kept
     def column_of(self) -> Indices:
         """The place in `categories` of each item."""
         sizes = [category.n_items for category in self.categories]
@@ -87,7 +87,7 @@ class Features(Record):
             items = ItemRows(indptr=indptr, indices=indices, n_items=len(self.column_of))
         return Cells(numbers, items, None if weights is None else weights[rows]), log_slopes
 
-    @cached_property
+    @kept
     def _lookups(self) -> list[Indices]:
         ends = np.cumsum([category.n_items for category in self.categories])
         spans = zip(ends, self.categories, strict=True)

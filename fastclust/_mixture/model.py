@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.record import Record, expect, record
 from fastclust._base.types import Floats
 from fastclust._base.warnings import warn
@@ -33,7 +34,7 @@ class MixtureModel(Record):
     def __len__(self) -> int:
         return len(self.components) - self.has_background
 
-    @cached_property
+    @kept
     def clusters(self) -> Components:
         return self.components.take(np.arange(len(self)))
 
@@ -64,8 +65,8 @@ class MixtureModel(Record):
         found = Scores(np.empty(n_rows, np.int32), np.empty(n_rows), chances)
         for rows, cells, log_slopes in blocks:
             run.progress(stage, rows.start, n_rows)
-            own = self.clusters.score(run, cells, probabilities=probabilities)
-            whole = self.components.score(run, cells) if self.has_background else own
+            own = self.clusters.score(run, cells, probabilities=probabilities, keeps=True)
+            whole = self.components.score(run, cells, keeps=True) if self.has_background else own
             found.labels[rows] = own.labels
             np.add(whole.log_densities, log_slopes, out=found.log_densities[rows])
             if probabilities:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fastclust._base.blocks import row_blocks
+from fastclust._base.kept import kept
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
@@ -70,7 +70,7 @@ class MixtureResult(Clustering):
             return self.kept_probabilities
         return self._computed_probabilities
 
-    @cached_property
+    @kept
     def _computed_probabilities(self) -> Floats:
         if "_source" not in vars(self):
             raise AttributeError(
@@ -83,7 +83,7 @@ class MixtureResult(Clustering):
         scores.probabilities.flags.writeable = False
         return scores.probabilities
 
-    @cached_property
+    @kept
     def shares(self) -> Floats:
         with start_run(1) as run:
             shares = exp(run, self.model.components.log_shares[self.order])
@@ -94,13 +94,13 @@ class MixtureResult(Clustering):
         names = self.model.schema.layout.used_names
         return tuple(names[c] for c in self.model.features.numbers)
 
-    @cached_property
+    @kept
     def means(self) -> Floats:
         with start_run(1) as run:
             means = self.model.components.means[self.order]
             return _read_only(self.model.features.unscaled_means(run, means))
 
-    @cached_property
+    @kept
     def covariances(self) -> Floats:
         with start_run(1) as run:
             covariances = self.model.components.covariances[self.order]

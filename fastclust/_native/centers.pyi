@@ -1,6 +1,8 @@
+from typing import Self
+
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.steps import Centers, Rows
-from fastclust._native.run import Run
+from fastclust._native.run import Kept, Run
 from fastclust._spaces.space import Space
 
 def nearest(run: Run, rows: Rows, centers: Centers, reports: bool) -> Indices: ...
@@ -36,3 +38,7 @@ def swap_medoids(
 def nearest_medoids(
     run: Run, space: Space, others: Space, medoids: Indices, reports: bool
 ) -> tuple[Indices, Floats]: ...
+
+class KeptCenters(Kept):
+    def __new__(cls, run: Run, rows: Rows, centers: Centers) -> Self: ...
+    def nearest(self, run: Run, rows: Rows, reports: bool) -> Indices: ...

@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
-from fastclust._native.run cimport Run, fc_points, fc_run, fc_status, view_points
+from fastclust._native.run cimport Kept, Run, fc_points, fc_run, fc_status, view_points
 from fastclust._native.space cimport fc_space, fc_sparse, view_space, view_sparse
 
 import numpy as np
@@ -24,6 +24,13 @@ cdef extern from "centers/model.h":
         bint manhattan
 
 cdef extern from "centers/nearest.h" nogil:
+    ctypedef struct fc_center_search:
+        pass
+
+    fc_status fc_center_search_build(fc_run *run, fc_center_search *search,
+                                     const fc_members *members, const fc_centers *centers)
+    fc_status fc_search_built(fc_run *run, const fc_center_search *built,
+                              const fc_members *members, bint reports, int32_t *labels)
     fc_status fc_nearest_centers(fc_run *run, const fc_members *members,
                                  const fc_centers *centers, bint reports, int32_t *labels)
 
@@ -115,6 +122,33 @@ def nearest(Run run, rows, centers, bint reports):
         status = fc_nearest_centers(run.c, &members, &c_centers, reports, &out[0])
     run.check(status)
     return labels
+
+
+cdef class KeptCenters(Kept):
+    """`nearest`, for any rows that are stored like these."""
+
+    cdef fc_centers centers
+    cdef fc_center_search search
+
+    def __cinit__(self, Run run, rows, centers):
+        cdef fc_members members
+        cdef fc_status status
+        view_members(rows, &members)
+        view_centers(centers, &self.centers)
+        with nogil:
+            status = fc_center_search_build(run.c, &self.search, &members, &self.centers)
+        self.take(run, status, (centers.anchors, centers.offsets))
+
+    def nearest(self, Run run, rows, bint reports):
+        cdef fc_members members
+        cdef fc_status status
+        view_members(rows, &members)
+        labels = np.empty(members.count, np.int32)
+        cdef int32_t[::1] out = labels
+        with nogil:
+            status = fc_search_built(run.c, &self.search, &members, reports, &out[0])
+        run.check(status)
+        return labels
 
 
 def fill_means(Run run, rows, const int32_t[::1] labels, means):

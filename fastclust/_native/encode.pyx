@@ -3,6 +3,7 @@
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.float cimport PyFloat_AsDouble
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -164,6 +165,29 @@ def flatten_integers(list groups, int64_t total):
             if at % 65536 == 0:
                 PyErr_CheckSignals()
     return values if at == total else None
+
+
+def floats_of_objects(cells, double[:, ::1] out, convert):
+    """Fills `out` from a matrix of objects. `convert(cell, row, column)` takes all but the floats,
+    the booleans and the integers that are surely exact.
+    """
+    cdef int64_t row, column, whole
+    cdef int overflow = 0
+    cdef object wide = np.float64, narrow = np.float32, flat = cells.flat
+    for row in range(out.shape[0]):
+        for column in range(out.shape[1]):
+            cell = next(flat)
+            kind = type(cell)
+            if kind is float or kind is bool or kind is wide or kind is narrow:
+                out[row, column] = PyFloat_AsDouble(cell)
+                continue
+            if kind is int:
+                whole = PyLong_AsLongLongAndOverflow(cell, &overflow)
+                if not overflow and -(1LL << 53) <= whole <= 1LL << 53:
+                    out[row, column] = whole
+                    continue
+            out[row, column] = convert(cell, row, column)
+        PyErr_CheckSignals()
 
 
 def factorize_objects(list groups, int64_t total):

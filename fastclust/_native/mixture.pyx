@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from fastclust._native.run cimport Run, fc_run, fc_status
+from fastclust._native.run cimport Kept, Run, fc_run, fc_status
 
 import numpy as np
 
@@ -55,6 +55,7 @@ cdef extern from "mixture/expect.h" nogil:
         const double *covariances
         const double *log_chances
         const double *blur
+        double *prepared
     ctypedef struct fc_mixture_rows:
         int64_t n_rows
         const double *numbers
@@ -73,6 +74,7 @@ cdef extern from "mixture/expect.h" nogil:
         int32_t *labels
         double *log_densities
         double *probabilities
+    fc_status fc_mixture_prepare(fc_run *run, fc_mixture *model)
     fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixture_rows *rows,
                                 fc_expectation *out)
 
@@ -153,13 +155,37 @@ def scale(Run run, list columns, const double[:, ::1] scales, int64_t n_rows):
     return out, log_slopes
 
 
-def expect(Run run, model, blur, rows, const int32_t[::1] groups=None, int32_t span=1, sums=None,
-           int32_t[::1] labels=None, log_densities=None, probabilities=None):
-    cdef fc_mixture mixture = fc_mixture(
+cdef int view_mixture(model, blur, fc_mixture *mixture) except -1:
+    mixture[0] = fc_mixture(
         len(model.means), model.means.shape[1], len(model.log_chances),
         model.covariances.ndim == 2, doubles(model.log_shares), doubles(model.means),
-        doubles(model.covariances), doubles(model.log_chances), doubles(blur)
+        doubles(model.covariances), doubles(model.log_chances), doubles(blur), NULL
     )
+    return 0
+
+
+cdef class KeptMixture(Kept):
+    """A model without blur, factorised. It stands in for the model in `expect`."""
+
+    cdef fc_mixture mixture
+
+    def __cinit__(self, Run run, model):
+        cdef fc_status status
+        blur = np.zeros(model.means.shape[1])
+        view_mixture(model, blur, &self.mixture)
+        with nogil:
+            status = fc_mixture_prepare(run.c, &self.mixture)
+        arrays = model.log_shares, model.means, model.covariances, model.log_chances, blur
+        self.take(run, status, arrays)
+
+
+def expect(Run run, model, blur, rows, const int32_t[::1] groups=None, int32_t span=1, sums=None,
+           int32_t[::1] labels=None, log_densities=None, probabilities=None):
+    cdef fc_mixture mixture
+    if isinstance(model, KeptMixture):
+        mixture = (<KeptMixture>model).mixture
+    else:
+        view_mixture(model, blur, &mixture)
     cdef fc_mixture_rows view = fc_mixture_rows(
         len(rows.numbers), doubles(rows.numbers), NULL, NULL, doubles(rows.weights), NULL, span
     )

@@ -1,5 +1,7 @@
+from typing import Self
+
 from fastclust._base.types import Counts, Flags, Floats, Indices
-from fastclust._native.run import Run
+from fastclust._native.run import Kept, Run
 from fastclust._spaces.space import Space
 
 METHODS: dict[str, int]
@@ -25,3 +27,11 @@ def dbscan(
 def nearest_cores(
     run: Run, queries: Space, cores: Space, eps: float, method: str = ...
 ) -> Indices: ...
+
+class KeptCores(Kept):
+    def __new__(cls, run: Run, queries: Space, cores: Space, eps: float) -> Self: ...
+    def nearest(self, run: Run, queries: Space) -> Indices: ...
+
+class KeptTargets(Kept):
+    def __new__(cls, run: Run, queries: Space, space: Space, most: int) -> Self: ...
+    def nearest(self, run: Run, queries: Space, k: int) -> tuple[Indices, Floats]: ...

@@ -2,8 +2,8 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
-from fastclust._native.run cimport Run, fc_graph, fc_run, fc_status
-from fastclust._native.space cimport fc_space, view_space
+from fastclust._native.run cimport Kept, Run, fc_graph, fc_run, fc_status
+from fastclust._native.space cimport fc_layout, fc_space, view_space
 
 import numpy as np
 
@@ -66,6 +66,23 @@ cdef extern from "dbscan/dbscan.h" nogil:
 
     fc_status fc_dbscan(fc_run *run, const fc_space *space, double eps, int64_t min_samples,
                         const double *weights, fc_method method, fc_dbscan_result *result)
+
+cdef extern from "dbscan/cores.h" nogil:
+    ctypedef struct fc_targets:
+        pass
+
+    ctypedef struct fc_cores:
+        pass
+
+    fc_rows fc_likely_queries(const fc_space *space, fc_layout layout, fc_space *stand_in)
+    fc_status fc_targets_for_lists(fc_run *run, fc_targets *targets, const fc_space *space,
+                                   fc_rows queries, int64_t k)
+    fc_status fc_nearest_targets(fc_run *run, const fc_space *queries, const fc_targets *targets,
+                                 fc_ranked ranked)
+    fc_status fc_cores_build(fc_run *run, fc_cores *cores, const fc_space *space, fc_rows queries,
+                             double eps, fc_method method)
+    fc_status fc_search_cores(fc_run *run, const fc_space *queries, const fc_cores *cores,
+                              int32_t *nearest)
     fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space *cores,
                                double eps, fc_method method, int32_t *nearest)
 
@@ -252,3 +269,59 @@ def nearest_cores(Run run, queries, cores, double eps, method="auto"):
         status = fc_nearest_cores(run.c, &asking, &indexed, eps, <fc_method>chosen, &out[0])
     run.check(status)
     return nearest
+
+
+cdef class KeptCores(Kept):
+    """`nearest_cores`, for any queries that are stored like these."""
+
+    cdef fc_space space
+    cdef fc_cores cores
+
+    def __cinit__(self, Run run, queries, cores, double eps):
+        cdef fc_space asking, stand_in
+        cdef fc_status status
+        view_space(queries, &asking)
+        view_space(cores, &self.space)
+        cdef fc_rows likely = fc_likely_queries(&self.space, asking.layout, &stand_in)
+        with nogil:
+            status = fc_cores_build(run.c, &self.cores, &self.space, likely, eps, FC_ANY_METHOD)
+        self.take(run, status, cores)
+
+    def nearest(self, Run run, queries):
+        cdef fc_space asking
+        cdef fc_status status
+        view_space(queries, &asking)
+        nearest = np.empty(asking.n_rows, np.int32)
+        cdef int32_t[::1] out = nearest
+        with nogil:
+            status = fc_search_cores(run.c, &asking, &self.cores, &out[0])
+        run.check(status)
+        return nearest
+
+
+cdef class KeptTargets(Kept):
+    """`nearest` with k up to `most`, for any queries that are stored like these."""
+
+    cdef fc_space space
+    cdef fc_targets targets
+
+    def __cinit__(self, Run run, queries, space, int64_t most):
+        cdef fc_space asking, stand_in
+        cdef fc_status status
+        view_space(queries, &asking)
+        view_space(space, &self.space)
+        cdef fc_rows likely = fc_likely_queries(&self.space, asking.layout, &stand_in)
+        with nogil:
+            status = fc_targets_for_lists(run.c, &self.targets, &self.space, likely, most)
+        self.take(run, status, space)
+
+    def nearest(self, Run run, queries, int64_t k):
+        cdef fc_space asking
+        cdef fc_status status
+        view_space(queries, &asking)
+        indices, distances = _empty_lists(run, asking.n_rows, k)
+        cdef fc_ranked ranked = _view_lists(indices, distances)
+        with nogil:
+            status = fc_nearest_targets(run.c, &asking, &self.targets, ranked)
+        run.check(status)
+        return indices, distances

@@ -1,6 +1,8 @@
+from typing import Self
+
 from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
-from fastclust._native.run import Run
+from fastclust._native.run import Kept, Run
 
 JOIN_METHODS: dict[str, int]
 JITTER_STARTS: int
@@ -26,16 +28,19 @@ def links_inside(run: Run, graph: tuple[Counts, Indices], labels: Indices, k: in
 def vote_graph(
     run: Run, graph: tuple[Counts, Indices], cluster_of: Indices, expected: Floats
 ) -> Indices: ...
-def vote_sets(
-    run: Run,
-    voting_rows: ItemRows,
-    theta: float,
-    cluster_of: Indices,
-    expected: Floats,
-    queries: ItemRows,
-    rows: Indices,
-    labels: Indices,
-) -> None: ...
+
+class KeptVoters(Kept):
+    def __new__(cls, run: Run, voting_rows: ItemRows, theta: float) -> Self: ...
+    def vote(
+        self,
+        run: Run,
+        cluster_of: Indices,
+        expected: Floats,
+        queries: ItemRows,
+        rows: Indices,
+        labels: Indices,
+    ) -> None: ...
+
 def count_items(
     run: Run, rows: ItemRows, labels: Indices, k: int, weights: Floats | None = None
 ) -> tuple[Counts, Indices, Floats]: ...

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from fastclust._native.run cimport Run, fc_graph, fc_run, fc_sets, fc_status, view_sets
+from fastclust._native.run cimport FC_OK, Kept, Run, fc_graph, fc_run, fc_sets, fc_status, view_sets
 
 import numpy as np
 
@@ -176,19 +176,26 @@ def vote_graph(Run run, graph, const int32_t[::1] cluster_of, const double[::1] 
     return labels
 
 
-def vote_sets(Run run, voting_rows, double theta, const int32_t[::1] cluster_of,
-              const double[::1] expected, queries, const int32_t[::1] rows, int32_t[::1] labels):
-    cdef fc_set_index *index = index_sets(run, voting_rows, theta, FC_JOIN_AUTO)
-    cdef fc_voters voters = fc_voters(&cluster_of[0], &expected[0])
-    cdef fc_sets asking
-    cdef fc_status status
-    view_sets(queries, &asking)
-    with nogil:
-        status = fc_rock_vote_sets(
-            run.c, &voters, index, &asking, &rows[0], rows.shape[0], &labels[0]
-        )
-        fc_set_index_free(run.c, index)
-    run.check(status)
+cdef class KeptVoters(Kept):
+    """An index of the voting sets."""
+
+    cdef fc_set_index *index
+
+    def __cinit__(self, Run run, voting_rows, double theta):
+        self.index = index_sets(run, voting_rows, theta, FC_JOIN_AUTO)
+        self.take(run, FC_OK, voting_rows)
+
+    def vote(self, Run run, const int32_t[::1] cluster_of, const double[::1] expected, queries,
+             const int32_t[::1] rows, int32_t[::1] labels):
+        cdef fc_voters voters = fc_voters(&cluster_of[0], &expected[0])
+        cdef fc_sets asking
+        cdef fc_status status
+        view_sets(queries, &asking)
+        with nogil:
+            status = fc_rock_vote_sets(
+                run.c, &voters, self.index, &asking, &rows[0], rows.shape[0], &labels[0]
+            )
+        run.check(status)
 
 
 def count_items(Run run, rows, const int32_t[::1] labels, int32_t k,

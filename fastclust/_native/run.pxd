@@ -18,6 +18,7 @@ cdef extern from "base/run.h" nogil:
         fc_audit *audit
 
     ctypedef struct fc_run:
+        int isa
         fc_pool pool
         int64_t bytes_needed
 
@@ -68,6 +69,14 @@ cdef class Run:
     cdef int check(self, fc_status status) except -1
     # Turns a block from fc_alloc into a 1-D array of `count` items that owns it.
     cdef object adopt(self, void *data, int64_t count, object dtype)
+
+
+cdef class Kept:
+    cdef fc_pool pool
+    cdef object source
+
+    # Takes over all that the run holds once `status` is fine, and keeps `source` alive.
+    cdef int take(self, Run run, fc_status status, object source) except -1
 
 
 # Borrowed views: the Python object must outlive them.

@@ -1,7 +1,13 @@
 """The run context as a Python object, and the views that all bindings share."""
 
-from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS,
+    PyBuffer_FillInfo,
+    PyBuffer_Release,
+    PyObject_GetBuffer,
+)
 from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport NAN, isnan
 
 import numpy as np
 
@@ -19,6 +25,10 @@ cdef extern from "base/run.h" nogil:
     void fc_run_forgive_budget(fc_run *run)
     void fc_pool_detach(fc_pool *pool, void *data)
     void fc_detached_free(void *data, fc_audit *audit)
+
+cdef extern from "base/handover.h" nogil:
+    void fc_hand_over(fc_run *run, fc_pool *heir)
+    void fc_pool_clear(fc_pool *pool)
 
 cdef extern from "base/bounds.h" nogil:
     fc_status fc_points_bounds(fc_run *run, const fc_points *points, double *low, double *high)
@@ -111,6 +121,20 @@ cdef class Run:
             with nogil:
                 fc_run_close(closing)
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, error, traceback):
+        try:
+            if kind is None:
+                self.finish_stage()
+        finally:
+            self.close()
+
+    @property
+    def isa(self):
+        return self.c.isa
+
     @property
     def peak_bytes(self):
         return self.c.pool.peak
@@ -162,6 +186,19 @@ cdef class Run:
         return np.frombuffer(block, dtype)
 
 
+cdef class Kept:
+    """The base of what one run builds for later ones, which only read it."""
+
+    def __dealloc__(self):
+        fc_pool_clear(&self.pool)
+
+    cdef int take(self, Run run, fc_status status, object source) except -1:
+        run.check(status)
+        fc_hand_over(run.c, &self.pool)
+        self.source = source
+        return 0
+
+
 cdef dict STORAGE = {
     "float64": FC_FLOAT64,
     "float32": FC_FLOAT32,
@@ -173,10 +210,12 @@ cdef dict STORAGE = {
 
 
 cdef int view_points(object values, fc_points *points) except -1:
-    cdef const unsigned char[:, ::1] cells = values.view(np.uint8)
+    cdef Py_buffer view
     points.n_rows, points.n_columns = values.shape
     points.storage = <fc_storage><int>STORAGE[values.dtype.type.__name__]
-    points.values = &cells[0, 0]
+    PyObject_GetBuffer(values, &view, PyBUF_C_CONTIGUOUS)
+    points.values = view.buf
+    PyBuffer_Release(&view)
     return 0
 
 
@@ -213,13 +252,22 @@ def number_by_size(Run run, int32_t[::1] labels, int32_t k):
 
 
 def column_bounds(Run run, values):
-    """The least and the greatest of each column. A NaN becomes the greatest."""
-    cdef fc_points points
+    """The least and the greatest of each column, and the greatest size of a cell.
+
+    A NaN becomes the greatest.
+    """
+    cdef fc_points points, out
     view_points(values, &points)
     bounds = np.empty((2, points.n_columns))
-    cdef double[:, ::1] out = bounds
+    view_points(bounds, &out)
+    cdef double *low = <double *>out.values
+    cdef double *high = low + points.n_columns
+    cdef double size = 0
+    cdef int64_t c
     cdef fc_status status
     with nogil:
-        status = fc_points_bounds(run.c, &points, &out[0, 0], &out[1, 0])
+        status = fc_points_bounds(run.c, &points, low, high)
     run.check(status)
-    return bounds[0], bounds[1]
+    for c in range(points.n_columns):
+        size = NAN if isnan(size) or isnan(high[c]) else max(size, -low[c], high[c])
+    return bounds[0], bounds[1], size

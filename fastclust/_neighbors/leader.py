@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.parameters import check_choice, check_real
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
@@ -48,11 +49,17 @@ class LeaderResult(Clustering):
         With ``metric="precomputed"``, `new` holds the distances from the new rows to all fitted
         rows, dense or sparse.
         """
-        queries, leaders = self.leader_rows.meet(new, allow_sparse=True, n_threads=n_threads)
+        queries, _ = self.leader_rows.meet(new, allow_sparse=True, n_threads=n_threads)
         with start_run(n_threads, progress) as run:
-            nearest = _nearest_leaders(run, queries, leaders, self.params["radius"])
-        clusters = np.append(np.argsort(self.leader_indices), -1).astype(np.int32)
-        return queries.spread(clusters[nearest])
+            if not len(queries):
+                return np.full(queries.n_given, -1, np.int32)
+            nearest = self.leader_rows.nearest_within(run, queries, self.params["radius"])
+        return queries.spread(self._leader_labels.take(nearest))
+
+    @kept
+    def _leader_labels(self) -> Indices:
+        """With a last entry for row -1."""
+        return np.append(np.argsort(self.leader_indices), -1).astype(np.int32)
 
     def _details(self) -> list[str]:
         n_rows = int(self.sizes.sum())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from fastclust._base.kept import keep
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Floats, Indices
 from fastclust._native import rock as core
@@ -48,8 +49,9 @@ class Voters(Record):
             return labels
         if self.kept.sets is not None:
             assert space.sets is not None and self.nearness.theta is not None
-            voting = (self.kept.sets, self.nearness.theta, self.cluster_of, self.expected)
-            core.vote_sets(run, *voting, space.sets, rows, labels)
+            voting = run, self.kept.sets, self.nearness.theta
+            index = keep(self, f"_index {run.isa}", core.KeptVoters, *voting)
+            index.vote(run, self.cluster_of, self.expected, space.sets, rows, labels)
             return labels
         size = 1024
         while len(rows):  # in chunks that grow until their lists are of a set size

@@ -29,7 +29,9 @@ def _check_angles(points: Points, facts: MetricFacts, name: str) -> Points:
         )
     if points.columns and is_longitude_first(*points.columns):
         swapped = np.ascontiguousarray(points.values[:, ::-1])
-        points = Points(swapped, points.columns[::-1], points.low[::-1], points.high[::-1])
+        points = Points(
+            swapped, points.columns[::-1], points.low[::-1], points.high[::-1], points.size
+        )
     quarter = 90.0 if facts.in_degrees else float(np.float32(math.pi / 2))
     for column, (what, bound) in enumerate([("latitude", quarter), ("longitude", 4 * quarter)]):
         if max(-points.low[column], points.high[column]) > bound:

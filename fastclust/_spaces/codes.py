@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from fastclust._base.kept import keep
 from fastclust._inputs.points import SparsePoints, Values
 
 
-def as_fitted(new: Values, fitted: Values) -> Values:
+def as_fitted(new: Values, fitted: Values, keeper: object) -> Values:
     """0.1 is one code in float32 and in float64, so a new cell takes the fitted cells' form of it.
 
     Whole numbers stay, since large ones that differ can be equal in float32.
@@ -17,7 +18,7 @@ def as_fitted(new: Values, fitted: Values) -> Values:
     cells, known = (v.data if isinstance(v, SparsePoints) else v for v in (new, fitted))
     if {cells.dtype.type, known.dtype.type} != {np.float32, np.float64}:
         return new
-    codes = np.unique(known[known != np.rint(known)])
+    codes = keep(keeper, "_fractions", lambda: np.unique(known[known != np.rint(known)]))
     if not len(codes):
         return new
     with np.errstate(over="ignore"):

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.blocks import as_contiguous, take_rows
 from fastclust._base.graph import Graph, Neighbors
+from fastclust._base.kept import keep, kept
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.run import start_run
@@ -31,12 +34,15 @@ from fastclust._inputs.points import (
 )
 from fastclust._inputs.sets import Encoding, Sets, read_sets
 from fastclust._inputs.table.typed import Schema, read_typed
+from fastclust._native.neighbors import KeptCores, KeptTargets
+from fastclust._native.run import Run
 from fastclust._spaces.angles import on_the_sphere
 from fastclust._spaces.codes import as_fitted
 from fastclust._spaces.directions import centred, check_varying, lengths_of
 from fastclust._spaces.gower import LEAST_RANGE, cells_of, ranges_of
 from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
 
+_Index = TypeVar("_Index")
 _KEPT_TYPES = (np.float64, np.float32, np.float16, np.int8, np.uint8)  # a file has no bfloat16
 
 
@@ -195,7 +201,7 @@ class KeptRows(Record):
         held = self.values, self.sparse, self.sets, self.ids
         return next(len(rows) for rows in held if rows is not None)
 
-    @property
+    @kept
     def space(self) -> Space:
         """The rows as the second space of a distance. New rows go first."""
         return Space(n_rows=len(self), **self.__getstate__())
@@ -214,7 +220,24 @@ class KeptRows(Record):
     ) -> tuple[Space, Space]:
         """The new rows, less the blank ones, and the fitted rows, both stored alike."""
         queries = self._read(new, name, allow_sparse, n_threads)
-        return queries, self.space.stored_like(queries)
+        return queries, self.stored_like(queries)
+
+    def nearest_within(self, run: Run, queries: Space, radius: float) -> Indices:
+        """For rows from `meet`: the nearest of these, of which there are some, or -1."""
+        return self._index(run, queries, KeptCores, radius).nearest(run, queries)
+
+    def nearest(self, run: Run, queries: Space, k: int, most: int = 0) -> tuple[Indices, Floats]:
+        """The k nearest of these, and their distances. One index serves every k up to `most`."""
+        return self._index(run, queries, KeptTargets, max(k, most)).nearest(run, queries, k)
+
+    def _index(self, run: Run, queries: Space, kind: Callable[..., _Index], size: float) -> _Index:
+        name = f"_index {run.isa} {queries.layout} {queries.sparse is None} {size!r}"
+        return keep(self, name, kind, run, queries, self.stored_like(queries), size)
+
+    def stored_like(self, queries: Space) -> Space:
+        if queries.sparse is None:
+            return self.space
+        return keep(self, "_sparse_space", self.space.stored_like, queries)
 
     def _read(self, new: Any, name: str, allow_sparse: bool, n_threads: int | None) -> Space:
         if self.encoding is not None:
@@ -230,7 +253,8 @@ class KeptRows(Record):
             points = read_new_points(
                 new, self.n_columns, self.columns, name, self.schema, packed=packed
             )
-            points = replace(points, columns=self.columns or points.columns)
+            if points.columns != self.columns and METRICS[self.metric].reads == "angles":
+                points = replace(points, columns=self.columns or points.columns)
             stored = points if self.sparse is None else SparsePoints.of_dense(points.values)
             return self._point_space(stored, name, n_threads)
         if is_sparse(new) or isinstance(new, Neighbors):
@@ -245,7 +269,7 @@ class KeptRows(Record):
         space = point_space(new, self.metric, self.p, name, n_threads)
         if not space.facts.of_categories:
             return space
-        rows = as_fitted(space.points, self.space.points)
+        rows = as_fitted(space.points, self.space.points, self)
         if isinstance(rows, SparsePoints):
             return replace(space, sparse=rows)
         return replace(space, values=rows)
@@ -376,17 +400,17 @@ def point_space(
 ) -> Space:
     """It lacks the blank rows."""
     facts = METRICS[metric]
-    space = Space(metric=metric, p=p, n_rows=len(points), n_columns=points.n_columns)
+    space_of = partial(Space, metric=metric, p=p, n_rows=len(points), n_columns=points.n_columns)
     if isinstance(points, SparsePoints):
         if facts.reads != "points":
             raise TypeError(f"{name} is sparse, and metric={metric!r} needs an array or a frame")
         if facts.is_centred:
             check_varying(points, name)
-        return _directed(replace(space, sparse=points), n_threads)
+        return _directed(space_of(sparse=points), n_threads)
     values = centred(points.values, name) if facts.is_centred else points.values
     if facts.reads == "angles":
         values = on_the_sphere(points, facts, name, n_threads)
-    space = replace(space, columns=points.columns, values=values, schema=points.schema)
+    space = space_of(columns=points.columns, values=values, schema=points.schema)
     return _directed(space, n_threads)
 
 

@@ -22,14 +22,14 @@ from fastclust._base.parameters import check_integer
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Reals
 from fastclust._base.warnings import ClusteringWarning
-from fastclust._inputs.libraries import in_memory, is_frame, is_sparse
+from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_sparse
 from fastclust._inputs.points import Points
 from fastclust._inputs.points.floats import float_type
 from fastclust._inputs.table.source import has_names
 from fastclust._native.space import distances
 from fastclust._spaces.metrics import METRICS, facts_of
 from fastclust._spaces.space import read_space
-from fastclust.estimators._reading import Fitted, is_table, read_numbers, read_table
+from fastclust.estimators._reading import PAIRWISE, Fitted, is_table, read_numbers, read_table
 
 
 class TooFewClustersWarning(ClusteringWarning, ConvergenceWarning):  # type: ignore[misc]
@@ -46,6 +46,19 @@ def count_threads(n_jobs: int | None) -> int | None:
     return int(effective_n_jobs(check_integer(n_jobs, "n_jobs", low=-(2**31))))
 
 
+def check_columns(estimator: Any, X: Any, *, reset: bool = False) -> None:
+    """scikit-learn's check takes longer than a small call, so columns that match go without."""
+    names = getattr(estimator, "feature_names_in_", None)
+    if type(X) is np.ndarray:
+        fits = names is None and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+    elif names is not None and is_a(X, "pandas.DataFrame", "polars.DataFrame"):
+        fits = (X.columns if type(X.columns) is list else X.columns.tolist()) == names.tolist()
+    else:
+        fits = False
+    if reset or not fits:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
 class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """The base of them all.
 
@@ -59,11 +72,15 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = getattr(self, "metric", None) in ("precomputed", "similarity")
+        tags.input_tags.pairwise = getattr(self, "metric", None) in PAIRWISE
         if getattr(self, "metric", None) == "gower":
             tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
         tags.input_tags.positive_only = getattr(self, "metric", None) == "precomputed"
         return tags
+
+    def _check_fitted(self, attribute: str) -> None:
+        if not hasattr(self, attribute):
+            check_is_fitted(self, attribute)
 
     def _read_points(
         self, X: Any, *, reset: bool, min_rows: int = 1, packed: bool = False
@@ -76,19 +93,19 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(self, X if is_frame(X) else points.values, skip_check_array=True)
             return points
         fitted = getattr(self, "_fitted", None)  # a user may have set the centres without a fit
-        names = list(getattr(self, "feature_names_in_", ()))
+        names = np.asarray(getattr(self, "feature_names_in_", ())).tolist()
         columns = fitted.columns if fitted else None
         if has_names(X):
             if is_frame(X) and (names or not columns):
-                validate_data(self, X, reset=False, skip_check_array=True)
+                check_columns(self, X)
             return read(X, fitted=fitted)
         if columns and {*columns} < {*names} and np.shape(X)[1:] == (len(names),):
-            validate_data(self, X, reset=False, skip_check_array=True)
+            check_columns(self, X)
             without_ids = np.asanyarray(X)[:, list(map(names.index, columns))]
             return read(without_ids, fitted=fitted)
         points = read(X, fitted=fitted)
         if fitted is None or fitted.n_columns == self.n_features_in_:
-            validate_data(self, points.values, reset=False, skip_check_array=True)
+            check_columns(self, points.values)
         return points
 
     def _read_measured(self, X: Any, metric: str | None, *, reset: bool, min_rows: int = 1) -> Any:
@@ -97,7 +114,7 @@ class Clusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if reads == "table":
             X = in_memory(X, "X")
             X = X if is_table(X) else np.asarray(X, object)
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            check_columns(self, X, reset=reset)
             return X
         # With a quarter of the cells stored, a dense copy is about as small, and can be indexed.
         is_thin = is_sparse(X) and 4 * X.nnz < X.shape[0] * X.shape[-1]
@@ -144,7 +161,7 @@ class ResultClusterer(Clusterer):
         return self._read_points(X, reset=reset, packed=True)
 
     def _read_new(self, X: Any) -> Any:
-        check_is_fitted(self, "result_")
+        self._check_fitted("result_")
         return self._read(X, reset=False)
 
 
@@ -165,7 +182,7 @@ class MetricClusterer(ResultClusterer):
             return self._read_measured(X, name, reset=reset)
         X = read_table(in_memory(X, "X"), self)
         if is_table(X):
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            check_columns(self, X, reset=reset)
         elif reset:  # baskets have no columns
             self._forget("n_features_in_", "feature_names_in_")
         return X

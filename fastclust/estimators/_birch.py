@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from fastclust._base.parameters import check_flag, check_integer, check_real
 from fastclust._base.run import start_run
@@ -13,7 +12,7 @@ from fastclust._base.types import Counts, Reals
 from fastclust._birch.options import LARGEST_NODE
 from fastclust._birch.outliers import link_entries
 from fastclust._birch.result import CFTree
-from fastclust._centers.steps import Rows, nearest_centers
+from fastclust._centers.steps import Rows
 from fastclust._inputs.points import Points
 from fastclust._inputs.points.floats import float_type
 from fastclust.estimators._agglomerative import cut_as_sklearn
@@ -78,29 +77,29 @@ class Birch(DistanceTransformer, Clusterer):
         """Add the rows of X, if any, to the tree, and cluster its entries again."""
         if X is not None:
             return self._grow(X, afresh=not hasattr(self, "tree_"))
-        check_is_fitted(self, "tree_")
+        self._check_fitted("tree_")
         self._check_options()
         self._cluster_entries(stacklevel=3)
         return self
 
     def predict(self, X: Any) -> Counts:
         """The cluster of each row's nearest leaf entry."""
-        check_is_fitted(self, "subcluster_labels_")
+        self._check_fitted("subcluster_labels_")
         return self._label(self._read_points(X, reset=False, packed=True))
 
     def transform(self, X: Any) -> Reals:
         """The distance from each row to each leaf entry."""
-        check_is_fitted(self, "subcluster_labels_")
+        self._check_fitted("subcluster_labels_")
         return distances_to(self._read_points(X, reset=False, packed=True), self._means.positions)
 
     @property
     def root_(self) -> Node:
-        check_is_fitted(self, "tree_")
+        self._check_fitted("tree_")
         return build_nodes(self.tree_)[0]
 
     @property
     def dummy_leaf_(self) -> Node:
-        check_is_fitted(self, "tree_")
+        self._check_fitted("tree_")
         return build_nodes(self.tree_)[1]
 
     def _check_options(self) -> None:
@@ -142,4 +141,4 @@ class Birch(DistanceTransformer, Clusterer):
 
     def _label(self, points: Points) -> Counts:
         with start_run() as run:
-            return self.subcluster_labels_[nearest_centers(run, Rows(points.values), self._means)]
+            return self.subcluster_labels_[self._means.label(run, Rows(points.values))]

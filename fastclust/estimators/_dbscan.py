@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils.validation import check_is_fitted
 
 from fastclust._base.parameters import check_choice, check_integer, check_real
 from fastclust._base.types import Counts, Indices
@@ -128,7 +127,7 @@ class DBSCAN(Clusterer):
 
     def predict(self, X: Any) -> Counts:
         """The cluster of each new row's nearest core row within `eps`, or -1."""
-        check_is_fitted(self, "labels_")
+        self._check_fitted("labels_")
         rows, eps = self._read(graph_as_matrix(X), reset=False), self._result.params["eps"]
         if self._native:
             new = as_measured(rows, self._result.params["metric"])

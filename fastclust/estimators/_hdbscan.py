@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.metrics import pairwise_distances
 from sklearn.utils import _safe_indexing, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from fastclust._base.blocks import row_blocks
 from fastclust._base.parameters import check_choice, check_flag, check_integer, check_real
@@ -155,7 +155,7 @@ class HDBSCAN(Clusterer):
 
     def predict(self, X: Any) -> Indices:
         """The cluster of each new row, marked as in `labels_`. Fitted rows get their own."""
-        check_is_fitted(self, "result_")
+        self._check_fitted("result_")
         rows, marks = self._read_finite(X, reset=False)
         if marks.all():
             return marks
@@ -164,7 +164,7 @@ class HDBSCAN(Clusterer):
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Indices:
         """DBSCAN's clusters below this distance, without their border rows and with no refit."""
-        check_is_fitted(self, "result_")
+        self._check_fitted("result_")
         level = check_real(cut_distance, "cut_distance") * self.result_.params.get("stretch", 1)
         labels = self.result_.cut(math.nextafter(level, 0), min_cluster_size)
         return _beside_marks(labels, self._marks)

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state as legacy_generator
-from sklearn.utils.validation import check_is_fitted
 
+from fastclust._base.kept import keep
 from fastclust._base.parameters import (
     check_choice,
     check_flag,
@@ -145,7 +145,7 @@ class KMeans(DistanceTransformer, Clusterer):
         """The nearest centre of each row."""
         values, centers, used = self._read_new(X)
         with start_run() as run:
-            return nearest_centers(run, Rows(narrowed(values, used)), centers)
+            return centers.label(run, Rows(narrowed(values, used)))
 
     def transform(self, X: Any) -> Reals:
         """The distance from each row to each centre."""
@@ -214,15 +214,17 @@ class KMeans(DistanceTransformer, Clusterer):
 
     def _read_new(self, X: Any) -> tuple[Values, Centers, UsedColumns | None]:
         """The rows, and the centres: unrounded, unless `cluster_centers_` has been changed."""
-        check_is_fitted(self, "cluster_centers_")
+        self._check_fitted("cluster_centers_")
         rows, shown = (
             self._read_measured(X, "euclidean", reset=False),
             np.asarray(self.cluster_centers_),
         )
         values = read_sparse_points(rows, "X", rows.shape[1]) if is_sparse(rows) else rows.values
         dtype = np.float32 if shown.dtype == np.float32 else np.float64
-        if hasattr(self, "_model") and np.array_equal(self._shown_centers(dtype), shown):
-            return values, self._model, self._used
+        if hasattr(self, "_model"):
+            fitted = keep(self._model, f"_shown {dtype.__name__}", self._shown_centers, dtype)
+            if np.array_equal(fitted, shown):
+                return values, self._model, self._used
         given = read_new_points(shown, values.shape[1], None, "cluster_centers_")
         return values, Centers.at(given.values), None
 

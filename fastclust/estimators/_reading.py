@@ -6,7 +6,7 @@ import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import check_array, get_tags
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from fastclust._base.graph import Graph, Neighbors
@@ -19,6 +19,8 @@ from fastclust._inputs.points.rows import bounded
 from fastclust._inputs.table.source import has_names
 from fastclust._inputs.table.typed import Schema
 from fastclust._native.run import format_bytes
+
+PAIRWISE = ("precomputed", "similarity")
 
 
 class Fitted(NamedTuple):
@@ -35,23 +37,23 @@ def read_numbers(
     """The package's reader decides, since scikit-learn's lets masked cells and rounded integers
     through. For a fault that both know, the error is scikit-learn's, which programs may match.
     """
-    tags = get_tags(estimator).input_tags
+    metric = getattr(estimator, "metric", None)
+    are_distances = metric == "precomputed"
     rules = {
         "estimator": estimator,
         "input_name": "X",
         "ensure_min_samples": min_rows,
-        "ensure_non_negative": tags.positive_only,
+        "ensure_non_negative": are_distances,
     }
     if is_sparse(X):
-        X = _to_dense(X, tags.positive_only)
+        X = _to_dense(X, are_distances)
     try:
-        if tags.pairwise:
+        if metric in PAIRWISE:
             points = bounded(*read_pairs(X, "X", fitted))
-            if tags.positive_only:
+            if are_distances:
                 check_distances(points.values, points.columns, "X", partial=True)
         elif fitted is None:
-            are_codes = getattr(estimator, "metric", None) == "hamming"
-            points = read_points(X, categories=are_codes, packed=packed)
+            points = read_points(X, categories=metric == "hamming", packed=packed)
         else:
             points = read_new_points(
                 X, fitted.n_columns, fitted.columns, "X", fitted.schema, packed=packed

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import fastclust as fc
+from fastclust._base.kept import kept
 from fastclust._base.record import Record
 from tests.contract.calls import CALLS, PUBLIC, assert_same, each, fits, result_of, with_predict
 
@@ -222,7 +223,9 @@ def arrays_in(value):
         for part in value.values() if isinstance(value, dict) else value:
             yield from arrays_in(part)
     elif isinstance(value, Record | fc.CFTree):
-        derived = inspect.getmembers(type(value), lambda m: type(m) in (property, cached_property))
+        derived = inspect.getmembers(
+            type(value), lambda m: type(m) in (property, cached_property, kept)
+        )
         names = [*getattr(value, "__dataclass_fields__", ()), *dict(derived)]
         yield from arrays_in([getattr(value, name) for name in names if name[0] != "_"])
 

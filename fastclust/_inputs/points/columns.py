@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
 
+from fastclust._base.blocks import row_blocks
 from fastclust._base.types import Reals
 from fastclust._base.warnings import warn
 from fastclust._inputs.points.floats import float_type, to_floats
@@ -14,8 +13,7 @@ from fastclust._inputs.table.names import stem_of
 from fastclust._inputs.table.source import Table, distinct_names
 from fastclust._inputs.table.vectors import names_of_parts, spelled_out, vectors_in
 
-_COLUMNS_PER_PASS = 16
-_ROWS_PER_BLOCK = 4096
+_HEAD = 4096  # rows
 
 
 def warn_of_identifiers(names: list[str], name: str) -> None:
@@ -28,13 +26,17 @@ def warn_of_identifiers(names: list[str], name: str) -> None:
 
 def find_fitted(table: Table, fitted: tuple[str, ...]) -> list[int]:
     """The columns that hold the fitted ones."""
+    if table.names == fitted:
+        return list(range(len(fitted)))
     names = set(table.names)
     sources = dict.fromkeys(column if column in names else stem_of(column) for column in fitted)
     return table.find(sources, "the model was fitted on")
 
 
-def stack_columns(table: Table, positions: Iterable[int]) -> tuple[Reals, tuple[str, ...] | None]:
+def stack_columns(table: Table, positions: list[int]) -> tuple[Reals, tuple[str, ...] | None]:
     """The numbers, as float32 only if every column is, with NaN for a gap; and their names."""
+    if positions and (matrix := table.floats(positions)) is not None:
+        return matrix, tuple(map(table.names.__getitem__, positions))
     parts = []
     names: list[tuple[str, ...]] = []
     for at in positions:
@@ -52,20 +54,14 @@ def stack_columns(table: Table, positions: Iterable[int]) -> tuple[Reals, tuple[
         return to_floats(parts[c], table.name, names[c] if table.is_named else None)
 
     for c, part in enumerate(parts):  # text is refused before times, as it makes this a table
-        if part.dtype.kind in "OUT" and any(
-            isinstance(cell, str) for cell in part[:_ROWS_PER_BLOCK, 0]
-        ):
+        if part.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in part[:_HEAD, 0]):
             floats(c)
     if len(parts) == 1:
         return floats(0), columns if table.is_named else None
-    dtype = np.result_type(*{float_type(part.dtype) for part in parts})
-    matrix = np.empty((table.n_rows, len(columns)), dtype)
-    starts = np.cumsum([0, *map(len, names)]).tolist()
-    # Writing one column at a time would pass through the whole matrix for each.
-    for first in range(0, len(parts), _COLUMNS_PER_PASS):
-        group = [floats(c) for c in range(first, min(first + _COLUMNS_PER_PASS, len(parts)))]
-        for top in range(0, len(matrix), _ROWS_PER_BLOCK):
-            rows = slice(top, top + _ROWS_PER_BLOCK)
-            for c, part in enumerate(group, first):
-                matrix[rows, starts[c] : starts[c + 1]] = part[rows]
+    matrix = np.empty(
+        (table.n_rows, len(columns)), np.result_type(*(float_type(part.dtype) for part in parts))
+    )
+    parts = list(map(floats, range(len(parts))))
+    for rows in row_blocks(len(matrix), len(columns) // 8 + 16):
+        matrix[rows] = np.concatenate([part[rows].T for part in parts]).T
     return matrix, columns if table.is_named else None

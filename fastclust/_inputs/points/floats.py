@@ -6,16 +6,18 @@ import datetime
 import numbers
 import reprlib
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.blocks import as_contiguous, row_blocks
+from fastclust._base.blocks import as_contiguous
 from fastclust._base.types import Reals
 from fastclust._inputs.libraries import is_narrow_float
 from fastclust._inputs.table.values import is_missing
 from fastclust._inputs.table.vectors import NotNumbersError
+from fastclust._native.encode import floats_of_objects
 
 LARGEST_VALUE = 1e130  # up to here, weighted sums of squared differences stay finite
 SMALLEST_SPREAD = 1e-130  # below this, squared differences underflow
@@ -36,11 +38,13 @@ def to_floats(
 
     With `packed`, the narrower types that the C core reads stay as they are.
     """
-    if packed and array.dtype.type.__name__ in _PACKED_TYPES:
+    if array.dtype.char in "fd" or (packed and array.dtype.type.__name__ in _PACKED_TYPES):
         return as_contiguous(array, array.dtype.type)
     kind = array.dtype.kind
     if kind == "O":
-        return _objects_to_floats(array, name, columns)
+        cells = np.empty(array.shape)
+        floats_of_objects(array, cells, partial(_as_float, name, columns))
+        return cells
     if kind not in "fiub" and not is_narrow_float(array.dtype):
         row, column = divmod(int(np.isnat(array).argmax()) if kind in "mM" else 0, array.shape[1])
         raise _not_a_number(array[row, column], name, row, column, columns)
@@ -53,21 +57,8 @@ def to_floats(
     return values
 
 
-def _objects_to_floats(array: NDArray[Any], name: str, columns: tuple[str, ...] | None) -> Reals:
-    values = np.empty(array.shape)
-    for rows in row_blocks(*array.shape):
-        block = array[rows]
-        if set(map(type, block.flat)) <= {float, bool, np.float64, np.float32}:
-            values[rows] = block
-            continue
-        for (row, column), value in np.ndenumerate(block):
-            row += rows.start
-            values[row, column] = _as_float(value, name, row, column, columns)
-    return values
-
-
 def _as_float(
-    value: Any, name: str, row: int, column: int, columns: tuple[str, ...] | None
+    name: str, columns: tuple[str, ...] | None, value: Any, row: int, column: int
 ) -> float:
     is_duration = isinstance(value, np.timedelta64)  # which passes for an integer
     if is_duration or not isinstance(value, int | float | Decimal | np.bool_ | numbers.Real):

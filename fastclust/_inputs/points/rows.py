@@ -43,6 +43,7 @@ class Points:
     columns: tuple[str, ...] | None  # a frame's column names
     low: Floats  # by column
     high: Floats
+    size: float  # the greatest of any cell, or NaN
     schema: Schema | None = None  # if the values are codes of categories
 
     def __len__(self) -> int:
@@ -140,11 +141,14 @@ def read_matrix(
     packed: bool = False,
 ) -> tuple[Reals, tuple[str, ...] | None]:
     """Cells that may yet be NaN or infinite, and their names. The options are a fitted model's."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f":
+        check_shape(*X.shape, name)
+        return to_floats(X, name, None, packed), None
     X = in_memory(X, name)
     if isinstance(X, np.ndarray) and X.dtype == object and X.ndim in (1, 2):
         cells = X if X.ndim == 2 else X[:, None]
         if any(map(is_list, cells[:1].flat)):  # as `to_numpy` leaves a column of lists
-            return stack_columns(open_table(cells, name), range(cells.shape[1]))
+            return stack_columns(open_table(cells, name), list(range(cells.shape[1])))
     if has_names(X):
         return _read_named(X, name, n_columns, columns)
     values = to_floats(_as_matrix(X, name), name, None, packed and not isinstance(X, list | tuple))
@@ -170,7 +174,7 @@ def _read_named(
         return values, found
     fits = len(table.names) == n_columns and not table.stored_index
     left_out = [] if fits else find_identifiers(table)
-    read = stack_columns(table, (at for at in range(len(table.names)) if at not in left_out))
+    read = stack_columns(table, [at for at in range(len(table.names)) if at not in left_out])
     warn_of_identifiers([table.names[at] for at in left_out], name)
     return read
 
@@ -181,11 +185,11 @@ def bounded(values: Reals, columns: tuple[str, ...] | None) -> Points:
 
 
 def _checked(points: Points, name: str) -> Points:
-    if (
-        not max(-points.low.min(), points.high.max()) <= LARGEST_VALUE
-        or np.isnan(points.high).any()
-    ):
-        raise _bad_value(points.values, name, points.columns)
+    if not points.size <= LARGEST_VALUE:
+        values = points.values
+        is_fine = np.abs(values) <= LARGEST_VALUE if values.itemsize == 8 else np.isfinite(values)
+        row, column = divmod(int(np.argmin(is_fine)), values.shape[1])
+        raise bad_value(values[row, column], name, row, column, points.columns)
     return points
 
 
@@ -235,9 +239,3 @@ def _stack(rows: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
     if len(blocks) > 1 and all(block.dtype.kind in "fiub" for block in blocks):
         return np.concatenate(blocks)
     return blocks[0] if len(blocks) == 1 else np.asarray(rows)
-
-
-def _bad_value(values: Reals, name: str, columns: tuple[str, ...] | None) -> ValueError:
-    is_fine = np.abs(values) <= LARGEST_VALUE if values.dtype == np.float64 else np.isfinite(values)
-    row, column = divmod(int(np.argmin(is_fine)), values.shape[1])
-    return bad_value(values[row, column], name, row, column, columns)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.kept import kept
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import record
 from fastclust._base.text import plural
@@ -70,7 +70,7 @@ class BasketItems(Items):
 
     values: Stored
 
-    @cached_property
+    @kept
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self.values)
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
+from fastclust._base.kept import kept
 from fastclust._base.record import Record, expect, record
 from fastclust._base.run import start_run
 from fastclust._base.types import Indices
@@ -51,7 +51,7 @@ class Encoding(Record):
     def _added(self) -> tuple[Any, ...]:
         return self.taxonomy.added if self.taxonomy else ()
 
-    @cached_property
+    @kept
     def item_columns(self) -> Indices | None:
         """The column of each item, if a row has at most one item in a column."""
         columns = None if self.taxonomy else self.items.columns
@@ -63,7 +63,7 @@ class Encoding(Record):
         own = self.items.count
         return self.items.name(self.items.key(item) if item < own else self._added[item - own])
 
-    @cached_property
+    @kept
     def item_names(self) -> tuple[str, ...]:
         return tuple(map(self.items.name, [*self.items.all_keys(), *self._added]))
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.blocks import row_blocks
+from fastclust._base.kept import kept
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.text import plural
@@ -54,7 +54,7 @@ class MatrixItems(Items):
     def reading(self) -> str:
         return f"the presence of {plural(self.count if self.layout else self.width, 'item')}"
 
-    @cached_property
+    @kept
     def _vocabulary(self) -> Vocabulary:
         if self.layout and self.layout.is_named:
             return Vocabulary(tuple(self.layout.used_names))

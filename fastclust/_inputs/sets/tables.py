@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.kept import kept
 from fastclust._base.parameters import check_integer
 from fastclust._base.record import expect, record
 from fastclust._base.text import plural
@@ -55,20 +55,20 @@ class TableItems(Items):
     markers: tuple[Any, ...] = ()
     sole_values: tuple[tuple[int, Any], ...] = ()  # (item, value) of bins that hold just one
 
-    @cached_property
+    @kept
     def _starts(self) -> list[int]:
         counts = (len(own) + cut for own, cut in zip(self.values, self.is_binned, strict=True))
         return [0, *accumulate(counts)]
 
-    @cached_property
+    @kept
     def _vocabularies(self) -> list[Vocabulary]:
         return list(map(Vocabulary, self.values))
 
-    @cached_property
+    @kept
     def _positions(self) -> dict[str, int]:
         return {column: c for c, column in enumerate(self.layout.used_names)}
 
-    @cached_property
+    @kept
     def _sole_values(self) -> dict[Any, Any]:
         return {self.key(item): value for item, value in self.sole_values}
 

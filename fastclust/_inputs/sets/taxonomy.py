@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.record import Record, expect, record
 from fastclust._inputs.libraries import is_a
 from fastclust._inputs.sets.items import Coded, Items
@@ -63,7 +63,7 @@ class Taxonomy(Record):
         added = tuple(sorted(ancestors.difference(keys), key=sort_key))
         return Taxonomy(children=self.children, parents=self.parents, added=added)
 
-    @cached_property
+    @kept
     def _links(self) -> dict[Any, tuple[Any, ...]]:
         return dict(zip(self.children, self.parents, strict=True))
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.parameters import check_real
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Floats
@@ -63,7 +63,7 @@ class Weighting(Record):
         given = np.array(list(table.values()), np.float64)
         return cls(by_item=by_item, default=1.0, keys=tuple(table), given=given)
 
-    @cached_property
+    @kept
     def request(self) -> Any:
         """The `item_weights` that this came from."""
         if self.keys is None or self.given is None:

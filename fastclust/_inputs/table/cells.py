@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.types import Counts, Flags, Indices
+from fastclust._base.blocks import row_blocks
+from fastclust._base.types import Counts, Flags, Indices, Reals
 from fastclust._inputs.libraries import (
     in_memory,
     is_a,
@@ -21,6 +23,9 @@ from fastclust._inputs.libraries import (
 )
 from fastclust._inputs.table.values import objects
 from fastclust._native import encode
+
+_WORTH_A_QUERY = 1000  # rows: polars plans each step as a query, at a cost that is fixed
+_PLAIN_NUMBER = re.compile(r"float(32|64)?|double|u?int(8|16|32|64)|bool")
 
 
 class Cells(NamedTuple):
@@ -64,6 +69,29 @@ def cells_of(data: Any, where: str) -> Cells:
         present = ~np.ma.getmaskarray(data)
         return Cells(np.asarray(data)[present], running_places(present))
     return Cells(np.asarray(data))
+
+
+def floats_of_frame(frame: Any, positions: list[int]) -> Reals | None:
+    """These columns as a matrix, by the frame's own library, if they surely fit into floats."""
+    is_pandas, is_polars = is_a(frame, "pandas.DataFrame"), is_a(frame, "polars.DataFrame")
+    if positions != list(range(frame.shape[1])):
+        by_place = frame.iloc if is_pandas else frame
+        frame = by_place[:, positions] if is_pandas or is_polars else frame.select(positions)
+    types = (
+        frame.dtypes.to_numpy() if is_pandas else frame.dtypes if is_polars else frame.schema.types
+    )
+    names = {str(own).lower().removesuffix("ean") if is_polars else str(own) for own in set(types)}
+    if not all(map(_PLAIN_NUMBER.fullmatch, names)):
+        return None
+    matrix: Reals = np.empty(frame.shape, np.float32 if names <= {"float32", "float"} else float)
+    for rows in row_blocks(len(matrix), len(positions) // 8 + 16):
+        part = (
+            frame if rows == slice(0, len(matrix)) else (frame.iloc if is_pandas else frame)[rows]
+        )
+        matrix[rows] = part.to_numpy(matrix.dtype) if is_pandas else np.asarray(part)
+        if names & {"int64", "uint64"} and (np.abs(matrix[rows]) >= 2**53).any():
+            return None
+    return matrix
 
 
 def row_labels(data: Any) -> NDArray[Any] | None:
@@ -162,6 +190,8 @@ def _polars_cells(series: Any, where: str) -> Cells:
 
     if series.dtype.is_nested():
         raise _nested(where)
+    if series.dtype == pl.String and len(series) < _WORTH_A_QUERY:
+        return Cells(objects(series.to_list()))
     if series.dtype in (pl.String, pl.Categorical, pl.Enum):
         text = series.cast(pl.String)
         distinct = text.unique().drop_nulls()
@@ -170,8 +200,9 @@ def _polars_cells(series: Any, where: str) -> Cells:
         return Cells(distinct.to_numpy(), codes.to_numpy(), series.dtype != pl.String, levels)
     if str(series.dtype).endswith("Int128"):  # which NumPy lacks
         return Cells(objects(series.to_list()))
-    present = series.is_not_null().to_numpy() if series.null_count() else None
-    return _with_gaps(series.drop_nulls().to_numpy(), present)
+    if not series.null_count():
+        return Cells(series.to_numpy())
+    return _with_gaps(series.drop_nulls().to_numpy(), series.is_not_null().to_numpy())
 
 
 def _with_gaps(values: NDArray[Any], present: NDArray[Any] | None) -> Cells:

@@ -50,7 +50,7 @@ def is_counter_name(name: str) -> bool:
 
 
 def is_stored_index(name: str) -> bool:
-    return bool(_STORED_INDEX.fullmatch(name))
+    return name.startswith("__") and bool(_STORED_INDEX.fullmatch(name))
 
 
 def may_identify(name: str) -> bool:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.graph import Graph, Neighbors
+from fastclust._base.kept import kept
 from fastclust._base.record import Record, expect, record
+from fastclust._base.types import Reals
 from fastclust._inputs.libraries import (
     fields_of,
     in_memory,
@@ -23,7 +25,7 @@ from fastclust._inputs.libraries import (
     is_sparse,
 )
 from fastclust._inputs.shapes import check_2d, check_shape, listed
-from fastclust._inputs.table.cells import Cells, cells_of, row_labels
+from fastclust._inputs.table.cells import Cells, cells_of, floats_of_frame, row_labels
 from fastclust._inputs.table.columns import Column, code_columns
 from fastclust._inputs.table.names import is_stored_index, stem_of
 from fastclust._native.run import Run
@@ -40,6 +42,7 @@ class Table:
     fetch: Callable[[int], Any]  # by position: Cells, or what `cells_of` takes
     index: NDArray[Any] | None = None  # pandas' row labels, if they are more than a count
     stored_index: tuple[int, ...] = ()  # the columns that were a pandas index
+    floats: Callable[[list[int]], Reals | None] = lambda _: None  # as `floats_of_frame`
 
     def where(self, position: int) -> str:
         column = self.names[position]
@@ -149,14 +152,21 @@ def _table_of_frame(data: Any, name: str) -> Table:
     if is_a(data, "pyarrow.Table", "pyarrow.RecordBatch"):
         names, fetch = distinct_names(data.column_names, name), data.column
         was_index = (data.schema.pandas_metadata or {}).get("index_columns", [])
+    elif is_a(data, "polars.DataFrame"):
+        names, fetch = tuple(data.columns), data.to_series
     else:
-        import narwhals
-
-        keys = list(data.columns)
-        names, frame = distinct_names(keys, name), narwhals.from_native(data, eager_only=True)
-        fetch = cache(lambda position: frame.get_column(keys[position]).to_native())
+        data = data if is_a(data, "pandas.DataFrame") else _as_pandas(data)
+        keys = data.columns.tolist()
+        names, fetch = distinct_names(keys, name), cache(lambda position: data[keys[position]])
     stored = tuple(at for at, key in enumerate(names) if key in was_index or is_stored_index(key))
-    return Table(name, names, True, len(data), fetch, row_labels(data), stored)
+    floats = partial(floats_of_frame, data)
+    return Table(name, names, True, len(data), fetch, row_labels(data), stored, floats)
+
+
+def _as_pandas(frame: Any) -> Any:
+    import narwhals
+
+    return narwhals.from_native(frame, eager_only=True).to_pandas()
 
 
 def _table_of_columns(data: Mapping[Any, Any], name: str) -> Table:
@@ -215,7 +225,7 @@ class Layout(Record):
     def of(cls, table: Table, used: Iterable[int]) -> Layout:
         return cls(names=table.names, used=tuple(used), is_named=table.is_named)
 
-    @property
+    @kept
     def used_names(self) -> list[str]:
         return [self.names[position] for position in self.used]
 

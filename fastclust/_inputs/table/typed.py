@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.kept import kept
 from fastclust._base.parameters import check_choice
 from fastclust._base.record import Record, expect, record
 from fastclust._base.types import Reals
@@ -71,7 +71,7 @@ class Schema(Record):
     values: tuple[Stored, ...]  # its categories, or an empty array of its type
     markers: tuple[Any, ...] = ()
 
-    @cached_property
+    @kept
     def _vocabularies(self) -> list[Vocabulary]:
         return list(map(Vocabulary, self.values))
 
@@ -81,8 +81,11 @@ class Schema(Record):
         by_name = self.layout.is_named and table.is_named
         table = spread_vectors(table, stems if by_name else table.names)
         positions = self.layout.positions_in(table)
-        numbers = (at for at, role in zip(positions, self.roles, strict=True) if role == "number")
-        views = {} if self.markers else _float_views(table, numbers)
+        numbers = [at for at, role in zip(positions, self.roles, strict=True) if role == "number"]
+        if numbers and not self.markers and (matrix := table.floats(numbers)) is not None:
+            views = dict(zip(numbers, matrix.T, strict=True))
+        else:
+            views = {} if self.markers else _float_views(table, numbers)
         others = table.columns(run, [at for at in positions if at not in views])
         columns = {at: clean_cells(column, self.markers) for at, column in others.items()} | views
         return [self._typed(run, c, columns[at], table.where(at)) for c, at in enumerate(positions)]

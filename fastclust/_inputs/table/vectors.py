@@ -77,7 +77,8 @@ def names_of_parts(name: str, count: int) -> tuple[str, ...]:
 
 def spread_vectors(table: Table, wanted: Iterable[str]) -> Table:
     """With each of these columns that holds lists replaced by its parts."""
-    wanted = set(wanted)
+    if not (wanted := set(wanted)):
+        return table
     sources: dict[str, Any] = {}  # a position in the table, or a part
     for at, name in enumerate(table.names):
         vectors = vectors_in(table, at) if name in wanted else None
@@ -86,9 +87,12 @@ def spread_vectors(table: Table, wanted: Iterable[str]) -> Table:
         else:
             sources.update(zip(names_of_parts(name, vectors.shape[1]), vectors.T, strict=True))
     names, found = tuple(sources), list(sources.values())
+    if names == table.names:
+        return table
     return replace(
         table,
         names=names,
         fetch=lambda at: table.fetch(found[at]) if isinstance(found[at], int) else found[at],
         stored_index=tuple(names.index(table.names[at]) for at in table.stored_index),
+        floats=lambda _: None,
     )

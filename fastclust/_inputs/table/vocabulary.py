@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.types import Indices
 from fastclust._base.warnings import warn
 from fastclust._inputs.table.values import (
@@ -55,15 +55,15 @@ class Vocabulary:
         items[unseen] = first_unseen + np.arange(np.count_nonzero(unseen))
         return items, as_list(values[unseen])
 
-    @cached_property
+    @kept
     def _places(self) -> dict[Any, int]:
         return {value: place for place, value in enumerate(as_list(self.values))}
 
-    @cached_property
+    @kept
     def _by_meaning(self) -> dict[Any, Any]:
         return {_meaning(value): value for value in self._places}
 
-    @cached_property
+    @kept
     def _by_spelling(self) -> dict[str, str]:
         return {_spelling(value): value for value in self._places if isinstance(value, str)}
 

@@ -1,0 +1,44 @@
+"""A frame that is read in one call gives what its columns would, one by one."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from fastclust._inputs.points import read_new_points, read_points
+from fastclust._inputs.table.source import open_table
+
+LIBRARIES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+
+
+def columns(*types, n_rows=5):
+    return {f"c{at}": (np.arange(n_rows) / 3 + at).astype(own) for at, own in enumerate(types)}
+
+
+@LIBRARIES
+@pytest.mark.parametrize(
+    "types", [("f4", "f4"), ("f8",), ("f4", "i1"), ("?", "f4", "u8"), ("i8", "u8"), ("?", "?")]
+)
+def test_plain_numbers_are_read_at_once(frame, types):
+    data = columns(*types)
+    matrix = open_table(frame(data), "X").floats(list(range(len(types))))
+    assert matrix.dtype == (np.float32 if set(types) == {"f4"} else np.float64)
+    assert np.array_equal(matrix.T, [cells.astype(float) for cells in data.values()])
+
+
+@LIBRARIES
+def test_long_frames_and_columns_in_another_order(frame):
+    data = columns("f8", "i4", "f4", n_rows=70_000)
+    given = frame({"note": ["text"] * 70_000, **data})
+    points = read_new_points(given, 2, ("c2", "c0"))
+    assert np.array_equal(points.values.T, [data["c2"], data["c0"]])
+
+
+@LIBRARIES
+def test_faults_are_still_named(frame):
+    with pytest.raises(ValueError, match="float64 can't hold in row 1, column 'b'"):
+        read_points(frame({"a": [0.5, 1.5], "b": [1, 2**53 + 1]}))
+    for gappy in ([1, None], [True, None], [0.5, None]):
+        with pytest.raises(ValueError, match="missing value in row 1, column 'b'"):
+            read_points(frame({"a": [True, False], "b": gappy}))
