@@ -12,6 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from fastclust._base.kept import kept
+
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 MODULES = {
     prefix: importlib.import_module(prefix.replace("fc", "fastclust", 1))
@@ -24,8 +26,7 @@ PUBLIC = {
 }
 HEAD = """# Reference
 
-Every public name, with `from fastclust._base.kept import kept
-import fastclust as fc`. The [glossary](glossary.md) explains the terms.
+Every public name, with `import fastclust as fc`. The [glossary](glossary.md) explains the terms.
 `python scripts/write_reference.py` writes this page from the docstrings."""
 
 

@@ -20,8 +20,8 @@ from fastclust._base.types import Counts, Indices
 from fastclust._inputs.libraries import in_memory, is_frame, is_series
 from fastclust._inputs.table.cells import cells_of, running_places
 from fastclust._inputs.table.source import open_table
-from fastclust._inputs.table.values import as_number, is_missing, objects, sort_distinct
-from fastclust._native.encode import group_by_row
+from fastclust._inputs.table.values import as_number, is_missing, sort_distinct
+from fastclust._native.encode import factorize_objects, group_by_row
 from fastclust._native.labels import number_integers
 
 
@@ -102,22 +102,27 @@ def read_classes(
 
     With `from_zero`, negative integers may have none either.
     """
-    values = _as_column(labels, name)
-    if len(values) == 0:
+    values, codes = _as_column(labels, name)
+    if (count := len(values if codes is None else codes)) == 0:
         raise ValueError(f"{name} has no rows")
-    if n_rows is not None and len(values) != n_rows:
-        raise ValueError(f"{name} has {len(values):,} values, but there are {n_rows:,} rows")
+    if n_rows is not None and count != n_rows:
+        raise ValueError(f"{name} has {count:,} values, but there are {n_rows:,} rows")
     if isinstance(values, list):
-        return _group_objects(values, name)
+        found = _group_objects(values, name)
+        return (
+            found
+            if codes is None
+            else Groups(np.append(found.codes, np.int32(-1))[codes], found.names)
+        )
     with start_run(1) as run:
-        if values.dtype.kind in "iu" and (found := number_integers(run, values, from_zero)):
-            return Groups(found[0], tuple(found[1].tolist()))
+        if values.dtype.kind in "iu" and (whole := number_integers(run, values, from_zero)):
+            return Groups(whole[0], tuple(whole[1].tolist()))
         names, places = sort_distinct(run, values)
     return Groups(places, tuple(names.tolist()))
 
 
-def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
-    """An array if the values are plain numbers or text with none missing, or else a list."""
+def _as_column(labels: Any, name: str) -> tuple[NDArray[Any] | list[Any], Indices | None]:
+    """As `Cells`: an array of plain numbers or text with none missing, or else a list."""
     if isinstance(labels, Clustering):
         if labels.labels is None:
             raise ValueError(f"{name} is a result without labels: pass its .predict(X) instead")
@@ -127,11 +132,11 @@ def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
     if is_frame(labels) and len((table := open_table(labels, name)).names) == 1:
         labels = table.fetch(0)
     if isinstance(labels, list | tuple):
-        return list(labels)
+        return list(labels), None
     if is_series(labels):
         cells = cells_of(labels, name)
         if cells.codes is not None:
-            return list(objects([*_as_objects(cells.values), None])[cells.codes])
+            return _as_objects(cells.values), cells.codes
         labels = cells.values
     array = np.asanyarray(None if isinstance(labels, str | Mapping | Set) else labels)
     if array.ndim == 0:
@@ -142,33 +147,28 @@ def _as_column(labels: Any, name: str) -> NDArray[Any] | list[Any]:
     kind = array.dtype.kind
     is_plain = kind in "US" or (kind in "iubf" and not np.isnan(array).any())
     if is_plain and not np.ma.is_masked(array):
-        return np.asarray(array)
-    return _as_objects(array)
+        return np.asarray(array), None
+    return _as_objects(array), None
 
 
 def _as_objects(array: NDArray[Any]) -> list[Any]:
-    if (
-        array.dtype.kind in "mM" and np.datetime_data(array.dtype)[0] == "ns"
-    ):  # or they turn into ints
+    # Nanoseconds would turn into ints.
+    if array.dtype.kind in "mM" and np.datetime_data(array.dtype)[0] == "ns":
         array = array.astype(f"{array.dtype.kind}8[us]")
     return list(array.tolist())
 
 
 def _group_objects(values: list[Any], name: str) -> Groups:
-    code_of: dict[Any, int] = {}
     try:
-        for rows in row_blocks(len(values)):
-            code_of |= dict.fromkeys(values[rows], -1)
+        codes, distinct = factorize_objects([values], len(values))
     except TypeError as error:
         raise TypeError(f"{name} must hold one hashable label for each row: {error}") from error
-    names = [value for value in code_of if isinstance(value, str | bytes) or not is_missing(value)]
+    names = [value for value in distinct if isinstance(value, str | bytes) or not is_missing(value)]
     try:
         names = sorted(names)
     except TypeError:
         names = sorted(names, key=lambda value: (type(value).__name__, str(value)))
-    code_of.update(zip(names, range(len(names)), strict=True))
-    codes = np.empty(len(values), np.int32)
-    for rows in row_blocks(len(values)):
-        codes[rows] = np.fromiter(map(code_of.__getitem__, values[rows]), np.int32)
+    code_of = dict(zip(names, range(len(names)), strict=True))
+    codes = np.array([code_of.get(value, -1) for value in distinct], np.int32)[codes]
     plain = (value.item() if isinstance(value, np.generic) else value for value in names)
     return Groups(codes, tuple(plain))

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Mapping, ValuesView
 from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,9 @@ def in_memory(data: Any, name: str) -> Any:
         if is_a(data, kind):
             raise TypeError(f"{name} is a {kind}, whose rows are not in memory: {advice}")
     if is_a(data, "narwhals.DataFrame", "narwhals.Series"):
-        return data.to_native()
+        return in_memory(data.to_native(), name)
+    if is_a(data, "modin.pandas.DataFrame", "cudf.DataFrame"):
+        return import_module("narwhals").from_native(data).to_pandas()
     if is_a(data, "pyarrow.RecordBatchReader"):
         return data.read_all()
     if is_a(data, "xarray.DataArray") and data.ndim in (1, 2) and data.dims[-1] in data.coords:

@@ -6,6 +6,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.float cimport PyFloat_AsDouble
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
+from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
@@ -33,6 +34,22 @@ cdef extern from "encode/factorize.h" nogil:
                                int32_t *n_values)
     fc_status fc_factorize(fc_run *run, const fc_column *column, int64_t n_rows, int32_t *codes,
                            int32_t **first_rows, int64_t *n_values)
+
+cdef extern from "encode/texts.h" nogil:
+    ctypedef struct fc_arrow_schema:
+        const char *format
+        void (*release)(fc_arrow_schema *) noexcept
+    ctypedef struct fc_arrow_array:
+        int64_t length
+        void (*release)(fc_arrow_array *) noexcept
+    ctypedef struct fc_arrow_stream:
+        int (*get_schema)(fc_arrow_stream *, fc_arrow_schema *) noexcept
+        int (*get_next)(fc_arrow_stream *, fc_arrow_array *) noexcept
+    ctypedef struct fc_text:
+        const char *bytes
+        int64_t length
+    fc_status fc_factorize_texts(fc_run *run, const fc_arrow_array *array, int32_t *codes,
+                                 fc_text **texts, int64_t *n_texts)
 
 cdef extern from "encode/matrix.h" nogil:
     ctypedef struct fc_survey:
@@ -131,6 +148,43 @@ def factorize(Run run, array):
         status = fc_factorize(run.c, &column, n_rows, &codes_out[0], &first_rows, &n_values)
     run.check(status)
     return codes, run.adopt(first_rows, n_values, np.int32)
+
+
+def factorize_texts(Run run, series):
+    """(int32 codes with -1 for a null, the distinct texts) of a polars series in one chunk."""
+    capsule = series.__arrow_c_stream__()
+    cdef fc_arrow_stream *stream = <fc_arrow_stream *>PyCapsule_GetPointer(
+        capsule, "arrow_array_stream"
+    )
+    cdef fc_arrow_schema schema
+    cdef fc_arrow_array array
+    cdef fc_text *texts = NULL
+    cdef int64_t code, n_texts = 0
+    cdef fc_status status
+    codes = np.empty(len(series), np.int32)
+    cdef int32_t[::1] out = codes
+    if not out.shape[0]:
+        return codes, np.empty(0, object)
+    if stream.get_schema(stream, &schema):
+        raise ValueError("polars could not hand over a column of text")
+    cdef bint are_views = <bytes>schema.format == b"vu"
+    schema.release(&schema)
+    if not are_views or stream.get_next(stream, &array) or array.release == NULL:
+        raise ValueError("polars could not hand over a column of text as string views")
+    try:
+        if array.length != out.shape[0]:
+            raise ValueError("the column of text must be in one chunk")
+        with nogil:
+            status = fc_factorize_texts(run.c, &array, &out[0], &texts, &n_texts)
+        run.check(status)
+        distinct = np.empty(n_texts, object)
+        for code in range(n_texts):
+            distinct[code] = texts[code].bytes[:texts[code].length].decode("utf-8")
+            if code % 65536 == 0:
+                PyErr_CheckSignals()
+        return codes, distinct
+    finally:
+        array.release(&array)
 
 
 def survey_matrix(Run run, values, bint mirrored):

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from fastclust._inputs.points import read_new_points, read_points
+from fastclust._inputs.table.cells import cells_of
 from fastclust._inputs.table.source import open_table
 
 LIBRARIES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
@@ -42,3 +43,16 @@ def test_faults_are_still_named(frame):
     for gappy in ([1, None], [True, None], [0.5, None]):
         with pytest.raises(ValueError, match="missing value in row 1, column 'b'"):
             read_points(frame({"a": [True, False], "b": gappy}))
+
+
+def test_polars_text_is_numbered_where_it_lies():
+    rng = np.random.default_rng(0)
+    texts = [None, "", "\0", "é" * 6, "é" * 7, "twelve bytes", "twelve bytes!"]
+    texts += [f"the same start {number} and the same end" for number in range(1500)]
+    texts += list(map(str, range(1500)))
+    cells = [texts[at] for at in rng.integers(len(texts), size=9000)] + texts
+    series = pl.concat([pl.Series(cells[:4000]), pl.Series(cells[4000:])], rechunk=False)
+    for given in (series, series.rechunk()[13:], series.cast(pl.Categorical), series[:0]):
+        found = cells_of(given, "the column")
+        assert np.append(found.values, None)[found.codes].tolist() == given.to_list()
+        assert len(found.values) == given.drop_nulls().n_unique()

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from fastclust._base.blocks import row_blocks
 from fastclust._base.types import Reals
 from fastclust._base.warnings import warn
-from fastclust._inputs.points.floats import float_type, to_floats
+from fastclust._inputs.points.floats import to_floats
 from fastclust._inputs.shapes import check_shape, listed
 from fastclust._inputs.table.names import stem_of
 from fastclust._inputs.table.source import Table, distinct_names
@@ -50,18 +53,16 @@ def stack_columns(table: Table, positions: list[int]) -> tuple[Reals, tuple[str,
     columns = distinct_names((name for own in names for name in own), table.name)
     check_shape(table.n_rows, len(columns), table.name)
 
-    def floats(c: int) -> Reals:
-        return to_floats(parts[c], table.name, names[c] if table.is_named else None)
-
-    for c, part in enumerate(parts):  # text is refused before times, as it makes this a table
-        if part.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in part[:_HEAD, 0]):
-            floats(c)
-    if len(parts) == 1:
-        return floats(0), columns if table.is_named else None
-    matrix = np.empty(
-        (table.n_rows, len(columns)), np.result_type(*(float_type(part.dtype) for part in parts))
-    )
-    parts = list(map(floats, range(len(parts))))
-    for rows in row_blocks(len(matrix), len(columns) // 8 + 16):
-        matrix[rows] = np.concatenate([part[rows].T for part in parts]).T
+    # Text is refused before times, as it makes this a table.
+    for c in sorted(range(len(parts)), key=lambda c: not _has_text(parts[c])):
+        parts[c] = to_floats(parts[c], table.name, names[c] if table.is_named else None)
+    matrix = parts[0]
+    if len(parts) > 1:
+        matrix = np.empty((table.n_rows, len(columns)), np.result_type(*{p.dtype for p in parts}))
+        for rows in row_blocks(len(matrix), len(columns) // 8 + 16):
+            matrix[rows] = np.concatenate([part[rows].T for part in parts]).T
     return matrix, columns if table.is_named else None
+
+
+def _has_text(part: NDArray[Any]) -> bool:
+    return part.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in part[:_HEAD, 0])

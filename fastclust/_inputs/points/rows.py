@@ -13,11 +13,7 @@ from fastclust._base.blocks import row_blocks
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Reals
 from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked, is_series, is_sparse
-from fastclust._inputs.points.columns import (
-    find_fitted,
-    stack_columns,
-    warn_of_identifiers,
-)
+from fastclust._inputs.points.columns import find_fitted, stack_columns, warn_of_identifiers
 from fastclust._inputs.points.floats import (
     LARGEST_VALUE,
     bad_value,
@@ -101,9 +97,8 @@ def read_new_points(
 def _coded(schema: Schema, columns: list[TypedColumn], name: str) -> Points:
     codes = np.column_stack([column.cells for column in columns])
     names = tuple(schema.layout.used_names) if schema.layout.is_named else None
-    return replace(
-        _checked(bounded(np.where(codes == -1, np.nan, codes), names), name), schema=schema
-    )
+    points = bounded(np.where(codes == -1, np.nan, codes), names)
+    return replace(_checked(points, name), schema=schema)
 
 
 def read_weights(sample_weight: Any, n_rows: int, *, all_zero: bool = False) -> Floats | None:
@@ -145,11 +140,9 @@ def read_matrix(
         check_shape(*X.shape, name)
         return to_floats(X, name, None, packed), None
     X = in_memory(X, name)
-    if isinstance(X, np.ndarray) and X.dtype == object and X.ndim in (1, 2):
-        cells = X if X.ndim == 2 else X[:, None]
-        if any(map(is_list, cells[:1].flat)):  # as `to_numpy` leaves a column of lists
-            return stack_columns(open_table(cells, name), list(range(cells.shape[1])))
-    if has_names(X):
+    are_objects = isinstance(X, np.ndarray) and X.dtype == object and X.ndim in (1, 2)
+    # `to_numpy` leaves a column of lists as objects.
+    if has_names(X) or (are_objects and any(map(is_list, X[:1].flat))):
         return _read_named(X, name, n_columns, columns)
     values = to_floats(_as_matrix(X, name), name, None, packed and not isinstance(X, list | tuple))
     if isinstance(X, list | tuple) and max(-values.min(), values.max()) >= 2**53:

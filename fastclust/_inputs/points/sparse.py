@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastclust._base.blocks import row_blocks
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Indices, Reals
 from fastclust._inputs.item_rows import ItemRows
@@ -20,6 +19,7 @@ from fastclust._inputs.points.floats import (
     to_floats,
 )
 from fastclust._inputs.shapes import compressed_rows
+from fastclust._native.encode import gather_rows
 
 
 @record
@@ -59,16 +59,11 @@ class SparsePoints(Record):
 
     def take(self, rows: Any) -> SparsePoints:
         """A copy of these rows."""
-        starts = self.indptr[:-1][rows]
-        counts = self.indptr[1:][rows] - starts
-        indptr = np.zeros(len(starts) + 1, np.int64)
-        np.cumsum(counts, out=indptr[1:])
-        indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], self.dtype)
-        for block in row_blocks(len(starts), len(data) // max(len(starts), 1)):
-            span = slice(indptr[block.start], indptr[block.stop])
-            old = np.repeat(starts[block] - indptr[block], counts[block]) + np.r_[span]
-            indices[span], data[span] = self.indices[old], self.data[old]
-        return replace(self, indptr=indptr, indices=indices, data=data)
+        starts, words = np.ascontiguousarray(self.indptr[:-1][rows]), self.dtype.itemsize // 4
+        indptr = np.append(0, np.cumsum(self.indptr[1:][rows] - starts, dtype=np.int64))
+        indices = gather_rows(self.indices, starts, indptr)
+        data = gather_rows(self.data.view(np.int32), starts * words, indptr * words)
+        return replace(self, indptr=indptr, indices=indices, data=data.view(self.dtype))
 
     def to_dense(self) -> Reals:
         """Only for a few rows or columns."""

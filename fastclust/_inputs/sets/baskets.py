@@ -24,7 +24,7 @@ from fastclust._inputs.libraries import (
 )
 from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.shapes import check_shape
-from fastclust._inputs.table.cells import flatten_lists, row_labels
+from fastclust._inputs.table.cells import cells_of, flatten_lists, row_labels
 from fastclust._inputs.table.columns import Column, code_objects, make_column, read_column
 from fastclust._inputs.table.text import warn_of_twins
 from fastclust._inputs.table.values import (
@@ -130,9 +130,7 @@ def open_baskets(run: Run, data: Any, name: str) -> Baskets:
             return _from_lengths(run, flat[0], read_column(run, flat[1], name), ids, name)
         data = data.to_numpy(zero_copy_only=False) if is_arrow_column(data) else data.to_numpy()
     elif isinstance(data, Mapping):
-        keys = list(data)
-        whole = encode.flatten_integers([keys], len(keys))
-        ids, data = objects(keys) if whole is None else whole, data.values()
+        ids, data = cells_of(list(data), name).values, data.values()
     rows = _as_containers(list_rows(data, name), name)
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
     total = _check_total(int(lengths.sum()), name)

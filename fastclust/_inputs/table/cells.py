@@ -1,4 +1,4 @@
-"""Takes a column out of its container. Each library numbers its own text, in compiled code."""
+"""Takes a column out of its container. Text is numbered in compiled code, where it lies."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.blocks import row_blocks
+from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Flags, Indices, Reals
 from fastclust._inputs.libraries import (
     in_memory,
@@ -24,7 +25,6 @@ from fastclust._inputs.libraries import (
 from fastclust._inputs.table.values import objects
 from fastclust._native import encode
 
-_WORTH_A_QUERY = 1000  # rows: polars plans each step as a query, at a cost that is fixed
 _PLAIN_NUMBER = re.compile(r"float(32|64)?|double|u?int(8|16|32|64)|bool")
 
 
@@ -75,19 +75,16 @@ def floats_of_frame(frame: Any, positions: list[int]) -> Reals | None:
     """These columns as a matrix, by the frame's own library, if they surely fit into floats."""
     is_pandas, is_polars = is_a(frame, "pandas.DataFrame"), is_a(frame, "polars.DataFrame")
     if positions != list(range(frame.shape[1])):
-        by_place = frame.iloc if is_pandas else frame
-        frame = by_place[:, positions] if is_pandas or is_polars else frame.select(positions)
-    types = (
-        frame.dtypes.to_numpy() if is_pandas else frame.dtypes if is_polars else frame.schema.types
-    )
+        pick = frame.iloc if is_pandas else frame
+        frame = pick[:, positions] if is_pandas or is_polars else frame.select(positions)
+    types = frame.dtypes if is_pandas or is_polars else frame.schema.types
     names = {str(own).lower().removesuffix("ean") if is_polars else str(own) for own in set(types)}
     if not all(map(_PLAIN_NUMBER.fullmatch, names)):
         return None
     matrix: Reals = np.empty(frame.shape, np.float32 if names <= {"float32", "float"} else float)
     for rows in row_blocks(len(matrix), len(positions) // 8 + 16):
-        part = (
-            frame if rows == slice(0, len(matrix)) else (frame.iloc if is_pandas else frame)[rows]
-        )
+        is_whole = rows == slice(0, len(matrix))
+        part = frame if is_whole else (frame.iloc if is_pandas else frame)[rows]
         matrix[rows] = part.to_numpy(matrix.dtype) if is_pandas else np.asarray(part)
         if names & {"int64", "uint64"} and (np.abs(matrix[rows]) >= 2**53).any():
             return None
@@ -190,14 +187,12 @@ def _polars_cells(series: Any, where: str) -> Cells:
 
     if series.dtype.is_nested():
         raise _nested(where)
-    if series.dtype == pl.String and len(series) < _WORTH_A_QUERY:
-        return Cells(objects(series.to_list()))
     if series.dtype in (pl.String, pl.Categorical, pl.Enum):
-        text = series.cast(pl.String)
-        distinct = text.unique().drop_nulls()
-        codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
+        text = series if series.dtype == pl.String else series.cast(pl.String)
+        with start_run(1) as run:
+            codes, distinct = encode.factorize_texts(run, text.rechunk())
         levels = series.dtype.categories.to_numpy() if series.dtype == pl.Enum else None
-        return Cells(distinct.to_numpy(), codes.to_numpy(), series.dtype != pl.String, levels)
+        return Cells(distinct, codes, series.dtype != pl.String, levels)
     if str(series.dtype).endswith("Int128"):  # which NumPy lacks
         return Cells(objects(series.to_list()))
     if not series.null_count():

@@ -26,11 +26,7 @@ from fastclust._inputs.table.text import (
     warn_of_disguises,
     with_dates_parsed,
 )
-from fastclust._inputs.table.values import (
-    count_distinct,
-    family,
-    tidy_values,
-)
+from fastclust._inputs.table.values import count_distinct, family, tidy_values
 from fastclust._native.run import Run
 
 Role: TypeAlias = Literal["number", "time", "category", "ordered"]

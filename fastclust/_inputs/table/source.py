@@ -155,18 +155,11 @@ def _table_of_frame(data: Any, name: str) -> Table:
     elif is_a(data, "polars.DataFrame"):
         names, fetch = tuple(data.columns), data.to_series
     else:
-        data = data if is_a(data, "pandas.DataFrame") else _as_pandas(data)
         keys = data.columns.tolist()
         names, fetch = distinct_names(keys, name), cache(lambda position: data[keys[position]])
     stored = tuple(at for at, key in enumerate(names) if key in was_index or is_stored_index(key))
     floats = partial(floats_of_frame, data)
     return Table(name, names, True, len(data), fetch, row_labels(data), stored, floats)
-
-
-def _as_pandas(frame: Any) -> Any:
-    import narwhals
-
-    return narwhals.from_native(frame, eager_only=True).to_pandas()
 
 
 def _table_of_columns(data: Mapping[Any, Any], name: str) -> Table:

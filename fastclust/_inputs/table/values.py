@@ -200,8 +200,7 @@ def sort_distinct(run: Run, values: Values) -> tuple[Values, Indices]:
         distinct, inverse = np.unique(values[first_rows], return_inverse=True)
         return distinct, inverse.astype(np.int32)[codes]
     rising = np.sort(values)
-    repeats = rising[1:] == rising[:-1]
-    distinct = np.delete(rising, repeats.nonzero()[0]) if np.count_nonzero(repeats) else rising
+    distinct = np.concatenate([rising[:1], rising[1:][rising[1:] != rising[:-1]]])
     return distinct, distinct.searchsorted(values).astype(np.int32)
 
 

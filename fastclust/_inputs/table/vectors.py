@@ -34,12 +34,9 @@ def spelled_out(cells: Cells, where: str) -> NDArray[Any]:
     if cells.codes.min(initial=0) >= 0:
         return cells.values[cells.codes]
     kind = cells.values.dtype.kind
-    values = (
-        cells.values if kind in "fmM" else cells.values.astype(float if kind in "biu" else object)
-    )
-    return np.append(values, np.array(np.nan if kind not in "mM" else "NaT", values.dtype))[
-        cells.codes
-    ]
+    dtype = cells.values.dtype if kind in "fmM" else float if kind in "biu" else object
+    gap = np.array("NaT" if kind in "mM" else np.nan, dtype)
+    return np.append(cells.values.astype(dtype, copy=False), gap)[cells.codes]
 
 
 def vectors_in(table: Table, at: int) -> NDArray[Any] | None:
