@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import fastclust as fc
 from bench.harness import THREADS, Bench
-from bench.workloads import real_vectors, topics, towns
+from bench.workloads import real_vectors, topics, towns, workload
 
 K = 16
 EXACT, APPROXIMATE = f"nearest, k {K}", f"nearest(exact=False), k {K}"
@@ -18,7 +18,7 @@ EXACT, APPROXIMATE = f"nearest, k {K}", f"nearest(exact=False), k {K}"
 def embeddings(name: str, request: pytest.FixtureRequest) -> NDArray[Any]:
     if name == "sentences":
         return real_vectors(request.getfixturevalue("data_dir"), name)
-    return np.asarray(topics(1000 * int(name.removeprefix("topics-").split("k")[0]), 384, 0)["X"])
+    return np.asarray(workload(name)["X"])
 
 
 def recall_of(X: NDArray[Any], indices: NDArray[Any]) -> float:

@@ -19,6 +19,10 @@ typedef struct {
  * on exact distances, so the cells are the same on every instruction set. */
 fc_status fc_cells_build(fc_run *run, const fc_rounded *all, fc_rows rows, uint64_t seed,
                          fc_cells *cells);
+/* New cells around the densest spots of the lists so far, unless those are far fewer than the
+ * cells. Where clusters outnumber the first cells, these give each its own. */
+fc_status fc_cells_around_modes(fc_run *run, const fc_rounded *all, fc_rows rows, fc_ranked lists,
+                                fc_cells *cells, bool *are_new);
 void fc_cells_free(fc_run *run, fc_cells *cells);
 
 /* One side of a join, copied from rows that are already rounded. */

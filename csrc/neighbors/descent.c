@@ -5,7 +5,8 @@
  * cell's visitors, those that its neighbours and their neighbours name most, and if that is slow to
  * succeed, ever more of the surrounding cells. A list is always exactly the best of all that its
  * block has met, by (distance, row). The rounds end when a sample of exact lists shows the recall
- * to be at its goal with two standard errors to spare. */
+ * to be at its goal with two standard errors to spare. After the first round, the cells are made
+ * anew around the lists' modes. */
 #include "neighbors/descent.h"
 
 #include <string.h>
@@ -31,13 +32,24 @@ typedef struct {
     fc_cells cells;
     fc_ranked ranked;
     block *blocks;
-    int64_t n_blocks, round, n_offered;
-    int64_t n_surrounding; /* how many rows of other cells a block takes in this round */
-    int32_t *votes;        /* by worker and row; 0 between tasks */
+    int64_t n_blocks, n_offered;
+    int64_t round, first_round; /* now, and when these cells were made */
+    int64_t n_surrounding;      /* how many rows of other cells a block takes in this round */
+    int32_t *votes;             /* by worker and row; 0 between tasks */
 } descent;
+
+static void free_blocks(descent *s) {
+    for (int64_t i = 0; i < s->n_blocks; i++)
+        fc_free(s->run, s->blocks[i].offers);
+    fc_free(s->run, s->blocks);
+    s->n_blocks = 0;
+}
 
 static fc_status cut_blocks(descent *s) {
     const int64_t n_cells = s->cells.centers.n_rows;
+    free_blocks(s);
+    s->first_round = s->round;
+    s->n_offered = OFFERED + OFFERED_PER_NEIGHBOR * s->ranked.k + s->cells.members.count / n_cells;
     FC_NEW_ZEROED(s->run, s->blocks, n_cells + s->cells.members.count / FC_CELL_BLOCK);
     for (int32_t cell = 0; cell < n_cells; cell++) {
         const int64_t start = s->cells.starts[cell], size = s->cells.starts[cell + 1] - start;
@@ -58,7 +70,8 @@ static void offer(block *b, int32_t *votes, int32_t row) {
 
 /* The most central come first: in many dimensions, they are the ones that are near to many. */
 static void offer_visitors(const descent *s, block *b, int32_t *votes) {
-    const int64_t first = s->cells.first_visitor[b->cell] + s->round * s->n_offered;
+    const int64_t first =
+        s->cells.first_visitor[b->cell] + (s->round - s->first_round) * s->n_offered;
     const int64_t end = FC_MIN(s->cells.first_visitor[b->cell + 1], first + s->n_offered);
     for (int64_t i = first; i < end; i++)
         offer(b, votes, s->cells.visitors[i]);
@@ -280,18 +293,20 @@ static fc_status descend(descent *s, const fc_frame *frame, fc_rows rows, fc_rec
     FC_TRY(draw_sample(s, rows, recall, &drawn));
     FC_TRY(cut_blocks(s));
     FC_NEW_ZEROED(run, s->votes, fc_workers(run) * rows.space->n_rows);
-    s->n_offered =
-        OFFERED + OFFERED_PER_NEIGHBOR * s->ranked.k + rows.count / s->cells.centers.n_rows;
     do {
+        bool are_new = false;
+        if (s->round == 1)
+            FC_TRY(fc_cells_around_modes(run, &s->all, rows, s->ranked, &s->cells, &are_new));
+        if (are_new)
+            FC_TRY(cut_blocks(s));
         FC_TRY(fc_parallel_for(run, s->n_blocks, 1, choose_offers, s));
         FC_TRY(fc_parallel_stage(run, FC_NEAREST_STAGE, s->n_blocks, 1, meet_offers, s));
-        if (++s->round >= LOCAL_ROUNDS)
+        if (++s->round - s->first_round >= LOCAL_ROUNDS)
             s->n_surrounding = FC_MAX(s->n_surrounding * 2, s->n_offered);
         recall->is_exact = !reaches_goal(s->ranked, &drawn, recall);
     } while (recall->is_exact && s->n_surrounding < rows.count / 2);
-    for (int64_t i = 0; i < s->n_blocks; i++)
-        fc_free(run, s->blocks[i].offers);
-    FC_FREE_ALL(run, s->blocks, s->votes);
+    free_blocks(s);
+    fc_free(run, s->votes);
     fc_cells_free(run, &s->cells);
     fc_rounded_free(run, &s->all);
     return FC_OK;

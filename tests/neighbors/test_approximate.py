@@ -47,6 +47,15 @@ def test_rows_without_structure_reach_the_goal(structureless):
     assert 0.95 <= true_recall(found, space) < 1 and 0.95 <= recall <= 1
 
 
+def test_clusters_that_outnumber_the_first_cells_get_their_own():
+    """One round then goes far past a goal that the first cells would only creep up to."""
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(400, 96)).repeat(25, axis=0) + rng.normal(size=(10_000, 96))
+    space = read_space(rng.permutation(X).astype(np.float32))
+    assert descend(space, 10, "bytes", goal=0)[2] < 0.85
+    assert true_recall(descend(space, 10, "bytes", goal=0.85)[1], space) > 0.97
+
+
 def test_neither_rounding_nor_threads_matter(simd, structureless):
     space, expected = structureless
     np.testing.assert_equal(descend(space, 10, "bytes", n_threads=3), expected)
