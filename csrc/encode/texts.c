@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LONGEST_INLINE = 12, BATCH = 256 };
+enum { LONGEST_INLINE = 12, COVERED = 32, BATCH = 256 };
 
 typedef struct {
     uint64_t head, rest;
@@ -18,11 +18,25 @@ FC_INLINE uint64_t word_at(const char *bytes) {
     return word;
 }
 
+/* Lengths can't be predicted, so a long text's first COVERED bytes are four words that overlap. */
+FC_INLINE int64_t word_place(int64_t length, int i) { return FC_MIN(length - 8, 8 * i); }
+
 FC_INLINE uint64_t hash_long(fc_text text) {
-    uint64_t hash = word_at(text.bytes + text.length - 8);
-    for (int64_t at = 0; at < text.length - 8; at += 8)
-        hash = fc_mix(hash) ^ word_at(text.bytes + at);
+    uint64_t hash = 0;
+    FC_UNROLL for (int i = 0; i < COVERED / 8; i++) hash =
+        (hash << 13 | hash >> 51) + word_at(text.bytes + word_place(text.length, i));
+    for (int64_t at = COVERED; at < text.length; at += 8)
+        hash = fc_mix(hash) + word_at(text.bytes + FC_MIN(at, text.length - 8));
     return hash;
+}
+
+FC_INLINE bool long_differs(const char *other, fc_text text) {
+    uint64_t apart = 0;
+    FC_UNROLL for (int i = 0; i < COVERED / 8; i++) {
+        const int64_t at = word_place(text.length, i);
+        apart |= word_at(other + at) ^ word_at(text.bytes + at);
+    }
+    return apart || (text.length > COVERED && memcmp(other, text.bytes, (size_t)text.length));
 }
 
 FC_INLINE uint64_t home_of(uint64_t head, uint64_t rest) {
@@ -56,7 +70,7 @@ static int32_t code_rows(const fc_arrow_array *array, int64_t begin, int64_t end
     const uint8_t *is_valid = array->null_count ? array->buffers[0] : NULL;
     const char *views = array->buffers[1];
     for (int64_t row = begin, place = array->offset + begin; row < end; row++, place++) {
-        if (is_valid && !(is_valid[place / 8] >> place % 8 & 1)) {
+        if (is_valid && !(is_valid[place >> 3] >> (place & 7) & 1)) {
             codes[row] = -1;
             continue;
         }
@@ -71,7 +85,7 @@ static int32_t code_rows(const fc_arrow_array *array, int64_t begin, int64_t end
         uint64_t at = home_of(head, rest) & mask;
         while (slots[at].entry &&
                (slots[at].head != head || slots[at].rest != rest ||
-                (is_long && memcmp(texts[slots[at].entry - 1].bytes, text.bytes, text.length))))
+                (is_long && long_differs(texts[slots[at].entry - 1].bytes, text))))
             at = (at + 1) & mask;
         if (!slots[at].entry) {
             texts[count] = text;

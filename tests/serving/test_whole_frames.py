@@ -50,6 +50,7 @@ def test_polars_text_is_numbered_where_it_lies():
     texts = [None, "", "\0", "é" * 6, "é" * 7, "twelve bytes", "twelve bytes!"]
     texts += [f"the same start {number} and the same end" for number in range(1500)]
     texts += list(map(str, range(1500)))
+    texts += ["a" * at + "b" + "a" * (n - at) for n in range(45) for at in range(n + 1)]
     cells = [texts[at] for at in rng.integers(len(texts), size=9000)] + texts
     series = pl.concat([pl.Series(cells[:4000]), pl.Series(cells[4000:])], rechunk=False)
     for given in (series, series.rechunk()[13:], series.cast(pl.Categorical), series[:0]):
