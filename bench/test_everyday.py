@@ -136,7 +136,9 @@ def test_single_linkage_from_distances(bench, form):
         "Single linkage",
         f"{form} distances of 5,000 rows",
         lambda: fc.linkage(given, "single", metric="precomputed"),
-        lambda: fastcluster.linkage(given if given is flat else squareform(given), "single"),
+        lambda: fastcluster.linkage(
+            given if given is flat else squareform(given, checks=False), "single"
+        ),
         peer_name="fastcluster",
         check=lambda ours, theirs: np.array_equal(ours[:, 2], theirs[:, 2]),
         target=1.5,
