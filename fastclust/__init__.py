@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from fastclust._centers.kmedians import kmedians as kmedians
     from fastclust._centers.kmedoids import KMedoidsResult as KMedoidsResult
     from fastclust._centers.kmedoids import kmedoids as kmedoids
+    from fastclust._cluster.api import cluster as cluster
     from fastclust._communities.api import communities as communities
     from fastclust._communities.result import CommunitiesResult as CommunitiesResult
     from fastclust._cure.api import cure as cure
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from fastclust._describe.table import TableDescription as TableDescription
     from fastclust._hierarchy.cut import cut as cut
     from fastclust._hierarchy.linkage import linkage as linkage
+    from fastclust._hierarchy.result import CutResult as CutResult
     from fastclust._inputs.sets import Sets as Sets
     from fastclust._judging.choose_k import KScan as KScan
     from fastclust._judging.choose_k import choose_k as choose_k
@@ -71,6 +73,8 @@ else:
         "_birch.api": ["birch"],
         "_birch.result": ["BirchResult", "CFTree"],
         "_judging.choose_k": ["KScan", "choose_k"],
+        "_cluster.api": ["cluster"],
+        "_hierarchy.result": ["CutResult"],
         "_communities.api": ["communities"],
         "_communities.result": ["CommunitiesResult"],
         "_cure.api": ["cure"],

@@ -27,6 +27,9 @@ class Clustering(Record, Saveable):
         The parameter values that were really used.
     notes : tuple of str
         What else a reader of the result should know, such as that it rests on a sample.
+    reason : str
+        From `cluster`: how the data was read, why this method was chosen, and the call that
+        repeats the fit. Otherwise it is empty.
     n_clusters : int
         The number of clusters that were found, noise aside.
     """
@@ -37,6 +40,7 @@ class Clustering(Record, Saveable):
     sizes: Counts
     params: dict[str, Any]
     notes: tuple[str, ...] = ()
+    reason: str = ""
 
     @property
     def n_clusters(self) -> int:
@@ -63,7 +67,8 @@ class Clustering(Record, Saveable):
         sizes = first_few(self.sizes, _SIZES_SHOWN) or "none"
         params = [f"{k}={_brief(v)}" for k, v in self.params.items() if v is not None]
         lines = [f"sizes: {sizes}", *self._details()]
-        return "\n  ".join([head, *lines, f"parameters: {', '.join(params)}", *self.notes])
+        lines += [f"parameters: {', '.join(params)}", *self.notes, *self.reason.splitlines()]
+        return "\n  ".join([head, *lines])
 
     def _validate(self) -> None:
         super()._validate()

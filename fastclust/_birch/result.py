@@ -18,6 +18,8 @@ from fastclust._birch.refine import Fit, fit_of_entries, label_rows
 from fastclust._birch.tree import FeatureTree
 from fastclust._centers.steps import Centers, Rows
 from fastclust._centers.transform import center_distances
+from fastclust._describe.rows import describe_data
+from fastclust._describe.table import TableDescription
 from fastclust._inputs.points.chunks import Chunks
 
 
@@ -121,7 +123,7 @@ class BirchResult(Clustering):
 
     Internal
     --------
-    means, reach, numbers
+    means, reach, numbers, description
     """
 
     _title = "BIRCH"
@@ -134,6 +136,7 @@ class BirchResult(Clustering):
     means: Centers
     reach: Floats | None
     numbers: Indices  # the cluster of each mean
+    description: TableDescription | None = None
 
     @property
     def centers(self) -> Floats:
@@ -165,6 +168,17 @@ class BirchResult(Clustering):
             return np.concatenate(
                 [center_distances(run, rows.values, centers) for rows, _ in chunks]
             )
+
+    def describe(self, *, data: Any = None) -> TableDescription:
+        """Each cluster's share, the columns that set it apart, and a typical row.
+
+        `data` is a table about the fitted rows. A result of `cluster` needs none.
+        """
+        if data is not None:
+            return describe_data(self, data)
+        if self.description is None:
+            raise ValueError("BIRCH keeps no rows to describe: pass the fitted ones as `data`")
+        return self.description
 
     def _details(self) -> list[str]:
         lines = [repr(self.tree)]

@@ -21,7 +21,8 @@ from fastclust._communities.partition import partition
 from fastclust._communities.short_texts import by_presence
 from fastclust._communities.ties import Ties, read_similarities
 from fastclust._communities.tree import PlaceTree
-from fastclust._describe.items import Description, profile_clusters
+from fastclust._describe.items import profile_clusters
+from fastclust._describe.rows import describe_sample, points_of
 from fastclust._inputs.points import are_sparse, read_sparse_points
 from fastclust._inputs.sets import Sets, read_sets
 from fastclust._native.run import Run, number_by_size
@@ -111,9 +112,9 @@ class CommunitiesResult(Clustering):
         with start_run(n_threads, progress) as run:
             labels, sizes = label_rows(run, self.ties, self.tree, self.nodes, k)
         params = {**self.params, "n_clusters": k}
-        return replace(self, labels=labels, sizes=sizes, params=params, is_chosen=False)
+        return replace(self, labels=labels, sizes=sizes, params=params, is_chosen=False, reason="")
 
-    def describe(self, columns: Sequence[Any] | None = None, *, data: Any = None) -> Description:
+    def describe(self, columns: Sequence[Any] | None = None, *, data: Any = None) -> Any:
         """The columns or items that set each cluster apart, such as its words.
 
         Parameters
@@ -122,13 +123,25 @@ class CommunitiesResult(Clustering):
             The names of a sparse matrix's columns. Any value but 0 counts as present.
         data : sparse matrix or anything that becomes Sets, optional
             Something else about the same rows, such as the words of the texts that were embedded.
-            It is needed unless the fitted rows were sparse, or sets.
+            Without it, dense rows are described by their own columns, in a `TableDescription`.
         """
+        if data is None and columns is None and self.voters and self.voters.values is not None:
+            rows = self._voter_rows
+            return describe_sample(self, *points_of(self.voters), self.labels[rows], rows)
         sets = self._fitted_sets(columns) if data is None else _as_sets(data, columns)
         if len(sets) != len(self.labels):
             raise ValueError(f"data has {len(sets):,} rows, but {len(self.labels):,} were fitted")
         with start_run() as run:
             return profile_clusters(run, sets, self.labels, self.n_clusters)
+
+    @property
+    def _voter_rows(self) -> Indices:
+        """The first row of each voter's node."""
+        first_rows = np.empty(len(self.ties) + 1, np.int32)
+        first_rows[self.nodes[::-1]] = np.arange(len(self.nodes))[::-1]
+        nodes = np.asarray(self.voter_nodes)
+        rows: Indices = first_rows[nodes]
+        return rows
 
     def _fitted_sets(self, columns: Sequence[Any] | None) -> Sets:
         kept = self.voters

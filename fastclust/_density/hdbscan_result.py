@@ -14,6 +14,8 @@ from fastclust._base.run import start_run
 from fastclust._base.types import Flags, Floats, Indices, Progress
 from fastclust._density.condensed import CondensedTree, expect_levels, read_only
 from fastclust._density.reachability import Hosts, attach, pack_edges
+from fastclust._describe.rows import describe_data, describe_sample, points_of
+from fastclust._describe.table import TableDescription
 from fastclust._native import hdbscan as native
 from fastclust._native.run import number_by_size
 from fastclust._spaces.space import KeptRows
@@ -136,6 +138,20 @@ class HDBSCANResult(Clustering):
         weights = None if self.weights is None else self.weights[present]
         hosts = Hosts.of_kept(self.rows, weights, self.params["min_samples"])
         return hosts, self.core_distances[present], self.labels[present]
+
+    def describe(self, *, data: Any = None) -> TableDescription:
+        """Each cluster's share, the columns that set it apart, and a typical row.
+
+        `data` is another table about the same rows. It is needed unless they were dense points.
+        """
+        if data is not None:
+            return describe_data(self, data, self.weights)
+        if self.weights is None:
+            return describe_sample(self, *points_of(self.rows), self.labels)
+        rows = np.flatnonzero(self.weights)
+        return describe_sample(
+            self, *points_of(self.rows), self.labels[rows], rows, self.weights[rows]
+        )
 
     def _details(self) -> list[str]:
         encoding = self.rows.encoding

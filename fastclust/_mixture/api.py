@@ -33,6 +33,7 @@ from fastclust._mixture.fit import ADVICE, Fitted, Options, Start, as_counts, fi
 from fastclust._mixture.model import Blocks
 from fastclust._mixture.reading import choose_features, read_table
 from fastclust._mixture.result import MixtureResult
+from fastclust._mixture.scan import MOST_CLUSTERS
 from fastclust._mixture.search import STARTS
 from fastclust._native.mixture import log
 from fastclust._native.run import Run, number_by_size
@@ -46,6 +47,7 @@ def mixture(
     data: Any,
     n_clusters: int | None = None,
     *,
+    max_clusters: int = MOST_CLUSTERS,
     covariance: Covariance = "full",
     prior: bool = True,
     init: Any = None,
@@ -71,6 +73,8 @@ def mixture(
     data : frame or 2-D array
     n_clusters : int, optional
         By default it is chosen, and may be 1. `.scan` then shows the curve.
+    max_clusters : int
+        The most that may be chosen.
     covariance : "full", "tied", "diagonal" or "spherical"
     prior : bool
         True scales the columns, takes logs of skewed ones, leaves out those that others determine,
@@ -108,7 +112,7 @@ def mixture(
     >>> result.predict_proba({"age": [64], "plan": [None]}).round(2).tolist()
     [[0.0, 1.0]]
     """
-    options = check_options(n_clusters, covariance, prior, n_init, max_iter, tol)
+    options = check_options(n_clusters, max_clusters, covariance, prior, n_init, max_iter, tol)
     rng = check_random_state(random_state)
     with start_run(n_threads, progress, memory) as run:
         run.advice = ADVICE
@@ -143,10 +147,17 @@ def mixture(
 
 
 def check_options(
-    n_clusters: Any, covariance: Any, prior: Any, n_init: Any, max_iter: Any, tol: Any
+    n_clusters: Any,
+    max_clusters: Any,
+    covariance: Any,
+    prior: Any,
+    n_init: Any,
+    max_iter: Any,
+    tol: Any,
 ) -> Options:
     return Options(
         n_clusters=None if n_clusters is None else check_integer(n_clusters, "n_clusters"),
+        max_clusters=check_integer(max_clusters, "max_clusters"),
         covariance=check_choice(covariance, "covariance", COVARIANCES),
         has_prior=check_flag(prior, "prior"),
         n_starts=check_n_init(n_init) or STARTS,
@@ -211,6 +222,8 @@ def build_result(
         "tol": options.tol,
         "random_state": seed,
     }
+    if start.scan:
+        params["max_clusters"] = options.max_clusters
     return MixtureResult(
         sizes=sizes,
         params=params,

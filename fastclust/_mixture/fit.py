@@ -18,7 +18,7 @@ from fastclust._mixture.features import Features
 from fastclust._mixture.filling import with_every_cluster_filled
 from fastclust._mixture.model import MixtureModel
 from fastclust._mixture.reading import sample_rows
-from fastclust._mixture.scan import MixtureScan, scan_counts
+from fastclust._mixture.scan import MOST_CLUSTERS, MixtureScan, scan_counts
 from fastclust._mixture.search import pool_size, search, search_size
 from fastclust._mixture.starts import nearest_of
 from fastclust._mixture.subspace import MOST_NUMBERS
@@ -37,6 +37,7 @@ class Options:
     n_starts: int
     max_iter: int
     tol: float
+    max_clusters: int = MOST_CLUSTERS
 
 
 class Start(NamedTuple):
@@ -105,7 +106,8 @@ def find_start(
     )
     pool, scan, known = replace(plain, family=searched, cells=_damped(plain.cells)), None, []
     if k is None:
-        scan, scanned = scan_counts(pool, options.n_starts, np.average(log_slopes, weights=weights))
+        offset = np.average(log_slopes, weights=weights)
+        scan, scanned = scan_counts(pool, options.n_starts, options.max_clusters, offset)
         k, known = scan.best, [scanned.model]
     em, fit = search(pool, k, options.n_starts, known)
     if options.has_prior:

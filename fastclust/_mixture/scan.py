@@ -91,10 +91,12 @@ class _Point(NamedTuple):
 class _Curve:
     """The best fit for each number of clusters that was tried."""
 
-    def __init__(self, plain: Em, score: Callable[[Em, Fit], float], n_starts: int) -> None:
+    def __init__(
+        self, plain: Em, score: Callable[[Em, Fit], float], n_starts: int, most: int
+    ) -> None:
         self.plain, self.score, self.points = plain, score, dict[int, _Point]()
         self._keep(plain, plain.settle(np.zeros(len(plain.cells), np.int32), 1), 1)
-        self._ascend(n_starts)
+        self._ascend(n_starts, min(most, len(plain.cells)))
 
     @property
     def best(self) -> _Point:
@@ -108,11 +110,11 @@ class _Curve:
             if k not in points or point.score < points[k].score:
                 points[k] = point
 
-    def _ascend(self, n_starts: int) -> None:
+    def _ascend(self, n_starts: int, most: int) -> None:
         """Split until several numbers of clusters in a row are no better."""
         k, n_worse = 1, 0
-        while k < min(MOST_CLUSTERS, len(self.plain.cells)) and n_worse < _PATIENCE:
-            k = min(k + k // 4 + 1, MOST_CLUSTERS, len(self.plain.cells))
+        while k < most and n_worse < _PATIENCE:
+            k = min(k + k // 4 + 1, most)
             em, fit, _ = self.points[max(self.points)]
             em, fit = em.with_background_if_needed(grow(em, fit, k))
             self._keep(em, fit, k)
@@ -142,17 +144,17 @@ class _Curve:
                 refitted.add(k)
 
 
-def scan_counts(pool: Em, n_starts: int, offset: float) -> tuple[MixtureScan, Fit]:
+def scan_counts(pool: Em, n_starts: int, most: int, offset: float) -> tuple[MixtureScan, Fit]:
     """`offset` turns a row's log-density into that of the columns as given, on average."""
     em = replace(on_fewer_rows(pool, SCANNED_ROWS), tol=_TOL)
-    curve, total, d = _Curve(em, _score, n_starts), em.cells.total, len(em.family.rounding)
+    curve, total, d = _Curve(em, _score, n_starts, most), em.cells.total, len(em.family.rounding)
     # Among many numbers, a full covariance costs more than even a clear cluster of few rows gains.
     # Diagonal ones tile a tilted cluster with pieces that overlap, so ICL is their judge.
     if (
         em.family.covariance == "full"
         and total / curve.best.fit.k < _ROWS_PER_PAIR * d * (d - 1) / 2
     ):
-        simple = _Curve(_with_covariance(em, "diagonal"), _icl, n_starts)
+        simple = _Curve(_with_covariance(em, "diagonal"), _icl, n_starts, most)
         simple.descend()
         if simple.best.fit.k > curve.best.fit.k and simple.best.score < _icl(*curve.best[:2]):
             curve = simple

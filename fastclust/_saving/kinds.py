@@ -15,6 +15,7 @@ KINDS = {
     "birch": "_birch.result.BirchResult",
     "communities": "_communities.result.CommunitiesResult",
     "cure": "_cure.result.CureResult",
+    "cut": "_hierarchy.result.CutResult",
     "dbscan": "_density.dbscan.DBSCANResult",
     "divisive": "_centers.divisive.DivisiveResult",
     "hdbscan": "_density.hdbscan_result.HDBSCANResult",

@@ -9,7 +9,7 @@ import numpy as np
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats
 from fastclust._inputs.points import Points
-from fastclust._inputs.table.names import words_of
+from fastclust._inputs.table.names import is_longitude_first
 from fastclust._native.space import unit_vectors
 from fastclust._spaces.metrics import MetricFacts
 
@@ -44,8 +44,3 @@ def _check_angles(points: Points, facts: MetricFacts, name: str) -> Points:
                 f"-{bound:.4g} to {bound:.4g}: {advice}"
             )
     return points
-
-
-def is_longitude_first(first: str, second: str) -> bool:
-    longitude, latitude = {"lon", "lng", "long", "longitude"}, {"lat", "latitude"}
-    return bool(longitude & {*words_of(first)} and latitude & {*words_of(second)})

@@ -23,6 +23,7 @@ from fastclust._mixture.fit import ADVICE, find_start, finish
 from fastclust._mixture.model import Blocks, MixtureModel
 from fastclust._mixture.reading import choose_features, read_table
 from fastclust._mixture.result import MixtureResult
+from fastclust._mixture.scan import MOST_CLUSTERS
 from fastclust._mixture.search import pool_size
 from fastclust._native.run import Run
 from fastclust.dask._partitions import Partitions, is_partitioned
@@ -68,6 +69,7 @@ def mixture(
     data: Any,
     n_clusters: int | None = None,
     *,
+    max_clusters: int = MOST_CLUSTERS,
     covariance: Covariance = "full",
     prior: bool = True,
     init: Any = None,
@@ -97,7 +99,7 @@ def mixture(
     >>> fc.dask.mixture(dd.from_dict(table, npartitions=2), 2).labels.compute().tolist()
     [0, 0, 0, 0, 1, 1, 1]
     """
-    options = check_options(n_clusters, covariance, prior, n_init, max_iter, tol)
+    options = check_options(n_clusters, max_clusters, covariance, prior, n_init, max_iter, tol)
     if init is not None and not isinstance(init, Mapping) and len(np.shape(init)) != 2:
         raise ValueError("on Dask, init must have a row for each cluster, and not be labels")
     rng = check_random_state(random_state)

@@ -19,7 +19,7 @@ from fastclust._inputs.labels import Groups, read_labels
 from fastclust._inputs.libraries import is_frame
 from fastclust._inputs.points import Points, read_new_points, read_points
 from fastclust._inputs.sets import Sets
-from fastclust._spaces.angles import is_longitude_first
+from fastclust._inputs.table.names import is_longitude_first
 from fastclust._spaces.metrics import METRICS
 from fastclust.metrics._pairs import sample_groups
 from fastclust.plot._style import (

@@ -114,7 +114,7 @@ def test_describe_names_each_topics_words():
         (lambda: fc.communities(sparse.csr_array(abs(X)), metric="similarity"), "square"),
         (lambda: fc.communities(fc.nearest(X, 3, queries=X)), "without `queries`"),
         (lambda: fc.communities(X).cut(401), "400 leaves"),
-        (lambda: fc.communities(X).describe(), "pass some as `data`"),
+        (lambda: fc.communities(X).describe(WORDS), "pass some as `data`"),
         (lambda: fc.communities(X).describe(data=documents()[:9]), "9 rows"),
         (lambda: fc.communities(documents()).describe(WORDS[:9]), "9 names for 60 columns"),
         (lambda: fc.plot.community_map(fc.communities(X), ["a"]), "1 entries for 4"),

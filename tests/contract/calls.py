@@ -33,6 +33,13 @@ def points(n_rows=N_ROWS, n_columns=3):
     return (30 + 13 * truth(n_rows)[:, None] + spread).round()
 
 
+def rings(n_rows=N_ROWS):
+    """No mixture fits these, and so `cluster` cuts a tree."""
+    rows = np.arange(n_rows)
+    turns = 2 * np.pi * (rows + np.random.default_rng(0).random(n_rows)) / n_rows
+    return (np.c_[np.cos(turns), np.sin(turns)] * np.where(rows % 3, 900, 400)[:, None]).round()
+
+
 def thin_points(n_rows=N_ROWS):
     X = points(n_rows, 40)
     return sparse.csr_array(np.where(X % 7 == 0, X, 0))
@@ -174,6 +181,7 @@ one_start = partial(fc.kmeans, n_clusters=3, n_init=1, n_threads=1)
 
 # By public name.
 PUBLIC = {
+    "cluster": call(fc.cluster, rings, 2, n_rows=240),
     "rock": call(fc.rock, categories, 5, theta=0.4),
     "RockResult.cut": call(recut, categories),
     "RockResult.describe": call(describe, categories),
@@ -232,6 +240,7 @@ for score in (m.purity, m.entropy, m.adjusted_rand, m.normalized_mutual_info, m.
 # Other ways through the same functions, which read and keep their rows differently.
 VARIANTS = {
     "kmedoids-gower": call(fc.kmedoids, categories, 3, metric="gower", n_init=1),
+    "cluster-chosen": call(fc.cluster, rings, n_rows=240),
     "rock-untuned": call(fc.rock, categories, 5),
     "rock-sampled": call(fc.rock, categories, 5, theta=0.3, sample_size=60),
     "rock-points": call(fc.rock, points, 3, metric="euclidean", radius=Length(9)),
@@ -386,7 +395,7 @@ _FITS = (
 
 def fits(call):
     """Whether the call gives a `Clustering`."""
-    return call.function in (*_FITS, fc.leader, fc.mixture, cluster)
+    return call.function in (*_FITS, fc.leader, fc.mixture, fc.cluster, cluster)
 
 
 @cache

@@ -19,6 +19,7 @@ STRIDES = {
     "rock-refined-sample": 29,
 }
 STRIDES |= {"mixture": 37, "mixture-wide": 37, "mixture-scanned": 401}
+STRIDES |= {"cluster": 997, "cluster-chosen": 4999}
 
 
 @pytest.fixture(autouse=True)

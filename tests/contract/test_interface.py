@@ -62,6 +62,7 @@ def promised_cftree(
 
 # Each takes at least these parameters, in this order if they are positional.
 SIGNATURES = {
+    "cluster": lambda data, n_clusters=None, *, metric=None, sample_weight=None: 0,
     "rock": promised_rock,
     "dbscan": lambda X, eps, min_samples=5, *, metric="euclidean", sample_weight=None: 0,
     "birch": lambda X, n_clusters, *, refine_passes=1, sample_weight=None, **tree_options: 0,

@@ -134,7 +134,17 @@ def mixture(n_columns, k, n_rows, n_threads, **options):
     return result, result.score_rows(X * 1.5, n_threads=n_threads), result.covariances
 
 
-JOBS = {"jaccard": jaccard}
+def cluster(k, n_rows, n_threads):
+    """The reason holds every candidate's score."""
+    X = points(n_rows, 2, "f8") * [1, 64]
+    return with_predictions(fc.cluster(X, k, n_threads=n_threads), X + 0.25, n_threads)
+
+
+JOBS = {
+    "jaccard": jaccard,
+    "cluster": partial(cluster, 3),
+    "cluster-chosen": partial(cluster, None),
+}
 for shape in SHAPES:
     JOBS["euclidean-{}{}".format(*shape)] = partial(euclidean, shape)
     for method in ("kmeans", "kmedians", "divisive", "birch", "cure"):

@@ -49,6 +49,14 @@ def series(n_rows, start=0):
     return np.cumsum(codes(n_rows, start) - 1.0, axis=1)
 
 
+def frames(n_rows):
+    """The edges of two squares, one inside the other, in unlike units."""
+    along = (np.arange(n_rows) + scrambled(n_rows, 1, 0)[:, 0] / 1024) * 8 / n_rows
+    edges = np.clip(2 * np.abs((along[:, None] + [0, 2]) % 8 - 4) - 4, -2, 2)
+    edges = edges + scrambled(n_rows, 2, 7) / 4096
+    return edges * np.where(np.arange(n_rows) % 4, 8, 1)[:, None] * [1, 64]
+
+
 def distances(new):
     return np.abs(new[:, None] - X).sum(axis=2)
 
@@ -106,6 +114,8 @@ MODELS = {
     "hdbscan": (lambda: fc.hdbscan(named(X), 6, sample_weight=np.arange(60) % 4), NEW),
     "communities": (lambda: fc.communities(named(X)), NEW),
     "communities-sparse": (lambda: fc.communities(thinned(X), 3), thinned(NEW)),
+    "cut": (lambda: fc.cluster(named(frames(160)), 2), frames(20) * 1.1),
+    "birch-described": (lambda: fc.cluster(lambda: [X[:30], X[30:]], 3), NEW),
     "birch": (lambda: fc.birch(named(X), 3), NEW),
     "cure": (lambda: fc.cure(named(X), 3, n_representatives=3), NEW),
     "kmeans": (lambda: fc.kmeans(named(X.astype(np.float32)), 3), NEW),

@@ -54,7 +54,7 @@ class Chunks:
         self.n_rows: int | None = None  # known after the first pass, if not before
         if isinstance(source, np.memmap) and source.ndim == 2 and source.size:
             self.n_rows = len(source)
-        elif not (callable(source) or _holds_chunks(source)):
+        elif not (callable(source) or holds_chunks(source)):
             source = self._read(source, name)
             self.n_rows = len(source)
         self._source = source
@@ -91,7 +91,7 @@ class Chunks:
             for start in range(0, len(source), step):
                 name = f"{self.name}[{start}:]" if start else self.name
                 yield name, source[start : start + step]
-        elif _holds_chunks(source):
+        elif holds_chunks(source):
             for number, chunk in enumerate(_in_chunks(source)):
                 yield f"chunk {number} of {self.name}", chunk
         else:
@@ -117,9 +117,9 @@ class Chunks:
         )
 
 
-def _holds_chunks(source: Any) -> bool:
+def holds_chunks(source: Any) -> bool:
     if isinstance(source, list | tuple):
-        return bool(source) and _is_table(source[0])
+        return bool(source) and is_chunk(source[0])
     if isinstance(source, Iterator):
         return True
     is_single = is_array(source) or is_frame(source) or is_sparse(source)
@@ -136,7 +136,7 @@ def _in_chunks(stream: Iterable[Any]) -> Iterator[Any]:
             yield rows if is_column(rows[0]) or fields_of(rows[0]) else [[cell] for cell in rows]
 
 
-def _is_table(item: Any) -> bool:
+def is_chunk(item: Any) -> bool:
     """Whether an item of a list is a chunk of several columns, and not a row."""
     if is_frame(item) or is_sparse(item):
         return True
@@ -154,4 +154,4 @@ def _is_row(item: Any) -> bool:
     if is_a(item, "pandas.Series") and item.index.dtype.kind == "O":
         return True
     title = getattr(item, "name", None) if is_series(item) else None
-    return not (_is_table(item) or (isinstance(title, str) and title))
+    return not (is_chunk(item) or (isinstance(title, str) and title))

@@ -62,3 +62,8 @@ def may_identify(name: str) -> bool:
 def stem_of(name: str) -> str:
     """The column of lists that a name such as "vector[3]" is a part of."""
     return re.sub(r"\[\d+\]$", "", name)
+
+
+def is_longitude_first(first: str, second: str) -> bool:
+    longitude, latitude = {"lon", "lng", "long", "longitude"}, {"lat", "latitude"}
+    return bool(longitude & {*words_of(first)} and latitude & {*words_of(second)})

@@ -76,6 +76,8 @@ class Schema(Record):
         return list(map(Vocabulary, self.values))
 
     def read(self, run: Run, new: Any, name: str = "new") -> list[TypedColumn]:
+        if isinstance(new, TypedTable):
+            return new.columns
         table = self.layout.open(new, name)
         stems = set(map(stem_of, set(self.layout.used_names) - set(table.names)))
         by_name = self.layout.is_named and table.is_named
@@ -126,6 +128,8 @@ def read_typed(
     `roles` overrides single columns. With `few_are_categories`, numbers and times that take few
     values are categories, as they are for ROCK.
     """
+    if isinstance(data, TypedTable):
+        return data
     table, markers, roles = open_table(data, name), read_markers(missing), roles or {}
     wanted = table.names if columns is None else list(map(str, one_or_many(columns)))
     table = spread_vectors(table, wanted)

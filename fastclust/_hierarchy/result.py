@@ -1,0 +1,104 @@
+"""A tree's cut as a result: labelled rows, of which the nearest decides for a new one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.record import expect, expect_array, record
+from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
+from fastclust._base.types import Counts, Floats, Indices, Progress
+from fastclust._describe.rows import describe_data, describe_sample, points_of
+from fastclust._describe.table import TableDescription
+from fastclust._spaces.space import KeptRows, Space
+
+
+@record
+class CutResult(Clustering):
+    """What `cluster` returns for the cut of a tree. A new row goes with its nearest fitted row.
+
+    It also holds the clusters of HDBSCAN or communities where those were found on rescaled
+    columns or on a sample. `params["method"]` says which.
+
+    Attributes
+    ----------
+    scales : ndarray of float64, or None
+        The power of two by which each column was divided, if their units were unlike.
+    sample_indices : ndarray of int64, or None
+        The rows that were cut, if not all. The others were labelled as new rows are.
+
+    Internal
+    --------
+    rows, row_labels
+    """
+
+    _title = "Cut"
+
+    rows: KeptRows  # over `scales`
+    row_labels: Indices
+    scales: Floats | None = None
+    sample_indices: Counts | None = None
+
+    def predict(
+        self, new: Any, *, n_threads: int | None = None, progress: Progress = False
+    ) -> Indices:
+        """The cluster of the nearest fitted row, for each new row."""
+        queries, _ = self.rows.meet(new, n_threads=n_threads)
+        with start_run(n_threads, progress) as run:
+            if not len(queries):
+                return np.full(queries.n_given, -1, np.int32)
+            hosts = self.rows.nearest(run, rescaled(queries, self.scales), 1)[0]
+        return queries.spread(self.row_labels[hosts[:, 0]])
+
+    def describe(self, *, data: Any = None) -> TableDescription:
+        """Each cluster's share, the columns that set it apart, and a typical row.
+
+        `data` is another table about the same rows, to describe them by in place of the fitted one.
+        """
+        if data is not None:
+            return describe_data(self, data)
+        values, columns = points_of(self.rows)
+        values = values if self.scales is None else values * self.scales
+        return describe_sample(self, values, columns, self.row_labels, self.sample_indices)
+
+    def _validate(self) -> None:
+        super()._validate()
+        expect(isinstance(self.rows, KeptRows), "kept rows")
+        self.rows._validate()
+        n_kept, n_rows = len(self.rows), self._count_rows()
+        expect(n_kept and self.rows.ids is None, "kept rows")
+        expect_array(self.row_labels, "kept labels", np.int32, (n_kept,), -1, self.n_clusters - 1)
+        if self.scales is not None:
+            expect(self.rows.metric == "euclidean" and self.rows.sparse is None, "scales")
+            expect_array(self.scales, "scales", np.float64, (self.rows.n_columns,), 1)
+        if self.sample_indices is None:
+            expect(n_kept == n_rows, "kept rows")
+        else:
+            expect_array(self.sample_indices, "sample", np.int64, (n_kept,), low=0)
+
+
+def rescaled(space: Space, scales: Floats | None) -> Space:
+    if scales is None:
+        return space
+    if space.values is None:
+        raise TypeError("new is sparse, and the fitted rows were dense: use .toarray()")
+    return replace(space, values=np.divide(space.values, scales, order="C"))
+
+
+def of_larger_data(
+    result: CutResult, order: Indices, sizes: Any, rows: Any, labels: Any
+) -> CutResult:
+    """A cut of these rows, as that of the larger data, whose clusters come in this order."""
+    numbers = np.full(result.n_clusters + 1, -1, np.int32)
+    numbers[order] = np.arange(len(order))
+    return replace(
+        result,
+        labels=labels,
+        sizes=sizes,
+        notes=(f"cut a sample of {len(rows):,} rows; the others go with the nearest of those",),
+        row_labels=numbers[result.row_labels],
+        sample_indices=rows.astype(np.int64),
+    )

@@ -1,0 +1,157 @@
+"""Tells what kind of data a user has handed over, and reads it once."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from fastclust._base.graph import Graph, Neighbors
+from fastclust._base.text import plural
+from fastclust._inputs.libraries import fields_of, in_memory, is_frame, is_series, own_row
+from fastclust._inputs.points import Points, are_sparse, read_points, read_sparse_points
+from fastclust._inputs.points.chunks import holds_chunks, is_chunk
+from fastclust._inputs.sets import Sets
+from fastclust._inputs.table.names import is_longitude_first
+from fastclust._inputs.table.source import is_column, numbered
+from fastclust._inputs.table.typed import TypedTable, read_typed
+from fastclust._native.run import Run
+
+Kind = Literal[
+    "table", "numbers", "places", "embeddings", "sparse", "baskets", "distances", "stream"
+]
+
+WIDE = 48  # columns
+NARROW = 16
+_SURVEYED_ROWS = 1_000
+_FEW_LEVELS = 12  # over all cells, as answers on a scale have
+_UNLIKE = 8  # among wide columns: the spread of the widest tenth, over that of the median one
+_THIN = 0.25  # the share of cells that aren't 0
+
+
+class Reading(NamedTuple):
+    kind: Kind
+    rows: Any  # in the form that suits its method
+    words: str
+    table: TypedTable | None = None  # where `rows` are its points
+
+
+def recognise(run: Run, data: Any) -> Reading:
+    if isinstance(data, Iterator):
+        head = list(map(own_row, islice(data, 1)))
+        data = chain(head, data)
+        if head and is_chunk(head[0]):
+            return Reading("stream", data, "a stream of numbers")
+    data = in_memory(data, "data")
+    if isinstance(data, Graph | Neighbors):
+        return Reading("distances", data, "distances")
+    if isinstance(data, Sets) or _holds_baskets(data):
+        return Reading("baskets", data, "baskets")
+    if are_sparse(data):
+        rows = read_sparse_points(data, "data")
+        if ((rows.data == 1) | (rows.data == 0)).all():
+            return Reading("baskets", data, "baskets, with a column for each item")
+        return Reading("sparse", rows, f"sparse rows of {plural(rows.n_columns, 'column')}")
+    if callable(data) or (holds_chunks(data) and not isinstance(data, Mapping)):
+        return Reading("stream", data, "a stream of numbers")
+    if _is_wide_matrix(data) and (found := _by_cells(data, data)) and found.kind == "embeddings":
+        try:  # without a copy, or a pass for each column
+            return found._replace(rows=read_points(data, "data", packed=True))
+        except ValueError:
+            pass  # a table may have gaps
+    return _by_columns(read_typed(run, data), data)
+
+
+def recognise_numbers(run: Run, data: Any, metric: str = "euclidean") -> Reading:
+    """Data that is known to be points, or with another metric places."""
+    data = in_memory(data, "data") if not isinstance(data, Iterator) else data
+    if metric == "euclidean" and (callable(data) or holds_chunks(data)):
+        return Reading("stream", data, "a stream of numbers")
+    points = read_points(data, "data")
+    names = points.columns or numbered(points.n_columns)
+    cells = dict(zip(names, points.values.T, strict=True)) if points.columns else points.values
+    table = read_typed(run, cells, columns=names, roles=dict.fromkeys(names, "number"))
+    if metric != "euclidean":
+        return Reading("places", points, "latitude and longitude", table)
+    return Reading("numbers", points, f"{plural(len(names), 'column')} of numbers", table)
+
+
+def _holds_baskets(data: Any) -> bool:
+    """Equally long lists are a table's rows, unless they are the cells of one column of text."""
+    is_objects = isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype == object
+    if not (isinstance(data, list | tuple | Mapping) or is_series(data) or is_objects):
+        return False
+    rows = islice(data.values() if isinstance(data, Mapping) else data, _SURVEYED_ROWS)
+    head = [row.as_py() if hasattr(row, "as_py") else row for row in rows]
+    if any(isinstance(row, Set | Counter) for row in head):
+        return True
+    head = [row for row in head if is_column(row) and hasattr(row, "__len__")]
+    if not head or is_frame(head[0]) or are_sparse(head[0]) or fields_of(head[0]) is not None:
+        return False
+    item, lengths = next(chain.from_iterable(head), None), set(map(len, head))
+    if isinstance(item, float | np.floating) or is_column(item):
+        return False
+    if isinstance(data, Mapping):  # a few long lists are columns, whatever their lengths
+        return len(lengths) > 1 and len(data) > min(lengths)
+    return len(lengths) > 1 or (isinstance(item, str) and not isinstance(data, list | tuple))
+
+
+def _is_wide_matrix(data: Any) -> bool:
+    is_plain = type(data) in (np.ndarray, np.memmap) and data.dtype.kind in "fiu"
+    return is_plain and data.ndim == 2 and len(data) > 0 and data.shape[1] >= NARROW
+
+
+def _by_columns(table: TypedTable, data: Any) -> Reading:
+    columns = table.columns
+    as_table = Reading("table", table, f"a table of {plural(len(columns), 'column')}")
+    if all(set(map(type, column.values)) == {bool} for column in columns):
+        share = np.mean([np.array(c.values)[c.cells].mean() for c in columns])
+        is_thin = len(columns) >= NARROW and share < _THIN
+        return (
+            Reading("baskets", data, "baskets, with a column for each item")
+            if is_thin
+            else as_table
+        )
+    if any(column.role != "number" or np.isnan(column.cells.min()) for column in columns):
+        return as_table
+    names = tuple(table.schema.layout.used_names) if table.schema.layout.is_named else None
+    values = np.column_stack([column.cells for column in columns])
+    points = replace(read_points(values, "data"), columns=names)
+    if names and len(names) == 2 and _are_degrees(points, names):
+        return Reading("places", points, "latitude and longitude", table)
+    found = _by_cells(values, data) or Reading(
+        "numbers", None, plural(len(columns), "column") + " of numbers"
+    )
+    if found.kind == "table":
+        return as_table
+    return found if found.kind == "baskets" else found._replace(rows=points, table=table)
+
+
+def _are_degrees(points: Points, names: tuple[str, ...]) -> bool:
+    sizes = np.maximum(-points.low, points.high)
+    orders = ((names, (360, 90)), (names[::-1], (90, 360)))
+    return any(is_longitude_first(*own) and (sizes <= limits).all() for own, limits in orders)
+
+
+def _by_cells(values: Any, data: Any) -> Reading | None:
+    """What a wide matrix holds, or None for plain numbers."""
+    if (width := values.shape[1]) < NARROW:
+        return None
+    few = values[:: len(values) // _SURVEYED_ROWS + 1].astype(float)
+    if not np.isfinite(few).all():
+        return Reading("table", None, "")
+    levels, is_thin = np.unique(few), np.count_nonzero(few) < _THIN * few.size
+    if is_thin and levels.tolist() == [0, 1]:
+        return Reading("baskets", data, "baskets, with a column for each item")
+    if len(levels) <= _FEW_LEVELS and not is_thin:
+        return Reading("table", None, "")
+    spreads, lengths = few.std(axis=0), np.sqrt(np.square(few).sum(axis=1))
+    typical, widest = np.quantile(spreads[spreads > 0], [0.5, 0.9]) if spreads.any() else (1, 1)
+    is_unit = (np.abs(lengths[lengths > 0] - 1) < 0.01).all()
+    if is_unit or (width >= WIDE and widest < _UNLIKE * typical):
+        return Reading("embeddings", None, f"embeddings of {width:,} columns")
+    return None

@@ -1,0 +1,55 @@
+"""Generated rows with their classes. -1 is noise, and isn't scored."""
+
+import numpy as np
+
+import fastclust as fc
+
+
+def stacked(*parts, noise=None):
+    truth = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    if noise is None:
+        return np.vstack(parts), truth
+    return np.vstack([*parts, noise]), np.append(truth, np.full(len(noise), -1))
+
+
+def rings(n_rows=600, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = (rng.random(n_rows) < 0.4).astype(int)
+    turns = rng.uniform(0, 2 * np.pi, n_rows)
+    on_rings = np.c_[np.cos(turns), np.sin(turns)] * (3 - 2 * truth[:, None])
+    return on_rings + rng.normal(0, 0.1, (n_rows, 2)), truth
+
+
+def rings_and_far_rows():
+    (X, truth), far = rings(), np.random.default_rng(1).uniform(-90, 90, (14, 2))
+    return stacked(X[truth == 0], X[truth == 1], noise=far)
+
+
+def rings_in_unlike_units():
+    X, truth = rings()
+    return X * [1, 5000], truth
+
+
+def touching_and_unequal():
+    normal = np.random.default_rng(0).normal
+    return stacked(
+        normal(0, 1.4, (700, 2)), normal([5, 0], 0.4, (90, 2)), normal([0, 6], 0.4, (50, 2))
+    )
+
+
+def measurements():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=300)
+    cells = rng.normal(0, 1.6, (3, 10))[truth] + rng.normal(size=(300, 10))
+    return cells * 4.0 ** np.arange(10), truth
+
+
+def topics(n_rows=300, n_columns=64):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(4, size=n_rows)
+    return rng.normal(size=(4, n_columns))[truth] + rng.normal(size=(n_rows, n_columns)), truth
+
+
+def score(result, truth):
+    labels = np.asarray(getattr(result, "labels", result))
+    return fc.metrics.adjusted_rand(truth[truth >= 0], labels[truth >= 0])

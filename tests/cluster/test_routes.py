@@ -1,0 +1,128 @@
+"""Each kind of data reaches its method, and gives a result that predicts, saves and describes."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+import fastclust as fc
+from tests.cluster import shapes
+from tests.cluster.shapes import score
+from tests.cluster.test_judge import repeated
+
+BASKETS, SEGMENTS = fc.datasets.make_baskets(400, 3)
+LISTS = [sorted(basket) for basket in BASKETS]
+ITEMS = sorted(set().union(*BASKETS))
+ONE_HOT = np.array([[item in basket for item in ITEMS] for basket in BASKETS])
+VECTORS, TOPICS = shapes.topics()
+MEASURES, CLASSES = shapes.measurements()
+TOWNS = np.arange(300) % 3
+PLACES = np.random.default_rng(0).normal(np.array([[48, 2], [52, 13], [41, 12]])[TOWNS], 0.05)
+WITH_GAPS = np.where(np.arange(3000).reshape(300, 10) % 23, MEASURES, np.nan)
+CHUNKS = np.array_split(PLACES, 4)
+
+ROUTES = {
+    "mixed frame": (pd.DataFrame(MEASURES).assign(kind=CLASSES.astype(str)), CLASSES, "Mixture"),
+    "gaps": (WITH_GAPS, CLASSES, "Mixture"),
+    "sets": (BASKETS, SEGMENTS, "Rock"),
+    "ragged lists": (LISTS, SEGMENTS, "Rock"),
+    "series of lists": (pl.Series(LISTS), SEGMENTS, "Rock"),
+    "Arrow lists": (pa.array(LISTS), SEGMENTS, "Rock"),
+    "baskets by id": (dict(enumerate(LISTS)), SEGMENTS, "Rock"),
+    "sparse flags": (sparse.csr_array(ONE_HOT), SEGMENTS, "Rock"),
+    "dense flags": (pd.DataFrame(ONE_HOT, columns=ITEMS), SEGMENTS, "Rock"),
+    "dense 0 and 1": (ONE_HOT.astype(int), SEGMENTS, "Rock"),
+    "embeddings": (VECTORS.astype(np.float16), TOPICS, "Communities"),
+    "frame of embeddings": (pd.DataFrame(VECTORS), TOPICS, "Communities"),
+    "column of embeddings": (pl.DataFrame({"vector": VECTORS.tolist()}), TOPICS, "Communities"),
+    "far from the origin": (VECTORS + 1000, TOPICS, "Communities"),
+    "sparse text": (sparse.csr_array(VECTORS * (VECTORS > 1)), TOPICS, "Communities"),
+    "chunks": (CHUNKS, TOWNS, "Birch"),
+    "function": (lambda: iter(CHUNKS), TOWNS, "Birch"),
+}
+
+
+def assert_serves(result, data, folder):
+    result.save(folder / "result.npz")
+    loaded = fc.load(folder / "result.npz")
+    assert loaded.reason == result.reason != ""
+    assert (loaded.predict(data) == result.labels).mean() > 0.95
+    description = loaded.describe()
+    assert description.sizes.tolist() == result.sizes.tolist() and "typical" in repr(description)
+    assert result.labels[description.typical_rows].tolist() == list(range(result.n_clusters))
+
+
+@pytest.mark.parametrize("name", ROUTES)
+def test_routes(name, tmp_path):
+    data, truth, method = ROUTES[name]
+    result = fc.cluster(data, truth.max() + 1)
+    assert type(result).__name__ == f"{method}Result" and score(result, truth) > 0.9
+    assert (repeated(result, data) == result.labels).all()
+    assert_serves(result, data, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["mixed frame", "sets", "embeddings", "sparse text", "chunks"])
+def test_the_number_of_clusters_is_chosen(name):
+    data, truth, _ = ROUTES[name]
+    result = fc.cluster(data)
+    assert result.n_clusters == truth.max() + 1 and score(result, truth) > 0.9
+
+
+@pytest.mark.parametrize("k", [3, None])
+def test_places_are_known_by_name_and_measured_in_metres(k, tmp_path):
+    frame = pd.DataFrame({"lng": PLACES[:, 1], "Latitude": PLACES[:, 0]})
+    result = fc.cluster(frame, k)
+    assert result.params["metric"] == "geographic" and score(result, TOWNS) == 1
+    assert (result.labels == fc.cluster(PLACES, k, metric="geographic").labels).all()
+    assert (repeated(result, frame) == result.labels).all()
+    assert_serves(result, frame, tmp_path)
+    medians = {own.name: own.inside.median for own in result.describe()[result.labels[0]].columns}
+    assert medians == pytest.approx({"latitude": 48, "longitude": 2}, abs=0.05)
+
+
+def test_iterators_are_read_once():
+    result = fc.cluster(iter(CHUNKS))
+    assert result.labels is None and score(result.predict(PLACES), TOWNS) == 1
+    assert len(result.describe()) == 3
+    assert (fc.cluster(iter(BASKETS), 3).labels == fc.rock(BASKETS, 3).labels).all()
+
+
+def test_a_metric_says_what_the_rows_are():
+    assert fc.cluster(VECTORS, 4, metric="l1").params["metric"] == "manhattan"
+    assert isinstance(fc.cluster(PLACES, 3, metric="gower"), fc.MixtureResult)
+    assert isinstance(fc.cluster(ONE_HOT[:, :9], 2, metric="jaccard"), fc.RockResult)
+    assert "unlike" not in fc.cluster(PLACES * [1, 99], 3, metric="euclidean").reason
+    assert score(fc.cluster(fc.nearest(VECTORS, 16), 4), TOPICS) > 0.9
+
+
+def test_another_cut_is_not_what_was_chosen():
+    assert fc.cluster(VECTORS).cut(2).reason == ""
+
+
+def test_other_tables_describe_the_clusters():
+    towns = {"town": np.array(["Paris", "Berlin", "Rome"])[TOWNS]}
+    for result in (fc.hdbscan(PLACES), fc.birch(PLACES, 3)):
+        assert result.describe(data=towns)[result.labels[1]].columns[0].value == "Berlin"
+        with pytest.raises(ValueError, match="9 rows, but 300"):
+            result.describe(data=PLACES[:9])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: fc.cluster("rows.csv"), "read the file"),
+        (lambda: fc.cluster([]), "no rows"),
+        (lambda: fc.cluster([[1.5, 2.0], [1.0]]), "same length"),
+        (lambda: fc.cluster(PLACES, 301), "n_clusters"),
+        (lambda: fc.cluster(PLACES, 0), "n_clusters"),
+        (lambda: fc.cluster(PLACES, metric="nearness"), "metric"),
+        (lambda: fc.cluster(PLACES * [1, np.inf]), "infinit"),
+        (lambda: fc.cluster(VECTORS, sample_weight=np.arange(300)), "0 in row 0"),
+        (lambda: fc.birch(PLACES, 3).describe(), "`data`"),
+    ],
+)
+def test_refusals_name_the_cause(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()

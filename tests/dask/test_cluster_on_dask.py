@@ -1,0 +1,47 @@
+"""`fc.dask.cluster` chooses on a sample, and labels every row lazily."""
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastclust as fc
+from fastclust.dask import _cluster
+from tests.cluster import shapes
+
+
+def table(n_rows):
+    X, truth = shapes.topics(n_rows, 6)
+    return pd.DataFrame(X, columns=list("abcdef")).assign(kind=truth.astype(str)), truth
+
+
+def baskets(n_rows):
+    rows, truth = fc.datasets.make_baskets(n_rows, 3)
+    items = sorted(set().union(*rows))
+    return np.array([[item in row for item in items] for row in rows]), truth
+
+
+@pytest.mark.parametrize(
+    ("make", "k", "kind"),
+    [
+        (shapes.rings, 2, fc.CutResult),
+        (shapes.rings, None, fc.CutResult),
+        (shapes.topics, None, fc.CutResult),
+        (table, 4, fc.MixtureResult),
+        (baskets, 3, fc.RockResult),
+    ],
+)
+def test_each_kind_of_data(make, k, kind, monkeypatch, tmp_path):
+    monkeypatch.setattr(_cluster, "_SAMPLED_ROWS", 600)
+    data, truth = make(1500)
+    lazy = da.from_array(data, (400, -1)) if type(data) is np.ndarray else dd.from_pandas(data, 4)
+    result = fc.dask.cluster(lazy, k)
+    assert isinstance(result, kind) and isinstance(result.labels, da.Array)
+    assert "sample of 600 rows" in result.reason
+    result.save(tmp_path / "result.npz")
+    loaded = fc.load(tmp_path / "result.npz")
+    assert shapes.score(loaded, truth) > 0.9 and loaded.reason == result.reason
+    assert np.bincount(loaded.labels + 1)[1:].tolist() == sorted(result.sizes, reverse=True)
+    assert (loaded.predict(data) == loaded.labels).all()
+    assert loaded.labels[result.describe().typical_rows].tolist() == list(range(len(result.sizes)))
