@@ -24,7 +24,7 @@ MIB, GIB = 2**20, 2**30
 class Bench:
     """`job` says what is done and `data` names the input: they are a row's first two cells."""
 
-    def __init__(self, benchmark: BenchmarkFixture, with_peers: bool) -> None:
+    def __init__(self, benchmark: BenchmarkFixture | None, with_peers: bool) -> None:
         self.rows: list[dict[str, Any]] = []
         self._benchmark = benchmark
         self._with_peers = with_peers
@@ -33,7 +33,7 @@ class Bench:
         """Our best time in seconds, and the result. Adds no row."""
         if self._benchmark.stats is not None:  # pytest-benchmark takes one timing a test
             return _best_time(call, math.inf)[:2]
-        _settle()
+        settle()
         result = self._benchmark.pedantic(call, rounds=ROUNDS)
         return self._benchmark.stats.stats.min, result
 
@@ -135,7 +135,7 @@ class Bench:
 
 
 def _best_time(call: Call, once_above: float) -> tuple[float, Any, int]:
-    _settle()
+    settle()
     times: list[float] = []
     while len(times) < ROUNDS and not (times and times[0] > once_above):
         result = None  # freed outside the timing
@@ -145,7 +145,7 @@ def _best_time(call: Call, once_above: float) -> tuple[float, Any, int]:
     return min(times), result, len(times)
 
 
-def _settle() -> None:
+def settle() -> None:
     """BLAS and OpenMP threads spin for a while after their work, and would slow the next call."""
     gc.collect()
     time.sleep(0.2)
