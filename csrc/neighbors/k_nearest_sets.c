@@ -1,8 +1,108 @@
-/* The k nearest sets. The set join needs a radius, so it widens for the queries that have too few
- * neighbours. Each radius is exact for those that it settles. */
+/* The k nearest sets. Where rows share little, as baskets do, each query goes once through the
+ * inverted index, under a limit that tightens. Otherwise the set join, which needs a radius, widens
+ * for the queries that have too few neighbours. Each radius is exact for those that it settles. */
 #include "neighbors/k_nearest.h"
+#include "neighbors/methods.h"
+#include "neighbors/set_index.h"
 
 enum { PILOTS = 32, PILOT_RADII = 4, QUERIES_FOR_PILOTS = 1024 };
+#define LITTLE_OVERLAP 2.0 /* items that two random rows share */
+
+typedef struct {
+    fc_run *run;
+    fc_k_search search;
+    fc_set_index *index;
+    set_probe *probes;  /* by worker */
+    set_match *matches; /* k for each worker */
+} matching;
+
+/* The row's place among the rising rows, or -1. */
+static int32_t place_of(fc_rows rows, int32_t row) {
+    int64_t low = 0;
+    for (int64_t count = rows.count; count > 1; count -= count / 2)
+        low += fc_row_at(rows, low + count / 2) <= row ? count / 2 : 0;
+    return fc_row_at(rows, low) == row ? (int32_t)low : -1;
+}
+
+/* Fills up the list with the first rows that share nothing. */
+static void add_disjoint(uint8_t *is_listed, int32_t itself, int64_t k, set_match *best) {
+    int64_t count = 0;
+    for (; count < k && best[count].shared; count++)
+        is_listed[best[count].row] = true;
+    for (int32_t place = 0; count < k; place++)
+        if (!is_listed[place] && place != itself)
+            best[count++].row = place;
+    for (int64_t i = 0; i < k; i++)
+        is_listed[best[i].row] = false;
+}
+
+static fc_status match_queries(void *context, int64_t begin, int64_t end, int worker) {
+    const matching *m = context;
+    const fc_rows queries = m->search.queries, among = m->search.among;
+    const fc_ranked ranked = m->search.ranked;
+    const fc_sets *sets = &queries.space->sets;
+    const set_probe *probe = &m->probes[worker];
+    const int64_t first = queries.space == among.space, k = ranked.k - first;
+    set_match *best = m->matches + worker * ranked.k;
+    for (int64_t i = begin; i < end; i++) {
+        const int32_t row = fc_row_at(queries, i), itself = first ? place_of(among, row) : -1;
+        const int64_t length = set_length(sets, row);
+        const int64_t prefix =
+            set_find_prefix(m->run, m->index, sets, row, (double)length, &probe->prefix);
+        set_flag_items(m->index, sets, row, probe->in_query, 1);
+        FC_KERNEL(m->run->isa, set_best_matches)(m->index, probe, prefix, length, itself,
+                                                 ranked.rows != NULL, k, best);
+        set_flag_items(m->index, sets, row, probe->in_query, 0);
+        double *last = fc_kth_distance(ranked, row);
+        for (int64_t j = ranked.rows ? 0 : k - 1; j < k; j++)
+            last[j + 1 - k] = fc_jaccard_distance((fc_overlap){best[j].shared, best[j].either});
+        if (!ranked.rows)
+            continue;
+        add_disjoint(probe->met, itself, k, best);
+        for (int64_t j = 0; j < k; j++)
+            ranked.rows[row * ranked.k + first + j] = fc_row_at(among, best[j].row);
+        if (first) {
+            ranked.rows[row * ranked.k] = row;
+            ranked.distances[row * ranked.k] = 0;
+        }
+    }
+    return FC_OK;
+}
+
+static fc_status match_by_index(fc_run *run, fc_k_search search) {
+    matching m = {run, .search = search};
+    fc_sets sets;
+    int64_t longest = 0;
+    for (int64_t i = 0; i < search.queries.count; i++)
+        longest =
+            FC_MAX(longest, set_length(&search.queries.space->sets, fc_row_at(search.queries, i)));
+    FC_TRY(fc_copy_sets(run, search.among, &sets));
+    FC_TRY(fc_set_index_build(run, &sets, (fc_set_limit){FC_BELOW_ONE, true}, FC_JOIN_INVERTED,
+                              &m.index));
+    FC_TRY(set_probes_new(run, m.index, longest, &m.probes));
+    FC_NEW(run, m.matches, fc_workers(run) * search.ranked.k);
+    FC_TRY(fc_parallel_stage(run, FC_NEAREST_STAGE, search.queries.count, 16, match_queries, &m));
+    set_probes_free(run, m.probes);
+    fc_set_index_free(run, m.index);
+    FC_FREE_ALL(run, m.matches, (void *)sets.indptr, (void *)sets.indices);
+    return FC_OK;
+}
+
+static fc_status mean_overlap(fc_run *run, fc_rows rows, double *overlap) {
+    const fc_sets *sets = &rows.space->sets;
+    const int64_t count = FC_MIN(rows.count, 4096);
+    int32_t *frequency;
+    double n_shared = 0;
+    FC_NEW_ZEROED(run, frequency, sets->n_items);
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t row = fc_row_at(rows, i * rows.count / count);
+        for (int64_t at = sets->indptr[row]; at < sets->indptr[row + 1]; at++)
+            n_shared += frequency[sets->indices[at]]++;
+    }
+    *overlap = 2 * n_shared / (double)(count * count);
+    fc_free(run, frequency);
+    return FC_OK;
+}
 
 static int compare_radii(const void *a, const void *b) {
     const double x = *(const double *)a, y = *(const double *)b;
@@ -27,7 +127,7 @@ static fc_status pilot_radii(fc_run *run, fc_k_search search, double *radii) {
     return FC_OK;
 }
 
-fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search) {
+static fc_status widen_radii(fc_run *run, fc_k_search search) {
     double radii[] = {[PILOT_RADII] = 0.2, 0.4, 0.5, 0.6, 0.67, 0.75, 0.8, 0.84, 0.88, 0.91, 0.95,
                       FC_BELOW_ONE};
     const size_t n_radii = sizeof radii / sizeof *radii;
@@ -54,4 +154,14 @@ fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search) {
     }
     fc_free(run, open);
     return FC_OK;
+}
+
+fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search) {
+    const fc_sets *sets = &search.queries.space->sets;
+    double overlap = INFINITY;
+    if (!sets->weights && !sets->items_per_step && search.method == FC_ANY_METHOD &&
+        search.queries.count > PILOTS && search.ranked.k > 1 &&
+        search.ranked.k <= search.among.count)
+        FC_TRY(mean_overlap(run, search.among, &overlap));
+    return overlap < LITTLE_OVERLAP ? match_by_index(run, search) : widen_radii(run, search);
 }

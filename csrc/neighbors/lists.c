@@ -14,7 +14,7 @@ typedef struct fc_lists {
     int32_t *places; /* by column of the matrix; -1 if it is not indexed */
 } fc_lists;
 
-static fc_status copy_sets(fc_run *run, fc_rows rows, fc_sets *copy) {
+fc_status fc_copy_sets(fc_run *run, fc_rows rows, fc_sets *copy) {
     const fc_sets *sets = &rows.space->sets;
     int64_t *indptr;
     int32_t *indices;
@@ -48,7 +48,7 @@ fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows) {
         return fc_postings_build(run, (fc_rows){rows.space, index->rows, rows.count},
                                  &lists->postings);
     if (fc_can(rows.space, FC_HAS_SET_JOIN)) {
-        FC_TRY(copy_sets(run, rows, &lists->sets));
+        FC_TRY(fc_copy_sets(run, rows, &lists->sets));
         return fc_set_index_build(run, &lists->sets, (fc_set_limit){FC_MIN(index->radius, 1), true},
                                   FC_JOIN_AUTO, &lists->join);
     }

@@ -84,6 +84,8 @@ FC_DECLARE_KERNEL(uint32_t, fc_filter_block,
                    uint32_t *near));
 
 /* Sets, sparse points and sparse matrices, which list each query's neighbours. */
+/* The listed rows alone, with `indptr` and `indices` allocated from the run. */
+fc_status fc_copy_sets(fc_run *run, fc_rows rows, fc_sets *copy);
 fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows);
 void fc_lists_free(fc_run *run, struct fc_lists *lists);
 fc_status fc_search_lists(fc_run *run, const char *stage, const fc_index *index,

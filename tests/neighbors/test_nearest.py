@@ -147,3 +147,16 @@ def test_short_lists_are_saved(tmp_path):
 def test_a_crowd_of_ties_under_hamming():
     X = np.random.default_rng(0).integers(2, size=(1200, 14))
     assert_lists(fc.nearest(X, 8, metric="hamming"), distances(X, X, "hamming"), own=True)
+
+
+@pytest.mark.parametrize("longest", [6, 30])
+def test_baskets_of_best_sellers(simd, longest):
+    """Long lists, many ties, and more items than there are marks."""
+    rng = np.random.default_rng(longest)
+    data = [set((rng.zipf(1.2, rng.integers(longest)) % 900).tolist()) for _ in range(500)]
+    space, matrix = read_space(data, "jaccard"), distances(data, data, "jaccard")
+    np.fill_diagonal(own := matrix.copy(), 0)
+    for k in (2, 7, 300):
+        check_space(space, matrix, k, "auto")
+        found = fc.k_distances(space, k, metric="jaccard")
+        np.testing.assert_array_equal(found, np.sort(own)[:, k - 1])
