@@ -25,7 +25,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build demo test bench lint format sanitize tsan clang neon old-x86 cross wine musl \
+.PHONY: help build demo test bench sweep lint format sanitize tsan clang neon old-x86 cross wine musl \
 	lowest free-threaded ctrl-c wheel installs workflows clean
 
 help: ## list these targets
@@ -52,10 +52,13 @@ test: $(VENV)/has-test build ## run the tests, or some with TESTS=tests/rock
 # A forced OpenBLAS kernel would slow the peers unfairly, unless both sides are held to AVX2.
 ONLY_AVX2 := FASTCLUST_SIMD=avx2 OPENBLAS_CORETYPE=Haswell FAISS_OPT_LEVEL=avx2 FAISS_SIMD_LEVEL=AVX2
 bench: $(VENV)/has-bench build ## time it beside its peers and rewrite docs/benchmarks.md
-	$(if $(filter-out bench,$(BENCH)),,rm -rf build/bench)
+	$(if $(filter-out bench,$(BENCH)),,rm -f build/bench/test_*)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(if $(AVX2),$(ONLY_AVX2)) \
 		$(PY) -m pytest -q --benchmark-quiet $(BENCH)
 	$(PY) -m bench.report
+
+sweep: $(VENV)/has-bench build ## time everyday calls beside their peers, or some with SWEEP=linkage
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PY) -m bench.sweep $(SWEEP)
 
 lint: $(VENV)/has-lint build ## check style, imports, types and stubs
 	"$(BIN)/ruff" check .

@@ -46,7 +46,7 @@ def from_table(frame: Any, library: str) -> Race:
     if library == "polars":
         frame = pl.from_pandas(frame)
         peers = {"to_dummies": lambda: frame.to_dummies().width}
-    return Race(lambda: len(fc.Sets.from_table(frame).items), peers, close)
+    return Race(lambda: fc.Sets.from_table(frame).n_items, peers, close)
 
 
 @cases("k_distances, jaccard", "groceries", "mushroom")
