@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import fastclust as fc
 from bench.harness import THREADS, Bench
-from bench.workloads import blobs, density, workload
+from bench.workloads import SEED, best_sellers, blobs, density, workload
 from tests.helpers import assert_same_partition
 from tests.reference.distances import coordinates
 
@@ -184,3 +184,24 @@ def test_k_distances(bench: Bench) -> None:
         peer_name="SciPy KDTree",
         check=np.array_equal,
     )
+
+
+def test_best_sellers(bench: Bench) -> None:
+    works = best_sellers(20_000, SEED), workload("best-sellers-200k")
+    small, large = (fc.Sets.from_pairs(work["ids"], work["items"]) for work in works)
+    data = "a tenth of best-sellers-200k, then all"
+    _, result = bench.growth(
+        "Jaccard DBSCAN, eps 0.5",
+        data,
+        lambda: fc.dbscan(small, 0.5, metric="jaccard"),
+        lambda: fc.dbscan(large, 0.5, metric="jaccard"),
+        limit=30,
+    )
+    _, reach = bench.growth(
+        "Jaccard k-distances, k 5",
+        data,
+        lambda: fc.k_distances(small, 5, metric="jaccard"),
+        lambda: fc.k_distances(large, 5, metric="jaccard"),
+        limit=30,
+    )
+    np.testing.assert_array_equal(result.is_core, reach <= 0.5)

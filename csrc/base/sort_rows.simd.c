@@ -15,8 +15,7 @@ static void sort_by_rank(int32_t *rows, int count) {
     for (int first = 0; first < count; first += BLOCK) {
         int32_t ranks[BLOCK] = {0};
         for (int other = 0; other < count; other++)
-            for (int i = 0; i < BLOCK; i++)
-                ranks[i] += copy[other] < copy[first + i];
+            FC_KEEP_LOOP for (int i = 0; i < BLOCK; i++) ranks[i] += copy[other] < copy[first + i];
         for (int i = 0; i < FC_MIN(BLOCK, count - first); i++)
             rows[ranks[i]] = copy[first + i];
     }

@@ -15,6 +15,8 @@
 #define BLIND_GROWTH 1.02 /* when the sample gives no guide */
 enum {
     SAMPLE_SIZE = 512,
+    LEAST_SAMPLE = 64, /* of wide entries, each of which is compared with a whole leaf */
+    SAMPLE_CELLS = 1 << 17,
     BLOCK_OVERHEAD = 112, /* what the pool and malloc add to each node */
     HEADROOM = 3,         /* nodes of each kind for a rebuild to start in */
     LEAST_NODES = 3,
@@ -79,7 +81,8 @@ static int compare_doubles(const void *left, const void *right) {
  * in many dimensions, 2% can be the step from thousands of entries to one. */
 static fc_status raise_threshold(fc_run *run, fc_cf_tree *tree, const cf_node *leaves) {
     double sizes[SAMPLE_SIZE];
-    int64_t stride = fc_ceil_div(tree->n_entries, SAMPLE_SIZE), n = 0, slot = 0;
+    const int64_t wanted = FC_MAX(SAMPLE_CELLS / tree->options.n_columns, LEAST_SAMPLE);
+    int64_t stride = fc_ceil_div(tree->n_entries, FC_MIN(wanted, SAMPLE_SIZE)), n = 0, slot = 0;
     for (const cf_node *leaf = leaves; leaf; slot -= leaf->count, leaf = leaf->next) {
         for (; slot < leaf->count; slot += stride) {
             double size = tightest_union(tree, leaf, (int32_t)slot);

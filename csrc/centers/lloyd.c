@@ -87,7 +87,8 @@ static fc_status to_unit_length(void *context, int64_t label, int64_t end, int w
     lloyd *fit = context;
     const int64_t d = fit->members->points.n_columns;
     const fc_centers own = fc_some_centers(fit->centers, label, 1, d);
-    const double length = sqrt(fc_size_of_center(own.anchors, own.offsets, d).high);
+    const double length =
+        sqrt(FC_KERNEL(fit->run->isa, fc_size_of_center)(own.anchors, own.offsets, d).high);
     if (length < 0x1p-40)
         fc_copy_centers(fit->centers, label, &fit->previous, label, 1, d);
     else if (fabs(length - 1) > 0x1p-40)

@@ -14,7 +14,14 @@ typedef struct {
     int64_t n_nonzero;
 } fc_center_size;
 
-fc_center_size fc_size_of_center(const double *anchor, const double *offset, int64_t d);
+FC_INLINE void fc_add_exactly(double *high, double *low, double term) {
+    const double sum = *high + term, taken = sum - *high;
+    *low += (*high - (sum - taken)) + (term - taken);
+    *high = sum;
+}
+
+FC_DECLARE_KERNEL(fc_center_size, fc_size_of_center,
+                  (const double *anchor, const double *offset, int64_t d));
 fc_status fc_size_centers(fc_run *run, const fc_centers *centers, int64_t d, fc_center_size *sizes);
 double fc_sparse_error(const fc_members *members, int64_t position, const fc_centers *centers,
                        int64_t label, const fc_center_size *sizes);

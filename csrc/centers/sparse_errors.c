@@ -4,14 +4,8 @@
 
 #include <math.h>
 
-enum { STRANDS = 4, CELLS_PER_TASK = 1 << 15, ROWS_PER_TASK = 256 };
+enum { CELLS_PER_TASK = 1 << 15, ROWS_PER_TASK = 256 };
 #define CANCELLED 0x1p-50 /* an error this far below the squared length is summed directly */
-
-FC_INLINE void add_exactly(double *high, double *low, double term) {
-    const double sum = *high + term, taken = sum - *high;
-    *low += (*high - (sum - taken)) + (term - taken);
-    *high = sum;
-}
 
 typedef struct {
     const fc_members *members;
@@ -20,44 +14,23 @@ typedef struct {
     int64_t d;
     fc_center_size *sizes;
     double *out;
+    fc_isa isa;
 } measuring;
-
-fc_center_size fc_size_of_center(const double *anchor, const double *offset, int64_t d) {
-    double highs[STRANDS] = {0}, lows[STRANDS] = {0}, counts[STRANDS] = {0};
-    fc_center_size size = {0};
-    int64_t column = 0;
-    for (; column + STRANDS <= d; column += STRANDS)
-        for (int s = 0; s < STRANDS; s++) {
-            const double value = anchor[column + s] + offset[column + s];
-            add_exactly(&highs[s], &lows[s], value * value);
-            counts[s] += value != 0 ? 1 : 0;
-        }
-    for (; column < d; column++) {
-        const double value = anchor[column] + offset[column];
-        add_exactly(&size.high, &size.low, value * value);
-        size.n_nonzero += value != 0;
-    }
-    for (int s = 0; s < STRANDS; s++) {
-        add_exactly(&size.high, &size.low, highs[s]);
-        size.low += lows[s];
-        size.n_nonzero += (int64_t)counts[s];
-    }
-    return size;
-}
 
 static fc_status size_some(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const measuring *job = context;
     for (int64_t label = begin, at = begin * job->d; label < end; label++, at += job->d)
-        job->sizes[label] =
-            fc_size_of_center(job->centers->anchors + at, job->centers->offsets + at, job->d);
+        job->sizes[label] = FC_KERNEL(job->isa, fc_size_of_center)(
+            job->centers->anchors + at, job->centers->offsets + at, job->d);
     return FC_OK;
 }
 
 fc_status fc_size_centers(fc_run *run, const fc_centers *centers, int64_t d,
                           fc_center_size *sizes) {
-    return fc_parallel_for(run, centers->count, CELLS_PER_TASK / d + 1, size_some,
-                           &(measuring){.centers = centers, .d = d, .sizes = sizes});
+    return fc_parallel_for(
+        run, centers->count, CELLS_PER_TASK / d + 1, size_some,
+        &(measuring){.centers = centers, .d = d, .sizes = sizes, .isa = run->isa});
 }
 
 static double squares_elsewhere(const fc_sparse *rows, int64_t row, const double *anchor,
@@ -84,7 +57,7 @@ double fc_sparse_error(const fc_members *members, int64_t position, const fc_cen
         const double apart = (fc_stored_value(&rows, at) - anchor[column]) - offset[column];
         const double value = anchor[column] + offset[column];
         error += apart * apart;
-        add_exactly(&rest.high, &rest.low, -(value * value));
+        fc_add_exactly(&rest.high, &rest.low, -(value * value));
         rest.n_nonzero -= value != 0;
     }
     if (!rest.n_nonzero)

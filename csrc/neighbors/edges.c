@@ -1,8 +1,8 @@
 #include "neighbors/edges.h"
 
-#include <string.h>
+#include "base/sort_rows.h"
 
-enum { HOPELESS_BUDGETS = 4, SHORT_LIST = 24 };
+enum { HOPELESS_BUDGETS = 4 };
 
 static double bytes_of(const fc_edge_lists *lists, int64_t n_edges) {
     return (double)n_edges * (lists->with_distances ? 12 : 4);
@@ -30,32 +30,6 @@ fc_status fc_allocate_edges(fc_edge_lists *lists) {
     return FC_OK;
 }
 
-static void sort_list(int32_t *list, int64_t n, int64_t n_rows, int32_t *scratch) {
-    if (n <= SHORT_LIST) {
-        memcpy(scratch, list, n * sizeof *list);
-        for (int64_t i = 0; i < n; i++) {
-            int32_t rank = 0;
-            for (int64_t j = 0; j < n; j++)
-                rank += scratch[j] < scratch[i];
-            list[rank] = scratch[i];
-        }
-        return;
-    }
-    int32_t *from = list, *to = scratch;
-    for (int shift = 0; (n_rows - 1) >> shift; shift += 7) {
-        int32_t starts[129] = {0}, *swap = from;
-        for (int64_t i = 0; i < n; i++)
-            starts[(from[i] >> shift & 127) + 1]++;
-        for (int digit = 0; digit < 128; digit++)
-            starts[digit + 1] += starts[digit];
-        for (int64_t i = 0; i < n; i++)
-            to[starts[from[i] >> shift & 127]++] = from[i];
-        from = to;
-        to = swap;
-    }
-    memmove(list, from, n * sizeof *list);
-}
-
 void fc_sort_edges(const fc_edge_lists *lists, int64_t row, int worker) {
     const fc_graph *graph = lists->graph;
     const int64_t begin = graph->indptr[row], end = graph->indptr[row + 1];
@@ -63,6 +37,7 @@ void fc_sort_edges(const fc_edge_lists *lists, int64_t row, int worker) {
     while (rising < end && graph->indices[rising - 1] < graph->indices[rising])
         rising++;
     if (rising < end)
-        sort_list(graph->indices + begin, end - begin, lists->n_columns,
-                  lists->scratch + worker * lists->longest);
+        FC_KERNEL(lists->run->isa, fc_sort_rows)(graph->indices + begin, end - begin,
+                                                 lists->n_columns,
+                                                 lists->scratch + worker * lists->longest);
 }

@@ -8,7 +8,7 @@
 
 #include "spaces/copies.h"
 
-enum { MOST_LISTED = 1 << 24, SCATTERED = 16 };
+enum { MOST_LISTED = 1 << 24, SCATTERED = 16, FEW_DISTINCT = 3 };
 enum { APART = 512 }; /* keeps the scratch of workers on different pages */
 
 /* Queries that lie far apart would drag their batch through much of the tree, so each first finds
@@ -138,12 +138,16 @@ fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
     return FC_OK;
 }
 
-fc_status fc_thin_copies(fc_run *run, const fc_space *space, int64_t k, fc_rows *kept,
-                         int32_t **stand_ins) {
-    int32_t *firsts, *n_copies;
+/* `asking` may be NULL. It gets the rows that need a search of their own: the kept ones, or a new
+ * list of the first copies if those are far fewer. */
+static fc_status thin_copies(fc_run *run, const fc_space *space, int64_t k, fc_rows *kept,
+                             fc_rows *asking, int32_t **stand_ins) {
+    int32_t *firsts, *originals, *n_copies;
     int64_t count = 0;
     FC_NEW(run, firsts, space->n_rows);
     FC_TRY(fc_first_copies(run, space, firsts));
+    FC_NEW(run, originals, space->n_rows);
+    memcpy(originals, firsts, space->n_rows * sizeof *firsts);
     FC_NEW_ZEROED(run, n_copies, space->n_rows);
     for (int32_t row = 0; row < space->n_rows; row++)
         if (firsts[row] == row || ++n_copies[firsts[row]] < k)
@@ -153,21 +157,46 @@ fc_status fc_thin_copies(fc_run *run, const fc_space *space, int64_t k, fc_rows 
         count += firsts[row] == row;
     }
     *kept = (fc_rows){space, n_copies, count};
-    *stand_ins = firsts;
+    int64_t n_distinct = 0;
+    for (int32_t row = 0; row < space->n_rows; row++)
+        n_distinct += originals[row] == row;
+    const bool ask_once = asking && n_distinct * FEW_DISTINCT <= count;
+    if (asking)
+        *asking = ask_once ? (fc_rows){space, firsts, 0} : *kept;
+    for (int32_t row = 0; ask_once && row < space->n_rows; row++)
+        if (originals[row] == row)
+            firsts[asking->count++] = row;
+    *stand_ins = ask_once ? originals : firsts;
+    if (!ask_once)
+        fc_free(run, originals);
     return FC_OK;
 }
 
+fc_status fc_thin_copies(fc_run *run, const fc_space *space, int64_t k, fc_rows *kept,
+                         int32_t **stand_ins) {
+    return thin_copies(run, space, k, kept, NULL, stand_ins);
+}
+
+/* The first copy's list, with this row in front and the first copy in its due place. */
 static void list_late_copy(fc_ranked ranked, int32_t row, int32_t first) {
-    *fc_kth_distance(ranked, row) = 0;
+    *fc_kth_distance(ranked, row) = *fc_kth_distance(ranked, first);
     if (!ranked.rows)
         return;
-    const int32_t *of_first = ranked.rows + first * ranked.k;
-    int32_t *own = ranked.rows + row * ranked.k;
-    memset(ranked.distances + row * ranked.k, 0, ranked.k * sizeof *ranked.distances);
+    const int64_t k = ranked.k;
+    const int32_t *of_first = ranked.rows + first * k;
+    int32_t *own = ranked.rows + row * k;
+    const double *distances =
+        memcpy(ranked.distances + row * k, ranked.distances + first * k, k * sizeof *distances);
+    int64_t from = 1, to = 1;
     own[0] = row;
     /* Rows that aren't copies may be at distance 0 too, and come before the first copy. */
-    for (int64_t i = 1; i < ranked.k; i++)
-        own[i] = of_first[i] < first ? of_first[i] : FC_MAX(of_first[i - 1], first);
+    for (; from < k && distances[from] == 0 && of_first[from] < first; from++)
+        own[to++] = of_first[from];
+    if (to < k)
+        own[to++] = first;
+    for (; to < k; from++)
+        if (of_first[from] != row)
+            own[to++] = of_first[from];
 }
 
 fc_status fc_list_late_copies(fc_run *run, fc_ranked ranked, int64_t n_rows,
@@ -186,11 +215,13 @@ static fc_status search_thinned(fc_run *run, fc_k_search search) {
     int32_t *stand_ins;
     if (search.queries.count <= FC_BLOCK && !is_self)
         return search.queries.count ? fc_search_exactly(run, search) : FC_OK;
-    FC_TRY(fc_thin_copies(run, search.among.space, search.ranked.k, &search.among, &stand_ins));
-    search.queries = is_self ? search.among : search.queries;
+    FC_TRY(thin_copies(run, search.among.space, search.ranked.k, &search.among,
+                       is_self ? &search.queries : NULL, &stand_ins));
     FC_TRY(fc_search_exactly(run, search));
     if (is_self)
         FC_TRY(fc_list_late_copies(run, search.ranked, search.among.space->n_rows, stand_ins));
+    if (is_self && search.queries.rows != search.among.rows)
+        fc_free(run, (void *)search.queries.rows);
     FC_FREE_ALL(run, stand_ins, (void *)search.among.rows);
     return FC_OK;
 }

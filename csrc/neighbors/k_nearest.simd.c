@@ -7,7 +7,13 @@
 #include "simd/vec.h"
 #include "spaces/pairs.h"
 
-enum { LANES = FC_RANK_LANES, MOST_COUNTED = 512, FINITE_KEY = 0x7fefffff };
+enum {
+    LANES = FC_RANK_LANES,
+    MOST_COUNTED = 512,
+    LEAST_DEALT = 96,
+    FULLEST_BIN = 48,
+    FINITE_KEY = 0x7fefffff
+};
 
 typedef struct {
     double *reduced;
@@ -47,12 +53,37 @@ static int compare_rows(const void *a, const void *b) {
     return comes_before(b, a) - comes_before(a, b);
 }
 
-/* Counting on rounded keys leaves only ties and close calls for the insertion sort. */
-static fc_sorted_row *sort_list(const fc_shortlisting *s, int worker, shortlist list) {
-    const fc_space *space = s->index->space;
-    const bool is_root = space->metric->finishing == FC_ROOT, is_long = list.count > MOST_COUNTED;
-    fc_sorted_row *sorted = s->lists[worker].sorted;
-    int32_t *keys = s->lists[worker].keys, n_greater[LANES];
+FC_INLINE fc_sorted_row entry_of(const fc_space *space, shortlist list, int32_t i) {
+    const bool is_root = space->metric->finishing == FC_ROOT;
+    return (fc_sorted_row){is_root ? sqrt(list.reduced[i]) : fc_finish(space, list.reduced[i]),
+                           list.rows[i], i};
+}
+
+/* Nearly sorts the list, into as many equal bins as it has rows. False if one would be too full. */
+static bool deal_out(const fc_space *space, shortlist list, int32_t *starts,
+                     fc_sorted_row *sorted) {
+    double least = INFINITY, most = 0;
+    for (int64_t i = 0; i < list.count; i++)
+        least = FC_MIN(least, list.reduced[i]), most = FC_MAX(most, list.reduced[i]);
+    const double scale = (double)(list.count - 1) / (most - least);
+    if (!(scale > 0 && scale < INFINITY))
+        return false;
+    memset(starts, 0, list.count * sizeof *starts);
+    for (int64_t i = 0; i < list.count; i++)
+        if (++starts[(int32_t)((list.reduced[i] - least) * scale)] > FULLEST_BIN)
+            return false;
+    for (int64_t bin = 1; bin < list.count; bin++)
+        starts[bin] += starts[bin - 1];
+    for (int32_t i = (int32_t)list.count - 1; i >= 0; i--)
+        sorted[--starts[(int32_t)((list.reduced[i] - least) * scale)]] = entry_of(space, list, i);
+    return true;
+}
+
+/* Counting on rounded keys leaves only ties and close calls out of order. */
+FC_INLINE void count_out(const fc_space *space, shortlist list, int32_t *keys,
+                         fc_sorted_row *sorted) {
+    const bool is_long = list.count > MOST_COUNTED;
+    int32_t n_greater[LANES];
     make_keys(list, keys);
     const int32_t places = list.count <= 32 ? 31 : MOST_COUNTED - 1;
     for (int32_t first = 0; first < list.count; first += LANES)
@@ -61,12 +92,17 @@ static fc_sorted_row *sort_list(const fc_shortlisting *s, int worker, shortlist 
     for (int32_t first = 0; first < list.count; first += LANES) {
         count_greater(keys, is_long ? 0 : list.count, keys + first, n_greater);
         for (int32_t i = first; i < FC_MIN(first + LANES, list.count); i++)
-            sorted[is_long ? i : list.count - 1 - n_greater[i - first]] =
-                (fc_sorted_row){is_root ? sqrt(list.reduced[i]) : fc_finish(space, list.reduced[i]),
-                                list.rows[i], i};
+            sorted[is_long ? i : list.count - 1 - n_greater[i - first]] = entry_of(space, list, i);
     }
     if (is_long)
         qsort(sorted, (size_t)list.count, sizeof *sorted, compare_rows);
+}
+
+static fc_sorted_row *sort_list(const fc_shortlisting *s, int worker, shortlist list) {
+    fc_sorted_row *sorted = s->lists[worker].sorted;
+    int32_t *keys = s->lists[worker].keys;
+    if (list.count < LEAST_DEALT || !deal_out(s->index->space, list, keys, sorted))
+        count_out(s->index->space, list, keys, sorted);
     for (int64_t i = 1; i < list.count; i++) {
         if (sorted[i - 1].distance < sorted[i].distance)
             continue;

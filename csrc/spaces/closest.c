@@ -70,23 +70,3 @@ fc_status fc_two_nearest_places(fc_run *run, const fc_space *space, const int32_
         out[i] = (fc_two_nearest){INFINITY, INFINITY, 0, 0};
     return sweep((meeting){run, space, rows, first, count, panel}, true, keep_two, out);
 }
-
-typedef struct {
-    const int32_t *skipped;
-    double *least;
-} by_place;
-
-static void keep_by_place(const meeting *m, double *tile, int64_t begin, int64_t end, void *kept) {
-    const by_place best = *(by_place *)kept;
-    for (int64_t place = begin; place < end; place++)
-        if ((uint64_t)(best.skipped[place] - m->first) < (uint64_t)m->count)
-            tile[(best.skipped[place] - m->first) * WIDTH + (place - begin)] = INFINITY;
-    FC_KERNEL(m->run->isa, fc_lower_to_columns)(tile, m->count, WIDTH, end - begin,
-                                                best.least + begin);
-}
-
-fc_status fc_lower_by_place(fc_run *run, const fc_space *space, int64_t first, int64_t count,
-                            const fc_panel *panel, const int32_t *skipped, double *least) {
-    return sweep((meeting){run, space, NULL, first, count, panel}, false, keep_by_place,
-                 &(by_place){skipped, least});
-}

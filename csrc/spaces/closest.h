@@ -32,16 +32,7 @@ fc_status fc_two_nearest_places(fc_run *run, const fc_space *space, const int32_
                                 int64_t first, int64_t count, const fc_panel *panel,
                                 fc_two_nearest *out);
 
-/* Lowers least[place], which is padded to whole groups, to the reduced distance from each of the
- * rows first .. first + count other than skipped[place]. */
-fc_status fc_lower_by_place(fc_run *run, const fc_space *space, int64_t first, int64_t count,
-                            const fc_panel *panel, const int32_t *skipped, double *least);
-
 /* Lowers *least to the least of up to 64 cells of a tile. Returns which, or -1 if none is lower. */
 FC_DECLARE_KERNEL(int, fc_lower_least, (const double *line, int width, double *least));
-/* Lowers each of `width` values to the least in its column of the tile. */
-FC_DECLARE_KERNEL(void, fc_lower_to_columns,
-                  (const double *tile, int64_t n_lines, int64_t stride, int64_t width,
-                   double *least));
 
 #endif

@@ -15,13 +15,3 @@ int FC_SIMD(fc_lower_least)(const double *line, int width, double *least) {
         places |= (uint64_t)vd_bits(vd_eq(vd_load(line + j), vd_set(*least))) << j;
     return fc_lowest_bit(places);
 }
-
-void FC_SIMD(fc_lower_to_columns)(const double *tile, int64_t n_lines, int64_t stride,
-                                  int64_t width, double *least) {
-    for (int64_t column = 0; column < width; column += VD_LANES) {
-        vd low = vd_load(least + column);
-        for (int64_t line = 0; line < n_lines; line++)
-            low = vd_min(low, vd_load(tile + line * stride + column));
-        vd_store(least + column, low);
-    }
-}

@@ -32,15 +32,19 @@ static void close_cluster(const matrix_job *job, int64_t cluster, int64_t begin,
 }
 
 static void add_cells(const matrix_job *job, int64_t line, int64_t from, int64_t to, double *open) {
-    const fc_points matrix = *job->matrix;
     const double shift = job->sums->shift;
-    double *squares = job->sums->wants_squares ? job->squares : NULL;
-    for (int64_t row = from; row < to; row++) {
-        const double cell = fc_point_value(&matrix, line, row), distance = cell > 0 ? cell : 0;
-        open[row - from] += distance;
-        if (squares)
-            squares[row] += (distance - shift) * (distance - shift);
-    }
+    double scratch[MOST_COLUMNS], *restrict squares = job->squares + from;
+    const int64_t count = to - from, start = line * job->matrix->n_columns + from;
+    if (count <= 0)
+        return;
+    const double *restrict cells = fc_point_cells(job->matrix, start, count, scratch);
+    for (int64_t i = 0; i < count; i++)
+        open[i] += cells[i] > 0 ? cells[i] : 0;
+    if (job->sums->wants_squares)
+        for (int64_t i = 0; i < count; i++) {
+            const double shifted = (cells[i] > 0 ? cells[i] : 0) - shift;
+            squares[i] += shifted * shifted;
+        }
 }
 
 static fc_status sum_columns(void *context, int64_t begin, int64_t end, int worker) {

@@ -93,3 +93,36 @@ void fc_sparse_score_line(const fc_sparse_scores *scores, const fc_panel *panel,
         *out = takes_root ? sqrt(square) : square / 2;
     }
 }
+
+enum { MATRIX_BLOCK = 256 };
+
+typedef struct {
+    fc_run *run;
+    fc_panel panel;
+    fc_sparse_scores scores;
+    double *out;
+} matrix_job;
+
+static fc_status fill_block(void *context, int64_t begin, int64_t end, int worker) {
+    const matrix_job *job = context;
+    const int64_t n = job->panel.count;
+    fc_index_places(&job->scores, &job->panel, begin, end, worker);
+    for (int64_t place = begin; place < n; place++) {
+        double *line = job->out + place * n;
+        fc_sparse_score_line(&job->scores, &job->panel, place, begin, end, worker, line + begin);
+        for (int64_t other = begin; other < FC_MIN(end, place); other++)
+            job->out[other * n + place] = line[other];
+        FC_TRY(fc_check(job->run));
+    }
+    return FC_OK;
+}
+
+fc_status fc_sparse_score_matrix(fc_run *run, const fc_space *space, double *out) {
+    matrix_job job = {run, .out = out};
+    FC_TRY(fc_panel_build(run, &job.panel, space, NULL, 0, space->n_rows));
+    FC_TRY(fc_sparse_scores_build(run, &job.scores, &job.panel, MATRIX_BLOCK));
+    FC_TRY(fc_parallel_for(run, space->n_rows, MATRIX_BLOCK, fill_block, &job));
+    fc_sparse_scores_free(run, &job.scores);
+    fc_panel_free(run, &job.panel);
+    return FC_OK;
+}

@@ -28,4 +28,7 @@ void fc_index_places(const fc_sparse_scores *scores, const fc_panel *panel, int6
 void fc_sparse_score_line(const fc_sparse_scores *scores, const fc_panel *panel, int64_t place,
                           int64_t begin, int64_t end, int worker, double *out);
 
+/* The whole square matrix, for a space with FC_HAS_POSTINGS. It is exactly symmetric. */
+fc_status fc_sparse_score_matrix(fc_run *run, const fc_space *space, double *out);
+
 #endif

@@ -28,6 +28,7 @@ from fastclust._centers.lloyd import check_n_init
 from fastclust._native.centers import nearest_medoids, swap_medoids
 from fastclust._native.run import Run, number_by_size
 from fastclust._native.space import distances
+from fastclust._native.validity import sparse_score_matrix
 from fastclust._spaces.metrics import (
     Metric,
     lists_metrics,
@@ -248,7 +249,9 @@ def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int
         space.facts.takes_power or space.sparse is not None or space.n_columns >= _COSTLY_COLUMNS
     )
     if costly and space.metric != "precomputed" and 8 * n * n <= budget:
-        matrix = distances(run, space, space)
+        # A swap is judged by a sum of many distances. The labels and the cost are measured anew.
+        by_products = space.sparse is not None and space.metric in ("euclidean", "cosine")
+        matrix = sparse_score_matrix(run, space) if by_products else distances(run, space, space)
         space = Space(metric="precomputed", n_rows=n, n_columns=n, values=matrix)
     return _Part(rows.astype(np.int32), space, weights)
 

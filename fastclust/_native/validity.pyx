@@ -31,9 +31,8 @@ cdef extern from "validity/cophenetic.h" nogil:
     fc_status fc_cophenetic_correlation(fc_run *run, const double *linkage, const fc_space *space,
                                         double *correlation)
 
-cdef extern from "validity/probes.h" nogil:
-    fc_status fc_probe_distances(fc_run *run, const fc_space *space, const fc_space *probes,
-                                 const int32_t *skipped, double *nearest)
+cdef extern from "validity/sparse_scores.h" nogil:
+    fc_status fc_sparse_score_matrix(fc_run *run, const fc_space *space, double *out)
 
 
 def sum_pairs(Run run, source, const int32_t[::1] rows, const int64_t[::1] starts, bint others,
@@ -79,14 +78,14 @@ def cophenetic_correlation(Run run, source, const double[:, ::1] linkage):
     return correlation
 
 
-def probe_distances(Run run, source, probe_source, const int32_t[::1] skipped):
-    cdef fc_space space, probes
+def sparse_score_matrix(Run run, source):
+    """Euclidean or cosine distances of sparse rows, good to 9 digits: for sums of many."""
+    cdef fc_space space
     cdef fc_status status
     view_space(source, &space)
-    view_space(probe_source, &probes)
-    distances = np.empty(probes.n_rows)
-    cdef double[::1] out = distances
+    matrix = np.empty((space.n_rows, space.n_rows))
+    cdef double[:, ::1] out = matrix
     with nogil:
-        status = fc_probe_distances(run.c, &space, &probes, &skipped[0], &out[0])
+        status = fc_sparse_score_matrix(run.c, &space, &out[0, 0])
     run.check(status)
-    return distances
+    return matrix

@@ -16,7 +16,7 @@ from fastclust._base.tables import format_cell
 from fastclust._base.types import Floats, Progress, RandomState
 from fastclust._base.warnings import ClusteringWarning
 from fastclust._inputs.labels import read_labels
-from fastclust._native.validity import probe_distances
+from fastclust._native.neighbors import k_distances, nearest
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import read_space
 from fastclust.metrics._centroids import calinski_harabasz, davies_bouldin, sae, ssb, sse
@@ -98,8 +98,8 @@ def hopkins(
     made = read_space(probes, space.metric, space.p, "the structureless probes", skips_blank=True)
     rows = rows[: len(made)]
     with start_run(n_threads, progress) as run:
-        from_probes = probe_distances(run, space, made, np.full(len(made), -1, np.int32))
-        from_rows = probe_distances(run, space, space.take(rows), rows)
+        from_probes = nearest(run, made, space, 1)[1][:, 0]
+        from_rows = k_distances(run, space, 2, rows)
     unit = max(from_probes.max(), from_rows.max())
     if unit == 0:
         return 0.5

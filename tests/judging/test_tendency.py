@@ -6,11 +6,8 @@ import pytest
 
 import fastclust as fc
 from fastclust import metrics
-from fastclust._base.run import start_run
-from fastclust._native.validity import probe_distances
-from fastclust._spaces.space import read_space
 from fastclust.metrics._structureless import shuffle_sets
-from tests.reference.distances import POINT_METRICS, distances
+from tests.reference.distances import POINT_METRICS
 
 RNG = np.random.default_rng(0)
 UNIFORM, ROUND = RNG.random((3000, 2)), RNG.normal(size=(3000, 2))
@@ -18,15 +15,11 @@ BLOBS = ROUND + np.array([[0, 0], [20, 20], [40, 40]])[np.arange(3000) % 3]
 
 
 @pytest.mark.parametrize(("metric", "p"), POINT_METRICS[:4])
-def test_probes_find_their_nearest_other_row(metric, p, simd):
-    X = np.random.default_rng(0).integers(9, size=(300, 3))
-    rows = np.arange(299, 0, -2, dtype=np.int32)
-    matrix = distances(X[rows], X, metric, p)
-    matrix[np.arange(len(rows)), rows] = np.inf
-    space = read_space(X, metric, p)
-    with start_run(3) as run:
-        found = probe_distances(run, space, space.take(rows), rows)
-    np.testing.assert_array_equal(found, matrix.min(axis=1))
+def test_hopkins_measures_to_the_nearest_other_row(metric, p):
+    """Shuffled probes of one column are rows, and so are at distance 0. Copies are too."""
+    X = np.arange(50.0)[:, None]
+    assert metrics.hopkins(X, metric=metric, p=p, reference="shuffled") == 0
+    assert metrics.hopkins(np.vstack([X, X]), metric=metric, p=p) == 1
 
 
 def test_hopkins_sees_concentration_and_not_clusters():

@@ -83,6 +83,15 @@ def test_itself_among_copies():
     assert fc.nearest(col(5, 5, 5, 9), 2).indices.tolist() == [[0, 1], [1, 0], [2, 0], [3, 0]]
 
 
+@pytest.mark.parametrize("d", [2, 200])
+def test_copies_share_one_search(d):
+    rng = np.random.default_rng(d)
+    X = rng.integers(4, size=(40, d))[rng.integers(40, size=400)].astype(float)
+    for k in (4, 11, 120):
+        assert_lists(fc.nearest(X, k), distances(X, X), own=True)
+        np.testing.assert_array_equal(fc.k_distances(X, k), np.sort(distances(X, X))[:, k - 1])
+
+
 def test_a_million_copies():
     found = fc.nearest(np.zeros((1_000_000, 2)), 3)
     assert found.indices[[0, 1, -1]].tolist() == [[0, 1, 2], [1, 0, 2], [999_999, 0, 1]]
