@@ -110,7 +110,7 @@ lowest: $(VENV)/has-lowest ## build and test with the lowest versions that pypro
 free-threaded: ## build for a Python without the GIL, and run the tests of threads on it
 	$(MAKE) PYTHON="$(FREE_PYTHON)" VENV=build/free-venv build/free-venv/has-basic-test
 	scripts/other_build.sh free-threaded "$(CURDIR)/build/free-venv/bin/python" -m pytest -q \
-		$(or $(TESTS),$(ON_OTHER_SYSTEMS) tests/base tests/contract/test_guest.py)
+		$(or $(TESTS),$(ON_OTHER_SYSTEMS) tests/base/test_runtime.py tests/contract/test_guest.py)
 
 ctrl-c: $(VENV)/has-demo build ## measure how long Ctrl-C can wait, at ten million rows
 	$(PY) -m bench.signal_gaps

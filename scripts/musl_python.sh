@@ -28,7 +28,8 @@ cp Modules/Setup.stdlib Modules/Setup.local
 make --silent Makefile
 make --silent -j"$(nproc)" pybuilddir.txt
 
+# Wheels for musl 1.2 use a kind of relocation that Debian 12's loader lacks.
 "$python" -m pip install --quiet --no-compile --upgrade --target "$folder/packages" \
-    --only-binary=:all: --python-version "${name#python}" --platform "musllinux_1_2_$(uname -m)" \
+    --only-binary=:all: --python-version "${name#python}" --platform "musllinux_1_1_$(uname -m)" \
     numpy narwhals scipy pytest
 touch "$folder/complete"

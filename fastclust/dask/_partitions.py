@@ -11,8 +11,8 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask._task_spec import Alias  # the oldest Dask that we take has no public name for it
 from dask.delayed import Delayed
-from dask.task_spec import Alias
 from dask.utils import key_split
 
 from fastclust._base.parameters import check_threads
