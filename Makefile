@@ -11,7 +11,6 @@ BIN := $(abspath $(VENV))/bin
 PY := "$(BIN)/python"
 PYTEST := -m pytest -q -n $(JOBS)
 THREADED_CONTRACT := tests/contract/test_guest.py tests/contract/test_allocations.py
-ON_OTHER_SYSTEMS := tests/portability tests/saving/test_format_1.py
 C_FILES = $(shell find csrc -name '*.[ch]')
 
 # The tests of other builds run from other folders.
@@ -97,10 +96,10 @@ cross: $(VENV)/has-cross ## compile the C core for Windows, macOS, musl and 32 b
 	$(PY) scripts/cross_compile.py
 
 wine: $(VENV)/has-cross ## cross-compile for Windows, and run the portability tests in Wine
-	scripts/other_build.sh wine $(PY) -m pytest -q $(or $(TESTS),$(ON_OTHER_SYSTEMS))
+	scripts/other_build.sh wine $(PY) -m pytest -q $(or $(TESTS),tests/portability)
 
 musl: $(VENV)/has-build ## build Python and the package for musl, and run the portability tests
-	scripts/other_build.sh musl $(PY) -m pytest -q $(or $(TESTS),$(ON_OTHER_SYSTEMS))
+	scripts/other_build.sh musl $(PY) -m pytest -q $(or $(TESTS),tests/portability)
 
 lowest: $(VENV)/has-lowest ## build and test with the lowest versions that pyproject.toml allows
 	"$(BIN)/uv" venv --quiet --clear --python $(PY) build/lowest-venv
@@ -110,7 +109,7 @@ lowest: $(VENV)/has-lowest ## build and test with the lowest versions that pypro
 free-threaded: ## build for a Python without the GIL, and run the tests of threads on it
 	$(MAKE) PYTHON="$(FREE_PYTHON)" VENV=build/free-venv build/free-venv/has-basic-test
 	scripts/other_build.sh free-threaded "$(CURDIR)/build/free-venv/bin/python" -m pytest -q \
-		$(or $(TESTS),$(ON_OTHER_SYSTEMS) tests/base/test_runtime.py tests/contract/test_guest.py)
+		$(or $(TESTS),tests/portability tests/saving/test_format_1.py tests/base/test_runtime.py tests/contract/test_guest.py)
 
 ctrl-c: $(VENV)/has-demo build ## measure how long Ctrl-C can wait, at ten million rows
 	$(PY) -m bench.signal_gaps

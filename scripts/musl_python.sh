@@ -2,7 +2,7 @@
 # Usage: scripts/musl_python.sh FOLDER PYTHON
 #
 # Compiles this Debian system's Python from its source package against musl, as FOLDER/source/python,
-# and unpacks musl's wheels of NumPy and SciPy beside it. Nothing is installed on the system.
+# and unpacks musl's wheels of NumPy and pytest beside it. Nothing is installed on the system.
 set -euo pipefail
 folder=$1 python=$2
 [ ! -e "$folder/complete" ] || exit 0
@@ -31,5 +31,5 @@ make --silent -j"$(nproc)" pybuilddir.txt
 # Wheels for musl 1.2 use a kind of relocation that Debian 12's loader lacks.
 "$python" -m pip install --quiet --no-compile --upgrade --target "$folder/packages" \
     --only-binary=:all: --python-version "${name#python}" --platform "musllinux_1_1_$(uname -m)" \
-    numpy narwhals scipy pytest
+    numpy narwhals pytest
 touch "$folder/complete"
