@@ -31,3 +31,11 @@ def take_rows(matrix: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
     for block in row_blocks(*taken.shape):
         taken[block] = matrix.take(rows[block], axis=0)
     return taken
+
+
+def tally(codes: NDArray[Any], n_codes: int) -> NDArray[np.int64]:
+    """How often each code below `n_codes` comes. -1 counts for nothing."""
+    counts, step = np.zeros(n_codes + 1, np.int64), max(_CELLS_PER_BLOCK, n_codes)
+    for start in range(0, len(codes), step):
+        counts += np.bincount(codes[start : start + step] + 1, minlength=len(counts))
+    return counts[1:]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.blocks import row_blocks
+from fastclust._base.blocks import tally
 from fastclust._base.draws import draw_distinct
 from fastclust._base.parameters import check_choice, check_integer
 from fastclust._base.types import Counts, Indices
@@ -115,9 +115,7 @@ def lloyd(
     if not sizes.all():
         centers = centers.take(sizes > 0)
         labels = nearest_centers(run, rows, centers, reports=False)
-        sizes = np.zeros(len(centers), np.int64)
-        for block in row_blocks(len(labels)):
-            sizes += np.bincount(labels[block], minlength=len(sizes))
+        sizes = tally(labels, len(centers))
     return Fit(centers, labels, sizes, math.fsum(errors.tolist()), n_iter)
 
 

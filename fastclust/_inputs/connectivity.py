@@ -17,22 +17,25 @@ _MOST_EDGES = 2**30 - 1
 def read_connectivity(graph: Any, n_rows: int) -> tuple[Indices, Indices]:
     """The lower and the higher row of each edge. An edge that is given both ways comes twice."""
     columns: Any
+    if not isinstance(graph, Graph | Neighbors):
+        graph = compressed_rows(graph, "connectivity") if is_sparse(graph) else np.asanyarray(graph)
+    shape = (len(graph), len(graph)) if isinstance(graph, Graph | Neighbors) else graph.shape
+    if isinstance(graph, Neighbors):
+        check_own_lists(graph, "connectivity")
+    if shape != (n_rows, n_rows):
+        raise ValueError(
+            f"connectivity must be a square matrix over the {n_rows:,} rows of X, not of shape "
+            f"{shape}"
+        )
     if isinstance(graph, Graph):
-        _check_shape((len(graph), len(graph)), n_rows)
         rows, columns = np.repeat(np.arange(n_rows), np.diff(graph.indptr)), graph.indices
     elif isinstance(graph, Neighbors):
-        check_own_lists(graph, "connectivity")
-        _check_shape((len(graph), len(graph)), n_rows)
         rows, columns = np.nonzero(graph.indices >= 0)[0], graph.indices[graph.indices >= 0]
     else:
-        matrix: Any = (
-            compressed_rows(graph, "connectivity") if is_sparse(graph) else np.asarray(graph)
-        )
-        _check_shape(matrix.shape, n_rows)
-        cells = matrix.data if is_sparse(graph) else matrix
+        cells = graph.data if is_sparse(graph) else np.asarray(graph)
         if cells.dtype.kind not in "biuf" or np.isnan(cells).any() or np.ma.is_masked(graph):
             raise ValueError("connectivity must hold numbers, none missing, with 0 for no edge")
-        rows, columns = matrix.nonzero()
+        rows, columns = (graph if is_sparse(graph) else cells).nonzero()
     low, high = np.minimum(rows, columns), np.maximum(rows, columns)
     if max(len(low), n_rows) > _MOST_EDGES:
         raise ValueError(f"connectivity may have at most {_MOST_EDGES:,} rows and edges")
@@ -40,11 +43,3 @@ def read_connectivity(graph: Any, n_rows: int) -> tuple[Indices, Indices]:
         raise ValueError(f"connectivity has an edge to a row outside 0 to {n_rows - 1:,}")
     apart = low < high
     return low[apart].astype(np.int32, copy=False), high[apart].astype(np.int32, copy=False)
-
-
-def _check_shape(shape: tuple[int, ...], n_rows: int) -> None:
-    if shape != (n_rows, n_rows):
-        raise ValueError(
-            f"connectivity must be a square matrix over the {n_rows:,} rows of X, not of shape "
-            f"{shape}"
-        )

@@ -28,8 +28,7 @@ class ItemRows(Record):
     def take(self, rows: Indices | Counts) -> ItemRows:
         """A copy of these rows."""
         starts = self.indptr[:-1][rows]
-        indptr = np.zeros(len(starts) + 1, np.int64)
-        np.cumsum(self.indptr[1:][rows] - starts, out=indptr[1:])
+        indptr = np.append(0, np.cumsum(self.indptr[1:][rows] - starts, dtype=np.int64))
         return replace(self, indptr=indptr, indices=gather_rows(self.indices, starts, indptr))
 
     def _validate(self) -> None:

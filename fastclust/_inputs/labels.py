@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.blocks import row_blocks
+from fastclust._base.blocks import tally
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Indices
@@ -37,10 +37,7 @@ class Groups:
 
     @cached_property
     def sizes(self) -> Counts:
-        sizes = np.zeros(len(self) + 1, np.int64)
-        for rows in row_blocks(len(self.codes)):
-            sizes += np.bincount(self.codes[rows] + 1, minlength=len(sizes))
-        return sizes[1:]
+        return tally(self.codes, len(self))
 
     @property
     def n_covered(self) -> int:
@@ -70,10 +67,15 @@ class Groups:
         """The flagged rows leave their groups, and a group that is then empty goes."""
         if rows is None:
             return self
-        codes = np.where(rows, np.int32(-1), self.codes)
-        kept = Groups(codes, self.names).sizes > 0
+        rest = Groups(np.where(rows, np.int32(-1), self.codes), self.names)
+        return rest.only(rest.sizes > 0)
+
+    def only(self, kept: NDArray[np.bool_]) -> Groups:
+        """These groups. The rows of the others are in none."""
+        if kept.all():
+            return self
         renumbered = np.append(running_places(kept), np.int32(-1))
-        return Groups(renumbered[codes], tuple(compress(self.names, kept)))
+        return Groups(renumbered[self.codes], tuple(compress(self.names, kept)))
 
     def with_singletons(self) -> Groups:
         """Each row that was in no group becomes a group of its own, after the others."""
@@ -86,13 +88,8 @@ def read_labels(labels: Any, n_rows: int | None = None, name: str = "labels") ->
     """Read a clustering, or its labels. Negative numbers, also as text, and gaps are noise."""
     groups = read_classes(labels, n_rows, name, from_zero=True)
     values = map(as_number, groups.names)
-    kept = np.array(
-        [not (isinstance(value, Real | Decimal) and value < 0) for value in values], bool
-    )
-    if kept.all():
-        return groups
-    renumbered = np.append(running_places(kept), np.int32(-1))
-    return Groups(renumbered[groups.codes], tuple(compress(groups.names, kept)))
+    are_noise = [isinstance(value, Real | Decimal) and value < 0 for value in values]
+    return groups.only(~np.array(are_noise, bool))
 
 
 def read_classes(

@@ -221,10 +221,12 @@ def flatten_integers(list groups, int64_t total):
     return values if at == total else None
 
 
-def floats_of_objects(cells, double[:, ::1] out, convert):
-    """Fills `out` from a matrix of objects. `convert(cell, row, column)` takes all but the floats,
+def floats_of_objects(cells, convert):
+    """A matrix of objects in float64. `convert(cell, row, column)` takes all but the floats,
     the booleans and the integers that are surely exact.
     """
+    floats = np.empty(cells.shape)
+    cdef double[:, ::1] out = floats
     cdef int64_t row, column, whole
     cdef int overflow = 0
     cdef object wide = np.float64, narrow = np.float32, flat = cells.flat
@@ -242,6 +244,7 @@ def floats_of_objects(cells, double[:, ::1] out, convert):
                     continue
             out[row, column] = convert(cell, row, column)
         PyErr_CheckSignals()
+    return floats
 
 
 def factorize_objects(list groups, int64_t total):

@@ -2,10 +2,12 @@
 
 import copy
 import gc
+import itertools
 import os
 import pickle
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,7 +18,7 @@ import fastclust as fc
 from fastclust._base.kept import kept
 from fastclust._base.run import start_run
 from fastclust._native import neighbors as native
-from fastclust._native.run import fail_allocation, live_blocks
+from fastclust._native.run import fail_allocation, live_blocks, simd_levels
 from fastclust._spaces.space import read_space
 from tests.contract.calls import EVERY_PATH, fits, result_of
 from tests.interpreter import run_python
@@ -121,12 +123,37 @@ def test_a_kept_index_finds_what_a_scan_does_for_batches_of_any_size(name):
 
 
 @pytest.mark.parametrize("n_columns", [3, 70])
-def test_kept_centres_serve_every_type_and_instruction_set(n_columns, simd):
+def test_one_result_serves_every_type_and_instruction_set(n_columns, monkeypatch):
     X = lattice(300, n_columns)
-    result = fc.kmeans(X, 40, n_init=1)
-    for new in (X.astype(np.uint8), X, sparse.csr_array(X), X.astype(np.float32)):
+    results = fc.kmeans(X, 40, n_init=1), fc.hdbscan(X, 5), fc.leader(X, n_columns / 1.8)
+    forms = X.astype(np.uint8), X, sparse.csr_array(X), X.astype(np.float32)
+    for result, level, new in itertools.product(results, simd_levels(), forms):
+        monkeypatch.setenv("FASTCLUST_SIMD", level)
         assert np.array_equal(result.predict(new), result.labels)
         assert result.predict(new[7:8]) == result.labels[7]
+
+
+@pytest.mark.parametrize("name", ["tree", "join", "pivots", "postings", "sets"])
+def test_ctrl_c_inside_a_build_leaves_nothing_behind(name):
+    make, metric, p, radius = SEARCHES[name]
+    rows = read_space(make(1300, 0), metric, p).keep(np.arange(1300))
+    (queries, fitted), is_armed = rows.meet(make(9, 1)), False
+
+    def interrupt(stage, done, total):
+        if is_armed:
+            raise KeyboardInterrupt
+
+    gc.collect(0)
+    before = live_blocks()
+    with pytest.raises(KeyboardInterrupt) as caught, start_run(2, interrupt) as run:
+        expected = native.nearest_cores(run, queries, fitted, radius, "scan")
+        time.sleep(0.04)  # the core's next check is then due to report
+        is_armed = True
+        rows.nearest_within(run, queries, radius)
+    assert "keep" in [entry.name for entry in caught.traceback]
+    assert live_blocks() <= before
+    with start_run(2) as run:
+        assert np.array_equal(rows.nearest_within(run, queries, radius), expected)
 
 
 @pytest.mark.parametrize("fit", [fc.hdbscan, lambda X: fc.dbscan(X, 1), lambda X: fc.kmeans(X, 9)])

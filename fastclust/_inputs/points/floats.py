@@ -42,9 +42,7 @@ def to_floats(
         return as_contiguous(array, array.dtype.type)
     kind = array.dtype.kind
     if kind == "O":
-        cells = np.empty(array.shape)
-        floats_of_objects(array, cells, partial(_as_float, name, columns))
-        return cells
+        return floats_of_objects(array, partial(_as_float, name, columns))
     if kind not in "fiub" and not is_narrow_float(array.dtype):
         row, column = divmod(int(np.isnat(array).argmax()) if kind in "mM" else 0, array.shape[1])
         raise _not_a_number(array[row, column], name, row, column, columns)

@@ -137,7 +137,7 @@ def read_matrix(
 ) -> tuple[Reals, tuple[str, ...] | None]:
     """Cells that may yet be NaN or infinite, and their names. The options are a fitted model's."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f":
-        check_shape(*X.shape, name)
+        check_shape(len(X), X.shape[1], name)
         return to_floats(X, name, None, packed), None
     X = in_memory(X, name)
     are_objects = isinstance(X, np.ndarray) and X.dtype == object and X.ndim in (1, 2)

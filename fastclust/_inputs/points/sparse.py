@@ -131,10 +131,8 @@ def _in_order(X: Any, name: str) -> Any:
 
 
 def _floats(matrix: Any, count: int, name: str) -> Reals:
-    if not count:
-        return np.zeros(0)
     try:
-        return to_floats(matrix.data[:count, None], name, None)[:, 0]
+        return to_floats(matrix.data[:count, None], name, None)[:, 0] if count else np.zeros(0)
     except ValueError:
         if matrix.dtype.kind == "c":
             raise

@@ -183,8 +183,7 @@ def _from_lengths(
     run: Run, lengths: NDArray[Any], members: Column, ids: NDArray[Any] | None, name: str
 ) -> Baskets:
     check_shape(len(lengths), 1, name)
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    offsets = np.append(0, np.cumsum(lengths, dtype=np.int64))
     if _check_total(int(offsets[-1]), name) != len(members.codes):
         raise ValueError(f"the lists of {name} don't hold as many items as their lengths say")
     return Baskets(offsets, members.distinct(run), ids)

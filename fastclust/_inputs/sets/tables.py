@@ -209,10 +209,8 @@ def number_items(
     values, is_binned, coded, items, measures = [], [], [], [], {}
     count, sole_values = 0, []
     for at, column in columns.items():
-        automatic = (
-            n_bins if at not in rules and roles.is_measure(column, table.names[at]) else None
-        )
-        rule = rules.get(at, automatic) if len(column.values) else None
+        is_measure = at not in rules and roles.is_measure(column, table.names[at])
+        rule = rules.get(at, n_bins if is_measure else None) if len(column.values) else None
         if rule is None:
             column = column.distinct(run)
             known, n_items = column.values, len(column.values)
@@ -226,9 +224,8 @@ def number_items(
             bins = bins_of(column.values, known)
             items.append(count + bins)
             if not isinstance(rule, Iterable):
-                sole_values += [
-                    (count + at, value) for at, value in sole_values_of(column.values, bins)
-                ]
+                sole = sole_values_of(column.values, bins)
+                sole_values += [(count + place, value) for place, value in sole]
             measures[table.names[at]] = column.values[column.places()]
         values.append(store(known))
         is_binned.append(rule is not None)

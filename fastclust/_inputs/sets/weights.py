@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.blocks import tally
 from fastclust._base.kept import kept
 from fastclust._base.parameters import check_real
 from fastclust._base.record import Record, expect, expect_array, record
@@ -17,7 +18,6 @@ from fastclust._inputs.shapes import listed
 from fastclust._inputs.table.values import expect_plain
 
 _LARGEST_WEIGHT = 1e30
-_CELLS_PER_CHUNK = 1 << 20
 _CHOICES = "'idf' or a mapping from item to weight"
 
 
@@ -30,11 +30,7 @@ class Weighting(Record):
 
     @classmethod
     def by_idf(cls, rows: Coded, n_items: int) -> Weighting:
-        counts = np.zeros(n_items, np.int64)
-        step = max(_CELLS_PER_CHUNK, n_items)
-        for start in range(0, len(rows.indices), step):
-            counts += np.bincount(rows.indices[start : start + step], minlength=n_items)
-        return cls.by_counts(counts, len(rows.indptr) - 1)
+        return cls.by_counts(tally(rows.indices, n_items), len(rows.indptr) - 1)
 
     @classmethod
     def by_counts(cls, counts: Counts, n_rows: int) -> Weighting:

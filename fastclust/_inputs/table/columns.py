@@ -30,9 +30,7 @@ class Column:
 
     def items_by_code(self, items: NDArray[Any]) -> Indices:
         """From an item for each value."""
-        padded = np.empty(len(items) + 1, np.int32)
-        padded[:-1], padded[-1] = items, -1
-        return padded[self.slots]
+        return np.concatenate([items, [-1]], dtype=np.int32, casting="unsafe")[self.slots]
 
     def moved(self, values: Values, places: NDArray[Any]) -> Column:
         """With other values, given the place of each old value among them, or -1."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -117,6 +117,9 @@ def open_table(data: Any, name: str, fitted: Collection[str] = ()) -> Table:
             array = array[:, None]  # as `to_numpy` leaves a column of lists
         check_2d(array.ndim, name)
         table = Table(name, numbered(array.shape[1]), False, len(array), lambda c: array[:, c])
+        if type(array) is np.ndarray and array.dtype in ("f4", "f8"):
+            every = list(range(array.shape[1]))
+            table = replace(table, floats=lambda at: array if at == every else None)
     check_shape(table.n_rows, len(table.names), name)
     return table
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.blocks import row_blocks
 from fastclust._base.kept import kept
 from fastclust._base.parameters import check_choice
 from fastclust._base.record import Record, expect, record
@@ -79,18 +80,21 @@ class Schema(Record):
         if isinstance(new, TypedTable):
             return new.columns
         table = self.layout.open(new, name)
-        stems = set(map(stem_of, set(self.layout.used_names) - set(table.names)))
-        by_name = self.layout.is_named and table.is_named
-        table = spread_vectors(table, stems if by_name else table.names)
+        if self.layout.is_named and table.is_named:
+            lacking = set(self.layout.used_names) - set(table.names)
+            table = spread_vectors(table, map(stem_of, lacking))
+        elif not (isinstance(new, np.ndarray) and new.dtype.kind in "biuf"):
+            table = spread_vectors(table, table.names)
         positions = self.layout.positions_in(table)
         numbers = [at for at, role in zip(positions, self.roles, strict=True) if role == "number"]
-        if numbers and not self.markers and (matrix := table.floats(numbers)) is not None:
-            views = dict(zip(numbers, matrix.T, strict=True))
-        else:
-            views = {} if self.markers else _float_views(table, numbers)
+        views = _float_views(table, numbers) if numbers and not self.markers else {}
         others = table.columns(run, [at for at in positions if at not in views])
-        columns = {at: clean_cells(column, self.markers) for at, column in others.items()} | views
-        return [self._typed(run, c, columns[at], table.where(at)) for c, at in enumerate(positions)]
+        return [
+            TypedColumn(own, "number", views[at], ())
+            if at in views
+            else self._typed(run, c, clean_cells(others[at], self.markers), table.where(at))
+            for c, (at, own) in enumerate(zip(positions, self.layout.used_names, strict=True))
+        ]
 
     def _typed(self, run: Run, c: int, column: Column | Reals, where: str) -> TypedColumn:
         name = self.layout.names[self.layout.used[c]]
@@ -103,7 +107,7 @@ class Schema(Record):
         column = column.distinct(run)
         places = known.find(column.values, where)
         codes = column.items_by_code(np.where(places < 0, UNSEEN, places))[column.codes]
-        return TypedColumn(name, role, codes, tuple(as_list(known.values)))
+        return TypedColumn(name, role, codes, known.plain_values)
 
     def _validate(self) -> None:
         expect(len(self.roles) == len(self.values) == len(self.layout.used), "columns")
@@ -140,7 +144,8 @@ def read_typed(
         }
         columns = [part for own in wanted for part in parts.get(own) or [own]]
     given = dict(zip(table.find(roles, "`roles` names"), roles.values(), strict=True))
-    floats = {} if markers else _float_views(table, set(range(len(table.names))) - given.keys())
+    free = () if markers else (at for at in range(len(table.names)) if at not in given)
+    floats = {at: own for at in free if _are_floats(own := table.fetch(at))}
     views = {at: cells for at, cells in floats.items() if _shows_a_measure(cells[:_HEAD])}
     # The head of such a column settles its role, so the rest is neither copied nor numbered.
     heads = {
@@ -174,14 +179,17 @@ def read_categories(run: Run, data: Any, name: str) -> TypedTable:
     return read_typed(run, table, name, columns=columns, roles=dict.fromkeys(columns, "category"))
 
 
-def _float_views(table: Table, positions: Iterable[int]) -> dict[int, Reals]:
-    """The columns that are plain arrays of floats already."""
-    found = {at: table.fetch(at) for at in positions}
-    return {
-        at: own
-        for at, own in found.items()
-        if type(own) is np.ndarray and own.ndim == 1 and own.dtype in ("f4", "f8")
-    }
+def _are_floats(cells: Any) -> bool:
+    return type(cells) is np.ndarray and cells.ndim == 1 and cells.dtype in ("f4", "f8")
+
+
+def _float_views(table: Table, positions: list[int]) -> dict[int, Reals]:
+    """Those of these columns that need no reading cell by cell."""
+    matrix = table.floats(positions)
+    if matrix is None or any(np.isinf(matrix[rows]).any() for rows in row_blocks(*matrix.shape)):
+        found = {at: own for at in positions if _are_floats(own := table.fetch(at))}
+        return {at: refuse_infinity(own, table.where(at)) for at, own in found.items()}
+    return dict(zip(positions, matrix.T, strict=True))
 
 
 def _shows_a_measure(head: Reals) -> bool:

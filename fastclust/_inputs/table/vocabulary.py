@@ -56,8 +56,12 @@ class Vocabulary:
         return items, as_list(values[unseen])
 
     @kept
+    def plain_values(self) -> tuple[Any, ...]:
+        return tuple(as_list(self.values))
+
+    @kept
     def _places(self) -> dict[Any, int]:
-        return {value: place for place, value in enumerate(as_list(self.values))}
+        return {value: place for place, value in enumerate(self.plain_values)}
 
     @kept
     def _by_meaning(self) -> dict[Any, Any]:
