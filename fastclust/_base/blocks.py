@@ -25,6 +25,12 @@ def as_contiguous(matrix: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     return converted
 
 
+def as_vector(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    """The same for one dimension. `np.ascontiguousarray` would leave it misaligned."""
+    vector = np.ascontiguousarray(values, dtype)
+    return vector if vector.flags.aligned else vector.copy()
+
+
 def take_rows(matrix: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
     """A copy of `matrix[rows]`."""
     taken = np.empty((len(rows), matrix.shape[1]), matrix.dtype)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclust._base.blocks import as_vector
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.tables import make_frame
 from fastclust._base.types import Floats, Indices
@@ -160,7 +161,7 @@ def profile_clusters(run: Run, sets: Sets, labels: Indices, n_clusters: int) -> 
     if labels.shape != (len(sets),) or not -1 <= labels.min() <= labels.max() < n_clusters:
         raise ValueError(f"labels must give each of {len(sets):,} rows a cluster or -1")
     sizes, typical_rows, items, inside, overall = profile(
-        run, sets.rows, np.require(labels, np.int32, "CAE"), n_clusters, ITEMS_KEPT
+        run, sets.rows, as_vector(labels, np.int32), n_clusters, ITEMS_KEPT
     )
     rows = np.maximum(typical_rows, 0)
     return Description(

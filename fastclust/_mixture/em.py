@@ -163,7 +163,7 @@ class Em:
         chances[np.arange(len(chances)), fit.labels] = 0
         second = np.where(chances.any(axis=1), chances.argmax(axis=1), -1).astype(np.int32)
         for cluster in np.setdiff1d(
-            fit.labels, np.append(fit.labels[second >= 0], -1)
+            fit.labels, np.append(fit.labels[second >= 0], np.int64(-1))
         ):  # one far from all others
             rows = np.flatnonzero(fit.labels == cluster)[:16]
             others = np.delete(np.arange(fit.k), cluster)

@@ -35,7 +35,7 @@ def number_integers(Run run, values, bint from_zero):
         return None
     cdef int64_t low = min(max(least, 0), greatest + 1) if from_zero else least
     cdef int64_t span = greatest + 1 - low
-    values = np.require(values, np.int32 if values.dtype == np.int32 else np.int64, "CA")
+    values = np.require(values, np.int32 if values.dtype == np.int32 else np.int64, ["C", "A"])
     cdef const uint8_t[::1] raw = values.view(np.uint8)
     cdef fc_integers integers = fc_integers(&raw[0], len(values), values.itemsize == 8)
     codes, is_used = np.empty(len(values), np.int32), np.empty(span, np.uint8)

@@ -62,7 +62,7 @@ class ItemCounts:
             of_sample,
             n_rows=int(sizes.sum()),
             sizes=sizes[order],
-            items=np.append(items, -1)[top].astype(np.int32),
-            counts_inside=np.append(self.counts, 0)[top].astype(np.int64),
-            counts_overall=np.append(overall, 0)[top].astype(np.int64),
+            items=np.append(items, np.int64(-1))[top].astype(np.int32),
+            counts_inside=np.append(self.counts, np.int64(0))[top].astype(np.int64),
+            counts_overall=np.append(overall, np.int64(0))[top].astype(np.int64),
         )

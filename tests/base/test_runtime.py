@@ -66,7 +66,7 @@ def test_clusters_are_numbered_by_falling_size(seed):
         order, sizes = number_by_size(run, labels, k)
     assert order.tolist() == expected
     assert sizes.tolist() == counts[expected].tolist()
-    assert np.array_equal(np.append(order, -1)[labels], old)
+    assert np.array_equal(np.append(order, np.int32(-1))[labels], old)
 
 
 def test_a_warning_points_at_the_caller():

@@ -7,6 +7,7 @@ import numpy as np
 
 import fastclust as fc
 from fastclust._centers.steps import Rows
+from fastclust._inputs.points import read_weights
 from fastclust._mixture.components import Sums
 from fastclust.dask._blocks import Blocks
 
@@ -43,3 +44,7 @@ def test_tasks_get_aligned_arrays_however_they_are_wrapped():
     (seen,) = rows.map(step, each=[received([{"x": X}])], shared=sums).gather()
     assert all(seen) and rows.group([[0]], merge).gather() == [True]
     assert rows.gather()[0].values.flags.aligned
+
+
+def test_weights_that_were_computed_on_a_cluster_are_aligned():
+    assert read_weights(received(np.ones(50)), 50).flags.aligned

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.blocks import as_vector
 from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked
@@ -116,9 +117,9 @@ def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
         _check_diagonal(matrix.diagonal(), data, name)
         matrix = both_ways(matrix, name)
     return SparseRows(
-        np.require(matrix.indptr, np.int64, "CAE"),
-        np.require(matrix.indices, np.int32, "CAE"),
-        np.require(matrix.data, np.float64, "CAE"),
+        as_vector(matrix.indptr, np.int64),
+        as_vector(matrix.indices, np.int32),
+        as_vector(matrix.data, np.float64),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.blocks import row_blocks
+from fastclust._base.blocks import as_vector, row_blocks
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Reals
 from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked, is_series, is_sparse
@@ -117,7 +117,7 @@ def read_weights(sample_weight: Any, n_rows: int, *, all_zero: bool = False) -> 
         )
     given = sample_weight if is_series(sample_weight) else np.asanyarray(sample_weight)[:, None]
     column = read_new_points(given, 1, None, "sample_weight")
-    weights = np.require(column.values[:, 0], np.float64, "CAE")
+    weights = as_vector(column.values[:, 0], np.float64)
     if column.low[0] < 0:
         row = int(np.argmax(weights < 0))
         raise ValueError(f"sample_weight is negative in row {row}: {weights[row]:g}")

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastclust._base.blocks import as_vector
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Indices, Reals
 from fastclust._inputs.item_rows import ItemRows
@@ -104,7 +105,7 @@ def _read(X: Any, name: str, to_fit: bool) -> SparsePoints:
     count = int(matrix.indptr[-1])
     points = SparsePoints(
         indptr=matrix.indptr.astype(np.int64),
-        indices=np.require(matrix.indices[:count], np.int32, "CAE").view(),
+        indices=as_vector(matrix.indices[:count], np.int32).view(),
         data=_floats(matrix, count, name),
         n_columns=int(X.shape[1]),
     )

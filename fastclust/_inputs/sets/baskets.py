@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.blocks import as_vector
 from fastclust._base.kept import kept
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import record
@@ -53,7 +54,7 @@ class Baskets:
 
     def rows(self, run: Run, items: NDArray[Any]) -> tuple[Counts, Indices]:
         """Compressed rows, given the item of each of the members' values."""
-        codes = np.require(self.members.codes, np.int32, "CAE")
+        codes = as_vector(self.members.codes, np.int32)
         return encode.rows_of_baskets(run, self.offsets, codes, self.members.items_by_code(items))
 
     @classmethod
@@ -202,7 +203,7 @@ def open_pairs(run: Run, ids: Any, items: Any) -> Baskets:
     rows = owners.places()
     if rows.min() < 0:
         raise ValueError(f"ids is missing in row {int(rows.argmin())}: drop the row or fill the id")
-    codes = np.require(members.codes, np.int32, "CAE")
+    codes = as_vector(members.codes, np.int32)
     offsets, grouped = encode.group_by_row(run, rows, codes, len(owners.values))
     return Baskets(
         offsets, Column(grouped, members.slots, members.values), _own_ids(ids, owners, rows)

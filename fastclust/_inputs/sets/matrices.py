@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.blocks import row_blocks
+from fastclust._base.blocks import as_vector, row_blocks
 from fastclust._base.kept import kept
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import expect, expect_array, record
@@ -203,8 +203,8 @@ def _sparse_rows(run: Run, matrix: Any) -> tuple[Counts, Indices]:
         matrix = matrix.copy()
         matrix.sum_duplicates()
         indptr, columns = matrix.indptr, np.where(_is_item(matrix.data), matrix.indices, -1)
-    offsets = np.require(indptr, np.int64, "CAE")
-    return rows_of_baskets(run, offsets, np.require(columns, np.int32, "CAE"))
+    offsets = as_vector(indptr, np.int64)
+    return rows_of_baskets(run, offsets, as_vector(columns, np.int32))
 
 
 def _present_rows(run: Run, table: Table, columns: dict[int, Column]) -> Coded:

@@ -172,7 +172,7 @@ def _dictionary_cells(chunks: list[Any], where: str) -> Cells:
     ends = np.cumsum([len(chunk.dictionary) for chunk in chunks])
     codes = np.concatenate(
         [
-            np.append(own, -1)[chunk.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
+            np.append(own, np.int64(-1))[chunk.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
             for chunk, own in zip(chunks, np.split(places, ends[:-1]), strict=True)
         ]
     )
