@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
+from fastclust._base.kept import keep
 from fastclust._base.parameters import check_choice, check_integer, check_real
 from fastclust._base.types import Counts, Indices
 from fastclust._density.dbscan import dbscan
@@ -135,9 +136,9 @@ class DBSCAN(Clusterer):
         values = values_of(rows)
         if not len(self.core_sample_indices_):
             return np.full(values.shape[0], -1, self.labels_.dtype)
-        cores = self.components_
-        cores = cores.toarray() if is_sparse(cores) and cores.shape[1] < _WIDE else cores
-        apart, nearest = self._search(cores, self._metric_options()).kneighbors(values, 1)
+        apart, nearest = keep(self._result, "_core_search", self._search_cores).kneighbors(
+            values, 1
+        )
         labels = self.labels_[self.core_sample_indices_[nearest[:, 0]]]
         return np.where(apart[:, 0] <= eps, labels, -1)
 
@@ -169,6 +170,11 @@ class DBSCAN(Clusterer):
             n_jobs=self.n_jobs,
         )
         return search.fit(values)
+
+    def _search_cores(self) -> Any:
+        cores = self.components_
+        cores = cores.toarray() if is_sparse(cores) and cores.shape[1] < _WIDE else cores
+        return self._search(cores, self._metric_options())
 
     def _near_pairs(self, values: Any, options: dict[str, Any]) -> Any:
         """The distances of all pairs within eps, by scikit-learn's search."""

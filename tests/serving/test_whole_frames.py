@@ -1,5 +1,7 @@
 """A frame that is read in one call gives what its columns would, one by one."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -26,6 +28,16 @@ def test_plain_numbers_are_read_at_once(frame, types):
     matrix = open_table(frame(data), "X").floats(list(range(len(types))))
     assert matrix.dtype == (np.float32 if set(types) == {"f4"} else np.float64)
     assert np.array_equal(matrix.T, [cells.astype(float) for cells in data.values()])
+
+
+@LIBRARIES
+def test_no_pair_of_types_loses_a_digit(frame):
+    edges = {"?": True, "f4": 0.1, "f8": 0.1, "i8": -(2**53) + 1, "u8": 2**53 - 1}
+    edges |= {own: np.iinfo(own).max for own in ("i1", "u1", "i2", "u2", "i4", "u4")}
+    for pair in itertools.combinations(edges, 2):
+        data = {own: np.array([edges[own], 0], own) for own in pair}
+        expected = [cells.astype(float) for cells in data.values()]
+        assert np.array_equal(read_points(frame(data)).values.T, expected), pair
 
 
 @LIBRARIES
