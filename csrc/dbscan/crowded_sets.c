@@ -8,7 +8,7 @@
 #include "dbscan/steps.h"
 #include "neighbors/queries.h"
 
-enum { FIRST_SAMPLE = 128, GROWTH = 8, PROBED_SHARE = 32, CROWD = 128, ENOUGH_TO_JOIN = 8 };
+enum { FIRST_SAMPLE = 128, GROWTH = 8, PROBED_SHARE = 32, CROWD = 24, ENOUGH_TO_JOIN = 8 };
 enum { RADII = 8 }; /* a power of 2, so that the last is exactly eps */
 
 typedef struct {

@@ -118,7 +118,8 @@ fc_status set_probes_new(fc_run *run, const fc_set_index *index, int64_t longest
                          set_probe **probes);
 void set_probes_free(fc_run *run, set_probe *probes);
 
-/* Lists in probe->near the rows that the filters leave, and returns how many. */
+/* Lists in probe->near the rows that the filters leave, and returns how many. One that is surely
+ * near is listed as ~row. */
 FC_DECLARE_KERNEL(int64_t, set_gather_candidates,
                   (const fc_set_index *index, const set_probe *probe, int64_t prefix, double size));
 /* Without weights: writes the k most similar rows other than `itself`, in order. Where too few

@@ -195,7 +195,11 @@ static int64_t keep_near(const fc_set_index *index, const set_probe *scratch, in
     int32_t *near = scratch->near;
     int64_t n_near = 0;
     for (int64_t c = 0; c < count; c++) {
-        if (c + PREFETCH_AHEAD < count)
+        if (near[c] < 0) {
+            near[n_near++] = ~near[c];
+            continue;
+        }
+        if (c + PREFETCH_AHEAD < count && near[c + PREFETCH_AHEAD] >= 0)
             FC_PREFETCH(sets.indices + sets.indptr[near[c + PREFETCH_AHEAD]]);
         int32_t row = near[c], n_shared = 0;
         const int32_t *item = sets.indices + sets.indptr[row];

@@ -8,6 +8,11 @@
 
 #include "neighbors/set_index.h"
 
+/* Whether all items from this rank on have marks of their own, so that those give the overlap. */
+FC_INLINE bool marks_are_items(const fc_set_index *index, int32_t rank) {
+    return rank >= index->sets.n_items - SET_MARKS;
+}
+
 int64_t FC_SIMD(set_gather_candidates)(const fc_set_index *index, const set_probe *probe,
                                        int64_t prefix, double size) {
     const double share = index->least_similarity / (1 + index->least_similarity);
@@ -21,6 +26,7 @@ int64_t FC_SIMD(set_gather_candidates)(const fc_set_index *index, const set_prob
         const uint64_t marks = probe->prefix.marks[i];
         const double rest = probe->prefix.rests[i];
         const double hidden = rest - (double)fc_count_bits(marks);
+        const bool is_exact = !has_weights && marks_are_items(index, probe->prefix.ranks[i]);
         while (p < end) {
             const set_posting *run_end = p + p->n_alike;
             const double other = has_weights ? index->sizes[p->row] : p->length;
@@ -30,16 +36,18 @@ int64_t FC_SIMD(set_gather_candidates)(const fc_set_index *index, const set_prob
                 continue;
             }
             const int64_t n_marks = has_weights ? 0 : (int64_t)ceil(needed - hidden);
+            const fc_overlap least = {(double)n_marks, size + other - (double)n_marks};
+            const int32_t if_sure = -(is_exact && set_is_near(index->limit, least));
             for (; p < run_end; p++)
                 if (fc_count_bits(p->marks & marks) >= n_marks) {
-                    near[count] = p->row;
+                    near[count] = p->row ^ if_sure;
                     count += !met[p->row];
                     met[p->row] = 1;
                 }
         }
     }
     for (int64_t c = 0; c < count; c++)
-        met[near[c]] = 0;
+        met[FC_MAX(near[c], ~near[c])] = 0;
     return count;
 }
 
@@ -83,7 +91,7 @@ void FC_SIMD(set_best_matches)(const fc_set_index *index, const set_probe *probe
         const set_posting *p = index->prefixes.postings + range[0], *end = p + range[1] - range[0];
         const uint64_t marks = probe->prefix.marks[i];
         const int64_t hidden = rest - fc_count_bits(marks);
-        const bool is_exact = probe->prefix.ranks[i] >= index->sets.n_items - SET_MARKS;
+        const bool is_exact = marks_are_items(index, probe->prefix.ranks[i]);
         if (lead_over(worst, rest, length + rest) + breaks_ties <= 0)
             break;
         for (; p < end; p++) {

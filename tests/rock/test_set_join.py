@@ -60,3 +60,9 @@ def test_rows_past_one_vector_and_long_lists(simd, method):
     rows = item_rows([set(np.flatnonzero(row)) for row in present], 12)
     with start_run() as run:
         np.testing.assert_equal(set_graph(run, rows, 0.4, method=method), to_lists(near))
+
+
+def test_best_sellers_have_sorted_lists(simd):
+    rng = np.random.default_rng(0)
+    sets = [set((rng.zipf(1.3, rng.integers(8)) % 150).tolist()) for _ in range(200)]
+    assert_join(sets, 150, [row | {150} for row in sets[:20]], 151)
