@@ -10,8 +10,8 @@ from sklearn import cluster, metrics, mixture
 
 import fastclust as fc
 from bench.sweep.case import Race, cases, close, no_dearer
-from bench.sweep.peers import threads
 from bench.tables import one_hot
+from fastclust._base.machine import default_threads
 
 
 def _peer_cost(X: Any, k: int, **options: Any) -> float:
@@ -94,7 +94,7 @@ def kmedians(X: Any, k: int) -> Race:
 def medoids(X: Any, k: int, metric: Any) -> Race:
     def faster_pam() -> float:
         matrix = metrics.pairwise_distances(X, metric=metric)
-        return kmedoids.fasterpam(matrix, k, random_state=0, n_cpu=threads()).loss
+        return kmedoids.fasterpam(matrix, k, random_state=0, n_cpu=default_threads()).loss
 
     return Race(lambda: fc.kmedoids(X, k, metric=metric).cost, {"kmedoids": faster_pam}, no_dearer)
 

@@ -6,6 +6,7 @@ import dbscan
 import faiss
 import numpy as np
 import quitefastmst
+from hdbscan import HDBSCAN
 from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn import cluster, neighbors
@@ -13,16 +14,17 @@ from sparse_dot_topn import sp_matmul_topn
 
 import fastclust as fc
 from bench.harness import Call
-from bench.sweep.case import Race, cases, close, mostly_equal
-from bench.sweep.peers import is_narrow, threads
+from bench.sweep.case import Race, cases, close, mostly_equal, no_dearer
+from bench.sweep.peers import is_narrow
 from bench.workloads import radius_for
+from fastclust._base.machine import default_threads
 
 
 def _kth_distances(X: Any, k: int) -> dict[str, Call]:
     """Sparse rows are of unit length, and are compared by cosine."""
 
     def by_products() -> Any:
-        top = sp_matmul_topn(X, X.T.tocsr(), k, sort=True, n_threads=threads())
+        top = sp_matmul_topn(X, X.T.tocsr(), k, sort=True, n_threads=default_threads())
         return np.where(np.diff(top.indptr) == k, 1 - top.data[top.indptr[1:] - 1], 1)
 
     if sparse.issparse(X):
@@ -31,7 +33,7 @@ def _kth_distances(X: Any, k: int) -> dict[str, Call]:
         return {"faiss": lambda: np.sqrt(faiss.knn(X, X, k)[0][:, -1].clip(0))}
     return {
         "quitefastmst": lambda: quitefastmst.knn_euclid(X, k - 1)[0][:, -1],
-        "SciPy": lambda: KDTree(X).query(X, k, workers=threads())[0][:, -1],
+        "SciPy": lambda: KDTree(X).query(X, k, workers=default_threads())[0][:, -1],
     }
 
 
@@ -99,7 +101,7 @@ def leader(X: Any, count: int) -> Race:
 
 
 def _cores(X: Any, eps: float, estimator: Any = cluster.DBSCAN, **options: Any) -> Any:
-    rows = estimator(eps, n_jobs=threads(), **options).fit(X).core_sample_indices_
+    rows = estimator(eps, n_jobs=default_threads(), **options).fit(X).core_sample_indices_
     return np.bincount(rows, minlength=X.shape[0]) > 0
 
 
@@ -172,3 +174,25 @@ def communities(X: Any, k: int) -> Race:
         {"scikit-learn's spectral clustering": spectral},
         lambda ours, theirs: fc.metrics.normalized_mutual_info(theirs, ours) > 0.6,
     )
+
+
+@cases("nearest, approximate", "topics-20000x128")
+def approximate(X: Any) -> Race:
+    def by_graph() -> Any:
+        index = faiss.IndexHNSWFlat(X.shape[1], 16)
+        index.add(X)
+        return np.sqrt(index.search(X, 10)[0]).mean()
+
+    peers = {"faiss HNSW": by_graph}
+    return Race(lambda: fc.nearest(X, 10, exact=False).distances.mean(), peers, no_dearer)
+
+
+@cases("cluster", "a3", "blobs-10000x8", "bbc")
+def automatic(X: Any) -> Race:
+    """HDBSCAN is the usual answer to an unknown number of clusters."""
+
+    def check(ours: Any, theirs: Any) -> bool:
+        return fc.metrics.normalized_mutual_info(theirs[theirs >= 0], ours[theirs >= 0]) > 0.4
+
+    peers = {"hdbscan": lambda: HDBSCAN(15, core_dist_n_jobs=1).fit_predict(X)}
+    return Race(lambda: fc.cluster(X).labels, peers, check)

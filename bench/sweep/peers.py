@@ -10,9 +10,6 @@ from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from bench.harness import Call
-from fastclust._base.machine import default_threads as threads
-
-__all__ = ["is_narrow", "linkages", "one_hot_baskets", "rough_labels", "threads"]
 
 
 def is_narrow(X: Any) -> bool:

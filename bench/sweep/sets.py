@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 from kmodes.kmodes import KModes
+from scipy import sparse
 from sklearn import cluster
 from sklearn.preprocessing import OneHotEncoder
 
@@ -37,6 +39,16 @@ def _kth_by_products(flags: Any, k: int) -> Any:
 def from_baskets(baskets: Any) -> Race:
     peers = {"scikit-learn": lambda: one_hot_baskets(baskets).nnz}
     return Race(lambda: len(fc.Sets.from_baskets(baskets).rows.indices), peers, close)
+
+
+@cases("Sets.from_pairs", "labels-500000x20000")
+def from_pairs(pair: Any) -> Race:
+    def by_pandas() -> int:
+        rows, columns = (pd.factorize(values)[0] for values in pair)
+        return sparse.csr_array((np.ones(len(rows), bool), (rows, columns))).nnz
+
+    peers = {"pandas and SciPy": by_pandas}
+    return Race(lambda: len(fc.Sets.from_pairs(*pair).rows.indices), peers, close)
 
 
 @cases("Sets.from_table, from {}", ("mushroom", "pandas"), ("adult", "polars"))
