@@ -24,6 +24,8 @@ from fastclust._spaces.space import read_space
 _SMALL_ROWS = 20_000
 _SMALL_WORK = 50_000_000  # rows x clusters x columns
 _STARTS_WHEN_SMALL = 10
+_SMALL_CENTERS = 1 << 14  # cells, which each thread may hold
+_STARTS_ABREAST = 5  # so many repay fitting the best of them again
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,14 +85,24 @@ def choose_start(
 ) -> Centers:
     """k rows by "k-means++" or at "random"; fewer if there aren't that many to choose from."""
     if init == "k-means++":
-        n_trials, random_seed = 2 + int(math.log(k)) if greedy else 1, int(rng.integers(2**63))
-        choices = native.choose_seeds(run, rows, k, n_trials, random_seed, manhattan, reports)
-        seeds: Any = choices[:, 0]
-    elif rows.weights is None:
-        seeds = rng.choice(len(rows), k, replace=False)
+        n_trials = _count_trials(k) if greedy else 1
+        return _seed(run, rows, k, n_trials, int(rng.integers(2**63)), manhattan, reports)
+    if rows.weights is None:
+        seeds: Any = rng.choice(len(rows), k, replace=False)
     else:
         seeds = draw_distinct(rows.weights, k, rng)
     return Centers.at(rows.take(seeds), manhattan=manhattan)
+
+
+def _count_trials(k: int) -> int:
+    return 2 + int(math.log(k))
+
+
+def _seed(
+    run: Run, rows: Rows, k: int, n_trials: int, random_seed: int, manhattan: bool, reports: bool
+) -> Centers:
+    choices = native.choose_seeds(run, rows, k, n_trials, random_seed, manhattan, reports)
+    return Centers.at(rows.take(choices[:, 0]), manhattan=manhattan)
 
 
 def lloyd(
@@ -135,6 +147,15 @@ def best_of_starts(
     choose: Callable[..., Centers] = choose_start,
 ) -> Fit:
     """The fit with the lowest cost, and the first of equals."""
+    is_small = len(rows) <= _SMALL_ROWS and k * rows.values.shape[1] <= _SMALL_CENTERS
+    if is_small and n_init >= _STARTS_ABREAST and init == "k-means++" and choose is choose_start:
+        seeds, n_trials = rng.integers(2**63, size=n_init).astype(np.uint64), _count_trials(k)
+        errors = native.try_starts(
+            run, rows, k, n_trials, seeds, manhattan, max_iter, least_shift, cluster_tol, reports
+        )
+        best = int(seeds[np.argmin([math.fsum(line) for line in errors.tolist()])])
+        start = _seed(run, rows, k, n_trials, best, manhattan, False)
+        return lloyd(run, rows, start, max_iter, least_shift, cluster_tol=cluster_tol)
 
     def fit_once(number: int) -> Fit:
         if reports and n_init > 1:

@@ -43,7 +43,7 @@ def search_start(
         return centers
     # In rough nanoseconds. It grows as a plain fit's time does, so that the search is never most
     # of a wait that anyone notices. No clock is read, so the result is the same on any machine.
-    allowance = 1e6 + 1e5 * k + len(rows) * (250 + 10 * k)
+    allowance = 1e6 + 3e4 * k + len(rows) * (250 + 10 * k)
 
     def search(among: Rows, share: float, least: int, most: int) -> None:
         d = among.values.shape[1]

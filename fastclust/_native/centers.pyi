@@ -1,5 +1,8 @@
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.steps import Centers, Rows
 from fastclust._native.run import Kept, Run
@@ -24,6 +27,18 @@ def lloyd(
 def breathe(
     run: Run, rows: Rows, centers: Centers, random_seed: int, patience: int, reports: bool
 ) -> None: ...
+def try_starts(
+    run: Run,
+    rows: Rows,
+    k: int,
+    n_trials: int,
+    random_seeds: NDArray[np.uint64],
+    manhattan: bool,
+    max_iter: int,
+    least_shift: float,
+    cluster_tol: float,
+    reports: bool,
+) -> Floats: ...
 def fill_cells(
     run: Run, rows: Rows, labels: Indices, starts: Counts, random_seed: int, means: Centers
 ) -> Floats: ...

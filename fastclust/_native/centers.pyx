@@ -66,6 +66,17 @@ cdef extern from "centers/lloyd.h" nogil:
                        fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
                        int64_t *n_iter)
 
+cdef extern from "centers/restarts.h" nogil:
+    ctypedef struct fc_starts:
+        int32_t k
+        bint manhattan
+        int n_trials
+        int64_t count
+        const uint64_t *random_seeds
+
+    fc_status fc_try_starts(fc_run *run, const fc_members *members, const fc_starts *starts,
+                            const fc_lloyd_options *options, double *errors)
+
 cdef extern from "centers/breathing.h" nogil:
     fc_status fc_breathe(fc_run *run, const fc_members *members, uint64_t random_seed,
                          int patience, bint reports, fc_centers *centers)
@@ -241,6 +252,28 @@ def lloyd(
         )
     run.check(status)
     return labels, sizes, costs, n_iter
+
+
+def try_starts(
+    Run run, rows, int32_t k, int n_trials, const uint64_t[::1] random_seeds, bint manhattan,
+    int64_t max_iter, double least_shift, double cluster_tol, bint reports
+):
+    """For each seed, the clusters' errors after `choose_seeds` and `lloyd`."""
+    cdef fc_members members
+    cdef fc_starts starts = fc_starts(
+        k, manhattan, min(n_trials, FC_MOST_TRIALS), random_seeds.shape[0], &random_seeds[0]
+    )
+    cdef fc_lloyd_options options = fc_lloyd_options(
+        max_iter, least_shift, cluster_tol, reports, rows.spherical
+    )
+    cdef fc_status status
+    view_members(rows, &members)
+    errors = np.zeros((starts.count, k))
+    cdef double[:, ::1] out = errors
+    with nogil:
+        status = fc_try_starts(run.c, &members, &starts, &options, &out[0, 0])
+    run.check(status)
+    return errors
 
 
 def fill_cells(
