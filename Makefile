@@ -42,8 +42,8 @@ $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 build: $(VENV)/has-build ## compile the extension modules in place
 	$(PY) setup.py --quiet build_ext --inplace
 
-demo: $(VENV)/has-demo build ## segment generated baskets, or your table with DATA=file.csv
-	@PYTHONPATH=. $(PY) docs/examples/segment.py $(if $(DATA),"$(DATA)")
+demo: $(VENV)/has-demo build ## cluster generated baskets, or DATA=file.csv, with ARGS="-k 5"
+	@PYTHONPATH=. $(PY) docs/examples/segment.py $(if $(DATA),"$(DATA)") $(ARGS)
 
 test: $(VENV)/has-test build ## run the tests, or some with TESTS=tests/rock
 	$(PY) $(PYTEST) $(TESTS)

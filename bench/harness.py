@@ -18,6 +18,7 @@ Call = Callable[[], Any]
 THREADS = default_threads()  # for peers that take a thread count as an argument
 ROUNDS = 3
 SLOW_SECONDS = 5.0  # a peer that takes longer runs once
+_MOST_FROM_TWO = 2.05  # a higher speed-up from two threads is noise, and is measured again
 MIB, GIB = 2**20, 2**30
 
 
@@ -37,6 +38,10 @@ class Bench:
         result = self._benchmark.pedantic(call, rounds=ROUNDS)
         return self._benchmark.stats.stats.min, result
 
+    def time_once(self, call: Call) -> tuple[float, Any]:
+        """As `time`, for a call that is too long to repeat."""
+        return _best_time(call, 0)[:2]
+
     def ratio(
         self,
         job: str,
@@ -47,10 +52,12 @@ class Bench:
         peer_name: str,
         check: Callable[[Any, Any], object],
         target: float | None = None,
+        is_headline: bool = False,
     ) -> Any:
         """The peer's time over ours. Returns our result.
 
-        `check(our result, the peer's)` asserts, or returns whether the results are right.
+        `check(our result, the peer's)` asserts, or returns whether the results are right. A
+        headline, which must be a default call on real data, is also shown in the README.
         """
         seconds, result = self.time(ours)
         if not self._with_peers:
@@ -60,7 +67,8 @@ class Bench:
         verdict = check(result, peer_result)
         assert verdict is None or verdict, f"{job} on {data}: the check of the results failed"
         times = {"seconds": seconds, "peer_seconds": peer_seconds, "peer_rounds": rounds}
-        self._add("ratio", job, data, peer_seconds / seconds, target, None, peer=peer_name, **times)
+        details = {"peer": peer_name, "is_headline": is_headline, **times}
+        self._add("ratio", job, data, peer_seconds / seconds, target, None, **details)
         return result
 
     def memory(
@@ -90,7 +98,7 @@ class Bench:
     ) -> tuple[Any, Any]:
         """The time of `large` (ten times the rows) over that of `small`. Returns both results."""
         (after, large_result), (before, small_result) = self.time(large), self.time(small)
-        self._add("growth", job, data, after / before, None, limit, before=before, after=after)
+        self._add("growth", job, data, after / before, None, limit)
         return small_result, large_result
 
     def threads(
@@ -99,12 +107,24 @@ class Bench:
         """The time of `call(1)` over that of `call(2)`, in threads. Returns both results."""
         if THREADS < 2:
             pytest.skip("needs two processors")
-        (after, of_two), (before, of_one) = self.time(lambda: call(2)), self.time(lambda: call(1))
+        _settle()
+        one = two = pair = math.inf
         with ThreadPoolExecutor(2) as pool:
-            side_by_side = self.time(lambda: list(pool.map(call, (1, 1))))[0]
-        times = {"before": before, "after": after, "ceiling": 2 * before / side_by_side}
-        self._add("threads", job, data, before / after, target, None, **times)
+            # By turns, so that a slow spell of the machine falls on all three alike.
+            for done in range(1, 3 * ROUNDS + 1):
+                (of_one, of_two), (t1, t2) = zip(*(_timed(call, n) for n in (1, 2)), strict=True)
+                both = _timed(lambda: list(pool.map(call, (1, 1))))[1]
+                one, two, pair = min(one, t1), min(two, t2), min(pair, both)
+                if done >= ROUNDS and max(one / two, 2 * one / pair) <= _MOST_FROM_TWO:
+                    break
+        self._add("threads", job, data, one / two, target, None, ceiling=2 * one / pair)
         return of_one, of_two
+
+    def quality(
+        self, job: str, data: str, score: float, peers: dict[str, float], *, at_least: float
+    ) -> None:
+        """A mean adjusted Rand index beside those of peers. It is also shown in the README."""
+        self._add("quality", job, data, score, at_least, None, peers=peers, is_headline=True)
 
     def figure(
         self,
@@ -134,14 +154,18 @@ class Bench:
         self.rows.append(row | {"at_least": at_least, "at_most": at_most} | details)
 
 
+def _timed(call: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return call(*arguments), time.perf_counter() - start
+
+
 def _best_time(call: Call, once_above: float) -> tuple[float, Any, int]:
     settle()
     times: list[float] = []
     while len(times) < ROUNDS and not (times and times[0] > once_above):
         result = None  # freed outside the timing
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
+        result, seconds = _timed(call)
+        times.append(seconds)
     return min(times), result, len(times)
 
 

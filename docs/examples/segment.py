@@ -1,4 +1,4 @@
-"""Segment generated shopping baskets, or the rows of a CSV file, and print the segments."""
+"""Cluster generated shopping baskets, or the rows of a CSV file, and print the segments."""
 
 import argparse
 import math
@@ -14,11 +14,12 @@ TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 ABOVE_HEADER = "name the separator with --sep, or skip the lines above the header with --skip-rows"
 
 
-def read_table(options: argparse.Namespace) -> fc.Sets:
+def read_table(options: argparse.Namespace) -> pd.DataFrame:
     try:
         table = pd.read_csv(
             options.file,
             sep=options.sep,
+            na_values=options.missing,
             skiprows=options.skip_rows,
             skipfooter=options.skip_last,
             engine="python" if options.skip_last else "c",
@@ -32,7 +33,7 @@ def read_table(options: argparse.Namespace) -> fc.Sets:
     table = table.dropna(how="all").dropna(how="all", axis=1)
     if ends_with_totals(table):
         raise ValueError("the last row holds totals: leave it out with --skip-last 1")
-    return fc.Sets.from_table(table.drop(columns=options.drop), missing=options.missing)
+    return table.drop(columns=options.drop)
 
 
 def ends_with_totals(table: pd.DataFrame) -> bool:
@@ -50,7 +51,7 @@ def ends_with_totals(table: pd.DataFrame) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", help="a UTF-8 CSV file with a header")
-    parser.add_argument("-k", "--clusters", type=int, default=5, help="how many segments (5)")
+    parser.add_argument("-k", "--clusters", type=int, help="how many segments (chosen)")
     parser.add_argument("--sep", default=",", help="the separator (a comma)")
     parser.add_argument("--skip-rows", type=int, default=0, help="lines above the header")
     parser.add_argument("--skip-last", type=int, default=0, help="lines below the last row")
@@ -64,8 +65,8 @@ def main() -> None:
         if options.file:
             data = read_table(options)
         else:
-            data, _ = fc.datasets.make_baskets(20_000, options.clusters)
-        result = fc.rock(data, options.clusters)
+            data, _ = fc.datasets.make_baskets(20_000, options.clusters or 5)
+        result = fc.cluster(data, options.clusters)
     except (OSError, KeyError, ValueError) as error:
         sys.exit(f"can't segment {options.file or 'the baskets'}: {error}")
     print(result, result.describe(), sep="\n\n")

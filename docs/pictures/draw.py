@@ -1,6 +1,7 @@
 """Draws the pictures of the manual, from generated data, into this folder."""
 
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -57,6 +58,24 @@ def gps_fixes() -> np.ndarray:
     return np.r_[np.random.default_rng(0).normal(rows[:, :2], degrees), walk]
 
 
+def kinds_of_points() -> dict[str, tuple[np.ndarray, int]]:
+    rng = np.random.default_rng(1)
+    turns, side = rng.uniform(0, np.pi, 1200), rng.choice([-1, 1], (1200, 1))
+    moons = side * np.c_[np.cos(turns) - 0.5, np.sin(turns) - 0.25] + rng.normal(0, 0.08, (1200, 2))
+    tilted = rng.normal(size=(1200, 2)) @ [[2, 2], [-0.3, 0.3]] + rng.integers(
+        3, size=(1200, 1)
+    ) * [4, 0]
+    touching = np.repeat([[0, 0, 1.5], [4.6, 0, 0.5], [0, 5, 0.4]], [1100, 150, 80], axis=0)
+    return {
+        "blobs": (uneven_blobs(), 5),
+        "tilted": (tilted, 3),
+        "touching": (rng.normal(touching[:, :2], touching[:, 2:]), 3),
+        "curved": (moons, 2),
+        "in noise": (rings(), 3),
+        "no clusters": (rng.random((1200, 2)), 3),
+    }
+
+
 plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
 
 X = rings()
@@ -97,3 +116,33 @@ for name, (X, options) in {
     fc.plot.clusters(X, result, ax=left)
     fc.plot.condensed_tree(result, ax=right)
     save(figure, name)
+
+readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+names: dict[str, Any] = {}
+exec(readme.split("```python")[1].split("```")[0], names)
+figure, (left, right) = pair(3.4)
+columns = np.column_stack([names["customers"]["age"], names["customers"]["spend"]])
+fc.plot.clusters(columns, names["segments"].labels, ax=left)
+left.set(xlabel="age", ylabel="spend", aspect="auto", title="fc.cluster(customers)")
+fc.plot.community_map(names["topics"], ax=right)
+right.set(title="fc.cluster(embeddings)")
+save(figure, "cluster")
+
+METHODS = {
+    "kmeans": fc.kmeans,
+    "Ward linkage": lambda X, k: fc.cut(fc.linkage(X), k),
+    "mixture": fc.mixture,
+    "hdbscan": lambda X, k: fc.hdbscan(X),
+    "cluster(X, k)": fc.cluster,
+    "cluster(X)": lambda X, k: fc.cluster(X),
+}
+kinds = kinds_of_points()
+figure, grid = plt.subplots(len(kinds), len(METHODS), figsize=(11, 9.5), layout="constrained")
+for axes, (kind, (X, k)) in zip(grid, kinds.items(), strict=True):
+    for ax, (name, method) in zip(axes, METHODS.items(), strict=True):
+        labels = getattr(found := method(X, k), "labels", found)
+        colours = np.array([*(f"C{number}" for number in (0, 1, 2, 3, 4, 5, 6, 8, 9)), "0.75"])
+        ax.scatter(*X.T, s=3, c=colours[np.where(labels < 0, -1, labels % 9)], linewidths=0)
+        ax.set(xticks=[], yticks=[], frame_on=False, title=name if ax in grid[0] else "")
+    axes[0].set_ylabel(kind, fontsize="large")
+save(figure, "methods")

@@ -16,12 +16,12 @@ from fastclust._base.types import Progress, RandomState
 from fastclust._cluster.points import JUDGED_ROWS, cluster_points
 from fastclust._cluster.request import Request, explained
 from fastclust._cluster.streams import cluster_stream
+from fastclust._cluster.tables import fit_mixture, spell_mixture
 from fastclust._communities.api import communities
 from fastclust._density.hdbscan import hdbscan
 from fastclust._inputs.kinds import NARROW, Reading, recognise, recognise_numbers
 from fastclust._inputs.points import are_sparse, read_weights
 from fastclust._inputs.sets import read_sets
-from fastclust._mixture.api import mixture
 from fastclust._native.run import Run
 from fastclust._neighbors.nearest import nearest
 from fastclust._rock import rock
@@ -106,8 +106,8 @@ def _route(request: Request, reading: Reading, metric: Metric | None) -> Cluster
     match reading.kind:
         case "table":
             why = "mixture, which takes any units, categories and gaps"
-            result = request.call(mixture, reading.rows, k)
-            return explained(result, reading.words, why, request.spell(mixture, "data", k))
+            result = fit_mixture(request, reading.rows, k)
+            return explained(result, reading.words, why, spell_mixture(request, result))
         case "baskets":
             return _cluster_baskets(request, reading)
         case "stream":
@@ -134,7 +134,7 @@ def _metric_for(reading: Reading) -> Metric:
 
 
 def _cluster_by_graph(request: Request, reading: Reading, metric: Metric) -> Clustering:
-    k, why = request.n_clusters, "communities, which suit rows that only their neighbours explain"
+    k, why = request.n_clusters, "communities, which find groups in the graph of nearest rows"
     if (given := request.sample_weight) is not None:
         weights = read_weights(given, len(given) if np.ndim(given) else 1)
         if weights is not None and not weights.all():

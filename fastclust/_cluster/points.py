@@ -15,6 +15,7 @@ from fastclust._base.types import Floats, Indices
 from fastclust._base.warnings import muted
 from fastclust._cluster.judge import NEIGHBORS, Judge, count_apart
 from fastclust._cluster.request import Request, explained
+from fastclust._cluster.tables import count_if_fewer, fit_mixture, spell_mixture
 from fastclust._communities.api import communities
 from fastclust._density.hdbscan import hdbscan
 from fastclust._hierarchy.cut import cut
@@ -24,6 +25,7 @@ from fastclust._inputs.kinds import Reading
 from fastclust._mixture.api import mixture
 from fastclust._mixture.fit import as_counts
 from fastclust._mixture.reading import sample_rows
+from fastclust._mixture.scan import MOST_CLUSTERS
 from fastclust._native.linkage import link_by_genie
 from fastclust._native.run import number_by_size
 from fastclust._spaces.metrics import Metric
@@ -168,10 +170,19 @@ class _Trial:
         )
 
     def choose_without_k(self) -> Candidate:
+        best = self._weigh_counts()
+        fewer = count_if_fewer(best.result) if best.method == "mixture" else None
+        return self.mixture(fewer) if fewer else best
+
+    def _weigh_counts(self) -> Candidate:
         """The mixture stands, unless it tiles the density's clusters or overlooks some."""
         dense = self._enter("hdbscan", self.request.call(hdbscan, self.space, assign_noise=True))
         is_flat = self.space.n_columns <= _FLAT
-        most: Any = {"max_clusters": 2 * max(dense.k, _FEW_GAUSSIANS) + 4} if is_flat else {}
+        most: Any = (
+            {"max_clusters": min(2 * max(dense.k, _FEW_GAUSSIANS) + 4, MOST_CLUSTERS)}
+            if is_flat
+            else {}
+        )
         smooth = self.mixture(None, **most)
         is_settled = dense.k == smooth.k and _are_alike(dense.labels, smooth.labels)
         rivals = [
@@ -217,11 +228,9 @@ class _Trial:
         request, table, found = self.whole, self.reading.table, best.result
         if found is None or (self.is_sampled and best.start is None):
             k = request.n_clusters or (found and best.k)
-            return request.call(mixture, table, k), request.spell(mixture, "data", k)
+            found = fit_mixture(request, table, k)
         if best.start is None:
-            if found.scan is None:
-                return found, request.spell(mixture, "data", found.params["n_clusters"])
-            return found, request.spell(mixture, "data", max_clusters=found.params["max_clusters"])
+            return found, spell_mixture(request, found)
         start, call = self._fit_rival(best.start)
         if self.is_sampled:
             found = request.call(mixture, table, init=start.labels)

@@ -126,3 +126,12 @@ def test_other_tables_describe_the_clusters():
 def test_refusals_name_the_cause(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+def test_a_skewed_segment_stays_whole():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(3, size=3000)
+    table = {"age": rng.normal(25 + 18 * kind, 4), "spend": rng.lognormal(3 + kind % 2, 0.3)}
+    table["plan"] = np.where(rng.random(3000) < 0.1 + 0.4 * kind, "pro", "free")
+    result = fc.cluster(table)
+    assert result.n_clusters == 3 and (repeated(result, table) == result.labels).all()
