@@ -107,7 +107,7 @@ class Bench:
         """The time of `call(1)` over that of `call(2)`, in threads. Returns both results."""
         if THREADS < 2:
             pytest.skip("needs two processors")
-        _settle()
+        settle()
         one = two = pair = math.inf
         with ThreadPoolExecutor(2) as pool:
             # By turns, so that a slow spell of the machine falls on all three alike.
