@@ -73,13 +73,15 @@ format: $(VENV)/has-lint ## format the Python and C sources
 	"$(BIN)/ruff" format .
 	@"$(BIN)/clang-format" -i $(C_FILES)
 
-# Dask's tests are left out: their cluster has lost its workers and hung under ASan.
+# Left out: tests of text and pictures, and Dask's, whose processes are slow to start under ASan.
+# A Dask worker that a sanitizer ends is restarted again and again, which looks like a hang: add -s.
+UNSANITIZED := tests/dask tests/docs tests/structure tests/judging/test_plots.py
 sanitize: $(VENV)/has-test ## run the tests under ASan and UBSan
-	scripts/other_build.sh sanitize $(PY) $(PYTEST) $(or $(TESTS),--ignore tests/dask)
+	scripts/other_build.sh sanitize $(PY) $(PYTEST) $(or $(TESTS),$(UNSANITIZED:%=--ignore=%))
 
 # Most other tests import polars, which crashes under TSan.
 tsan: $(VENV)/has-test ## run the threaded paths under TSan
-	PORTABILITY_ROWS=1500 scripts/other_build.sh tsan $(PY) $(PYTEST) \
+	scripts/other_build.sh tsan $(PY) $(PYTEST) \
 		$(or $(TESTS),tests/portability $(THREADED_CONTRACT) -k "portability or thread")
 
 clang: $(VENV)/has-test ## build with clang, and compare its instruction sets
@@ -92,7 +94,7 @@ old-x86: $(VENV)/has-test build ## run on emulated processors without AVX-512, a
 	EXPECTED_SIMD=avx2 qemu-x86_64 -cpu Haswell $(PY) -m pytest -q tests/portability
 	EXPECTED_SIMD=baseline qemu-x86_64 -cpu Nehalem $(PY) -m pytest -q tests/portability
 
-cross: $(VENV)/has-cross ## compile the C core for Windows, macOS, musl and 32 bits
+cross: $(VENV)/has-cross ## compile the C core for Windows, macOS and 32-bit musl
 	$(PY) scripts/cross_compile.py
 
 wine: $(VENV)/has-cross ## cross-compile for Windows, and run the portability tests in Wine

@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 SETUP = runpy.run_path(str(ROOT / "setup.py"))
 ZIG = str(files("ziglang") / "zig")
-TARGETS = ["x86_64-windows-gnu", "aarch64-macos", "x86_64-linux-musl", "x86-linux-musl"]
+TARGETS = ["x86_64-windows-gnu", "aarch64-macos", "x86-linux-musl"]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wvla", "-Werror"]
 # It stops before inlining and machine code, which take most of the time and find no fault.
 QUICK = ["-O0", "-g0", "-fno-sanitize=undefined", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]

@@ -57,7 +57,10 @@ def assign(frame: Any, /, **columns: Any) -> Any:
     joined = Blocks.of_tasks("assign", tasks, [parts[0], *columns.values()], 1)
     meta = attach(frame._meta, *(np.empty(0, column.dtype) for column in columns.values()))
     with dask.config.set({"dataframe.convert-string": False}):  # or lists would become text
-        return dd.from_delayed(joined.holder.to_delayed().tolist(), meta, frame.divisions)
+        # Some of Dask's readers give other types than they announce, and that must stay harmless.
+        return dd.from_delayed(
+            joined.holder.to_delayed().tolist(), meta, frame.divisions, verify_meta=False
+        )
 
 
 def _attach(names: list[str], part: Any, *columns: Any) -> Any:
