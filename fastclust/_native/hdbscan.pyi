@@ -5,6 +5,8 @@ from fastclust._density.condensed import CondensedTree
 from fastclust._native.run import Run
 from fastclust._spaces.space import Space
 
+METHODS: dict[str, int]
+
 def spanning_tree(
     run: Run,
     space: Space,
