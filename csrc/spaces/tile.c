@@ -58,6 +58,19 @@ static void matrix_line(const fc_space *space, int64_t row, const fc_panel *pane
     const fc_points matrix = space->points;
     const int32_t *ids = panel->space->ids;
     const int64_t line = space->ids ? space->ids[row] : row;
+    if (matrix.storage == FC_FLOAT64 && !ids) {
+        const double *cells = (const double *)matrix.values + line * matrix.n_columns;
+        const int32_t *others = panel->rows + begin;
+        const int64_t count = end - begin;
+        /* Callers go along a line piece by piece, and along too many lines for the processor. */
+        for (int64_t i = 0; i < count && end + count <= panel->count; i += 8)
+            FC_PREFETCH(cells + others[count + i]);
+        for (int64_t i = 0; i < count; i++)
+            out[i] = cells[others[i]];
+        for (int64_t i = 0; i < count; i++)
+            out[i] = out[i] > 0 ? out[i] : 0;
+        return;
+    }
     for (int64_t place = begin; place < end; place++) {
         int32_t other = panel->rows[place];
         double value = fc_point_value(&matrix, line, ids ? ids[other] : other);
