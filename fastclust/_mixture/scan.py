@@ -22,6 +22,7 @@ SCANNED_ROWS = 5_000
 _COST_OF_A_PARAMETER = 3
 _PATIENCE = 3  # numbers of clusters past the best
 _ROWS_PER_PAIR = 4  # of numbers, in the mean cluster: with fewer, diagonal covariances are tried
+_ROWS_PER_CLUSTER = 3  # with fewer no spread is left, and a cluster for each row is the likeliest
 _TOL = 5e-4
 
 
@@ -96,7 +97,8 @@ class _Curve:
     ) -> None:
         self.plain, self.score, self.points = plain, score, dict[int, _Point]()
         self._keep(plain, plain.settle(np.zeros(len(plain.cells), np.int32), 1), 1)
-        self._ascend(n_starts, min(most, len(plain.cells)))
+        enough = -(-round(plain.cells.total) // _ROWS_PER_CLUSTER)
+        self._ascend(n_starts, min(most, len(plain.cells), enough))
 
     @property
     def best(self) -> _Point:

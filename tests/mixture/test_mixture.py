@@ -323,3 +323,10 @@ def test_seeds_agree_on_a_census(data_dir):
     table = pd.read_csv(data_dir / "adult.csv").drop(columns="class")
     first, *others = (fc.mixture(table, 5, random_state=seed).labels for seed in range(4))
     assert min(adjusted_rand(first, labels) for labels in others) > 0.9
+
+
+@pytest.mark.parametrize("n_rows", [4, 5, 6, 9, 12])
+def test_a_few_rows_do_not_each_become_a_cluster(n_rows):
+    truth = np.arange(n_rows) % 2
+    points = 12 * truth[:, None] + np.random.default_rng(1).normal(size=(n_rows, 3))
+    assert fc.metrics.adjusted_rand(truth, fc.mixture(points).labels) == 1
