@@ -15,7 +15,7 @@ from fastclust._base.scanning import Scan
 from fastclust._base.types import Indices, Memory, Progress, RandomState
 from fastclust._base.warnings import warn
 from fastclust._communities.count import Count, choose_count
-from fastclust._communities.lists import list_distinct
+from fastclust._communities.lists import find_crowds, list_distinct
 from fastclust._communities.result import CommunitiesResult, label_rows
 from fastclust._communities.short_texts import by_presence, is_short_text
 from fastclust._communities.ties import (
@@ -45,6 +45,8 @@ class _Source(NamedTuple):
     space: Space | None = None  # the distinct rows
     own_nodes: Indices | None = None  # by row of `space`
     notes: tuple[str, ...] = ()
+    n_crowds: int = 0  # as `find_crowds` has them
+    has_lone_crowd: bool = False
 
 
 class _Fit(NamedTuple):
@@ -145,10 +147,14 @@ def communities(
 def _fit(
     run: Run, source: _Source, n_clusters: int | None, rng: np.random.Generator, judge: bool = False
 ) -> _Fit:
-    tree, gathered = grow_tree(run, source.ties, min(int(n_clusters or 1), len(source.ties)), rng)
-    if n_clusters is None or judge:
-        return _Fit(source, tree, choose_count(run, source.ties, tree, gathered))
-    return _Fit(source, tree, Count(n_clusters, 0.0))
+    least = min(int(n_clusters or source.n_crowds or 1), len(source.ties))
+    tree, gathered = grow_tree(run, source.ties, least, rng)
+    if n_clusters is not None and not judge:
+        return _Fit(source, tree, Count(n_clusters, 0.0))
+    count = choose_count(run, source.ties, tree, gathered)
+    if source.n_crowds and (count.k == 1 or source.has_lone_crowd):
+        count = Count(source.n_crowds, 1.0)
+    return _Fit(source, tree, count)
 
 
 def _fit_rows(
@@ -220,6 +226,9 @@ def _from_rows(
 ) -> _Source:
     least = _count_needed(n_clusters, given.n_given)
     space, own_rows, lists, recall = list_distinct(run, given, n_neighbors, rng)
+    crowds = find_crowds(own_rows, lists)
+    lone_crowds = crowds[lists[crowds, 0] < 0]
+    lists[lone_crowds, 0] = lone_crowds  # they have much in common with their own copies
     if n_clusters is None and len(space) > 1 and lists.max() < 0:
         raise ValueError(_NO_TIES)
     n_neighbors = lists.shape[1]
@@ -233,6 +242,8 @@ def _from_rows(
         space,
         own_nodes,
         notes=() if recall is None else (note_on_recall(recall),),
+        n_crowds=len(crowds),
+        has_lone_crowd=bool(len(lone_crowds)),
     )
 
 

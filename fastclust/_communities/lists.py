@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._base.blocks import row_blocks
-from fastclust._base.types import Floats, Indices
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._native.communities import first_copies
 from fastclust._native.run import Run
 from fastclust._neighbors.nearest import find_nearest
@@ -17,6 +17,7 @@ _ROUNDING = 1e-12  # of a distance between directions
 # Among many rows the last neighbours cost most of the search, and are those of the noisiest rows.
 _RECALL, _MANY_ROWS, _RECALL_OF_MANY = 0.95, 150_000, 0.8
 _CROWD = 4  # fewer copies of a row do no harm that is worth a second search
+_FEW_TIED, _MOSTLY = 15, 0.75  # distinct rows, and a share of all rows
 
 
 class Lists(NamedTuple):
@@ -42,6 +43,15 @@ def list_distinct(run: Run, given: Space, n_neighbors: int, rng: np.random.Gener
         own_rows = again[own_rows]
         others, distances, recall = _search(run, space, n_neighbors, rng)
     return Lists(space, own_rows, without_strangers(space, others, distances), recall)
+
+
+def find_crowds(own_rows: Indices, lists: Indices) -> Counts:
+    """The rows that the data mostly repeats, if too few distinct ones are tied to show clusters."""
+    if np.count_nonzero(lists[:, 0] >= 0) > _FEW_TIED:
+        return np.empty(0, np.int64)
+    copies = np.bincount(own_rows)
+    crowds = np.flatnonzero(copies >= _CROWD)
+    return crowds if copies[crowds].sum() >= _MOSTLY * len(own_rows) else crowds[:0]
 
 
 def without_strangers(space: Space, lists: Indices, distances: Floats) -> Indices:

@@ -73,6 +73,32 @@ def test_copies_that_only_their_distances_show(form):
     assert_same_partition(result.labels, TRUTH[rows])
 
 
+@pytest.mark.parametrize(
+    ("distinct", "metric"),
+    [
+        (np.random.default_rng(0).normal(size=(3, 100)), "cosine"),
+        (np.random.default_rng(0).normal(size=(6, 100)), "cosine"),
+        (np.eye(3), "euclidean"),
+        (sparse.eye_array(40, format="csr"), "cosine"),
+    ],
+)
+def test_a_few_rows_that_are_repeated_are_the_clusters(distinct, metric):
+    rows = np.arange(240) % distinct.shape[0]
+    result = fc.communities(distinct[rows], metric=metric)
+    assert_same_partition(result.labels, rows)
+    assert (result.predict(distinct[rows]) == result.labels).all()
+    assert fc.communities(distinct[rows], 2, metric=metric).labels.min() == 0
+
+
+def test_a_repeated_basket_that_shares_nothing_is_no_noise():
+    baskets = [["a", "b"]] * 50 + [["c", "d"]] * 40 + [["a", "b", "e"], ["f"]]
+    assert fc.communities(baskets, metric="jaccard").labels.tolist() == [0] * 50 + [1] * 40 + [
+        0,
+        -1,
+    ]
+    assert fc.cluster(baskets).n_clusters == 2
+
+
 def test_a_chain_of_small_cliques():
     graph = sparse.block_diag([np.ones((6, 6))] * 30) + sparse.eye_array(180, k=1)
     assert_same_partition(fc.communities(graph, metric="similarity").labels, np.arange(180) // 6)
