@@ -106,6 +106,7 @@ def _route(request: Request, reading: Reading, metric: Metric | None) -> Cluster
     match reading.kind:
         case "table":
             why = "mixture, which takes any units, categories and gaps"
+            why += "" if k else ", and chose k by its likelihood"
             result = fit_mixture(request, reading.rows, k)
             return explained(result, reading.words, why, spell_mixture(request, result))
         case "baskets":
@@ -167,6 +168,7 @@ def _cluster_baskets(request: Request, reading: Reading) -> Clustering:
         sample = sets.take(draw_sample(rng, len(sets), JUDGED_ROWS))
         k = _count_segments(request, sample)
         why += f", with the k that the communities of {plural(len(sample), 'row')} show"
+        why += ". No segments stand out: n_clusters divides the rows all the same" if k == 1 else ""
     return explained(
         request.call(rock, sets, k), reading.words, why, request.spell(rock, "data", k)
     )

@@ -49,6 +49,8 @@ class Judge:
         Weights that fell with distance would let far outliers pass for a sealed cluster.
         """
         own = np.unique(labels[self.nodes], return_inverse=True)[1]
+        if not own.any():
+            return 0.0
         outside = (own[self._lists[:, :NEIGHBORS]] != own[:, None]).mean(axis=1)
         return float(
             (np.bincount(own, outside * self.masses) / np.bincount(own, self.masses)).mean()

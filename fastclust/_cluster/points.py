@@ -12,7 +12,7 @@ from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.text import plural
 from fastclust._base.types import Floats, Indices
-from fastclust._base.warnings import muted
+from fastclust._base.warnings import muted, warn
 from fastclust._cluster.judge import NEIGHBORS, Judge, count_apart
 from fastclust._cluster.request import Request, explained
 from fastclust._cluster.tables import count_if_fewer, fit_mixture, spell_mixture
@@ -40,6 +40,7 @@ _FLAT = 3  # columns
 _MARGIN, _WIDE_MARGIN = 1.5, 2.5
 _VALLEY, _DEEP_VALLEY = 1.5, 3.0  # standard errors
 _FEW_GAUSSIANS = 6
+_MOST_FLAT_COUNTED = 3_000  # rows: among more in few columns, communities are slow and count badly
 _ALIKE = 0.9  # adjusted Rand index
 _UNLIKE_UNITS = 10
 _COARSE = 0.7  # a column's step, over the reach of a row's neighbours
@@ -185,6 +186,7 @@ class _Trial:
         )
         smooth = self.mixture(None, **most)
         is_settled = dense.k == smooth.k and _are_alike(dense.labels, smooth.labels)
+        is_settled |= is_flat and len(self.judge) > _MOST_FLAT_COUNTED
         rivals = [
             own for own in ([dense] if is_settled else [dense, self.communities()]) if own.k > 1
         ]
@@ -222,6 +224,8 @@ class _Trial:
             words += f", judged on {plural(len(self.rows), 'row')}"
         fit = self._fit_mixture if best.method == "mixture" else self._fit_rival
         result, call = fit(best)
+        if best.method != "mixture" and result.n_clusters < (k := self.whole.n_clusters or 0):
+            warn(f"n_clusters is {k:,}, but the distinct rows are only {result.n_clusters:,}")
         return explained(result, words, why, call)
 
     def _fit_mixture(self, best: Candidate) -> tuple[Clustering, str]:

@@ -19,7 +19,7 @@ def cells_of(columns: list[TypedColumn], name: str) -> Floats:
     for at, (_, role, cells, _) in enumerate(columns):
         if role in ("category", "ordered"):
             cells = np.where(cells == UNSEEN, -LARGEST_VALUE, np.where(cells < 0, np.nan, cells))
-        for row in np.flatnonzero(np.abs(cells) > LARGEST_VALUE)[:1]:
+        for row in np.flatnonzero(np.abs(cells) > np.float64(LARGEST_VALUE))[:1]:
             raise bad_value(cells[row], name, row, at, tuple(column.name for column in columns))
         values[:, at] = cells
     return values

@@ -81,9 +81,7 @@ def cluster(
         options: dict[str, Any] = {"tol": _TOL}
         spelled = dict(options)
         if local.params["n_init"] == 1:  # another method's clusters were its start
-            typical = local.describe().typical_rows
-            options["init"] = getattr(sample, "iloc", sample)[typical]
-            spelled["init"] = f"<rows {rows[typical].tolist()}>"
+            options["init"], spelled["init"] = _mean_rows(local, sample), "<the sample's means>"
         result = request.call(mixture, data, k, **options)
         call = request.spell(mixture, "data", k, **spelled).replace("fc.", "repeat: fc.dask.")
     else:
@@ -94,6 +92,14 @@ def cluster(
         result = DaskCutResult.of(model, parts, parts.n_rows)
     reading, why, _ = local.reason.splitlines()
     return replace(result, reason=f"{reading}, in a sample of {len(rows):,} rows\n{why}\n{call}")
+
+
+def _mean_rows(local: MixtureResult, sample: Any) -> dict[str, Any]:
+    """Columns that the mixture has no means for take the typical rows' cells."""
+    with start_run(1) as run:
+        columns, typical = local.model.read(run, sample), local.describe().typical_rows
+    means = dict(zip(local.number_columns, local.means.T, strict=True))
+    return {own.name: means.get(own.name, own.cells[typical]) for own in columns}
 
 
 def _as_cut(local: Any) -> CutResult:

@@ -82,6 +82,11 @@ def test_places_are_known_by_name_and_measured_in_metres(k, tmp_path):
     assert medians == pytest.approx({"latitude": 48, "longitude": 2}, abs=0.05)
 
 
+def test_copies_of_a_place_are_not_divided():
+    with pytest.warns(fc.ClusteringWarning, match="rows are only 1"):
+        assert fc.cluster(PLACES[[0] * 40], 2, metric="geographic").sizes.tolist() == [40]
+
+
 def test_iterators_are_read_once():
     result = fc.cluster(iter(CHUNKS))
     assert result.labels is None and score(result.predict(PLACES), TOWNS) == 1
@@ -135,3 +140,9 @@ def test_a_skewed_segment_stays_whole():
     table["plan"] = np.where(rng.random(3000) < 0.1 + 0.4 * kind, "pro", "free")
     result = fc.cluster(table)
     assert result.n_clusters == 3 and (repeated(result, table) == result.labels).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_result_of_float32_rows_is_evaluated_in_silence():
+    X = PLACES.astype(np.float32)
+    assert fc.evaluate(X, fc.cluster(X, 3), truth=TOWNS).adjusted_rand == 1

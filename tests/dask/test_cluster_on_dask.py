@@ -22,12 +22,19 @@ def baskets(n_rows):
     return np.array([[item in row for item in items] for row in rows]), truth
 
 
+def places(n_rows):
+    truth = np.arange(n_rows) % 3
+    fixes = np.random.default_rng(0).normal(np.array([[48, 2], [52, 13], [41, 12]])[truth], 0.05)
+    return pd.DataFrame(fixes, columns=["lat", "lon"]), truth
+
+
 @pytest.mark.parametrize(
     ("make", "k", "kind"),
     [
         (shapes.rings, 2, fc.CutResult),
         (shapes.rings, None, fc.CutResult),
         (shapes.topics, None, fc.CutResult),
+        (places, None, fc.CutResult),
         (table, 4, fc.MixtureResult),
         (baskets, 3, fc.RockResult),
     ],
@@ -45,3 +52,12 @@ def test_each_kind_of_data(make, k, kind, monkeypatch, tmp_path):
     assert np.bincount(loaded.labels + 1)[1:].tolist() == sorted(result.sizes, reverse=True)
     assert (loaded.predict(data) == loaded.labels).all()
     assert loaded.labels[result.describe().typical_rows].tolist() == list(range(len(result.sizes)))
+
+
+def test_a_mixture_keeps_the_start_that_won():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(5, size=1000)
+    X = rng.uniform(-1.2, 1.2, (5, 30))[truth] + rng.normal(size=(1000, 30))
+    result = fc.dask.cluster(da.from_array(X, (400, -1)), 5)
+    assert "choice: mixture from communities" in result.reason
+    assert shapes.score(result, truth) > 0.8
