@@ -27,7 +27,6 @@ from fastclust.metrics._pairs import measure_pairs
 from fastclust.metrics._structureless import even_like, one_hump_like, shuffle_sets, unrelated_like
 
 _LEAST_ROWS, _ROWS_PER_CLUSTER, _MOST_ROWS = 1000, 10, 4000
-_LEAST_WIDE_ROWS = 400  # the copies of wide rows are square, and cost the cube of this
 _ROWS_IN_ALL_TRIALS, _LEAST_TRIALS, _MOST_TRIALS = 3000, 4, 12
 _DEVIATIONS = 3
 _MARGIN = 0.05  # of the chance score, since no copy has quite the data's outline
@@ -49,9 +48,7 @@ class Chance:
         if space.fillers is not None:
             real = np.flatnonzero(~space.fillers)
             space, weights = space.take(real), None if weights is None else weights[real]
-        is_wide = space.facts.reads == "points" and space.n_columns >= _LEAST_WIDE_ROWS
-        least = _LEAST_WIDE_ROWS if is_wide else _LEAST_ROWS
-        size = min(max(least, _ROWS_PER_CLUSTER * counts[-1]), _MOST_ROWS)
+        size = min(max(_LEAST_ROWS, _ROWS_PER_CLUSTER * counts[-1]), _MOST_ROWS)
         if weights is None:
             rows = rng.choice(len(space), min(size, len(space)), replace=False)
         else:
@@ -79,8 +76,7 @@ class Chance:
         return bool(beats.any())
 
     def _try(self, copies: Iterator[Space]) -> Floats:
-        size = max(len(self._sample), self._sample.n_columns * 2)
-        count = min(max(_ROWS_IN_ALL_TRIALS // size, _LEAST_TRIALS), _MOST_TRIALS)
+        count = min(max(_ROWS_IN_ALL_TRIALS // len(self._sample), _LEAST_TRIALS), _MOST_TRIALS)
         return np.array([self._score(copy) for copy in islice(copies, count)])
 
     def _score(self, space: Space) -> Floats:
