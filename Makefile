@@ -25,7 +25,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help build demo test bench sweep lint format sanitize tsan clang neon old-x86 cross wine musl \
-	lowest free-threaded ctrl-c wheel installs workflows clean
+	quick-tsan lowest free-threaded ctrl-c wheel installs workflows clean
 
 help: ## list these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
@@ -81,8 +81,11 @@ sanitize: $(VENV)/has-test ## run the tests under ASan and UBSan
 
 # Most other tests import polars, which crashes under TSan.
 tsan: $(VENV)/has-test ## run the threaded paths under TSan
-	scripts/other_build.sh tsan $(PY) $(PYTEST) \
+	PORTABILITY_ROWS=1500 scripts/other_build.sh tsan $(PY) $(PYTEST) \
 		$(or $(TESTS),tests/portability $(THREADED_CONTRACT) -k "portability or thread")
+
+quick-tsan: $(VENV)/has-test ## run each public function on several threads under TSan
+	scripts/other_build.sh tsan $(PY) $(PYTEST) tests/contract/test_guest.py -k change_no_bit
 
 clang: $(VENV)/has-test ## build with clang, and compare its instruction sets
 	scripts/other_build.sh clang $(PY) $(PYTEST) $(or $(TESTS),tests/portability)
