@@ -12,6 +12,7 @@ from fastclust._base.draws import draw_repeated
 from fastclust._base.types import Floats, Indices
 from fastclust._inputs.table.typed import TypedTable
 from fastclust._mixture.components import Cells, Components, Sums
+from fastclust._mixture.copies import damped
 from fastclust._mixture.em import Em, climb
 from fastclust._mixture.family import Family, Prior
 from fastclust._mixture.features import Features
@@ -25,7 +26,6 @@ from fastclust._mixture.subspace import MOST_NUMBERS
 from fastclust._native.run import Run
 
 ADVICE = "Use covariance='diagonal', fewer clusters or columns, or raise `memory`."
-_MOSTLY_DISTINCT = 0.75
 _COPIES_OF_A_MODEL = 12  # the sums of its parts, and what the M step makes
 
 
@@ -104,7 +104,7 @@ def find_start(
     searched = replace(
         family, has_prior=True, covariance="diagonal" if is_wide else family.covariance
     )
-    pool, scan, known = replace(plain, family=searched, cells=_damped(plain.cells)), None, []
+    pool, scan, known = replace(plain, family=searched, cells=damped(plain.cells)), None, []
     if k is None:
         offset = np.average(log_slopes, weights=weights)
         scan, scanned = scan_counts(pool, options.n_starts, options.max_clusters, offset)
@@ -125,24 +125,6 @@ def _draw_pool(
         return draw_repeated(weights, min(pool_size(k), 2 * n_weighted), rng), None
     rows = rng.permutation(sample_rows(rng, n_rows, weights, pool_size(k)))
     return rows, None if weights is None else weights[rows]
-
-
-def _damped(cells: Cells) -> Cells:
-    """Where most rows are distinct, the many copies of a few would pass for a tight cluster.
-
-    The search counts them by the root of their number. The last steps count them in full.
-    """
-    if not cells.numbers.shape[1]:
-        return cells
-    keys = (np.nan_to_num(cells.numbers) * np.sqrt(np.arange(cells.numbers.shape[1]) + 2)).sum(
-        axis=1
-    )
-    places = np.unique(keys, return_inverse=True)[1]
-    copies = np.bincount(places, cells.weights)
-    kept = np.sqrt(2 / np.maximum(copies, 2))
-    if kept.min() == 1 or np.minimum(copies, 2).sum() < _MOSTLY_DISTINCT * cells.total:
-        return cells
-    return replace(cells, weights=kept[places] * (1 if cells.weights is None else cells.weights))
 
 
 def finish(

@@ -11,6 +11,7 @@ import numpy as np
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.tables import Report, Table, make_frame
 from fastclust._base.types import Counts, Floats
+from fastclust._mixture.copies import as_observed
 from fastclust._mixture.em import Em, Fit
 from fastclust._mixture.regroup import count_filled, grow, regroup, shrink
 from fastclust._mixture.search import on_fewer_rows, search
@@ -148,7 +149,8 @@ class _Curve:
 
 def scan_counts(pool: Em, n_starts: int, most: int, offset: float) -> tuple[MixtureScan, Fit]:
     """`offset` turns a row's log-density into that of the columns as given, on average."""
-    em = replace(on_fewer_rows(pool, SCANNED_ROWS), tol=_TOL)
+    em = on_fewer_rows(pool, SCANNED_ROWS)
+    em = replace(em, cells=as_observed(em.cells, em.family.column_of), tol=_TOL)
     curve, total, d = _Curve(em, _score, n_starts, most), em.cells.total, len(em.family.rounding)
     # Among many numbers, a full covariance costs more than even a clear cluster of few rows gains.
     # Diagonal ones tile a tilted cluster with pieces that overlap, so ICL is their judge.

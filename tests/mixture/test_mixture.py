@@ -330,3 +330,17 @@ def test_a_few_rows_do_not_each_become_a_cluster(n_rows):
     truth = np.arange(n_rows) % 2
     points = 12 * truth[:, None] + np.random.default_rng(1).normal(size=(n_rows, 3))
     assert fc.metrics.adjusted_rand(truth, fc.mixture(points).labels) == 1
+
+
+@pytest.mark.parametrize("n_columns", [1, 3])
+def test_survey_weights_and_repeated_rows_do_not_inflate_k(n_columns):
+    rng = np.random.default_rng(0)
+    points = 12 * (np.arange(60) % 2)[:, None] + rng.normal(size=(60, n_columns))
+    assert fc.mixture(points, sample_weight=rng.uniform(500, 1500, 60)).n_clusters == 2
+    assert fc.mixture(points.repeat(10, axis=0)).n_clusters == 2
+
+
+def test_survey_weights_make_no_clusters_of_random_answers():
+    rng = np.random.default_rng(0)
+    answers = {question: rng.choice(list("abcd"), 300) for question in "uvwxyz"}
+    assert fc.mixture(answers, sample_weight=rng.uniform(500, 1500, 300)).n_clusters == 1
