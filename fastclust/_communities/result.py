@@ -21,6 +21,7 @@ from fastclust._communities.partition import partition
 from fastclust._communities.short_texts import by_presence
 from fastclust._communities.ties import Ties, read_similarities
 from fastclust._communities.tree import PlaceTree
+from fastclust._describe.columns import with_columns
 from fastclust._describe.items import profile_clusters
 from fastclust._describe.rows import describe_sample, points_of
 from fastclust._inputs.points import are_sparse, read_sparse_points
@@ -132,7 +133,8 @@ class CommunitiesResult(Clustering):
         if len(sets) != len(self.labels):
             raise ValueError(f"data has {len(sets):,} rows, but {len(self.labels):,} were fitted")
         with start_run() as run:
-            return profile_clusters(run, sets, self.labels, self.n_clusters)
+            found = profile_clusters(run, sets, self.labels, self.n_clusters)
+            return found if data is None else with_columns(run, found, data, self.labels, None)
 
     @property
     def _voter_rows(self) -> Indices:

@@ -120,6 +120,11 @@ def test_similarities_vote_by_weight():
     assert result.predict(new).tolist() == [0, 1, -1]
 
 
+def test_a_table_about_the_rows_is_described_in_its_own_units():
+    text = str(fc.communities(X).describe(data=X[:, :2]))
+    assert "medians" in text and " < " not in text
+
+
 def test_describe_names_each_topics_words():
     fitted = fc.communities(documents()).describe(WORDS)
     embedded = fc.communities(X).describe(WORDS, data=documents())
