@@ -5,6 +5,7 @@ It counts, by class, the cases that fit one of them, and lists those that fail.
 
 import functools
 import os
+import sys
 import tempfile
 from collections import Counter
 from typing import Any
@@ -55,7 +56,9 @@ def main() -> None:
         cls = getattr(estimators, name)
         for method in {"fit", "partial_fit"} & set(dir(cls)):
             tally.watch(cls, method)
-        setattr(sklearn.cluster, name, cls)
+        # Its own module too, whose functions, such as `dbscan`, make an estimator.
+        for module in (sys.modules[getattr(sklearn.cluster, name).__module__], sklearn.cluster):
+            setattr(module, name, cls)
     os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
     modules = [f"sklearn.cluster.tests.{module}" for module in MODULES.values()]
     with tempfile.NamedTemporaryFile(suffix=".ini") as no_settings:
