@@ -34,9 +34,11 @@ def list_distinct(run: Run, given: Space, n_neighbors: int, rng: np.random.Gener
     # Multiples of a row under cosine, and copies behind precomputed distances, show only now.
     reach, crowd = _ROUNDING if space.facts.by_direction else 0, min(_CROWD, others.shape[1]) - 1
     if (others[distances[:, crowd] <= reach, crowd] >= 0).any():
-        is_copy = (distances <= reach) & (others >= 0)
-        rows = np.arange(len(space), dtype=np.int32)
-        firsts = np.where(is_copy, others, rows[:, None]).min(axis=1).clip(max=rows)
+        firsts = np.arange(len(space), dtype=np.int32)
+        for rows in row_blocks(*others.shape):
+            is_copy = (distances[rows] <= reach) & (others[rows] >= 0)
+            own = firsts[rows]
+            firsts[rows] = np.where(is_copy, others[rows], own[:, None]).min(axis=1).clip(max=own)
         while (firsts[firsts] != firsts).any():
             firsts = firsts[firsts]
         space, again = _without_copies(space, firsts)
