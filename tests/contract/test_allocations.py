@@ -19,7 +19,8 @@ STRIDES = {
     "rock-refined-sample": 29,
 }
 STRIDES |= {"mixture": 37, "mixture-wide": 37, "mixture-scanned": 401}
-STRIDES |= {"cluster": 997, "cluster-chosen": 4999}
+STRIDES |= {"communities": 7, "communities-sparse": 7, "communities-leaves": 101}
+STRIDES |= {"CommunitiesResult.cut": 7, "cluster": 997, "cluster-chosen": 4999}
 
 
 @pytest.fixture(autouse=True)

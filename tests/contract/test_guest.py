@@ -129,9 +129,10 @@ def test_progress_is_reported_to_its_end_on_the_callers_thread(call, capfd):
 @each(with_predict(EVERY_PATH), reports)
 def test_ctrl_c_at_any_stage_stops_the_call_and_leaks_nothing(call):
     data, options = call.data, {"n_threads": 2} if is_threaded(call) else {}
-    stages = {}
+    # The first `predict` has stages of its own, to build what it keeps: see tests/serving.
+    expected, stages = call(data), {}
     call(data, progress=lambda stage, done, total: stages.setdefault(stage), **options)
-    expected, blocks, threads = call(data), live_blocks(), threads_now()
+    blocks, threads = live_blocks(), threads_now()
     for last in stages:
         seen = []
 
