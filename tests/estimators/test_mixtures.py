@@ -12,7 +12,7 @@ from fastclust.estimators import GaussianMixture, Mixture
 from tests.mixture.inputs import customers
 
 KINDS = ["full", "tied", "diag", "spherical"]
-FITTED = "weights_ means_ covariances_ precisions_ precisions_cholesky_ lower_bounds_ n_iter_"
+FITTED = "weights_ means_ covariances_ precisions_ precisions_cholesky_ lower_bound_ n_iter_"
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -26,7 +26,8 @@ def test_the_same_start_takes_the_same_steps(X, kind):
         model(3, covariance_type=kind, tol=1e-5, random_state=0, **options).fit(X)
         for model in (GaussianMixture, mixture.GaussianMixture)
     )
-    for name in FITTED.split():
+    newer = ["lower_bounds_"] if hasattr(theirs, "lower_bounds_") else []  # from 1.7
+    for name in FITTED.split() + newer:
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), 1e-6, 1e-9)
     for name in ("predict", "predict_proba", "score_samples", "score", "bic", "aic"):
         np.testing.assert_allclose(getattr(ours, name)(X), getattr(theirs, name)(X), 1e-6, 1e-9)

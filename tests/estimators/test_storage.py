@@ -12,6 +12,12 @@ import fastclust.estimators as fe
 PIXELS = np.random.default_rng(0).integers(20, size=(300, 512)) + 50 * (np.arange(300) % 3)[:, None]
 
 
+def assert_alike(found, expected):
+    assert np.shape(found) == np.shape(expected)
+    assert np.asarray(found).dtype == np.asarray(expected).dtype
+    assert_allclose(found, expected)
+
+
 @pytest.mark.parametrize(("narrow", "wide"), [(np.uint8, np.float64), (np.float16, np.float32)])
 @pytest.mark.parametrize(
     "make",
@@ -35,9 +41,9 @@ def test_narrow_rows_are_not_widened(make, narrow, wide):
     assert peak < 8 * X.size
     assert_array_equal(found.labels_, expected.labels_)
     for name in vars(found).keys() & {"cluster_centers_", "subcluster_centers_"}:
-        assert_allclose(getattr(found, name), getattr(expected, name), strict=True)
+        assert_alike(getattr(found, name), getattr(expected, name))
     if hasattr(found, "transform"):
-        assert_allclose(found.transform(X), expected.transform(X.astype(wide)), strict=True)
+        assert_alike(found.transform(X), expected.transform(X.astype(wide)))
 
 
 @pytest.mark.parametrize("make", [lambda **more: fe.DBSCAN(300, **more), fe.HDBSCAN])

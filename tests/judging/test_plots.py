@@ -47,7 +47,8 @@ def test_representatives_and_entries(ax):
     np.testing.assert_array_equal(ax.collections[-1].get_offsets(), cure.representatives)
     fc.plot.clusters(X, birch, ax=ax)
     circles, dots = ax.collections[-2:]
-    assert circles.get_widths().min() > 0 and dots.get_sizes().min() > 0
+    ax.figure.draw_without_rendering()
+    assert circles.get_transforms()[:, 0, 0].min() > 0 and dots.get_sizes().min() > 0
     drawn = [*circles.get_offsets().tolist(), *dots.get_offsets().tolist()]
     assert sorted(drawn) == sorted(birch.tree.centers.tolist())
     assert "tree entry" in rendered(ax)
