@@ -8,6 +8,7 @@ from scipy import sparse
 
 import fastclust as fc
 from bench.harness import Bench
+from bench.report import TIMES
 from bench.workloads import SEED, real_vectors, topics
 
 DENSE = ["banking77", "bbc", "mnist", "pendigits", "stackoverflow", "tweet"]
@@ -51,6 +52,8 @@ def test_a_million_rows(bench: Bench):
     small, large = topics(100_000, 384, SEED), topics(1_000_000, 384, SEED, k=2_000)
     X, data = large["X"], "topics-1Mx384"
     fits = (lambda: fc.communities(small["X"]), lambda: fc.communities(X))
-    _, result = bench.growth(JOB, data, *fits, limit=20)
+    (before, _), (after, result) = bench.time(fits[0]), bench.time_once(fits[1])
+    bench.figure(JOB, data, "time, once", after, "s")
+    bench.figure(JOB, data, "over that of 100,000 rows", after / before, TIMES, at_most=20)
     bench.figure(JOB, data, "ARI", score(large["y"], result.labels))
     bench.memory(JOB, data, fits[1], limit=X.nbytes)
