@@ -7,6 +7,9 @@
 #include "validity/sparse_scores.h"
 
 enum { FC_SCORE_LINES = 16, FC_SCORE_WIDTH = 256, FC_SCORE_STRIDE = FC_SCORE_WIDTH + FC_GROUP };
+/* For products. In fewer columns the root costs more than the differences, and in more the bound is
+ * too loose. */
+enum { FC_SCORE_LEAST_COLUMNS = 8, FC_SCORE_MOST_COLUMNS = 1 << 16 };
 
 typedef struct {
     const fc_run *run;

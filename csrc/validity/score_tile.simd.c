@@ -23,11 +23,13 @@
 enum {
     LINES = FC_SCORE_LINES,
     STRIDE = FC_SCORE_STRIDE,
-    ROWS = FC_GROUP_VECTORS > 2 ? 2 : 4,
+    ROWS = FC_GROUP_VECTORS > 2 ? 8 / FC_GROUP_VECTORS : 4,
     GROUPS = FC_GROUP_VECTORS > 1 ? 1 : 2,
     VECTORS = GROUPS * FC_GROUP_VECTORS,
     SLAB = 128
 };
+_Static_assert(ROWS *VECTORS <= (int)FC_SCORE_LEAST_COLUMNS,
+               "`settle` takes a column for each vector");
 
 /* In scratch, a group is its centred columns and then their sums of squares. */
 static void centre_groups(const fc_score_block *block, int64_t begin, int64_t end, double factor,
