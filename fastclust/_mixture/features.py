@@ -76,6 +76,7 @@ class Features(Record):
         """These rows, and what turns each one's log-density into that of the columns as given."""
         n_rows = len(columns[0].cells[rows])
         cells = [columns[c].cells[rows] for c in self.numbers]
+        cells = [own if own.flags.aligned else own.copy() for own in cells]
         numbers, log_slopes = core.scale(run, cells, self.scales, n_rows)
         if self.subspace is not None:
             numbers, log_rest = self.subspace.project(run, numbers)
