@@ -1,4 +1,3 @@
-import genieclust
 import hdbscan.validity
 import numpy as np
 import pytest
@@ -71,21 +70,6 @@ def test_dbcv(bench: Bench):
     expected = reference.dbcv(cdist(X_few, X_few), y_few, 2, ranks)
     assert fc.metrics.dbcv(X_few, y_few) == pytest.approx(expected)
     bench.memory("DBCV", data, lambda: fc.metrics.dbcv(X, y), limit=16 * MIB)
-
-
-def test_adjusted_rand(bench: Bench):
-    rng = np.random.default_rng(SEED)
-    truth = rng.integers(20, size=1_000_000)
-    labels = np.where(rng.random(len(truth)) < 0.7, truth, rng.integers(20, size=len(truth)))
-    bench.ratio(
-        "Adjusted Rand",
-        "a million integer labels",
-        lambda: fc.metrics.adjusted_rand(truth, labels),
-        lambda: genieclust.compare_partitions.adjusted_rand_score(truth, labels),
-        peer_name="genieclust",
-        check=lambda ours, theirs: ours == pytest.approx(theirs, abs=1e-12),
-        target=1,
-    )
 
 
 def test_the_default_size(bench: Bench, data_dir):

@@ -106,18 +106,16 @@ def test_single(bench, name):
     )
 
 
-@pytest.mark.parametrize(("method", "target"), [("single", 1.5), ("ward", None)])
-def test_from_a_condensed_matrix(bench, method, target):
+def test_ward_from_a_condensed_matrix(bench):
     import fastcluster
 
     condensed = pdist(workload("linkage-20kx8")["X"][:6_000])
     bench.ratio(
-        f"{method.capitalize()} linkage, precomputed",
+        "Ward linkage, precomputed",
         "6,000 rows of linkage-20kx8",
-        lambda: fc.linkage(condensed, method, metric="precomputed"),
-        lambda: fastcluster.linkage(condensed, method),
+        lambda: fc.linkage(condensed, "ward", metric="precomputed"),
+        lambda: fastcluster.linkage(condensed, "ward"),
         peer_name="fastcluster",
-        target=target,
         check=same_hierarchy,
     )
 

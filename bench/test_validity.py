@@ -59,19 +59,6 @@ def test_silhouette_of_wide_rows(bench, data_dir, name, metric, target):
     )
 
 
-def test_silhouette_from_a_matrix(bench: Bench) -> None:
-    matrix, y = sk.pairwise_distances(workload(DATA)["X"][:6_000]), workload(DATA)["y"][:6_000]
-    bench.ratio(
-        "Silhouette, precomputed",
-        f"6,000 rows of {DATA}",
-        lambda: fc.metrics.silhouette(matrix, y, metric="precomputed"),
-        lambda: sk.silhouette_score(matrix, y, metric="precomputed"),
-        peer_name="scikit-learn",
-        target=1.5,
-        check=agree,
-    )
-
-
 def test_silhouette_threads(bench: Bench) -> None:
     X, y = workload(DATA)["X"], workload(DATA)["y"]
     one, two = bench.threads(

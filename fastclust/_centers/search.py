@@ -15,6 +15,7 @@ from fastclust._native.run import Run
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 16_000, 300
 _LEAST_CELLS, _CELLS_PER_CLUSTER = 200, 30
 _FEW_VALUES = 1 << 20
+_TEMPORARIES = 8  # for each row of a block, while the sample is drawn
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 40
 
 
@@ -82,11 +83,11 @@ def _sample(run: Run, rows: Rows, seeds: Centers, size: int, rng: np.random.Gene
     errors = row_errors(run, rows, labels, seeds)
     weights = np.broadcast_to(1.0, len(rows)) if rows.weights is None else rows.weights
     totals, cost = np.zeros(len(seeds)), 0.0
-    for block in row_blocks(len(rows)):
+    for block in row_blocks(len(rows), _TEMPORARIES):
         totals += np.bincount(labels[block], weights[block], len(seeds))
         cost += float((errors[block] * weights[block]).sum())
     kept, kept_weights = [], []
-    for block in row_blocks(len(rows)):
+    for block in row_blocks(len(rows), _TEMPORARIES):
         own = weights[block]
         shares = own * errors[block] / (cost or 1) + own / totals[labels[block]] / len(seeds)
         chances = np.minimum(size / 2 * shares, 1)
