@@ -6,9 +6,17 @@
 
 enum { TILE_ROWS = 16, TILE_WIDTH = 128 };
 
-fc_status fc_groups_panel(fc_run *run, const fc_groups *g, fc_self_panel *panel) {
-    return g->starts ? fc_self_panel_build(run, panel, g->space, g->members, g->starts[g->count])
-                     : fc_self_panel_build(run, panel, g->space, g->rows, g->count);
+fc_status fc_gauge_build(fc_run *run, const fc_groups *g, fc_gauge *gauge) {
+    const int32_t *rows = g->starts ? g->members : g->rows;
+    *gauge = (fc_gauge){0};
+    return !rows && fc_products_pay(g->space)
+               ? fc_products_build(run, &gauge->products, g->space)
+               : fc_self_panel_build(run, &gauge->panel, g->space, rows, fc_count_members(g));
+}
+
+void fc_gauge_free(fc_run *run, fc_gauge *gauge) {
+    fc_self_panel_free(run, &gauge->panel);
+    fc_products_free(run, &gauge->products);
 }
 
 static void copy_row(const fc_space *space, int64_t i, double *row) {
@@ -28,9 +36,7 @@ static fc_status measure_rows(fc_run *run, const fc_self_panel *panel, int64_t f
          begin += TILE_WIDTH) {
         int64_t end = FC_MIN(begin + TILE_WIDTH, panel->plain.count);
         fc_self_tile(run, panel, first, last, begin, end, tile, TILE_WIDTH);
-        for (int64_t i = first, from; i < last && (from = FC_MAX(begin, i + 1)) < end; i++)
-            memcpy(values + (starts[i] + from), tile + (i - first) * TILE_WIDTH + (from - begin),
-                   (end - from) * sizeof *tile);
+        fc_keep_later(tile, TILE_WIDTH, first, last, begin, end, values, starts);
         FC_TRY(fc_check(run));
     }
     return FC_OK;
@@ -86,12 +92,14 @@ static fc_status measure_members(fc_run *run, const fc_groups *g, const fc_self_
     return FC_OK;
 }
 
-fc_status fc_measure_groups(fc_run *run, const fc_groups *g, const fc_self_panel *panel,
-                            int64_t first, int64_t last, double *values, const int64_t *starts) {
+fc_status fc_measure_groups(fc_run *run, const fc_groups *g, const fc_gauge *gauge, int64_t first,
+                            int64_t last, double *values, const int64_t *starts) {
+    if (gauge->products.space)
+        return fc_product_lines(run, &gauge->products, first, last, values, starts);
     if (g->starts)
-        return measure_members(run, g, panel, first, last, values, starts);
+        return measure_members(run, g, &gauge->panel, first, last, values, starts);
     if (!fc_is_matrix(g->space) || g->space->ids || g->rows)
-        return measure_rows(run, panel, first, last, values, starts);
+        return measure_rows(run, &gauge->panel, first, last, values, starts);
     for (int64_t i = first; i < last; i++)
         copy_row(g->space, i, values + starts[i]);
     return FC_OK;

@@ -3,9 +3,10 @@
 #define FC_GROUPS_H
 
 #include "linkage/method.h"
+#include "spaces/products.h"
 #include "spaces/self_tile.h"
 
-enum { FC_GROUPS_PER_TILE = 16 };
+enum { FC_GROUPS_PER_TILE = FC_PRODUCT_LINES };
 
 /* Groups of rows, in the order of their lowest rows. */
 typedef struct {
@@ -43,11 +44,22 @@ FC_INLINE int64_t fc_line_start(const fc_space *space, int64_t i) {
     return space->layout == FC_CONDENSED ? i * (2 * n - i - 3) / 2 - 1 : i * n;
 }
 
-fc_status fc_groups_panel(fc_run *run, const fc_groups *groups, fc_self_panel *panel);
+/* The groups' rows, made ready to be measured in one of two ways. */
+typedef struct {
+    fc_self_panel panel;
+    fc_products products;
+} fc_gauge;
+
+FC_INLINE int64_t fc_count_members(const fc_groups *g) {
+    return g->starts ? g->starts[g->count] : g->count;
+}
+
+fc_status fc_gauge_build(fc_run *run, const fc_groups *groups, fc_gauge *gauge);
+void fc_gauge_free(fc_run *run, fc_gauge *gauge);
 
 /* Writes the distance of groups i < j to values[starts[i] + j], for each i in [first, last), which
  * are at most FC_GROUPS_PER_TILE. */
-fc_status fc_measure_groups(fc_run *run, const fc_groups *groups, const fc_self_panel *panel,
+fc_status fc_measure_groups(fc_run *run, const fc_groups *groups, const fc_gauge *gauge,
                             int64_t first, int64_t last, double *values, const int64_t *starts);
 
 #endif

@@ -16,7 +16,7 @@ enum { AHEAD = 24, SCALED_EXPONENT = 400, LARGEST_EXPONENT = 1000 };
 typedef struct {
     fc_run *run;
     fc_groups groups;
-    fc_self_panel panel;
+    fc_gauge gauge;
     double *values, scale;
     int64_t *starts; /* clusters i < j cost values[starts[i] + j] */
     double *weights, *keys;
@@ -34,7 +34,7 @@ FC_INLINE double *cell(const squares *s, int32_t i, int32_t j) {
 static fc_status copy_rows(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
     const squares *s = context;
-    FC_TRY(fc_measure_groups(s->run, &s->groups, &s->panel, begin, end, s->values, s->starts));
+    FC_TRY(fc_measure_groups(s->run, &s->groups, &s->gauge, begin, end, s->values, s->starts));
     for (int64_t i = begin; i < end; i++) {
         double greatest = 0;
         for (int64_t j = i + 1; j < s->n_live; j++)
@@ -82,9 +82,9 @@ static fc_status fill(fc_run *run, squares *s) {
         s->weights[i] = s->groups.weights ? s->groups.weights[i] : 1;
         s->live[i] = i;
     }
-    FC_TRY(fc_groups_panel(run, &s->groups, &s->panel));
+    FC_TRY(fc_gauge_build(run, &s->groups, &s->gauge));
     FC_TRY(fc_parallel_stage(run, "distances", n, FC_GROUPS_PER_TILE, copy_rows, s));
-    fc_self_panel_free(run, &s->panel);
+    fc_gauge_free(run, &s->gauge);
     /* An exact scaling keeps the squares of tiny distances from vanishing. */
     double greatest = 0;
     int exponent;

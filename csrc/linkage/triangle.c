@@ -26,7 +26,7 @@ typedef struct {
     fc_run *run;
     fc_edges *merges;
     const fc_groups *groups;
-    fc_self_panel panel;
+    fc_gauge gauge;
 
     int64_t count;
     double *values;
@@ -68,7 +68,7 @@ static fc_status find_neighbors(triangle *t, int64_t count, int64_t grain, fc_ta
 
 static fc_status fill_rows(void *context, int64_t begin, int64_t end, int worker) {
     const triangle *t = context;
-    FC_TRY(fc_measure_groups(t->run, t->groups, &t->panel, begin, end, t->values, t->starts));
+    FC_TRY(fc_measure_groups(t->run, t->groups, &t->gauge, begin, end, t->values, t->starts));
     for (int64_t i = begin; i < end; i++)
         offer_row(t, t->starts[i], i, t->count, worker);
     return fc_advance(t->run, (end - begin) * (2 * t->count - begin - end - 1) / 2);
@@ -305,10 +305,10 @@ fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_edges *me
     triangle t = {run, merges, groups, .count = n};
     FC_TRY(allocate(&t));
     FC_TRY(fc_stage(run, "distances", n * (n - 1) / 2));
-    FC_TRY(fc_groups_panel(run, groups, &t.panel));
-    FC_TRY(
-        find_neighbors(&t, n, fc_ceil_div(FC_GROUPS_PER_TILE * n, t.panel.plain.count), fill_rows));
-    fc_self_panel_free(run, &t.panel);
+    FC_TRY(fc_gauge_build(run, groups, &t.gauge));
+    FC_TRY(find_neighbors(&t, n, fc_ceil_div(FC_GROUPS_PER_TILE * n, fc_count_members(groups)),
+                          fill_rows));
+    fc_gauge_free(run, &t.gauge);
     FC_TRY(fc_stage(run, "merging", n - 1));
     while (t.count > 1) {
         if (count_pairs(&t) * CLUSTERS_PER_UNTIED_PAIR < t.count)

@@ -2,6 +2,7 @@
 #include "spaces/self_tile.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/bounds.h"
 #include "simd/pairs.h"
@@ -122,4 +123,11 @@ void fc_self_tile(const fc_run *run, const fc_self_panel *panel, int64_t top, in
     for (int64_t from = begin; from < end; from += step)
         fc_tile(run, plain->space, plain->rows, top, bottom - top, plain, from,
                 FC_MIN(from + step, end), out + (from - begin), stride);
+}
+
+void fc_keep_later(const double *tile, int64_t stride, int64_t top, int64_t bottom, int64_t begin,
+                   int64_t end, double *values, const int64_t *starts) {
+    for (int64_t i = top, from; i < bottom && (from = FC_MAX(begin, i + 1)) < end; i++)
+        memcpy(values + (starts[i] + from), tile + (i - top) * stride + (from - begin),
+               (end - from) * sizeof *tile);
 }

@@ -29,12 +29,20 @@ void fc_self_panel_free(fc_run *run, fc_self_panel *panel);
 void fc_self_tile(const fc_run *run, const fc_self_panel *panel, int64_t top, int64_t bottom,
                   int64_t begin, int64_t end, double *out, int64_t stride);
 
+/* Copies the tile's cells of places i < j to values[starts[i] + j]. */
+void fc_keep_later(const double *tile, int64_t stride, int64_t top, int64_t bottom, int64_t begin,
+                   int64_t end, double *values, const int64_t *starts);
+
 /* False if a value is not its column's `low` plus a whole number. */
 FC_DECLARE_KERNEL(bool, fc_pack_whole,
                   (const fc_self_panel *panel, const double *low, int64_t place));
 /* Whether whole groups of values are multiples of a power of two, and under 2^51 of it. */
 FC_DECLARE_KERNEL(bool, fc_lie_on_grid, (const double *values, int64_t count, double step));
 FC_DECLARE_KERNEL(void, fc_fused_tile,
+                  (const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin, int64_t end,
+                   double *out, int64_t stride));
+/* The same with dot products, added in column order and not fused. */
+FC_DECLARE_KERNEL(void, fc_product_tile,
                   (const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin, int64_t end,
                    double *out, int64_t stride));
 FC_DECLARE_KERNEL(void, fc_whole_tile,

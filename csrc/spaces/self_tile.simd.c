@@ -1,5 +1,5 @@
 /* The two exact shortcuts of self_tile.h: |x|^2 + |y|^2 - 2 x.y in 32-bit integers, and fused sums
- * of squares. */
+ * of squares. Plain products share the blocking of the second. */
 #include "spaces/self_tile.h"
 
 #include "simd/pairs.h"
@@ -82,8 +82,8 @@ bool FC_SIMD(fc_lie_on_grid)(const double *values, int64_t count, double step) {
 
 enum { LINES = FC_GROUP / FC_GROUP_VECTORS, BAND = 16, BAND_WIDTH = 32, SLAB = 64 * FC_GROUP };
 
-FC_INLINE void add_squares(const double *x, const double *y, int64_t size, const double *coming,
-                           double (*sums)[BAND_WIDTH], int64_t left) {
+FC_INLINE void add_terms(bool products, const double *x, const double *y, int64_t size,
+                         const double *coming, double (*sums)[BAND_WIDTH], int64_t left) {
     vd totals[LINES][FC_GROUP_VECTORS];
 #define EACH_TOTAL \
     FC_UNROLL for (int r = 0; r < LINES; r++) FC_UNROLL for (int v = 0; v < FC_GROUP_VECTORS; v++)
@@ -91,16 +91,17 @@ FC_INLINE void add_squares(const double *x, const double *y, int64_t size, const
     for (int64_t at = 0; at < size; at += FC_GROUP) {
         FC_PREFETCH(coming + at / FC_GROUP * LINES / 2);
         EACH_TOTAL {
-            const vd gap = vd_sub(vd_set(x[at + r]), vd_load(y + at + v * VD_LANES));
-            totals[r][v] = vd_fma(gap, gap, totals[r][v]);
+            const vd a = vd_set(x[at + r]), b = vd_load(y + at + v * VD_LANES), gap = vd_sub(a, b);
+            totals[r][v] =
+                products ? vd_add(totals[r][v], vd_mul(a, b)) : vd_fma(gap, gap, totals[r][v]);
         }
     }
     EACH_TOTAL vd_store(sums[r] + left + v * VD_LANES, totals[r][v]);
 }
 
 /* A slab of columns of a band stays in the first-level cache, while the next is fetched. */
-static void sum_band(const fc_panel *panel, int64_t top, int64_t height, int64_t begin,
-                     int64_t width, double (*sums)[BAND_WIDTH]) {
+FC_INLINE void sum_band(bool products, const fc_panel *panel, int64_t top, int64_t height,
+                        int64_t begin, int64_t width, double (*sums)[BAND_WIDTH]) {
     const int64_t size = panel->n_columns * FC_GROUP;
     for (int64_t at = 0; at < size; at += SLAB)
         for (int64_t left = 0; left < width; left += FC_GROUP) {
@@ -108,22 +109,34 @@ static void sum_band(const fc_panel *panel, int64_t top, int64_t height, int64_t
             const int64_t later = FC_MIN(begin + left + BAND_WIDTH, panel->count - 1);
             const double *coming = at + SLAB < size ? y + SLAB : fc_panel_at(panel, later);
             for (int64_t line = 0; line < height; line += LINES)
-                add_squares(fc_panel_at(panel, top + line) + at, y, FC_MIN(SLAB, size - at),
-                            coming + line * (SLAB / BAND), sums + line, left);
+                add_terms(products, fc_panel_at(panel, top + line) + at, y, FC_MIN(SLAB, size - at),
+                          coming + line * (SLAB / BAND), sums + line, left);
         }
 }
 
-void FC_SIMD(fc_fused_tile)(const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin,
-                            int64_t end, double *out, int64_t stride) {
+FC_INLINE void tile_by_bands(bool products, const fc_panel *panel, int64_t top, int64_t bottom,
+                             int64_t begin, int64_t end, double *out, int64_t stride) {
     for (int64_t left = begin; left < end; left += BAND_WIDTH)
         for (int64_t first = top - top % LINES; first < bottom; first += BAND) {
             const int64_t width = FC_MIN(BAND_WIDTH, fc_round_up(end, FC_GROUP) - left);
             const int64_t last = FC_MIN(first + BAND, bottom);
             _Alignas(64) double sums[BAND][BAND_WIDTH] = {{0}};
-            sum_band(panel, first, last - first, left, width, sums);
+            sum_band(products, panel, first, last - first, left, width, sums);
             for (int64_t line = FC_MAX(first, top); line < last; line++)
-                for (int64_t j = 0; j < width; j += VD_LANES)
+                for (int64_t j = 0; j < width; j += VD_LANES) {
+                    const vd sum = vd_load(sums[line - first] + j);
                     vd_store(out + (line - top) * stride + (left - begin) + j,
-                             vd_sqrt(vd_load(sums[line - first] + j)));
+                             products ? sum : vd_sqrt(sum));
+                }
         }
+}
+
+void FC_SIMD(fc_fused_tile)(const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin,
+                            int64_t end, double *out, int64_t stride) {
+    tile_by_bands(false, panel, top, bottom, begin, end, out, stride);
+}
+
+void FC_SIMD(fc_product_tile)(const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin,
+                              int64_t end, double *out, int64_t stride) {
+    tile_by_bands(true, panel, top, bottom, begin, end, out, stride);
 }

@@ -1,6 +1,6 @@
 /* The all-pairs kernel. Lanes hold different pairs, so each sum runs in column order. A block of
  * rows by vectors stays in registers; very wide rows are taken a slab of columns at a time. */
-#include "spaces/right_angle.h"
+#include "spaces/half_chords.h"
 #include "spaces/terms.h"
 
 enum {
@@ -106,12 +106,8 @@ static void finish_line(const fc_space *space, int64_t width, double *out) {
     case FC_ROOT: /* the blocks have taken it */
         break;
     case FC_HALF:
-        for (int64_t i = 0; i < width; i += VD_LANES) {
-            const vd half = vd_mul(vd_min(vd_load(out + i), vd_set(4)), vd_set(0.5));
-            const vd off = vd_abs(vd_sub(half, vd_set(1)));
-            vd_store(out + i,
-                     vd_select(vd_le(off, vd_set(FC_RIGHT_ANGLE_WIDTH / 2)), vd_set(1), half));
-        }
+        for (int64_t i = 0; i < width; i += VD_LANES)
+            vd_store(out + i, fc_half_chords(vd_load(out + i)));
         break;
     case FC_PER_COLUMN:
         for (int64_t i = 0; i < width; i += VD_LANES)

@@ -6,6 +6,7 @@
 #include "validity/sparse_scores.h"
 
 #include "spaces/merge.h"
+#include "spaces/products.h"
 
 #define TOLERANCE 1e-9
 #define LEAST_SQUARE 1e-290 /* below this, products may underflow */
@@ -24,6 +25,8 @@ static int64_t n_stored(const fc_panel *panel, int64_t place) {
     return span[1] - span[0];
 }
 
+static double doubt_of(int64_t longest) { return 2 * (double)(longest + 4) * 0x1p-53 / TOLERANCE; }
+
 fc_status fc_sparse_scores_build(fc_run *run, fc_sparse_scores *scores, const fc_panel *panel,
                                  int64_t width) {
     *scores = (fc_sparse_scores){.n_bits = 1, .capacity = 1};
@@ -41,7 +44,7 @@ fc_status fc_sparse_scores_build(fc_run *run, fc_sparse_scores *scores, const fc
         if (place % width == 0)
             FC_TRY(fc_check(run));
     }
-    scores->doubt = 2 * (double)(longest + 4) * 0x1p-53 / TOLERANCE;
+    scores->doubt = doubt_of(longest);
     while (scores->n_bits < 24 && 1 << scores->n_bits < scores->capacity)
         scores->n_bits++;
     FC_NEW(run, scores->starts, fc_workers(run) * n_starts(scores));
@@ -94,35 +97,48 @@ void fc_sparse_score_line(const fc_sparse_scores *scores, const fc_panel *panel,
     }
 }
 
-enum { MATRIX_BLOCK = 256 };
-
 typedef struct {
     fc_run *run;
-    fc_panel panel;
-    fc_sparse_scores scores;
+    fc_products products;
+    int64_t *starts;
     double *out;
 } matrix_job;
 
-static fc_status fill_block(void *context, int64_t begin, int64_t end, int worker) {
+static fc_status fill_lines(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
     const matrix_job *job = context;
-    const int64_t n = job->panel.count;
-    fc_index_places(&job->scores, &job->panel, begin, end, worker);
-    for (int64_t place = begin; place < n; place++) {
-        double *line = job->out + place * n;
-        fc_sparse_score_line(&job->scores, &job->panel, place, begin, end, worker, line + begin);
-        for (int64_t other = begin; other < FC_MIN(end, place); other++)
-            job->out[other * n + place] = line[other];
-        FC_TRY(fc_check(job->run));
+    return fc_product_lines(job->run, &job->products, begin, end, job->out, job->starts);
+}
+
+static fc_status mirror_lines(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const matrix_job *job = context;
+    const int64_t n = job->products.space->n_rows;
+    for (int64_t j = 0; j < end; j++) {
+        FC_PREFETCH(job->out + FC_MIN(j + 16, end - 1) * n + begin);
+        FC_PREFETCH(job->out + FC_MIN(j + 16, end - 1) * n + end - 1);
+        for (int64_t i = FC_MAX(begin, j); i < end; i++)
+            job->out[i * n + j] = i == j ? 0 : job->out[j * n + i];
     }
     return FC_OK;
 }
 
 fc_status fc_sparse_score_matrix(fc_run *run, const fc_space *space, double *out) {
+    if (!fc_products_suit(space))
+        return fc_all_distances(run, space, space, out);
+    const int64_t n = space->n_rows, *indptr = space->sparse.indptr;
     matrix_job job = {run, .out = out};
-    FC_TRY(fc_panel_build(run, &job.panel, space, NULL, 0, space->n_rows));
-    FC_TRY(fc_sparse_scores_build(run, &job.scores, &job.panel, MATRIX_BLOCK));
-    FC_TRY(fc_parallel_for(run, space->n_rows, MATRIX_BLOCK, fill_block, &job));
-    fc_sparse_scores_free(run, &job.scores);
-    fc_panel_free(run, &job.panel);
+    int64_t longest = 0;
+    FC_NEW(run, job.starts, n);
+    for (int64_t row = 0; row < n; row++) {
+        job.starts[row] = row * n;
+        longest = FC_MAX(longest, indptr[row + 1] - indptr[row]);
+    }
+    FC_TRY(fc_products_build(run, &job.products, space));
+    job.products.least_share = doubt_of(longest);
+    FC_TRY(fc_parallel_for(run, n, FC_PRODUCT_LINES, fill_lines, &job));
+    FC_TRY(fc_parallel_for(run, n, FC_GROUP, mirror_lines, &job));
+    fc_products_free(run, &job.products);
+    fc_free(run, job.starts);
     return FC_OK;
 }

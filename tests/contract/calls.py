@@ -281,6 +281,10 @@ def columns(n_columns):
     return partial(points, n_columns=n_columns)
 
 
+def signs(n_rows):
+    return np.random.default_rng(0).integers(-1, 2, (n_rows, 40)).astype(float)
+
+
 def rare_items(n_rows):
     """Groups of four rows, with so few items in common that the join goes by prefixes."""
     rows = np.arange(n_rows)[:, None]
@@ -351,6 +355,8 @@ PATHS = {
     "linkage-scan": call(fc.linkage, columns(64), n_rows=220),
     "linkage-scan-centroid": call(fc.linkage, columns(64), "centroid", n_rows=220),
     "linkage-wide": call(fc.linkage, columns(40), sample_weight=WEIGHTS),
+    "linkage-products": call(fc.linkage, signs, "average", metric="cosine"),
+    "linkage-postings": call(fc.linkage, lambda n: sparse.csr_array(signs(n)), "average"),
     "cut-many": call(fc.cut, hierarchy, 70),
     "choose_k-birch": call(fc.choose_k, points, [2, 3], method=fc.birch),
     "silhouette-cosine": call(m.silhouette, points, LABELS, metric="cosine"),

@@ -102,6 +102,14 @@ def sparse_points(metric, n_rows, n_threads):
     return by_distances(rows, n_threads, metric=metric), fc.nearest(rows, 6, **options), centers
 
 
+def by_products(n_rows, n_threads):
+    X = points(n_rows + 1, 150, "f8") - 16
+    X[np.random.default_rng(0).random(X.shape) > 9 / (2 + np.arange(150))] = 0
+    X[::9] = X[0] * 1.01 ** X[::9]  # too close for products
+    forms = [(X, "cosine"), *((SparsePoints.of_dense(X), m) for m in ("cosine", "euclidean"))]
+    return tuple(fc.linkage(rows, "average", metric=m, n_threads=n_threads) for rows, m in forms)
+
+
 def jaccard(n_rows, n_threads):
     return by_distances(fc.Sets.from_table(table(n_rows, 12, 4)), n_threads, metric="jaccard")
 
@@ -152,6 +160,7 @@ for shape in SHAPES:
 JOBS |= {name: partial(other_metric, name) for name in METRICS if METRICS[name].reads != "sets"}
 JOBS |= {f"pivots-{m}": partial(by_pivots, m) for m in ("euclidean", "manhattan", "cosine")}
 JOBS |= {f"sparse-{m}": partial(sparse_points, m) for m in ("euclidean", "cosine")}
+JOBS["linkage-products"] = by_products
 JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
 JOBS |= {
     "communities": partial(communities, 12, None),

@@ -121,7 +121,29 @@ def test_empty_columns_cost_nothing(n_columns):
 def test_linkage(method, metric):
     X = topics(8, 120)
     found = fc.linkage(sparse.csr_array(X), method, metric=metric)
-    assert_array_equal(found, fc.linkage(X, method, metric=metric))
+    by_products = metric == "euclidean" and method not in ("single", "genie")
+    assert_allclose(found, fc.linkage(X, method, metric=metric), rtol=1e-14 if by_products else 0)
+
+
+@pytest.mark.parametrize("form", ["csr", "zeros stored"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_linkage_of_counts_breaks_ties_as_for_dense_rows(form, metric, simd):
+    X = counts(3)
+    found = fc.linkage(FORMS[form](X), "average", metric=metric, n_threads=3)
+    assert_array_equal(found, fc.linkage(X, "average", metric=metric))
+
+
+@pytest.mark.parametrize("n_near", [20, 100])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_linkage_keeps_the_digits_of_near_copies(n_near, metric):
+    X = topics(4, 125)
+    X[:n_near] = X[0] * (1 + np.geomspace(1e-9, 0.3, n_near)[:, None] * X[::-1][:n_near])
+    rows = X / np.linalg.norm(X, axis=1, keepdims=True) if metric == "cosine" else X
+    squares = np.square(rows[:, None] - rows).sum(axis=2)
+    exact = squares / 2 if metric == "cosine" else np.sqrt(squares)
+    expected = fc.linkage(exact, "average", metric="precomputed")
+    for given in (X, sparse.csr_array(X)):
+        assert_allclose(fc.linkage(given, "average", metric=metric), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("method", ["ward", "centroid", "median"])
