@@ -96,9 +96,11 @@ static void write_sums(const fc_pass *pass, const double *total) {
                     scatter[fc_triangle_line(i, j) * FC_LINE];
         }
     }
+    const double *counts = total + pass->sum_lines * pass->width;
     for (int64_t item = 0; item < pass->model->n_items; item++)
         for (int64_t c = 0; c < k; c++)
-            out->counts[item * k + c] = total[(pass->sum_lines + item) * pass->width + c];
+            out->counts[item * k + c] =
+                counts[fc_cluster_at(c, pass->model->n_items) + item * FC_LINE];
 }
 
 /* Few enough parts that clearing and adding them costs little beside the rows. */
@@ -137,14 +139,18 @@ static fc_status lay_out(pass_job *job) {
     FC_NEW_ZEROED(run, pass->log_chances, model->n_items * pass->width);
     for (int64_t item = 0; item < model->n_items; item++)
         for (int64_t c = 0; c < k; c++)
-            pass->log_chances[item * pass->width + c] = model->log_chances[item * k + c];
+            pass->log_chances[fc_cluster_at(c, model->n_items) + item * FC_LINE] =
+                model->log_chances[item * k + c];
     FC_NEW(run, job->scratch, fc_workers(run));
     for (int worker = 0; worker < fc_workers(run); worker++) {
         fc_pass_scratch *own = &job->scratch[worker];
         const int64_t n_scores = FC_MIXTURE_TILE * pass->width;
         const int64_t n_deviations = FC_MIXTURE_TILE * pass->depth * FC_LINE;
-        FC_NEW_ZEROED(run, own->scores, n_scores + n_deviations + m * (m + 1) * FC_LINE);
-        FC_NEW(run, own->gaps, FC_MIXTURE_TILE * pass->most_gaps + 1);
+        FC_NEW_ZEROED(run, own->scores,
+                      n_scores + n_deviations + m * (m + FC_MIXTURE_ROWS) * FC_LINE);
+        FC_NEW(run, own->columns, pass->most_gaps ? FC_MIXTURE_TILE * d : 1);
+        FC_NEW(run, own->listed, n_scores + pass->width);
+        own->n_listed = own->listed + n_scores;
         own->deviations = own->scores + n_scores;
         own->inverse = own->deviations + n_deviations;
     }
@@ -160,7 +166,8 @@ static fc_status prepare(pass_job *job) {
 static void free_scratch(const pass_job *job) {
     fc_run *run = job->pass.run;
     for (int worker = 0; worker < fc_workers(run); worker++)
-        FC_FREE_ALL(run, job->scratch[worker].scores, job->scratch[worker].gaps);
+        FC_FREE_ALL(run, job->scratch[worker].scores, job->scratch[worker].columns,
+                    job->scratch[worker].listed);
     FC_FREE_ALL(run, job->scratch, job->most_gaps, job->hashes, job->order, job->parts,
                 job->pass.log_chances);
 }

@@ -6,7 +6,7 @@
 
 #include "mixture/expect.h"
 
-enum { FC_LINE = 8, FC_MIXTURE_TILE = 32 };
+enum { FC_LINE = 8, FC_MIXTURE_TILE = 32, FC_MIXTURE_ROWS = 4 /* that are measured at once */ };
 
 typedef struct {
     fc_run *run;
@@ -19,7 +19,8 @@ typedef struct {
     int64_t n_factors; /* the lines of a triangle, or of a diagonal */
     /* Each block of the model has these lines, and each block of a part's sums those after. */
     int64_t model_lines, sum_lines;
-    double *blocks, *log_chances;
+    double *blocks;
+    double *log_chances; /* in blocks, with a line for each item */
 } fc_pass;
 
 /* A block of the model: the log-density at the mean; the means; what a gap gives back of the first
@@ -31,7 +32,7 @@ FC_INLINE int64_t fc_precision_line(const fc_pass *pass) {
     return fc_factors_line(pass) + pass->n_factors;
 }
 /* A block of sums has the sizes, deviations, gaps and scatters in the first four of those places. A
- * part is its blocks, then the counts by item and cluster, then the log-likelihood. */
+ * part is its blocks, then blocks with a line of counts for each item, then the log-likelihood. */
 FC_INLINE int64_t fc_part_size(const fc_pass *pass) {
     return (pass->sum_lines + (pass->out->sizes ? pass->model->n_items : 0)) * pass->width +
            FC_LINE;
@@ -49,10 +50,12 @@ FC_INLINE int64_t fc_triangle_line(int64_t i, int64_t j) {
 
 /* A worker's own space. */
 typedef struct {
-    double *scores;     /* by row of the tile, then cluster */
+    /* By cluster that starts a vector: rows of the tile, their number, and a vector for each. */
+    uint8_t *listed, *n_listed;
+    double *scores;
     double *deviations; /* a line for each row of the tile and each number */
-    double *inverse;    /* most_gaps * (most_gaps + 1) lines */
-    int32_t *gaps;      /* the numbers that the tile's rows lack, row after row */
+    double *inverse;    /* most_gaps * (most_gaps + FC_MIXTURE_ROWS) lines */
+    int32_t *columns;   /* by pattern of gaps, then number */
 } fc_pass_scratch;
 
 /* Fills the model's block. */

@@ -1,121 +1,15 @@
 /* Scores a tile of rows in every cluster, and adds them to the clusters' sums.
  *
- * Gaps are marginalised through the precision P. With M the gaps of a row and z its deviation, the
- * expected z[M] is -inverse(P[M, M]) P[M, rest] z[rest], and their covariance is that inverse. The
- * filled row has the Mahalanobis distance of the other cells alone. Rows that follow each other
- * with the same gaps share the inverse.
- *
- * A probability under 2^-53 of the row's highest counts as 0, and a vector of such is passed over.
- * That adds the same as adding the zeros, so the width of vectors changes no bit. */
-#include "mixture/lines.h"
+ * A probability under 2^-53 of the row's highest counts as 0, and a vector of such is struck off
+ * its clusters' listing. That adds the same as adding the zeros, so the width of vectors changes no
+ * bit. For few numbers the loops are unrolled, and deviations stay in registers. */
+#include "mixture/tile.h"
 
-enum { TILE = FC_MIXTURE_TILE, ROWS = 4 };
 #define NEGLIGIBLE (-36.7) /* log 2^-53 */
 #define FARTHEST_SQUARE 1e300
 
-typedef struct {
-    const fc_pass *pass;
-    const fc_pass_scratch *scratch;
-    const int32_t *rows;
-    int count;
-    int64_t low,
-        high; /* the clusters that any of the rows may be in; `low` starts a vector and a four */
-    int32_t gap_starts[TILE + 1];
-    int32_t pattern_of[TILE]; /* the first of the latest rows to have the same gaps */
-    int32_t inverted;         /* the pattern whose inverse the scratch holds, or -1 */
-    double gap_score[VD_LANES];
-} tile;
-
-static void find_gaps(tile *t) {
-    const int64_t d = t->pass->model->n_numbers;
-    int32_t *gaps = t->scratch->gaps, n_gaps = 0, last = -1;
-    t->gap_starts[0] = 0;
-    for (int r = 0; r < t->count; r++) {
-        const double *x = t->pass->rows->numbers + t->rows[r] * d;
-        for (int32_t j = 0; j < d && t->pass->most_gaps; j++) {
-            gaps[n_gaps] = j;
-            n_gaps += isnan(x[j]) != 0;
-        }
-        const int32_t *starts = t->gap_starts, m = n_gaps - starts[r];
-        t->gap_starts[r + 1] = n_gaps;
-        if (m && (last < 0 || starts[last + 1] - starts[last] != m ||
-                  memcmp(gaps + starts[last], gaps + starts[r], (size_t)m * sizeof *gaps)))
-            last = r;
-        t->pattern_of[r] = last;
-    }
-}
-
-/* Inverts P[M, M] by Gauss-Jordan steps, and notes what the gaps add to a row's score. */
-static void invert_pattern(tile *t, const double *own, const int32_t *gaps, int64_t m) {
-    const fc_pass *pass = t->pass;
-    const int64_t d = pass->model->n_numbers;
-    double *a = t->scratch->inverse;
-    vd score = vd_zero();
-    for (int64_t i = 0; i < m; i++) {
-        score = vd_add(score, line(own, fc_refunds_line(pass) + gaps[i]));
-        for (int64_t j = 0; j < m && !pass->model->is_diagonal; j++)
-            set_line(a, i * m + j, line(own, fc_precision_line(pass) + gaps[i] * d + gaps[j]));
-    }
-    for (int64_t p = 0; p < m && !pass->model->is_diagonal; p++) {
-        const vd whole = line(own, fc_precision_line(pass) + gaps[p] * (d + 1));
-        const vd pivot = vd_max(line(a, p * m + p), vd_mul(whole, vd_set(1e-15)));
-        const vd reciprocal = vd_div(vd_set(1), pivot);
-        score = vd_sub(score, vd_mul(vd_set(0.5), vd_log(pivot)));
-        set_line(a, p * m + p, vd_set(1));
-        for (int64_t j = 0; j < m; j++)
-            set_line(a, p * m + j, vd_mul(line(a, p * m + j), reciprocal));
-        for (int64_t i = 0; i < m; i++) {
-            if (i == p)
-                continue;
-            const vd times = vd_sub(vd_zero(), line(a, i * m + p));
-            set_line(a, i * m + p, vd_zero());
-            for (int64_t j = 0; j < m; j++)
-                add_to_line(a, i * m + j, vd_mul(times, line(a, p * m + j)));
-        }
-    }
-    vd_store(t->gap_score, score);
-}
-
-static void fill_gaps(tile *t, const double *own, int r, double *z) {
-    const fc_pass *pass = t->pass;
-    const int32_t *gaps = t->scratch->gaps + t->gap_starts[r];
-    const int64_t d = pass->model->n_numbers, m = t->gap_starts[r + 1] - t->gap_starts[r];
-    if (t->inverted != t->pattern_of[r])
-        invert_pattern(t, own, gaps, m);
-    t->inverted = t->pattern_of[r];
-    for (int64_t i = 0; i < m; i++)
-        vd_store(z + gaps[i] * VD_LANES, vd_zero());
-    if (pass->model->is_diagonal)
-        return;
-    double *inverse = t->scratch->inverse, *pulls = inverse + m * m * FC_LINE;
-    for (int64_t i = 0; i < m; i++) {
-        const double *row = own + (fc_precision_line(pass) + gaps[i] * d) * FC_LINE;
-        vd pull = vd_zero();
-        for (int64_t j = 0; j < d; j++)
-            pull = vd_sub(pull, vd_mul(line(row, j), vd_load(z + j * VD_LANES)));
-        set_line(pulls, i, pull);
-    }
-    for (int64_t i = 0; i < m; i++) {
-        vd expected = vd_zero();
-        for (int64_t j = 0; j < m; j++)
-            expected = vd_mul_add(line(inverse, i * m + j), line(pulls, j), expected);
-        vd_store(z + gaps[i] * VD_LANES, expected);
-    }
-}
-
-/* Writes row r's deviations from a vector of means. Returns whether it has gaps. */
-FC_INLINE bool deviate(tile *t, const double *own, int r, double *z) {
-    const int64_t d = t->pass->model->n_numbers;
-    const double *x = t->pass->rows->numbers + t->rows[r] * d;
-    for (int64_t j = 0; j < d; j++)
-        vd_store(z + j * VD_LANES, vd_sub(vd_set(x[j]), line(own, fc_means_line() + j)));
-    if (d % 2)
-        vd_store(z + d * VD_LANES, vd_zero());
-    if (t->gap_starts[r + 1] == t->gap_starts[r])
-        return false;
-    fill_gaps(t, own, r, z);
-    return true;
-}
+enum { NARROW = 8 };
+#define FOR_EACH_NARROW(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8)
 
 /* The squared Mahalanobis distances of ROWS rows. */
 FC_INLINE void measure(const fc_pass *pass, const double *factor, const double *z, vd *squares) {
@@ -144,12 +38,11 @@ FC_INLINE void measure(const fc_pass *pass, const double *factor, const double *
 }
 
 /* The same for diagonal covariances and rows without gaps, whose deviations needn't be stored. */
-FC_INLINE void measure_directly(const tile *t, const double *own, const int *listed, int count,
-                                vd *squares) {
+FC_INLINE void measure_directly(const tile *t, const double *own, listing listed, vd *squares) {
     const int64_t d = t->pass->model->n_numbers;
     const double *factor = own + fc_factors_line(t->pass) * FC_LINE, *x[ROWS];
     for (int r = 0; r < ROWS; r++) {
-        x[r] = t->pass->rows->numbers + t->rows[listed[FC_MIN(r, count - 1)]] * d;
+        x[r] = t->x[listed.rows[FC_MIN(r, listed.count - 1)]];
         squares[r] = vd_zero();
     }
     for (int64_t j = 0; j < d; j++)
@@ -159,146 +52,192 @@ FC_INLINE void measure_directly(const tile *t, const double *own, const int *lis
         }
 }
 
+/* Finishes the score of listed row i. */
+FC_INLINE void charge(listing listed, int i, vd square, double *tops) {
+    const vd most = vd_set(FARTHEST_SQUARE);
+    const vd finite = vd_select(vd_lt(square, most), square, most);
+    const vd score = vd_mul_add(finite, vd_set(-0.5), vector(listed.figures, i));
+    set_vector(listed.figures, i, score);
+    set_vector(tops, listed.rows[i], vd_max(vector(tops, listed.rows[i]), score));
+}
+
+FC_INLINE void score_narrow(tile *t, const double *own, listing listed, int d, bool has_gaps,
+                            double *tops) {
+    const double *factor = own + fc_factors_line(t->pass) * FC_LINE;
+    const double *filled = t->scratch->deviations;
+    if (has_gaps)
+        deviate(t, own, listed, d, NULL);
+    for (int r = 0; r < listed.count; r++) {
+        const double *x = t->x[listed.rows[r]];
+        vd z[NARROW], square = vd_zero();
+        FC_UNROLL
+        for (int i = 0; i < d; i++) {
+            z[i] = has_gaps ? vector(filled, r * (d + d % 2) + i)
+                            : vd_sub(vd_set(x[i]), line(own, fc_means_line() + i));
+            vd along = vd_mul(line(factor, fc_triangle_line(i, 0)), z[0]);
+            FC_UNROLL
+            for (int j = 1; j <= i; j++)
+                along = vd_mul_add(line(factor, fc_triangle_line(i, j)), z[j], along);
+            square = i ? vd_mul_add(along, along, square) : vd_mul(along, along);
+        }
+        charge(listed, r, square, tops);
+    }
+}
+
+static void score_wide(tile *t, const double *own, listing listed, double *tops) {
+    const fc_pass *pass = t->pass;
+    for (int i = 0; i < listed.count; i += ROWS) {
+        const listing few = {listed.rows + i, FC_MIN(ROWS, listed.count - i),
+                             listed.figures + i * VD_LANES};
+        vd squares[ROWS];
+        if (pass->model->is_diagonal && !t->has_gaps) {
+            measure_directly(t, own, few, squares);
+        } else {
+            deviate(t, own, few, pass->model->n_numbers, NULL);
+            measure(pass, own + fc_factors_line(pass) * FC_LINE, t->scratch->deviations, squares);
+        }
+        for (int r = 0; r < few.count; r++)
+            charge(few, r, squares[r], tops);
+    }
+}
+
 FC_INLINE int64_t first_allowed(const fc_mixture_rows *rows, int64_t row) {
     return (int64_t)FC_MAX(rows->groups[row], 0) * rows->span;
 }
 
-static void score_vector(tile *t, int64_t cluster) {
-    const fc_pass *pass = t->pass;
-    const fc_mixture_rows *rows = pass->rows;
-    const double *own = pass->blocks + fc_cluster_at(cluster, pass->model_lines);
-    double *scores = t->scratch->scores + cluster, *z = t->scratch->deviations;
-    const int64_t width = pass->width;
-    int listed[TILE], n_listed = 0;
-    for (int r = 0; r < t->count && !rows->groups; r++) {
-        vd_store(scores + r * width, line(own, 0));
-        listed[n_listed++] = r;
-    }
+/* The listing of the vector of clusters that starts here. */
+FC_INLINE listing listing_of(const tile *t, int64_t cluster) {
+    const fc_pass_scratch *own = t->scratch;
+    return (listing){own->listed + cluster * TILE, own->n_listed[cluster],
+                     own->scores + cluster * TILE};
+}
+
+/* Lists the rows that may be in these clusters, with the scores that they would have at the means.
+ */
+FC_INLINE listing list_rows(const tile *t, int64_t cluster, vd peak) {
+    const fc_mixture_rows *rows = t->pass->rows;
+    uint8_t *listed = t->scratch->listed + cluster * TILE;
+    double *scores = t->scratch->scores + cluster * TILE;
+    int count = rows->groups ? 0 : t->count;
+    for (int r = 0; r < TILE; r++)
+        listed[r] = (uint8_t)r;
+    for (int r = 0; r < count; r++)
+        set_vector(scores, r, peak);
     for (int r = 0; r < t->count && rows->groups; r++) {
         const int64_t low = first_allowed(rows, t->rows[r]) - cluster, high = low + rows->span;
         const vd_mask is_allowed =
             vd_both(vd_le(vd_set((double)low), vd_iota()), vd_lt(vd_iota(), vd_set((double)high)));
-        vd_store(scores + r * width, vd_select(is_allowed, line(own, 0), vd_set(-INFINITY)));
-        listed[n_listed] = r;
-        n_listed += low < VD_LANES && high > 0;
+        set_vector(scores, count, vd_select(is_allowed, peak, vd_set(-INFINITY)));
+        listed[count] = (uint8_t)r;
+        count += low < VD_LANES && high > 0;
     }
-    for (int i = 0; i < n_listed && rows->indptr; i++) {
-        const int64_t *span = rows->indptr + t->rows[listed[i]];
-        vd sum = vd_load(scores + listed[i] * width);
-        for (int64_t at = span[0]; at < span[1]; at++)
-            sum = vd_add(sum, vd_load(pass->log_chances + rows->items[at] * width + cluster));
-        vd_store(scores + listed[i] * width, sum);
+    t->scratch->n_listed[cluster] = (uint8_t)count;
+    return listing_of(t, cluster);
+}
+
+/* `tops` has each row's highest score in each lane. */
+static void score_vector(tile *t, int64_t cluster, double *tops) {
+    const fc_pass *pass = t->pass;
+    const fc_mixture_rows *rows = pass->rows;
+    const double *own = pass->blocks + fc_cluster_at(cluster, pass->model_lines);
+    const double *chances = pass->log_chances + fc_cluster_at(cluster, pass->model->n_items);
+    const listing listed = list_rows(t, cluster, line(own, 0));
+    for (int i = 0; i < listed.count && rows->indptr; i++) {
+        const int64_t *span = rows->indptr + t->rows[listed.rows[i]];
+        vd sum = vector(listed.figures, i);
+        for (const int32_t *item = rows->items + span[0], *end = rows->items + span[1]; item < end;
+             item++)
+            sum = vd_add(sum, line(chances, *item));
+        set_vector(listed.figures, i, sum);
     }
-    const bool is_direct = pass->model->is_diagonal && !t->gap_starts[t->count];
     t->inverted = -1;
-    for (int i = 0; i < n_listed && pass->depth; i += ROWS) {
-        const int count = FC_MIN(ROWS, n_listed - i);
-        vd squares[ROWS];
-        for (int r = 0; r < count && !is_direct; r++) {
-            double *score = scores + listed[i + r] * width;
-            if (deviate(t, own, listed[i + r], z + r * pass->depth * VD_LANES))
-                vd_store(score, vd_add(vd_load(score), vd_load(t->gap_score)));
-        }
-        if (is_direct)
-            measure_directly(t, own, listed + i, count, squares);
-        else
-            measure(pass, own + fc_factors_line(pass) * FC_LINE, z, squares);
-        for (int r = 0; r < count; r++) {
-            double *score = scores + listed[i + r] * width;
-            const vd most = vd_set(FARTHEST_SQUARE);
-            const vd finite = vd_select(vd_lt(squares[r], most), squares[r], most);
-            vd_store(score, vd_mul_add(finite, vd_set(-0.5), vd_load(score)));
-        }
+    switch (pass->model->is_diagonal ? 0 : pass->model->n_numbers) {
+#define SCORE(d)                                                    \
+    case d:                                                         \
+        t->has_gaps ? score_narrow(t, own, listed, d, true, tops)   \
+                    : score_narrow(t, own, listed, d, false, tops); \
+        break;
+        FOR_EACH_NARROW(SCORE)
+    default:
+        score_wide(t, own, listed, tops);
     }
 }
+
+typedef struct {
+    double highest[TILE];
+    double totals[TILE * FC_LINE];  /* of the odds, in fixed lanes */
+    double firsts[TILE * VD_LANES]; /* by lane: the first cluster with the highest score */
+} row_figures;
 
 /* Replaces scores by their odds against the row's highest. The vectors that count are listed first,
  * as no branch could foresee them. */
-FC_INLINE void exponentiate(const tile *t, const double *highest) {
-    const vd negligible = vd_set(NEGLIGIBLE);
-    for (int64_t c = t->low; c < t->high; c += VD_LANES) {
-        double *cells[TILE], behinds[TILE * VD_LANES];
-        int n_listed = 0;
-        for (int r = 0; r < t->count; r++) {
-            double *score = cells[n_listed] = t->scratch->scores + r * t->pass->width + c;
-            const vd behind = vd_sub(vd_load(score), vd_set(highest[r]));
-            vd_store(behinds + n_listed * VD_LANES, behind);
-            vd_store(score, vd_zero());
-            n_listed += vd_bits(vd_lt(negligible, behind)) != 0;
-        }
-        for (int i = 0; i < n_listed; i++) {
-            const vd behind = vd_load(behinds + i * VD_LANES);
-            const vd odds = vd_exp(vd_max(behind, negligible));
-            vd_store(cells[i], vd_select(vd_lt(negligible, behind), odds, vd_zero()));
-        }
+static void exponentiate(const tile *t, int64_t cluster, row_figures *by_row) {
+    const listing all = listing_of(t, cluster);
+    const vd negligible = vd_set(NEGLIGIBLE), clusters = vd_add(vd_iota(), vd_set((double)cluster));
+    uint8_t *listed = t->scratch->listed + cluster * TILE;
+    int count = 0;
+    for (int i = 0, first = listed[0]; i < all.count; i++) { /* which follow each other */
+        const vd behind = vd_sub(vector(all.figures, i), vd_set(by_row->highest[first + i]));
+        set_vector(all.figures, count, behind);
+        listed[count] = (uint8_t)(first + i);
+        count += vd_bits(vd_lt(negligible, behind)) != 0;
+    }
+    t->scratch->n_listed[cluster] = (uint8_t)count;
+    for (int i = 0; i < count; i++) {
+        const int r = listed[i];
+        const vd behind = vector(all.figures, i), first = vector(by_row->firsts, r);
+        const vd odds =
+            vd_select(vd_lt(negligible, behind), vd_exp(vd_max(behind, negligible)), vd_zero());
+        set_vector(all.figures, i, odds);
+        add_to_line(by_row->totals + cluster % FC_LINE, r, odds);
+        set_vector(by_row->firsts, r,
+                   vd_select(vd_le(vd_zero(), behind), vd_min(first, clusters), first));
     }
 }
 
-/* Replaces scores by probabilities times weights, and returns the weighted log-likelihood. */
-static double normalise(const tile *t) {
-    const fc_pass *pass = t->pass;
-    const fc_expectation *out = pass->out;
-    const int64_t k = pass->model->n_clusters, width = pass->width, low = t->low, high = t->high;
-    double highest[TILE], totals[TILE], logs[TILE], log_likelihood = 0;
+/* Writes the rows' results, and what turns their odds into masses. Returns the log-likelihood. */
+static double normalise(const tile *t, int64_t low, int64_t high, const double *tops,
+                        double *scales) {
+    const fc_mixture_rows *rows = t->pass->rows;
+    const fc_expectation *out = t->pass->out;
+    const int64_t k = t->pass->model->n_clusters;
+    double totals[TILE], logs[TILE], log_likelihood = 0;
+    row_figures by_row;
+    memset(by_row.totals, 0, sizeof by_row.totals);
     for (int r = 0; r < t->count; r++) {
-        const double *scores = t->scratch->scores + r * width;
-        vd top = vd_load(scores + low);
-        for (int64_t c = low + VD_LANES; c < high; c += VD_LANES)
-            top = vd_max(top, vd_load(scores + c));
-        highest[r] = vd_greatest(top);
-        if (out->labels) {
-            int32_t label = (int32_t)low;
-            for (int64_t c = low; c < high; c += VD_LANES) {
-                const uint64_t ties = vd_bits(vd_le(vd_set(highest[r]), vd_load(scores + c)));
-                if (ties) {
-                    label = (int32_t)c + fc_lowest_bit(ties);
-                    break;
-                }
-            }
-            out->labels[t->rows[r]] = label;
-        }
+        by_row.highest[r] = vd_greatest(vector(tops, r));
+        set_vector(by_row.firsts, r, vd_set((double)(high - 1)));
     }
-    exponentiate(t, highest);
-    for (int r = 0; r < TILE; r++) { /* four fixed lanes; the cells past `high` are 0 */
-        const double *odds = t->scratch->scores + r * width;
-        double sums[4] = {0};
-        for (int64_t c = low; c < high && r < t->count; c += 4)
-            for (int lane = 0; lane < 4; lane++)
-                sums[lane] += odds[c + lane];
-        const double total = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    for (int64_t cluster = low; cluster < high; cluster += VD_LANES)
+        exponentiate(t, cluster, &by_row);
+    for (int r = 0; r < TILE; r++) {
+        const double *s = by_row.totals + r * FC_LINE;
+        const double total = ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
         totals[r] = FC_MAX(total, 1);
     }
     for (int r = 0; r < TILE; r += VD_LANES)
         vd_store(logs + r, vd_log(vd_load(totals + r)));
     for (int r = 0; r < t->count; r++) {
         const int64_t row = t->rows[r];
-        double *odds = t->scratch->scores + r * width;
-        double weight = pass->rows->weights ? pass->rows->weights[row] : 1;
-        weight = pass->rows->groups && pass->rows->groups[row] < 0 ? 0 : weight;
-        log_likelihood += weight * (highest[r] + logs[r]);
+        double weight = rows->weights ? rows->weights[row] : 1;
+        weight = rows->groups && rows->groups[row] < 0 ? 0 : weight;
+        scales[r] = weight / totals[r];
+        log_likelihood += weight * (by_row.highest[r] + logs[r]);
+        if (out->labels)
+            out->labels[row] = (int32_t)vd_least(vector(by_row.firsts, r));
         if (out->log_densities)
-            out->log_densities[row] = highest[r] + logs[r];
-        for (int64_t c = 0; c < k && out->probabilities; c++)
-            out->probabilities[row * k + c] = low <= c && c < high ? odds[c] / totals[r] : 0;
-        const vd scale = vd_set(weight / totals[r]);
-        for (int64_t c = low; c < high; c += VD_LANES)
-            vd_store(odds + c, vd_mul(vd_load(odds + c), scale));
+            out->log_densities[row] = by_row.highest[r] + logs[r];
+        if (out->probabilities)
+            memset(out->probabilities + row * k, 0, (size_t)k * sizeof(double));
+    }
+    for (int64_t cluster = low; cluster < high && out->probabilities; cluster += VD_LANES) {
+        const listing listed = listing_of(t, cluster);
+        for (int i = 0; i < listed.count; i++)
+            for (int64_t lane = 0; lane < FC_MIN(VD_LANES, k - cluster); lane++)
+                out->probabilities[t->rows[listed.rows[i]] * k + cluster + lane] =
+                    listed.figures[i * VD_LANES + lane] / totals[listed.rows[i]];
     }
     return log_likelihood;
-}
-
-static void add_gaps(const tile *t, const double *own, int r, vd mass, double *sums) {
-    const fc_pass *pass = t->pass;
-    const int32_t *gaps = t->scratch->gaps + t->gap_starts[r];
-    const int64_t m = t->gap_starts[r + 1] - t->gap_starts[r], base = fc_factors_line(pass);
-    for (int64_t i = 0; i < m; i++) {
-        add_to_line(sums, fc_refunds_line(pass) + gaps[i], mass);
-        if (pass->model->is_diagonal)
-            add_to_line(sums, base + gaps[i], vd_div(mass, line(own, base + gaps[i])));
-        for (int64_t j = 0; j <= i && !pass->model->is_diagonal; j++)
-            add_to_line(sums, base + fc_triangle_line(gaps[i], gaps[j]),
-                        vd_mul(mass, line(t->scratch->inverse, i * m + j)));
-    }
 }
 
 /* Adds the listed rows to the cells of rows i and i + 1 of a triangle, from column j on. */
@@ -367,46 +306,63 @@ FC_INLINE void add_moments_directly(const double *const *x, const double *own, c
     }
 }
 
-static void sum_vector(tile *t, int64_t cluster, double *part) {
+/* The deviations and the whole triangle at once, whose sums nearly fit in the registers. */
+FC_INLINE void sum_narrow(tile *t, const double *own, listing listed, int d, bool has_gaps,
+                          double *sums) {
+    double *scatter = sums + fc_factors_line(t->pass) * FC_LINE;
+    const double *filled = t->scratch->deviations;
+    vd first[NARROW], second[NARROW][NARROW];
+    if (has_gaps)
+        deviate(t, own, listed, d, sums);
+    FC_UNROLL
+    for (int i = 0; i < d; i++) {
+        first[i] = line(sums, fc_means_line() + i);
+        FC_UNROLL
+        for (int j = 0; j <= i; j++)
+            second[i][j] = line(scatter, fc_triangle_line(i, j));
+    }
+    for (int r = 0; r < listed.count; r++) {
+        const double *x = t->x[listed.rows[r]];
+        vd z[NARROW];
+        FC_UNROLL
+        for (int i = 0; i < d; i++) {
+            z[i] = has_gaps ? vector(filled, r * (d + d % 2) + i)
+                            : vd_sub(vd_set(x[i]), line(own, fc_means_line() + i));
+            const vd weighted = vd_mul(vector(listed.figures, r), z[i]);
+            first[i] = vd_add(first[i], weighted);
+            FC_UNROLL
+            for (int j = 0; j <= i; j++)
+                second[i][j] = vd_mul_add(weighted, z[j], second[i][j]);
+        }
+    }
+    FC_UNROLL
+    for (int i = 0; i < d; i++) {
+        set_line(sums, fc_means_line() + i, first[i]);
+        FC_UNROLL
+        for (int j = 0; j <= i; j++)
+            set_line(scatter, fc_triangle_line(i, j), second[i][j]);
+    }
+}
+
+static void sum_wide(tile *t, const double *own, listing listed, double *sums) {
     const fc_pass *pass = t->pass;
-    const fc_mixture_rows *rows = pass->rows;
-    const int64_t width = pass->width, stride = pass->depth * VD_LANES;
-    const double *own = pass->blocks + fc_cluster_at(cluster, pass->model_lines);
-    double *sums = part + fc_cluster_at(cluster, pass->sum_lines), *z = t->scratch->deviations;
-    double *counts = part + pass->sum_lines * width + cluster, masses[TILE * VD_LANES];
-    int listed[TILE], n_listed = 0;
-    for (int r = 0; r < t->count; r++) {
-        const vd mass = vd_load(t->scratch->scores + r * width + cluster);
-        vd_store(masses + n_listed * VD_LANES, mass);
-        listed[n_listed] = r;
-        n_listed += vd_bits(vd_lt(vd_zero(), mass)) != 0;
-    }
-    const bool is_direct = pass->model->is_diagonal && !t->gap_starts[t->count];
-    const int64_t d = pass->model->n_numbers;
-    const double *x[TILE];
-    vd size = line(sums, 0);
-    t->inverted = -1;
-    for (int i = 0; i < n_listed; i++) {
-        const vd mass = vd_load(masses + i * VD_LANES);
-        size = vd_add(size, mass);
-        x[i] = d ? rows->numbers + t->rows[listed[i]] * d : NULL;
-        if (!is_direct && deviate(t, own, listed[i], z + i * stride))
-            add_gaps(t, own, listed[i], mass, sums);
-        if (!rows->indptr)
-            continue;
-        const int64_t *span = rows->indptr + t->rows[listed[i]];
-        for (const int32_t *item = rows->items + span[0], *end = rows->items + span[1]; item < end;
-             item++)
-            add_to_line(counts + *item * width, 0, mass);
-    }
-    set_line(sums, 0, size);
+    const int64_t d = pass->model->n_numbers, stride = pass->depth * VD_LANES;
+    const double *z = t->scratch->deviations, *masses = listed.figures;
+    const int n_listed = listed.count;
     double *deviations = sums + fc_means_line() * FC_LINE;
     double *scatter = sums + fc_factors_line(pass) * FC_LINE;
-    for (int64_t i = 0; i + 4 <= d && n_listed && is_direct; i += 4)
-        add_moments_directly(x, own, masses, n_listed, i, 4, deviations, scatter);
-    for (int64_t i = d / 4 * 4; i < d && n_listed && is_direct; i++)
-        add_moments_directly(x, own, masses, n_listed, i, 1, deviations, scatter);
-    for (int64_t i = 0; i < pass->depth && n_listed && !is_direct; i += 2) {
+    if (pass->model->is_diagonal && !t->has_gaps) {
+        const double *x[TILE];
+        for (int i = 0; i < n_listed; i++)
+            x[i] = t->x[listed.rows[i]];
+        for (int64_t i = 0; i + 4 <= d; i += 4)
+            add_moments_directly(x, own, masses, n_listed, i, 4, deviations, scatter);
+        for (int64_t i = d / 4 * 4; i < d; i++)
+            add_moments_directly(x, own, masses, n_listed, i, 1, deviations, scatter);
+        return;
+    }
+    deviate(t, own, listed, d, sums);
+    for (int64_t i = 0; i < pass->depth; i += 2) {
         if (pass->model->is_diagonal) {
             add_moments(z, stride, masses, n_listed, i, deviations, scatter);
             continue;
@@ -419,20 +375,61 @@ static void sum_vector(tile *t, int64_t cluster, double *part) {
     }
 }
 
+static void sum_vector(tile *t, int64_t cluster, const double *scales, double *part) {
+    const fc_pass *pass = t->pass;
+    const fc_mixture_rows *rows = pass->rows;
+    const double *own = pass->blocks + fc_cluster_at(cluster, pass->model_lines);
+    double *sums = part + fc_cluster_at(cluster, pass->sum_lines);
+    double *counts =
+        part + pass->sum_lines * pass->width + fc_cluster_at(cluster, pass->model->n_items);
+    const listing listed = listing_of(t, cluster);
+    vd size = line(sums, 0);
+    for (int i = 0; i < listed.count; i++) {
+        const vd mass = vd_mul(vector(listed.figures, i), vd_set(scales[listed.rows[i]]));
+        set_vector(listed.figures, i, mass);
+        size = vd_add(size, mass);
+        if (!rows->indptr)
+            continue;
+        const int64_t *span = rows->indptr + t->rows[listed.rows[i]];
+        for (const int32_t *item = rows->items + span[0], *end = rows->items + span[1]; item < end;
+             item++)
+            add_to_line(counts, *item, mass);
+    }
+    set_line(sums, 0, size);
+    t->inverted = -1;
+    switch (pass->model->is_diagonal ? 0 : pass->model->n_numbers) {
+#define SUM(d)                                                    \
+    case d:                                                       \
+        t->has_gaps ? sum_narrow(t, own, listed, d, true, sums)   \
+                    : sum_narrow(t, own, listed, d, false, sums); \
+        break;
+        FOR_EACH_NARROW(SUM)
+    default:
+        sum_wide(t, own, listed, sums);
+    }
+}
+
 void FC_SIMD(fc_expect_tile)(const fc_pass *pass, const int32_t *listed, int count,
                              const fc_pass_scratch *scratch, double *part) {
+    const fc_mixture_rows *rows = pass->rows;
+    const int64_t d = pass->model->n_numbers;
     tile t = {.pass = pass, .scratch = scratch, .rows = listed, .count = count};
-    t.high = pass->model->n_clusters;
-    if (pass->rows->groups) { /* which rise along the tile */
-        const int64_t end = first_allowed(pass->rows, listed[count - 1]) + pass->rows->span;
-        t.low = first_allowed(pass->rows, listed[0]) / 4 * 4;
-        t.low -= t.low % VD_LANES;
-        t.high = FC_MIN(fc_round_up(end, 4), t.high);
+    double tops[TILE * VD_LANES], scales[TILE];
+    int64_t low = 0, high = pass->model->n_clusters; /* the clusters that the rows may be in */
+    if (rows->groups) {                              /* which rise along the tile */
+        low = first_allowed(rows, listed[0]) / VD_LANES * VD_LANES;
+        high = FC_MIN(first_allowed(rows, listed[count - 1]) + rows->span, high);
     }
-    find_gaps(&t);
-    for (int64_t cluster = t.low; cluster < t.high; cluster += VD_LANES)
-        score_vector(&t, cluster);
-    part[fc_part_size(pass) - 1] += normalise(&t);
-    for (int64_t cluster = t.low; cluster < t.high && pass->out->sizes; cluster += VD_LANES)
-        sum_vector(&t, cluster, part);
+    for (int r = 0; r < count; r++) {
+        t.x[r] = d ? rows->numbers + listed[r] * d : NULL;
+        set_vector(tops, r, vd_set(-INFINITY));
+    }
+    if (pass->most_gaps)
+        find_patterns(&t);
+    for (int64_t cluster = low; cluster < high; cluster += VD_LANES)
+        score_vector(&t, cluster, tops);
+    part[fc_part_size(pass) - 1] += normalise(&t, low, high, tops, scales);
+    for (int64_t cluster = low; cluster < high && pass->out->sizes; cluster += VD_LANES)
+        if (scratch->n_listed[cluster])
+            sum_vector(&t, cluster, scales, part);
 }
