@@ -18,6 +18,8 @@ from fastclust._native.mixture import exp, log
 from fastclust._native.run import Run
 
 _STEPS_PER_PRIOR = 8
+_CREEP = 0.6  # a step's gain over the last one's
+_MOST_MOMENTUM = 0.85
 _HALVING_STEPS = 8
 _BLUNT_STEPS = 3
 _NEWBORNS = 23  # rows of the background, each tried as a cluster
@@ -45,18 +47,29 @@ def climb(
     max_steps: int,
     rival: float = -np.inf,
 ) -> Climb:
-    """Take steps of EM until one gains under `tol` nats a row. The last pass is of the result."""
-    last, n_steps = -np.inf, 0
+    """Take steps of EM until one gains under `tol` nats a row. The last pass is of the result.
+
+    Under a prior, steps that creep gather momentum (Nesterov's), and lose it where they overshoot.
+    """
+    last, last_gain, n_steps, n_creeping, plain = -np.inf, np.inf, 0, 0, model
     while True:
         sums = sum_up(model, prior.blur)
         score = sums.log_likelihood / sums.sizes.sum()
-        gain, last = abs(score - last), score
+        if model is not plain and score < last - tol:
+            model, n_creeping = plain, 0
+            continue
+        gain = abs(score - last)
         is_beaten = n_steps > 1 and score + _PATIENCE * gain < rival
         if gain < tol or is_beaten or n_steps == max_steps:
             return Climb(model, prior, score, n_steps, gain < tol)
         if n_steps in (0, 3) or n_steps % _STEPS_PER_PRIOR == 0:
             prior = family.choose_prior(run, sums)
-        model, n_steps = family.maximize(run, model, sums, prior), n_steps + 1
+        creeps = family.has_prior and score > last and (n_creeping or gain > _CREEP * last_gain)
+        n_creeping = n_creeping + 1 if creeps else 0
+        before, plain = plain, family.maximize(run, model, sums, prior)
+        momentum = min((n_creeping + 1) / (n_creeping + 3), _MOST_MOMENTUM)
+        model = family.carry_on(run, before, plain, momentum) if creeps else plain
+        last, last_gain, n_steps = score, gain, n_steps + 1
 
 
 class Fit(NamedTuple):

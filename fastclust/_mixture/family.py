@@ -11,7 +11,7 @@ import numpy as np
 from fastclust._base.types import Floats, Indices
 from fastclust._mixture.components import Components, Sums, variances_of
 from fastclust._mixture.evidence import choose_strengths, item_frequencies
-from fastclust._native.mixture import log
+from fastclust._native.mixture import exp, log
 from fastclust._native.run import Run
 
 Covariance: TypeAlias = Literal["full", "tied", "diagonal", "spherical"]
@@ -107,6 +107,21 @@ class Family:
             means[-1], covariances[-1], counts[:, -1] = 0, 0, prior.pseudo_counts
             variances[-1] = max(squares / sizes[-1], _BACKGROUND_VARIANCE)
             sizes[-1] = min(sizes[-1], MOST_BACKGROUND * sizes[:-1].sum())
+        return self._normalised(run, sizes, means, covariances, counts)
+
+    def carry_on(self, run: Run, old: Components, new: Components, share: float) -> Components:
+        """Past `new` by this share of the way from `old`. The correlations stay, and so are valid."""
+        spreads = log(run, variances_of(new.covariances) / variances_of(old.covariances))
+        factors = exp(run, share / 2 * spreads.clip(-1, 1))
+        squares = factors**2 if self.is_diagonal else factors[:, :, None] * factors[:, None]
+        then, now = (np.vstack([own.log_shares, own.log_chances]) for own in (old, new))
+        odds = exp(run, now + share * (now - then).clip(-1, 1))
+        means = new.means + share * (new.means - old.means)
+        return self._normalised(run, odds[0], means, new.covariances * squares, odds[1:])
+
+    def _normalised(
+        self, run: Run, sizes: Floats, means: Floats, covariances: Floats, counts: Floats
+    ) -> Components:
         chances = counts / np.maximum(self._by_column(counts), _TINY)[self.column_of]
         logs = log(run, np.vstack([sizes / sizes.sum(), chances]))
         return Components(
