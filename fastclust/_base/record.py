@@ -25,14 +25,6 @@ class FrozenDict(dict[Any, Any]):
         return FrozenDict, (dict(self),)
 
 
-def _freeze_arrays(value: Any) -> None:
-    """An array, or those that a tuple or dict holds directly."""
-    parts = value.values() if isinstance(value, dict) else value
-    for part in parts if isinstance(value, tuple | dict) else [value]:
-        if isinstance(part, np.ndarray):
-            part.flags.writeable = False
-
-
 def realigned(value: Any) -> Any:
     """The value, with a copy in place of each misaligned array in it. C can't read those.
 
@@ -85,11 +77,15 @@ class Record:
     """
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            _freeze_arrays(value)
-            if type(value) is dict:
-                object.__setattr__(self, field.name, FrozenDict(value))
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+            elif isinstance(value, (tuple, dict)):
+                for part in value if isinstance(value, tuple) else value.values():
+                    if isinstance(part, np.ndarray):
+                        part.setflags(write=False)
+                if type(value) is dict:
+                    object.__setattr__(self, name, FrozenDict(value))
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -82,7 +82,7 @@ def mixture(
     init : array, frame or result, optional
         Start from a label for each row, or from a row for each cluster, and search no further.
     n_init : int or "auto"
-        The number of starts from k-means, before clusters are split and merged. "auto" is 10.
+        The most starts from k-means, before clusters are split and merged. "auto" is 10.
     max_iter : int
         The most steps of EM on all rows.
     tol : float

@@ -110,7 +110,7 @@ class Family:
         return self._normalised(run, sizes, means, covariances, counts)
 
     def carry_on(self, run: Run, old: Components, new: Components, share: float) -> Components:
-        """Past `new` by this share of the way from `old`. The correlations stay, and so are valid."""
+        """Past `new`, by this share of the way from `old`. Its correlations stay."""
         spreads = log(run, variances_of(new.covariances) / variances_of(old.covariances))
         factors = exp(run, share / 2 * spreads.clip(-1, 1))
         squares = factors**2 if self.is_diagonal else factors[:, :, None] * factors[:, None]
@@ -123,7 +123,7 @@ class Family:
         self, run: Run, sizes: Floats, means: Floats, covariances: Floats, counts: Floats
     ) -> Components:
         chances = counts / np.maximum(self._by_column(counts), _TINY)[self.column_of]
-        logs = log(run, np.vstack([sizes / sizes.sum(), chances]))
+        logs = log(run, np.concatenate([sizes[None] / sizes.sum(), chances]))
         return Components(
             log_shares=logs[0], means=means, covariances=covariances, log_chances=logs[1:]
         )

@@ -17,9 +17,7 @@ def find_repeats(table: Floats, is_number: Flags) -> dict[int, int]:
     """For each column to leave out, the one that determines it. `table` is columns by rows."""
     present = table == table
     orders = np.argsort(table, axis=1, kind="stable")
-    varieties, disagreement = np.array(
-        [_variety(c[o]) for c, o in zip(table, orders, strict=True)]
-    ).T
+    varieties, disagreement = _varieties(np.take_along_axis(table, orders, 1))
     repeats: dict[int, int] = {}
     free = np.ones(len(table), bool)
     for a in np.argsort(-varieties, kind="stable").tolist():
@@ -37,11 +35,14 @@ def find_repeats(table: Floats, is_number: Flags) -> dict[int, int]:
     return repeats
 
 
-def _variety(rising: Floats) -> tuple[int, float]:
-    """The number of distinct values, and the chance that two rows differ."""
-    rising = rising[rising == rising]
-    counts = np.diff(np.flatnonzero(np.r_[True, rising[1:] != rising[:-1], True]))
-    return len(counts), 1 - float((counts * counts).sum()) / max(len(rising), 1) ** 2
+def _varieties(rising: Floats) -> tuple[Counts, Floats]:
+    """By column: the number of distinct values, and the chance that two rows differ."""
+    present = rising == rising
+    is_first = present.copy()
+    is_first[:, 1:] &= rising[:, 1:] != rising[:, :-1]
+    counts = np.bincount(is_first[present].cumsum())[1:]
+    agreeing = np.bincount(is_first.nonzero()[0], counts * counts, len(rising))
+    return is_first.sum(axis=1), 1 - agreeing / np.maximum(present.sum(axis=1), 1) ** 2
 
 
 def _screen(n_pairs: int) -> slice:

@@ -16,6 +16,7 @@ from fastclust._mixture.starts import starting_partitions
 STARTS = 10
 _FIRST_STEPS = 20
 _FINALISTS = 3
+_UNANIMOUS = 0.4  # of the starts: if so many all find one optimum, the rest are left out
 _LEEWAY = 0.05  # nats a row: a start that will stay further behind the best gives up
 _NEAR_MISS = 4  # standard errors
 _LEAST_SPREAD = 0.4  # nats: fits whose rows' log-densities differ by less are one optimum
@@ -45,6 +46,8 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) ->
         em.run.progress("starts", done, n_starts)
         seen.append(em.resume(*em.start(labels, found), lead, _FIRST_STEPS))
         lead = max(lead, seen[-1].score - _LEEWAY)
+        if len(seen) >= max(_UNANIMOUS * n_starts, 4) and len(_best_few(em, seen)) == 1:
+            break
     fits = [em.resume(fit.model, fit.prior, lead) for fit in _best_few(em, seen)]
     fits += [em.settle(own.take(np.arange(k)).score(em.run, em.cells)[0], k) for own in known]
     em.run.progress("regrouping", 0, 2)

@@ -46,7 +46,7 @@ class Tally(NamedTuple):
     ) -> Tally:
         groups = np.where(labels < 0, np.int32(k), labels)
         starts, found, counts = core.count_items(run, rows, groups, k + 1, weights)
-        items = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        items = np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
         return cls(starts, items, found, counts, np.bincount(groups, weights, k + 1).astype(float))
 
     def only(self, kept: np.ndarray) -> Tally:

@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import fastclust as fc
 from fastclust._inputs.points import read_new_points, read_points
 from fastclust._inputs.table.cells import cells_of
 from fastclust._inputs.table.source import open_table
@@ -69,3 +70,23 @@ def test_polars_text_is_numbered_where_it_lies():
         found = cells_of(given, "the column")
         assert np.append(found.values, None)[found.codes].tolist() == given.to_list()
         assert len(found.values) == given.drop_nulls().n_unique()
+
+
+@pytest.mark.filterwarnings("ignore:new has categories that the fit never saw")
+@pytest.mark.parametrize("fit", [fc.mixture, fc.rock])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table, dict])
+def test_a_few_rows_of_text_get_the_labels_that_they_get_in_a_long_batch(fit, frame):
+    rng = np.random.default_rng(0)
+    groups = rng.integers(3, size=300)
+    kinds = [("a", "b", "c"), ("07", "7", "x"), ("p", "q", None), ("True", "False", "?")]
+    data = {
+        f"c{at}": [own[group] for group in (groups + (rng.random(300) < 0.2)) % 3]
+        for at, own in enumerate(kinds)
+    } | {"amount": (groups + rng.normal(size=300)).tolist()}
+    model = fit(pd.DataFrame(data), 3)
+    data["c0"][11] = "unseen"
+    new = dict(reversed(data.items()))
+    expected = model.predict(frame(new))
+    for start, stop in [(0, 1), (1, 2), (2, 9), (9, 100)]:
+        few = frame({name: cells[start:stop] for name, cells in new.items()})
+        assert np.array_equal(model.predict(few), expected[start:stop])

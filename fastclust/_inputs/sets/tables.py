@@ -19,7 +19,7 @@ from fastclust._inputs.sets.bins import bin_edges, bins_of, sole_values_of
 from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.table import roles
 from fastclust._inputs.table.cells import Cells, running_places
-from fastclust._inputs.table.columns import Column, rows_of
+from fastclust._inputs.table.columns import Column, make_column, rows_of
 from fastclust._inputs.table.source import Layout, Table
 from fastclust._inputs.table.text import (
     as_measures,
@@ -135,8 +135,17 @@ class TableItems(Items):
         table = self.layout.open(new, name)
         columns, items = [], []
         unseen: list[Any] = []
-        for c, (at, column) in enumerate(self.layout.columns_in(run, table).items()):
-            column, known = clean_cells(column, self.markers), self._vocabularies[c]
+        positions = self.layout.positions_in(table)
+        recalled = table.recall(dict(zip(positions, self._vocabularies, strict=True)))
+        others = table.columns(run, [at for at in positions if at not in recalled])
+        rows = np.arange(table.n_rows if recalled else 0, dtype=np.int32)
+        by_row = make_column(rows, rows, name)
+        for c, at in enumerate(positions):
+            if at in recalled:
+                columns.append(by_row)
+                items.append(np.add(recalled[at], self._starts[c]))
+                continue
+            column, known = clean_cells(others[at], self.markers), self._vocabularies[c]
             if self.is_binned[c]:
                 measures = as_measures(column.values, family(known.values), table.where(at))
                 own: NDArray[Any] = self._starts[c] + bins_of(measures, known.values)
@@ -148,8 +157,8 @@ class TableItems(Items):
                 unseen += [(self.layout.names[self.layout.used[c]], value) for value in strange]
             columns.append(column)
             items.append(own)
-        rows = rows_of(run, columns, items)
-        return Coded(*(rows_of_baskets(run, *rows) if unseen else rows), tuple(unseen))
+        coded = rows_of(run, columns, items)
+        return Coded(*(rows_of_baskets(run, *coded) if unseen else coded), tuple(unseen))
 
     def reopen(self, run: Run, own: Learned, name: str) -> Table:
         indptr, indices, _ = own.rows

@@ -91,6 +91,15 @@ def floats_of_frame(frame: Any, positions: list[int]) -> Reals | None:
     return matrix
 
 
+def objects_of_frame(frame: Any, positions: list[int]) -> list[Any]:
+    """These columns as lists of Python values, by the frame's own library."""
+    if is_a(frame, "pandas.DataFrame"):
+        return list(frame.to_numpy(object).T[positions].tolist())
+    if is_a(frame, "polars.DataFrame"):
+        return list(zip(*frame[:, positions].rows(), strict=True))
+    return list(frame.select(positions).to_pydict().values())
+
+
 def row_labels(data: Any) -> NDArray[Any] | None:
     """A pandas index, unless it only counts the rows."""
     if not is_a(data, "pandas.DataFrame", "pandas.Series"):

@@ -25,10 +25,20 @@ from fastclust._inputs.libraries import (
     is_sparse,
 )
 from fastclust._inputs.shapes import check_2d, check_shape, listed
-from fastclust._inputs.table.cells import Cells, cells_of, floats_of_frame, row_labels
+from fastclust._inputs.table.cells import (
+    Cells,
+    cells_of,
+    floats_of_frame,
+    objects_of_frame,
+    row_labels,
+)
 from fastclust._inputs.table.columns import Column, code_columns
 from fastclust._inputs.table.names import is_stored_index, stem_of
+from fastclust._inputs.table.values import family
+from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native.run import Run
+
+_FEW_ROWS = 100  # up to which a look-up for each cell costs less than coding its column
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +53,7 @@ class Table:
     index: NDArray[Any] | None = None  # pandas' row labels, if they are more than a count
     stored_index: tuple[int, ...] = ()  # the columns that were a pandas index
     floats: Callable[[list[int]], Reals | None] = lambda _: None  # as `floats_of_frame`
+    objects: Callable[[list[int]], Iterable[Any]] | None = None  # as `objects_of_frame`
 
     def where(self, position: int) -> str:
         column = self.names[position]
@@ -58,6 +69,18 @@ class Table:
             run, list(map(self.cells, positions)), list(map(self.where, positions))
         )
         return dict(zip(positions, coded, strict=True))
+
+    def recall(self, fitted: Mapping[int, Vocabulary]) -> dict[int, list[int]]:
+        """Of a few rows, the columns with only fitted texts: by position, each cell's place."""
+        positions = [at for at, known in fitted.items() if family(known.values) == "text"]
+        if self.n_rows > _FEW_ROWS or not positions:
+            return {}
+        columns = self.objects(positions) if self.objects else map(self.fetch, positions)
+        return {
+            at: places
+            for at, cells in zip(positions, columns, strict=True)
+            if type(cells) in (list, tuple) and (places := fitted[at].recall(cells))
+        }
 
     def find(self, columns: Iterable[Any], asked_by: str) -> list[int]:
         """The positions of columns."""
@@ -161,8 +184,8 @@ def _table_of_frame(data: Any, name: str) -> Table:
         keys = data.columns.tolist()
         names, fetch = distinct_names(keys, name), cache(lambda position: data[keys[position]])
     stored = tuple(at for at, key in enumerate(names) if key in was_index or is_stored_index(key))
-    floats = partial(floats_of_frame, data)
-    return Table(name, names, True, len(data), fetch, row_labels(data), stored, floats)
+    at_once = partial(floats_of_frame, data), partial(objects_of_frame, data)
+    return Table(name, names, True, len(data), fetch, row_labels(data), stored, *at_once)
 
 
 def _table_of_columns(data: Mapping[Any, Any], name: str) -> Table:

@@ -88,13 +88,20 @@ class Schema(Record):
         positions = self.layout.positions_in(table)
         numbers = [at for at, role in zip(positions, self.roles, strict=True) if role == "number"]
         views = _float_views(table, numbers) if numbers and not self.markers else {}
-        others = table.columns(run, [at for at in positions if at not in views])
-        return [
-            TypedColumn(own, "number", views[at], ())
-            if at in views
-            else self._typed(run, c, clean_cells(others[at], self.markers), table.where(at))
-            for c, (at, own) in enumerate(zip(positions, self.layout.used_names, strict=True))
-        ]
+        recalled = table.recall(dict(zip(positions, self._vocabularies, strict=True)))
+        others = table.columns(run, [at for at in positions if not (at in views or at in recalled)])
+
+        def read_column(c: int, at: int) -> TypedColumn:
+            title, known = self.layout.used_names[c], self._vocabularies[c]
+            if at in views:
+                return TypedColumn(title, "number", views[at], ())
+            if at in recalled:
+                return TypedColumn(
+                    title, self.roles[c], np.array(recalled[at], np.int32), known.plain_values
+                )
+            return self._typed(run, c, clean_cells(others[at], self.markers), table.where(at))
+
+        return [read_column(c, at) for c, at in enumerate(positions)]
 
     def _typed(self, run: Run, c: int, column: Column | Reals, where: str) -> TypedColumn:
         name = self.layout.names[self.layout.used[c]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,11 @@ class Vocabulary:
         places[unseen] = list(map(self._find_by_meaning, as_list(values[unseen])))
         self._warn_of_near_misses(as_list(values[places < 0]), where)
         return places
+
+    def recall(self, cells: Sequence[Any]) -> list[int] | None:
+        """The place of each cell, if all are texts just as they were fitted."""
+        places = [self._places.get(cell, -1) if type(cell) is str else -1 for cell in cells]
+        return None if -1 in places else places
 
     def number(
         self, values: Values, first: int, first_unseen: int, where: str
