@@ -5,20 +5,33 @@
 
 enum { CHUNK = 1 << 12, CHECK_EVERY = 1 << 18 };
 
-fc_status fc_number_integers(fc_run *run, fc_integers integers, int64_t low, int64_t span,
-                             int32_t *codes, uint8_t *is_used) {
+/* Returns whether the values lie in their range. */
+FC_INLINE bool subtract(fc_integers integers, bool is_wide, int64_t begin, int64_t count,
+                        int64_t low, int32_t *restrict out) {
+    uint64_t signs = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t value = (uint64_t)(is_wide ? ((const int64_t *)integers.values)[begin + i]
+                                                  : ((const int32_t *)integers.values)[begin + i]);
+        signs |= (value - (uint64_t)integers.least) | ((uint64_t)integers.greatest - value);
+        out[i] = (int32_t)(value - (uint64_t)low);
+    }
+    return !(signs >> 63);
+}
+
+fc_status fc_number_integers(fc_run *run, fc_integers integers, int64_t low, int32_t *codes,
+                             uint8_t *is_used, int *is_within) {
     int32_t *numbers; /* by code + 1: at first whether it is used */
+    const int64_t span = integers.greatest + 1 - low;
     int64_t n_seen = 0;
+    *is_within = true;
     FC_NEW_ZEROED(run, numbers, span + 1);
     for (int64_t begin = 0; begin < integers.count; begin += CHUNK) {
         const int64_t count = FC_MIN(CHUNK, integers.count - begin);
         int32_t *restrict out = codes + begin;
-        if (integers.is_wide)
-            for (int64_t i = 0; i < count; i++)
-                out[i] = (int32_t)(((const int64_t *)integers.values)[begin + i] - low);
-        else
-            for (int64_t i = 0; i < count; i++)
-                out[i] = (int32_t)(((const int32_t *)integers.values)[begin + i] - low);
+        *is_within = integers.is_wide ? subtract(integers, true, begin, count, low, out)
+                                      : subtract(integers, false, begin, count, low, out);
+        if (!*is_within)
+            break;
         for (int64_t i = 0; i < count; i++)
             out[i] |= out[i] >> 31;
         /* Most labellings use every number in their range, and show that in their first rows. */
@@ -35,7 +48,8 @@ fc_status fc_number_integers(fc_run *run, fc_integers integers, int64_t low, int
         numbers[code + 1] = n_used;
         n_used += is_used[code];
     }
-    for (int64_t begin = 0; n_used < span && begin < integers.count; begin += CHECK_EVERY) {
+    for (int64_t begin = 0; *is_within && n_used < span && begin < integers.count;
+         begin += CHECK_EVERY) {
         for (int64_t i = begin; i < FC_MIN(begin + CHECK_EVERY, integers.count); i++)
             codes[i] = numbers[codes[i] + 1];
         FC_TRY(fc_check(run));

@@ -7,13 +7,15 @@
 typedef struct {
     const void *values;
     int64_t count;
-    bool is_wide; /* int64, and else int32 */
+    bool is_wide;            /* int64, and else int32 */
+    int64_t least, greatest; /* a guess, and under 2^30 apart */
 } fc_integers;
 
-/* Numbers the values from `low` on in rising order, and gives the lower ones -1. All are below
- * low + span, and none is under low - 2^30. is_used has `span` places. */
-fc_status fc_number_integers(fc_run *run, fc_integers integers, int64_t low, int64_t span,
-                             int32_t *codes, uint8_t *is_used);
+/* Numbers the values from `low` on in rising order, and gives the lower ones -1. is_used has a
+ * place for each from there to the greatest. If the guess was wrong, is_within is 0 and the rest
+ * void. */
+fc_status fc_number_integers(fc_run *run, fc_integers integers, int64_t low, int32_t *codes,
+                             uint8_t *is_used, int *is_within);
 
 /* Adds each row to counts[(class + 1) * width + cluster + 1]. */
 fc_status fc_count_cells(fc_run *run, const int32_t *classes, const int32_t *clusters, int64_t n,

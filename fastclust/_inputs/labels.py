@@ -88,8 +88,8 @@ def read_labels(labels: Any, n_rows: int | None = None, name: str = "labels") ->
     """Read a clustering, or its labels. Negative numbers, also as text, and gaps are noise."""
     groups = read_classes(labels, n_rows, name, from_zero=True)
     values = map(as_number, groups.names)
-    are_noise = [isinstance(value, Real | Decimal) and value < 0 for value in values]
-    return groups.only(~np.array(are_noise, bool))
+    are_noise = [isinstance(value, (int, Real, Decimal)) and value < 0 for value in values]
+    return groups.only(~np.array(are_noise)) if any(are_noise) else groups
 
 
 def read_classes(

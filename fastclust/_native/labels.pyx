@@ -14,14 +14,16 @@ cdef extern from "validity/agreement.h" nogil:
         const void *values
         int64_t count
         bint is_wide
+        int64_t least
+        int64_t greatest
 
     ctypedef struct fc_group_sizes:
         const int64_t *sizes
         const int64_t *repeats
         int64_t count
 
-    fc_status fc_number_integers(fc_run *run, fc_integers integers, int64_t low, int64_t span,
-                                 int32_t *codes, uint8_t *is_used)
+    fc_status fc_number_integers(fc_run *run, fc_integers integers, int64_t low, int32_t *codes,
+                                 uint8_t *is_used, int *is_within)
     fc_status fc_count_cells(fc_run *run, const int32_t *classes, const int32_t *clusters,
                              int64_t n, int64_t width, int32_t *counts)
     fc_status fc_expected_bits(fc_run *run, fc_group_sizes classes, fc_group_sizes clusters,
@@ -30,22 +32,35 @@ cdef extern from "validity/agreement.h" nogil:
 
 def number_integers(Run run, values, bint from_zero):
     """(codes, the sorted distinct values), or None if these lie too far apart for a table."""
-    least, greatest = int(values.min()), int(values.max())
+    # A few rows mostly show the whole range, which saves two passes over all.
+    few = values[:: len(values) // 1000 | 1]
+    found = number_within(run, values, from_zero, few.min(), few.max())
+    if found is False:
+        found = number_within(run, values, from_zero, values.min(), values.max())
+    return found
+
+
+cdef object number_within(Run run, values, bint from_zero, least, greatest):
+    """The same, or False if a value lies outside that range."""
+    least, greatest = int(least), int(greatest)
     if greatest - least > min(len(values) + 2**16, 2**30) or greatest >= 2**62:
         return None
     cdef int64_t low = min(max(least, 0), greatest + 1) if from_zero else least
     cdef int64_t span = greatest + 1 - low
     values = np.require(values, np.int32 if values.dtype == np.int32 else np.int64, ["C", "A"])
     cdef const uint8_t[::1] raw = values.view(np.uint8)
-    cdef fc_integers integers = fc_integers(&raw[0], len(values), values.itemsize == 8)
+    cdef fc_integers integers = fc_integers(
+        &raw[0], len(values), values.itemsize == 8, least, greatest
+    )
     codes, is_used = np.empty(len(values), np.int32), np.empty(span, np.uint8)
     cdef int32_t[::1] codes_out = codes
     cdef uint8_t[::1] used_out = is_used
     cdef fc_status status
+    cdef int is_within
     with nogil:
-        status = fc_number_integers(run.c, integers, low, span, &codes_out[0], &used_out[0])
+        status = fc_number_integers(run.c, integers, low, &codes_out[0], &used_out[0], &is_within)
     run.check(status)
-    return codes, low + np.flatnonzero(is_used)
+    return (codes, low + is_used.nonzero()[0]) if is_within else False
 
 
 def count_cells(Run run, classes, int64_t n_classes, clusters, int64_t width):
@@ -63,8 +78,8 @@ def count_cells(Run run, classes, int64_t n_classes, clusters, int64_t width):
     with nogil:
         status = fc_count_cells(run.c, &first[0], &second[0], first.shape[0], width, &out[0, 0])
     run.check(status)
-    counts = np.roll(table[1:], -1, axis=1).ravel()
-    cells = np.flatnonzero(counts)
+    counts = np.concatenate([table[1:, 1:], table[1:, :1]], axis=1).ravel()
+    cells = counts.nonzero()[0]
     return cells, counts[cells].astype(np.int64)
 
 

@@ -21,6 +21,7 @@ from fastclust._base.record import expect
 from fastclust._base.types import Flags, Indices
 from fastclust._inputs.libraries import is_a, is_narrow_float
 from fastclust._native.encode import factorize
+from fastclust._native.labels import number_integers
 from fastclust._native.run import Run
 
 Values: TypeAlias = NDArray[Any]
@@ -196,6 +197,8 @@ def sort_distinct(run: Run, values: Values) -> tuple[Values, Indices]:
         places = dict(zip(ordered, range(len(ordered)), strict=True))
         return objects(ordered), np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
     if len(values) > _WORTH_HASHING:
+        if values.dtype == np.int64 and (whole := number_integers(run, values, False)):
+            return whole[1], whole[0]
         codes, first_rows = factorize(run, values)
         distinct, inverse = np.unique(values[first_rows], return_inverse=True)
         return distinct, inverse.astype(np.int32)[codes]
