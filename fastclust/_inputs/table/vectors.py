@@ -92,4 +92,5 @@ def spread_vectors(table: Table, wanted: Iterable[str]) -> Table:
         fetch=lambda at: table.fetch(found[at]) if isinstance(found[at], int) else found[at],
         stored_index=tuple(names.index(table.names[at]) for at in table.stored_index),
         floats=lambda _: None,
+        objects=None,
     )
