@@ -46,17 +46,17 @@ static void add_up(const float *parts, int64_t n_parts, int64_t width, double sc
         out[c] = (float)(sums[c] * scale);
 }
 
-fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, bool is_unit, float spread,
+fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float spread,
                     const float *start, float **places) {
     const int64_t n = graph->n_rows, n_chunks = fc_ceil_div(n, CHUNK);
-    walk w = {.step = {.graph = graph, .old = start, .is_unit = is_unit}, .isa = run->isa};
+    walk w = {.step = {.graph = graph, .old = start}, .isa = run->isa};
     float *buffers[2];
     double volume = 0;
     for (int64_t row = 0; row < n; row++)
         volume += graph->degrees[row];
     FC_NEW(run, buffers[0], n * FC_PLACE);
     FC_NEW(run, buffers[1], n * FC_PLACE);
-    FC_NEW_ZEROED(run, w.push, is_unit ? n * FC_PLACE : 1);
+    FC_NEW_ZEROED(run, w.push, n * FC_PLACE);
     FC_NEW(run, w.partial, n_chunks * SQUARE);
     FC_NEW(run, w.sums, n_chunks * FC_PLACE);
     w.step.push = w.push;

@@ -6,9 +6,8 @@
 
 enum { FC_PLACE = 32 }; /* the columns of a place */
 
-/* From `start`, FC_PLACE floats for each row, takes n_steps > 0. Allocates `places`. Unless
- * `is_unit`, the steps are linear: no lengths are made 1, and there is no spread. */
-fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, bool is_unit, float spread,
+/* From `start`, FC_PLACE floats for each row, takes n_steps > 0. Allocates `places`. */
+fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float spread,
                     const float *start, float **places);
 
 typedef struct {
@@ -16,7 +15,6 @@ typedef struct {
     const float *old;
     float *fresh;
     const float *push; /* by row: the spread that is taken off */
-    bool is_unit;
     float mean[FC_PLACE];
 } fc_smoothing;
 

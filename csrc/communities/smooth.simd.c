@@ -60,23 +60,19 @@ FC_INLINE void centred_mean(const fc_smoothing *step, int64_t row, float *out) {
 void FC_SIMD(fc_smooth_rows)(const fc_smoothing *step, int64_t begin, int64_t end, float *sum) {
     _Alignas(64) float batch[BATCH][FC_PLACE] = {{0}}, inverses[BATCH];
     vf total[PARTS];
-    for (int i = 0; i < BATCH; i++)
-        inverses[i] = 1;
     EACH_PART total[p] = vf_zero();
     for (int64_t first = begin; first < end; first += BATCH) {
         const int64_t count = FC_MIN(BATCH, end - first);
         for (int64_t i = 0; i < count; i++)
             centred_mean(step, first + i, batch[i]);
-        if (step->is_unit) {
-            inverse_lengths(batch, inverses);
-            for (int64_t i = 0; i < count; i++)
-                EACH_PART {
-                    float *part = batch[i] + p * VF_LANES;
-                    const vf push = vf_load(step->push + (first + i) * FC_PLACE + p * VF_LANES);
-                    vf_store(part, vf_sub(vf_mul(vf_load(part), vf_set(inverses[i])), push));
-                }
-            inverse_lengths(batch, inverses);
-        }
+        inverse_lengths(batch, inverses);
+        for (int64_t i = 0; i < count; i++)
+            EACH_PART {
+                float *part = batch[i] + p * VF_LANES;
+                const vf push = vf_load(step->push + (first + i) * FC_PLACE + p * VF_LANES);
+                vf_store(part, vf_sub(vf_mul(vf_load(part), vf_set(inverses[i])), push));
+            }
+        inverse_lengths(batch, inverses);
         for (int64_t i = 0; i < count; i++) {
             const vf degree = vf_set((float)step->graph->degrees[first + i]);
             EACH_PART {

@@ -18,6 +18,7 @@ from fastclust._communities.count import Count, choose_count
 from fastclust._communities.lists import find_crowds, list_distinct
 from fastclust._communities.result import CommunitiesResult, label_rows
 from fastclust._communities.short_texts import by_presence, is_short_text
+from fastclust._communities.spacing import Voters
 from fastclust._communities.ties import (
     Ties,
     read_similarities,
@@ -35,7 +36,6 @@ _CACHED = 40_000  # nodes whose places fit in the processor's cache
 _STILL_DISTINCT = 0.8  # of the rows. With fewer, the values are what tells them apart
 _SHUFFLED, _CERTAIN, _BEYOND_CHANCE = 1500, 0.85, 0.07  # rows, and silhouettes
 _CLEAR = 0.7  # a silhouette that needs no second opinion
-_NO_TIES = "no two rows of X have anything in common, so there is no graph to find clusters in"
 
 
 class _Source(NamedTuple):
@@ -47,6 +47,7 @@ class _Source(NamedTuple):
     notes: tuple[str, ...] = ()
     n_crowds: int = 0  # as `find_crowds` has them
     has_lone_crowd: bool = False
+    is_untied: bool = False  # no two rows have anything in common
 
 
 class _Fit(NamedTuple):
@@ -78,7 +79,8 @@ def communities(
 ) -> CommunitiesResult:
     """Find topics in embeddings or text, as communities in the graph of nearest neighbours.
 
-    Copies of a row count once. A row that has no neighbours, such as an empty document, is noise.
+    Copies of a row don't change the clusters, but count in their sizes, exemplars and description.
+    A row that has no neighbours, such as an empty document, is noise, unless no row has any.
     Among many wide rows the neighbours are approximate, and the summary says so. It also says if
     short sparse rows gave clearer clusters, and so were compared, without their weights.
 
@@ -124,11 +126,12 @@ def communities(
         source, tree, k, ties = fit.source, fit.tree, fit.choice.k, fit.source.ties
         if n_clusters is not None and (k := min(int(n_clusters), len(ties))) < n_clusters:
             warn(f"n_clusters is {n_clusters:,}, but the number of distinct rows is only {k:,}")
-        voters = _choose_voters(source, rng)
-        labels, sizes = label_rows(run, ties, tree, source.nodes, k)
-    rows = voter_nodes = None
-    if source.space is not None and source.own_nodes is not None:
-        rows, voter_nodes = source.space.keep(voters), source.own_nodes[voters]
+        rows = voter_nodes = voters = None
+        if source.space is not None and source.own_nodes is not None:
+            chosen = _choose_voters(source.space, rng)
+            rows, voter_nodes = source.space.keep(chosen), source.own_nodes[chosen]
+            voters = Voters(rows.space, voter_nodes)
+        labels, sizes = label_rows(run, ties, tree, voters, source.nodes, k)
     return CommunitiesResult(
         labels=labels,
         sizes=sizes,
@@ -149,8 +152,8 @@ def _fit(
 ) -> _Fit:
     least = min(int(n_clusters or source.n_crowds or 1), len(source.ties))
     tree, gathered = grow_tree(run, source.ties, least, rng)
-    if n_clusters is not None and not judge:
-        return _Fit(source, tree, Count(n_clusters, 0.0))
+    if source.is_untied or (n_clusters is not None and not judge):
+        return _Fit(source, tree, Count(n_clusters or 1, 0.0))
     count = choose_count(run, source.ties, tree, gathered)
     if source.n_crowds and (count.k == 1 or source.has_lone_crowd):
         count = Count(source.n_crowds, 1.0)
@@ -215,10 +218,11 @@ def _from_weights(
     if p is not None:
         raise ValueError("p goes with metric='minkowski', not with 'similarity'")
     matrix = read_similarities(X, "X")
-    if n_clusters is None and not matrix.data[matrix.row_of_each != matrix.indices].any():
-        raise ValueError(_NO_TIES)
-    ties, nodes = tie_by_weight(matrix, _count_needed(n_clusters, len(matrix)))
-    return _Source(*_in_good_order(run, ties, nodes, rng), {"metric": "similarity"})
+    is_untied = not matrix.data[matrix.row_of_each != matrix.indices].any()
+    least = _count_needed(n_clusters, len(matrix))
+    ties, nodes = tie_by_weight(matrix, len(matrix) if is_untied and least == 1 else least)
+    ties, nodes = _in_good_order(run, ties, nodes, rng)
+    return _Source(ties, nodes, {"metric": "similarity"}, is_untied=is_untied)
 
 
 def _from_rows(
@@ -229,10 +233,8 @@ def _from_rows(
     crowds = find_crowds(own_rows, lists)
     lone_crowds = crowds[lists[crowds, 0] < 0]
     lists[lone_crowds, 0] = lone_crowds  # they have much in common with their own copies
-    if n_clusters is None and len(space) > 1 and lists.max() < 0:
-        raise ValueError(_NO_TIES)
-    n_neighbors = lists.shape[1]
-    ties, own_nodes = tie_by_rank(run, lists, least)
+    is_untied, n_neighbors = bool(lists.max() < 0), lists.shape[1]
+    ties, own_nodes = tie_by_rank(run, lists, len(lists) if is_untied and least == 1 else least)
     del lists
     ties, own_nodes = _in_good_order(run, ties, own_nodes, rng)
     return _Source(
@@ -244,13 +246,11 @@ def _from_rows(
         notes=() if recall is None else (note_on_recall(recall),),
         n_crowds=len(crowds),
         has_lone_crowd=bool(len(lone_crowds)),
+        is_untied=is_untied,
     )
 
 
-def _choose_voters(source: _Source, rng: np.random.Generator) -> Indices:
+def _choose_voters(space: Space, rng: np.random.Generator) -> Indices:
     """Rows of the space. A copy of them all would take as much memory as the input."""
-    space = source.space
-    if space is None:
-        return np.empty(0, np.int32)
     is_dense = space.values is not None and space.facts.reads != "distances"
     return draw_sample(rng, len(space), _MOST_VOTERS if is_dense else len(space))

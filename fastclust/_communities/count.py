@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from fastclust._base.types import Counts, Floats
+from fastclust._communities.necks import find_necks
 from fastclust._communities.partition import cut_into_pieces
 from fastclust._communities.ties import Ties
 from fastclust._communities.tree import Gathered, PlaceTree, clusters_of_leaves
@@ -15,10 +18,14 @@ from fastclust._native import communities as native
 from fastclust._native.run import Run
 
 _RUNG = 1.2
+_MORE_TREES, _BROAD = 2, 3  # they are asked when so many cuts are nearly the best
+_FADE = 0.2  # of the way from chance to 1
 _NEARLY = 0.4  # of the best silhouette's way to 1
 _PROMINENT = 0.17  # of the way from the finest cut's silhouette to 1
+_MOST_NECKS = 100  # clusters: more have too few pieces each to show their necks
 _PIECES, _LEAST_PIECE = 20, 12
 _SEALED, _APART = 0.24, 0.15  # how much less than the mean a piece leaks
+_SEALED_SHARE, _APART_SHARE = 0.74, 0.55  # or what share of the mean, where all leak little
 
 
 class Count(NamedTuple):
@@ -27,37 +34,81 @@ class Count(NamedTuple):
     peak: float = 0.0  # of the best cut of all
 
 
-def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Gathered) -> Count:
-    """By the silhouette of cuts. Where none beats chance, by what stands apart from the rest."""
+def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Iterator[Gathered]) -> Count:
+    """In few dimensions, the silhouette's count stands only where necks bear it out."""
+    count = _count_by_silhouette(run, ties, tree, gathered)
+    if ties.pace == 1 or count.k > _MOST_NECKS or not (necks := find_necks(run, ties, tree)):
+        return count
+    if not necks.has_waist:
+        return Count(_count_components(run, ties, tree), 0.0, count.peak)
+    if count.k == 1 or 1 < necks.n_parts < count.k / 2:
+        return Count(necks.n_parts, 0.0, count.peak)
+    return count
+
+
+def _count_components(run: Run, ties: Ties, tree: PlaceTree) -> int:
+    return min(int(ties.components(run).max()) + 1, tree.n_leaves)
+
+
+def _count_by_silhouette(
+    run: Run, ties: Ties, tree: PlaceTree, gathered: Iterator[Gathered]
+) -> Count:
+    """Where no cut beats chance, by what stands apart from the rest."""
     n_nodes = len(ties)
     least_size = min(max(2 * len(ties.others) // (5 * n_nodes), 3), 8)  # less, if ties are few
     finest = min(max(n_nodes // least_size, min(n_nodes // 4, 8), 2), tree.n_leaves // 2 + 1)
     if n_nodes < 4 or finest < 2:
         return Count(1, 0.0)
 
-    def score(k: int) -> float:
-        clusters = clusters_of_leaves(run, tree.gathered_merges, k)
-        return native.cut_silhouette(run, *gathered, clusters, k)
-
+    trees = [next(gathered)]
     ladder = [finest]
     while ladder[-1] > 2:
         ladder.append(min(round(ladder[-1] / _RUNG), ladder[-1] - 1))
-    scores = np.array([score(k) for k in ladder])
-    is_real = scores > _by_chance(ties, np.array(ladder, float), scores[:4].max())
-    if not is_real.any():
+    counts = np.array(ladder)
+    scores = _score(run, trees, counts)
+    chance = _by_chance(ties, counts.astype(float), scores[:4].max())
+    if not (is_real := scores > chance).any():
         return Count(_count_apart(run, ties, tree), 0.0, scores.max())
-    middle = _middle(np.array(ladder)[is_real], scores[is_real])
-    low, high = max(math.ceil(middle / _RUNG), 2), min(int(middle * _RUNG), finest)
-    close = np.arange(low, high + 1, 1 + (high - low) // 16)
-    k = _middle(close, np.array([score(k) for k in close.tolist()]))
-    return Count(k, scores[is_real].max(), scores.max())
+    best, peak = scores[is_real].max(), scores.max()
+    # Votes fade below chance. If they stopped there, k would jump as a cut crossed the bound.
+    least = chance - _FADE * (1 - chance)
+    votes = scores - np.maximum(_nearly(best), least)
+    # On a broad peak the luck of one tree would decide.
+    if np.count_nonzero(votes > 0) >= _BROAD and (more := list(islice(gathered, _MORE_TREES))):
+        trees += more
+        scores[votes > 0] += len(more) * _score(run, more, counts[votes > 0])
+        scores[votes > 0] /= len(trees)
+        again = scores - np.maximum(_nearly(scores[is_real].max()), least)
+        votes = again if again.max() > 0 else votes
+    return Count(_close_in(run, trees, _middle(counts, votes), finest), best, peak)
 
 
-def _middle(counts: Counts, scores: Floats) -> int:
-    """Of the cuts that are nearly the best. It moves less with the seed than the best does."""
-    room = _NEARLY * max(1 - scores.max(), 1e-3)
-    votes = np.maximum(scores - scores.max() + room, 0).cumsum()
-    return int(counts[np.searchsorted(votes, votes[-1] / 2)])
+def _score(run: Run, trees: list[Gathered], counts: Counts) -> Floats:
+    """The mean silhouette of the trees' cuts at each count."""
+    scores = np.zeros(len(counts))
+    for merges, places, leaves, centers, sizes in trees:
+        for at, k in enumerate(np.minimum(counts, len(merges) + 1).tolist()):
+            clusters = clusters_of_leaves(run, merges, k)
+            scores[at] += native.cut_silhouette(run, places, leaves, centers, sizes, clusters, k)
+    return scores / len(trees)
+
+
+def _close_in(run: Run, trees: list[Gathered], middle: float, finest: int) -> int:
+    """Among the counts between the rungs on either side."""
+    low, high = max(round(middle / _RUNG), 2), min(round(middle * _RUNG), finest)
+    counts = np.arange(low, high + 1, 1 + (high - low) * len(trees) // 24)
+    scores = _score(run, trees, counts)
+    return round(_middle(counts, scores - _nearly(scores.max())))
+
+
+def _nearly(best: float) -> float:
+    return best - _NEARLY * max(1 - best, 1e-3)
+
+
+def _middle(counts: Counts, votes: Floats) -> float:
+    """The median, between counts too. It moves less with the seed than the best cut does."""
+    votes = np.maximum(votes, 0)
+    return float(np.interp(votes.sum() / 2, votes.cumsum() - votes / 2, counts))
 
 
 def _by_chance(ties: Ties, counts: Floats, finest_score: float) -> Floats:
@@ -76,8 +127,8 @@ def _by_chance(ties: Ties, counts: Floats, finest_score: float) -> Floats:
 
 def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> int:
     """Small clusters beside a large and shapeless one hardly move a mean silhouette."""
-    if (n_parts := int(ties.components(run).max()) + 1) > 1:
-        return min(n_parts, tree.n_leaves)
+    if (n_parts := _count_components(run, ties, tree)) > 1:
+        return n_parts
     n_pieces = min(_PIECES, len(ties) // _LEAST_PIECE, tree.n_leaves)
     if n_pieces < 4:
         return 1
@@ -85,5 +136,9 @@ def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> int:
         run, ties, cut_into_pieces(run, ties, tree, n_pieces), n_pieces
     )
     shares, leaks = ties.shares_and_leaks(between)
-    savings = ((shares * leaks).sum() - leaks)[shares * len(ties) >= _LEAST_PIECE]
-    return 1 + int((savings > _APART).sum()) if savings.max(initial=0) > _SEALED else 1
+    mean = (shares * leaks).sum()
+    savings = (mean - leaks)[shares * len(ties) >= _LEAST_PIECE]
+    sealed, apart = _SEALED, _APART
+    if ties.pace == 1:  # in few dimensions, a piece at the edge saves as much
+        sealed, apart = min(sealed, _SEALED_SHARE * mean), min(apart, _APART_SHARE * mean)
+    return 1 + int((savings > apart).sum()) if savings.max(initial=0) > sealed else 1

@@ -13,7 +13,7 @@ from fastclust._native.run import Run
 from fastclust._neighbors.nearest import find_nearest
 from fastclust._spaces.space import Space
 
-_ROUNDING = 1e-12  # of a distance between directions
+_ROUNDING = 1e-12  # of the distance between a row and its multiple
 # Among many rows the last neighbours cost most of the search, and are those of the noisiest rows.
 _RECALL, _MANY_ROWS, _RECALL_OF_MANY = 0.95, 150_000, 0.8
 _CROWD = 4  # fewer copies of a row do no harm that is worth a second search
@@ -62,7 +62,7 @@ def without_strangers(space: Space, lists: Indices, distances: Floats) -> Indice
         return lists
     kept = np.empty(lists.shape, np.int32)
     for rows in row_blocks(*lists.shape):
-        kept[rows] = np.where(distances[rows] < 1 - _ROUNDING, lists[rows], np.int32(-1))
+        kept[rows] = np.where(distances[rows] < 1, lists[rows], np.int32(-1))
     return kept
 
 

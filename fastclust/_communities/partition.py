@@ -2,64 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
 
 import numpy as np
 
-from fastclust._base.types import Floats, Indices
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Rows, cluster_means
+from fastclust._communities.spacing import Spacing, Voters, measure_spacing
 from fastclust._communities.ties import Ties
-from fastclust._communities.tree import PlaceTree, clusters_of_leaves, linear_trees
+from fastclust._communities.tree import PlaceTree, clusters_of_leaves
 from fastclust._native import communities as native
 from fastclust._native.run import Run
 
 _LLOYD_STEPS = 5
 _SWEEPS = 6
-_FINER = (3, 5)  # times k
+_FINER = 5  # times k
 _MOST_EXTRA_PIECES = 64
 _MOST_COMPARED = 512  # clusters: the table of their ties is dense
 _WALK = 8  # steps
-# That much can be had from most data by setting tight clumps apart, which linear places seek out.
-_MARGIN, _LINEAR_MARGIN = 1.04, 1.2
+_MARGIN = 1.12  # that much can be had from most data by setting tight clumps apart
+_SLACK = 0.1  # of a node's weight, between any two pieces: without it each clump would stay
+_LEAST_UNLIKE = 0.25  # of pairs of nodes. A cluster earns nothing for dwarfing the rest by more
+_DISTANCE = 2  # a standard deviation of it weakens a pull by about e to this power
 
 
-def partition(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
+def partition(run: Run, ties: Ties, tree: PlaceTree, voters: Voters | None, k: int) -> Indices:
     """Ward's cuts prefer equal sizes, and so split a cluster that dwarfs the others.
 
-    Cuts of the linear places don't, nor do finer cuts that are merged along the graph.
+    A finer cut that is merged along the graph doesn't.
     """
     if k == 1:
         return np.zeros(len(ties), np.int32)
     labels = _cut(run, tree, k, _LLOYD_STEPS)
     if k > _MOST_COMPARED:
         return labels
-    other = clusters_of_leaves(run, tree.gathered_merges, k)[tree.leaves]
-    even, other_score = _settle(run, ties, labels, k), _settle(run, ties, other, k)
-    if other_score > even:
-        labels, even = other, other_score
-    best = even
-    for margin, rival in _uneven_partitions(run, ties, tree, k):
-        if (score := _settle(run, ties, rival, k)) > max(best, margin * even):
-            labels, best = rival, score
-    return labels
+    pieces = _pieces_to_merge(run, ties, tree, k)
+    between = native.weights_between(run, ties, pieces, int(pieces.max()) + 1)
+    spacing = None
+    # In few dimensions a cluster can have any shape, and its width says nothing.
+    if voters is not None and ties.pace == 1 and len(between) > k:
+        spacing = measure_spacing(run, voters, pieces, tree.seed)
+    sizes, slack = np.bincount(pieces), _SLACK * ties.degrees.mean()
+    rivals = [
+        labels,
+        clusters_of_leaves(run, tree.gathered_merges, k)[tree.leaves],
+        _merge(between + slack, sizes, k, None, False)[pieces],
+        _merge(between + (slack if spacing else 1e-100), sizes, k, spacing, True)[pieces],
+    ]
+    scores = np.array([_settle(run, ties, rival, k, spacing) for rival in rivals])
+    scores[:2] *= _MARGIN
+    return rivals[scores.argmax()]
 
 
-def _uneven_partitions(
-    run: Run, ties: Ties, tree: PlaceTree, k: int
-) -> Iterator[tuple[float, Indices]]:
-    for merges in linear_trees(run, ties, tree) if k <= native.PLACE else ():  # a column for each
-        yield _LINEAR_MARGIN, clusters_of_leaves(run, merges, k)[tree.leaves]
+def _pieces_to_merge(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
     most = min(k + _MOST_EXTRA_PIECES, tree.n_leaves, max(len(ties) // 4, k))
-    parts = ties.components(run)
-    for n_pieces in sorted({min(k * times, most) for times in _FINER}):
-        pieces = cut_into_pieces(run, ties, tree, n_pieces)
-        if 0 < parts.max() < most:  # a piece may span components, which nothing joins
-            keys = parts * np.int32(n_pieces) + pieces
-            numbers = np.cumsum(np.bincount(keys) > 0, dtype=np.int32) - 1
-            if numbers[-1] < 4 * most:
-                pieces, n_pieces = numbers[keys], int(numbers[-1]) + 1
-        yield _MARGIN, _merge(native.weights_between(run, ties, pieces, n_pieces), k)[pieces]
+    n_pieces, parts = min(k * _FINER, most), ties.components(run)
+    pieces = cut_into_pieces(run, ties, tree, n_pieces)
+    if not 0 < parts.max() < most:
+        return pieces
+    keys = parts * np.int32(n_pieces) + pieces  # a piece may span components, which nothing joins
+    numbers = np.cumsum(np.bincount(keys) > 0, dtype=np.int32) - 1
+    return numbers[keys] if numbers[-1] < 4 * most else pieces
 
 
 def cut_into_pieces(run: Run, ties: Ties, tree: PlaceTree, n_pieces: int) -> Indices:
@@ -75,39 +79,58 @@ def _cut(run: Run, tree: PlaceTree, k: int, n_steps: int) -> Indices:
     return moved if len(fit.sizes) == k else labels
 
 
-def _settle(run: Run, ties: Ties, labels: Indices, k: int) -> float:
+def _settle(run: Run, ties: Ties, labels: Indices, k: int, spacing: Spacing | None) -> float:
     """Moves single nodes, and returns how well the clusters then hold a short random walk.
 
     A cluster counts by about the root of its share. By the share itself, halving a large one would
-    pay, and if all counted alike, so would any clump.
+    pay, and if all counted alike, so would any clump. Halving still pays a little, so unequal
+    sizes earn a bonus, as far as the distances bear them out.
     """
     native.settle(run, ties, labels, k, _SWEEPS)
     shares, leaks = ties.shares_and_leaks(native.weights_between(run, ties, labels, k))
     held = np.tile(np.maximum(1 - leaks, 0), (_WALK * ties.pace, 1)).prod(axis=0)
-    return float((np.sqrt(shares * (1 - shares)) * held).sum())
+    score = float((np.sqrt(shares * (1 - shares)) * held).sum())
+    unlike = max(1 - float((shares * shares).sum()), _LEAST_UNLIKE)
+    if spacing is None:
+        return score / math.sqrt(math.sqrt(unlike))
+    return score * spacing.evenness(labels) / (unlike * math.sqrt(unlike))
 
 
-def _merge(between: Floats, k: int) -> Indices:
-    """Joins the two pieces of which the smaller sends most of its weight to the other, until k.
+def _merge(
+    between: Floats, counts: Counts, k: int, spacing: Spacing | None, is_wary: bool
+) -> Indices:
+    """Joins the two pieces with the most weight between them for the smaller's size, until k.
 
-    The fourth root of the larger's weight counts against it, or it would draw in every piece.
+    Their mean distance counts against a pair. If wary, so does the fourth root of the larger's
+    size, which else draws in the pieces that are tied to everything.
     """
-    volumes, homes = between.sum(axis=1), np.arange(len(between))
-    between += 1e-100  # once no ties are left, the smallest are joined
+    sizes, homes = counts.astype(float), np.arange(len(between))
+    apart = np.zeros(between.shape) if spacing is None else spacing.between_pieces()
     np.fill_diagonal(between, -np.inf)
 
     def pulls_on(piece: slice | int) -> Floats:
-        own = volumes[piece, None]
-        larger = np.sqrt(np.sqrt(np.maximum(own, volumes)))
-        pulls: Floats = between[piece] / (np.minimum(own, volumes) * larger)
-        return pulls
+        own = sizes[piece, None]
+        pulls: Floats = between[piece] / np.minimum(own, sizes)
+        if is_wary:
+            pulls /= np.sqrt(np.sqrt(np.maximum(own, sizes)))
+        return pulls if spacing is None else pulls / _about_exp(_DISTANCE * apart[piece])
 
     pulls = pulls_on(slice(None))
     for _ in range(len(between) - k):
         kept, gone = divmod(int(pulls.argmax()), len(between))
         between[kept] = between[:, kept] = between[kept] + between[gone]
-        volumes[kept] += volumes[gone]
+        sizes[kept] += sizes[gone]
+        apart[kept] += (apart[gone] - apart[kept]) * (sizes[gone] / sizes[kept])
+        apart[:, kept] = apart[kept]
         between[gone] = between[:, gone] = pulls[gone] = pulls[:, gone] = -np.inf
         pulls[kept] = pulls[:, kept] = pulls_on(kept)
         homes[homes == gone] = kept
     return np.unique(homes, return_inverse=True)[1].astype(np.int32)
+
+
+def _about_exp(values: Floats) -> Floats:
+    """By products alone, which have the same bits on every processor."""
+    powers = 1 + values / 32
+    for _ in range(5):
+        powers *= powers
+    return powers

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -19,6 +19,7 @@ from fastclust._base.types import Counts, Floats, Indices, Progress
 from fastclust._communities.lists import without_strangers
 from fastclust._communities.partition import partition
 from fastclust._communities.short_texts import by_presence
+from fastclust._communities.spacing import Voters
 from fastclust._communities.ties import Ties, read_similarities
 from fastclust._communities.tree import PlaceTree
 from fastclust._describe.columns import with_columns
@@ -33,11 +34,11 @@ _EXEMPLARS = 5
 
 
 def label_rows(
-    run: Run, ties: Ties, tree: PlaceTree, nodes: Indices, k: int
+    run: Run, ties: Ties, tree: PlaceTree, voters: Voters | None, nodes: Indices, k: int
 ) -> tuple[Indices, Counts]:
     """The labels of the input's rows, and the sizes."""
     run.progress("dividing", 0, 1)
-    labels = np.append(partition(run, ties, tree, k), np.int32(-1))[nodes]
+    labels = np.append(partition(run, ties, tree, voters, k), np.int32(-1))[nodes]
     run.progress("dividing", 1, 1)
     return labels, number_by_size(run, labels, k)[1]
 
@@ -49,7 +50,8 @@ class CommunitiesResult(Clustering):
     Attributes
     ----------
     exemplars : ndarray of int32, clusters by 5
-        The distinct rows with the most weight of ties within each cluster, and then -1.
+        The distinct rows with the most weight of ties within each cluster, counted for each of
+        their copies, and then -1.
     merges : ndarray of float64
         Ward's tree over small groups of rows, as `linkage` gives it. The clusters start as a cut of
         it, and rows then move, so they need not be exactly its branches.
@@ -90,10 +92,15 @@ class CommunitiesResult(Clustering):
         labels[self.nodes] = self.labels
         return labels
 
+    @property
+    def _copies(self) -> Counts:
+        """How many rows each node stands for."""
+        return np.bincount(self.nodes + 1)[1:]
+
     @kept
     def exemplars(self) -> Indices:
         labels = self._node_labels[:-1]
-        order = np.lexsort((-self.ties.weights_inside(labels), labels))
+        order = np.lexsort((-self.ties.weights_inside(labels) * self._copies, labels))
         first_rows = np.unique(self.nodes, return_index=True)[1][-len(labels) :]
         counts = np.bincount(labels, minlength=self.n_clusters)[:, None]
         ranks = np.arange(_EXEMPLARS)
@@ -110,8 +117,11 @@ class CommunitiesResult(Clustering):
                 f"n_clusters is {k:,}, but the tree has {self.tree.n_leaves:,} leaves: "
                 "call communities with that number"
             )
+        voters = None
+        if self.voters is not None and self.voter_nodes is not None:
+            voters = Voters(self.voters.space, self.voter_nodes)
         with start_run(n_threads, progress) as run:
-            labels, sizes = label_rows(run, self.ties, self.tree, self.nodes, k)
+            labels, sizes = label_rows(run, self.ties, self.tree, voters, self.nodes, k)
         params = {**self.params, "n_clusters": k}
         return replace(self, labels=labels, sizes=sizes, params=params, is_chosen=False, reason="")
 
@@ -122,14 +132,20 @@ class CommunitiesResult(Clustering):
         ----------
         columns : sequence, optional
             The names of a sparse matrix's columns. Any value but 0 counts as present.
-        data : sparse matrix or anything that becomes Sets, optional
+        data : sparse matrix, table or anything that becomes Sets, optional
             Something else about the same rows, such as the words of the texts that were embedded.
             Without it, dense rows are described by their own columns, in a `TableDescription`.
         """
         if data is None and columns is None and self.voters and self.voters.values is not None:
-            rows = self._voter_rows
-            return describe_sample(self, *points_of(self.voters), self.labels[rows], rows)
-        sets = self._fitted_sets(columns) if data is None else _as_sets(data, columns)
+            rows, copies = self._voter_rows, np.append(self._copies, 1.0)[self.voter_nodes]
+            weights = copies if copies.max() > 1 else None
+            return describe_sample(self, *points_of(self.voters), self.labels[rows], rows, weights)
+        if data is None:
+            sets = self._fitted_sets(columns)
+        elif isinstance(data, Mapping) and len(data) != len(self.labels):  # not a basket for each
+            sets = _as_sets(Sets.from_table(data), columns)
+        else:
+            sets = _as_sets(data, columns)
         if len(sets) != len(self.labels):
             raise ValueError(f"data has {len(sets):,} rows, but {len(self.labels):,} were fitted")
         with start_run() as run:

@@ -15,6 +15,7 @@ from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Floats, Indices, Reals
 from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Centers, Rows, cluster_means, nearest_centers
+from fastclust._communities.cells import coarsen
 from fastclust._communities.ties import Ties
 from fastclust._inputs.merges import read_linkage
 from fastclust._native import communities as native
@@ -24,10 +25,11 @@ from fastclust._spaces.space import Space
 
 _STEPS, _SPREAD = 64, 0.5
 _STEPS_TO_GATHER, _SPREAD_TO_GATHER = 40, 0.1
-_LINEAR_STEPS = (16, 24)  # there is a tree after each stretch
+_LEAST_CELLS, _NODES_PER_CELL, _CELLS_PER_CLUSTER = 1200, 16, 8
+_MOST_PACE, _STEPS_IN_CELLS = 2, 12  # with more pace, clusters that touch run together
 _STEPS_TO_SORT = 8
 _LEAST_LEAVES, _MOST_LEAVES, _NODES_PER_LEAF = 1000, 5000, 200
-_ROWS_PER_LEAF = 30  # in the sample that the leaves are fitted on
+_ROWS_PER_LEAF, _ROWS_PER_NEW_LEAF = 30, 6  # in the samples that the leaves are fitted on
 _ROWS_SCORED = 2000
 
 
@@ -39,7 +41,7 @@ class PlaceTree(Record):
     leaves: Indices
     merges: Floats
     gathered_merges: Floats  # once the places have drawn together, under a weaker spread
-    seed: int  # of the linear places, which only coarse cuts need
+    seed: int  # of the rows that a cut measures
 
     @property
     def n_leaves(self) -> int:
@@ -58,11 +60,12 @@ class PlaceTree(Record):
 
 
 class Gathered(NamedTuple):
-    """What the silhouette needs of the gathered places: a sample, and the leaves' means."""
+    """A tree over the gathered places, and what the silhouette of its cuts needs."""
 
-    places: Reals
+    merges: Floats
+    places: Reals  # a sample
     leaves: Indices
-    centers: Floats
+    centers: Floats  # by leaf
     sizes: Floats
 
 
@@ -70,31 +73,50 @@ def clusters_of_leaves(run: Run, merges: Floats, k: int) -> Indices:
     return flatten(run, merges[: len(merges) + 1 - k], len(merges) + 1, math.inf)[0]
 
 
-def grow_tree(run: Run, ties: Ties, k: int, rng: np.random.Generator) -> tuple[PlaceTree, Gathered]:
-    """With at least k leaves."""
-    pace = ties.pace
-    places = native.smooth(run, ties, _scatter(len(ties), rng), _STEPS * pace, _SPREAD / pace)
+def grow_tree(
+    run: Run, ties: Ties, k: int, rng: np.random.Generator
+) -> tuple[PlaceTree, Iterator[Gathered]]:
+    """With at least k leaves. Its gathered tree is followed by others, grown only on request."""
+    places, closer = _find_places(run, ties, k, rng)
     leaves = _group(run, places, k, rng)
-    closer = native.smooth(run, ties, places, _STEPS_TO_GATHER * pace, _SPREAD_TO_GATHER / pace)
-    merges, centers, sizes = _ward(run, closer, leaves)
-    sample = draw_sample(rng, len(ties), _ROWS_SCORED)
-    gathered = Gathered(closer[sample], leaves[sample], centers, sizes)
+    first = _gather(run, closer, leaves, rng)
     tree = PlaceTree(
         places=places,
         leaves=leaves,
         merges=_ward(run, places, leaves)[0],
-        gathered_merges=merges,
+        gathered_merges=first.merges,
         seed=int(rng.integers(2**31)),
     )
-    return tree, gathered
+
+    def gathered() -> Iterator[Gathered]:
+        yield first
+        own = np.random.default_rng(tree.seed)  # so that a cut equals the fit with its k
+        while len(closer) > tree.n_leaves:
+            sample = closer[draw_sample(own, len(closer), _ROWS_PER_NEW_LEAF * tree.n_leaves)]
+            yield _gather(run, sample, _group(run, sample, tree.n_leaves // 4, own), own)
+
+    return tree, gathered()
 
 
-def linear_trees(run: Run, ties: Ties, tree: PlaceTree) -> Iterator[Floats]:
-    """Of places without unit length, among which small clusters lie far out."""
-    places = _scatter(len(ties), np.random.default_rng(tree.seed))
-    for n_steps in _LINEAR_STEPS:
-        places = native.smooth(run, ties, places, n_steps * ties.pace, None)
-        yield _ward(run, places, tree.leaves)[0]
+def _gather(run: Run, places: Reals, leaves: Indices, rng: np.random.Generator) -> Gathered:
+    merges, centers, sizes = _ward(run, places, leaves)
+    sample = draw_sample(rng, len(places), _ROWS_SCORED)
+    return Gathered(merges, places[sample], leaves[sample], centers, sizes)
+
+
+def _find_places(run: Run, ties: Ties, k: int, rng: np.random.Generator) -> tuple[Reals, Reals]:
+    """Spread out, and then gathered."""
+    graph, cells = ties, None
+    most = max(_LEAST_CELLS, len(ties) // _NODES_PER_CELL, _CELLS_PER_CLUSTER * k)
+    if ties.pace > 1 and len(ties) > most:
+        graph, cells = coarsen(run, ties, most)
+    pace = min(ties.pace, _MOST_PACE)
+    places = native.smooth(run, graph, _scatter(len(graph), rng), _STEPS * pace, _SPREAD / pace)
+    closer = native.smooth(run, graph, places, _STEPS_TO_GATHER * pace, _SPREAD_TO_GATHER / pace)
+    if cells is None:
+        return places, closer
+    places = native.smooth(run, ties, places[cells], _STEPS_IN_CELLS, 0)
+    return places, native.smooth(run, ties, closer[cells], _STEPS_IN_CELLS, 0)
 
 
 def _scatter(n_nodes: int, rng: np.random.Generator) -> Reals:

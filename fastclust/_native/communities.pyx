@@ -23,10 +23,13 @@ cdef extern from "communities/ranks.h" nogil:
     fc_status fc_renumber_ties(fc_run *run, const fc_ties *graph, const int32_t *numbers,
                                fc_ties *fresh)
 
+cdef extern from "communities/halve.h" nogil:
+    fc_status fc_halve_ties(fc_run *run, const fc_ties *graph, int32_t *numbers, fc_ties *coarse)
+
 cdef extern from "communities/smooth.h" nogil:
     enum: FC_PLACE
-    fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, bint is_unit,
-                        float spread, const float *start, float **places)
+    fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float spread,
+                        const float *start, float **places)
 
 cdef extern from "communities/moves.h" nogil:
     fc_status fc_settle(fc_run *run, const fc_ties *graph, int64_t k, int64_t max_sweeps,
@@ -95,6 +98,18 @@ def renumber_ties(Run run, graph, const int32_t[::1] numbers):
     return _adopt_ties(run, fresh)
 
 
+def halve_ties(Run run, graph):
+    """Returns what `tie_by_rank` does, and each node's number there."""
+    cdef fc_ties view = _view_ties(graph), coarse
+    cdef fc_status status
+    numbers = np.empty(view.n_rows, np.int32)
+    cdef int32_t[::1] out = numbers
+    with nogil:
+        status = fc_halve_ties(run.c, &view, &out[0], &coarse)
+    run.check(status)
+    return _adopt_ties(run, coarse), numbers
+
+
 cdef tuple _adopt_ties(Run run, fc_ties graph):
     cdef int64_t n_ties = graph.indptr[graph.n_rows]
     return (
@@ -105,15 +120,13 @@ cdef tuple _adopt_ties(Run run, fc_ties graph):
     )
 
 
-def smooth(Run run, graph, const float[:, ::1] start, int64_t n_steps, spread):
-    """The places after at least one step. With a spread of None, the steps are linear."""
-    cdef bint is_unit = spread is not None
-    cdef float push = spread or 0
+def smooth(Run run, graph, const float[:, ::1] start, int64_t n_steps, float spread):
+    """The places after at least one step."""
     cdef float *places = NULL
     cdef fc_ties view = _view_ties(graph)
     cdef fc_status status
     with nogil:
-        status = fc_smooth(run.c, &view, n_steps, is_unit, push, &start[0, 0], &places)
+        status = fc_smooth(run.c, &view, n_steps, spread, &start[0, 0], &places)
     run.check(status)
     return run.adopt(places, view.n_rows * PLACE, np.float32).reshape(-1, PLACE)
 

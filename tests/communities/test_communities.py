@@ -113,6 +113,40 @@ def test_empty_rows_and_strangers_are_noise():
     assert result.describe().n_rows == 402
 
 
+@pytest.mark.parametrize("k", [None, 1])
+@pytest.mark.parametrize(
+    ("data", "metric"),
+    [
+        (np.eye(30), "cosine"),
+        (np.eye(30), "similarity"),
+        ([[item] * (1 + item % 2) for item in range(30)], "jaccard"),
+        (sparse.block_diag(list(np.random.default_rng(0).random((30, 1, 2000)))), "cosine"),
+    ],
+)
+def test_rows_that_share_nothing_are_one_cluster(data, metric, k):
+    result = fc.communities(data, k, metric=metric)
+    assert result.sizes.tolist() == [30] and result.cut(3).n_clusters == 3
+
+
+def test_copies_weigh_in_sizes_exemplars_and_description():
+    plain = fc.communities(X)
+    row = np.setdiff1d(np.flatnonzero(plain.labels == 2), plain.exemplars)[0]
+    rows = np.append(np.arange(400), [row] * 200)
+    result = fc.communities(X[rows])
+    assert_same_partition(result.labels, plain.labels[rows])
+    assert result.sizes[0] == plain.sizes[2] + 200 and result.exemplars[0, 0] == row
+    for column in result.describe()[0].columns:
+        assert column.inside.median in X[row]
+
+
+def test_a_dict_is_a_table_unless_it_has_an_entry_for_each_row():
+    result, kinds = fc.communities(X), np.array(["a", "b", "c", "d"])[TRUTH]
+    table = result.describe(data={"kind": kinds, "size": X[:, 0]})
+    assert "kind = a" in str(table) and "medians" in str(table)
+    baskets = result.describe(data={row: {kind} for row, kind in enumerate(kinds.tolist())})
+    assert sorted(topic.items[0].name for topic in baskets) == ["a", "b", "c", "d"]
+
+
 def test_similarities_vote_by_weight():
     result = fc.communities(np.exp(-20 * DISTANCES), metric="similarity")
     new, (first, second) = np.zeros((3, 400)), result.exemplars[:2]
@@ -138,8 +172,6 @@ def test_describe_names_each_topics_words():
         (lambda: fc.communities(X, 401), "n_clusters"),
         (lambda: fc.communities(X, n_neighbors=0), "n_neighbors"),
         (lambda: fc.communities(0 * X), "every row of X is all zeros"),
-        (lambda: fc.communities(np.eye(5)), "anything in common"),
-        (lambda: fc.communities(np.eye(5), metric="similarity"), "anything in common"),
         (lambda: fc.communities(-DISTANCES, metric="similarity"), "at least 0"),
         (lambda: fc.communities(abs(X), metric="similarity"), "square"),
         (lambda: fc.communities(sparse.csr_array(abs(X)), metric="similarity"), "square"),

@@ -44,6 +44,26 @@ def test_rings_in_the_plane():
     assert_same_partition(fc.communities(X, 2, metric="euclidean").labels, ring)
 
 
+@pytest.mark.parametrize("n_rows", [1000, 6000])
+def test_long_shapes_that_a_neck_joins_are_counted(n_rows):
+    rng, side = np.random.default_rng(0), np.arange(n_rows) % 2
+    bars = rng.random((n_rows, 2)) * [3, 1] + np.outer(side, [0, 1.5])
+    neck = np.column_stack([np.full(20, 1.5), np.linspace(1, 1.5, 20)])
+    result = fc.communities(np.vstack([bars, neck]), metric="euclidean")
+    assert result.n_clusters == 2 and adjusted_rand(side, result.labels[:n_rows]) > 0.98
+
+
+@pytest.mark.parametrize("name", ["bbc", "mnist", "pendigits"])
+def test_a_dominant_class_with_parts_of_its_own_stays_whole(data_dir, name):
+    X, truth = vectors(data_dir, name)
+    members, scores = [np.flatnonzero(truth == own) for own in np.unique(truth)], []
+    for turn in range(5):
+        first, *others = (members[(turn + step) % len(members)] for step in range(4))
+        rows = np.concatenate([first, *(own[::9] for own in others)])
+        scores.append(adjusted_rand(truth[rows], fc.communities(X[rows], 4).labels))
+    assert np.mean(scores) > 0.6  # Ward's cut has 0.2
+
+
 def test_one_class_dominates(data_dir):
     X, truth = vectors(data_dir, "stackoverflow")
     first, *others = (np.flatnonzero(truth == name) for name in np.unique(truth)[:4])
@@ -61,6 +81,7 @@ def test_the_number_is_steady(data_dir):
     found = fc.nearest(vectors(data_dir, "stackoverflow")[0], 16, metric="cosine")
     counts = [fc.communities(found, random_state=seed).n_clusters for seed in range(4)]
     assert all(20 / 1.3 <= count <= 20 * 1.3 for count in counts)  # there are 20 classes
+    assert max(counts) - min(counts) <= 2
 
 
 def test_short_texts_are_compared_by_their_words(data_dir, tmp_path):

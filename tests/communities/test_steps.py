@@ -9,6 +9,8 @@ from sklearn.metrics import silhouette_score
 import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._communities import api
+from fastclust._communities.cells import coarsen
+from fastclust._communities.spacing import Voters, measure_spacing
 from fastclust._communities.tree import bring_together
 from fastclust._native import communities as native
 from tests.helpers import assert_same_partition
@@ -39,7 +41,7 @@ def test_ties(case):
     np.testing.assert_allclose(result.ties.degrees, weights.sum(axis=1), rtol=1e-6)
 
 
-@pytest.mark.parametrize(("n_steps", "spread"), [(1, 0.5), (2, 0), (7, 0.5), (3, None)])
+@pytest.mark.parametrize(("n_steps", "spread"), [(1, 0.5), (2, 0), (7, 0.5)])
 def test_smoothing(case, run, simd, n_steps, spread):
     X, result, weights = case
     start = np.random.default_rng(0).normal(size=(len(X), native.PLACE)).astype(np.float32)
@@ -91,6 +93,37 @@ def test_renumbering_keeps_the_graph(run):
     ties, numbers = bring_together(run, result.ties, np.random.default_rng(0))
     assert (numbers[:-1] != np.arange(1200)).any()
     assert (matrix_of(ties)[np.ix_(numbers[:-1], numbers[:-1])] == matrix_of(result.ties)).all()
+
+
+def test_halving_sums_the_ties_of_tied_pairs(case, run):
+    _, result, weights = case
+    (indptr, others, sums, degrees), numbers = native.halve_ties(run, result.ties)
+    members = np.eye(len(degrees))[numbers]
+    coarse = sparse.csr_array((sums, others, indptr)).toarray()
+    np.testing.assert_allclose(coarse, members.T @ weights @ members, rtol=1e-6)
+    np.testing.assert_allclose(degrees, coarse.sum(axis=1), rtol=1e-6)
+    sizes = members.sum(axis=0)
+    assert sizes.max() == 2 and ((coarse.diagonal() > 0) == (sizes == 2)).all()
+
+
+def test_a_sealed_cluster_keeps_a_cell_of_its_own(run):
+    line = sparse.eye_array(40, k=1)
+    graph = sparse.block_diag([sparse.kronsum(line, line), np.ones((4, 4))], "lil")
+    graph[0, -1] = 0.05  # a grid, and a weak tie from it to a clique
+    coarse, cells = coarsen(run, fc.communities(graph, 1, metric="similarity").ties, 50)
+    assert len(coarse) <= 50 and not set(cells[:-4]) & set(cells[-4:])
+    np.testing.assert_allclose(matrix_of(coarse), matrix_of(coarse).T, rtol=1e-5)
+
+
+def test_spacing_is_the_mean_distance_between_pieces(case, run):
+    X, result, _ = case
+    pieces = np.arange(len(X), dtype=np.int32) % 4
+    spacing = measure_spacing(run, Voters(result.voters.space, result.voter_nodes), pieces, 0)
+    shares = np.eye(4)[pieces] / np.bincount(pieces)
+    is_pair = ~np.eye(4, dtype=bool)
+    means = (shares.T @ cdist(X, X, "cityblock") @ shares)[is_pair]
+    expected = (means - means.min()) / means.std()
+    np.testing.assert_allclose(spacing.between_pieces()[is_pair], expected, atol=1e-9)
 
 
 def test_the_ways_of_large_data(monkeypatch):

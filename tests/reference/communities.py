@@ -24,8 +24,7 @@ def smooth(weights, places, n_steps, spread):
         if spread and step and step % 2 == 0:
             push = spread * places @ (places.T @ places) / len(places)
         places = walk @ places - mean
-        if spread is not None:
-            places = unit(unit(places) - push)
+        places = unit(unit(places) - push)
         mean = degrees @ places / degrees.sum()
     return places
 
