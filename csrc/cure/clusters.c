@@ -7,23 +7,38 @@
 #include "cure/clusters.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { MERGES_PER_REPORT = 64, CHOICES_PER_CHECK = 64 };
+#include "cure/by_table.h"
 
-FC_INLINE double squared_gap(const double *a, const double *b, const double *b_offset, int64_t d) {
-    return fc_squared_gap(b, b_offset, a, NULL, d);
+enum { MERGES_PER_REPORT = 64, CHOICES_PER_CHECK = 64, CACHED_COLUMNS = 48, KNOWN_GAPS = 4096 };
+
+/* A growing cluster asks for the same gaps at each merge. */
+FC_INLINE double gap_between(const fc_cure_clusters *c, int32_t a, int32_t b) {
+    const int64_t d = c->sites.n_columns;
+    const double *x = c->sites.anchors + a * d, *y = c->sites.anchors + b * d;
+    if (!c->known)
+        return fc_squared_gap(x, NULL, y, NULL, d);
+    const int32_t low = FC_MIN(a, b), high = FC_MAX(a, b);
+    fc_known_gap *known = &c->known[fc_mix((uint64_t)low << 32 | (uint64_t)high) % KNOWN_GAPS];
+    if (known->low != low || known->high != high)
+        *known = (fc_known_gap){low, high, fc_squared_gap(x, NULL, y, NULL, d)};
+    return known->square;
+}
+
+static void measure_spreads(fc_cure_clusters *c, int32_t cluster, int64_t count) {
+    const int64_t d = c->sites.n_columns;
+    const double *anchors = c->sites.anchors, *offset = c->means.offsets + cluster * d;
+    for (int64_t i = 0; i < count; i++)
+        c->gaps[i] = c->spreads[c->candidates[i]] =
+            fc_squared_gap(anchors + cluster * d, offset, anchors + c->candidates[i] * d, NULL, d);
 }
 
 /* Moves the n_representatives best scattered of `count` candidates to the front. */
-static fc_status scatter(fc_run *run, fc_cure_clusters *c, int32_t cluster, int64_t count) {
-    const int64_t d = c->sites.n_columns;
-    const double *anchors = c->sites.anchors;
+static fc_status scatter(fc_run *run, fc_cure_clusters *c, int64_t count) {
     const int32_t *rows = c->sites.rows;
     int32_t *candidates = c->candidates;
     double *gaps = c->gaps;
-    for (int64_t i = 0; i < count; i++)
-        gaps[i] = squared_gap(anchors + candidates[i] * d, anchors + cluster * d,
-                              c->means.offsets + cluster * d, d);
     for (int64_t place = 0;; place++) {
         int64_t far = place;
         for (int64_t i = place + 1; i < count; i++)
@@ -36,7 +51,7 @@ static fc_status scatter(fc_run *run, fc_cure_clusters *c, int32_t cluster, int6
         if (place + 1 == c->shape.n_representatives)
             return FC_OK;
         for (int64_t i = place + 1; i < count; i++) {
-            double gap = squared_gap(anchors + candidates[i] * d, anchors + chosen * d, NULL, d);
+            double gap = gap_between(c, candidates[i], chosen);
             gaps[i] = place == 0 ? gap : FC_MIN(gaps[i], gap);
         }
         if ((place + 1) % CHOICES_PER_CHECK == 0)
@@ -44,13 +59,28 @@ static fc_status scatter(fc_run *run, fc_cure_clusters *c, int32_t cluster, int6
     }
 }
 
-static void shrink_towards_mean(fc_cure_clusters *c, int32_t site, int32_t cluster) {
-    const int64_t d = c->sites.n_columns;
+void fc_cure_offset(const fc_cure_clusters *c, int32_t site, double *restrict offset) {
+    const int64_t d = c->sites.n_columns, cluster = c->sites.owners[site];
     const double *row = c->sites.anchors + site * d, *anchor = c->means.anchors + cluster * d;
     const double *mean_offset = c->means.offsets + cluster * d;
     for (int64_t column = 0; column < d; column++)
-        c->sites.offsets[site * d + column] =
-            c->shape.shrink * ((anchor[column] - row[column]) + mean_offset[column]);
+        offset[column] = c->shape.shrink * ((anchor[column] - row[column]) + mean_offset[column]);
+}
+
+static void update_site(fc_cure_clusters *c, int32_t site) {
+    if (c->table) {
+        fc_cure_table_update(c, site, c->spreads[site]);
+        return;
+    }
+    fc_cure_offset(c, site, c->sites.offsets + site * c->sites.n_columns);
+    fc_site_index_update(&c->index, site);
+}
+
+static void remove_site(fc_cure_clusters *c, int32_t site) {
+    if (c->table)
+        fc_cure_table_remove(c, site);
+    else
+        fc_site_index_remove(&c->index, site);
 }
 
 static fc_status merge(fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t joining) {
@@ -59,19 +89,22 @@ static fc_status merge(fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t j
         c->candidates[count++] = site;
     for (int32_t site = c->first_site[joining]; site >= 0; site = c->next_site[site])
         c->candidates[count++] = site;
+    if (c->table)
+        fc_cure_table_merge(run, c, kept, joining);
     fc_sites_average(&c->means, kept, joining);
+    if (c->table || count > c->shape.n_representatives)
+        measure_spreads(c, kept, count);
     if (count > c->shape.n_representatives)
-        FC_TRY(scatter(run, c, kept, count));
+        FC_TRY(scatter(run, c, count));
     while (count > c->shape.n_representatives)
-        fc_site_index_remove(&c->index, c->candidates[--count]);
+        remove_site(c, c->candidates[--count]);
     c->first_site[kept] = c->first_site[joining] = -1;
     while (count--) {
         int32_t site = c->candidates[count];
         c->next_site[site] = c->first_site[kept];
         c->first_site[kept] = site;
         c->sites.owners[site] = kept;
-        shrink_towards_mean(c, site, kept);
-        fc_site_index_update(&c->index, site);
+        update_site(c, site);
     }
     fc_pairs_merged(&c->pairs, kept, joining);
     return --c->count % MERGES_PER_REPORT ? FC_OK : fc_advance(run, MERGES_PER_REPORT);
@@ -86,18 +119,35 @@ static fc_status repeat_merges(fc_run *run, fc_cure_clusters *c, const fc_edges 
     return FC_OK;
 }
 
+/* Only an index renumbers the sites, and so needs a copy of them. */
+static fc_status borrow_anchors(fc_run *run, const fc_sites *sites, fc_sites *taken) {
+    FC_TRY(fc_sites_init(run, taken, sites->count, 0));
+    fc_free(run, taken->anchors);
+    taken->anchors = sites->anchors, taken->n_columns = sites->n_columns;
+    memcpy(taken->weights, sites->weights, sites->count * sizeof *sites->weights);
+    return FC_OK;
+}
+
 fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, const fc_sites *sites,
-                       const int32_t *chosen, int64_t count, const fc_edges *merges) {
+                       const int32_t *chosen, int64_t count, fc_gap_table *table,
+                       const fc_edges *merges) {
     *c = (fc_cure_clusters){shape,
                             .index = {.sites = &c->sites, .cluster_sites = shape.n_representatives},
                             .count = count};
-    FC_TRY(fc_sites_take(run, sites, chosen, count, &c->sites));
+    const bool has_table = table && table->cells;
+    FC_TRY(has_table ? borrow_anchors(run, sites, &c->sites)
+                     : fc_sites_take(run, sites, chosen, count, &c->sites));
     for (int32_t site = 0; site < count; site++)
         c->sites.rows[site] = site;
-    FC_TRY(fc_site_index_build(run, &c->index, true));
+    if (!has_table)
+        FC_TRY(fc_site_index_build(run, &c->index, true));
     c->means = c->sites;
     FC_NEW_ZEROED(run, c->means.offsets, count * sites->n_columns);
-    FC_NEW_ZEROED(run, c->sites.offsets, count * sites->n_columns);
+    if (!has_table)
+        FC_NEW_ZEROED(run, c->sites.offsets, count * sites->n_columns);
+    if (sites->n_columns >= CACHED_COLUMNS)
+        FC_NEW_ZEROED(run, c->known, KNOWN_GAPS);
+    FC_NEW(run, c->spreads, count);
     FC_NEW(run, c->first_site, count);
     FC_NEW(run, c->next_site, count);
     FC_NEW(run, c->site_of_row, count);
@@ -107,7 +157,8 @@ fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, co
         c->first_site[site] = c->site_of_row[c->sites.rows[site]] = site;
         c->next_site[site] = -1;
     }
-    FC_TRY(fc_pairs_init(run, &c->pairs, &c->index));
+    FC_TRY(has_table ? fc_cure_table_open(run, c, table)
+                     : fc_pairs_init(run, &c->pairs, &c->index));
     c->pairs.first_site = c->first_site;
     c->pairs.next_site = c->next_site;
     FC_TRY(repeat_merges(run, c, merges));
@@ -120,9 +171,13 @@ fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, co
 void fc_cure_close(fc_run *run, fc_cure_clusters *c) {
     fc_pairs_free(run, &c->pairs);
     fc_site_index_free(run, &c->index);
+    if (c->table) {
+        fc_cure_table_close(run, c);
+        c->sites.anchors = NULL;
+    }
     fc_sites_free(run, &c->sites);
     FC_FREE_ALL(run, c->means.offsets, c->first_site, c->next_site, c->site_of_row, c->candidates,
-                c->gaps);
+                c->gaps, c->spreads, c->known);
 }
 
 fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *c, int64_t count, fc_edges *merges) {
@@ -138,7 +193,7 @@ fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *c, int64_t count, fc_edg
 
 void fc_cure_drop(fc_cure_clusters *c, int32_t cluster) {
     for (int32_t site = c->first_site[cluster]; site >= 0; site = c->next_site[site])
-        fc_site_index_remove(&c->index, site);
+        remove_site(c, site);
     c->first_site[cluster] = -1;
     fc_pairs_remove(&c->pairs, cluster);
     c->count--;

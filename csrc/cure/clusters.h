@@ -3,11 +3,19 @@
 #define FC_CURE_CLUSTERS_H
 
 #include "linkage/closest_pair.h"
+#include "linkage/gap_table.h"
 
 typedef struct {
     int64_t n_representatives;
     double shrink;
 } fc_cure_shape;
+
+typedef struct fc_cure_table fc_cure_table;
+
+typedef struct {
+    int32_t low, high;
+    double square;
+} fc_known_gap;
 
 /* A representative is the site of a scattered row, with the shrinking as its offset. A cluster has
  * the number of the site that anchors its mean. The struct points into itself, so it can't move. */
@@ -16,6 +24,7 @@ typedef struct {
     fc_sites sites;
     fc_sites means; /* shares all but the offsets with `sites` */
     fc_site_index index;
+    fc_cure_table *table; /* if not NULL, there is no index, and sites have no offsets */
     fc_pairs pairs;
     int32_t *first_site, *next_site; /* first_site is -1 for a cluster that is no more */
     int32_t *site_of_row;
@@ -23,14 +32,20 @@ typedef struct {
 
     int32_t *candidates; /* scratch for a merge */
     double *gaps;
+    double *spreads;     /* by site: its squared distance from the mean at the last merge */
+    fc_known_gap *known; /* NULL, or a cache of gaps between scattered rows */
 } fc_cure_clusters;
 
 /* Starts with each chosen site (all, for NULL) alone, as row 0, 1, 2... of these clusters. Then
- * repeats the merges that `merges` already holds, which needs no search. */
+ * repeats the merges that `merges` already holds, which needs no search. `table` is NULL, or of all
+ * the sites with room for half as many means. */
 fc_status fc_cure_open(fc_run *run, fc_cure_clusters *clusters, fc_cure_shape shape,
                        const fc_sites *sites, const int32_t *chosen, int64_t count,
-                       const fc_edges *merges);
+                       fc_gap_table *table, const fc_edges *merges);
 void fc_cure_close(fc_run *run, fc_cure_clusters *clusters);
+
+/* From a live site's row to its representative. */
+void fc_cure_offset(const fc_cure_clusters *clusters, int32_t site, double *offset);
 
 /* Merges until at most `count` >= 1 clusters are left, and adds to `merges`. */
 fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *clusters, int64_t count, fc_edges *merges);

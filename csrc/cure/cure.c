@@ -20,6 +20,7 @@ typedef struct {
     const fc_cure_options *options;
     fc_cure_shape shape;
     fc_sites distinct;
+    fc_gap_table table;
     fc_edges of_rows, of_distinct;
 
     int32_t *members; /* distinct rows, by partition */
@@ -40,7 +41,7 @@ static fc_status reduce_partition(void *context, int64_t partition, int64_t end,
         return FC_OK;
     fc_edges merges = {f->of_distinct.list + f->starts[partition], 0, count};
     fc_cure_clusters clusters;
-    FC_TRY(fc_cure_open(f->run, &clusters, f->shape, &f->distinct, members, count, &merges));
+    FC_TRY(fc_cure_open(f->run, &clusters, f->shape, &f->distinct, members, count, NULL, &merges));
     FC_TRY(fc_cure_reduce(f->run, &clusters, reduced_count(f, count), &merges));
     fc_cure_close(f->run, &clusters);
     for (fc_edge *merge = merges.list; merge < merges.list + merges.count; merge++)
@@ -76,7 +77,7 @@ static fc_status reduce_partitions(fc_run *run, fitting *f) {
 
 static fc_status open_all(fc_run *run, fitting *f, const char *stage, fc_cure_clusters *clusters) {
     FC_TRY(fc_stage(run, stage, f->distinct.count));
-    return fc_cure_open(run, clusters, f->shape, &f->distinct, NULL, f->distinct.count,
+    return fc_cure_open(run, clusters, f->shape, &f->distinct, NULL, f->distinct.count, &f->table,
                         &f->of_distinct);
 }
 
@@ -110,11 +111,14 @@ static void move_merges_to_rows(fitting *f) {
 static fc_status report_clusters(fc_run *run, const fitting *f, const fc_cure_clusters *c,
                                  fc_cure_result *result) {
     int64_t n = f->of_rows.n_rows, d = f->distinct.n_columns;
+    int64_t n_live = 0;
+    for (int64_t site = 0; site < c->sites.count; site++)
+        n_live += c->sites.owners[site] >= 0;
     fc_parent *parents;
     FC_TRY(fc_union_find_init(run, &parents, n));
     FC_NEW(run, result->labels, n);
-    FC_NEW(run, result->scattered_rows, c->index.n_live);
-    FC_NEW(run, result->offsets, c->index.n_live * d);
+    FC_NEW(run, result->scattered_rows, n_live);
+    FC_NEW(run, result->offsets, n_live * d);
     memset(result->labels, -1, n * sizeof *result->labels);
     for (int64_t i = 0; i < f->of_rows.count; i++)
         fc_unite(parents, f->of_rows.list[i].low_row, f->of_rows.list[i].high_row);
@@ -124,8 +128,7 @@ static fc_status report_clusters(fc_run *run, const fitting *f, const fc_cure_cl
             continue;
         int32_t *label = &result->labels[fc_find(parents, row)];
         *label = *label < 0 ? result->n_clusters++ : *label;
-        memcpy(result->offsets + result->n_representatives * d, c->sites.offsets + site * d,
-               d * sizeof(double));
+        fc_cure_offset(c, site, result->offsets + result->n_representatives * d);
         result->scattered_rows[result->n_representatives++] = row;
     }
     for (int32_t row = 0; row < n; row++)
@@ -148,6 +151,7 @@ fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *o
     FC_TRY(fc_edges_init(run, &f.of_distinct, f.distinct.count));
     if (options->n_partitions > 1)
         FC_TRY(reduce_partitions(run, &f));
+    FC_TRY(fc_gap_table_open(run, &f.table, &f.distinct, f.distinct.count / 2));
     if (options->drop_outliers && fc_outlier_size(&rule) >= 1)
         FC_TRY(merge_without_outliers(run, &f, &rule, &clusters));
     else
@@ -158,6 +162,7 @@ fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *o
     FC_TRY(fc_cure_reduce(run, &clusters, 1, &f.of_distinct));
     move_merges_to_rows(&f);
     fc_cure_close(run, &clusters);
+    fc_gap_table_close(run, &f.table);
     fc_sites_free(run, &f.distinct);
     fc_free(run, f.of_distinct.list);
     FC_NEW(run, result->merges, 4 * (result->n_merges = f.of_rows.count));

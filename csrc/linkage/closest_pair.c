@@ -10,12 +10,19 @@
 
 enum { SEARCHES_PER_CHECK = 16 };
 
-fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index) {
-    *pairs = (fc_pairs){.index = index};
-    FC_NEW(run, pairs->neighbors, index->sites->count);
-    FC_NEW_ZEROED(run, pairs->changed, index->sites->count);
-    for (int64_t site = 0; site < index->sites->count; site++)
+fc_status fc_pairs_init_with(fc_run *run, fc_pairs *pairs, const fc_sites *sites,
+                             fc_cluster_search *search, void *context) {
+    *pairs = (fc_pairs){.sites = sites, .search = search, .context = context};
+    FC_NEW(run, pairs->neighbors, sites->count);
+    FC_NEW_ZEROED(run, pairs->changed, sites->count);
+    for (int64_t site = 0; site < sites->count; site++)
         pairs->neighbors[site] = (fc_nearest_cluster){0, -1, 0};
+    return FC_OK;
+}
+
+fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index) {
+    FC_TRY(fc_pairs_init_with(run, pairs, index->sites, NULL, NULL));
+    pairs->index = index;
     return FC_OK;
 }
 
@@ -29,7 +36,7 @@ typedef struct {
     fc_pairs *pairs;
     atomic_bool *wanted;
     _Atomic int64_t n_searches;
-    int32_t *listed; /* for a scan */
+    int32_t *listed; /* without a tree */
 } refreshing;
 
 FC_INLINE bool needs_search(const refreshing *job, int32_t site) {
@@ -67,12 +74,13 @@ static fc_status refresh_leaves(void *context, int64_t begin, int64_t end, int w
     return answer(job, queries, count, worker);
 }
 
-static fc_status scan_from_listed(void *context, int64_t begin, int64_t end, int worker) {
+static fc_status search_from_listed(void *context, int64_t begin, int64_t end, int worker) {
     const refreshing *job = context;
     fc_pairs *pairs = job->pairs;
     for (const int32_t *site = job->listed + begin; site < job->listed + end; site++) {
-        fc_site_query query = fc_query_of_site(pairs->index->sites, *site, INFINITY);
-        FC_TRY(fc_site_scan_search(job->run, pairs->index->scan, &query, worker));
+        fc_site_query query = fc_query_of_site(pairs->sites, *site, INFINITY);
+        FC_TRY(pairs->search ? pairs->search(job->run, pairs->context, &query, worker)
+                             : fc_site_scan_search(job->run, pairs->index->scan, &query, worker));
         pairs->neighbors[*site] = (fc_nearest_cluster){query.cost, query.nearest, pairs->clock};
     }
     return FC_OK;
@@ -82,7 +90,7 @@ static fc_status recall_listed(void *context, int64_t begin, int64_t end, int wo
     const refreshing *job = context;
     fc_pairs *pairs = job->pairs;
     for (const int32_t *site = job->listed + begin; site < job->listed + end; site++) {
-        fc_site_query query = fc_query_of_site(pairs->index->sites, *site, INFINITY);
+        fc_site_query query = fc_query_of_site(pairs->sites, *site, INFINITY);
         bool is_settled;
         FC_TRY(fc_site_scan_recall(job->run, pairs->index->scan, &query, worker, &is_settled));
         if (is_settled)
@@ -107,7 +115,20 @@ static fc_status refresh_by_scan(refreshing *job, fc_site_scan *scan, int64_t *n
     FC_TRY(fc_parallel_for(job->run, count, 4 + count / 256, recall_listed, job));
     count = list_needy(job, scan);
     FC_TRY(fc_site_scan_prepare(job->run, scan, job->listed, count));
-    FC_TRY(fc_parallel_for(job->run, count, 1 + count / 256, scan_from_listed, job));
+    FC_TRY(fc_parallel_for(job->run, count, 1 + count / 256, search_from_listed, job));
+    fc_free(job->run, job->listed);
+    return FC_OK;
+}
+
+static fc_status refresh_by_search(refreshing *job, int64_t *n_searches) {
+    const fc_sites *sites = job->pairs->sites;
+    int64_t count = 0;
+    FC_NEW(job->run, job->listed, sites->count);
+    for (int32_t site = 0; site < sites->count; site++)
+        if (sites->owners[site] >= 0 && needs_search(job, site))
+            job->listed[count++] = site;
+    FC_TRY(
+        fc_parallel_for(job->run, *n_searches = count, 2 + count / 256, search_from_listed, job));
     fc_free(job->run, job->listed);
     return FC_OK;
 }
@@ -115,6 +136,8 @@ static fc_status refresh_by_scan(refreshing *job, fc_site_scan *scan, int64_t *n
 fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, atomic_bool *wanted, int64_t *n_searches) {
     const fc_site_index *index = pairs->index;
     refreshing job = {run, pairs, wanted, 0, NULL};
+    if (!index)
+        return refresh_by_search(&job, n_searches);
     if (index->scan)
         return refresh_by_scan(&job, index->scan, n_searches);
     /* With few searches to do, a task takes enough leaves to fill half a group. */
@@ -125,7 +148,7 @@ fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, atomic_bool *wanted, in
 }
 
 fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows) {
-    const fc_sites *sites = pairs->index->sites;
+    const fc_sites *sites = pairs->sites;
     FC_TRY(fc_heap_init(run, &pairs->heap, (int32_t)n_rows));
     FC_NEW(run, pairs->cluster_of_row, n_rows);
     for (int64_t site = 0; site < sites->count; site++) {
@@ -140,39 +163,47 @@ fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows) {
     return FC_OK;
 }
 
-static fc_status search_cluster(fc_run *run, fc_pairs *pairs, int32_t cluster) {
-    const fc_sites *sites = pairs->index->sites;
+static fc_status search_index(fc_run *run, fc_pairs *pairs, fc_site_query *found) {
+    const int32_t cluster = found->site;
+    const fc_sites *sites = pairs->sites;
     fc_site_scan *scan = pairs->index->scan;
     if (scan)
         FC_TRY(fc_site_scan_prepare(run, scan, NULL, 0));
-    double cost = INFINITY;
-    int32_t nearest = -1;
     int32_t site = pairs->first_site ? pairs->first_site[cluster] : cluster;
     for (; site >= 0; site = pairs->next_site ? pairs->next_site[site] : -1) {
-        fc_site_query query = fc_query_of_site(sites, site, cost);
-        query.nearest = nearest;
+        fc_site_query query = fc_query_of_site(sites, site, found->cost);
+        query.nearest = found->nearest;
         if (scan)
             FC_TRY(fc_site_scan_search(run, scan, &query, 0));
         else
             FC_KERNEL(run->isa, fc_site_search)(pairs->index, &query, 1, 0);
-        cost = query.cost;
-        nearest = query.nearest;
+        *found = query;
         if (++pairs->n_searches % SEARCHES_PER_CHECK == 0)
             FC_TRY(fc_check(run));
     }
-    pairs->neighbors[cluster] = (fc_nearest_cluster){cost, sites->owners[nearest], pairs->clock};
-    fc_heap_set(&pairs->heap, sites->rows[cluster], cost);
+    return FC_OK;
+}
+
+static fc_status search_cluster(fc_run *run, fc_pairs *pairs, int32_t cluster) {
+    const fc_sites *sites = pairs->sites;
+    fc_site_query found = fc_query_of_site(sites, cluster, INFINITY);
+    FC_TRY(pairs->index ? search_index(run, pairs, &found)
+                        : pairs->search(run, pairs->context, &found, 0));
+    pairs->neighbors[cluster] =
+        (fc_nearest_cluster){found.cost, sites->owners[found.nearest], pairs->clock};
+    fc_heap_set(&pairs->heap, sites->rows[cluster], found.cost);
     return FC_OK;
 }
 
 fc_status fc_pairs_closest(fc_run *run, fc_pairs *pairs, int32_t *kept, int32_t *joining,
                            double *cost) {
-    FC_TRY(fc_site_index_rebuild_if_sparse(run, pairs->index));
+    if (pairs->index)
+        FC_TRY(fc_site_index_rebuild_if_sparse(run, pairs->index));
     int32_t top;
     while (!fc_is_current(pairs, top = pairs->cluster_of_row[pairs->heap.entries[0].id]))
         FC_TRY(search_cluster(run, pairs, top));
     int32_t other = pairs->neighbors[top].nearest;
-    *kept = fc_site_outweighs(pairs->index->sites, top, other) ? top : other;
+    *kept = fc_site_outweighs(pairs->sites, top, other) ? top : other;
     *joining = *kept == top ? other : top;
     *cost = pairs->neighbors[top].cost;
     return FC_OK;
@@ -181,13 +212,13 @@ fc_status fc_pairs_closest(fc_run *run, fc_pairs *pairs, int32_t *kept, int32_t 
 void fc_pairs_remove(fc_pairs *pairs, int32_t cluster) {
     pairs->changed[cluster] = UINT32_MAX;
     if (pairs->cluster_of_row)
-        fc_heap_remove(&pairs->heap, pairs->index->sites->rows[cluster]);
+        fc_heap_remove(&pairs->heap, pairs->sites->rows[cluster]);
 }
 
 void fc_pairs_merged(fc_pairs *pairs, int32_t kept, int32_t joining) {
     pairs->changed[kept] = ++pairs->clock;
     pairs->neighbors[kept] = (fc_nearest_cluster){0, -1, 0};
     if (pairs->cluster_of_row)
-        fc_heap_set(&pairs->heap, pairs->index->sites->rows[kept], -1);
+        fc_heap_set(&pairs->heap, pairs->sites->rows[kept], -1);
     fc_pairs_remove(pairs, joining);
 }

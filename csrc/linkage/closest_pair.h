@@ -12,8 +12,14 @@ typedef struct {
     uint32_t searched; /* the clock at the search */
 } fc_nearest_cluster;
 
+/* Finds the nearest site of another cluster than the query's `site`. */
+typedef fc_status fc_cluster_search(fc_run *run, void *context, fc_site_query *query, int worker);
+
 typedef struct {
-    fc_site_index *index;
+    const fc_sites *sites;
+    fc_site_index *index; /* NULL where `search` stands in for it */
+    fc_cluster_search *search;
+    void *context;
     /* A cluster's sites, as a list that ends with -1. NULL where each cluster is its one site. */
     const int32_t *first_site, *next_site;
     fc_nearest_cluster *neighbors;
@@ -23,6 +29,8 @@ typedef struct {
 } fc_pairs;
 
 fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index);
+fc_status fc_pairs_init_with(fc_run *run, fc_pairs *pairs, const fc_sites *sites,
+                             fc_cluster_search *search, void *context);
 void fc_pairs_free(fc_run *run, fc_pairs *pairs);
 
 FC_INLINE bool fc_is_current(const fc_pairs *pairs, int32_t cluster) {

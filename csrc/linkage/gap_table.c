@@ -1,0 +1,159 @@
+/* See gap_table.h. */
+#include "linkage/gap_table.h"
+
+#include <string.h>
+
+enum { LEAST_COLUMNS = 48, SITES_PER_COLUMN = 8, MOST_SITES = 8192 };
+enum { PROBES = 16, MOST_IN_DOUBT = 16, COLUMNS_PER_CHECK = 1 << 20 };
+#define UNDERFLOW_SLACK 0x1p-60
+
+typedef struct {
+    fc_run *run;
+    const fc_gap_table *table;
+    fc_rounded rounded;
+    int32_t *panels; /* by worker */
+} filling;
+
+static fc_status fill_strip(void *context, int64_t number, int64_t end, int worker) {
+    (void)end;
+    const filling *job = context;
+    const int64_t first = job->table->width - (number + 1) * FC_TABLE_STRIP; /* longest first */
+    return FC_KERNEL(job->run->dots_isa,
+                     fc_fill_strip)(job->run, job->table, &job->rounded, first,
+                                    job->panels + worker * FC_TABLE_STRIP * job->rounded.n_words);
+}
+
+static fc_status fill(fc_run *run, fc_gap_table *t, const fc_sites *sites) {
+    const fc_space space =
+        fc_euclidean_space((fc_points){sites->anchors, sites->count, sites->n_columns, false});
+    filling job = {.run = run, .table = t};
+    fc_frame frame;
+    FC_TRY(fc_frame_around(run, fc_all_rows(&space), &frame));
+    FC_TRY(fc_round_rows(run, &frame, fc_all_rows(&space), &job.rounded));
+    FC_NEW(run, job.panels, fc_workers(run) * FC_TABLE_STRIP * job.rounded.n_words);
+    FC_TRY(fc_parallel_for(run, t->width / FC_TABLE_STRIP, 1, fill_strip, &job));
+    t->scale = frame.scale;
+    fc_rounded_free(run, &job.rounded);
+    FC_FREE_ALL(run, frame.origin, job.panels);
+    return FC_OK;
+}
+
+/* Clusters too tight for 16 bits leave their rows in doubt, and a tree does better with those. */
+static bool is_too_rough(const fc_run *run, const fc_gap_table *t, const fc_sites *sites) {
+    const int64_t d = sites->n_columns, n = sites->count;
+    int64_t n_in_doubt = 0;
+    for (int probe = 0; probe < PROBES; probe++) {
+        const int32_t site = (int32_t)(fc_mix(probe) % n);
+        const float least =
+            FC_KERNEL(run->isa, fc_score_line)(t, fc_gap_line(t, site), 0, NULL, t->scores);
+        FC_KERNEL(run->isa, fc_list_scores)(t->scores, n, least, t->listed);
+        const double square = fc_squared_gap(sites->anchors + site * d, NULL,
+                                             sites->anchors + t->listed[0] * d, NULL, d);
+        n_in_doubt += FC_KERNEL(run->isa, fc_list_scores)(t->scores, n,
+                                                          fc_table_reach(t, square, 1), t->listed);
+    }
+    return n_in_doubt > PROBES * MOST_IN_DOUBT;
+}
+
+fc_status fc_gap_table_open(fc_run *run, fc_gap_table *t, const fc_sites *sites, int64_t n_means) {
+    const int64_t n = sites->count, d = sites->n_columns;
+    *t = (fc_gap_table){.n_sites = n, .capacity = n + n_means};
+    if (d < LEAST_COLUMNS || n < FC_TABLE_STRIP || n > FC_MIN(SITES_PER_COLUMN * d, MOST_SITES))
+        return FC_OK;
+    /* An odd number of cache lines spreads a column over all of the cache. */
+    t->stride = fc_round_up(t->capacity, FC_TABLE_STRIP) + FC_TABLE_STRIP / 2;
+    FC_NEW_ZEROED(run, t->cells, t->stride * t->stride);
+    FC_NEW(run, t->barred, t->stride);
+    FC_NEW(run, t->log, n);
+    FC_NEW(run, t->changed, t->capacity);
+    FC_NEW(run, t->seen, t->capacity);
+    FC_NEW(run, t->scores, fc_workers(run) * t->stride);
+    FC_NEW(run, t->listed, fc_workers(run) * t->stride);
+    fc_gap_table_rewind(t);
+    FC_TRY(fill(run, t, sites));
+    if (is_too_rough(run, t, sites))
+        fc_gap_table_close(run, t);
+    return FC_OK;
+}
+
+void fc_gap_table_close(fc_run *run, fc_gap_table *t) {
+    FC_FREE_ALL(run, t->cells, t->barred, t->log, t->changed, t->seen, t->scores, t->listed);
+    *t = (fc_gap_table){0};
+}
+
+void fc_gap_table_rewind(fc_gap_table *t) {
+    t->clock = 0;
+    t->width = fc_round_up(t->n_sites, FC_TABLE_STRIP);
+    memset(t->changed, 0, t->capacity * sizeof *t->changed);
+    memset(t->seen, 0, t->capacity * sizeof *t->seen);
+    for (int64_t point = 0; point < t->stride; point++)
+        t->barred[point] = point < t->n_sites ? 0 : INFINITY;
+}
+
+const float *fc_gap_line(const fc_gap_table *t, int32_t point) {
+    enum { BATCH = 256 };
+    float *line = t->cells + point * t->stride;
+    const float *column = t->cells + point;
+    for (int32_t tick = t->seen[point]; tick < t->clock;) {
+        int32_t newer[BATCH], count = 0;
+        for (const int32_t end = FC_MIN(tick + BATCH, t->clock); tick < end; tick++) {
+            newer[count] = t->log[tick];
+            count += t->changed[t->log[tick]] == tick + 1;
+        }
+        for (int32_t i = 0; i < count; i++)
+            line[newer[i]] = column[newer[i] * t->stride];
+    }
+    t->seen[point] = t->clock;
+    return line;
+}
+
+/* The factors allow for four roundings in float32. */
+fc_blend fc_blend_of(const fc_gap_table *t, double share, double square) {
+    const double less = share * (1 - share) * (square + 1e-300) * t->scale * t->scale;
+    return (fc_blend){(float)((1 - share) * (1 - 0x1.4p-22)), (float)(share * (1 - 0x1.4p-22)),
+                      (float)FC_MIN(less * (1 + 0x1p-22) + UNDERFLOW_SLACK, 1e38)};
+}
+
+void fc_gap_table_blend(const fc_run *run, fc_gap_table *t, int32_t into, int32_t a, int32_t b,
+                        fc_blend blend) {
+    float *line = t->cells + into * t->stride;
+    t->width = FC_MAX(t->width, fc_round_up(into + 1, FC_TABLE_STRIP));
+    FC_KERNEL(run->isa, fc_blend_lines)(fc_gap_line(t, a), fc_gap_line(t, b), blend, t->width,
+                                        line);
+    line[into] = FC_OWN_GAP;
+    t->log[t->clock++] = into;
+    t->changed[into] = t->seen[into] = t->clock;
+}
+
+float fc_table_reach(const fc_gap_table *t, double cost, double unit) {
+    const double reach = (cost + 1e-300) * t->scale * t->scale / unit;
+    return (float)FC_MIN(reach * (1 + 0x1p-20) + UNDERFLOW_SLACK, 1e38);
+}
+
+static void consider(const fc_table_search *s, fc_site_query *query, int32_t site) {
+    if (s->sites->owners[site] != s->sites->owners[query->site])
+        fc_offer_cost(s->sites, query, site, s->measure(s->context, query->site, site));
+}
+
+fc_status fc_table_settle(fc_run *run, const fc_gap_table *t, const fc_table_search *s, float least,
+                          fc_site_query *query) {
+    const float *scores = fc_table_scores(t, s->worker);
+    int32_t *listed = t->listed + s->worker * t->stride;
+    if (least > fc_table_reach(t, query->cost, s->unit))
+        return FC_OK;
+    FC_KERNEL(run->isa, fc_list_scores)(scores, t->n_sites, least, listed);
+    const int32_t likeliest = listed[0];
+    consider(s, query, likeliest);
+    const int64_t count = FC_KERNEL(run->isa, fc_list_scores)(
+        scores, t->n_sites, fc_table_reach(t, query->cost, s->unit), listed);
+    for (int64_t i = 0, n_columns = 0; i < count; i++) {
+        if (listed[i] == likeliest || scores[listed[i]] > fc_table_reach(t, query->cost, s->unit))
+            continue;
+        consider(s, query, listed[i]);
+        if ((n_columns += s->sites->n_columns) > COLUMNS_PER_CHECK) {
+            FC_TRY(fc_check(run));
+            n_columns = 0;
+        }
+    }
+    return FC_OK;
+}
