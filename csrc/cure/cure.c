@@ -18,6 +18,7 @@ enum { REDUCTION = 3, NEAR_THE_END = 3 /* times the clusters asked for */ };
 typedef struct {
     fc_run *run;
     const fc_cure_options *options;
+    const int32_t *partitions;
     fc_cure_shape shape;
     fc_sites distinct;
     fc_gap_table table;
@@ -57,7 +58,7 @@ static fc_status reduce_partitions(fc_run *run, fitting *f) {
     FC_NEW(run, f->members, n);
     FC_NEW_ZEROED(run, f->starts, n_partitions + 1);
     for (int32_t i = 0; i < n; i++) {
-        keys[i] = (uint64_t)f->options->partitions[f->distinct.rows[i]];
+        keys[i] = (uint64_t)f->partitions[f->distinct.rows[i]];
         f->members[i] = i;
         f->starts[keys[i] + 1]++;
     }
@@ -137,10 +138,10 @@ static fc_status report_clusters(fc_run *run, const fitting *f, const fc_cure_cl
     return fc_check(run);
 }
 
-fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *options,
-                  fc_cure_result *result) {
+static fc_status fit_sample(fc_run *run, const fc_points *sample, const int32_t *partitions,
+                            const fc_cure_options *options, fc_cure_result *result) {
     /* Fully shrunk representatives all lie at the mean, so one will do. */
-    fitting f = {run, options,
+    fitting f = {run, options, partitions,
                  .shape = {options->shrink == 1 ? 1 : options->n_representatives, options->shrink}};
     fc_space space = fc_euclidean_space(*sample);
     fc_outlier_rule rule = {options->n_clusters, sample->n_rows, options->drop_clumps, NULL};
@@ -169,4 +170,28 @@ fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *o
     FC_TRY(fc_merges_to_matrix(run, &f.of_rows, result->merges));
     fc_free(run, f.of_rows.list);
     return FC_OK;
+}
+
+typedef struct {
+    fc_run *run;
+    const fc_cure_sample *samples;
+    const fc_cure_options *options;
+    fc_cure_result *results;
+} batch;
+
+static fc_status fit_one(void *context, int64_t i, int64_t end, int worker) {
+    (void)end, (void)worker;
+    const batch *b = context;
+    return fit_sample(b->run, &b->samples[i].points, b->samples[i].partitions, b->options,
+                      &b->results[i]);
+}
+
+fc_status fc_cure(fc_run *run, const fc_cure_sample *samples, int64_t count,
+                  const fc_cure_options *options, fc_cure_result *results) {
+    batch b = {run, samples, options, results};
+    if (count == 1)
+        return fit_one(&b, 0, 1, 0);
+    /* A fit goes over its merges up to three times. */
+    FC_TRY(fc_stage(run, "merging", 3 * count * samples->points.n_rows));
+    return fc_parallel_for(run, count, 1, fit_one, &b);
 }

@@ -11,8 +11,12 @@ typedef struct {
     bool drop_outliers;
     bool drop_clumps; /* also outliers of more rows than the paper's */
     int64_t n_partitions;
-    const int32_t *partitions; /* by row */
 } fc_cure_options;
+
+typedef struct {
+    fc_points points;
+    const int32_t *partitions; /* by row */
+} fc_cure_sample;
 
 /* The arrays are allocated from the run. There are fewer clusters than asked only if there are
  * fewer distinct rows. */
@@ -25,7 +29,8 @@ typedef struct {
     double *merges;          /* SciPy's layout, until all but the outliers are one cluster */
 } fc_cure_result;
 
-fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *options,
-                  fc_cure_result *result);
+/* Several samples are fitted side by side, each on one thread. */
+fc_status fc_cure(fc_run *run, const fc_cure_sample *samples, int64_t count,
+                  const fc_cure_options *options, fc_cure_result *results);
 
 #endif

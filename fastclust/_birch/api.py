@@ -10,7 +10,14 @@ from fastclust._base.run import start_run
 from fastclust._base.scanning import Scan
 from fastclust._base.types import Progress
 from fastclust._base.warnings import warn
-from fastclust._birch.entries import ENTRIES_PER_CLUSTER, Method, Plan, cluster_entries, condense
+from fastclust._birch.entries import (
+    ENTRIES_PER_CLUSTER,
+    Method,
+    Plan,
+    all_entries,
+    cluster_entries,
+    condense,
+)
 from fastclust._birch.options import DEFAULT_ENTRIES, NAMES, TreeOptions
 from fastclust._birch.refine import fit_of_entries, fit_of_rows, outlier_reach
 from fastclust._birch.result import BirchResult, CFTree, build_result
@@ -119,9 +126,9 @@ def birch_scan(
         chunks = Chunks(X, sample_weight)
         check_n_clusters(largest.n_clusters, chunks.n_rows or largest.n_clusters)
         for points, weights in chunks:
-            tree._insert(run, points, weights)
+            tree._insert(run, points, weights, largest.condense_to)
         check_n_clusters(largest.n_clusters, tree.n_rows)
-        condensed = condense(run, tree, largest.condense_to)
+        entries = all_entries(run, condense(run, tree, largest.condense_to))
     if chunks.is_one_shot and refine_passes:
         warn(f"{_ONE_PASS} With refine_passes=0 there is no warning.")
         refine_passes = 0
@@ -129,7 +136,7 @@ def birch_scan(
 
     for plan in plans:
         with start_run(n_threads, progress) as run:
-            clusters, dropped = cluster_entries(run, condensed, plan)
+            clusters, dropped = cluster_entries(run, entries, plan)
             reach = outlier_reach(clusters, outlier_factor)
             if chunks.is_one_shot:
                 fit = fit_of_entries(run, clusters, dropped, reach)

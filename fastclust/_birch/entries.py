@@ -56,15 +56,17 @@ class Plan:
 
 def condense(run: Run, tree: _Tree, max_entries: int) -> _Tree:
     """Phase 2: a smaller tree of the same rows, or the tree itself if it is small enough."""
-    if tree.n_entries <= max_entries:
+    if tree.n_rows <= max_entries or tree.n_entries <= max_entries:
         return tree
     # Merging hands on the threshold. Given as an option, it would turn the guards off.
     options: dict[str, Any] = tree._options | {"max_entries": max_entries, "threshold": 0.0}
     return type(tree)(**options).merge(tree, progress=run.progress)
 
 
-def all_entries(tree: FeatureTree) -> Features:
+def all_entries(run: Run, tree: FeatureTree) -> Features:
     """The leaf entries, and then those that were set aside."""
+    if tree._backlog.n_rows:
+        return tree._backlog.entries(run)
     levels, outliers = tree._read()
     leaves = levels[-1].table
     return Features.of(np.vstack([leaves, outliers.table]) if len(outliers) else leaves)
@@ -92,9 +94,8 @@ def _check_labels(found: Any, n_entries: int) -> Indices:
     return np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1]).astype(np.int32)
 
 
-def cluster_entries(run: Run, tree: FeatureTree, plan: Plan) -> tuple[Features, Features]:
-    """A feature for each cluster, and the entries that were dropped, from a condensed tree."""
-    entries = all_entries(tree)
+def cluster_entries(run: Run, entries: Features, plan: Plan) -> tuple[Features, Features]:
+    """A feature for each cluster, and the entries that were dropped, of a condensed tree's."""
     if not len(entries):
         raise ValueError("the tree has no rows of positive weight: insert some first")
     return best_clusters(run, entries, Sparseness(run, entries), plan)
@@ -103,7 +104,7 @@ def cluster_entries(run: Run, tree: FeatureTree, plan: Plan) -> tuple[Features, 
 def best_clusters(
     run: Run, entries: Features, sparseness: Sparseness, plan: Plan
 ) -> tuple[Features, Features]:
-    """`cluster_entries` for these entries."""
+    """`cluster_entries`, for a caller that keeps the sparseness."""
 
     if plan.drop_outliers and len(entries) > plan.n_clusters:
         best = _best_trial(run, entries, sparseness, plan)
@@ -141,7 +142,7 @@ def _best_trial(run: Run, entries: Features, sparseness: Sparseness, plan: Plan)
             if dropped.tobytes() in tried:
                 continue
             tried.add(dropped.tobytes())
-            preview = _preview(run, entries, dropped, plan)
+            preview = _preview(run, sparseness.sketched, dropped, plan)
             if preview is not None and not is_scatter(preview, witnesses):
                 continue
             trial = _try_without(run, entries, dropped, plan)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from fastclust._base.kept import kept
 from fastclust._base.record import Record, record
 from fastclust._base.types import Counts, Flags, Floats, Indices
+from fastclust._birch.sketch import SKETCHED_COLUMNS, rough_median, sketch
 from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._native.birch import gaps, sum_by
 from fastclust._native.run import Run
 
 WEIGHT, SCATTER, ROWS, ANCHOR = range(4)  # the columns of a table, as in csrc/birch/feature.h
-_MEDIAN_CELLS = 2**18
 
 
 @record
@@ -84,16 +85,19 @@ class Features(Record):
         return np.hsplit(self.table[:, ANCHOR:], 2)
 
     def _take(self, which: Flags) -> Features:
-        return Features.of(self.table if which.all() else self.table[which])
+        return self if which.all() else Features.of(self.table[which])
 
     def _means(self) -> Centers:
         anchors, offsets = self._halves()
         return Centers(anchors=anchors.copy(), offsets=offsets.copy())
 
+    def _gaps(self, run: Run, others: Features, partners: Indices | int) -> Floats:
+        """The squared distance of each entry's mean from its partner's."""
+        return gaps(run, self.table, others.table, np.full(len(self), partners, np.int64))
+
     def _errors(self, run: Run, clusters: Features, own: Indices | int = 0) -> Floats:
         """The mean squared distance of each entry's rows from the mean of its own cluster."""
-        partners = np.full(len(self), own, np.int64)
-        return gaps(run, self.table, clusters.table, partners) + self.scatters / self.weights
+        return self._gaps(run, clusters, own) + self.scatters / self.weights
 
     def _nearest(self, run: Run, clusters: Features) -> tuple[Indices, Floats]:
         """The cluster that is nearest to each entry's mean, and the entry's error there."""
@@ -102,13 +106,21 @@ class Features(Record):
         nearest = nearest_centers(run, places, Centers.at(clusters._means().minus(origin)))
         return nearest, self._errors(run, clusters, nearest)
 
+    @kept
     def _relative_centers(self) -> Floats:
         """The means less a median of the rows, which an exact shift of the data doesn't change."""
         anchors, offsets = self._halves()
-        some = anchors[:: 1 + min(anchors.size // _MEDIAN_CELLS, len(self) // 100)]
-        relative: Floats = anchors - np.partition(some, len(some) // 2, axis=0)[len(some) // 2]
+        relative: Floats = anchors - rough_median(anchors)
         relative += offsets
         return relative
+
+    def _sketched(self, run: Run) -> Features:
+        """The same entries, whose means are a sketch if they are wide."""
+        d = self._halves()[0].shape[1]
+        if d < SKETCHED_COLUMNS:
+            return self
+        means = sketch(run, self._relative_centers, np.zeros(d))
+        return Features.of(np.hstack([self.table[:, :ANCHOR], means, np.zeros_like(means)]))
 
     def _sum(self, run: Run) -> Features:
         return self._sum_by(run, np.zeros(len(self), np.int32))

@@ -27,9 +27,9 @@ def link_entries(run: Run, entries: Features, method: str, weights: Floats | Non
     """The linkage matrix of the entries. Sums and differences can leave the range that inputs must
     keep to, so they are brought back by powers of two.
     """
-    centers = entries._relative_centers()
+    centers = entries._relative_centers
     unit = 4.0 if max(centers.max(), -centers.min()) > LARGEST_VALUE else 1.0
-    centers /= unit
+    centers = centers if unit == 1 else centers / unit
     if weights is not None:
         weights = np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), _LEAST_WEIGHT)
     merges: Floats = linkage(
@@ -56,16 +56,26 @@ class Groups:
         self.parents[pairs] = np.arange(n, 2 * n - 1)[:, None]
         self.heights = np.append(np.zeros(n), merges[:, 2])
         counts = np.append(np.ones(n), merges[:, 3]).astype(np.intp)
-        # Entries that touch are over two radii apart in a plane, and about one in many dimensions.
-        looseness = (radii * (1 + 2 / np.sqrt(n_columns))).tolist()
-        for (left, right), height in zip(pairs.tolist(), merges[:, 2].tolist(), strict=True):
-            looseness.append(max(height, looseness[left], looseness[right]))
-        self.looseness = np.array(looseness)
         self.starts, above = np.zeros(2 * n - 1, np.intp), self.parents
         self.starts[pairs[:, 1]] = counts[pairs[:, 0]]
         for _ in range(n.bit_length()):  # each round adds in twice as many ancestors
             self.starts, above = self.starts + self.starts[above], above[above]
         self.ends, self.places = self.starts + counts, self.starts[:n]
+        # Entries that touch are over two radii apart in a plane, and about one in many dimensions.
+        self.looseness = np.maximum(
+            self.heights, self.greatest(radii * (1 + 2 / np.sqrt(n_columns)))
+        )
+
+    def greatest(self, values: Floats) -> Floats:
+        """Each run is covered by two windows, whose width is a power of two."""
+        windows, found = np.empty(len(values)), np.empty(len(self.starts))
+        windows[self.places] = values
+        levels = np.frexp(self.ends - self.starts)[1] - 1
+        for level in range(len(values).bit_length()):
+            at, width = np.flatnonzero(levels == level), 1 << level
+            found[at] = np.maximum(windows[self.starts[at]], windows[self.ends[at] - width])
+            windows = np.maximum(windows[:-width], windows[width:])
+        return found
 
     def sums(self, values: Floats) -> Floats:
         running = np.zeros(len(values) + 1)
@@ -115,6 +125,10 @@ class Sparseness:
     def _groups(self) -> Groups:
         merges = link_entries(self._run, self._entries, "single", None)
         return Groups(merges, self._entries.radii, self._entries._halves()[0].shape[1])
+
+    @cached_property
+    def sketched(self) -> Features:
+        return self._entries._sketched(self._run)
 
     def light(self) -> Flags:
         """The paper's outliers. A group with more of its weight in them than the whole tree can
@@ -172,7 +186,13 @@ class Trial:
         self.clusters = entries._sum_by(run, labels)
         self._own = np.unique(labels[self._kept], return_inverse=True)[1].astype(np.int32)
         self._weights = entries.weights[self._kept]
-        self._errors = entries._take(self._kept)._errors(run, self.clusters, self._own)
+        self._errors = entries._errors(run, self.clusters, self._spread(self._own))[self._kept]
+
+    def _spread(self, clusters: Indices) -> Indices:
+        """One for each entry, from one for each that is kept."""
+        spread = np.zeros(len(self._kept), np.int32)
+        spread[self._kept] = clusters
+        return spread
 
     def may_hold_scatter(self) -> bool:
         """False where all rows are about equally far from their centres, as is usual in many
@@ -199,15 +219,23 @@ class Trial:
 
     def _are_separate(self) -> bool:
         """Along the line to the nearest centre. Halves of one body are under 4 deviations apart."""
-        means, kept = self.clusters._means(), self._entries._take(self._kept)
-        lines = np.empty_like(means.anchors)
-        for cluster in range(len(means)):
-            steps = means.minus(means.take([cluster]))
-            gaps = np.square(steps).sum(axis=1)
-            lines[cluster] = steps[np.where(gaps > 0, gaps, np.inf).argmin()]
-        lengths = np.linalg.norm(lines, axis=1)
-        lines /= np.where(lengths > 0, lengths, 1)[:, None]
-        along = (kept._means().minus(means.take(self._own)) * lines[self._own]).sum(axis=1)
+        run, clusters, entries = self._run, self.clusters, self._entries
+        nearest, squares = np.zeros(len(clusters), np.int32), np.full(len(clusters), np.inf)
+        for other in range(len(clusters)):
+            gaps = clusters._gaps(run, clusters, other)
+            is_nearer = (gaps > 0) & (gaps < squares)
+            nearest[is_nearer], squares[is_nearer] = other, gaps[is_nearer]
+        if np.isinf(squares).any():
+            return False
+        own, lengths = self._own, np.sqrt(squares)
+        to_own, to_nearest = (
+            entries._gaps(run, clusters, self._spread(ends))[self._kept]
+            for ends in (own, nearest[own])
+        )
+        # By the law of cosines. Rounding must not take it beyond the distance itself.
+        along = np.minimum(
+            abs(to_own - to_nearest + squares[own]) / (2 * lengths[own]), np.sqrt(to_own)
+        )
         variances = np.bincount(self._own, self._weights * along**2) / self.clusters.weights
         return bool(np.mean(lengths > 4.5 * np.sqrt(variances)) > 0.75)
 

@@ -12,7 +12,7 @@ from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Progress
 from fastclust._base.warnings import warn
-from fastclust._birch.entries import Method, Plan, cluster_entries, condense
+from fastclust._birch.entries import Method, Plan, all_entries, cluster_entries, condense
 from fastclust._birch.features import Features
 from fastclust._birch.refine import Fit, fit_of_entries, label_rows
 from fastclust._birch.tree import FeatureTree
@@ -80,7 +80,7 @@ class CFTree(FeatureTree):
                 condensed = condense(run, self, plan.condense_to)
                 condensed = self.copy() if condensed is self else condensed
             check_n_clusters(n_clusters, condensed.n_rows)
-            clusters, dropped = cluster_entries(run, condensed, plan)
+            clusters, dropped = cluster_entries(run, all_entries(run, condensed), plan)
             fit = fit_of_entries(run, clusters, dropped, None)
         note = "A tree doesn't keep its rows, so there are no labels. Use predict."
         params = {"threshold": self._options["threshold"]}

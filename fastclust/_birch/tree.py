@@ -11,6 +11,7 @@ from fastclust._base.record import Saveable
 from fastclust._base.run import start_run
 from fastclust._base.text import plural
 from fastclust._base.types import Floats, Memory, Progress
+from fastclust._birch.backlog import Backlog
 from fastclust._birch.features import ANCHOR, Features, split_levels
 from fastclust._birch.options import (
     Absorb,
@@ -32,6 +33,8 @@ from fastclust._inputs.points.chunks import has_no_rows
 from fastclust._native.birch import Tree
 from fastclust._native.run import Run
 
+_WAITING_COLUMNS = 48
+
 
 class FeatureTree(Saveable):
     """All of `CFTree` but the later phases, which are built on this."""
@@ -50,7 +53,8 @@ class FeatureTree(Saveable):
     ) -> None:
         self._options = check_options(locals())
         self._lock = threading.RLock()
-        self._native: Tree | None = None  # made when the number of columns is known
+        self._built: Tree | None = None  # made when the number of columns is known
+        self._backlog = Backlog()  # only in the tree of a result of `birch`
         self._columns: tuple[str, ...] | None = None
         self._bounds: Floats = np.empty((2, 0))
         self._view: tuple[tuple[Features, ...], Features] | None = None
@@ -101,7 +105,7 @@ class FeatureTree(Saveable):
     def n_rows(self) -> int:
         """How many rows the tree has taken, with those set aside and those of weight 0."""
         with self._lock:
-            return self._native.n_rows if self._native else 0
+            return self._backlog.n_rows or (self._built.n_rows if self._built else 0)
 
     @property
     def n_entries(self) -> int:
@@ -125,7 +129,7 @@ class FeatureTree(Saveable):
     def params(self) -> dict[str, Any]:
         """The options in force. `threshold` is the one that the tree started with."""
         params = dict(self._options)
-        if self._native:
+        if self._built:
             params["branching"], params["leaf_size"] = node_sizes(params, self._bounds.shape[1])
         return params
 
@@ -179,27 +183,44 @@ class FeatureTree(Saveable):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self)._restore, (self._snapshot(),)
 
+    @property
+    def _native(self) -> Tree | None:
+        with self._lock:
+            if self._built and self._backlog.n_rows:
+                with start_run(1) as run:
+                    self._backlog.hand_over(run, self._built)
+            return self._built
+
     def _lend(self) -> Self:
         """A copy that costs nothing until it changes. This tree must never change again."""
         lent = object.__new__(type(self))
         vars(lent).update(vars(self), _is_borrowed=True)
         return lent
 
-    def _insert(self, run: Run, points: Points, weights: Floats | None) -> None:
-        """`insert` for checked rows."""
+    def _insert(self, run: Run, points: Points, weights: Floats | None, room: int = 0) -> None:
+        """`insert` for checked rows. Up to `room` may wait, if none would be absorbed."""
         with self._lock:
             native = self._prepare(run, np.array([points.low, points.high]), points.columns)
-            native.insert(run, points.values, weights)
+            options = self._options
+            if (
+                points.n_columns >= _WAITING_COLUMNS
+                and not (native.n_rows or options["threshold"] or options["memory"])
+                and self.n_rows + len(points) <= min(room, options["max_entries"])
+            ):
+                self._backlog.add(points.values, weights)
+            else:
+                self._backlog.hand_over(run, native)
+                native.insert(run, points.values, weights)
 
     def _prepare(self, run: Run, bounds: Floats, columns: tuple[str, ...] | None) -> Tree:
         """The native tree, about to take rows that lie within these bounds."""
         if self._is_borrowed:
-            self._native, self._is_borrowed = self.copy()._native, False
-        if self._native is None:
+            self._built, self._backlog, self._is_borrowed = self.copy()._built, Backlog(), False
+        if self._built is None:
             options = native_options(self._options, bounds.shape[1])
             require_memory(options)
             self._bounds, self._columns = bounds, columns
-            self._native = Tree(run, options, self._options["threshold"])
+            self._built = Tree(run, options, self._options["threshold"])
         low, high = np.minimum(self._bounds[0], bounds[0]), np.maximum(self._bounds[1], bounds[1])
         spread = (high - low).max()
         if 0 < spread < SMALLEST_SPREAD:
@@ -208,7 +229,7 @@ class FeatureTree(Saveable):
                 "multiply the data by a constant"
             )
         self._bounds, self._view = np.array([low, high]), None
-        return self._native
+        return self._built
 
     def _check_match(self, other: FeatureTree) -> None:
         pairs = {"absorb": (self._options["absorb"], other._options["absorb"])}
@@ -260,6 +281,6 @@ class FeatureTree(Saveable):
             tree._bounds, tree._columns = snapshot.bounds, snapshot.columns
             options = native_options(tree._options, snapshot.bounds.shape[1])
             with start_run(1) as run:
-                tree._native = Tree(run, options, snapshot.threshold)
-                tree._native.unflatten(run, snapshot)
+                tree._built = Tree(run, options, snapshot.threshold)
+                tree._built.unflatten(run, snapshot)
         return tree

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -210,7 +211,7 @@ def fit_pool(
 ) -> tuple[SampleFit, Pool]:
     """A fit and its sample. `cast` casts a net over all rows."""
     if not settings.is_automatic:
-        return _fit_sample(run, pool.values, settings, rng), pool
+        return next(_fit_samples(run, pool.values, iter([slice(None)]), 1, settings, rng))[0], pool
     found = survey(run, pool, n_rows, settings.n_clusters, cast)
     pool, size = found.pool, settings.sample_size
     is_voted = size < n_rows and size * pool.values.shape[1] <= _CELLS_FOR_VOTE
@@ -219,12 +220,14 @@ def fit_pool(
     tried: list[tuple[SampleFit, Counts]] = []
     vote, may_clean = Vote(), settings.drop_outliers
     samples = found.samples(size, rng, clean=False) if size < n_rows else iter([np.arange(size)])
-    while len(tried) < (_MOST_FITS if is_voted else 1) and vote.most_alike < _AGREEING_FITS:
-        positions = next(samples)
-        fit = _fit_sample(run, pool.values[positions], settings, rng)
+    most = _MOST_FITS if is_voted else 1
+    fits = _fit_samples(run, pool.values, samples, most, settings, rng)
+    while len(tried) < most and vote.most_alike < _AGREEING_FITS:
+        fit, positions = next(fits)
         is_scatter = found.is_scatter(positions)
         if may_clean and np.bincount(fit.sample_labels + 1, is_scatter - 0.5)[1:].max() > 0:
             samples, may_clean = found.samples(size, rng, clean=True), False  # it took a cluster
+            fits = _fit_samples(run, pool.values, samples, most, settings, rng)
             continue
         if not tried:
             witnesses = pool.values[positions[~is_scatter]]
@@ -234,16 +237,34 @@ def fit_pool(
     return fit, Pool(pool.rows[positions], pool.values[positions])
 
 
-def _fit_sample(
-    run: Run, values: Reals, settings: CureSettings, rng: np.random.Generator
-) -> SampleFit:
-    """Cluster these checked rows."""
-    partitions = np.arange(len(values), dtype=np.int32) % settings.n_partitions
-    if settings.n_partitions > 1:
-        rng.shuffle(partitions)
-    labels, scattered, offsets, merges = represent(run, values, partitions, settings)
-    sites = Centers(anchors=values[scattered].astype(np.float64, copy=False), offsets=offsets)
-    return SampleFit(sites, labels[scattered], labels, merges)
+def _fit_samples(
+    run: Run,
+    values: Reals,
+    samples: Iterator[Any],
+    most: int,
+    settings: CureSettings,
+    rng: np.random.Generator,
+) -> Iterator[tuple[SampleFit, Counts]]:
+    """Up to `most` fits, each with its sample's positions among these checked rows.
+
+    Threads fit some ahead. `rng` is put back to where it was after each one's own draws, so that
+    their number changes nothing.
+    """
+    for n_done in range(0, most, run.n_threads):
+        given, draws = [], []
+        for positions in islice(samples, min(run.n_threads, most - n_done)):
+            rows = values[positions]
+            partitions = np.arange(len(rows), dtype=np.int32) % settings.n_partitions
+            if settings.n_partitions > 1:
+                rng.shuffle(partitions)
+            given.append((rows, partitions))
+            draws.append((positions, rng.bit_generator.state))
+        fits = represent(run, given, settings)
+        for (rows, _), (positions, state), fit in zip(given, draws, fits, strict=True):
+            labels, scattered, offsets, merges = fit
+            sites = Centers(anchors=rows[scattered].astype(np.float64, copy=False), offsets=offsets)
+            rng.bit_generator.state = state
+            yield SampleFit(sites, labels[scattered], labels, merges), positions
 
 
 def renumber(run: Run, fit: SampleFit, order: Indices, values: Reals) -> SampleFit:

@@ -20,6 +20,7 @@ from fastclust._birch.features import Features
 from fastclust._birch.options import DEFAULT_ENTRIES
 from fastclust._birch.outliers import FEWEST_WITNESSES, Sparseness
 from fastclust._birch.refine import label_rows
+from fastclust._birch.sketch import SKETCHED_COLUMNS, rough_median, sketch
 from fastclust._birch.tree import FeatureTree
 from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._inputs.points import read_points
@@ -49,11 +50,13 @@ class Net:
     centers: Centers
     reach: Floats
     share: float
+    origin: Floats  # of the sketch, among whose columns the centres are
 
     def cast(self, run: Run, values: Reals, first_row: int = 0) -> Pool:
         caught = []
-        for block in row_blocks(len(values)):
-            labels = label_rows(run, Rows(values[block]), self.centers, self.reach)
+        for block in row_blocks(len(values), 32 if values.shape[1] >= SKETCHED_COLUMNS else 1):
+            surveyed = Rows(sketch(run, values[block], self.origin))
+            labels = label_rows(run, surveyed, self.centers, self.reach)
             rows = block.start + np.flatnonzero(labels < 0)
             caught.append(rows[(first_row + rows) * _GOLDEN % 1 < self.share])
         rows = np.concatenate(caught)
@@ -73,12 +76,12 @@ def survey(
         return found
     centers, reach = found.parts._means(), (_STRAY_RADII * found.parts.radii) ** 2
     reach[found.parts.sizes < _ROWS_PER_PART] = -1  # the pool has too few of these rows
-    stays = label_rows(run, Rows(pool.values), centers, reach) >= 0
+    stays = label_rows(run, Rows(found.values), centers, reach) >= 0
     weight = n_rows / len(stays)
     share = min(len(stays) / 4 / (weight * (np.count_nonzero(~stays) + 1)), 1)
     if share * weight <= 1:
         return found
-    strays = cast(Net(centers, reach, share))
+    strays = cast(Net(centers, reach, share, found.origin))
     if len(strays.rows) < FEWEST_WITNESSES:
         return found
     rows = np.append(pool.rows[stays], strays.rows.astype(pool.rows.dtype))
@@ -94,8 +97,10 @@ class Survey:
     def __init__(self, run: Run, pool: Pool, n_clusters: int) -> None:
         limit = min(max(_ENTRY_CELLS // pool.values.shape[1], _FEWEST_ENTRIES), DEFAULT_ENTRIES)
         tree = FeatureTree(max_entries=max(limit, ENTRIES_PER_CLUSTER * n_clusters))
-        tree._insert(run, read_points(pool.values), pool.weights)
-        self.pool, self._run, self._entries = pool, run, all_entries(tree)
+        self.origin = rough_median(pool.values)
+        self.values = sketch(run, pool.values, self.origin)
+        tree._insert(run, read_points(self.values), pool.weights)
+        self.pool, self._run, self._entries = pool, run, all_entries(run, tree)
         self._sparseness = Sparseness(run, self._entries)
         plan = Plan.check(n_clusters, "ward", None, True)
         clusters, _ = best_clusters(run, self._entries, self._sparseness, plan)
@@ -105,16 +110,19 @@ class Survey:
     @cached_property
     def _labels(self) -> Indices:
         reach = (_OWN_RADII * self.parts.radii) ** 2
-        return label_rows(self._run, Rows(self.pool.values), self.parts._means(), reach)
+        return label_rows(self._run, Rows(self.values), self.parts._means(), reach)
+
+    @cached_property
+    def _sparse(self) -> Flags:
+        none = np.zeros(len(self._entries), bool)
+        return next(self._sparseness.scattered(FEWEST_WITNESSES), none)
 
     def is_scatter(self, positions: Counts) -> Flags:
         """Far from its part, and in a sparse entry: parts are round, and clusters may not be."""
         found: Flags = self._labels[positions] < 0
         if found.any():
-            rows = Rows(self.pool.values[positions[found]])
-            none = np.zeros(len(self._entries), bool)
-            sparse = next(self._sparseness.scattered(FEWEST_WITNESSES), none)
-            found[found] = sparse[nearest_centers(self._run, rows, self._entries._means())]
+            rows = Rows(self.values[positions[found]])
+            found[found] = self._sparse[nearest_centers(self._run, rows, self._entries._means())]
         return found
 
     def samples(self, size: int, rng: np.random.Generator, *, clean: bool) -> Iterator[Counts]:

@@ -198,3 +198,22 @@ cdef class Tree:
         with nogil:
             status = fc_cf_unflatten(run.c, &self.c, &flat)
         run.check(status)
+
+
+cdef extern from "birch/sketch.h" nogil:
+    enum: FC_SKETCH_COLUMNS
+    fc_status fc_sketch(fc_run *run, const fc_points *points, const double *origin, double most,
+                        double *out)
+
+
+def fold_columns(Run run, values, const double[::1] origin, double most):
+    """A few columns with about the distances of these rows."""
+    cdef fc_points points
+    view_points(values, &points)
+    folded = np.empty((points.n_rows, FC_SKETCH_COLUMNS))
+    cdef double[:, ::1] out = folded
+    cdef fc_status status
+    with nogil:
+        status = fc_sketch(run.c, &points, &origin[0], most, &out[0, 0])
+    run.check(status)
+    return folded

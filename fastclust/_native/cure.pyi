@@ -3,5 +3,5 @@ from fastclust._cure.api import CureSettings
 from fastclust._native.run import Run
 
 def represent(
-    run: Run, values: Reals, partitions: Indices, settings: CureSettings
-) -> tuple[Indices, Indices, Floats, Floats]: ...
+    run: Run, given: list[tuple[Reals, Indices]], settings: CureSettings
+) -> list[tuple[Indices, Indices, Floats, Floats]]: ...

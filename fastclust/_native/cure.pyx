@@ -15,6 +15,8 @@ cdef extern from "cure/cure.h" nogil:
         bint drop_outliers
         bint drop_clumps
         int64_t n_partitions
+    ctypedef struct fc_cure_sample:
+        fc_points points
         const int32_t *partitions
     ctypedef struct fc_cure_result:
         int32_t *labels
@@ -23,27 +25,14 @@ cdef extern from "cure/cure.h" nogil:
         int32_t *scattered_rows
         double *offsets
         double *merges
-    fc_status fc_cure(fc_run *run, const fc_points *sample, const fc_cure_options *options,
-                      fc_cure_result *result)
+    fc_status fc_cure(fc_run *run, const fc_cure_sample *samples, int64_t count,
+                      const fc_cure_options *options, fc_cure_result *results)
+
+cdef enum:
+    MOST_SAMPLES = 16
 
 
-def represent(Run run, values, const int32_t[::1] partitions, settings):
-    """CURE on a sample: its labels, scattered rows, their offsets and the merges."""
-    cdef fc_points sample
-    view_points(values, &sample)
-    cdef fc_cure_options options
-    options.n_clusters = settings.n_clusters
-    options.n_representatives = settings.n_representatives
-    options.shrink = settings.shrink
-    options.drop_outliers = settings.drop_outliers
-    options.drop_clumps = settings.is_automatic
-    options.n_partitions = settings.n_partitions
-    options.partitions = &partitions[0]
-    cdef fc_cure_result found
-    cdef fc_status status
-    with nogil:
-        status = fc_cure(run.c, &sample, &options, &found)
-    run.check(status)
+cdef adopt_fit(Run run, const fc_points *sample, fc_cure_result *found):
     offsets = run.adopt(found.offsets, found.n_representatives * sample.n_columns, np.float64)
     return (
         run.adopt(found.labels, sample.n_rows, np.int32),
@@ -51,3 +40,28 @@ def represent(Run run, values, const int32_t[::1] partitions, settings):
         offsets.reshape(-1, sample.n_columns),
         run.adopt(found.merges, 4 * found.n_merges, np.float64).reshape(-1, 4),
     )
+
+
+def represent(Run run, list given, settings):
+    """CURE on each (values, partitions): its labels, scattered rows, their offsets and merges."""
+    cdef fc_cure_sample[MOST_SAMPLES] samples
+    cdef const int32_t[::1] partitions
+    cdef int64_t i, count = len(given)
+    assert 0 < count <= MOST_SAMPLES
+    for i in range(count):
+        view_points(given[i][0], &samples[i].points)
+        partitions = given[i][1]
+        samples[i].partitions = &partitions[0]
+    cdef fc_cure_options options
+    options.n_clusters = settings.n_clusters
+    options.n_representatives = settings.n_representatives
+    options.shrink = settings.shrink
+    options.drop_outliers = settings.drop_outliers
+    options.drop_clumps = settings.is_automatic
+    options.n_partitions = settings.n_partitions
+    cdef fc_cure_result[MOST_SAMPLES] found
+    cdef fc_status status
+    with nogil:
+        status = fc_cure(run.c, samples, count, &options, found)
+    run.check(status)
+    return [adopt_fit(run, &samples[i].points, &found[i]) for i in range(count)]

@@ -11,7 +11,7 @@ from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.types import Progress
 from fastclust._birch.api import new_tree
-from fastclust._birch.entries import Method, Plan, cluster_entries, condense
+from fastclust._birch.entries import Method, Plan, all_entries, cluster_entries, condense
 from fastclust._birch.options import TreeOptions
 from fastclust._birch.refine import Fit, moved_centers, outlier_reach, pulling_reach
 from fastclust._birch.result import BirchResult, CFTree, build_result
@@ -70,7 +70,8 @@ def birch(
         if tree is None:
             raise ValueError("X has no rows")
         check_n_clusters(plan.n_clusters, tree.n_rows)
-        clusters, dropped = cluster_entries(run, condense(run, tree, plan.condense_to), plan)
+        entries = all_entries(run, condense(run, tree, plan.condense_to))
+        clusters, dropped = cluster_entries(run, entries, plan)
 
         centers, reach = clusters._means(), outlier_reach(clusters, outlier_factor)
         pull = pulling_reach(run, clusters, dropped) if reach is None else reach
