@@ -8,18 +8,51 @@ import genieclust
 import numpy as np
 import quitefastmst
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, pairwise_distances
 
 import fastclust as fc
 from bench.sweep.case import Race, cases, close
-from bench.sweep.peers import linkages
+from bench.sweep.peers import is_narrow, linkages
 
 
-def _like_heights(ours: Any, theirs: Any) -> bool:
-    """Ties may be broken either way, which changes the merges above them."""
-    return bool(np.isclose(ours[:, 2].sum(), theirs[:, 2].sum(), rtol=0.1))
+def _is_greedy(X: Any, Z: Any, method: str, metric: str) -> bool:
+    """Whether each merge is of a closest pair, at its height. Lance and Williams's updates follow
+    our merges, so this holds however ties are broken."""
+    on_centres = method in ("ward", "centroid", "median")
+    if is_narrow(X):
+        between = squareform(pdist(X, metric))
+    else:
+        between = pairwise_distances(X.astype(float), metric=metric)
+    power, n = 1 + on_centres, len(between)
+    between **= power
+    slack = 1e-12 * between.max()
+    np.fill_diagonal(between, np.inf)
+    places, sizes, nearest = list(range(n)), np.ones(n), between.argmin(axis=1)
+    live = np.arange(n)
+    for left, right, height, _ in Z:
+        a, b = places[int(left)], places[int(right)]
+        cost, to_a, to_b = between[a, b], between[a, live], between[b, live]
+        least = between[live, nearest[live]].min()
+        if not np.allclose([cost, height**power], least, rtol=1e-9, atol=slack):
+            return False
+        both, others = sizes[a] + sizes[b], sizes[live]
+        share = 0.5 if method in ("weighted", "median") else sizes[b] / both
+        if method in ("single", "complete"):
+            joined = np.minimum(to_a, to_b) if method == "single" else np.maximum(to_a, to_b)
+        elif method == "ward":
+            joined = (sizes[a] + others) * to_a + (sizes[b] + others) * to_b - others * cost
+            joined /= both + others
+        else:
+            joined = (1 - share) * to_a + share * to_b - on_centres * share * (1 - share) * cost
+        between[a, live] = between[live, a] = joined
+        between[live, b] = between[a, a] = np.inf
+        live, sizes[a] = live[live != b], both
+        places.append(a)
+        stale = live[(nearest[live] == a) | (nearest[live] == b) | (live == a)]
+        nearest[stale] = between[stale].argmin(axis=1)
+    return len(live) == 1
 
 
 @cases(
@@ -42,7 +75,13 @@ def _like_heights(ours: Any, theirs: Any) -> bool:
 )
 def linkage(X: Any, method: Any, metric: Any) -> Race:
     peers = linkages(X, method, metric)
-    return Race(lambda: fc.linkage(X, method, metric=metric), peers, _like_heights)
+
+    def check(ours: Any, theirs: Any) -> bool:
+        """The peer's heights, or else ties or the peer's float32 have led it another way."""
+        is_same = np.allclose(ours[:, 2:], theirs[:, 2:], rtol=1e-9, atol=0)
+        return is_same or _is_greedy(X, ours, method, metric)
+
+    return Race(lambda: fc.linkage(X, method, metric=metric), peers, check)
 
 
 @cases("linkage, single", "towns-200000x2", "heavy-20000x8")

@@ -7,6 +7,7 @@
 #include "birch/rough.h"
 
 enum { FILTERED_COLUMNS = 16, QUERIES = 2, ROWS = CF_ROUGH_CELLS / QUERIES };
+enum { NARROW_COLUMNS = 7, NARROW_MEMBERS = 128 };
 
 typedef struct {
     int32_t first, second;
@@ -102,12 +103,41 @@ static pair extreme_pair_filtered(const fc_cf_tree *tree, lineup all, double sig
     return best;
 }
 
+/* The same by D0 for rows that cf_gap sums in column order. Lanes hold different pairs. */
+static pair extreme_pair_narrow(const fc_cf_tree *tree, lineup all, double sign) {
+    const int64_t d = tree->options.n_columns;
+    double columns[2 * NARROW_COLUMNS][NARROW_MEMBERS + VD_LANES], best_key = -INFINITY;
+    pair best = {0, 1};
+    for (int32_t i = 0; i < all.count + VD_LANES; i++)
+        for (int64_t c = 0; c < 2 * d; c++) /* NaN beats no key */
+            columns[c][i] = i < all.count ? member(tree, all, i, d)[CF_ANCHOR + c] : NAN;
+    for (int32_t i = 0; i < all.count; i++)
+        for (int32_t j = i + 1; j < all.count; j += VD_LANES) {
+            vd gaps = vd_zero();
+            for (int64_t c = 0; c < d; c++) {
+                const double *anchors = columns[c], *offsets = columns[d + c];
+                const vd step = vd_sub(vd_sub(vd_load(anchors + j), vd_set(anchors[i])),
+                                       vd_sub(vd_set(offsets[i]), vd_load(offsets + j)));
+                gaps = vd_add(gaps, vd_mul(step, step));
+            }
+            gaps = vd_mul(gaps, vd_set(sign));
+            if (!vd_bits(vd_lt(vd_set(best_key), gaps)))
+                continue;
+            double keys[VD_LANES];
+            vd_store(keys, gaps);
+            for (int lane = 0; lane < VD_LANES; lane++)
+                if (keys[lane] > best_key)
+                    best = (pair){i, j + lane}, best_key = keys[lane];
+        }
+    return best;
+}
+
 /* The farthest pair for sign 1, and the closest for -1. */
 static pair extreme_pair(fc_cf_tree *tree, lineup all, double sign) {
     int64_t d = tree->options.n_columns;
     cf_distance distance = (cf_distance)tree->options.distance;
-    if (distance == CF_D0 && d == 2)
-        return extreme_pair_in(tree, all, 2, CF_D0, sign);
+    if (distance == CF_D0 && d <= NARROW_COLUMNS && all.count <= NARROW_MEMBERS)
+        return extreme_pair_narrow(tree, all, sign);
     if (is_filtered(tree))
         return extreme_pair_filtered(tree, all, sign);
     return extreme_pair_in(tree, all, d, distance, sign);

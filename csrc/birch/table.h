@@ -17,4 +17,8 @@ fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int64_t *order, con
 fc_status fc_cf_gaps(fc_run *run, fc_cf_table table, const double *others, const int64_t *partners,
                      int64_t count, double *gaps);
 
+/* Writes each feature's mean less the origin, and the greatest size among its columns. */
+fc_status fc_cf_centres(fc_run *run, fc_cf_table table, const double *origin, int64_t count,
+                        double *centres, double *sizes);
+
 #endif

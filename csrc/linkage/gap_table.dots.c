@@ -66,6 +66,12 @@ fc_status FC_SIMD(fc_fill_strip)(fc_run *run, const fc_gap_table *table, const f
     }
     for (int64_t top = 0; top < first + STRIP; top += BLOCK) {
         float cells[BLOCK][STRIP];
+        for (int r = 0; r < BLOCK; r++) { /* the lines to be written come in meanwhile */
+            FC_PREFETCH(table->cells + (top + r) * stride + first);
+            FC_PREFETCH(table->cells + (top + r) * stride + first + STRIP / 2);
+        }
+        for (int j = 0; j < STRIP; j++)
+            FC_PREFETCH(table->cells + (first + j) * stride + top);
         for (int r = 0; r < BLOCK; r += ROWS)
             for (int left = 0; left < STRIP; left += WIDTH)
                 multiply(rounded, top + r, panel, left, cells + r);

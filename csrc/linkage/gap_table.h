@@ -1,8 +1,8 @@
 /* Lower bounds on the squared gaps between all pairs of points: sites, and means of them.
  *
- * Where rows are few beside their columns, this takes little more room than they do, and a search
- * reads one line in place of every row. The first bounds come from 16-bit products. A mean's are a
- * blend of its parts' (Stewart's theorem). They only filter: no result depends on them.
+ * Where rows are few beside their columns, this takes the room of a few copies of them, and a
+ * search reads one line in place of every row. The first bounds come from 16-bit products. A mean's
+ * are a blend of its parts' (Stewart's theorem). They only filter: no result depends on them.
  *
  * Invariant: the bound of a pair is in the line of whichever changed last, and the other line
  * copies it when it is next read. */

@@ -31,9 +31,13 @@ float FC_SIMD(fc_score_line)(const fc_gap_table *table, const float *line, float
 
 int64_t FC_SIMD(fc_list_scores)(const float *scores, int64_t count, float limit, int32_t *listed) {
     int64_t n_listed = 0;
-    for (int64_t j = 0; j < count; j += VF_LANES)
-        for (unsigned lanes = vf_bits(vf_le(vf_load(scores + j), vf_set(limit))); lanes;
-             lanes &= lanes - 1)
+    for (int64_t j = 0; j < count; j += 2 * VF_LANES) {
+        const vf low = vf_load(scores + j), high = vf_load(scores + j + VF_LANES);
+        if (!vf_bits(vf_le(vf_min(low, high), vf_set(limit))))
+            continue;
+        unsigned lanes = vf_bits(vf_le(low, vf_set(limit)));
+        for (lanes |= vf_bits(vf_le(high, vf_set(limit))) << VF_LANES; lanes; lanes &= lanes - 1)
             listed[n_listed++] = (int32_t)(j + fc_lowest_bit(lanes));
+    }
     return n_listed;
 }

@@ -37,11 +37,13 @@ static fc_status start(fc_run *run, genie *g, const double *weights) {
     FC_TRY(fc_union_find_init(run, &g->parents, n));
     for (int32_t row = 0; row < n; row++) {
         g->unused[row] = row;
-        FC_TRY(fc_gini_add(run, &g->gini, g->sizes[row] = weights ? weights[row] : 1, 1));
+        g->sizes[row] = weights ? weights[row] : 1;
+        if (weights)
+            FC_TRY(fc_gini_add(run, &g->gini, weights[row], 1));
         if (row % MERGES_PER_REPORT == 0)
             FC_TRY(fc_check(run));
     }
-    return FC_OK;
+    return weights ? FC_OK : fc_gini_add(run, &g->gini, 1, (double)n);
 }
 
 static void find_roots(const genie *g, int64_t edge, int32_t roots[2]) {

@@ -1,6 +1,9 @@
 /* Numbering and cutting of merges, each in about linear time. */
 #include "linkage/merges.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "base/union_find.h"
 
 enum { CHECK_EVERY = 1 << 16, AHEAD = 16 };
@@ -47,27 +50,60 @@ fc_status fc_merges_to_matrix(fc_run *run, const fc_edges *merges, double *matri
     return FC_OK;
 }
 
-fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows, double limit,
-                 int32_t *labels, int32_t *n_clusters) {
-    fc_parent *parents;
-    int32_t *row_of; /* by merge: one of its rows, or -1 if it is left out */
-    FC_TRY(fc_union_find_init(run, &parents, n_rows));
-    FC_NEW(run, row_of, n_merges);
-    for (int64_t i = 0; i < n_merges; i++, matrix += 4) {
+fc_status fc_check_merges(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows,
+                          fc_merge_fault *fault, int64_t *cell) {
+    bool *is_merged;
+    FC_NEW_ZEROED(run, is_merged, n_rows + n_merges);
+    fc_merge_fault found = FC_SOUND_MERGES;
+    int64_t at = 0;
+    for (int64_t i = 0; i < n_merges && !found; i++) {
         if (i % CHECK_EVERY == 0)
             FC_TRY(fc_check(run));
-        int64_t left = (int64_t)matrix[0], right = (int64_t)matrix[1];
-        int32_t a = left < n_rows ? (int32_t)left : row_of[left - n_rows];
-        int32_t b = right < n_rows ? (int32_t)right : row_of[right - n_rows];
-        row_of[i] = matrix[2] <= limit ? FC_MIN(a, b) : -1;
-        if (row_of[i] >= 0)
-            fc_unite(parents, a, b);
+        for (int side = 0; side < 2 && !found; side++) {
+            const double given = matrix[at = 4 * i + side];
+            const int64_t cluster = given >= 0 && given < (double)(n_rows + i) ? (int64_t)given : 0;
+            found = (double)cluster != given ? FC_NO_SUCH_CLUSTER
+                    : is_merged[cluster]     ? FC_MERGED_TWICE
+                                             : FC_SOUND_MERGES;
+            is_merged[cluster] = true;
+        }
+        if (!found && !(matrix[at = 4 * i + 2] >= 0))
+            found = FC_BAD_HEIGHT;
     }
-    *n_clusters = 0;
-    for (int32_t row = 0; row < n_rows; row++) {
-        int32_t root = fc_find(parents, row);
-        labels[row] = root == row ? (*n_clusters)++ : labels[root];
+    *fault = found, *cell = at;
+    fc_free(run, is_merged);
+    return FC_OK;
+}
+
+fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows, double limit,
+                 int32_t *labels, int32_t *n_clusters) {
+    enum { ALONE = -1, LEFT_OUT = -2 };
+    int32_t *tops; /* by row and then merge: the highest merge that holds it, or one of those */
+    FC_NEW(run, tops, n_rows + n_merges);
+    memset(tops, ALONE, (size_t)(n_rows + n_merges) * sizeof *tops);
+    int32_t *of_merges = tops + n_rows;
+    for (int64_t i = 0; limit < INFINITY && i < n_merges; i++) {
+        const double *merge = matrix + 4 * i;
+        if (merge[2] > limit || tops[(int64_t)merge[0]] == LEFT_OUT ||
+            tops[(int64_t)merge[1]] == LEFT_OUT)
+            of_merges[i] = LEFT_OUT;
+        if (i % CHECK_EVERY == 0)
+            FC_TRY(fc_check(run));
     }
-    FC_FREE_ALL(run, (void *)parents, row_of);
+    for (int64_t i = n_merges - 1; i >= 0; i--) {
+        if (of_merges[i] != LEFT_OUT)
+            tops[(int64_t)matrix[4 * i]] = tops[(int64_t)matrix[4 * i + 1]] =
+                of_merges[i] == ALONE ? (int32_t)i : of_merges[i];
+        if (i % CHECK_EVERY == 0)
+            FC_TRY(fc_check(run));
+    }
+    /* A highest merge is still ALONE, and now takes its cluster's number. */
+    int32_t count = 0;
+    for (int64_t row = 0; row < n_rows; row++) {
+        int32_t *number = tops[row] == ALONE ? &tops[row] : &of_merges[tops[row]];
+        labels[row] = *number = *number == ALONE ? count++ : *number;
+    }
+    *n_clusters = count;
+    fc_free(run, tops);
     return FC_OK;
 }

@@ -76,8 +76,14 @@ static uint64_t hash_of(const fc_space *space, int64_t row) {
         return fc_mix(hash);
     }
     if (fc_has_coordinates(space) && (space->lengths || space->points.storage != FC_FLOAT32)) {
-        for (int64_t column = 0; column < space->points.n_columns; column++)
-            hash += hash_at(bits_of_double(fc_coordinate(space, row, column)), column);
+        enum { PIECE = 64 };
+        double scratch[PIECE];
+        for (int64_t first = 0, d = space->points.n_columns; first < d; first += PIECE) {
+            const int64_t count = FC_MIN(PIECE, d - first);
+            const double *x = fc_coordinates(space, row, first, count, scratch);
+            for (int64_t c = 0; c < count; c++)
+                hash += hash_at(bits_of_double(x[c]), first + c);
+        }
         return fc_mix(hash);
     }
     const stored_row halves = stored(space, row);

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastclust._base.kept import kept
+from fastclust._base.kept import keep
 from fastclust._base.record import Record, record
 from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._birch.sketch import SKETCHED_COLUMNS, rough_median, sketch
 from fastclust._centers.steps import Centers, Rows, nearest_centers
-from fastclust._native.birch import gaps, sum_by
+from fastclust._native.birch import centers_about, gaps, sum_by
 from fastclust._native.run import Run
 
 WEIGHT, SCATTER, ROWS, ANCHOR = range(4)  # the columns of a table, as in csrc/birch/feature.h
@@ -106,20 +106,21 @@ class Features(Record):
         nearest = nearest_centers(run, places, Centers.at(clusters._means().minus(origin)))
         return nearest, self._errors(run, clusters, nearest)
 
-    @kept
-    def _relative_centers(self) -> Floats:
-        """The means less a median of the rows, which an exact shift of the data doesn't change."""
-        anchors, offsets = self._halves()
-        relative: Floats = anchors - rough_median(anchors)
-        relative += offsets
-        return relative
+    def _relative_centers(self, run: Run) -> tuple[Floats, float]:
+        """The means less a median of the rows, which an exact shift of the data doesn't change,
+        and the greatest size among them."""
+        return keep(
+            self,
+            "_centers",
+            lambda: centers_about(run, self.table, rough_median(self._halves()[0])),
+        )
 
     def _sketched(self, run: Run) -> Features:
         """The same entries, whose means are a sketch if they are wide."""
         d = self._halves()[0].shape[1]
         if d < SKETCHED_COLUMNS:
             return self
-        means = sketch(run, self._relative_centers, np.zeros(d))
+        means = sketch(run, self._relative_centers(run)[0], np.zeros(d))
         return Features.of(np.hstack([self.table[:, :ANCHOR], means, np.zeros_like(means)]))
 
     def _sum(self, run: Run) -> Features:

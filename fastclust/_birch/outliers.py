@@ -27,8 +27,8 @@ def link_entries(run: Run, entries: Features, method: str, weights: Floats | Non
     """The linkage matrix of the entries. Sums and differences can leave the range that inputs must
     keep to, so they are brought back by powers of two.
     """
-    centers = entries._relative_centers
-    unit = 4.0 if max(centers.max(), -centers.min()) > LARGEST_VALUE else 1.0
+    centers, size = entries._relative_centers(run)
+    unit = 4.0 if size > LARGEST_VALUE else 1.0
     centers = centers if unit == 1 else centers / unit
     if weights is not None:
         weights = np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), _LEAST_WEIGHT)

@@ -65,7 +65,9 @@ def label_rows(run: Run, rows: Rows, centers: Centers, reach: Floats | None) -> 
     """The nearest centre of each row, or -1 if the row is beyond its reach."""
     labels = centers.label(run, rows)
     if reach is not None:
-        labels[row_errors(run, rows, labels, centers) > reach[labels]] = -1
+        errors = row_errors(run, rows, labels, centers)
+        far = np.flatnonzero(errors > reach.min())
+        labels[far[errors[far] > reach[labels[far]]]] = -1
     return labels
 
 

@@ -47,8 +47,10 @@ def cut(Z: Any, n_clusters: int | None = None, *, height: float | None = None) -
         raise ValueError("give either n_clusters or height")
     merges = read_linkage(Z)
     n_rows, limit = len(merges) + 1, math.inf
-    is_blank = (merges[:, 2] == math.inf) & (merges[:, 0] < n_rows)
-    n_placed = n_rows - int(np.logical_and.accumulate(is_blank[::-1]).sum())
+    n_placed = n_rows
+    if len(merges) and merges[-1, 2] == math.inf:
+        is_blank = (merges[:, 2] == math.inf) & (merges[:, 0] < n_rows)
+        n_placed -= int(np.logical_and.accumulate(is_blank[::-1]).sum())
     merges, blank = merges[: n_placed - 1], merges[n_placed - 1 :, 0].astype(np.intp)
     if height is None:
         merges = merges[: n_placed - check_n_clusters(n_clusters, n_placed)]

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.blocks import as_contiguous, row_blocks
+from fastclust._base.blocks import as_contiguous
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
 from fastclust._base.types import Floats
+from fastclust._native.linkage import first_fault
 
 _NOT_WHOLE = ". A result of cure gives a whole tree by .to_linkage(), and one of rock has .cut()"
 
@@ -34,21 +36,14 @@ def read_linkage(Z: Any, name: str = "Z") -> Floats:
 
 def check_merges(matrix: Floats, n_rows: int, name: str, advice: str = "") -> None:
     """Each merge must have a height, and join two clusters that exist and are still unmerged."""
-    is_merged = np.zeros(n_rows + len(matrix), bool)
-    for rows in row_blocks(*matrix.shape):
-        joined = matrix[rows, :2]
-        next_number = n_rows + np.arange(rows.start, rows.stop)[:, None]
-        exists = (joined >= 0) & (joined < next_number) & (joined == np.floor(joined))
-        if not exists.all():
-            row, side = np.argwhere(~exists)[0]
-            raise ValueError(
-                f"row {rows.start + row} of {name} joins cluster {joined[row, side]:.15g}, which "
-                f"does not exist by then: {len(matrix):,} merges must make one whole tree over "
-                f"{n_rows:,} rows{advice}"
-            )
-        is_merged[joined.astype(np.intp)] = True
-    if np.count_nonzero(is_merged) < 2 * len(matrix):
-        uses = np.bincount(matrix[:, :2].astype(np.intp).ravel())
-        raise ValueError(f"{name} joins cluster {uses.argmax()} more than once")
-    for row in np.flatnonzero(~(matrix[:, 2] >= 0))[:1]:
+    with start_run(1) as run:
+        fault, row, column = first_fault(run, as_contiguous(matrix, np.float64), n_rows)
+    if fault == "unknown":
+        raise ValueError(
+            f"row {row} of {name} joins cluster {matrix[row, column]:.15g}, which does not exist "
+            f"by then: {len(matrix):,} merges must make one whole tree over {n_rows:,} rows{advice}"
+        )
+    if fault == "twice":
+        raise ValueError(f"{name} joins cluster {int(matrix[row, column])} more than once")
+    if fault == "height":
         raise ValueError(f"row {row} of {name} has the height {matrix[row, 2]:g}, not a distance")

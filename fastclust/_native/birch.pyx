@@ -58,6 +58,8 @@ cdef extern from "birch/table.h" nogil:
                            const int64_t *groups, int64_t count, double *sums)
     fc_status fc_cf_gaps(fc_run *run, fc_cf_table table, const double *others,
                          const int64_t *partners, int64_t count, double *gaps)
+    fc_status fc_cf_centres(fc_run *run, fc_cf_table table, const double *origin, int64_t count,
+                            double *centres, double *sizes)
 
 
 cdef fc_cf_table view_table(const double[:, ::1] features):
@@ -84,6 +86,19 @@ def gaps(Run run, features, const double[:, ::1] others, const int64_t[::1] part
         status = fc_cf_gaps(run.c, table, &others[0, 0], &partners[0], out.shape[0], &out[0])
     run.check(status)
     return found
+
+
+def centers_about(Run run, features, const double[::1] origin):
+    """The means less the origin, and the greatest size of any of their values."""
+    cdef fc_cf_table table = view_table(features)
+    centers, sizes = np.empty((len(features), table.n_columns)), np.empty(len(features))
+    cdef double[:, ::1] out = centers
+    cdef double[::1] greatest = sizes
+    cdef fc_status status
+    with nogil:
+        status = fc_cf_centres(run.c, table, &origin[0], out.shape[0], &out[0, 0], &greatest[0])
+    run.check(status)
+    return centers, float(sizes.max())
 
 
 def least_memory(fc_cf_options options):

@@ -29,6 +29,12 @@ cdef extern from "linkage/linkage.h" nogil:
                                const double *thresholds, int64_t count, double *matrices)
 
 cdef extern from "linkage/merges.h" nogil:
+    ctypedef enum fc_merge_fault:
+        FC_NO_SUCH_CLUSTER
+        FC_MERGED_TWICE
+        FC_BAD_HEIGHT
+    fc_status fc_check_merges(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows,
+                              fc_merge_fault *fault, int64_t *cell)
     fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows,
                      double limit, int32_t *labels, int32_t *n_clusters)
 
@@ -86,6 +92,18 @@ def link_by_genie(Run run, source, const double[::1] thresholds, const double[::
                                   &out[0, 0, 0])
     run.check(status)
     return matrices
+
+
+def first_fault(Run run, const double[:, ::1] merges, int64_t n_rows):
+    """The kind of the first fault in a linkage matrix, or None, and its row and column."""
+    cdef fc_merge_fault fault
+    cdef int64_t cell
+    cdef fc_status status
+    with nogil:
+        status = fc_check_merges(run.c, &merges[0, 0], merges.shape[0], n_rows, &fault, &cell)
+    run.check(status)
+    kinds = {FC_NO_SUCH_CLUSTER: "unknown", FC_MERGED_TWICE: "twice", FC_BAD_HEIGHT: "height"}
+    return kinds.get(fault), cell // 4, cell % 4
 
 
 def flatten(Run run, const double[:, ::1] merges, int64_t n_rows, double limit):

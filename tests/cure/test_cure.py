@@ -34,8 +34,16 @@ def assert_state_matches(result, replay):
 @pytest.mark.parametrize(("c", "shrink"), [(1, 0.5), (3, 0.3), (4, 0.0), (10, 0.8)])
 @pytest.mark.parametrize(
     "X",
-    [blobs(90, 2), blobs(60, 6), grid(100, 2, 9), AWKWARD["line"][:50], np.eye(7)],
-    ids=["plane", "six columns", "grid", "line", "simplex"],
+    [
+        blobs(90, 2),
+        blobs(60, 6),
+        grid(100, 2, 9),
+        AWKWARD["line"][:50],
+        np.eye(7),
+        blobs(70, 50),
+        grid(50, 48, 2),
+    ],
+    ids=["plane", "six columns", "grid", "line", "simplex", "wide", "wide ties"],
 )
 def test_every_merge_is_closest(X, c, shrink):
     result, replay = (
@@ -50,9 +58,11 @@ def test_every_merge_is_closest(X, c, shrink):
 
 
 @pytest.mark.parametrize("n_partitions", [1, 3])
-def test_partitions_and_both_rounds_replay(n_partitions):
+@pytest.mark.parametrize("n_added", [0, 46])
+def test_partitions_and_both_rounds_replay(n_partitions, n_added):
     rng = np.random.default_rng(1)
     X = np.r_[in_a_row(80, 80)[0], rng.uniform(-30, 40, (17, 2)), blobs(3, 2) / 100 + 80]
+    X = np.pad(X, ((0, 0), (0, n_added)))  # so many columns bring in the table of gaps
     result, replay = fc.cure(X, 2, n_partitions=n_partitions), Replay(X, 10, 0.3)
     partitions = np.arange(180, dtype=np.int32) % n_partitions
     np.random.default_rng(0).shuffle(partitions)

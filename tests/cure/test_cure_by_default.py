@@ -67,3 +67,22 @@ def test_a_given_sample_size_is_the_papers_uniform_sample():
     result = fc.cure(X, 3, sample_size=2_500, random_state=7)
     np.testing.assert_array_equal(result.sample_indices, uniform)
     np.testing.assert_array_equal(result.merges, fc.cure(X[uniform], 3, sample_size=None).merges)
+
+
+def test_a_small_cluster_in_columns_that_are_sketched():
+    X = np.random.default_rng(0).standard_normal((36_000, 260), np.float32)
+    X[:18_000, :50] += 6
+    X[-12:, -3:] += 120
+    assert fc.cure(X, 3).sizes.tolist() == [18_000, 17_988, 12]
+
+
+@pytest.mark.parametrize("n_partitions", [1, 2])
+def test_fitting_ahead_changes_neither_the_fit_nor_the_generator(n_partitions):
+    X = np.random.default_rng(0).standard_cauchy((3000, 2))
+    rngs = {n_threads: np.random.default_rng(1) for n_threads in (1, 2, 4)}
+    fits = [
+        fc.cure(X, 6, n_partitions=n_partitions, random_state=rng, n_threads=n)
+        for n, rng in rngs.items()
+    ]
+    assert len({fit.merges.tobytes() + fit.sample_indices.tobytes() for fit in fits}) == 1
+    assert len({rng.random() for rng in rngs.values()}) == 1

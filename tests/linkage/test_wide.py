@@ -1,4 +1,4 @@
-"""Data in which boxes prune nothing, made to defeat the rounding of the scans."""
+"""Data in which boxes prune nothing, made to defeat the rounding of the scans and the table."""
 
 import numpy as np
 import pytest
@@ -40,9 +40,10 @@ SHAPES = [
 
 @pytest.mark.parametrize("method", ON_CENTRES)
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("spread", [0, 2])
-def test_every_merge_is_closest(method, shape, spread):
-    X = wide(shape)
+@pytest.mark.parametrize(("spread", "d"), [(0, 70), (2, 70), (0, 46), (2, 46)])
+def test_every_merge_is_closest(method, shape, spread, d):
+    """The wider rows are searched in a table of gaps, and the others by scans."""
+    X = wide(shape, d=d)
     weights = 10 ** np.random.default_rng(1).uniform(-spread, spread, len(X))
     Z = fc.linkage(X, method, sample_weight=weights)
     assert_every_merge_is_closest(Z, method, squareform(pdist(X)), X, weights)
@@ -50,8 +51,9 @@ def test_every_merge_is_closest(method, shape, spread):
 
 @pytest.mark.parametrize("method", [*ON_CENTRES, "average", "complete"])
 @pytest.mark.parametrize("whole", [False, True])
-def test_equals_scipy(method, whole):
-    X = wide("a sheet", 1500, 131)
+@pytest.mark.parametrize("n", [700, 1500])
+def test_equals_scipy(method, whole, n):
+    X = wide("a sheet", n, 131)
     X = np.round(1900 * X) if whole else X
     Z, expected = fc.linkage(X, method), hierarchy.linkage(X, method)
     np.testing.assert_allclose(Z[:, 2:], expected[:, 2:], rtol=1e-10)
@@ -90,19 +92,32 @@ def test_values_of_few_digits_give_the_bits_of_plain_differences(bits, step, las
 
 @pytest.mark.parametrize("method", ON_CENTRES)
 @pytest.mark.parametrize("far", [1e5, -1e20, 1e129])
-def test_a_far_row_leaves_the_other_merges_alone(method, far):
-    X = wide("plain")
-    Z = fc.linkage(np.r_[X, np.full((1, 70), far)], method)
+@pytest.mark.parametrize("d", [46, 70])
+def test_a_far_row_leaves_the_other_merges_alone(method, far, d):
+    X = wide("plain", d=d)
+    Z = fc.linkage(np.r_[X, np.full((1, d), far)], method)
     np.testing.assert_array_equal(Z[:-1, 2:], fc.linkage(X, method)[:, 2:])
 
 
 @pytest.mark.parametrize("method", ON_CENTRES)
-def test_the_tree_and_the_scan_break_ties_alike(method):
+@pytest.mark.parametrize("d", [46, 70])
+def test_the_tree_the_scan_and_the_table_break_ties_alike(method, d):
     """Far copies of the whole make the data prune, and don't merge with it until the end."""
-    X = wide("ties", 220)
+    X = wide("ties", 220, d)
     Z = fc.linkage(np.vstack([X + 4096 * copy for copy in range(16)]), method)
     first_rows = np.arange(2 * len(Z) + 1)
     for step, (a, b) in enumerate(Z[:, :2].astype(int)):
         first_rows[len(Z) + 1 + step] = min(first_rows[a], first_rows[b])
     of_first_copy = Z[first_rows[len(Z) + 1 :] < 220][:219]
     np.testing.assert_array_equal(of_first_copy[:, 2:], fc.linkage(X, method)[:, 2:])
+
+
+@pytest.mark.parametrize("method", ON_CENTRES)
+@pytest.mark.parametrize(("tightness", "spread"), [(1e-7, 0), (3e-3, 0), (1, 30)])
+def test_gaps_and_weights_beyond_float32(method, tightness, spread):
+    X = wide("plain", 120)
+    X = X[np.arange(120) % 3] + tightness * X[::-1]
+    weights = 10 ** np.random.default_rng(1).uniform(-spread, spread, len(X))
+    Z = fc.linkage(X, method, sample_weight=weights)
+    expected = fc.linkage(pdist(X), method, metric="precomputed", sample_weight=weights)
+    np.testing.assert_allclose(Z, expected, rtol=1e-6)

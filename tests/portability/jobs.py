@@ -110,6 +110,18 @@ def by_products(n_rows, n_threads):
     return tuple(fc.linkage(rows, "average", metric=m, n_threads=n_threads) for rows, m in forms)
 
 
+def in_many_columns(n_columns, n_rows, n_threads):
+    """Scans in 46 columns. In 260, a table of gaps, a sketch, and a tree that is put off."""
+    X = points(n_rows, n_columns, "f4")
+    X[::11] *= 1 + np.arange(len(X))[::11, None] % 7
+    trees = [fc.linkage(X, method, n_threads=n_threads) for method in ("ward", "median")]
+    return *trees, fc.birch(X, 5, n_threads=n_threads), fc.cure(X, 5, n_threads=n_threads)
+
+
+def cure_by_vote(n_rows, n_threads):
+    return fc.cure(points(n_rows + 2500, 2, "f8"), 5, n_threads=n_threads)
+
+
 def jaccard(n_rows, n_threads):
     return by_distances(fc.Sets.from_table(table(n_rows, 12, 4)), n_threads, metric="jaccard")
 
@@ -160,7 +172,8 @@ for shape in SHAPES:
 JOBS |= {name: partial(other_metric, name) for name in METRICS if METRICS[name].reads != "sets"}
 JOBS |= {f"pivots-{m}": partial(by_pivots, m) for m in ("euclidean", "manhattan", "cosine")}
 JOBS |= {f"sparse-{m}": partial(sparse_points, m) for m in ("euclidean", "cosine")}
-JOBS["linkage-products"] = by_products
+JOBS |= {"linkage-products": by_products, "cure-voted": cure_by_vote}
+JOBS |= {f"hierarchies-{d}": partial(in_many_columns, d) for d in (46, 260)}
 JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
 JOBS |= {
     "communities": partial(communities, 12, None),
