@@ -20,6 +20,9 @@ typedef struct {
     int64_t n_live;
     fc_site_index index; /* not built where the table has cells */
     fc_gap_table table;
+    fc_blended_pair *waiting; /* merges that the table has yet to take in */
+    double *costs;            /* of those */
+    int64_t n_waiting;
     double total_weight;
     float *lightness; /* Ward with a table: the total weight over each cluster's */
     fc_pairs pairs;
@@ -64,6 +67,8 @@ static fc_status open_search(fc_run *run, clustering *c) {
         FC_TRY(fc_site_index_build(run, &c->index, true));
         return fc_pairs_init(run, &c->pairs, &c->index);
     }
+    FC_NEW(run, c->waiting, c->sites.count / 2);
+    FC_NEW(run, c->costs, c->sites.count / 2);
     if (c->index.ward) {
         FC_NEW_ZEROED(run, c->lightness, c->table.stride);
         for (int32_t site = 0; site < c->sites.count; site++)
@@ -74,26 +79,47 @@ static fc_status open_search(fc_run *run, clustering *c) {
     return fc_pairs_init_with(run, &c->pairs, &c->sites, search_table, c);
 }
 
-static fc_status merge_sites(fc_run *run, clustering *c, int32_t kept, int32_t joining,
-                             double cost) {
+static fc_status move_centres(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    clustering *c = context;
     const double *weights = c->sites.weights;
-    const double factor = c->lightness ? fc_ward_factor(weights[kept], weights[joining]) : 1;
-    fc_merge_centres(&c->sites, c->method, kept, joining);
-    c->n_live--;
-    if (c->table.cells) {
-        const fc_blend blend =
-            fc_blend_of(&c->table, weights[joining] / weights[kept], (cost + 1e-300) / factor);
-        fc_gap_table_blend(run, &c->table, kept, kept, joining, blend);
-        fc_gap_table_remove(&c->table, joining);
+    for (int64_t i = begin; i < end; i++) {
+        const int32_t kept = c->waiting[i].kept, joining = c->waiting[i].joining;
+        const double factor = c->lightness ? fc_ward_factor(weights[kept], weights[joining]) : 1;
+        fc_merge_centres(&c->sites, c->method, kept, joining);
+        c->waiting[i].blend = fc_blend_of(&c->table, weights[joining] / weights[kept],
+                                          (c->costs[i] + 1e-300) / factor);
         c->sites.owners[joining] = -1;
         if (c->lightness)
             set_lightness(c, kept);
+    }
+    return FC_OK;
+}
+
+/* Before the next search. */
+static fc_status finish_merges(fc_run *run, clustering *c) {
+    const int64_t count = c->n_waiting;
+    if (!count)
+        return FC_OK;
+    c->n_waiting = 0;
+    FC_TRY(fc_parallel_for(run, count, 2 + count / 32, move_centres, c));
+    return fc_gap_table_merge(run, &c->table, c->waiting, count);
+}
+
+static fc_status merge_sites(fc_run *run, clustering *c, int32_t kept, int32_t joining,
+                             double cost) {
+    c->n_live--;
+    if (c->table.cells) {
+        c->waiting[c->n_waiting] = (fc_blended_pair){.kept = kept, .joining = joining};
+        c->costs[c->n_waiting++] = cost;
         return FC_OK;
     }
+    fc_merge_centres(&c->sites, c->method, kept, joining);
     fc_site_index_remove(&c->index, joining);
-    if (c->index.scan)
-        return fc_site_scan_merge(run, c->index.scan, kept, joining,
-                                  weights[joining] / weights[kept], cost);
+    if (c->index.scan) {
+        const double share = c->sites.weights[joining] / c->sites.weights[kept];
+        return fc_site_scan_merge(run, c->index.scan, kept, joining, share, cost);
+    }
     fc_site_index_update(&c->index, kept);
     return FC_OK;
 }
@@ -164,6 +190,7 @@ static fc_status merge_mutual_neighbors(fc_run *run, clustering *c) {
             int32_t kept = fc_site_outweighs(&c->sites, site, other) ? site : other;
             FC_TRY(merge(run, c, kept, kept == site ? other : site, neighbor.cost));
         }
+    FC_TRY(finish_merges(run, c));
     /* Else the order of tied merges would follow the shape of the tree. */
     return fc_edges_sort(run, c->merges, first, FC_BY_ROWS);
 }
@@ -199,6 +226,7 @@ static fc_status merge_one_at_a_time(fc_run *run, clustering *c) {
         double cost;
         FC_TRY(fc_pairs_closest(run, &c->pairs, &kept, &joining, &cost));
         FC_TRY(merge(run, c, kept, joining, cost));
+        FC_TRY(finish_merges(run, c));
     }
     return FC_OK;
 }
@@ -221,7 +249,7 @@ fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *
     }
     if (c.n_live > 1)
         FC_TRY(merge_one_at_a_time(run, &c));
-    FC_FREE_ALL(run, c.heights, c.lightness);
+    FC_FREE_ALL(run, c.heights, c.lightness, c.waiting, c.costs);
     fc_gap_table_close(run, &c.table);
     fc_pairs_free(run, &c.pairs);
     fc_site_index_free(run, &c.index);

@@ -114,6 +114,11 @@ fc_blend fc_blend_of(const fc_gap_table *t, double share, double square) {
                       (float)FC_MIN(less * (1 + 0x1p-22) + UNDERFLOW_SLACK, 1e38)};
 }
 
+static void log_change(fc_gap_table *t, int32_t point) {
+    t->log[t->clock++] = point;
+    t->changed[point] = t->seen[point] = t->clock;
+}
+
 void fc_gap_table_blend(const fc_run *run, fc_gap_table *t, int32_t into, int32_t a, int32_t b,
                         fc_blend blend) {
     float *line = t->cells + into * t->stride;
@@ -121,8 +126,52 @@ void fc_gap_table_blend(const fc_run *run, fc_gap_table *t, int32_t into, int32_
     FC_KERNEL(run->isa, fc_blend_lines)(fc_gap_line(t, a), fc_gap_line(t, b), blend, t->width,
                                         line);
     line[into] = FC_OWN_GAP;
-    t->log[t->clock++] = into;
-    t->changed[into] = t->seen[into] = t->clock;
+    log_change(t, into);
+}
+
+typedef struct {
+    const fc_run *run;
+    const fc_gap_table *table;
+    const fc_blended_pair *pairs;
+} merging;
+
+static fc_status read_lines(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const merging *job = context;
+    for (const fc_blended_pair *p = job->pairs + begin; p < job->pairs + end; p++)
+        fc_gap_line(job->table, p->kept), fc_gap_line(job->table, p->joining);
+    return FC_OK;
+}
+
+/* A new line gets its bounds with the earlier new points from its own cells for their parts. */
+static fc_status blend_pairs(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const merging *job = context;
+    const fc_gap_table *t = job->table;
+    for (const fc_blended_pair *p = job->pairs + begin; p < job->pairs + end; p++) {
+        float *line = t->cells + p->kept * t->stride;
+        FC_KERNEL(job->run->isa, fc_blend_lines)(line, t->cells + p->joining * t->stride, p->blend,
+                                                 t->width, line);
+        line[p->kept] = FC_OWN_GAP;
+        for (const fc_blended_pair *q = job->pairs; q < p; q++) {
+            const float bound =
+                q->blend.of_a * line[q->kept] + q->blend.of_b * line[q->joining] - q->blend.less;
+            line[q->kept] = FC_MAX(bound, 0);
+        }
+    }
+    return FC_OK;
+}
+
+fc_status fc_gap_table_merge(fc_run *run, fc_gap_table *t, const fc_blended_pair *pairs,
+                             int64_t count) {
+    merging job = {run, t, pairs};
+    FC_TRY(fc_parallel_for(run, count, 2 + count / 32, read_lines, &job));
+    FC_TRY(fc_parallel_for(run, count, 2 + count / 32, blend_pairs, &job));
+    for (const fc_blended_pair *p = pairs; p < pairs + count; p++) {
+        log_change(t, p->kept);
+        fc_gap_table_remove(t, p->joining);
+    }
+    return FC_OK;
 }
 
 float fc_table_reach(const fc_gap_table *t, double cost, double unit) {

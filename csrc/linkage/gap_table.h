@@ -45,6 +45,13 @@ fc_blend fc_blend_of(const fc_gap_table *table, double share, double square);
 /* Makes such a place the point `into`, which may be a or b. */
 void fc_gap_table_blend(const fc_run *run, fc_gap_table *table, int32_t into, int32_t a, int32_t b,
                         fc_blend blend);
+typedef struct {
+    int32_t kept, joining;
+    fc_blend blend;
+} fc_blended_pair;
+/* The same for many pairs of sites, in parallel. Each `joining` is removed. */
+fc_status fc_gap_table_merge(fc_run *run, fc_gap_table *table, const fc_blended_pair *pairs,
+                             int64_t count);
 /* For a point whose bounds no line will need again. */
 FC_INLINE void fc_gap_table_remove(fc_gap_table *table, int32_t point) {
     table->barred[point] = INFINITY;

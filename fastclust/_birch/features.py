@@ -101,9 +101,9 @@ class Features(Record):
 
     def _nearest(self, run: Run, clusters: Features) -> tuple[Indices, Floats]:
         """The cluster that is nearest to each entry's mean, and the entry's error there."""
-        origin = clusters._sum(run)._means()
-        places = Rows(self._means().minus(origin))
-        nearest = nearest_centers(run, places, Centers.at(clusters._means().minus(origin)))
+        origin = clusters._sum(run)._halves()[0][0]
+        places, centers = (centers_about(run, each.table, origin)[0] for each in (self, clusters))
+        nearest = nearest_centers(run, Rows(places), Centers.at(centers))
         return nearest, self._errors(run, clusters, nearest)
 
     def _relative_centers(self, run: Run) -> tuple[Floats, float]:

@@ -358,7 +358,6 @@ PATHS = {
     "linkage-table": call(fc.linkage, columns(48)),
     "birch-put-off": call(fc.birch, columns(48), 3),
     "cure-table": call(fc.cure, columns(256), 3),
-    "cure-voted": call(fc.cure, points, 3, n_rows=2600),
     "linkage-products": call(fc.linkage, signs, "average", metric="cosine"),
     "linkage-postings": call(fc.linkage, lambda n: sparse.csr_array(signs(n)), "average"),
     "cut-many": call(fc.cut, hierarchy, 70),

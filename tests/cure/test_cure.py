@@ -41,7 +41,7 @@ def assert_state_matches(result, replay):
         AWKWARD["line"][:50],
         np.eye(7),
         blobs(70, 50),
-        grid(50, 48, 2),
+        np.pad(grid(100, 2, 9), ((0, 0), (0, 46))),
     ],
     ids=["plane", "six columns", "grid", "line", "simplex", "wide", "wide ties"],
 )

@@ -1,10 +1,17 @@
 """With sample_size="auto", CURE finds small clusters, and the seed doesn't decide the shapes."""
 
+from contextlib import suppress
+from itertools import count
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import fastclust as fc
+from fastclust._base.run import start_run
+from fastclust._cure.api import check_settings
+from fastclust._native.cure import represent
+from fastclust._native.run import fail_allocation, live_blocks
 from tests.birch.test_birch_in_scatter import assert_finds, in_scatter
 
 
@@ -86,3 +93,21 @@ def test_fitting_ahead_changes_neither_the_fit_nor_the_generator(n_partitions):
     ]
     assert len({fit.merges.tobytes() + fit.sample_indices.tobytes() for fit in fits}) == 1
     assert len({rng.random() for rng in rngs.values()}) == 1
+
+
+def test_any_allocation_may_fail_among_fits_side_by_side():
+    X, before = np.random.default_rng(0).normal(size=(40, 2)), live_blocks()
+    settings, given = (
+        check_settings(40, 2, 3, 0.3, None, 1, False),
+        [(X, np.zeros(40, np.int32))] * 2,
+    )
+    for nth in count(1):
+        fail_allocation(nth)
+        with suppress(MemoryError), start_run(2) as run:
+            first, second = represent(run, given, settings)
+            break
+    assert fail_allocation(0) > 0, "a failed allocation went unreported"
+    assert nth > 20
+    np.testing.assert_array_equal(first[3], second[3])
+    del first, second
+    assert live_blocks() == before
