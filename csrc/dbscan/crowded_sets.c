@@ -66,15 +66,6 @@ static fc_status meet(meeting *m, fc_rows queries, fc_rows rows) {
     return FC_OK;
 }
 
-/* One row from each of `count` equal stretches. */
-static fc_rows draw(fc_rows rows, int64_t count, int32_t *drawn) {
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t begin = i * rows.count / count, end = (i + 1) * rows.count / count;
-        drawn[i] = fc_row_at(rows, begin + (int64_t)(fc_mix(i) % (uint64_t)(end - begin)));
-    }
-    return (fc_rows){rows.space, drawn, count};
-}
-
 static fc_status meet_enough(meeting *m, fc_rows rows) {
     int32_t *drawn, *open;
     fc_rows left = rows;
@@ -82,7 +73,7 @@ static fc_status meet_enough(meeting *m, fc_rows rows) {
     FC_NEW(m->run, open, rows.count);
     for (int64_t size = FIRST_SAMPLE; size <= rows.count / 4; size *= GROWTH) {
         int64_t n_open = 0;
-        FC_TRY(meet(m, left, draw(rows, size, drawn)));
+        FC_TRY(meet(m, left, fc_draw_rows(rows, size, 0, drawn)));
         for (int64_t i = 0; i < left.count; i++)
             if (m->states[fc_row_at(left, i)] != FC_CORE)
                 open[n_open++] = fc_row_at(left, i);
@@ -101,7 +92,7 @@ fc_status fc_sets_are_crowded(fc_run *run, double eps, fc_rows rows, bool *crowd
     meeting m = {run, eps, "indexing", .enough = count, .total = &total};
     int32_t *drawn;
     FC_NEW(run, drawn, count);
-    const fc_rows sample = draw(rows, count, drawn);
+    const fc_rows sample = fc_draw_rows(rows, count, 0, drawn);
     FC_TRY(meet(&m, sample, sample));
     *crowded = total * PROBED_SHARE > CROWD * count;
     fc_free(run, drawn);

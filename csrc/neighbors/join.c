@@ -3,6 +3,7 @@
 #include "neighbors/join_tile.h"
 
 enum { MOST_STRIPS_PER_BAND = 4, CLOSE = 8, CELLS_AT_ONCE = 256, MOST_PUT_OFF = 16 };
+enum { QUERIES_PER_TASK = 192 };
 
 /* Two close strips, or two bands, of which all other strips meet. */
 typedef struct {
@@ -72,10 +73,12 @@ static bool is_among(const int32_t *close, int64_t strip) {
 }
 
 static fc_status join_with_all(void *context, int64_t task, int64_t end, int worker) {
-    (void)end;
     const join *j = context;
     fc_tiler *tiler = &j->tilers[worker];
-    const fc_strip a = strip_of(tiler->queries, task);
+    const fc_strips *own = tiler->queries->strips;
+    const fc_strip a = own->cells
+                           ? strip_of(tiler->queries, task)
+                           : (fc_strip){tiler->queries, own->positions + task, 0, end - task, -1};
     int32_t close[CLOSE];
     find_close(tiler, &a, close);
     for (int64_t i = -CLOSE; i < tiler->rows->strips->count; i++) {
@@ -212,7 +215,7 @@ fc_status fc_join(fc_run *run, const char *stage, const fc_side *queries, const 
     const int64_t panel_words = fc_panel_words(queries->rounded) + 1024;
     const fc_side other = rows ? *rows : *queries; /* a copy, since one address means a self-join */
     join j = {.run = run, .n_strips = queries->strips->count};
-    int64_t n_tasks = j.n_strips;
+    int64_t n_tasks = j.n_strips, grain = 1;
     int32_t *panels;
     fc_pair *pairs;
     FC_NEW(run, j.tilers, workers);
@@ -237,10 +240,15 @@ fc_status fc_join(fc_run *run, const char *stage, const fc_side *queries, const 
         if (queries->groups)
             FC_NEW_ZEROED(run, j.united, j.n_strips);
         FC_TRY(fc_parallel_for(run, j.n_strips, 16, list_close, &j));
+    } else if (!queries->strips->cells) {
+        /* Each task transposes all the rows, so a few queries are best cut into few tasks. */
+        n_tasks = queries->strips->starts[j.n_strips];
+        const int64_t rounds = fc_ceil_div(FC_MAX(n_tasks, 1), QUERIES_PER_TASK * workers);
+        grain = fc_round_up(FC_MAX(fc_ceil_div(n_tasks, rounds * workers), 1), 8);
     }
     const fc_task task = rows ? join_with_all : join_itself;
-    FC_TRY(stage ? fc_parallel_stage(run, stage, n_tasks, 1, task, &j)
-                 : fc_parallel_for(run, n_tasks, 1, task, &j));
+    FC_TRY(stage ? fc_parallel_stage(run, stage, n_tasks, grain, task, &j)
+                 : fc_parallel_for(run, n_tasks, grain, task, &j));
     if (!rows && workers > 1)
         FC_TRY(fc_parallel_for(run, workers * MOST_PUT_OFF, 1, catch_up, &j));
     FC_FREE_ALL(run, j.tilers, panels, pairs, (void *)j.locks, j.put_off, j.close, j.united);

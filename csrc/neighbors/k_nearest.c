@@ -6,15 +6,23 @@
 
 #include <string.h>
 
+#include "base/sort.h"
 #include "spaces/copies.h"
 
-enum { MOST_LISTED = 1 << 24, SCATTERED = 16, FEW_DISTINCT = 3 };
+enum {
+    MOST_LISTED = 1 << 24,
+    SCATTERED = 16,
+    LADDER_QUERIES = 8,
+    FEW_DISTINCT = 3,
+    SAMPLED_PER_QUERY = 3
+};
 enum { APART = 512 }; /* keeps the scratch of workers on different pages */
 
 /* Queries that lie far apart would drag their batch through much of the tree, so each first finds
  * its limit alone. */
 static void find_limits(void *context, fc_batch *batch) {
     const fc_shortlisting *s = context;
+    FC_KERNEL(s->run->isa, fc_start_shortlists)(context, batch);
     const fc_space *space = s->search->queries.space;
     const int64_t d = fc_dimensions(space), k = s->search->ranked.k;
     fc_neighbor *found = s->found + batch->worker * (k + APART);
@@ -30,10 +38,13 @@ static void find_limits(void *context, fc_batch *batch) {
 static fc_status search_index(fc_run *run, const fc_k_search *search, fc_index index,
                               const int32_t *names) {
     const int64_t k = search->ranked.k, workers = fc_workers(run);
-    fc_shortlisting s = {run, search, &index, names, .crowded = k + k / 2 + 6};
+    const bool by_ladder = k < FC_MOST_RUNGS && search->queries.count >= LADDER_QUERIES &&
+                           fc_has_coordinates(index.space);
+    fc_shortlisting s = {run, search, &index, names,
+                         .crowded = by_ladder ? FC_CROWDED_ON_LADDER : k + k / 2 + 6};
     s.room = fc_round_up(s.crowded + FC_BLOCK, FC_RANK_LANES);
     const int64_t of_batch = FC_BLOCK * s.room + APART, of_one = s.room + APART;
-    fc_shortlists all;
+    fc_shortlists all = {0};
     FC_NEW(run, s.lists, workers);
     FC_NEW(run, s.points, workers * (fc_dimensions(index.space) + APART));
     FC_NEW(run, s.found, workers * (k + APART));
@@ -41,17 +52,22 @@ static fc_status search_index(fc_run *run, const fc_k_search *search, fc_index i
     FC_NEW(run, all.rows, workers * of_batch);
     FC_NEW(run, all.keys, workers * of_one);
     FC_NEW(run, all.sorted, workers * of_one);
+    if (by_ladder)
+        FC_NEW(run, all.ladder, workers);
     for (int64_t w = 0; w < workers; w++)
         s.lists[w] = (fc_shortlists){all.reduced + w * of_batch, all.rows + w * of_batch,
-                                     all.keys + w * of_one, all.sorted + w * of_one};
+                                     all.keys + w * of_one, all.sorted + w * of_one,
+                                     by_ladder ? all.ladder + w : NULL};
     const bool are_scattered =
         index.method == FC_TREE && search->queries.count * SCATTERED < search->among.count;
     const fc_visitor visitor = {
-        &s, .start = are_scattered ? find_limits : NULL, .meet = FC_KERNEL(run->isa, fc_shortlist),
+        &s, .start = are_scattered ? find_limits : FC_KERNEL(run->isa, fc_start_shortlists),
+        .meet = FC_KERNEL(run->isa, fc_shortlist),
         .finish = FC_KERNEL(run->isa, fc_write_shortlists), .measures = true};
     FC_TRY(fc_search(run, FC_NEAREST_STAGE, &index,
                      fc_searches_itself(search) ? NULL : &search->queries, &visitor));
-    FC_FREE_ALL(run, s.lists, s.points, s.found, all.reduced, all.rows, all.keys, all.sorted);
+    FC_FREE_ALL(run, s.lists, s.points, s.found, all.reduced, all.rows, all.keys, all.sorted,
+                all.ladder);
     return FC_OK;
 }
 
@@ -210,10 +226,41 @@ fc_status fc_list_late_copies(fc_run *run, fc_ranked ranked, int64_t n_rows,
     return FC_OK;
 }
 
+/* Copies that would cost a few queries more than finding them does show up in a sample, as rows
+ * that are equally far from a query. */
+static fc_status may_meet_copies(fc_run *run, const fc_k_search *search, bool *may) {
+    const int64_t n = search->among.count, count = SAMPLED_PER_QUERY * search->queries.count;
+    *may = search->queries.count > FC_BLOCK;
+    if (!*may || count * SCATTERED > n)
+        return FC_OK;
+    int32_t *asking, *sampled;
+    double *reduced;
+    uint64_t *keys;
+    FC_NEW(run, asking, count);
+    FC_NEW(run, sampled, count);
+    FC_NEW(run, reduced, count);
+    FC_NEW(run, keys, count);
+    fc_draw_rows(search->among, count, 0, sampled);
+    for (int64_t i = 0; i < count; i++)
+        asking[i] = fc_row_at(search->queries, 0);
+    fc_measure_pairs(run, search->queries.space, asking, search->among.space, sampled, count,
+                     reduced);
+    memcpy(keys, reduced, count * sizeof *keys);
+    FC_TRY(fc_sort_by_key(run, keys, sampled, count));
+    *may = false;
+    for (int64_t i = 1; i < count; i++)
+        *may |= keys[i] == keys[i - 1];
+    FC_FREE_ALL(run, asking, sampled, reduced, keys);
+    return FC_OK;
+}
+
 static fc_status search_thinned(fc_run *run, fc_k_search search) {
     const bool is_self = fc_searches_itself(&search);
     int32_t *stand_ins;
-    if (search.queries.count <= FC_BLOCK && !is_self)
+    bool thins = true;
+    if (!is_self)
+        FC_TRY(may_meet_copies(run, &search, &thins));
+    if (!thins)
         return search.queries.count ? fc_search_exactly(run, search) : FC_OK;
     FC_TRY(thin_copies(run, search.among.space, search.ranked.k, &search.among,
                        is_self ? &search.queries : NULL, &stand_ins));

@@ -62,6 +62,14 @@ typedef struct {
     int32_t row, from; /* its place in the shortlist */
 } fc_sorted_row;
 
+enum { FC_MOST_RUNGS = 40 };
+
+/* By slot: see ladder.h. Between blocks no key waits. */
+typedef struct {
+    float rungs[FC_MOST_RUNGS][FC_BLOCK], waiting[FC_MOST_RUNGS][FC_BLOCK];
+    uint32_t unfetched; /* the slots whose place in the result is not yet in the cache */
+} fc_ladder;
+
 /* One worker's shortlists: for each slot of a batch, `room` rows that may be among its k nearest.
  */
 typedef struct {
@@ -69,6 +77,7 @@ typedef struct {
     int32_t *rows;
     int32_t *keys; /* these two serve one list at a time */
     fc_sorted_row *sorted;
+    fc_ladder *ladder; /* NULL unless it serves */
 } fc_shortlists;
 
 typedef struct {
@@ -83,9 +92,10 @@ typedef struct {
     fc_neighbor *found;
 } fc_shortlisting;
 
-enum { FC_RANK_LANES = 16 };
+enum { FC_RANK_LANES = 16, FC_CROWDED_ON_LADDER = 208 };
 
-/* A visitor's `meet` and `finish`. The tally is the length of the list. */
+/* A visitor's `start`, `meet` and `finish`. The tally is the length of the list. */
+FC_DECLARE_KERNEL(void, fc_start_shortlists, (void *shortlisting, fc_batch *batch));
 FC_DECLARE_KERNEL(void, fc_shortlist,
                   (void *shortlisting, fc_batch *batch, uint32_t queries, int64_t block,
                    const uint32_t *near));

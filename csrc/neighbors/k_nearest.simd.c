@@ -1,10 +1,10 @@
 /* Shortlists in place of heaps, whose branches no processor can predict.
  *
- * A query appends every row within its limit. When the list is crowded, a few of its values are
- * ranked by counting, and the least that has k at or below it becomes the limit. Rows that may tie
- * with the k-th always stay, until a sort by (distance, row) decides. */
-#include "neighbors/k_nearest.h"
-#include "simd/vec.h"
+ * A query appends every row within its limit. For a small k, ladder.h keeps that limit tight and
+ * the nearest in order. Otherwise, when the list is crowded, a few of its values are ranked by
+ * counting, and the least that has k at or below it becomes the limit. Rows that may tie with the
+ * k-th always stay, until a sort by (distance, row) decides. */
+#include "neighbors/ladder.h"
 #include "spaces/pairs.h"
 
 enum {
@@ -12,6 +12,7 @@ enum {
     MOST_COUNTED = 512,
     LEAST_DEALT = 96,
     FULLEST_BIN = 48,
+    FETCHED_AT_ONCE = 5,
     FINITE_KEY = 0x7fefffff
 };
 
@@ -130,6 +131,18 @@ static void keep_exactly_k(const fc_shortlisting *s, int worker, shortlist *list
     *limit = FC_MIN(*limit, bound);
 }
 
+FC_INLINE void drop_beyond(double bound, shortlist *list) {
+    double *reduced = list->reduced;
+    int32_t *rows = list->rows;
+    int64_t kept = 0;
+    for (int64_t i = 0, count = list->count; i < count; i++) {
+        const double value = reduced[kept] = reduced[i];
+        rows[kept] = rows[i];
+        kept += value <= bound;
+    }
+    list->count = kept;
+}
+
 static void thin(const fc_shortlisting *s, int worker, shortlist *list, double *limit) {
     int32_t *keys = s->lists[worker].keys, pivots[LANES], n_greater[LANES];
     const int32_t spare = (int32_t)(list->count - s->search->ranked.k);
@@ -147,16 +160,8 @@ static void thin(const fc_shortlisting *s, int worker, shortlist *list, double *
     memcpy(&bound, &bits, sizeof bound);
     bound = fc_with_ties(bound);
     *limit = FC_MIN(*limit, bound);
-    double *reduced = list->reduced;
-    int32_t *rows = list->rows;
-    int64_t kept = 0;
-    for (int64_t i = 0, count = list->count; i < count; i++) {
-        const double value = reduced[kept] = reduced[i];
-        rows[kept] = rows[i];
-        kept += value <= bound;
-    }
-    list->count = kept;
-    if (kept >= s->crowded)
+    drop_beyond(bound, list);
+    if (list->count >= s->crowded)
         keep_exactly_k(s, worker, list, limit);
 }
 
@@ -178,33 +183,95 @@ static void append_measured(const fc_shortlisting *s, int32_t query, int64_t fir
     }
 }
 
-void FC_SIMD(fc_shortlist)(void *context, fc_batch *batch, uint32_t queries, int64_t block,
-                           const uint32_t *near) {
+FC_INLINE void prefetch_list(fc_ranked ranked, int64_t row) {
+    for (int64_t i = 0, k = ranked.k; ranked.rows && i < FC_MIN(k, 64) + 7; i += 8) {
+        FC_PREFETCH(ranked.distances + row * k + FC_MIN(i, k - 1));
+        FC_PREFETCH(ranked.rows + row * k + FC_MIN(i, k - 1));
+    }
+}
+
+void FC_SIMD(fc_start_shortlists)(void *context, fc_batch *batch) {
     const fc_shortlisting *s = context;
+    fc_ladder *ladder = s->lists[batch->worker].ladder;
+    if (!ladder)
+        return;
+    fc_empty_lines(ladder->rungs, s->search->ranked.k + 1);
+    fc_empty_lines(ladder->waiting, FC_MOST_RUNGS);
+    ladder->unfetched = s->search->ranked.rows && s->names == s->index->rows ? batch->members : 0;
+}
+
+/* A crowded list starts again from its k nearest. */
+static void start_again(const fc_shortlisting *s, fc_batch *batch, uint32_t slot, shortlist *list) {
+    fc_ladder *ladder = s->lists[batch->worker].ladder;
+    keep_exactly_k(s, batch->worker, list, &batch->limits[slot]);
+    for (int64_t i = 0; i < FC_MOST_RUNGS; i++) {
+        ladder->waiting[i][slot] = fc_float_of_bits(FC_NO_KEY);
+        ladder->rungs[i][slot] =
+            i < list->count ? fc_ladder_key(list->reduced[i], i) : fc_float_of_bits(FC_NO_KEY);
+    }
+}
+
+FC_INLINE void shortlist_block(bool by_ladder, const fc_shortlisting *s, fc_batch *batch,
+                               uint32_t queries, int64_t block, const uint32_t *near) {
+    fc_ladder *ladder = s->lists[batch->worker].ladder;
     const int32_t *rows = s->names + block * FC_BLOCK;
     const double *line = batch->reduced;
+    int64_t n_waiting[FC_BLOCK / VF_LANES] = {0};
     FC_FOR_EACH_BIT(slot, queries) {
         shortlist list = list_of(s, batch, slot);
-        if (!line) {
-            append_measured(s, batch->rows[slot], block * FC_BLOCK, near[slot], batch->limits[slot],
-                            &list);
-        } else if (near[slot] == UINT32_MAX) {
-            memcpy(list.reduced + list.count, line, FC_BLOCK * sizeof *line);
-            memcpy(list.rows + list.count, rows, FC_BLOCK * sizeof *rows);
-            list.count += FC_BLOCK;
-        } else {
-            int64_t at = list.count;
+        const int64_t before = list.count;
+        if (line && near[slot] != UINT32_MAX) {
+            int64_t at = before;
             FC_FOR_EACH_BIT(i, near[slot]) {
-                list.reduced[at] = line[i];
+                const double reduced = line[i];
+                if (by_ladder)
+                    ladder->waiting[at - before][slot] = fc_ladder_key(reduced, at);
+                list.reduced[at] = reduced;
                 list.rows[at++] = rows[i];
             }
             list.count = at;
+        } else if (line) {
+            float keys[FC_BLOCK];
+            memcpy(list.reduced + before, line, FC_BLOCK * sizeof *line);
+            memcpy(list.rows + before, rows, FC_BLOCK * sizeof *rows);
+            list.count += FC_BLOCK;
+            for (int i = 0; by_ladder && i < FC_BLOCK; i++)
+                keys[i] = fc_ladder_key(line[i], before + i);
+            if (by_ladder)
+                FC_UNROLL for (int i = 0; i < FC_BLOCK; i++) ladder->waiting[i][slot] = keys[i];
+        } else {
+            append_measured(s, batch->rows[slot], block * FC_BLOCK, near[slot], batch->limits[slot],
+                            &list);
+            for (int64_t at = before; by_ladder && at < list.count; at++)
+                ladder->waiting[at - before][slot] = fc_ladder_key(list.reduced[at], at);
         }
         line = line ? line + FC_BLOCK : NULL;
-        if (list.count >= s->crowded)
+        n_waiting[slot / VF_LANES] = FC_MAX(n_waiting[slot / VF_LANES], list.count - before);
+        if (list.count >= s->crowded && by_ladder)
+            start_again(s, batch, slot, &list);
+        else if (list.count >= s->crowded)
             thin(s, batch->worker, &list, &batch->limits[slot]);
         batch->tallies[slot] = list.count;
     }
+    if (!by_ladder)
+        return;
+    /* The results lie scattered, and all at once would be more than the processor can wait for. */
+    for (int i = 0; i < FETCHED_AT_ONCE && ladder->unfetched; i++) {
+        prefetch_list(s->search->ranked, batch->rows[fc_lowest_bit(ladder->unfetched)]);
+        ladder->unfetched &= ladder->unfetched - 1;
+    }
+    for (int lane = 0; lane < FC_BLOCK; lane += VF_LANES)
+        fc_climb(ladder, s->search->ranked.k + 1, lane, n_waiting[lane / VF_LANES]);
+    fc_limit_by_rung(ladder, s->search->ranked.k - 1, batch->limits);
+}
+
+void FC_SIMD(fc_shortlist)(void *context, fc_batch *batch, uint32_t queries, int64_t block,
+                           const uint32_t *near) {
+    const fc_shortlisting *s = context;
+    if (s->lists[batch->worker].ladder)
+        shortlist_block(true, s, batch, queries, block, near);
+    else
+        shortlist_block(false, s, batch, queries, block, near);
 }
 
 /* The first k rows hold enough that aren't listed yet. */
@@ -227,18 +294,48 @@ FC_INLINE void put_first(int32_t row, fc_sorted_row *sorted, int64_t k) {
     sorted[0] = (fc_sorted_row){0, row, 0};
 }
 
+/* False if ties or close calls leave the order in doubt. */
+FC_INLINE bool write_from_ladder(const fc_shortlisting *s, const fc_ladder *ladder, uint32_t slot,
+                                 shortlist list, int64_t row) {
+    const fc_space *space = s->index->space;
+    const fc_ranked ranked = s->search->ranked;
+    const int64_t k = ranked.k;
+    if (!fc_has_gap_above(ladder, k - 1, slot))
+        return false;
+    if (!ranked.rows) {
+        ranked.distances[row] = fc_finish(space, list.reduced[fc_place_on(ladder, k - 1, slot)]);
+        return k == 1 || fc_has_gap_above(ladder, k - 2, slot);
+    }
+    double *distances = ranked.distances + row * k, before = -1;
+    int32_t *rows = ranked.rows + row * k;
+    const bool is_root = space->metric->finishing == FC_ROOT;
+    bool rises = true;
+    for (int64_t i = 0; i < k; i++) {
+        const int64_t place = fc_place_on(ladder, i, slot);
+        const double distance =
+            is_root ? sqrt(list.reduced[place]) : fc_finish(space, list.reduced[place]);
+        rises &= before < distance;
+        before = distances[i] = distance;
+        rows[i] = list.rows[place];
+    }
+    return rises && (s->search->queries.space != space || rows[0] == row);
+}
+
 fc_status FC_SIMD(fc_write_shortlists)(void *context, fc_batch *batch) {
     const fc_shortlisting *s = context;
+    const fc_ladder *ladder = s->lists[batch->worker].ladder;
     const fc_ranked ranked = s->search->ranked;
     const int64_t k = ranked.k;
     FC_FOR_EACH_BIT(slot, batch->members) {
         const int64_t row =
             s->names == s->index->rows ? batch->rows[slot] : batch->block * FC_BLOCK + slot;
-        for (int64_t i = 0; ranked.rows && i < FC_MIN(k, 64) + 7; i += 8) {
-            FC_PREFETCH(ranked.distances + row * k + FC_MIN(i, k - 1));
-            FC_PREFETCH(ranked.rows + row * k + FC_MIN(i, k - 1));
-        }
-        const shortlist list = list_of(s, batch, slot);
+        shortlist list = list_of(s, batch, slot);
+        if (!ladder)
+            prefetch_list(ranked, row);
+        if (ladder && write_from_ladder(s, ladder, slot, list, row))
+            continue;
+        if (ladder && list.count > k)
+            drop_beyond(fc_with_ties(fc_bound_on(ladder, k - 1, slot)), &list);
         fc_sorted_row *sorted = sort_list(s, batch->worker, list);
         if (list.count < k && fc_has_sets(s->index->space) && s->index->radius == FC_BELOW_ONE)
             add_disjoint_sets(k, sorted, list.count, s->lists[batch->worker].keys);

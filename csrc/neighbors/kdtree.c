@@ -7,8 +7,7 @@
 #include "neighbors/kdtree.h"
 
 #include <math.h>
-
-#include "base/sort.h"
+#include <string.h>
 
 enum { SAMPLE = 64, SUBTREE_CELLS = 1 << 15, CHECK_EVERY = 1 << 18, COLUMN_BATCH = 32, AHEAD = 48 };
 
@@ -71,21 +70,31 @@ static uint64_t choose_pivot(const uint64_t *words, int64_t n, int64_t rank) {
     return sample[FC_MAX(pick, 1)];
 }
 
-/* Moves the `rank` least words to the front. */
-static fc_status select_least(fc_run *run, uint64_t *words, int64_t n, int64_t rank) {
-    while (rank > 0 && rank < n) {
-        const uint64_t pivot = choose_pivot(words, n, rank);
-        int64_t below = 0;
-        for (int64_t start = 0; start < n; start += CHECK_EVERY) {
-            for (int64_t i = start, stop = FC_MIN(n, start + CHECK_EVERY); i < stop; i++) {
-                uint64_t word = words[i];
-                words[i] = words[below];
-                words[below] = word;
-                below += word < pivot;
-            }
-            if (n > CHECK_EVERY)
-                FC_TRY(fc_check(run));
+/* Moves the words below the pivot to the front, and counts them. Both parts keep their order, so
+ * that later passes read the rows forwards. */
+static fc_status partition(fc_run *run, uint64_t *words, uint64_t *spare, int64_t n, uint64_t pivot,
+                           int64_t *n_below) {
+    int64_t below = 0;
+    for (int64_t start = 0; start < n; start += CHECK_EVERY) {
+        for (int64_t i = start, stop = FC_MIN(n, start + CHECK_EVERY); i < stop; i++) {
+            const uint64_t word = words[i];
+            words[below] = spare[i - below] = word;
+            below += word < pivot;
         }
+        if (n > CHECK_EVERY)
+            FC_TRY(fc_check(run));
+    }
+    memcpy(words + below, spare, (n - below) * sizeof *words);
+    *n_below = below;
+    return FC_OK;
+}
+
+/* Moves the `rank` least words to the front. */
+static fc_status select_least(fc_run *run, uint64_t *words, uint64_t *spare, int64_t n,
+                              int64_t rank) {
+    while (rank > 0 && rank < n) {
+        int64_t below;
+        FC_TRY(partition(run, words, spare, n, choose_pivot(words, n, rank), &below));
         if (rank < below) {
             n = below;
         } else {
@@ -106,6 +115,22 @@ static double middle_of_three(const fc_space *space, const uint64_t *words, int6
     return FC_MAX(FC_MIN(a, b), FC_MIN(FC_MAX(a, b), c));
 }
 
+FC_INLINE uint64_t word_of(double offset, uint64_t row) {
+    uint64_t bits;
+    memcpy(&bits, &offset, sizeof bits);
+    return ((bits ^ ((0 - (bits >> 63)) | (uint64_t)1 << 63)) & ~(uint64_t)UINT32_MAX) | row;
+}
+
+FC_INLINE void make_words(fc_storage storage, fc_space space, int64_t column, double origin,
+                          uint64_t *words, int64_t n) {
+    space.points.storage = storage;
+    for (int64_t i = 0; i < n; i++) {
+        const uint32_t row = (uint32_t)words[i];
+        FC_PREFETCH(fc_value_address(&space, row_of(words[FC_MIN(i + AHEAD, n - 1)]), column));
+        words[i] = word_of(fc_coordinate(&space, row, column) - origin, row);
+    }
+}
+
 static fc_status split_node(const builder *b, int32_t index) {
     const fc_space space = *b->tree->panel.space;
     fc_kd_node *node = &b->tree->nodes[index];
@@ -115,23 +140,22 @@ static fc_status split_node(const builder *b, int32_t index) {
     int64_t on_left = n_leaves / 2;
     if (choose_cut(&space, words, n, FC_MIN(SAMPLE, 8 + n / 8), node) ||
         choose_cut(&space, words, n, n, node)) {
-        const int64_t column = node->column;
-        const double origin = middle_of_three(&space, words, n, column), mean = node->split;
-        int64_t below = 0;
+        const double origin = middle_of_three(&space, words, n, node->column);
         for (int64_t start = 0; start < n; start += CHECK_EVERY) {
-            for (int64_t i = start, stop = FC_MIN(n, start + CHECK_EVERY); i < stop; i++) {
-                FC_PREFETCH(
-                    fc_value_address(&space, row_of(words[FC_MIN(i + AHEAD, n - 1)]), column));
-                double x = fc_coordinate(&space, row_of(words[i]), column);
-                uint64_t key = fc_key_of_double(x - origin);
-                words[i] = (key & ~(uint64_t)UINT32_MAX) | (uint32_t)words[i];
-                below += x < mean;
-            }
+#define MAKE(storage) \
+    make_words(storage, space, node->column, origin, words + start, FC_MIN(n - start, CHECK_EVERY))
+            FC_FOR_STORAGE(space.points.storage, MAKE);
             if (n > CHECK_EVERY)
                 FC_TRY(fc_check(b->run));
         }
+        /* The node's part of the panel is free until its leaves are filled. */
+        uint64_t *spare = (uint64_t *)fc_panel_at(&b->tree->panel, node->begin);
+        int64_t below;
+        FC_TRY(partition(b->run, words, spare, n, word_of(node->split - origin, 0), &below));
         on_left = FC_MIN(FC_MAX((below + leaf_size / 2) / leaf_size, fewest), n_leaves - fewest);
-        FC_TRY(select_least(b->run, words, n, on_left * leaf_size));
+        const int64_t beyond = on_left * leaf_size - below;
+        FC_TRY(beyond > 0 ? select_least(b->run, words + below, spare, n - below, beyond)
+                          : select_least(b->run, words, spare, below, below + beyond));
     }
     const int32_t middle = (int32_t)(node->begin + on_left * leaf_size);
     node->right = (int32_t)(index + 2 * on_left);

@@ -19,13 +19,6 @@ typedef struct {
     double limits[PROBES];
 } probe;
 
-static void draw(fc_rows rows, int64_t count, uint64_t salt, int32_t *drawn) {
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t first = i * rows.count / count, room = FC_MAX(rows.count / count, 1);
-        drawn[i] = fc_row_at(rows, first + (int64_t)(fc_mix(salt + i) % room));
-    }
-}
-
 /* The reduced distance that the k nearest of all rows reach, going by a sample of them. */
 static fc_status limit_of(fc_run *run, const probe *p, const double *reduced, double *limit) {
     const fc_search_shape *shape = p->shape;
@@ -58,7 +51,7 @@ static fc_status measure_sample(fc_run *run, probe *p) {
     FC_NEW(run, p->reduced, PROBES * n);
     double *lines;
     FC_NEW(run, lines, n * PROBES);
-    draw(shape->rows, n, 1 << 20, sampled);
+    fc_draw_rows(shape->rows, n, 1 << 20, sampled);
     FC_TRY(fc_panel_build(run, &panel, shape->queries.space, p->queries, 0, PROBES));
     for (int64_t first = 0; first < n; first += 64) {
         fc_reduced_tile(run, shape->rows.space, sampled, first, FC_MIN(64, n - first), &panel, 0,
@@ -147,7 +140,7 @@ static fc_status price_tree(fc_run *run, const probe *p, double *cost) {
     fc_kdtree tree;
     FC_NEW(run, sampled, n_sampled);
     FC_NEW(run, nearest, k);
-    draw(shape->rows, n_sampled, 2 << 20, sampled);
+    fc_draw_rows(shape->rows, n_sampled, 2 << 20, sampled);
     FC_TRY(fc_kdtree_build(run, &tree, shape->rows.space, sampled, n_sampled, FC_BLOCK));
     const double of_sample = (double)n_sampled / FC_BLOCK + 1, of_all = (double)n / FC_BLOCK + 1;
     for (int q = 0; q < PROBES; q++) {
@@ -194,7 +187,7 @@ fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method,
         return FC_OK;
     probe p = {.shape = shape};
     bool by_tree = false;
-    draw(shape->queries, PROBES, 0, p.queries);
+    fc_draw_rows(shape->queries, PROBES, 0, p.queries);
     if (d <= TREE_COLUMNS)
         FC_TRY(tree_is_cheaper(run, &p, &by_tree));
     if (by_tree) {

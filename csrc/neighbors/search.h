@@ -36,6 +36,15 @@ FC_INLINE int32_t fc_row_at(fc_rows rows, int64_t i) {
     return rows.rows ? rows.rows[i] : (int32_t)i;
 }
 
+/* One row from each of `count` equal stretches. */
+FC_INLINE fc_rows fc_draw_rows(fc_rows rows, int64_t count, uint64_t salt, int32_t *drawn) {
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t first = i * rows.count / count, room = (i + 1) * rows.count / count - first;
+        drawn[i] = fc_row_at(rows, first + (int64_t)(fc_mix(salt + i) % FC_MAX(room, 1)));
+    }
+    return (fc_rows){rows.space, drawn, count};
+}
+
 typedef struct {
     fc_method method;
     const fc_space *space;

@@ -333,6 +333,7 @@ PATHS = {
     "graph-pivots": call(fc.neighbor_graph, columns(20), 15, n_rows=1100),
     "graph-jaccard": call(fc.neighbor_graph, categories, 0.5, metric="jaccard"),
     "nearest-queries": call(fc.nearest, points, 4, queries=points(3), n_rows=200),
+    "nearest-few-queries": call(fc.nearest, points, 4, queries=points(33), n_rows=1600),
     "nearest-descent": call(descend, columns(12), n_rows=100),
     "leader-halves": call(fc.leader, columns(20), 25, order="density", n_rows=400),
     "k_distances-pivots": call(fc.k_distances, columns(20), 4, n_rows=1100),

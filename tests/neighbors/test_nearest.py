@@ -43,6 +43,23 @@ def test_more_rows(shape, d, k):
     check_space(read_space(X), distances(X, X), k, "auto", 20)
 
 
+@pytest.mark.parametrize("k", [1, 7, 39, 40])
+@pytest.mark.parametrize("step", [1, 1e-5, 1e-13])
+def test_rows_that_come_ever_nearer_by_steps_too_fine_for_a_float(simd, k, step):
+    X, new = 1 + step * np.arange(600.0, 0, -1)[:, None], -np.arange(12.0)[:, None]
+    for method in ("scan", "tree"):
+        with start_run(1) as run:
+            found = native.nearest(run, read_space(new), read_space(X), k, method)
+        assert_lists(found, distances(new, X))
+
+
+@pytest.mark.parametrize("n_distinct", [3, 7000])
+def test_few_queries_among_many_rows(n_distinct):
+    rng = np.random.default_rng(0)
+    X, new = rng.random((n_distinct, 2))[np.arange(7000) % n_distinct], rng.random((40, 2))
+    assert_lists(fc.nearest(X, 5, queries=new), distances(new, X))
+
+
 @pytest.mark.parametrize("method", ["auto", "lists", "scan"])
 def test_sets(method):
     data = baskets(2)
