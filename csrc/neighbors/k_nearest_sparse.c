@@ -3,39 +3,57 @@
 #include "neighbors/k_nearest.h"
 
 #include "base/sort.h"
+#include "neighbors/merges.h"
 #include "neighbors/postings.h"
+
+enum { AT_ONCE = 64 };
 
 typedef struct {
     fc_run *run;
     const fc_space *own;
     fc_ranked ranked;
-    fc_neighbor *heaps; /* by worker */
+    fc_merger *mergers; /* by worker */
+    float *bounds;      /* by worker and place */
     uint64_t *keys;     /* by worker and place: 0 for itself, else 1 + the bits of the distance */
 } ranking;
+
+FC_INLINE uint64_t key_of(double distance) {
+    uint64_t bits;
+    memcpy(&bits, &distance, sizeof bits);
+    return bits + 1;
+}
 
 static fc_status rank_nearest(void *context, int64_t position, const fc_products *p, int worker) {
     (void)position;
     const ranking *r = context;
     const fc_rows rows = p->index->rows;
-    const int64_t k = r->ranked.k;
+    const int64_t k = r->ranked.k, n_places = p->index->n_stretches * FC_STRETCH;
     const int64_t *starts = rows.space->sparse.indptr;
     uint64_t *keys = r->keys + worker * rows.count;
-    const int64_t n_open =
-        fc_places_maybe_within(p, fc_limit_of_nearest(p, k, r->heaps + worker * k));
+    const int64_t n_open = fc_places_maybe_nearest(p, k, r->bounds + worker * n_places);
     int64_t count = 0;
-    for (int64_t i = 0, n_copies = 0, n_strangers = 0; i < n_open; i++) {
-        const int32_t row = fc_row_at(rows, p->places[i]);
-        const bool is_self = r->own == rows.space && row == p->row;
-        const bool is_stranger =
-            !p->dots[p->places[i]] && starts[row + 1] - starts[row] <= p->right_angle_terms;
-        if ((n_copies >= k && !is_self) || (is_stranger && n_strangers++ >= k))
-            continue;
-        const double distance = is_stranger ? 1 : fc_distance(r->own, p->row, rows.space, row);
-        memcpy(&keys[count], &distance, sizeof distance);
-        keys[count] += !is_self;
-        p->places[count++] = row;
-        n_copies += distance == 0;
-        if (count % 256 == 0)
+    for (int64_t i = 0, n_copies = 0, n_strangers = 0; i < n_open;) {
+        int32_t waiting[AT_ONCE], where[AT_ONCE], n_waiting = 0;
+        double reduced[AT_ONCE];
+        for (; i < n_open && n_waiting < AT_ONCE; i++) {
+            const int32_t row = fc_row_at(rows, p->places[i]);
+            const bool is_self = r->own == rows.space && row == p->row;
+            const bool is_stranger =
+                !p->dots[p->places[i]] && starts[row + 1] - starts[row] <= p->right_angle_terms;
+            if ((n_copies >= k && !is_self) || (is_stranger && n_strangers++ >= k))
+                continue;
+            keys[count] = is_self ? 0 : key_of(1);
+            where[n_waiting] = (int32_t)count;
+            waiting[n_waiting] = p->places[count++] = row;
+            n_waiting += !is_self & !is_stranger;
+        }
+        fc_merge_squares(r->mergers[worker], r->own, p->row, rows.space, waiting, n_waiting,
+                         reduced);
+        for (int j = 0; j < n_waiting; j++) {
+            keys[where[j]] = key_of(fc_finish(rows.space, reduced[j]));
+            n_copies += reduced[j] == 0;
+        }
+        if (i < n_open)
             FC_TRY(fc_check(r->run));
     }
     FC_TRY(fc_sort_by_key(r->run, keys, p->places, count));
@@ -53,10 +71,12 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
 fc_status fc_k_nearest_posted(fc_run *run, fc_k_search search, const fc_postings *index) {
     const fc_rows rows = search.among, queries = search.queries;
     ranking r = {run, queries.space, .ranked = search.ranked};
-    FC_NEW(run, r.heaps, fc_workers(run) * search.ranked.k);
+    FC_TRY(fc_new_mergers(run, fc_most_stored(queries), index->most_stored, &r.mergers));
+    FC_NEW(run, r.bounds, fc_workers(run) * index->n_stretches * FC_STRETCH);
     FC_NEW(run, r.keys, fc_workers(run) * rows.count);
     FC_TRY(fc_postings_join(run, FC_NEAREST_STAGE, index, queries, rank_nearest, &r));
-    FC_FREE_ALL(run, r.heaps, r.keys);
+    fc_free_mergers(run, r.mergers);
+    FC_FREE_ALL(run, r.bounds, r.keys);
     return FC_OK;
 }
 

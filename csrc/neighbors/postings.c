@@ -11,16 +11,17 @@
 #include <math.h>
 
 #include "base/grouping.h"
-#include "neighbors/nearest_heap.h"
+#include "neighbors/merges.h"
 #include "spaces/merge.h"
 #include "spaces/right_angle.h"
 
 /* A column is common if one row in COMMON_SHARE stores it, and while the block has at most
  * BLOCK_CELLS for each stored value. */
 enum { COMMON_SHARE = 16, BLOCK_CELLS = 2 };
-#define LONGEST 0x1p30  /* the longest indexed row, scaled */
-#define TOO_FAR 0x1p100 /* a squared length whose products could overflow */
-#define TINY 0x1p-90    /* more than all that underflow can lose */
+enum { MET_PER_STRETCH = 16 }; /* beyond this, vectors over all places are faster than a list */
+#define LONGEST 0x1p30         /* the longest indexed row, scaled */
+#define TOO_FAR 0x1p100        /* a squared length whose products could overflow */
+#define TINY 0x1p-90           /* more than all that underflow can lose */
 
 /* The column's slot, or the empty one that it would take. */
 FC_INLINE int64_t slot_of(const fc_postings *index, int32_t column) {
@@ -123,6 +124,7 @@ fc_status fc_postings_build(fc_run *run, fc_rows rows, fc_postings *index) {
         n_stored += sparse->indptr[fc_row_at(rows, i) + 1] - sparse->indptr[fc_row_at(rows, i)];
     *index = (fc_postings){.rows = rows,
                            .isa = run->isa,
+                           .most_stored = fc_most_stored(rows),
                            .n_stretches = fc_ceil_div(FC_MAX(rows.count, 1), FC_STRETCH),
                            .n_slots = FC_MIN(sparse->n_columns, n_stored * 3 / 2 + 1)};
     if (index->n_slots < sparse->n_columns)
@@ -162,7 +164,7 @@ static fc_products room_of(const join *j, int worker, int64_t i) {
                          .common = j->all.common + share * j->index->n_common,
                          .dots = j->all.dots + share * n * FC_STRETCH,
                          .least = j->all.least + share * n,
-                         .touched = j->all.touched + share * n,
+                         .met = j->all.met + share * n * MET_PER_STRETCH,
                          .places = j->all.places + worker * n * FC_STRETCH};
 }
 
@@ -170,7 +172,7 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
     const fc_postings *index = p->index;
     fc_cursor c = fc_cursor_of(space, row);
     float *restrict dots = p->dots;
-    uint8_t *restrict touched = p->touched;
+    int64_t n_met = 0, room = index->n_stretches * MET_PER_STRETCH;
     p->row = row;
     p->square = squared_length(space, row, index->scale);
     p->shrink = (float)FC_MAX(1 - (double)(c.end - c.at + 16) * 0x1p-23, 0.5);
@@ -191,35 +193,61 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
             p->right_angle_terms = -1;
         if (index->common[slot])
             p->common[p->n_common++] = (fc_posting){index->common[slot] - 1, value};
-        for (const fc_posting *each = entry; each < end; each++)
-            dots[each->where] += value * each->value;
-        for (; !p->n_common && entry < end; entry++) /* a common column touches every stretch */
-            touched[(uint32_t)entry->where / FC_STRETCH] = 1;
+        if (p->n_common || n_met + (end - entry) > room)
+            room = -1;
+        for (; room < 0 && entry < end; entry++)
+            dots[entry->where] += value * entry->value;
+        for (; entry < end; entry++)
+            dots[p->met[n_met++] = entry->where] += value * entry->value;
+    }
+    p->n_met = room < 0 ? -1 : n_met;
+}
+
+FC_INLINE float lower_bound(const fc_products *p, int32_t place) {
+    return p->shrink * p->index->squares[place] - 2 * p->dots[place];
+}
+
+static void finish_listed(const fc_products products) {
+    const fc_products *p = &products;
+    for (int64_t stretch = 0; stretch < p->index->n_stretches; stretch++)
+        p->least[stretch] = p->shrink * p->index->least_squares[stretch];
+    for (int64_t i = 0; i < p->n_met; i++) {
+        float *least = &p->least[(uint32_t)p->met[i] / FC_STRETCH];
+        const float lower = lower_bound(p, p->met[i]);
+        *least = FC_MIN(*least, lower);
     }
 }
 
-static void clear_products(const fc_products *p) {
-    const size_t n = (size_t)p->index->n_stretches;
-    if (p->n_common)
-        memset(p->dots, 0, n * FC_STRETCH * sizeof *p->dots);
-    else
-        for (uint8_t *at = p->touched; (at = memchr(at, 1, n - (size_t)(at - p->touched))); at++)
-            memset(p->dots + (at - p->touched) * FC_STRETCH, 0, FC_STRETCH * sizeof *p->dots);
-    memset(p->touched, 0, n);
+static void clear_products(const fc_products p) {
+    if (p.n_met < 0)
+        memset(p.dots, 0, (size_t)p.index->n_stretches * FC_STRETCH * sizeof *p.dots);
+    for (int64_t i = 0; i < p.n_met; i++)
+        p.dots[p.met[i]] = 0;
 }
 
-static fc_status join_batch(void *context, int64_t begin, int64_t end, int worker) {
-    const join *j = context;
+static fc_status join_batch(const join *j, int64_t begin, int64_t end, int worker) {
     fc_products batch[FC_PROBE_BATCH];
+    bool all_listed = true;
     for (int64_t i = 0; i < end - begin; i++) {
         batch[i] = room_of(j, worker, i);
         start_products(&batch[i], j->queries.space, fc_row_at(j->queries, begin + i));
+        all_listed &= batch[i].n_met >= 0;
+        if (batch[i].n_met >= 0)
+            finish_listed(batch[i]);
     }
-    FC_KERNEL(j->run->isa, fc_finish_products)(batch, (int)(end - begin));
+    if (!all_listed)
+        FC_KERNEL(j->run->isa, fc_finish_products)(batch, (int)(end - begin));
     for (int64_t i = 0; i < end - begin; i++) {
         FC_TRY(j->visit(j->context, begin + i, &batch[i], worker));
-        clear_products(&batch[i]);
+        clear_products(batch[i]);
     }
+    return FC_OK;
+}
+
+static fc_status join_batches(void *context, int64_t begin, int64_t end, int worker) {
+    const join *j = context;
+    for (int64_t first = begin; first < end; first += j->batch_size)
+        FC_TRY(join_batch(j, first, FC_MIN(first + j->batch_size, end), worker));
     return FC_OK;
 }
 
@@ -231,11 +259,11 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     FC_NEW(run, j.all.common, shares * index->n_common);
     FC_NEW_ZEROED(run, j.all.dots, shares * n * FC_STRETCH);
     FC_NEW(run, j.all.least, shares * n);
-    FC_NEW_ZEROED(run, j.all.touched, shares * n);
+    FC_NEW(run, j.all.met, shares * n * MET_PER_STRETCH);
     FC_NEW(run, j.all.places, fc_workers(run) * n * FC_STRETCH);
-    FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, batch_size, join_batch, &j)
-                 : fc_parallel_for(run, queries.count, batch_size, join_batch, &j));
-    FC_FREE_ALL(run, j.all.common, j.all.dots, j.all.least, j.all.touched, j.all.places);
+    FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, FC_PROBE_BATCH, join_batches, &j)
+                 : fc_parallel_for(run, queries.count, FC_PROBE_BATCH, join_batches, &j));
+    FC_FREE_ALL(run, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.places);
     return FC_OK;
 }
 
@@ -248,20 +276,32 @@ static double upper_bound(const fc_products *p, int64_t place) {
     return scaled_upper_bound(p, place) / p->index->scale / p->index->scale;
 }
 
-int64_t fc_places_maybe_within(const fc_products *p, double limit) {
+/* What `lower_bound` can be for a place within this scaled limit. */
+static float cutoff_of(const fc_products *p, double scaled) {
+    const double cutoff = p->square < INFINITY ? scaled + TINY - p->square * p->shrink : INFINITY;
+    return cutoff < FLT_MAX / 2 ? (float)(cutoff + fabs(cutoff) * 0x1p-23) : INFINITY;
+}
+
+static int64_t places_below(const fc_products *p, float cutoff, int64_t n_plain) {
     const fc_postings *index = p->index;
-    const double scaled = limit * index->scale * index->scale + TINY;
-    const double cutoff = p->square < INFINITY ? scaled - p->square * p->shrink : INFINITY;
-    const float rounded_up = cutoff < FLT_MAX ? nextafterf((float)cutoff, INFINITY) : INFINITY;
     int64_t count = 0;
-    for (int64_t stretch = 0; stretch < index->n_stretches; stretch++) {
-        if (p->least[stretch] > cutoff)
-            continue;
-        uint64_t bits = FC_KERNEL(index->isa, fc_places_below)(p, stretch, rounded_up);
-        for (; bits; bits &= bits - 1)
-            p->places[count++] = (int32_t)(stretch * FC_STRETCH + fc_lowest_bit(bits));
+    for (int64_t first = 0; first < index->n_stretches; first += FC_STRETCH) {
+        uint64_t open = 0;
+        for (int64_t i = FC_MIN(index->n_stretches - first, FC_STRETCH) - 1; i >= 0; i--)
+            open = 2 * open + (p->least[first + i] <= cutoff);
+        for (; open; open &= open - 1) {
+            const int64_t stretch = first + fc_lowest_bit(open);
+            uint64_t bits = FC_KERNEL(index->isa, fc_places_below)(p, stretch, cutoff, n_plain);
+            for (; bits; bits &= bits - 1)
+                p->places[count++] = (int32_t)(stretch * FC_STRETCH + fc_lowest_bit(bits));
+        }
     }
     return count;
+}
+
+int64_t fc_places_maybe_within(const fc_products *p, double limit) {
+    return places_below(p, cutoff_of(p, limit * p->index->scale * p->index->scale),
+                        p->index->rows.count);
 }
 
 fc_status fc_places_within(fc_run *run, const fc_products *p, const fc_space *own, double limit,
@@ -279,33 +319,41 @@ fc_status fc_places_within(fc_run *run, const fc_products *p, const fc_space *ow
     return FC_OK;
 }
 
-/* Any k places give a limit, and the k stretches with the least bounds hold good ones. */
-double fc_limit_of_nearest(const fc_products *p, int64_t k, fc_neighbor *heap) {
+/* Each of the k stretches with the least bounds should have a place within this scaled limit. */
+static double guess_limit(const fc_products *p, int64_t k, float *room) {
     const fc_postings *index = p->index;
-    if (p->square == INFINITY || index->rows.count < k)
+    if (index->n_stretches < k)
         return INFINITY;
-    int64_t size = 0;
-    double limit = DBL_MAX;
-    for (int32_t stretch = 0; stretch < index->n_stretches; stretch++) {
-        const double least = FC_MAX(p->least[stretch] + p->square, 0);
-        if (least <= limit)
-            fc_offer(heap, &size, k, (fc_neighbor){least, stretch}, &limit);
-    }
-    const int64_t n_best = size;
-    /* Each of k stretches has a place within this, so the others needn't be tried. */
-    const float enough =
-        size == k ? (float)(heap[0].reduced * (1 + 0x1p-20) - p->square * (1 - 0x1p-20)) : INFINITY;
-    for (int64_t i = 0; i < n_best; i++)
-        p->places[i] = heap[i].row;
-    size = 0, limit = DBL_MAX;
-    for (int64_t i = 0; i < n_best; i++) {
-        uint64_t bits = FC_KERNEL(index->isa, fc_places_below)(p, p->places[i], enough);
-        for (; bits; bits &= bits - 1) {
-            const int64_t place = (int64_t)p->places[i] * FC_STRETCH + fc_lowest_bit(bits);
-            const double most = scaled_upper_bound(p, place);
-            if (most <= limit)
-                fc_offer(heap, &size, k, (fc_neighbor){most, (int32_t)place}, &limit);
-        }
-    }
-    return size == k ? upper_bound(p, heap[0].row) : INFINITY;
+    const float square = (float)p->square;
+    for (int64_t stretch = 0; stretch < index->n_stretches; stretch++)
+        room[stretch] = FC_MAX(p->least[stretch] + square, FLT_MIN);
+    const double kth = FC_KERNEL(index->isa, fc_kth_least)(room, index->n_stretches, k);
+    return kth + 8 * (1.0 - p->shrink) * (p->square + kth) + 4 * TINY;
+}
+
+/* Any k places give a limit. */
+static double limit_of_listed(const fc_products *p, int64_t count, int64_t k, float *room) {
+    for (int64_t i = 0; i < count; i++)
+        room[i] = (float)(FC_MAX(scaled_upper_bound(p, p->places[i]), TINY) * (1 + 0x1p-23));
+    return count < k ? INFINITY : FC_KERNEL(p->index->isa, fc_kth_least)(room, count, k);
+}
+
+int64_t fc_places_maybe_nearest(const fc_products *p, int64_t k, float *room) {
+    const int64_t n = p->index->rows.count;
+    if (p->square == INFINITY || n < k)
+        return places_below(p, INFINITY, n);
+    /* Where all rows that share nothing are at 1, and none is farther, only the first can count. */
+    const bool have_right_angles = p->index->most_stored <= p->right_angle_terms;
+    double limit = guess_limit(p, k, room), listed;
+    int64_t count, kept = 0;
+    do {
+        listed = limit;
+        count =
+            places_below(p, cutoff_of(p, limit), have_right_angles && limit > p->square ? k : n);
+        limit = limit_of_listed(p, count, k, room);
+    } while (limit > listed);
+    const float cutoff = cutoff_of(p, limit);
+    for (int64_t i = 0; i < count; i++)
+        kept += lower_bound(p, p->places[kept] = p->places[i]) <= cutoff;
+    return kept;
 }

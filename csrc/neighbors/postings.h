@@ -16,7 +16,7 @@ typedef struct {
 typedef struct fc_postings {
     fc_rows rows;
     fc_isa isa;
-    int64_t n_stretches, n_slots, n_common;
+    int64_t n_stretches, n_slots, n_common, most_stored;
     double scale;
     int32_t *columns; /* by slot: 1 + its column, or 0. NULL where each column is its own slot */
     int32_t *common;  /* by slot: 1 + its number among the common columns, or 0 */
@@ -40,10 +40,11 @@ typedef struct {
     int64_t right_angle_terms; /* a row that stores no more, and whose product is 0, is at 1 */
     int64_t n_common;
     fc_posting *common;
-    float *dots;      /* by place */
-    float *least;     /* by stretch: of shrink * squares - 2 * dots */
-    uint8_t *touched; /* by stretch: whether any of its dots may not be 0 */
-    int32_t *places;  /* by place: room for the caller */
+    float *dots;     /* by place */
+    float *least;    /* by stretch: at most the least shrink * squares - 2 * dots */
+    int32_t *met;    /* the places of the postings that it met, with repeats */
+    int64_t n_met;   /* -1 if they were too many to list, or it has common columns */
+    int32_t *places; /* by place: room for the caller */
 } fc_products;
 
 /* Called once for each query, which is named by its position. */
@@ -58,12 +59,16 @@ int64_t fc_places_maybe_within(const fc_products *products, double limit);
 /* The same without doubt. `own` is the query's space. */
 fc_status fc_places_within(fc_run *run, const fc_products *products, const fc_space *own,
                            double limit, int64_t *count);
-/* A reduced distance that k places are surely within, or infinity. `heap` is room for k. */
-double fc_limit_of_nearest(const fc_products *products, int64_t k, fc_neighbor *heap);
+/* The same for all that may be among the k nearest. `room` holds a float for each place. */
+int64_t fc_places_maybe_nearest(const fc_products *products, int64_t k, float *room);
 
-/* A bit for each place of the stretch whose shrink * squares - 2 * dots is at most the cutoff. */
-FC_DECLARE_KERNEL(uint64_t, fc_places_below, (const fc_products *p, int64_t stretch, float cutoff));
-/* Adds the common columns' products, and fills `least`. */
+/* A bit for each place of the stretch whose shrink * squares - 2 * dots is at most the cutoff.
+ * From place `n_plain` on, the product must be positive too. */
+FC_DECLARE_KERNEL(uint64_t, fc_places_below,
+                  (const fc_products *p, int64_t stretch, float cutoff, int64_t n_plain));
+/* The k-th least of k or more positive values. They are followed by room up to a whole stretch. */
+FC_DECLARE_KERNEL(float, fc_kth_least, (float *values, int64_t count, int64_t k));
+/* For the queries that list no places: adds the common columns' products, and fills `least`. */
 FC_DECLARE_KERNEL(void, fc_finish_products, (fc_products * batch, int count));
 
 #endif

@@ -35,12 +35,57 @@ void FC_SIMD(fc_finish_products)(fc_products *batch, int count) {
     const fc_postings *index = batch->index;
     for (int64_t stretch = 0; stretch < index->n_stretches; stretch++)
         for (const fc_products *p = batch; p < batch + count; p++)
-            p->least[stretch] = p->n_common || p->touched[stretch]
-                                    ? finish_stretch(p, stretch)
-                                    : p->shrink * index->least_squares[stretch];
+            if (p->n_met < 0)
+                p->least[stretch] = finish_stretch(p, stretch);
 }
 
-uint64_t FC_SIMD(fc_places_below)(const fc_products *p, int64_t stretch, float cutoff) {
+/* At least `low`, and less than `high`. Neither is negative. */
+FC_INLINE float between(float low, float high) {
+    uint32_t bits[2];
+    low = FC_MAX(low, high * 0x1p-4f); /* or a lone 0 would take many rounds to leave behind */
+    memcpy(bits, (float[]){low, high}, sizeof bits);
+    return fc_float_of_bits(bits[0] + (bits[1] - bits[0]) / 2);
+}
+
+/* Bisection on the values' bits, with both ends moved in to values that occur. */
+float FC_SIMD(fc_kth_least)(float *values, int64_t count, int64_t k) {
+    enum { EXACT_COUNTS = 1 << 24 };
+    const vf one = vf_set(1), above_all = vf_set(INFINITY), below_all = vf_set(-INFINITY);
+    vf least = above_all, greatest = below_all;
+    for (int64_t i = count; i % VF_LANES; i++)
+        values[i] = values[0];
+    for (int64_t i = 0; i < count; i += VF_LANES) {
+        least = vf_min(least, vf_load(values + i));
+        greatest = vf_max(greatest, vf_load(values + i));
+    }
+    for (int64_t i = count; i % VF_LANES; i++)
+        values[i] = INFINITY;
+    float low = vf_least(least), high = vf_greatest(greatest);
+    while (low < high && k < EXACT_COUNTS) {
+        const vf cut = vf_set(between(low, high));
+        vf counts = vf_zero();
+        least = above_all, greatest = below_all;
+        for (int64_t i = 0; i < count; i += VF_LANES) {
+            const vf value = vf_load(values + i);
+            const vf_mask is_below = vf_le(value, cut);
+            counts = vf_add(counts, vf_select(is_below, one, vf_zero()));
+            least = vf_min(least, vf_select(is_below, above_all, value));
+            greatest = vf_max(greatest, vf_select(is_below, value, below_all));
+        }
+        const float n_below = vf_sum(counts), under = vf_greatest(greatest), over = vf_least(least);
+        high = n_below >= (float)k ? under : n_below + 1 == (float)k ? over : high;
+        low = n_below > (float)k ? low : n_below == (float)k ? under : over;
+    }
+    return high;
+}
+
+FC_INLINE uint64_t places_before(int64_t end, int64_t stretch) {
+    const int64_t count = FC_MAX(end - stretch * FC_STRETCH, 0);
+    return count < FC_STRETCH ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
+}
+
+uint64_t FC_SIMD(fc_places_below)(const fc_products *p, int64_t stretch, float cutoff,
+                                  int64_t n_plain) {
     const float *squares = p->index->squares + stretch * FC_STRETCH;
     const float *dots = p->dots + stretch * FC_STRETCH;
     uint64_t bits = 0;
@@ -49,6 +94,8 @@ uint64_t FC_SIMD(fc_places_below)(const fc_products *p, int64_t stretch, float c
             vf_fma(vf_set(-2), vf_load(dots + i), vf_mul(vf_set(p->shrink), vf_load(squares + i)));
         bits |= (uint64_t)vf_bits(vf_le(least, vf_set(cutoff))) << i;
     }
-    const int64_t n_rows = p->index->rows.count - stretch * FC_STRETCH;
-    return n_rows < FC_STRETCH ? bits & (((uint64_t)1 << n_rows) - 1) : bits;
+    uint64_t allowed = places_before(n_plain, stretch);
+    for (int i = 0; n_plain < p->index->rows.count && i < FC_STRETCH; i += VF_LANES)
+        allowed |= (uint64_t)vf_bits(vf_lt(vf_zero(), vf_load(dots + i))) << i;
+    return bits & allowed;
 }

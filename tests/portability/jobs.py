@@ -102,6 +102,20 @@ def sparse_points(metric, n_rows, n_threads):
     return by_distances(rows, n_threads, metric=metric), fc.nearest(rows, 6, **options), centers
 
 
+def short_texts(n_rows, n_threads):
+    """Few words in common, so that some lists end in strangers."""
+    X = points(n_rows, n_rows, "f4")
+    X[np.random.default_rng(0).random(X.shape) > 3 / n_rows] = 0
+    rows = SparsePoints.of_dense(X)
+    return tuple(fc.nearest(rows, k, metric="cosine", n_threads=n_threads) for k in (3, 9))
+
+
+def long_lists(n_rows, n_threads):
+    """Each query is nearer to every row than to the one before. The longest lists are thinned."""
+    X, new = np.arange(n_rows + 300.0)[:, None], np.arange(9000.0, 9020)[:, None]
+    return tuple(fc.nearest(X, k, queries=new, n_threads=n_threads) for k in (39, 40))
+
+
 def by_products(n_rows, n_threads):
     X = points(n_rows + 1, 150, "f8") - 16
     X[np.random.default_rng(0).random(X.shape) > 9 / (2 + np.arange(150))] = 0
@@ -162,6 +176,8 @@ def cluster(k, n_rows, n_threads):
 
 JOBS = {
     "jaccard": jaccard,
+    "short-texts": short_texts,
+    "long-lists": long_lists,
     "cluster": partial(cluster, 3),
     "cluster-chosen": partial(cluster, None),
 }

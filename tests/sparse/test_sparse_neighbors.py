@@ -210,3 +210,17 @@ def test_texts_that_share_no_word_tie_at_one(simd, is_signed):
     assert are_strangers.sum() > 500
     assert (found.distances[are_strangers] == 1).all()
     assert (np.diff(found.indices)[are_strangers[:, 1:] & are_strangers[:, :-1]] > 0).all()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("least", [-1, 0.5])
+def test_short_rows_that_share_columns_with_few_others(simd, metric, least):
+    rng = np.random.default_rng(0)
+    X = np.zeros((400, 250))
+    for _ in range(3):
+        X[np.arange(400), rng.integers(250, size=400)] = rng.uniform(least, 1, 400).round(1) + 0.05
+    X[:5] *= 0.01
+    for k in (2, 6, 19):
+        found, dense = (fc.nearest(rows, k, metric=metric) for rows in (sparse.csr_array(X), X))
+        assert_array_equal(found.indices, dense.indices)
+        assert_array_equal(found.distances, dense.distances)
