@@ -94,7 +94,7 @@ def k_distance_curve(
         eps = knee(distances)
         labels, is_core, _, _ = native.dbscan(run, space, eps, k, None)
         on_curve = slice(None) if len(distances) == len(space) else rows
-        narrower = _part_peaks(run, space, k, eps, distances, on_curve, labels[on_curve])
+        narrower = _part_peaks(run, space, k, eps, distances, on_curve, labels)
         widest = np.max(distances, where=np.isfinite(distances), initial=0)
         return (
             distances,
@@ -109,16 +109,35 @@ def _part_peaks(
     """A narrower eps, if that parts peaks of density which run together at the knee.
 
     Any cluster falls to pieces under a narrow eps, but an even one's are barely dense enough.
-    In a peak, a quarter of the k-distances are below eps by more than their noise.
+    In a peak, a quarter of the k-distances are below eps by more than their noise. While narrowing
+    only loses information, every other eps is passed over, unless the next shows a rise.
     """
-    best, most = None, _information(labels, np.ones(len(labels), bool), k)
-    for eps in (knee * _NARROWINGS).tolist():
-        is_dense = distances * (1 + 1.5 / k**0.5) <= eps
-        if np.mean(distances <= eps) < _LEAST_CORE_SHARE or is_dense.mean() < _LEAST_DENSE_SHARE:
-            break
-        information = _information(native.dbscan(run, space, eps, k, None)[0][rows], is_dense, k)
+    noise = 1 + 1.5 / k**0.5
+
+    def narrow(eps: float, wider: Indices) -> tuple[float, Indices]:
+        # Noise stays noise under a narrower eps, and makes no other row core.
+        clustered, labels = np.flatnonzero(wider >= 0), np.full_like(wider, -1)
+        labels[clustered] = native.dbscan(run, space.take(clustered), eps, k, None)[0]
+        return _information(labels[rows], distances * noise <= eps, k), labels
+
+    steps = [
+        eps
+        for eps in (knee * _NARROWINGS).tolist()
+        if np.mean(distances <= eps) >= _LEAST_CORE_SHARE
+        and np.mean(distances * noise <= eps) >= _LEAST_DENSE_SHARE
+    ]
+    most = last = _information(labels[rows], np.ones(len(distances), bool), k)
+    best, n_falls = None, 0
+    while steps:
+        passed = steps.pop(0) if n_falls >= 2 and len(steps) > 1 else None
+        eps = steps.pop(0)
+        information, narrower = narrow(eps, labels)
+        n_falls = n_falls + 1 if information < last else 0
+        if passed and not n_falls and (between := narrow(passed, labels)[0]) > most + _LEAST_GAIN:
+            best, most = passed, between
         if information > most + _LEAST_GAIN:
             best, most = eps, information
+        labels, last = narrower, information
     return best
 
 

@@ -4,6 +4,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
+from fastclust._density import eps as choice
+from fastclust._spaces.space import read_space
 from tests.helpers import col
 
 
@@ -76,6 +78,28 @@ def test_peaks_are_parted_and_an_even_square_is_not(seed, n_rows):
     assert fc.metrics.adjusted_rand(truth, result) >= 0.6
     square = rng.random((n_rows, 2))
     assert fc.dbscan(square, fc.suggest_eps(square, 10), 10).sizes[0] > 0.95 * n_rows
+
+
+@pytest.mark.parametrize(
+    ("curve", "n_fits", "best"),
+    [
+        ([9, 8, 7, 6, 5, 4, 3, 2, 1], 5, None),
+        ([5, 4, 3, 9, 8, 2, 1, 0, 0], 7, 3),
+        ([5, 4, 3, 2, 1, 6, 7, 0, 0], 7, 6),
+    ],
+)
+def test_narrowing_passes_over_steps_only_while_information_falls(monkeypatch, curve, n_fits, best):
+    steps, tried = [1.0, *choice._NARROWINGS], [1.0]
+
+    def fit(run, space, eps, k, weights):
+        tried.append(eps)
+        return [np.zeros(len(space), np.int32)]
+
+    monkeypatch.setattr(choice.native, "dbscan", fit)
+    monkeypatch.setattr(choice, "_information", lambda *_: curve[steps.index(tried[-1])])
+    space, labels = read_space(col(0, 1)), np.zeros(2, np.int32)
+    found = choice._part_peaks(None, space, 5, 1.0, np.zeros(2), slice(None), labels)
+    assert (found, len(tried) - 1) == (best and steps[best], n_fits)
 
 
 def test_one_cluster_is_not_passed_over_in_silence(data_dir):
