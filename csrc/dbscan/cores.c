@@ -76,12 +76,3 @@ fc_status fc_search_cores(fc_run *run, const fc_space *queries, const fc_cores *
     fc_free(run, tied);
     return FC_OK;
 }
-
-fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space *space, double eps,
-                           fc_method method, int32_t *nearest) {
-    fc_cores cores;
-    FC_TRY(fc_cores_build(run, &cores, space, fc_all_rows(queries), eps, method));
-    FC_TRY(fc_search_cores(run, queries, &cores, nearest));
-    fc_targets_free(run, &cores.targets);
-    return FC_OK;
-}

@@ -17,8 +17,5 @@ fc_status fc_cores_build(fc_run *run, fc_cores *cores, const fc_space *space, fc
 /* This only reads the cores. */
 fc_status fc_search_cores(fc_run *run, const fc_space *queries, const fc_cores *cores,
                           int32_t *nearest);
-/* Builds, searches and frees. */
-fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space *space, double eps,
-                           fc_method method, int32_t *nearest);
 
 #endif

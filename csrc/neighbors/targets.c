@@ -21,13 +21,6 @@ fc_status fc_targets_plan(fc_run *run, fc_targets *targets, const fc_space *spac
                : FC_OK;
 }
 
-void fc_targets_free(fc_run *run, fc_targets *targets) {
-    fc_prepared_free(run, &targets->prepared);
-    fc_index_free(run, &targets->index);
-    fc_postings_free(run, &targets->postings);
-    FC_FREE_ALL(run, (void *)targets->rows.rows, targets->frame.origin);
-}
-
 fc_status fc_targets_for_lists(fc_run *run, fc_targets *targets, const fc_space *space,
                                fc_rows queries, int64_t k) {
     fc_method method = FC_ANY_METHOD;

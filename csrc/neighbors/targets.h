@@ -27,7 +27,6 @@ FC_INLINE fc_rows fc_likely_queries(const fc_space *space, fc_layout layout, fc_
  * names. The space must outlive the targets. */
 fc_status fc_targets_plan(fc_run *run, fc_targets *targets, const fc_space *space, fc_rows queries,
                           int64_t k, double radius, fc_method *method);
-void fc_targets_free(fc_run *run, fc_targets *targets);
 
 /* For lists of up to k, to queries like these. */
 fc_status fc_targets_for_lists(fc_run *run, fc_targets *targets, const fc_space *space,

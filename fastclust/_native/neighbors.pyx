@@ -83,8 +83,6 @@ cdef extern from "dbscan/cores.h" nogil:
                              double eps, fc_method method)
     fc_status fc_search_cores(fc_run *run, const fc_space *queries, const fc_cores *cores,
                               int32_t *nearest)
-    fc_status fc_nearest_cores(fc_run *run, const fc_space *queries, const fc_space *cores,
-                               double eps, fc_method method, int32_t *nearest)
 
 
 # Tests and benchmarks force a method. One that doesn't suit the space counts as "auto".
@@ -256,35 +254,21 @@ def dbscan(Run run, space, double eps, int64_t min_samples, const double[::1] we
     return labels, is_core, result.n_clusters, used
 
 
-def nearest_cores(Run run, queries, cores, double eps, method="auto"):
-    """For each query, the nearest of one or more core rows within eps, or -1."""
-    cdef fc_space asking, indexed
-    cdef int chosen = METHODS[method]
-    cdef fc_status status
-    view_space(queries, &asking)
-    view_space(cores, &indexed)
-    nearest = np.empty(len(queries), np.int32)
-    cdef int32_t[::1] out = nearest
-    with nogil:
-        status = fc_nearest_cores(run.c, &asking, &indexed, eps, <fc_method>chosen, &out[0])
-    run.check(status)
-    return nearest
-
-
 cdef class KeptCores(Kept):
-    """`nearest_cores`, for any queries that are stored like these."""
+    """Finds the nearest of one or more core rows within eps, or -1, for queries stored as these."""
 
     cdef fc_space space
     cdef fc_cores cores
 
-    def __cinit__(self, Run run, queries, cores, double eps):
+    def __cinit__(self, Run run, queries, cores, double eps, method="auto"):
+        cdef int chosen = METHODS[method]
         cdef fc_space asking, stand_in
         cdef fc_status status
         view_space(queries, &asking)
         view_space(cores, &self.space)
         cdef fc_rows likely = fc_likely_queries(&self.space, asking.layout, &stand_in)
         with nogil:
-            status = fc_cores_build(run.c, &self.cores, &self.space, likely, eps, FC_ANY_METHOD)
+            status = fc_cores_build(run.c, &self.cores, &self.space, likely, eps, <fc_method>chosen)
         self.take(run, status, cores)
 
     def nearest(self, Run run, queries):

@@ -149,7 +149,9 @@ def leader(
 
 
 def _nearest_leaders(run: Run, rows: Space, leaders: Space, radius: float) -> Indices:
-    return native.nearest_cores(run, rows, leaders, radius) if len(rows) else np.empty(0, np.int32)
+    if not len(rows):
+        return np.empty(0, np.int32)
+    return native.KeptCores(run, rows, leaders, radius).nearest(run, rows)
 
 
 def _choose_leaders(run: Run, space: Space, radius: float, queue: Indices) -> Flags:

@@ -182,7 +182,8 @@ def nearest_clusters(
     """The cluster of the nearest core row, for new rows of this region."""
     if not len(cores.labels):
         return np.full(len(records), -1, np.int32)
-    nearest = native.nearest_cores(run, _space_of(records, like), cores.space(like), eps)
+    queries = _space_of(records, like)
+    nearest = native.KeptCores(run, queries, cores.space(like), eps).nearest(run, queries)
     return np.append(cores.labels, np.int32(-1))[nearest]
 
 

@@ -15,6 +15,7 @@ from tests.neighbors.cases import (
     basket_distances,
     baskets,
     draw_rows,
+    nearest_cores,
     point_case,
 )
 from tests.reference import dbscan as reference
@@ -52,9 +53,7 @@ def test_the_nearest_core_row(simd, metric, p):
             expected = reference.nearest_core(case.distances, eps, cores)
             for method in METHODS[1:]:
                 with start_run(1) as run:
-                    found = native.nearest_cores(
-                        run, case.space, case.space.take(cores), eps, method
-                    )
+                    found = nearest_cores(run, case.space, case.space.take(cores), eps, method)
                 np.testing.assert_array_equal(np.where(found < 0, -1, cores[found]), expected)
 
 
@@ -92,7 +91,7 @@ def test_crowded_sets_get_the_answer_of_the_plain_join(eps, min_samples):
         np.testing.assert_array_equal(found[1], expected[1])
     queries, cores = space.take(np.arange(300)), space.take(np.arange(300, len(held)))
     with start_run(1) as run:
-        nearest = [native.nearest_cores(run, queries, cores, eps, m) for m in ("auto", "lists")]
+        nearest = [nearest_cores(run, queries, cores, eps, m) for m in ("auto", "lists")]
     np.testing.assert_array_equal(*nearest)
 
 

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from fastclust._native.neighbors import KeptCores
 from fastclust._spaces.space import Space, read_space
 from tests.reference.distances import coordinates, distances, metrics_on
 
@@ -63,3 +64,7 @@ def basket_distances(A, B):
     matrix = distances(A, B, "jaccard")
     matrix[[not a for a in A]] = matrix[:, [not b for b in B]] = np.inf
     return matrix
+
+
+def nearest_cores(run, queries, cores, eps, method):
+    return KeptCores(run, queries, cores, eps, method).nearest(run, queries)

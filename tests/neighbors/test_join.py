@@ -10,6 +10,7 @@ from fastclust._native import neighbors as native
 from fastclust._native.space import distances
 from fastclust._spaces.space import read_space
 from tests.helpers import assert_same_partition
+from tests.neighbors.cases import nearest_cores
 from tests.neighbors.test_search import assert_graph
 from tests.reference import dbscan as reference
 
@@ -117,7 +118,7 @@ def test_counts_components_and_the_nearest_core(simd, number):
         cores = tie_order[tie_order % 3 == 0]
         with start_run(2) as run:
             found = native.dbscan(run, space, eps, min_samples, None, method)
-            nearest = native.nearest_cores(run, space, space.take(cores), eps, method)
+            nearest = nearest_cores(run, space, space.take(cores), eps, method)
         assert found[3] in WIDTHS
         np.testing.assert_array_equal(found[1], is_core)
         assert_same_partition(found[0], labels)

@@ -22,6 +22,7 @@ from fastclust._native.run import fail_allocation, live_blocks, simd_levels
 from fastclust._spaces.space import read_space
 from tests.contract.calls import EVERY_PATH, fits, result_of
 from tests.interpreter import run_python
+from tests.neighbors.cases import nearest_cores
 
 FITTED = [name for name, call in EVERY_PATH.items() if fits(call)]
 pytestmark = pytest.mark.filterwarnings("ignore::fastclust.ClusteringWarning")
@@ -114,7 +115,7 @@ def test_a_kept_index_finds_what_a_scan_does_for_batches_of_any_size(name):
     for n_new in (1, 40, 150):
         queries, fitted = rows.meet(make(n_new, n_new % 3))
         with start_run(2) as run:
-            expected = native.nearest_cores(run, queries, fitted, radius, "scan")
+            expected = nearest_cores(run, queries, fitted, radius, "scan")
             assert np.array_equal(rows.nearest_within(run, queries, radius), expected)
             for k in (1, 5):
                 lists = native.nearest(run, queries, fitted, k, "scan")
@@ -146,7 +147,7 @@ def test_ctrl_c_inside_a_build_leaves_nothing_behind(name):
     gc.collect(0)
     before = live_blocks()
     with pytest.raises(KeyboardInterrupt) as caught, start_run(2, interrupt) as run:
-        expected = native.nearest_cores(run, queries, fitted, radius, "scan")
+        expected = nearest_cores(run, queries, fitted, radius, "scan")
         time.sleep(0.04)  # the core's next check is then due to report
         is_armed = True
         rows.nearest_within(run, queries, radius)
