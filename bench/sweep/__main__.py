@@ -16,7 +16,15 @@ from threadpoolctl import threadpool_limits
 
 from bench.harness import ROUNDS, THREADS, Bench, Call, settle
 from bench.report import RESULTS, describe_machine
-from bench.sweep import centers, hierarchies, measures, neighbors, serving, sets  # noqa: F401
+from bench.sweep import (  # noqa: F401
+    centers,
+    hierarchies,
+    measures,
+    neighbors,
+    reports,
+    serving,
+    sets,
+)
 from bench.sweep.case import CASES, Case
 from bench.sweep.inputs import NoPublicDataError, load
 from bench.workloads import SEED

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import hdbscan
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from sklearn import cluster, mixture
+from sklearn import cluster, compose, mixture, pipeline, preprocessing
 
 import fastclust as fc
 from bench.sweep.case import Race, cases, mostly_equal
@@ -48,3 +49,36 @@ def gaussian_mixture(X: Any, count: int) -> Race:
     theirs, new = mixture.GaussianMixture(10, **options).fit(X[:2000]), X[:count]
     peers = {"scikit-learn": lambda: theirs.predict(new)}
     return Race(lambda: ours.predict(new), peers, mostly_equal)
+
+
+@cases("hdbscan predict, {} rows", ("towns-20000x2", 1), ("towns-20000x2", 2000))
+def density(X: Any, count: int) -> Race:
+    ours, new = fc.hdbscan(X, 50, min_samples=5), X[:count] * 1.0001
+    theirs = hdbscan.HDBSCAN(50, min_samples=4, prediction_data=True).fit(X)
+    return Race(
+        lambda: ours.predict(new),
+        {"hdbscan": lambda: hdbscan.approximate_predict(theirs, new)[0]},
+        lambda ours, theirs: fc.metrics.adjusted_rand(theirs, ours, noise="cluster") > 0.9,
+    )
+
+
+@cases(
+    "{} predict, {} rows",
+    *(("adult", name, n) for name in ("mixture", "rock") for n in (1, 30_000)),
+)
+def table(frame: Any, name: str, count: int) -> Race:
+    frame = frame.fillna("none")
+    ours, new = (
+        getattr(fc, name)(frame[::10], 5),
+        frame[::10].sample(count, replace=True, random_state=0),
+    )
+    texts = compose.make_column_selector(dtype_exclude="number")
+    encoder = compose.make_column_transformer(
+        (preprocessing.OneHotEncoder(), texts), remainder=preprocessing.StandardScaler()
+    )
+    theirs = pipeline.make_pipeline(encoder, cluster.KMeans(5, random_state=0)).fit(frame[::10])
+    return Race(
+        lambda: ours.predict(new),
+        {"one-hot k-means": lambda: theirs.predict(new)},
+        lambda labels, _: np.array_equal(labels, ours.labels[new.index // 10]),
+    )

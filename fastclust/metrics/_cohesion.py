@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 from typing import Any, Literal, TypeAlias, Unpack, overload
 
 import numpy as np
@@ -10,8 +11,10 @@ import numpy as np
 from fastclust._base.parameters import check_choice, check_flag
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices, Progress
+from fastclust._inputs.labels import Groups
 from fastclust._native.run import Run
 from fastclust._native.space import distances
+from fastclust._native.validity import sum_pairs
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 from fastclust.metrics._centroids import measure_scatter, rows_of
@@ -20,6 +23,7 @@ from fastclust.metrics._reading import MeasureOptions, Noise, read_clusters, rea
 
 View: TypeAlias = Literal["prototype", "graph"]
 
+_BATCH_ROWS = 256
 _TIE = 1 + 1e-12  # equal sums may differ by this much from the order of addition
 
 
@@ -43,6 +47,17 @@ def _by_medoids(run: Run, space: Space, sums: PairSums) -> tuple[Floats, Floats]
     return sums.own[places], np.where(rows[places] == middle, 0, apart) * sums.groups.sizes
 
 
+def _sum_within(run: Run, space: Space, groups: Groups) -> Floats:
+    """As `PairSums.own`. Only clusters that begin in one batch of rows meet each other."""
+    starts = groups.starts
+    firsts = np.unique(starts[:-1] // _BATCH_ROWS, return_index=True)[1]
+    sums = []
+    for first, last in pairwise([*firsts, len(groups)]):
+        rows, bounds = groups.members[starts[first] : starts[last]], starts[first : last + 1]
+        sums.append(sum_pairs(run, space, rows, bounds - bounds[0], False, False)[0][0])
+    return np.concatenate(sums)
+
+
 def _measure(
     X: Any,
     labels: Any,
@@ -52,8 +67,9 @@ def _measure(
     noise: Noise,
     n_threads: int | None,
     progress: Progress,
+    apart: bool = True,
 ) -> tuple[Floats, Floats]:
-    """Each cluster's cohesion and separation."""
+    """Each cluster's cohesion, and its separation if `apart`."""
     check_choice(by, "by", ("prototype", "graph"))
     space = read_judged_space(X, [labels], metric, p, n_threads)
     groups = read_clusters(labels, space, noise)
@@ -61,6 +77,11 @@ def _measure(
         if by == "prototype" and space.facts.has_means:
             scatter = measure_scatter(run, rows_of(space.points), groups)
             return scatter.distances, scatter.weights * np.linalg.norm(scatter.shifts, axis=1)
+        if not apart:
+            own, starts = _sum_within(run, space, groups), groups.starts[:-1]
+            if by == "prototype":
+                return np.minimum.reduceat(own, starts), np.empty(0)
+            return np.add.reduceat(own, starts) / 2, np.empty(0)
         sums = measure_pairs(run, space, groups, others=True)
         if by == "prototype":
             return _by_medoids(run, space, sums)
@@ -106,7 +127,7 @@ def cohesion(
     array([1., 3.])
     """
     per_cluster = check_flag(per_cluster, "per_cluster")
-    within, _ = _measure(X, labels, by, metric, p, noise, n_threads, progress)
+    within, _ = _measure(X, labels, by, metric, p, noise, n_threads, progress, apart=False)
     return within if per_cluster else float(within.sum())
 
 

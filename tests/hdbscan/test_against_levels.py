@@ -61,7 +61,7 @@ def test_every_metric_and_option(metric, p, seed):
     assert assigned.is_assigned.tolist() == ((result.labels < 0) & (assigned.labels >= 0)).tolist()
     if metric != "graph":
         single = linkage(squareform(R, checks=False), "single")
-        assert cophenet(result.merges).tolist() == cophenet(single).tolist()
+        assert cophenet(result.merges.copy()).tolist() == cophenet(single).tolist()
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.integrate import trapezoid
 
 import fastclust as fc
 from fastclust._mixture import api
@@ -105,9 +106,7 @@ def test_the_density_of_a_logged_and_limited_column_adds_up_to_one():
     X = np.exp(rng.standard_t(4, (2000, 1)))
     result, grid = fc.mixture(X, 2), np.geomspace(1e-12, 1e40, 200_000)
     assert "logs of" in repr(result)
-    assert np.trapezoid(np.exp(result.score_rows(grid[:, None])), grid) == pytest.approx(
-        1, abs=2e-3
-    )
+    assert trapezoid(np.exp(result.score_rows(grid[:, None])), grid) == pytest.approx(1, abs=2e-3)
 
 
 def test_an_odd_row_scores_lowest():
