@@ -33,8 +33,9 @@ static const double *offset_of(const fc_cure_clusters *c, int32_t site, double *
 static double measure(void *context, int32_t from, int32_t to) {
     const fc_cure_clusters *c = context;
     const int64_t d = c->sites.n_columns;
-    return fc_squared_gap(c->sites.anchors + from * d, offset_of(c, from, c->table->offsets),
-                          c->sites.anchors + to * d, offset_of(c, to, c->table->offsets + d), d);
+    return FC_KERNEL(c->isa, fc_wide_gap)(
+        c->sites.anchors + from * d, offset_of(c, from, c->table->offsets),
+        c->sites.anchors + to * d, offset_of(c, to, c->table->offsets + d), d);
 }
 
 /* Returns the least score. */
@@ -106,8 +107,9 @@ void fc_cure_table_merge(const fc_run *run, fc_cure_clusters *c, int32_t kept, i
     fc_cure_table *t = c->table;
     const int64_t d = c->sites.n_columns;
     const double *anchors = c->sites.anchors, *weights = c->means.weights;
-    const double square = fc_squared_gap(anchors + kept * d, mean_offset(c, kept),
-                                         anchors + joining * d, mean_offset(c, joining), d);
+    const double square =
+        FC_KERNEL(c->isa, fc_wide_gap)(anchors + kept * d, mean_offset(c, kept),
+                                       anchors + joining * d, mean_offset(c, joining), d);
     const int32_t a = t->mean_of[kept], b = t->mean_of[joining];
     if (b != joining)
         t->spare_means[t->n_spare_means++] = b;

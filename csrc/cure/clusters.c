@@ -11,7 +11,7 @@
 
 #include "cure/by_table.h"
 
-enum { MERGES_PER_REPORT = 64, CHOICES_PER_CHECK = 64, CACHED_COLUMNS = 48, KNOWN_GAPS = 4096 };
+enum { MERGES_PER_REPORT = 64, CHOICES_PER_CHECK = 64, WIDE_COLUMNS = 48, KNOWN_GAPS = 4096 };
 
 /* A growing cluster asks for the same gaps at each merge. */
 FC_INLINE double gap_between(const fc_cure_clusters *c, int32_t a, int32_t b) {
@@ -22,16 +22,19 @@ FC_INLINE double gap_between(const fc_cure_clusters *c, int32_t a, int32_t b) {
     const int32_t low = FC_MIN(a, b), high = FC_MAX(a, b);
     fc_known_gap *known = &c->known[fc_mix((uint64_t)low << 32 | (uint64_t)high) % KNOWN_GAPS];
     if (known->low != low || known->high != high)
-        *known = (fc_known_gap){low, high, fc_squared_gap(x, NULL, y, NULL, d)};
+        *known = (fc_known_gap){low, high, FC_KERNEL(c->isa, fc_wide_gap)(x, NULL, y, NULL, d)};
     return known->square;
 }
 
 static void measure_spreads(fc_cure_clusters *c, int32_t cluster, int64_t count) {
     const int64_t d = c->sites.n_columns;
     const double *anchors = c->sites.anchors, *offset = c->means.offsets + cluster * d;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
+        const double *anchor = anchors + cluster * d, *row = anchors + c->candidates[i] * d;
         c->gaps[i] = c->spreads[c->candidates[i]] =
-            fc_squared_gap(anchors + cluster * d, offset, anchors + c->candidates[i] * d, NULL, d);
+            d < WIDE_COLUMNS ? fc_squared_gap(anchor, offset, row, NULL, d)
+                             : FC_KERNEL(c->isa, fc_wide_gap)(anchor, offset, row, NULL, d);
+    }
 }
 
 /* Moves the n_representatives best scattered of `count` candidates to the front. */
@@ -131,7 +134,7 @@ static fc_status borrow_anchors(fc_run *run, const fc_sites *sites, fc_sites *ta
 fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, const fc_sites *sites,
                        const int32_t *chosen, int64_t count, fc_gap_table *table,
                        const fc_edges *merges) {
-    *c = (fc_cure_clusters){shape,
+    *c = (fc_cure_clusters){shape, run->isa,
                             .index = {.sites = &c->sites, .cluster_sites = shape.n_representatives},
                             .count = count};
     const bool has_table = table && table->cells;
@@ -145,7 +148,7 @@ fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, co
     FC_NEW_ZEROED(run, c->means.offsets, count * sites->n_columns);
     if (!has_table)
         FC_NEW_ZEROED(run, c->sites.offsets, count * sites->n_columns);
-    if (sites->n_columns >= CACHED_COLUMNS)
+    if (sites->n_columns >= WIDE_COLUMNS)
         FC_NEW_ZEROED(run, c->known, KNOWN_GAPS);
     FC_NEW(run, c->spreads, count);
     FC_NEW(run, c->first_site, count);

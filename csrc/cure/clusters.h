@@ -21,6 +21,7 @@ typedef struct {
  * the number of the site that anchors its mean. The struct points into itself, so it can't move. */
 typedef struct {
     fc_cure_shape shape;
+    fc_isa isa;
     fc_sites sites;
     fc_sites means; /* shares all but the offsets with `sites` */
     fc_site_index index;

@@ -17,6 +17,7 @@ enum { SEARCHES_PER_MERGE = 12, CLUSTERS_PER_MERGE = 256, MERGES_PER_REPORT = 25
 typedef struct {
     fc_linkage_method method;
     fc_sites sites;
+    fc_isa isa;
     int64_t n_live;
     fc_site_index index; /* not built where the table has cells */
     fc_gap_table table;
@@ -38,8 +39,9 @@ static double measure(void *context, int32_t from, int32_t to) {
     const fc_site_query a = fc_query_of_site(&c->sites, from, 0),
                         b = fc_query_of_site(&c->sites, to, 0);
     const uint32_t *moved = c->pairs.changed; /* offsets of 0 change no bit, and need not be read */
-    const double square = fc_squared_gap(a.anchor, moved[from] ? a.offset : NULL, b.anchor,
-                                         moved[to] ? b.offset : NULL, c->sites.n_columns);
+    const double square =
+        FC_KERNEL(c->isa, fc_wide_gap)(a.anchor, moved[from] ? a.offset : NULL, b.anchor,
+                                       moved[to] ? b.offset : NULL, c->sites.n_columns);
     return c->index.ward ? square * fc_ward_factor(c->sites.weights[from], c->sites.weights[to])
                          : square;
 }
@@ -235,6 +237,7 @@ fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *
                               fc_linkage_method method, fc_edges *merges) {
     const bool ward = method == FC_WARD;
     clustering c = {.method = method,
+                    .isa = run->isa,
                     .index = {.sites = &c.sites, .ward = ward, .cluster_sites = 1},
                     .merges = merges};
     FC_TRY(fc_stage(run, "merging", space->n_rows - 1));

@@ -82,6 +82,10 @@ fc_status fc_table_settle(fc_run *run, const fc_gap_table *table, const fc_table
 FC_DECLARE_KERNEL(fc_status, fc_fill_strip,
                   (fc_run * run, const fc_gap_table *table, const fc_rounded *rounded,
                    int64_t first, int32_t *panel));
+/* fc_squared_gap, in the widest vectors. */
+FC_DECLARE_KERNEL(double, fc_wide_gap,
+                  (const double *a, const double *a_offset, const double *b, const double *b_offset,
+                   int64_t d));
 FC_DECLARE_KERNEL(void, fc_blend_lines,
                   (const float *a, const float *b, fc_blend blend, int64_t width, float *out));
 /* Scores the sites: their bounds, over own + lightness[site] unless that is NULL. Returns the

@@ -1,7 +1,12 @@
-/* The passes over a line of the table of gaps. */
+/* The passes over a line of the table of gaps, and over the rows that it leaves in doubt. */
 #include "linkage/gap_table.h"
 
 #include "simd/vec.h"
+
+double FC_SIMD(fc_wide_gap)(const double *a, const double *a_offset, const double *b,
+                            const double *b_offset, int64_t d) {
+    return fc_squared_gap(a, a_offset, b, b_offset, d);
+}
 
 void FC_SIMD(fc_blend_lines)(const float *a, const float *b, fc_blend blend, int64_t width,
                              float *out) {
