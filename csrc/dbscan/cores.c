@@ -58,8 +58,8 @@ fc_status fc_search_cores(fc_run *run, const fc_space *queries, const fc_cores *
                           int32_t *nearest) {
     const fc_targets *targets = &cores->targets;
     fc_rows open = fc_all_rows(queries);
-    if (cores->crowded && open.count > FC_BLOCK)
-        return fc_nearest_crowded_sets(run, targets->radius, open, targets->rows, nearest);
+    if (cores->crowded)
+        return fc_nearest_crowded_sets(run, &targets->index, open, targets->rows, nearest);
     if (!targets->frame.origin || !open.count)
         return fc_nearest_indexed(run, open, &targets->index, nearest);
     int32_t *tied;

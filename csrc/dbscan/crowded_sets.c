@@ -154,15 +154,15 @@ fc_status fc_join_crowded_sets(fc_run *run, double eps, fc_rows cores, int32_t *
     return FC_OK;
 }
 
-fc_status fc_nearest_crowded_sets(fc_run *run, double eps, fc_rows queries, fc_rows cores,
+fc_status fc_nearest_crowded_sets(fc_run *run, const fc_index *wide, fc_rows queries, fc_rows cores,
                                   int32_t *nearest) {
     int32_t *open;
     FC_NEW(run, open, queries.count);
     for (int step = 1; step <= RADII && queries.count; step++) {
         fc_index index;
         int64_t n_open = 0;
-        FC_TRY(
-            fc_index_build(run, &index, cores, queries, FC_MIN(eps, 1) * step / RADII, FC_LISTS));
+        FC_TRY(fc_index_narrow(run, &index, wide, cores, queries,
+                               FC_MIN(wide->radius, 1) * step / RADII, FC_LISTS));
         FC_TRY(fc_nearest_indexed(run, queries, &index, nearest));
         fc_index_free(run, &index);
         for (int64_t i = 0; i < queries.count; i++)

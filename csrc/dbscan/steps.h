@@ -43,7 +43,7 @@ fc_status fc_count_crowded_sets(fc_run *run, const fc_dbscan_job *job, fc_rows r
 /* As fc_label_components. */
 fc_status fc_join_crowded_sets(fc_run *run, double eps, fc_rows cores, int32_t *labels);
 /* As fc_nearest_indexed, by widening radii, so that few of a query's neighbours are measured. */
-fc_status fc_nearest_crowded_sets(fc_run *run, double eps, fc_rows queries, fc_rows cores,
+fc_status fc_nearest_crowded_sets(fc_run *run, const fc_index *wide, fc_rows queries, fc_rows cores,
                                   int32_t *nearest);
 
 #endif

@@ -75,9 +75,11 @@ fc_status fc_k_nearest_indexed(fc_run *run, const fc_k_search *search, const fc_
     return search_index(run, search, *index, index->rows);
 }
 
-fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius) {
+fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, const fc_index *wide,
+                              double radius) {
     fc_index index;
-    FC_TRY(fc_index_build(run, &index, search->among, search->queries, radius, search->method));
+    FC_TRY(
+        fc_index_narrow(run, &index, wide, search->among, search->queries, radius, search->method));
     FC_TRY(fc_k_nearest_indexed(run, search, &index));
     fc_index_free(run, &index);
     return FC_OK;
@@ -138,14 +140,14 @@ fc_status fc_k_nearest_rounded(fc_run *run, const fc_k_search *search, const fc_
 
 fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
     if (fc_can(search.among.space, FC_HAS_SET_JOIN))
-        return fc_k_nearest_sets(run, search);
+        return fc_k_nearest_sets(run, search, NULL);
     if (fc_can(search.among.space, FC_HAS_POSTINGS))
         return fc_k_nearest_sparse(run, search);
     const fc_search_shape shape = {search.among, search.queries, search.ranked.k, INFINITY, false};
     fc_frame frame;
     FC_TRY(fc_probe(run, &shape, &search.method, &frame));
     if (!frame.origin)
-        return fc_k_nearest_within(run, &search, INFINITY);
+        return fc_k_nearest_within(run, &search, NULL, INFINITY);
     fc_prepared among;
     FC_TRY(fc_prepare(run, &frame, search.among, search.queries.count, &among));
     FC_TRY(fc_k_nearest_rounded(run, &search, &among));

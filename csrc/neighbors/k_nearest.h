@@ -43,17 +43,20 @@ fc_status fc_list_late_copies(fc_run *run, fc_ranked ranked, int64_t n_rows,
 
 /* By whichever search suits the space. */
 fc_status fc_search_exactly(fc_run *run, fc_k_search search);
-/* By an index. Lists hold only rows within the radius, but those of sets are filled up at distance
- * 1 when it is FC_BELOW_ONE. */
-fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, double radius);
-/* With `among` already indexed, rounded or posted. */
+/* By a new index, or by `wide` as in fc_index_narrow. */
+fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, const fc_index *wide,
+                              double radius);
+/* With `among` already indexed, rounded or posted. Lists hold only rows within an index's radius,
+ * but those of sets are filled up at distance 1 when that is FC_BELOW_ONE. */
 struct fc_postings;
 fc_status fc_k_nearest_indexed(fc_run *run, const fc_k_search *search, const fc_index *index);
 fc_status fc_k_nearest_rounded(fc_run *run, const fc_k_search *search, const fc_prepared *among);
 fc_status fc_k_nearest_posted(fc_run *run, fc_k_search search, const struct fc_postings *index);
 /* The lists of an FC_TREE's own rows, with places for rows throughout. */
 fc_status fc_k_nearest_places(fc_run *run, const fc_index *tree, fc_ranked ranked);
-fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search);
+/* `kept` is NULL, or from fc_index_sets on `among`. */
+fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search, const fc_index *kept);
+fc_status fc_index_sets(fc_run *run, fc_rows rows, fc_index *index);
 /* For a space with FC_HAS_POSTINGS. The rows of `among` must rise. */
 fc_status fc_k_nearest_sparse(fc_run *run, fc_k_search search);
 

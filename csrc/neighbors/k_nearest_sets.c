@@ -11,7 +11,7 @@ enum { PILOTS = 32, PILOT_RADII = 4, QUERIES_FOR_PILOTS = 1024 };
 typedef struct {
     fc_run *run;
     fc_k_search search;
-    fc_set_index *index;
+    const fc_set_index *index;
     set_probe *probes;  /* by worker */
     set_match *matches; /* k for each worker */
 } matching;
@@ -69,37 +69,35 @@ static fc_status match_queries(void *context, int64_t begin, int64_t end, int wo
     return FC_OK;
 }
 
-static fc_status match_by_index(fc_run *run, fc_k_search search) {
-    matching m = {run, .search = search};
-    fc_sets sets;
+static fc_status match_by_index(fc_run *run, fc_k_search search, const fc_set_index *index) {
+    matching m = {run, .search = search, .index = index};
     int64_t longest = 0;
     for (int64_t i = 0; i < search.queries.count; i++)
         longest =
             FC_MAX(longest, set_length(&search.queries.space->sets, fc_row_at(search.queries, i)));
-    FC_TRY(fc_copy_sets(run, search.among, &sets));
-    FC_TRY(fc_set_index_build(run, &sets, (fc_set_limit){FC_BELOW_ONE, true}, FC_JOIN_INVERTED,
-                              &m.index));
     FC_TRY(set_probes_new(run, m.index, longest, &m.probes));
     FC_NEW(run, m.matches, fc_workers(run) * search.ranked.k);
     FC_TRY(fc_parallel_stage(run, FC_NEAREST_STAGE, search.queries.count, 16, match_queries, &m));
     set_probes_free(run, m.probes);
-    fc_set_index_free(run, m.index);
-    FC_FREE_ALL(run, m.matches, (void *)sets.indptr, (void *)sets.indices);
+    fc_free(run, m.matches);
     return FC_OK;
 }
 
-static fc_status mean_overlap(fc_run *run, fc_rows rows, double *overlap) {
+static fc_status suits_matching(fc_run *run, fc_rows rows, bool *suits) {
     const fc_sets *sets = &rows.space->sets;
     const int64_t count = FC_MIN(rows.count, 4096);
     int32_t *frequency;
     double n_shared = 0;
+    *suits = false;
+    if (sets->weights || sets->items_per_step)
+        return FC_OK;
     FC_NEW_ZEROED(run, frequency, sets->n_items);
     for (int64_t i = 0; i < count; i++) {
         const int32_t row = fc_row_at(rows, i * rows.count / count);
         for (int64_t at = sets->indptr[row]; at < sets->indptr[row + 1]; at++)
             n_shared += frequency[sets->indices[at]]++;
     }
-    *overlap = 2 * n_shared / (double)(count * count);
+    *suits = 2 * n_shared < LITTLE_OVERLAP * (double)(count * count);
     fc_free(run, frequency);
     return FC_OK;
 }
@@ -118,7 +116,7 @@ static fc_status pilot_radii(fc_run *run, fc_k_search search, double *radii) {
         pilots[i] = fc_row_at(search.queries, i * search.queries.count / PILOTS);
     search.queries = (fc_rows){search.queries.space, pilots, PILOTS};
     search.method = FC_SCAN;
-    FC_TRY(fc_k_nearest_within(run, &search, FC_BELOW_ONE));
+    FC_TRY(fc_k_nearest_within(run, &search, NULL, FC_BELOW_ONE));
     for (int i = 0; i < PILOTS; i++)
         found[i] = *fc_kth_distance(search.ranked, pilots[i]);
     qsort(found, PILOTS, sizeof *found, compare_radii);
@@ -127,7 +125,7 @@ static fc_status pilot_radii(fc_run *run, fc_k_search search, double *radii) {
     return FC_OK;
 }
 
-static fc_status widen_radii(fc_run *run, fc_k_search search) {
+static fc_status widen_radii(fc_run *run, fc_k_search search, const fc_index *kept) {
     double radii[] = {[PILOT_RADII] = 0.2, 0.4, 0.5, 0.6, 0.67, 0.75, 0.8, 0.84, 0.88, 0.91, 0.95,
                       FC_BELOW_ONE};
     const size_t n_radii = sizeof radii / sizeof *radii;
@@ -140,10 +138,10 @@ static fc_status widen_radii(fc_run *run, fc_k_search search) {
         if (radii[round] == (round ? radii[round - 1] : 0))
             continue;
         /* A scan for a few queries costs less than another index. */
-        const bool scans = search.method == FC_SCAN ||
-                           (search.method == FC_ANY_METHOD && search.queries.count <= PILOTS);
+        const bool scans = search.method == FC_SCAN || (search.method == FC_ANY_METHOD && !kept &&
+                                                        search.queries.count <= PILOTS);
         search.method = scans ? FC_SCAN : search.method;
-        FC_TRY(fc_k_nearest_within(run, &search, scans ? FC_BELOW_ONE : radii[round]));
+        FC_TRY(fc_k_nearest_within(run, &search, kept, scans ? FC_BELOW_ONE : radii[round]));
         int64_t n_open = 0;
         for (int64_t i = 0; i < search.queries.count; i++) {
             const int32_t row = fc_row_at(search.queries, i);
@@ -156,12 +154,30 @@ static fc_status widen_radii(fc_run *run, fc_k_search search) {
     return FC_OK;
 }
 
-fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search) {
-    const fc_sets *sets = &search.queries.space->sets;
-    double overlap = INFINITY;
-    if (!sets->weights && !sets->items_per_step && search.method == FC_ANY_METHOD &&
-        search.queries.count > PILOTS && search.ranked.k > 1 &&
-        search.ranked.k <= search.among.count)
-        FC_TRY(mean_overlap(run, search.among, &overlap));
-    return overlap < LITTLE_OVERLAP ? match_by_index(run, search) : widen_radii(run, search);
+static fc_status index_all(fc_run *run, fc_rows rows, bool matches, fc_index *index) {
+    *index = (fc_index){FC_LISTS, rows.space, FC_BELOW_ONE, .limit = FC_BELOW_ONE};
+    return fc_lists_build(run, index, rows, matches ? FC_JOIN_INVERTED : FC_JOIN_AUTO);
+}
+
+fc_status fc_index_sets(fc_run *run, fc_rows rows, fc_index *index) {
+    bool matches;
+    FC_TRY(suits_matching(run, rows, &matches));
+    return index_all(run, rows, matches, index);
+}
+
+fc_status fc_k_nearest_sets(fc_run *run, fc_k_search search, const fc_index *kept) {
+    const int64_t k = search.ranked.k, n_others = k - (search.queries.space == search.among.space);
+    bool matches = search.method == FC_ANY_METHOD && n_others && k <= search.among.count;
+    if (matches && kept && !kept->sets->uses_planes && !kept->sets->sets.weights)
+        return match_by_index(run, search, kept->sets);
+    matches &= !kept && search.queries.count > PILOTS;
+    if (matches)
+        FC_TRY(suits_matching(run, search.among, &matches));
+    if (!matches)
+        return widen_radii(run, search, kept);
+    fc_index index;
+    FC_TRY(index_all(run, search.among, true, &index));
+    FC_TRY(match_by_index(run, search, index.sets));
+    fc_index_free(run, &index);
+    return FC_OK;
 }

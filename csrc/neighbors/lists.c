@@ -4,17 +4,15 @@
 
 #include "neighbors/methods.h"
 #include "neighbors/postings.h"
-#include "neighbors/set_join.h"
 
 typedef struct fc_lists {
     int64_t count;
     fc_sets sets; /* a copy of the indexed rows, by place */
-    fc_set_index *join;
     fc_postings postings;
     int32_t *places; /* by column of the matrix; -1 if it is not indexed */
 } fc_lists;
 
-fc_status fc_copy_sets(fc_run *run, fc_rows rows, fc_sets *copy) {
+static fc_status copy_sets(fc_run *run, fc_rows rows, fc_sets *copy) {
     const fc_sets *sets = &rows.space->sets;
     int64_t *indptr;
     int32_t *indices;
@@ -39,7 +37,7 @@ static int32_t line_of(const fc_space *space, int32_t row) {
     return space->ids ? space->ids[row] : row;
 }
 
-fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows) {
+fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows, fc_join_method of_sets) {
     FC_TRY(fc_place_in_order(run, index, rows));
     FC_NEW_ZEROED(run, index->lists, 1);
     fc_lists *lists = index->lists;
@@ -48,9 +46,9 @@ fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows) {
         return fc_postings_build(run, (fc_rows){rows.space, index->rows, rows.count},
                                  &lists->postings);
     if (fc_can(rows.space, FC_HAS_SET_JOIN)) {
-        FC_TRY(fc_copy_sets(run, rows, &lists->sets));
+        FC_TRY(copy_sets(run, rows, &lists->sets));
         return fc_set_index_build(run, &lists->sets, (fc_set_limit){FC_MIN(index->radius, 1), true},
-                                  FC_JOIN_AUTO, &lists->join);
+                                  of_sets, &index->sets);
     }
     FC_NEW(run, lists->places, rows.space->n_lines);
     memset(lists->places, -1, rows.space->n_lines * sizeof *lists->places);
@@ -60,8 +58,6 @@ fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows) {
 }
 
 void fc_lists_free(fc_run *run, fc_lists *lists) {
-    if (lists->join)
-        fc_set_index_free(run, lists->join);
     fc_postings_free(run, &lists->postings);
     FC_FREE_ALL(run, (void *)lists->sets.indptr, (void *)lists->sets.indices, lists->places, lists);
 }
@@ -154,6 +150,6 @@ fc_status fc_search_lists(fc_run *run, const char *stage, const fc_index *index,
                                 queries ? *queries : lists->postings.rows, visit_products, &l);
     if (!fc_can(index->space, FC_HAS_SET_JOIN))
         return fc_parallel_stage(run, stage, count, 256, visit_lines, &l);
-    return fc_set_join(run, stage, lists->join, queries ? &queries->space->sets : &lists->sets,
+    return fc_set_join(run, stage, index->sets, queries ? &queries->space->sets : &lists->sets,
                        queries ? queries->rows : NULL, count, visit_places, &l);
 }

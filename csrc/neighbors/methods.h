@@ -3,6 +3,7 @@
 #define FC_METHODS_H
 
 #include "neighbors/search.h"
+#include "neighbors/set_join.h"
 
 /* One batch on its way through an index. */
 typedef struct {
@@ -84,9 +85,7 @@ FC_DECLARE_KERNEL(uint32_t, fc_filter_block,
                    uint32_t *near));
 
 /* Sets, sparse points and sparse matrices, which list each query's neighbours. */
-/* The listed rows alone, with `indptr` and `indices` allocated from the run. */
-fc_status fc_copy_sets(fc_run *run, fc_rows rows, fc_sets *copy);
-fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows);
+fc_status fc_lists_build(fc_run *run, fc_index *index, fc_rows rows, fc_join_method of_sets);
 void fc_lists_free(fc_run *run, struct fc_lists *lists);
 fc_status fc_search_lists(fc_run *run, const char *stage, const fc_index *index,
                           const fc_rows *queries, const fc_visitor *visitor);

@@ -26,24 +26,26 @@ void fc_keep_nearer(const fc_space *queries, int32_t query, const fc_space *spac
     *limit = FC_MIN(*limit, found.reduced * (1 + FC_TIE_WIDTH));
 }
 
-static fc_neighbor measure(const nearest_job *job, int32_t query, int64_t place) {
-    const int32_t row = job->index->rows[place];
-    return (fc_neighbor){fc_reduced_distance(job->queries.space, query, job->index->space, row),
-                         row};
-}
-
 /* The tally is the nearest row so far, plus 1. */
 static void keep_nearest(void *context, fc_batch *batch, uint32_t queries, int64_t block,
                          const uint32_t *near) {
     const nearest_job *job = context;
+    const fc_space *own = job->queries.space, *space = job->index->space;
+    const int32_t *rows = job->index->rows + block * FC_BLOCK;
+    const double *line = batch->reduced;
     FC_FOR_EACH_BIT(slot, queries) {
+        const int32_t query = batch->rows[slot];
+        int32_t held = (int32_t)batch->tallies[slot] - 1;
+        double least = INFINITY;
+        FC_FOR_EACH_BIT(i, line ? near[slot] : 0) { least = FC_MIN(least, line[i]); }
         FC_FOR_EACH_BIT(i, near[slot]) {
-            const fc_neighbor found = measure(job, batch->rows[slot], block * FC_BLOCK + i);
-            int32_t held = (int32_t)batch->tallies[slot] - 1;
-            fc_keep_nearer(job->queries.space, batch->rows[slot], job->index->space, found, &held,
-                           &batch->limits[slot]);
-            batch->tallies[slot] = (int64_t)held + 1;
+            const double reduced = line ? line[i] : fc_reduced_distance(own, query, space, rows[i]);
+            if (reduced <= fc_with_ties(least))
+                fc_keep_nearer(own, query, space, (fc_neighbor){reduced, rows[i]}, &held,
+                               &batch->limits[slot]);
         }
+        batch->tallies[slot] = (int64_t)held + 1;
+        line = line ? line + FC_BLOCK : NULL;
     }
 }
 
@@ -79,7 +81,8 @@ static fc_status search_alone(void *context, int64_t begin, int64_t end, int wor
 fc_status fc_nearest_indexed(fc_run *run, fc_rows queries, const fc_index *index,
                              int32_t *nearest) {
     nearest_job job = {run, index, queries, nearest};
-    const fc_visitor visitor = {&job, .meet = keep_nearest, .finish = write_nearest};
+    const fc_visitor visitor = {&job, .meet = keep_nearest, .finish = write_nearest,
+                                .measures = true};
     const int64_t d = index->tree.panel.n_columns;
     int32_t *tied = NULL;
     if (queries.count && index->method == FC_TREE && d <= MOST_COLUMNS_ALONE &&

@@ -46,7 +46,7 @@ fc_status fc_index_build(fc_run *run, fc_index *index, fc_rows rows, fc_rows que
     case FC_PIVOTS:
         return fc_pivots_build(run, index, rows);
     case FC_LISTS:
-        return fc_lists_build(run, index, rows);
+        return fc_lists_build(run, index, rows, FC_JOIN_AUTO);
     case FC_TREE:
         FC_TRY(fc_kdtree_build(run, &index->tree, rows.space, rows.rows, rows.count, FC_BLOCK));
         rows.rows = index->tree.panel.rows;
@@ -58,7 +58,29 @@ fc_status fc_index_build(fc_run *run, fc_index *index, fc_rows rows, fc_rows que
     }
 }
 
+fc_status fc_index_narrow(fc_run *run, fc_index *index, const fc_index *wide, fc_rows rows,
+                          fc_rows queries, double radius, fc_method method) {
+    fc_set_index *sets = NULL;
+    if (wide && wide->sets)
+        FC_TRY(fc_set_index_narrow(run, wide->sets, (fc_set_limit){radius, true}, queries.count,
+                                   &sets));
+    if (!sets)
+        return fc_index_build(run, index, rows, queries, radius, method);
+    *index = *wide;
+    index->radius = radius;
+    index->limit = fc_reduced_limit(rows.space, radius);
+    index->sets = sets;
+    index->borrows = true;
+    return FC_OK;
+}
+
 void fc_index_free(fc_run *run, fc_index *index) {
+    if (index->borrows) {
+        fc_free(run, index->sets);
+        *index = (fc_index){0};
+    }
+    if (index->sets)
+        fc_set_index_free(run, index->sets);
     FC_FREE_ALL(run, index->rows, index->members);
     fc_kdtree_free(run, &index->tree);
     fc_panel_free(run, &index->panel);

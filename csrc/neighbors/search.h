@@ -56,12 +56,17 @@ typedef struct {
     fc_panel panel;
     struct fc_pivots *pivots;
     struct fc_lists *lists;
+    struct fc_set_index *sets; /* of FC_LISTS on sets, whose rows are the places */
+    bool borrows;              /* all but `sets` from another index */
 } fc_index;
 
 /* Indexes one row or more for searches within `radius`, which may be infinite but for FC_LISTS on
  * sets. `queries` tells how many will come, and of what kind. */
 fc_status fc_index_build(fc_run *run, fc_index *index, fc_rows rows, fc_rows queries, double radius,
                          fc_method method);
+/* The same, but `wide` serves if it can. That is NULL, or holds these rows for a radius as wide. */
+fc_status fc_index_narrow(fc_run *run, fc_index *index, const fc_index *wide, fc_rows rows,
+                          fc_rows queries, double radius, fc_method method);
 void fc_index_free(fc_run *run, fc_index *index);
 
 typedef struct {

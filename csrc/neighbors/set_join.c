@@ -4,6 +4,7 @@
 /* Planes may take this much, or 16 bytes for each item in the rows, whichever is more. */
 #define PLANE_BYTES_ALWAYS_ALLOWED 64e6
 #define CHUNK_NANOSECONDS 2e5
+#define BUILDING_NANOSECONDS 30.0 /* for each item in the rows */
 
 static fc_status measure_rows(fc_run *run, fc_set_index *index, int32_t *frequency) {
     const fc_sets *sets = &index->sets;
@@ -25,6 +26,11 @@ static bool planes_fit(fc_run *run, const fc_sets *sets, const int32_t *frequenc
            bytes <= (double)fc_bytes_left(run) / 4;
 }
 
+static void take_limit(fc_set_index *index, fc_set_limit limit) {
+    index->limit = limit;
+    index->least_similarity = FC_MAX((limit.is_distance ? 1 - limit.value : limit.value) - 1e-6, 0);
+}
+
 fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limit,
                              fc_join_method method, fc_set_index **built) {
     fc_set_index *index;
@@ -33,8 +39,7 @@ fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limi
     FC_NEW_ZEROED(run, frequency, sets->n_items);
     FC_NEW_ZEROED(run, index->sizes, fc_round_up(sets->n_rows, PLANE_ROWS));
     index->sets = *sets;
-    index->limit = limit;
-    index->least_similarity = FC_MAX((limit.is_distance ? 1 - limit.value : limit.value) - 1e-6, 0);
+    take_limit(index, limit);
     FC_TRY(measure_rows(run, index, frequency));
 
     double length = (double)sets->indptr[sets->n_rows] / (double)FC_MAX(sets->n_rows, 1);
@@ -65,6 +70,20 @@ fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limi
 void fc_set_index_free(fc_run *run, fc_set_index *index) {
     FC_FREE_ALL(run, index->sizes, index->planes.bits, index->planes.of_item, index->prefixes.rank,
                 index->prefixes.starts, index->prefixes.postings, index);
+}
+
+fc_status fc_set_index_narrow(fc_run *run, const fc_set_index *wide, fc_set_limit limit,
+                              int64_t n_queries, fc_set_index **narrow) {
+    const double building = BUILDING_NANOSECONDS * (double)wide->sets.indptr[wide->sets.n_rows];
+    *narrow = NULL;
+    /* Planes cost the same under any limit, while prefixes get cheaper. */
+    if (set_is_near(wide->limit, (fc_overlap){0, 1}) ||
+        (wide->uses_planes && wide->cost_per_query * (double)n_queries > building))
+        return FC_OK;
+    FC_NEW(run, *narrow, 1);
+    **narrow = *wide;
+    take_limit(*narrow, limit);
+    return FC_OK;
 }
 
 fc_status fc_set_join(fc_run *run, const char *stage, const fc_set_index *index,

@@ -22,6 +22,11 @@ fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limi
                              fc_join_method method, fc_set_index **index);
 void fc_set_index_free(fc_run *run, fc_set_index *index);
 
+/* The same index under a limit that is no wider, or NULL if for this many queries a new one would
+ * be faster. It borrows all that it holds, so fc_free ends it. */
+fc_status fc_set_index_narrow(fc_run *run, const fc_set_index *wide, fc_set_limit limit,
+                              int64_t n_queries, fc_set_index **narrow);
+
 /* Receives one query's near rows, rising. The list is gone when the call returns. */
 typedef fc_status (*fc_set_visit)(void *context, int64_t query, const int32_t *near, int64_t count,
                                   int worker);

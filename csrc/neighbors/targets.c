@@ -25,9 +25,10 @@ fc_status fc_targets_for_lists(fc_run *run, fc_targets *targets, const fc_space 
                                fc_rows queries, int64_t k) {
     fc_method method = FC_ANY_METHOD;
     FC_TRY(fc_targets_plan(run, targets, space, queries, k, INFINITY, &method));
-    /* An index of sets is for one radius, and their search tries several. */
-    if (targets->frame.origin || fc_can(space, FC_HAS_SET_JOIN))
+    if (targets->frame.origin)
         return FC_OK;
+    if (fc_can(space, FC_HAS_SET_JOIN))
+        return fc_index_sets(run, targets->rows, &targets->index);
     if (fc_can(space, FC_HAS_POSTINGS))
         return fc_postings_build(run, targets->rows, &targets->postings);
     return fc_index_build(run, &targets->index, targets->rows, queries, INFINITY, method);
@@ -40,8 +41,8 @@ fc_status fc_nearest_targets(fc_run *run, const fc_space *queries, const fc_targ
         return FC_OK;
     if (targets->frame.origin)
         return fc_k_nearest_rounded(run, &search, &targets->prepared);
-    if (targets->index.n_blocks)
-        return fc_k_nearest_indexed(run, &search, &targets->index);
-    return fc_can(queries, FC_HAS_POSTINGS) ? fc_k_nearest_posted(run, search, &targets->postings)
-                                            : fc_k_nearest_sets(run, search);
+    if (targets->index.sets)
+        return fc_k_nearest_sets(run, search, &targets->index);
+    return targets->index.n_blocks ? fc_k_nearest_indexed(run, &search, &targets->index)
+                                   : fc_k_nearest_posted(run, search, &targets->postings);
 }
