@@ -73,6 +73,7 @@ def jobs(n: int) -> dict[str, tuple[Any, ...]]:
         "hdbscan": (fc.hdbscan, X, 100),
         "communities": (fc.communities, X, 20),
         "leader": (fc.leader, X, eps),
+        "cluster": (fc.cluster, X),
     }
     for function in (fc.kmeans, fc.kmedians, fc.kmedoids, fc.divisive, fc.birch, fc.cure):
         fit[function.__name__] = (function, X, 20)
@@ -92,6 +93,12 @@ def jobs(n: int) -> dict[str, tuple[Any, ...]]:
         "hopkins": (m.hopkins, X),
     }
     found |= {method: (fc.linkage, X, method) for method in ("single", "ward", "genie")}
+    # What needs quadratic memory gets as many rows as fill 2.5 GB.
+    few = cache(lambda: X()[:25_000])
+    found |= {method: (fc.linkage, few, method) for method in ("average", "complete", "weighted")}
+    found["cophenetic_distances"] = (m.cophenetic_distances, lambda: fc.linkage(few()))
+    found["cophenetic_correlation"] = (m.cophenetic_correlation, X, tree)
+    found["incidence_correlation"] = (m.incidence_correlation, X, labels)
     for score in (m.sse, m.ssb, m.sae, m.calinski_harabasz, m.davies_bouldin, m.silhouette, m.dbcv):
         found[score.__name__] = (score, X, labels)
     for score in (m.purity, m.adjusted_rand, m.adjusted_mutual_info, m.contingency_table):

@@ -11,7 +11,7 @@ fc_status fc_item_tallies_init(fc_run *run, fc_item_tally **tallies, int64_t n_i
     FC_NEW_ZEROED(run, *tallies, fc_workers(run));
     for (int worker = 0; worker < fc_workers(run); worker++) {
         FC_NEW_ZEROED(run, (*tallies)[worker].counts, n_items);
-        FC_NEW(run, (*tallies)[worker].seen, n_items);
+        FC_NEW(run, (*tallies)[worker].seen, n_items + 1);
     }
     return FC_OK;
 }
@@ -30,8 +30,8 @@ fc_status fc_tally_items(fc_run *run, const fc_sets *all_sets, const int32_t *ro
         fc_fetch_sets_ahead(&sets, rows + i, count - i);
         for (int64_t at = sets.indptr[rows[i]], stop = sets.indptr[rows[i] + 1]; at < stop; at++) {
             const int32_t item = sets.indices[at];
-            if (!t.counts[item]++)
-                t.seen[t.n_seen++] = item;
+            t.seen[t.n_seen] = item;
+            t.n_seen += !t.counts[item]++;
         }
         if ((i + 1) % ROWS_PER_CHECK == 0)
             FC_TRY(fc_check(run));

@@ -17,7 +17,8 @@ def find_repeats(table: Floats, is_number: Flags) -> dict[int, int]:
     """For each column to leave out, the one that determines it. `table` is columns by rows."""
     present = table == table
     orders = np.argsort(table, axis=1, kind="stable")
-    varieties, disagreement = _varieties(np.take_along_axis(table, orders, 1))
+    rising = np.take_along_axis(table, orders, 1)
+    varieties, disagreement = _varieties(rising)
     repeats: dict[int, int] = {}
     free = np.ones(len(table), bool)
     for a in np.argsort(-varieties, kind="stable").tolist():
@@ -25,7 +26,7 @@ def find_repeats(table: Floats, is_number: Flags) -> dict[int, int]:
             continue
         free[a] = False
         rows = orders[a, : np.count_nonzero(present[a])]
-        tied = np.flatnonzero(np.diff(table[a, rows]) == 0)
+        tied = (rising[a, 1:] == rising[a, :-1]).nonzero()[0]
         found = _constant_within_ties(table, rows[tied], rows[tied + 1], free, disagreement)
         if is_number[a]:
             found += _in_step(table, rows, free & is_number, disagreement)

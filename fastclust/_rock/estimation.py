@@ -1,266 +1,114 @@
-"""Turns counts of items by cluster into a model. This is not the paper's.
-
-A cluster gives an item the chance (count + s f) / (the column's total + s), where f is the item's
-frequency in all rows and s the column's strength. Baskets are one column with an even f, and a
-dense 0/1 matrix is a table of yes and no. A table's clusters also weigh in by the square roots of
-their sizes; for baskets that would let the largest swallow all the short ones.
-"""
+"""Turns counts of items by cluster into a model, and says how well it fits."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastclust._base.types import Counts, Floats, Indices
-from fastclust._inputs.item_rows import ItemRows
-from fastclust._inputs.sets import Encoding
-from fastclust._mixture.evidence import choose_strengths, item_frequencies
-from fastclust._mixture.repeats import MOST_COLUMNS, MOST_ROWS, find_repeats
-from fastclust._native import rock as core
+from fastclust._base.types import Counts, Flags, Floats
 from fastclust._native.mixture import log
 from fastclust._native.run import Run
 from fastclust._rock.item_model import ItemModel
+from fastclust._rock.recipe import Recipe, Tally
 
-_DENSE = 0.15  # of a 0/1 matrix's cells: one-hot baskets fill far fewer, and yes/no answers more
-_PULL_OF_SIZE = 0.5  # at 1, the largest cluster swallows the rest where they overlap much
-_WEAKEST = 0.01  # the strength under which a cluster holds on to its rows
-_EVEN = 0.75
 _LOG_LEAST_BACKGROUND = -4.0
 _TINY = 1e-12
 
 
-class Tally(NamedTuple):
-    """An entry for each item and group that has it. The groups are k clusters, then the rest."""
+class Estimate:
+    """A pass needs only some of the parts, so each is worked out when it is asked for.
 
-    starts: Counts  # by item
-    items: Counts
-    groups: Indices
-    counts: Floats
-    sizes: Floats  # by group
+    A row props up whichever cluster it is in. `handicaps` and the fits leave it out of the counts.
+    """
 
-    @classmethod
-    def of(
-        cls, run: Run, rows: ItemRows, labels: Indices, k: int, weights: Floats | None = None
-    ) -> Tally:
-        groups = np.where(labels < 0, np.int32(k), labels)
-        starts, found, counts = core.count_items(run, rows, groups, k + 1, weights)
-        items = np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
-        return cls(starts, items, found, counts, np.bincount(groups, weights, k + 1).astype(float))
-
-    def only(self, kept: np.ndarray) -> Tally:
-        if kept.all():
-            return self
-        items = self.items[kept]
-        starts = np.append(0, np.bincount(items, minlength=len(self.starts) - 1).cumsum())
-        return Tally(starts, items, self.groups[kept], self.counts[kept], self.sizes)
-
-
-class _Terms(NamedTuple):
-    """Log-chances, less a term for each item that is the same in every cluster."""
-
-    gains: Floats  # by entry
-    costs: Floats  # by column, then group
-    offsets: Floats  # by group
-    common: Floats  # by item: that term
-    handicaps: Floats  # by entry: what a gain changes by if the row is left out of the counts
-    overall: Floats  # by item: the log-chance in all rows, or the log-odds of a yes
-    overall_offset: float
-
-
-class Estimate(NamedTuple):
-    """A row props up whichever cluster it is in. The last two fields leave it out of the counts."""
-
-    model: ItemModel
-    handicaps: Floats
-    fits: Floats  # by group: the log-likelihood of its rows and of its size, over one cluster's
-    as_background: Floats  # by group: the same if its rows were in the background
-
-
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    kind: Literal["table", "baskets", "yes or no"]
-    column_of: Indices
-    weights: Floats  # by item
-    strengths: Floats  # by column
-    pull: float
-    has_background: bool = False
-
-    @classmethod
-    def of(cls, rows: ItemRows, encoding: Encoding) -> Recipe:
-        """With the weakest prior. `rows` are a sample."""
-        n_items, columns = rows.n_items, encoding.item_columns
-        weights = np.ones(n_items)
-        if rows.weights is not None and rows.weights[rows.indices].any():
-            listed = rows.weights[rows.indices]  # their unit must not tip the balance with sizes
-            weights = rows.weights / listed[listed > 0].mean()
-        n_filled = np.count_nonzero(np.diff(rows.indptr))
-        if encoding.kind == "presence" and len(rows.indices) >= _DENSE * n_filled * n_items > 0:
-            column_of = np.arange(n_items, dtype=np.int32)
-            return cls("yes or no", column_of, weights, np.ones(n_items), _PULL_OF_SIZE)
-        if columns is None:
-            return cls("baskets", np.zeros(n_items, np.int32), weights, np.ones(1), 0.0)
-        if rows.weights is None and not rows.items_per_step:
-            weights[np.isin(columns, _repeated_columns(rows, columns))] = 0
-        strengths = np.ones(columns.max(initial=0) + 1)
-        return cls("table", columns.copy(), weights, strengths, _PULL_OF_SIZE)
-
-    def cautious(self) -> Recipe:
-        """Under this, a cluster is hardly ever emptied."""
-        return replace(self, strengths=np.full(len(self.strengths), _WEAKEST), pull=0.0)
-
-    def with_background(self, has_background: bool = True) -> Recipe:
-        return replace(self, has_background=has_background)
-
-    def with_evidence(self, run: Run, tally: Tally) -> Recipe:
-        """With the strengths that these counts support."""
-        k, frequencies = len(tally.sizes) - 1, self._frequencies(tally)
-        _, items, groups, counts, sizes = tally.only(tally.groups < k)
-        if self.kind == "yes or no":
-            n_items = len(frequencies)
-            totals = np.tile(sizes[:k], (n_items, 1))
-            absent = totals.copy()
-            absent[items, groups] -= counts
-            counts = np.append(counts, absent.ravel().clip(0))
-            columns = np.append(items, np.repeat(np.arange(n_items), k))
-            shares = np.append(frequencies[items], np.repeat(1 - frequencies, k))
-        else:
-            columns, shares = self.column_of[items].astype(np.int64), self._base(frequencies)[items]
-            totals = np.bincount(columns * k + groups, counts, len(self.strengths) * k).astype(
-                float
+    def __init__(self, run: Run, recipe: Recipe, tally: Tally) -> None:
+        self.run, self.recipe, self.k = run, recipe, len(tally.sizes) - 1
+        frequencies, is_binary = recipe.frequencies_in(tally), recipe.kind == "yes or no"
+        if not recipe.weights.all():
+            tally = tally.only(recipe.weights[tally.items] > 0)
+        self.tally, self.kept = tally, tally.groups < self.k
+        find_terms = recipe.terms_of_answers if is_binary else recipe.terms_by_column
+        self.terms = find_terms(run, tally, frequencies)
+        self.shares = log(run, (tally.sizes + 1) / (tally.sizes.sum() + self.k + 1))
+        self.own = tally.only(self.kept)
+        if recipe.has_background:
+            self.background = (
+                self.terms.overall if is_binary else recipe.background_in(run, tally, frequencies)
             )
-        totals = totals.reshape(len(self.strengths), k)
-        return replace(self, strengths=choose_strengths(run, counts, shares, columns, totals))
+            self.is_listed = tally.starts[1:] > tally.starts[:-1]
 
-    def estimate(self, run: Run, tally: Tally) -> Estimate:
-        k, frequencies = len(tally.sizes) - 1, self._frequencies(tally)
-        tally = tally.only(self.weights[tally.items] > 0)
-        _, items, groups, counts, sizes = tally
-        is_binary = self.kind == "yes or no"
-        terms = (self._yes_or_no if is_binary else self._by_column)(run, tally, frequencies)
-        shares = log(run, (sizes + 1) / (sizes.sum() + k + 1))
-        masses, columns = self.weights[items] * counts, self.column_of[items]
-        chances = terms.gains + terms.handicaps - terms.costs[columns, groups]
-        of_items = masses * (chances + (terms.common - terms.overall)[items])
-        fits = np.bincount(groups, of_items, k + 1) + sizes * (terms.offsets - terms.overall_offset)
-        fits += sizes * shares
-        priors = terms.offsets + self.pull * shares
-        as_background = np.zeros(k + 1)
-        if self.has_background:
-            background = terms.overall if is_binary else self._background(run, tally, frequencies)
-            as_background += np.bincount(
-                groups, masses * (background - terms.overall)[items], k + 1
-            )
-            as_background += sizes * max(shares[k], _LOG_LEAST_BACKGROUND)
-        fits[k] = as_background[k]
-        own = tally.only(kept := groups < k)
-        starts, clusters, gains, handicaps = own.starts, own.groups, terms.gains, terms.handicaps
-        gains, handicaps, costs = gains[kept], handicaps[kept], terms.costs
-        if self.has_background:  # it has every item, with gains that its costs keep positive
-            listed = np.flatnonzero(np.diff(tally.starts))
-            excess, at = (background - terms.common)[listed], starts[listed + 1]
+    @cached_property
+    def model(self) -> ItemModel:
+        recipe, terms, k, shares = self.recipe, self.terms, self.k, self.shares.copy()
+        width, starts, excess = k + recipe.has_background, self.own.starts, np.zeros(0)
+        costs, priors = terms.costs[:, :width].copy(), terms.offsets + recipe.pull * shares
+        if recipe.has_background:  # it has every item, with gains that its costs keep positive
+            excess, sizes = (self.background - terms.common)[self.is_listed], self.tally.sizes
             costs[:, k] = max(-excess.min(initial=0), 0)
-            gains = np.insert(gains, at, excess + costs[0, k])
-            clusters, handicaps = np.insert(clusters, at, k), np.insert(handicaps, at, 0)
-            starts = starts + np.append(0, (np.diff(tally.starts) > 0).cumsum())
+            excess += costs[0, k]
+            starts = starts + np.append(0, self.is_listed.cumsum())
             typical = (sizes[:k] * shares[:k]).sum() / max(sizes[:k].sum(), _TINY)
             shares[k] = max(shares[k], _LOG_LEAST_BACKGROUND)
-            priors[k] = terms.overall_offset + self.pull * shares[k]
+            priors[k] = terms.overall_offset + recipe.pull * shares[k]
             # Small groups weigh in by their whole size, or a small cluster would draw outliers.
-            priors += (1 - self.pull) * np.minimum(shares - typical, 0)
-        width = k + self.has_background
-        model = ItemModel(
+            priors += (1 - recipe.pull) * np.minimum(shares - typical, 0)
+        return ItemModel(
             starts=starts,
-            clusters=clusters,
-            gains=gains,
-            column_of=self.column_of,
-            costs=np.ascontiguousarray(costs[:, :width]),
+            clusters=self._for_model(self.tally.groups, k),
+            gains=self._for_model(terms.gains, excess),
+            column_of=recipe.column_of,
+            costs=costs,
             priors=priors[:width],
-            weights=self.weights,
-            has_background=self.has_background,
-        )
-        return Estimate(model, handicaps, fits, as_background)
-
-    def _frequencies(self, tally: Tally) -> Floats:
-        counts = np.bincount(tally.items, tally.counts, len(self.weights)).astype(float)
-        if self.kind == "yes or no":
-            return np.asarray((counts + 0.5) / (tally.sizes.sum() + 1))
-        return np.maximum(item_frequencies(counts, self.column_of), _TINY)
-
-    def _even(self, frequencies: Floats) -> Floats:
-        return item_frequencies((frequencies > _TINY).astype(float), self.column_of) + _TINY
-
-    def _base(self, frequencies: Floats) -> Floats:
-        """Drawn toward the best sellers, small clusters of baskets would mimic the largest."""
-        return self._even(frequencies) if self.kind == "baskets" else frequencies
-
-    def _totals(self, tally: Tally) -> Floats:
-        """By column, then group."""
-        cells = self.column_of[tally.items].astype(np.int64) * len(tally.sizes) + tally.groups
-        totals = np.bincount(cells, tally.counts, len(self.strengths) * len(tally.sizes))
-        return totals.astype(float).reshape(len(self.strengths), -1)
-
-    def _by_column(self, run: Run, tally: Tally, frequencies: Floats) -> _Terms:
-        _, items, groups, counts, sizes = tally
-        pseudo = self.strengths[self.column_of] * self._base(frequencies)
-        room = self._totals(tally) + self.strengths[:, None]
-        own, whole = pseudo[items], room[self.column_of[items], groups]
-        left = np.minimum(counts, 1)
-        return _Terms(
-            gains=log(run, 1 + counts / own),
-            costs=log(run, room),
-            offsets=np.zeros(len(sizes)),
-            common=log(run, pseudo),
-            handicaps=log(run, (counts - left + own) / (counts + own) * whole / (whole - left)),
-            overall=log(run, frequencies),
-            overall_offset=0.0,
+            weights=recipe.weights,
+            has_background=recipe.has_background,
         )
 
-    def _yes_or_no(self, run: Run, tally: Tally, frequencies: Floats) -> _Terms:
-        """A cluster's offset is the chance of a row with no item, and an item adds its log-odds."""
-        starts, items, groups, counts, sizes = tally
-        yes, no = self.strengths * frequencies, self.strengths * (1 - frequencies)
-        room = sizes + no[:, None]
-        absent = room.copy()
-        absent[items, groups] = np.maximum(absent[items, groups] - counts, no[items])
-        used, own = self.weights * (np.diff(starts) > 0), yes[items]
-        of_none = log(run, absent / (room + yes[:, None]))
-        return _Terms(
-            gains=log(run, (1 + counts / own) * room[items, groups] / absent[items, groups]),
-            costs=log(run, room),
-            offsets=(used[:, None] * of_none).sum(axis=0),
-            common=log(run, yes),
-            handicaps=log(run, (np.maximum(counts - 1, 0) + own) / (counts + own)),
-            overall=log(run, frequencies / (1 - frequencies)),
-            overall_offset=float((used * log(run, 1 - frequencies)).sum()),
-        )
+    @property
+    def handicaps(self) -> Floats:
+        """By entry of the model: what its gain changes by."""
+        return self._for_model(log(self.run, self.terms.left_out()), 0)
 
-    def _background(self, run: Run, tally: Tally, frequencies: Floats) -> Floats:
-        """Log-chances: mostly even, and partly those outside the cluster that has an item most."""
-        _, items, groups, counts, sizes = tally
-        totals, columns = self._totals(tally), self.column_of[items]
-        rates = np.where(groups < len(sizes) - 1, counts / (totals[columns, groups] + 10), 0)
-        highest = np.zeros(len(frequencies))
-        np.maximum.at(highest, items, rates)
-        top = np.flatnonzero((rates == highest[items]) & (rates > 0))
-        top = top[np.diff(items[top], prepend=-1) > 0]
-        room = totals.sum(axis=1)[self.column_of]
-        others = frequencies * room
-        others[items[top]] -= counts[top]
-        room[items[top]] -= totals[columns[top], groups[top]]
-        unowned = item_frequencies(np.maximum(others, 0) / (room + 1), self.column_of)
-        return log(run, _EVEN * self._even(frequencies) + (1 - _EVEN) * unowned)
+    @property
+    def fits(self) -> Floats:
+        """By group: the log-likelihood of its rows and of its size, over one cluster's."""
+        terms, (_, items, groups, _, sizes) = self.terms, self.tally
+        chances = terms.gains + log(self.run, terms.left_out())
+        chances -= terms.costs[self.recipe.column_of[items], groups]
+        fits = self._by_group(chances + (terms.common - terms.overall)[items])
+        fits = fits + sizes * (terms.offsets - terms.overall_offset) + sizes * self.shares
+        fits[self.k] = self.as_background[self.k]
+        return fits
 
+    @cached_property
+    def as_background(self) -> Floats:
+        """The same if the group's rows were in the background."""
+        if not self.recipe.has_background:
+            return np.zeros(self.k + 1)
+        of_items = self._by_group((self.background - self.terms.overall)[self.tally.items])
+        share: float = max(self.shares[self.k], _LOG_LEAST_BACKGROUND)
+        return of_items + self.tally.sizes * share
 
-def _repeated_columns(rows: ItemRows, column_of: Indices) -> list[int]:
-    n_columns = int(column_of.max(initial=0)) + 1
-    if not 1 < n_columns <= MOST_COLUMNS:
-        return []
-    rows = rows.take(np.arange(0, len(rows), len(rows) // MOST_ROWS + 1))
-    table = np.full((n_columns, len(rows)), np.nan)
-    places = np.repeat(np.arange(len(rows)), np.diff(rows.indptr))
-    table[column_of[rows.indices], places] = rows.indices
-    if np.count_nonzero(table == table) < len(rows.indices):  # a row has two items of one column
-        return []
-    return list(find_repeats(table, np.zeros(n_columns, bool)))
+    def _by_group(self, by_entry: Floats) -> Floats:
+        masses = self.recipe.weights[self.tally.items] * self.tally.counts
+        return np.bincount(self.tally.groups, masses * by_entry, self.k + 1).astype(float)
+
+    def _for_model(self, by_entry: NDArray[Any], of_background: Any) -> NDArray[Any]:
+        """The clusters' entries, with one for the background after those of each item."""
+        own = by_entry if self.own is self.tally else by_entry[self.kept]
+        if not self.recipe.has_background:
+            return own
+        is_own, ends = self._places
+        merged = np.empty(len(is_own), own.dtype)
+        merged[is_own], merged[ends] = own, of_background
+        return merged
+
+    @cached_property
+    def _places(self) -> tuple[Flags, Counts]:
+        ends = self.own.starts[1:][self.is_listed]
+        ends += np.arange(len(ends))
+        is_own = np.ones(len(self.own.groups) + len(ends), bool)
+        is_own[ends] = False
+        return is_own, ends

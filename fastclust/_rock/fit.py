@@ -16,10 +16,10 @@ from fastclust._inputs.sets import Sets
 from fastclust._mixture.search import pool_size
 from fastclust._native.run import Run, number_by_size
 from fastclust._native.space import count_distinct
-from fastclust._rock.estimation import Recipe
 from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, seeds
 from fastclust._rock.item_model import ItemModel
 from fastclust._rock.nearness import Lists, Nearness
+from fastclust._rock.recipe import Recipe
 from fastclust._rock.refinement import MAX_PASSES, Refined, Refiner
 from fastclust._rock.result import RockResult
 from fastclust._rock.sampling import affordable_size, require_room, subset
@@ -175,15 +175,17 @@ def _merge(run: Run, request: Request, size: int) -> Merged:
     space, nearness, options, scan = request.space, request.nearness, request.options, None
     rows = request.draw(size)
     sample = subset(space, rows) if request.weights is None else space.take(rows)
+    # Past the number of distinct rows, a cut could only part equal ones.
+    possible = replace(options, n_clusters=min(count_distinct(run, sample), options.n_clusters))
     if nearness.theta is None and request.sets is not None:
         scanned = subset(sample, draw_sample(request.rng, len(rows), scan_size(options.n_clusters)))
-        scan = scan_thetas(run, scanned, nearness, options, request.refine, request.rng)
+        scan, graph, cut = scan_thetas(run, scanned, nearness, options, request.refine, request.rng)
         nearness = replace(nearness, theta=float(scan.thetas[scan.best]))
+        if len(scanned) == len(sample) and possible == options:
+            return Merged(nearness, scan, rows, sample, graph, cut)
     require_room(run, sample, nearness)
     graph = nearness.graph(run, sample)
-    # Past the number of distinct rows, a cut could only part equal ones.
-    options = replace(options, n_clusters=min(count_distinct(run, sample), options.n_clusters))
-    cut = merge_and_cut(run, graph, nearness.f, options)
+    cut = merge_and_cut(run, graph, nearness.f, possible)
     return Merged(nearness, scan, rows, sample, graph, cut)
 
 

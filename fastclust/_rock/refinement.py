@@ -13,8 +13,9 @@ from fastclust._inputs.item_rows import ItemRows
 from fastclust._mixture.regroup import count_filled, seed_halves
 from fastclust._native.rock import JITTER_STARTS
 from fastclust._native.run import Run
-from fastclust._rock.estimation import Estimate, Recipe, Tally
+from fastclust._rock.estimation import Estimate
 from fastclust._rock.item_model import ItemModel
+from fastclust._rock.recipe import Recipe, Tally
 
 MAX_PASSES = 300
 # The temperature of each pass. At 1 a row's cluster is drawn by its chances, and at 0 is the best.
@@ -55,9 +56,8 @@ class Refiner:
         return self.recipe.has_background
 
     def estimate(self, labels: Indices, k: int) -> Estimate:
-        return self.recipe.estimate(
-            self.run, Tally.of(self.run, self.rows, labels, k, self.weights)
-        )
+        tally = Tally.of(self.run, self.rows, labels, k, self.weights)
+        return Estimate(self.run, self.recipe, tally)
 
     def with_evidence(self, labels: Indices, k: int) -> Refiner:
         tally = Tally.of(self.run, self.rows, labels, k, self.weights)
@@ -70,26 +70,24 @@ class Refiner:
         for passes in range(MAX_PASSES if in_full else _SEARCH_PASSES):
             if in_full:
                 self.run.progress("refining", passes, MAX_PASSES)
-            model, _, fits, _ = refiner.estimate(labels, k)
-            moved = model.likeliest(self.run, self.rows)
+            moved = (found := refiner.estimate(labels, k)).model.likeliest(self.run, self.rows)
             if refiner is self and count_filled(moved) < n_filled:
                 refiner = replace(self, recipe=self.recipe.cautious())
-                moved = (model := refiner.estimate(labels, k).model).likeliest(self.run, self.rows)
+                moved = (found := refiner.estimate(labels, k)).model.likeliest(self.run, self.rows)
             n_moved, labels = np.count_nonzero(moved != labels), moved
             if n_moved <= (0 if in_full else _FEW_MOVED * len(labels)):
                 break
-        if refiner is not self:
-            fits = self.estimate(labels, k).fits
-        return Refined(labels, model, refiner.recipe, float(fits.sum() / total), not n_moved)
+        fits = (found if refiner is self else self.estimate(labels, k)).fits
+        return Refined(labels, found.model, refiner.recipe, float(fits.sum() / total), not n_moved)
 
     def drawn(self, labels: Indices, k: int, temperatures: Iterable[float]) -> Indices:
         """Draw each row's cluster by the counts of the other rows."""
         for temperature in temperatures:
-            model, handicaps, _, _ = self.estimate(labels, k)
+            found = self.estimate(labels, k)
             # The highest of log-likelihoods plus Gumbel noise is a draw by the chances. See
             # csrc/items/likelihood.h for how the core deals the noise out.
             jitter = self.rng.gumbel(0, temperature, JITTER_STARTS + k + 9)
-            labels = model.likeliest(self.run, self.rows, jitter, labels, handicaps)
+            labels = found.model.likeliest(self.run, self.rows, jitter, labels, found.handicaps)
         return labels
 
     def settle(self, labels: Indices, k: int, rival: Refined | None = None) -> Refined:
@@ -98,8 +96,8 @@ class Refiner:
         return self.refine(drawn if is_whole else labels, k, in_full=False)
 
     def worth(self, labels: Indices, k: int, like: Refined | None = None) -> Floats:
-        _, _, fits, as_background = self.estimate(labels, k)
-        return (fits - as_background)[:k] / len(labels)
+        found = self.estimate(labels, k)
+        return (found.fits - found.as_background)[:k] / len(labels)
 
     def runners_up(self, fit: Refined) -> Indices:
         model = fit.model

@@ -13,9 +13,9 @@ from fastclust._base.text import first_few
 from fastclust._base.types import Counts, Floats
 from fastclust._native.run import Run
 from fastclust._native.space import distances
-from fastclust._rock.estimation import Recipe
-from fastclust._rock.hierarchy import Merging, merge_and_cut, seeds
-from fastclust._rock.nearness import Nearness
+from fastclust._rock.hierarchy import Cut, Merging, merge_and_cut, seeds
+from fastclust._rock.nearness import Lists, Nearness
+from fastclust._rock.recipe import Recipe
 from fastclust._rock.refinement import Refiner
 from fastclust._spaces.space import Space
 
@@ -80,7 +80,8 @@ def scan_thetas(
     options: Merging,
     refining: bool,
     rng: np.random.Generator,
-) -> ThetaScan:
+) -> tuple[ThetaScan, Lists, Cut]:
+    """With the graph and the cut of the chosen theta."""
     assert sample.sets is not None and sample.encoding is not None
     thetas = _candidates(run, sample, options.n_clusters, rng)
     scores, coverage, sizes, ranks = [], [], [], []
@@ -102,13 +103,16 @@ def scan_thetas(
         sizes.append(counts)
         # Thetas that are refined into the same clusters differ only by rounding.
         ranks.append((round(score, 9), -abs(len(counts) - options.n_clusters), own_score))
-    return ThetaScan(
+        if ranks.index(max(ranks)) == len(ranks) - 1:
+            chosen = graph, cut
+    scan = ThetaScan(
         thetas=np.array(thetas),
         scores=np.array(scores),
         coverage=np.array(coverage),
         sizes=tuple(sizes),
         best=ranks.index(max(ranks)),
     )
+    return scan, *chosen
 
 
 def _candidates(run: Run, sample: Space, n_clusters: int, rng: np.random.Generator) -> list[float]:

@@ -25,7 +25,6 @@ from fastclust._inputs.sets import Encoding, Sets
 from fastclust._native.run import Run
 from fastclust._rock import RockResult
 from fastclust._rock.api import ADVICE, check_merging, check_refine
-from fastclust._rock.estimation import Recipe
 from fastclust._rock.fit import (
     Labelled,
     Request,
@@ -36,6 +35,7 @@ from fastclust._rock.fit import (
 )
 from fastclust._rock.item_model import ItemModel
 from fastclust._rock.nearness import RockMetric, check_nearness
+from fastclust._rock.recipe import Recipe
 from fastclust._rock.refinement import MAX_PASSES
 from fastclust._rock.voters import Voters
 from fastclust._spaces.metrics import facts_of

@@ -10,7 +10,7 @@ import scipy.sparse
 import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._describe.items import profile_clusters
-from fastclust._rock.estimation import Tally
+from fastclust._rock.recipe import Tally
 from tests.dask.inputs import as_array, as_frame, table
 from tests.helpers import assert_same_partition
 

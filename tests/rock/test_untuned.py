@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
 from fastclust._base.run import start_run
-from fastclust._rock.estimation import Recipe
+from fastclust._rock.recipe import Recipe
 from fastclust._rock.refinement import Refiner
 from tests.rock.inputs import random_sets
 
@@ -16,7 +16,8 @@ def estimate(sets, labels, k, weights=None):
     with start_run() as run:
         recipe = Recipe.of(sets.rows, sets.encoding)
         refiner = Refiner(run, sets.rows, recipe, None, weights).with_evidence(labels, k)
-        return refiner.recipe, refiner.estimate(labels, k)
+        found = refiner.estimate(labels, k)
+        return refiner.recipe, found.model, found.handicaps
 
 
 def likeliest(model, *arguments):
@@ -56,7 +57,7 @@ def test_rows_go_to_the_likeliest_cluster(simd, form):
     labels = rng.integers(-1, k, len(sets)).astype(np.int32)
     labels[-1] = -1
     weights = rng.integers(0, 4, 300) * 0.7 if form == "weighted" else None
-    recipe, (model, *_) = estimate(sets, labels, k, weights)
+    recipe, model, _ = estimate(sets, labels, k, weights)
     found, scores = (
         likeliest(model, sets.rows),
         likelihoods(sets, labels, k, recipe.strengths, weights),
@@ -71,7 +72,7 @@ def test_zeros_count_in_a_dense_binary_table(simd):
     labels = rng.integers(0, 9, 300).astype(np.int32)
     has = rng.random((300, 12)) < rng.uniform(0.2, 0.8, (9, 12))[labels]
     sets = fc.Sets.from_matrix(has)
-    recipe, (model, *_) = estimate(sets, labels, 9)
+    recipe, model, _ = estimate(sets, labels, 9)
     sizes, strengths = np.bincount(labels), recipe.strengths[:, None]
     counts = np.stack([has[labels == c].sum(0) for c in range(9)], axis=1)
     chances = (counts + strengths * (has.sum(0)[:, None] + 0.5) / 301) / (sizes + strengths)
@@ -84,7 +85,7 @@ def test_handicaps_leave_a_row_out_of_its_own_counts(simd, k):
     rng = np.random.default_rng(0)
     sets = fc.Sets.from_table(rng.integers(0, 5, (200, 12)))
     labels = rng.integers(0, 11, 200).astype(np.int32)
-    recipe, (model, handicaps, *_) = estimate(sets, labels, k)
+    recipe, model, handicaps = estimate(sets, labels, k)
     found = likeliest(model, sets.rows, None, labels, handicaps)
     priors = np.log(np.bincount(labels) + 1) / 2
     for row in range(0, 200, 10):
