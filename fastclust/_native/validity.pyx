@@ -43,7 +43,7 @@ def sum_pairs(Run run, source, const int32_t[::1] rows, const int64_t[::1] start
     cdef fc_pair_sums sums
     cdef fc_status status
     view_space(source, &space)
-    arrays = np.full((3, rows.shape[0]), np.nan)
+    arrays = np.zeros((3, rows.shape[0]))
     cdef double[:, ::1] out = arrays
     grouping.rows, grouping.starts = &rows[0], &starts[0]
     grouping.n_clusters = starts.shape[0] - 1
