@@ -13,10 +13,11 @@ from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.text import plural
 from fastclust._base.types import Progress, RandomState
-from fastclust._cluster.points import JUDGED_ROWS, cluster_points
+from fastclust._cluster.points import cluster_points
 from fastclust._cluster.request import Request, explained
 from fastclust._cluster.streams import cluster_stream
-from fastclust._cluster.tables import fit_mixture, spell_mixture
+from fastclust._cluster.tables import fit_mixture
+from fastclust._cluster.trial import JUDGED_ROWS
 from fastclust._communities.api import communities
 from fastclust._density.hdbscan import hdbscan
 from fastclust._inputs.kinds import NARROW, Reading, recognise, recognise_numbers
@@ -107,8 +108,8 @@ def _route(request: Request, reading: Reading, metric: Metric | None) -> Cluster
         case "table":
             why = "mixture, which takes any units, categories and gaps"
             why += "" if k else ", and chose k by its likelihood"
-            result = fit_mixture(request, reading.rows, k)
-            return explained(result, reading.words, why, spell_mixture(request, result))
+            result, call = fit_mixture(request, reading.rows, k)
+            return explained(result, reading.words, why, call)
         case "baskets":
             return _cluster_baskets(request, reading)
         case "stream":

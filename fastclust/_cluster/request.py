@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Progress, RandomState
 
 _Result = TypeVar("_Result")
@@ -20,6 +21,9 @@ class Request:
     random_state: RandomState
     n_threads: int | None
     progress: Progress
+
+    def run(self) -> Any:
+        return start_run(self.n_threads, self.progress)
 
     def call(self, function: Callable[..., _Result], *arguments: Any, **options: Any) -> _Result:
         """With those of the shared keywords that the function takes."""

@@ -9,10 +9,10 @@ import numpy as np
 
 from fastclust._base.parameters import check_random_state
 from fastclust._base.result import Clustering
-from fastclust._base.run import start_run
 from fastclust._birch.api import birch, new_tree
-from fastclust._cluster.points import JUDGED_ROWS, cluster_points
+from fastclust._cluster.points import cluster_points
 from fastclust._cluster.request import Request, explained
+from fastclust._cluster.trial import JUDGED_ROWS
 from fastclust._describe.rows import describe_sample
 from fastclust._inputs.kinds import recognise_numbers
 from fastclust._inputs.points.chunks import Chunks
@@ -24,7 +24,7 @@ def cluster_stream(request: Request, source: Any) -> Clustering:
     tree = new_tree(k or 1, {}) if chunks.is_one_shot else None
     rng, n_rows = check_random_state(request.random_state), 0
     held: list[Any] = []  # the rows with the lowest keys so far: key, number, weight and cells
-    with start_run(request.n_threads, request.progress) as run:
+    with request.run() as run:
         for points, weights in chunks:
             if tree is not None:
                 tree._insert(run, points, weights)

@@ -7,14 +7,16 @@ from typing import Any
 from fastclust._cluster.request import Request
 from fastclust._mixture.api import mixture
 from fastclust._mixture.result import MixtureResult
-from fastclust._mixture.scan import MOST_CLUSTERS
 
 _TOWARD_ICL = 0.1
 
 
-def fit_mixture(request: Request, table: Any, k: int | None) -> MixtureResult:
+def fit_mixture(request: Request, table: Any, k: int | None) -> tuple[Any, str]:
+    """The result, and the call that repeats it."""
     found = request.call(mixture, table, k)
-    return request.call(mixture, table, fewer) if (fewer := count_if_fewer(found)) else found
+    if fewer := count_if_fewer(found):
+        found, k = request.call(mixture, table, fewer), fewer
+    return found, request.spell(mixture, "data", k)
 
 
 def count_if_fewer(found: MixtureResult) -> int | None:
@@ -25,10 +27,3 @@ def count_if_fewer(found: MixtureResult) -> int | None:
     scores = scan.scores + _TOWARD_ICL * (scan.icl - scan.scores)
     best = int(scan.candidates[allowed][scores[allowed].argmin()])
     return best if best < scan.best else None
-
-
-def spell_mixture(request: Request, found: MixtureResult) -> str:
-    if found.scan is None:
-        return request.spell(mixture, "data", found.params["n_clusters"])
-    most = found.params["max_clusters"]
-    return request.spell(mixture, "data", **{"max_clusters": most} if most < MOST_CLUSTERS else {})

@@ -1,0 +1,114 @@
+"""The rules that choose among candidates. Cheap ones come first, and end the trial if sure."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastclust._base.types import Indices
+from fastclust._cluster.judge import NEIGHBORS
+from fastclust._cluster.trial import Candidate, Trial
+from fastclust.metrics import adjusted_rand
+
+# How many times less a rival must leak than a mixture. Among many columns the metric means less.
+_MARGIN, _WIDE_MARGIN, _MARGIN_WITHOUT_VALLEYS = 1.5, 2.5, 4
+# Curves of few rows are sealed only among the nearest neighbours. Their leak counts as slight.
+_NEAREST, _SEALED, _SLIGHT = 5, 0.1, 0.005
+# Valleys: the neighbours through which clusters meet, and the depth in standard errors.
+_SHALLOW, _CLEAR, _DEEP = (_NEAREST, 1.5), (_NEAREST, 3.0), (10, 7.0)
+_NEARLY_ALL = 0.8
+_FEW, _PIECES = 6, 12  # clusters, and pieces of what may be a curve
+_ALIKE = 0.9  # adjusted Rand index
+_COARSE = 0.7  # a column's step, over the reach of a row's neighbours
+_ROUGH = 1e-3  # the tolerance of a mixture that starts from good clusters
+
+
+def find_obstacle(trial: Trial, k: int | None) -> str | None:
+    """Why the graph of neighbours can't judge, if it can't."""
+    if k == 1:
+        return "one cluster was asked for"
+    if len(trial.judge) <= max(NEIGHBORS + 1, 2 * (k or 0)):
+        return "the distinct rows are too few to compare methods on"
+    assert trial.space.values is not None
+    steps = [np.diff(np.unique(cells)) for cells in trial.space.values.T]
+    step = max(np.median(own) for own in steps if len(own))
+    if trial.has_mixture and step > _COARSE * trial.judge.reach():
+        return "a column takes so few values that each would pass for a cluster"
+    return None
+
+
+def choose_with_k(trial: Trial, k: int) -> Candidate:
+    tree = best_of(trial, k, *trial.cuts(k))
+    n_apart = trial.judge.count_apart(tree.labels, *_CLEAR) if trial.is_flat else 0
+    if not tree.leak or n_apart == k:
+        return _or_its_mixture(trial, tree)
+    if not trial.has_mixture:
+        return best_of(trial, k, tree, trial.communities(k))
+    smooth = trial.mixture(k)
+    if are_alike(smooth.labels, tree.labels):
+        return best_of(trial, k, smooth, tree)
+    if n_apart == 1 and best_of(trial, k, smooth, tree, margin=_MARGIN_WITHOUT_VALLEYS) is smooth:
+        return smooth
+    return best_of(trial, k, smooth, tree, _or_its_mixture(trial, trial.communities(k)))
+
+
+def choose_without_k(trial: Trial) -> Candidate:
+    """Valleys of density count the clusters. Among many columns, communities do."""
+    if not trial.is_flat:
+        rival = trial.communities(None)
+        return _refined(trial, rival) if rival.k > 1 else trial.mixture(None)
+    judge, rival = trial.judge, trial.hdbscan()
+    is_apart = _are_apart(trial, rival)
+    k = judge.count_apart(rival.labels, *_DEEP)
+    if k > 1 and is_apart:
+        is_finer = rival.k > _FEW and _are_apart(trial, finest := trial.hdbscan(selection="leaf"))
+        return _refined(trial, finest if is_finer else rival)
+    if k > 1 and judge.count_apart((tree := best_of(trial, k, *trial.cuts(k))).labels, *_DEEP) == k:
+        return _refined(trial, tree)
+    # A few Gaussians are clusters even without a valley. Many only tile a shape.
+    smooth = trial.mixture(None, max_clusters=_FEW + 2)
+    if smooth.k == 1 and judge.count_apart(rival.labels, *_CLEAR) == 1:
+        return smooth
+    if 1 < smooth.k <= _FEW:
+        return _or_its_mixture(trial, rival) if is_apart and rival.k >= smooth.k - 1 else smooth
+    is_curve = judge.is_chain(trial.cuts(_PIECES)[0].labels)
+    return trial.mixture(1) if is_curve or rival.k < 2 else rival
+
+
+def _are_apart(trial: Trial, found: Candidate) -> bool:
+    """Chance makes some shallow valleys, but not between nearly all clusters."""
+    n_valleys = trial.judge.count_apart(found.labels, *_SHALLOW) - 1
+    return n_valleys >= max(_NEARLY_ALL * (found.k - 1), 1)
+
+
+def _refined(trial: Trial, rival: Candidate) -> Candidate:
+    """Where clusters are few and Gaussian, a mixture's own count may tell overlapping ones apart."""
+    best = _or_its_mixture(trial, rival)
+    n_apart = trial.judge.count_apart(rival.labels, *_SHALLOW)
+    if best.k > _FEW or (best is rival if trial.is_flat else n_apart == rival.k):
+        return best
+    smooth = trial.mixture(None, max_clusters=2 * best.k + 4)
+    return smooth if max(n_apart, 2) <= smooth.k <= 1.5 * best.k + 1 else best
+
+
+def _or_its_mixture(trial: Trial, rival: Candidate) -> Candidate:
+    """From a good start a mixture needs no search, which is most of its cost."""
+    if not trial.has_mixture:
+        return rival
+    return best_of(trial, rival.k, trial.mixture(None, rival, tol=_ROUGH), rival)
+
+
+def best_of(trial: Trial, k: int, *candidates: Candidate, margin: float = 0) -> Candidate:
+    """A mixture stands, unless a rival leaks far less."""
+    margin = margin or (_MARGIN if trial.is_flat else _WIDE_MARGIN)
+
+    def rank(own: Candidate) -> tuple[bool, float]:
+        leak = own.leak
+        if leak > _SLIGHT and trial.judge.leak(own.labels, _NEAREST) < _SEALED * leak:
+            leak = _SLIGHT
+        return own.k != k, leak * (1 if own.method == "mixture" else margin)
+
+    return min(candidates, key=rank)
+
+
+def are_alike(first: Indices, second: Indices) -> bool:
+    return adjusted_rand(first, second) > _ALIKE

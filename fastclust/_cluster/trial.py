@@ -1,0 +1,124 @@
+"""A sample of plain numbers, and the candidates that have been fitted to it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastclust._base.parameters import check_random_state
+from fastclust._base.types import Floats, Indices
+from fastclust._cluster.judge import Judge
+from fastclust._cluster.request import Request
+from fastclust._communities.api import communities
+from fastclust._density.hdbscan import hdbscan
+from fastclust._hierarchy.cut import cut
+from fastclust._hierarchy.result import rescaled
+from fastclust._inputs.kinds import Reading
+from fastclust._mixture.api import mixture
+from fastclust._mixture.fit import as_counts
+from fastclust._mixture.reading import sample_rows
+from fastclust._native.linkage import link_by_genie
+from fastclust._spaces.metrics import Metric
+from fastclust._spaces.space import Space, point_space
+
+JUDGED_ROWS = 10_000
+_ROWS_PER_CLUSTER = 50  # in a sample
+_GINI_THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
+_FLAT = 3  # columns
+_UNLIKE_UNITS = 10
+
+
+class Candidate(NamedTuple):
+    method: str
+    labels: Indices  # of the sample
+    leak: float
+    options: dict[str, Any]
+    result: Any = None
+    start: Candidate | None = None  # of a mixture
+
+    @property
+    def k(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def name(self) -> str:
+        if self.method == "genie":
+            return f"genie {self.options['gini_threshold']}"
+        return f"mixture from {self.start.method}" if self.start else self.method
+
+
+class Trial:
+    """Without a metric, columns in unlike units are rescaled."""
+
+    def __init__(self, request: Request, reading: Reading, metric: Metric | None) -> None:
+        assert reading.table is not None
+        self.all_rows = point_space(reading.rows, metric or "euclidean", None, "data")
+        self.has_mixture = self.all_rows.metric == "euclidean"
+        self.is_flat = self.all_rows.n_columns <= _FLAT
+        size = max(JUDGED_ROWS, _ROWS_PER_CLUSTER * (request.n_clusters or 0))
+        rng, weights = check_random_state(request.random_state), as_counts(request.sample_weight)
+        self.rows = sample_rows(rng, len(self.all_rows), weights, size)
+        self.is_sampled = len(self.rows) < len(self.all_rows)
+        self.weights = None if weights is None else weights[self.rows]
+        self.request, self.table = request, reading.table
+        if self.is_sampled:
+            self.request = replace(request, sample_weight=self.weights)
+            columns = [own._replace(cells=own.cells[self.rows]) for own in self.table.columns]
+            self.table = self.table._replace(columns=columns, ids=None)
+        space = self.all_rows.take(self.rows)
+        self.scales = None if metric else _choose_scales(space)
+        self.space, self.tried = rescaled(space, self.scales), list[Candidate]()
+        with request.run() as run:
+            self.judge = Judge(run, self.space, self.weights)
+
+    def mixture(self, k: int | None, start: Candidate | None = None, **options: Any) -> Candidate:
+        found = self.request.call(mixture, self.table, k, init=start and start.labels, **options)
+        return self._enter("mixture", found, options, start)
+
+    def hdbscan(self, **options: Any) -> Candidate:
+        options["assign_noise"] = True
+        found = self.request.call(hdbscan, self.space, sample_weight=self.weights, **options)
+        return self._enter("hdbscan", found, options)
+
+    def communities(self, k: int | None) -> Candidate:
+        found = self.request.call(communities, self.space, k, metric=self.space.metric)
+        return self._enter("communities", found, {"n_clusters": k, "metric": self.space.metric})
+
+    def cuts(self, k: int) -> list[Candidate]:
+        options = {} if self.has_mixture else {"metric": self.space.metric}
+        return [
+            self._enter(
+                "genie", cut(tree, min(k, len(self.judge))), {"gini_threshold": at} | options
+            )
+            for tree, at in zip(self._trees, _GINI_THRESHOLDS, strict=True)
+        ]
+
+    @cached_property
+    def _trees(self) -> Floats:
+        with self.request.run() as run:
+            return link_by_genie(run, self.space, np.array(_GINI_THRESHOLDS), self.weights)
+
+    def _enter(
+        self, method: str, found: Any, options: dict[str, Any], start: Candidate | None = None
+    ) -> Candidate:
+        labels = getattr(found, "labels", found)
+        self.tried.append(Candidate(method, labels, self.judge.leak(labels), options, found, start))
+        return self.tried[-1]
+
+
+def _choose_scales(space: Space) -> Floats | None:
+    """Powers of two, which round nothing, or None where the columns' spreads are alike."""
+    assert space.values is not None
+    rising = np.sort(space.values.astype(float), axis=0)
+    tail = len(rising) // 20
+    spreads = rising[-1 - tail] - rising[tail]
+    spreads = np.where(spreads > 0, spreads, rising[-1] - rising[0])
+    least = spreads[spreads > 0].min(initial=np.inf)
+    if not spreads.max() > _UNLIKE_UNITS * least:
+        return None
+    powers = np.frexp(np.maximum(spreads / least, 1) * np.sqrt(0.5))[1]
+    scales: Floats = np.ldexp(1.0, powers)
+    return scales
