@@ -148,7 +148,9 @@ def _cluster_by_graph(request: Request, reading: Reading, metric: Metric) -> Clu
     result = request.call(communities, reading.rows, k, metric=metric)
     read_weights(given, len(result.labels))
     options = {} if metric == "cosine" else {"metric": repr(metric)}
-    return explained(result, reading.words, why, request.spell(communities, "data", k, **options))
+    return explained(
+        result, reading.words, why, request.spell(communities, reading.code, k, **options)
+    )
 
 
 def _cluster_places(request: Request, reading: Reading, metric: Metric) -> Clustering:
@@ -157,7 +159,9 @@ def _cluster_places(request: Request, reading: Reading, metric: Metric) -> Clust
     if not result.n_clusters:
         options["allow_single_cluster"] = True
         result = request.call(hdbscan, reading.rows, **options)
-    call = request.spell(hdbscan, "data", **{name: repr(own) for name, own in options.items()})
+    call = request.spell(
+        hdbscan, reading.code, **{name: repr(own) for name, own in options.items()}
+    )
     return explained(result, reading.words, "hdbscan, which leaves lone places as noise", call)
 
 

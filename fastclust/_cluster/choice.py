@@ -62,15 +62,17 @@ def choose_without_k(trial: Trial) -> Candidate:
     if k > 1 and is_apart:
         is_finer = rival.k > _FEW and _are_apart(trial, finest := trial.hdbscan(selection="leaf"))
         return _refined(trial, finest if is_finer else rival)
-    if k > 1 and judge.count_apart((tree := best_of(trial, k, *trial.cuts(k))).labels, *_DEEP) == k:
-        return _refined(trial, tree)
+    is_curve = judge.is_chain(trial.pieces(_PIECES))  # on which chance leaves even deep valleys
+    if k > 1 and not is_curve:
+        tree = best_of(trial, k, *trial.cuts(k))
+        if judge.count_apart(tree.labels, *_DEEP) == k:
+            return _refined(trial, tree)
     # A few Gaussians are clusters even without a valley. Many only tile a shape.
     smooth = trial.mixture(None, max_clusters=_FEW + 2)
     if smooth.k == 1 and judge.count_apart(rival.labels, *_CLEAR) == 1:
         return smooth
     if 1 < smooth.k <= _FEW:
         return _or_its_mixture(trial, rival) if is_apart and rival.k >= smooth.k - 1 else smooth
-    is_curve = judge.is_chain(trial.cuts(_PIECES)[0].labels)
     return trial.mixture(1) if is_curve or rival.k < 2 else rival
 
 
@@ -81,7 +83,7 @@ def _are_apart(trial: Trial, found: Candidate) -> bool:
 
 
 def _refined(trial: Trial, rival: Candidate) -> Candidate:
-    """Where clusters are few and Gaussian, a mixture's own count may tell overlapping ones apart."""
+    """Where clusters are few and Gaussian, a mixture's own count may part some that overlap."""
     best = _or_its_mixture(trial, rival)
     n_apart = trial.judge.count_apart(rival.labels, *_SHALLOW)
     if best.k > _FEW or (best is rival if trial.is_flat else n_apart == rival.k):

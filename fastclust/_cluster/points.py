@@ -62,7 +62,7 @@ def _as_fitted(
 ) -> tuple[Clustering, str]:
     is_own = best.method == "mixture" or (best.method != "genie" and trial.scales is None)
     result = best.result if is_own else _as_cut(trial, best)
-    return result, _spell(request, best, _spell_rows(trial))
+    return result, _spell(request, best, _spell_rows(reading, trial))
 
 
 def _fit_all(
@@ -93,12 +93,12 @@ def _fit_all(
         if whole.k == best.k and are_alike(whole.labels[trial.rows], best.labels):
             is_own = best.method == "hdbscan" and trial.scales is None
             result = whole.result if is_own else _as_cut(trial, whole, space)
-            return result, _spell(request, whole, _spell_rows(trial))
+            return result, _spell(request, whole, _spell_rows(reading, trial))
     of_sample = _as_cut(trial, best)
     labels = request.call(of_sample.predict, reading.rows)
     with request.run() as run:
         order, sizes = number_by_size(run, labels, best.k)
-    call = _spell(request, best, _spell_rows(trial, "[result.sample_indices]"))
+    call = _spell(request, best, _spell_rows(reading, trial, "[result.sample_indices]"))
     call = call.replace("=sample_weight", "=sample_weight[result.sample_indices]")
     call += "  # other rows go with the nearest of those"
     return of_larger_data(of_sample, order, sizes, trial.rows, labels), call
@@ -117,9 +117,8 @@ def _as_cut(trial: Trial, best: Candidate, space: Space | None = None) -> CutRes
     )
 
 
-def _spell_rows(trial: Trial, rows: str = "") -> str:
-    layout = trial.table.schema.layout
-    code = "data" if len(layout.used) == len(layout.names) else f"data[{layout.used_names}]"
+def _spell_rows(reading: Reading, trial: Trial, rows: str = "") -> str:
+    code = reading.code
     if rows or trial.scales is not None:
         code = f"np.asarray({code}){rows}"
     if trial.scales is not None:

@@ -96,6 +96,10 @@ class Trial:
             for tree, at in zip(self._trees, _GINI_THRESHOLDS, strict=True)
         ]
 
+    def pieces(self, count: int) -> Indices:
+        """Of nearly equal sizes, and no candidate."""
+        return cut(self._trees[0], count)
+
     @cached_property
     def _trees(self) -> Floats:
         with self.request.run() as run:

@@ -16,8 +16,9 @@ from fastclust._inputs.libraries import fields_of, in_memory, is_frame, is_serie
 from fastclust._inputs.points import Points, are_sparse, read_points, read_sparse_points
 from fastclust._inputs.points.chunks import holds_chunks, is_chunk
 from fastclust._inputs.sets import Sets
+from fastclust._inputs.sets.baskets import lone_list_column
 from fastclust._inputs.table.names import is_longitude_first
-from fastclust._inputs.table.source import is_column, numbered
+from fastclust._inputs.table.source import is_column, numbered, open_table
 from fastclust._inputs.table.typed import TypedTable, read_typed
 from fastclust._native.run import Run
 
@@ -39,6 +40,17 @@ class Reading(NamedTuple):
     words: str
     table: TypedTable | None = None  # where `rows` are its points
 
+    @property
+    def code(self) -> str:
+        """The columns that were used, as an expression."""
+        if self.table is None or len((layout := self.table.schema.layout).used) == len(
+            layout.names
+        ):
+            return "data"
+        if layout.is_named:
+            return f"data[{layout.used_names}]"
+        return f"np.delete(data, {sorted(set(range(len(layout.names))) - set(layout.used))}, 1)"
+
 
 def recognise(run: Run, data: Any) -> Reading:
     if isinstance(data, Iterator):
@@ -49,7 +61,7 @@ def recognise(run: Run, data: Any) -> Reading:
     data = in_memory(data, "data")
     if isinstance(data, Graph | Neighbors):
         return Reading("distances", data, "distances")
-    if isinstance(data, Sets) or _holds_baskets(data):
+    if isinstance(data, Sets) or _holds_baskets(lone_list_column(data, "data")):
         return Reading("baskets", data, "baskets")
     if are_sparse(data):
         rows = read_sparse_points(data, "data")
@@ -63,7 +75,41 @@ def recognise(run: Run, data: Any) -> Reading:
             return found._replace(rows=read_points(data, "data", packed=True))
         except ValueError:
             pass  # a table may have gaps
-    return _by_columns(read_typed(run, data), data)
+    try:
+        table = read_typed(run, data)
+    except (TypeError, ValueError):
+        _refuse_texts_and_baskets(data)
+        raise
+    return _by_columns(table, data)
+
+
+def _refuse_texts_and_baskets(data: Any) -> None:
+    """Of data that is no table, the kinds that another way of passing them would cure."""
+    columns = {"data": data}
+    if is_frame(data) or isinstance(data, Mapping):
+        table = open_table(data, "data")
+        columns = {f"data[{name!r}]": table.fetch(at) for at, name in enumerate(table.names)}
+    for where, column in columns.items():
+        if _holds_baskets(column):
+            raise ValueError(
+                f"{where} holds baskets: pass that column by itself, or drop it to cluster the rest"
+            ) from None
+        head = _first_rows(column) if len(columns) == 1 else []
+        if head and all(isinstance(row, str) for row in head):
+            raise ValueError(
+                f"{where} has a text in each row, such as {str(head[0])[:30]!r}. For topics, pass "
+                "their embeddings or TfidfVectorizer().fit_transform(texts). For baskets, split "
+                "them into items: [set(text.split(',')) for text in texts]"
+            ) from None
+
+
+def _first_rows(data: Any) -> list[Any]:
+    """Empty, unless the data is one column or a list."""
+    is_flat = isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.kind in "OUT"
+    if not (isinstance(data, list | tuple | Mapping) or is_series(data) or is_flat):
+        return []
+    rows = islice(data.values() if isinstance(data, Mapping) else data, _SURVEYED_ROWS)
+    return [row.as_py() if hasattr(row, "as_py") else row for row in rows]
 
 
 def recognise_numbers(run: Run, data: Any, metric: str = "euclidean") -> Reading:
@@ -82,11 +128,7 @@ def recognise_numbers(run: Run, data: Any, metric: str = "euclidean") -> Reading
 
 def _holds_baskets(data: Any) -> bool:
     """Equally long lists are a table's rows, unless they are the cells of one column of text."""
-    is_objects = isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype == object
-    if not (isinstance(data, list | tuple | Mapping) or is_series(data) or is_objects):
-        return False
-    rows = islice(data.values() if isinstance(data, Mapping) else data, _SURVEYED_ROWS)
-    head = [row.as_py() if hasattr(row, "as_py") else row for row in rows]
+    head = _first_rows(data)
     if any(isinstance(row, Set | Counter) for row in head):
         return True
     head = [row for row in head if is_column(row) and hasattr(row, "__len__")]
@@ -101,8 +143,13 @@ def _holds_baskets(data: Any) -> bool:
 
 
 def _is_wide_matrix(data: Any) -> bool:
+    """Unless a column may be row numbers, which are looked for as in a frame."""
     is_plain = type(data) in (np.ndarray, np.memmap) and data.dtype.kind in "fiu"
-    return is_plain and data.ndim == 2 and len(data) > 0 and data.shape[1] >= NARROW
+    if not (is_plain and data.ndim == 2 and len(data) > 0 and data.shape[1] >= NARROW):
+        return False
+    head = data[:_SURVEYED_ROWS]
+    whole = np.sort(head[:, (head == np.round(head)).all(axis=0)], axis=0)
+    return not (whole[1:] != whole[:-1]).all(axis=0).any()
 
 
 def _by_columns(table: TypedTable, data: Any) -> Reading:

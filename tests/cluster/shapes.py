@@ -20,6 +20,23 @@ def rings(n_rows=600, seed=0):
     return on_rings + rng.normal(0, 0.1, (n_rows, 2)), truth
 
 
+def ring(rng, n_rows, spread):
+    turns = rng.uniform(0, 2 * np.pi, n_rows)
+    return np.c_[np.cos(turns), np.sin(turns)] + rng.normal(0, spread, (n_rows, 2))
+
+
+def thin_spirals():
+    """A row's fifteen nearest reach into the next arm."""
+    turns = np.sqrt(np.linspace(4, 81, 120))
+    arms = (turns * np.exp(1j * (turns + 2 * np.pi * arm / 3)) for arm in range(3))
+    return stacked(*(np.c_[arm.real, arm.imag] for arm in arms))
+
+
+def heavy_tails():
+    rng = np.random.default_rng(0)
+    return stacked(*(rng.standard_t(2, (300, 2)) + at for at in ([0, 0], [14, 0], [5, 14])))
+
+
 def rings_and_far_rows():
     (X, truth), far = rings(), np.random.default_rng(1).uniform(-90, 90, (14, 2))
     return stacked(X[truth == 0], X[truth == 1], noise=far)

@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 import fastclust as fc
 from fastclust._base.run import start_run
-from fastclust._cluster import points
-from fastclust._cluster.judge import Judge, count_apart
+from fastclust._cluster import points, trial
+from fastclust._cluster.judge import Judge
 from fastclust._spaces.space import read_space
 from tests.cluster import shapes
 from tests.cluster.shapes import score
@@ -20,6 +19,8 @@ PLANTED = [
     shapes.rings_in_unlike_units,
     shapes.touching_and_unequal,
     shapes.measurements,
+    shapes.thin_spirals,
+    shapes.heavy_tails,
 ]
 
 
@@ -61,6 +62,9 @@ WITHOUT_CLUSTERS = {
     "square": lambda rng: rng.random((500, 2)),
     "disc": lambda rng: (X := rng.uniform(-1, 1, (1200, 2)))[np.hypot(*X.T) < 1],
     "line": lambda rng: rng.random((500, 1)),
+    "thin ring": lambda rng: shapes.ring(rng, 900, 0.02),
+    "exact ring": lambda rng: shapes.ring(rng, 900, 0),
+    "wave": lambda rng: np.c_[(x := rng.uniform(0, 9, 700)), np.sin(x) + rng.normal(0, 0.05, 700)],
     "counts": lambda rng: rng.negative_binomial(1, 0.2, (500, 4)),
     "repeated column": lambda rng: rng.normal(size=(500, 2))[:, [0, 1, 0]],
     "copies of one row": lambda rng: np.ones((50, 2)),
@@ -73,6 +77,42 @@ def test_no_structure_is_one_cluster(name):
     assert fc.cluster(X).sizes.tolist() == [len(X)]
 
 
+def test_a_ring_stays_whole_though_hdbscan_breaks_it():
+    rng = np.random.default_rng(1)
+    X, truth = shapes.stacked(shapes.ring(rng, 180, 0.1), rng.normal(0, 0.13, (90, 2)))
+    assert fc.hdbscan(X).n_clusters > 2
+    assert score(fc.cluster(X), truth) == 1
+
+
+def test_gaussians_that_cross_are_not_cut_at_their_thinnest():
+    rng = np.random.default_rng(0)
+    X, truth = shapes.stacked(*(rng.normal(0, spread, (400, 2)) for spread in ([3, 0.3], [0.3, 3])))
+    assert score(fc.cluster(X, 2), truth) > 0.7
+
+
+def test_a_few_far_rows_hide_no_clusters_among_many_columns():
+    X, truth = shapes.topics(600, 20)
+    X, truth = np.vstack([X, X[:30] / 9 + 40]), np.append(truth, np.full(30, -1))
+    assert score(fc.cluster(X), truth) > 0.9
+
+
+@pytest.mark.parametrize("k", [2, None])
+def test_a_clear_cut_ends_the_trial(k):
+    tried = fc.cluster(shapes.rings()[0], k).reason.splitlines()[1]
+    assert "communities" not in tried and tried.count("mixture") == tried.count("mixture from") == 1
+
+
+@pytest.mark.parametrize("width", [2, 64])
+def test_row_numbers_leave_an_array_as_they_leave_a_frame(width):
+    X, truth = shapes.rings() if width == 2 else shapes.topics()
+    numbered, k = np.c_[np.arange(len(X)), X], truth.max() + 1
+    with pytest.warns(fc.ClusteringWarning):
+        result, of_frame = fc.cluster(numbered, k), fc.cluster(pd.DataFrame(numbered), k)
+    assert score(result, truth) > 0.9 and (result.labels == of_frame.labels).all()
+    assert (result.labels == repeated(result, numbered)).all()
+    assert (result.labels == result.predict(X)).all()
+
+
 def test_the_levels_of_a_rating_are_no_clusters():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=900)
@@ -82,7 +122,7 @@ def test_the_levels_of_a_rating_are_no_clusters():
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(points, "JUDGED_ROWS", 500)
+    monkeypatch.setattr(trial, "JUDGED_ROWS", 500)
 
 
 @pytest.mark.parametrize("k", [2, None])
@@ -94,9 +134,17 @@ def test_large_data_is_judged_on_a_sample_and_fitted_whole(k, small_samples):
     assert (repeated(result, X) == result.labels).all()
 
 
+@pytest.mark.parametrize("k", [3, None])
+def test_a_mixture_that_won_on_a_sample_is_fitted_whole(k, small_samples):
+    X, truth = fc.datasets.make_blobs(3000, 3)
+    result = fc.cluster(X, k)
+    assert score(result, truth) > 0.95 and result.reason.endswith("fc.mixture(data, 3)")
+    assert (repeated(result, X) == result.labels).all()
+
+
 def test_a_sample_stands_where_all_rows_would_bridge_its_gap(small_samples, monkeypatch):
     X, truth = shapes.rings(4000)
-    monkeypatch.setattr(points, "cut", lambda tree, k: fc.cut(tree, k if len(tree) < 500 else 1))
+    monkeypatch.setattr(points, "cut", lambda tree, k: fc.cut(tree, 1))
     result = fc.cluster(X, 2)
     assert score(result, truth) == 1 and len(result.sample_indices) == 500
     assert score(repeated(result, X), result.labels[result.sample_indices]) == 1
@@ -126,7 +174,10 @@ def test_the_leak_is_the_mean_share_of_neighbours_outside():
 
 
 def test_clusters_without_a_valley_between_them_count_once():
-    depths = np.random.default_rng(0).random((30, 30))
-    depths = np.maximum(depths, depths.T)
-    for depth in (0.1, 0.2, 0.3):
-        assert count_apart(depths, depth) == connected_components(depths < depth)[0]
+    X = np.random.default_rng(0).normal(0, 1, (900, 2))
+    X[300:, 0] += 5
+    X[600:, 0] += 40
+    halves = (np.arange(900) // 300 * 2 + (X[:, 1] > 0)).astype(np.int32)
+    with start_run(1) as run:
+        judge = Judge(run, read_space(X), None)
+    assert [judge.count_apart(halves, 10, depth) for depth in (-99, 3, 99)] == [6, 3, 2]

@@ -29,6 +29,9 @@ ROUTES = {
     "sets": (BASKETS, SEGMENTS, "Rock"),
     "ragged lists": (LISTS, SEGMENTS, "Rock"),
     "series of lists": (pl.Series(LISTS), SEGMENTS, "Rock"),
+    "frame of lists": (pd.DataFrame({"items": LISTS}), SEGMENTS, "Rock"),
+    "frame of sets": (pd.DataFrame({"items": BASKETS}), SEGMENTS, "Rock"),
+    "Arrow table of lists": (pa.table({"items": LISTS}), SEGMENTS, "Rock"),
     "Arrow lists": (pa.array(LISTS), SEGMENTS, "Rock"),
     "baskets by id": (dict(enumerate(LISTS)), SEGMENTS, "Rock"),
     "sparse flags": (sparse.csr_array(ONE_HOT), SEGMENTS, "Rock"),
@@ -118,6 +121,8 @@ def test_other_tables_describe_the_clusters():
     ("call", "message"),
     [
         (lambda: fc.cluster("rows.csv"), "read the file"),
+        (lambda: fc.cluster(["tea, milk", "beer"]), "text in each row.*embeddings.*split"),
+        (lambda: fc.cluster(pl.DataFrame({"a": LISTS, "b": 1})), r"data\['a'\] holds baskets"),
         (lambda: fc.cluster([]), "no rows"),
         (lambda: fc.cluster([[1.5, 2.0], [1.0]]), "same length"),
         (lambda: fc.cluster(PLACES, 301), "n_clusters"),

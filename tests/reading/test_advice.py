@@ -157,7 +157,7 @@ ADVICE = {
     ),
     "baskets in a frame": (
         rock,
-        pd.DataFrame({"basket": BASKETS}),
+        pd.DataFrame({"basket": BASKETS, "till": 1}),
         "Sets.from_baskets by itself",
         lambda X: rock(fc.Sets.from_baskets(X["basket"])),
     ),

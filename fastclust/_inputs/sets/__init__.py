@@ -13,7 +13,13 @@ from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.text import plural
 from fastclust._inputs.libraries import in_memory, is_array, is_frame, is_series, is_sparse
-from fastclust._inputs.sets.baskets import learn_baskets, list_rows, open_baskets, open_pairs
+from fastclust._inputs.sets.baskets import (
+    learn_baskets,
+    list_rows,
+    lone_list_column,
+    open_baskets,
+    open_pairs,
+)
 from fastclust._inputs.sets.encoding import Encoded, Encoding, fold_in
 from fastclust._inputs.sets.items import Learned
 from fastclust._inputs.sets.matrices import (
@@ -281,7 +287,7 @@ def read_sets(
 
 
 def _learn(run: Run, data: Any, name: str) -> Learned:
-    data = in_memory(data, name)
+    data = lone_list_column(in_memory(data, name), name)
     if is_sparse(data) or is_binary_matrix(data):
         return learn_matrix(run, data, None, name)
     if _is_table(data):

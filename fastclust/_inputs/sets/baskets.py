@@ -27,6 +27,7 @@ from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.shapes import check_shape
 from fastclust._inputs.table.cells import cells_of, flatten_lists, row_labels
 from fastclust._inputs.table.columns import Column, code_objects, make_column, read_column
+from fastclust._inputs.table.source import is_column, open_table
 from fastclust._inputs.table.text import warn_of_twins
 from fastclust._inputs.table.values import (
     Stored,
@@ -108,11 +109,21 @@ def learn_baskets(run: Run, baskets: Baskets) -> Learned:
     return Learned(BasketItems(values=store(values)), rows, baskets.ids)
 
 
+def lone_list_column(data: Any, name: str) -> Any:
+    """The column of a frame that has only one, of lists or sets. Any other data as it is."""
+    if not is_frame(data) or data.shape[1] != 1:
+        return data
+    column = open_table(data, name).fetch(0)
+    cells = (cell.as_py() if hasattr(cell, "as_py") else cell for cell in column)
+    first = next((cell for cell in cells if not is_missing(cell)), None)
+    return column if is_column(first) and not isinstance(first, Mapping) else data
+
+
 def open_baskets(run: Run, data: Any, name: str) -> Baskets:
     """The members' values come sorted and distinct."""
     if isinstance(data, Baskets):
         return data
-    data = in_memory(data, name)
+    data = lone_list_column(in_memory(data, name), name)
     is_matrix = isinstance(data, np.ndarray) and data.ndim == 2
     is_one_hot = is_matrix and data.shape[1] > 2 and data.dtype.kind in "biuf"
     is_one_hot = is_one_hot and data.any() and ((data == 0) | (data == 1)).all()
