@@ -10,7 +10,8 @@ from fastclust._cluster.trial import Candidate, Trial
 from fastclust.metrics import adjusted_rand
 
 # How many times less a rival must leak than a mixture. Among many columns the metric means less.
-_MARGIN, _WIDE_MARGIN, _MARGIN_WITHOUT_VALLEYS = 1.5, 2.5, 4
+_MARGIN, _WIDE_MARGIN, _MARGIN_WITHOUT_VALLEYS = 1.5, 2.5, 6
+_MISFIT = 1.0  # nats a row
 # Curves of few rows are sealed only among the nearest neighbours. Their leak counts as slight.
 _NEAREST, _SEALED, _SLIGHT = 5, 0.1, 0.005
 # Valleys: the neighbours through which clusters meet, and the depth in standard errors.
@@ -46,7 +47,8 @@ def choose_with_k(trial: Trial, k: int) -> Candidate:
     smooth = trial.mixture(k)
     if are_alike(smooth.labels, tree.labels):
         return best_of(trial, k, smooth, tree)
-    if n_apart == 1 and best_of(trial, k, smooth, tree, margin=_MARGIN_WITHOUT_VALLEYS) is smooth:
+    is_likely = n_apart == 1 and trial.misfit(smooth) < _MISFIT  # as where Gaussians cross
+    if is_likely and best_of(trial, k, smooth, tree, margin=_MARGIN_WITHOUT_VALLEYS) is smooth:
         return smooth
     return best_of(trial, k, smooth, tree, _or_its_mixture(trial, trial.communities(k)))
 
@@ -83,11 +85,15 @@ def _are_apart(trial: Trial, found: Candidate) -> bool:
 
 
 def _refined(trial: Trial, rival: Candidate) -> Candidate:
-    """Where clusters are few and Gaussian, a mixture's own count may part some that overlap."""
+    """Where clusters are few and compact, other counts may part some that overlap."""
     best = _or_its_mixture(trial, rival)
     n_apart = trial.judge.count_apart(rival.labels, *_SHALLOW)
     if best.k > _FEW or (best is rival if trial.is_flat else n_apart == rival.k):
         return best
+    if trial.is_flat:
+        finer = trial.communities(None)
+        if best.k < finer.k == trial.judge.count_apart(finer.labels, *_SHALLOW):
+            return _or_its_mixture(trial, finer)
     smooth = trial.mixture(None, max_clusters=2 * best.k + 4)
     return smooth if max(n_apart, 2) <= smooth.k <= 1.5 * best.k + 1 else best
 

@@ -17,6 +17,7 @@ from fastclust._spaces.space import Space
 
 NEIGHBORS = 15
 _FEWEST_SMOOTHED, _MOST_SMOOTHED = 7, 40  # neighbours, for a density
+_BALLS = {1: 2, 2: math.pi, 3: 4 * math.pi / 3}  # their volumes, by dimension
 _PEAK = 0.75  # the quantile of a cluster's densities
 
 
@@ -73,6 +74,13 @@ class Judge:
         """Whether the clusters lie end to end."""
         touch = self._passes(self._own(labels), NEIGHBORS) > -np.inf
         return touch.sum(axis=1).max() <= 2 and self.count_apart(labels, NEIGHBORS, np.inf) == 1
+
+    def log_density(self, unit: float) -> float:
+        """The mean, by the balls that hold the neighbours. `unit` is the volume of a unit cube."""
+        ball = _BALLS[self._width] * unit * len(self) / NEIGHBORS
+        with start_run(1) as run:
+            radii = log(run, self._distances[:, NEIGHBORS - 1].copy())
+            return float(-log(run, ball) - self._width * radii.mean())
 
     def _own(self, labels: Indices) -> Indices:
         """The nodes' labels, from 0 and without gaps."""

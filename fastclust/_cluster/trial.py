@@ -96,6 +96,13 @@ class Trial:
             for tree, at in zip(self._trees, _GINI_THRESHOLDS, strict=True)
         ]
 
+    def misfit(self, smooth: Candidate) -> float:
+        """How much likelier the mean row is under the neighbours' density than the mixture's."""
+        weights = self.request.sample_weight
+        total = len(self.rows) if weights is None else weights.sum()
+        volume = 1.0 if self.scales is None else float(self.scales.prod())
+        return float(self.judge.log_density(volume) - smooth.result.log_likelihood / total)
+
     def pieces(self, count: int) -> Indices:
         """Of nearly equal sizes, and no candidate."""
         return cut(self._trees[0], count)
