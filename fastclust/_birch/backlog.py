@@ -41,7 +41,7 @@ class Backlog:
     def entries(self, run: Run) -> Features:
         """One for each distinct row of positive weight."""
         values, weights = (
-            np.concatenate(parts) if len(parts) > 1 else parts[0]
+            np.concatenate(parts, dtype=np.float64) if len(parts) > 1 else parts[0]
             for parts in zip(*self._chunks, strict=True)
         )
         n, d = values.shape

@@ -43,6 +43,12 @@ def test_a_backlog_goes_on_where_it_was_stopped():
     assert_array_equal(tree.centers, fc.CFTree().insert(X).centers)
 
 
+def test_chunks_may_differ_in_type():
+    X = np.random.default_rng(0).integers(100, size=(60, 50))
+    chunks = [X[:30].astype(np.int8), X[30:].astype(np.uint8)]
+    assert_array_equal(fc.birch(chunks, 3).labels, fc.birch(X, 3).labels)
+
+
 def test_copies_are_one_entry():
     with pytest.warns(fc.ClusteringWarning, match="no more distinct rows"):
         assert fc.birch(np.eye(50)[[0, 1, 1, 0, 0]], 3).sizes.tolist() == [3, 2]
