@@ -23,6 +23,7 @@ from bench.test_communities import DENSE
 from bench.workloads import SEED, blobs, real_vectors
 
 Method = Callable[[Any, int], Any]
+SIZES = {"20k": 20_000, "200k": 200_000, "1M": 1_000_000}
 
 
 def shapes(folder: Path) -> Iterator[tuple[Any, Any]]:
@@ -104,9 +105,11 @@ def rings(n_rows: int) -> dict[str, Any]:
 
 
 @pytest.mark.parametrize("is_given", [True, False], ids=["k", "chosen"])
-@pytest.mark.parametrize("name", ["rings-1Mx2", "blobs-1Mx8"])
-def test_cost_of_choosing(bench: Bench, name: str, is_given: bool) -> None:
-    work = rings(1_000_000) if name == "rings-1Mx2" else blobs(1_000_000, 8, 10, 4, SEED)
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("shape", ["rings", "blobs"])
+def test_cost_of_choosing(bench: Bench, shape: str, size: str, is_given: bool) -> None:
+    work = rings(SIZES[size]) if shape == "rings" else blobs(SIZES[size], 8, 10, 4, SEED)
+    name = f"{shape}-{size}x{work['X'].shape[1]}"
     X, k = work["X"], work["k"] if is_given else None
     whole, result = bench.time(lambda: fc.cluster(X, k))
     code = result.reason.splitlines()[-1].removeprefix("repeat: ")

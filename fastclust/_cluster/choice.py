@@ -38,19 +38,23 @@ def find_obstacle(trial: Trial, k: int | None) -> str | None:
 
 
 def choose_with_k(trial: Trial, k: int) -> Candidate:
-    tree = best_of(trial, k, *trial.cuts(k))
+    tree = _best_of(trial, k, *trial.cuts(k))
     n_apart = trial.judge.count_apart(tree.labels, *_CLEAR) if trial.is_flat else 0
     if not tree.leak or n_apart == k:
         return _or_its_mixture(trial, tree)
     if not trial.has_mixture:
-        return best_of(trial, k, tree, trial.communities(k))
+        return _best_of(trial, k, tree, trial.communities(k))
+    if trial.is_flat:  # scattered rows mislead a tree, and not HDBSCAN
+        dense = trial.hdbscan()
+        if dense.k == k == trial.judge.count_apart(dense.labels, *_CLEAR):
+            return _or_its_mixture(trial, dense)
     smooth = trial.mixture(k)
-    if are_alike(smooth.labels, tree.labels):
-        return best_of(trial, k, smooth, tree)
+    if _are_alike(smooth.labels, tree.labels):
+        return _best_of(trial, k, smooth, tree)
     is_likely = n_apart == 1 and trial.misfit(smooth) < _MISFIT  # as where Gaussians cross
-    if is_likely and best_of(trial, k, smooth, tree, margin=_MARGIN_WITHOUT_VALLEYS) is smooth:
+    if is_likely and _best_of(trial, k, smooth, tree, margin=_MARGIN_WITHOUT_VALLEYS) is smooth:
         return smooth
-    return best_of(trial, k, smooth, tree, _or_its_mixture(trial, trial.communities(k)))
+    return _best_of(trial, k, smooth, tree, _or_its_mixture(trial, trial.communities(k)))
 
 
 def choose_without_k(trial: Trial) -> Candidate:
@@ -62,11 +66,14 @@ def choose_without_k(trial: Trial) -> Candidate:
     is_apart = _are_apart(trial, rival)
     k = judge.count_apart(rival.labels, *_DEEP)
     if k > 1 and is_apart:
-        is_finer = rival.k > _FEW and _are_apart(trial, finest := trial.hdbscan(selection="leaf"))
-        return _refined(trial, finest if is_finer else rival)
+        if rival.k > _FEW and (finest := trial.hdbscan(selection="leaf")).k > rival.k:
+            best = _or_its_mixture(trial, finest) if _are_apart(trial, finest) else finest
+            if best.method == "mixture":
+                return best
+        return _refined(trial, rival)
     is_curve = judge.is_chain(trial.pieces(_PIECES))  # on which chance leaves even deep valleys
     if k > 1 and not is_curve:
-        tree = best_of(trial, k, *trial.cuts(k))
+        tree = _best_of(trial, k, *trial.cuts(k))
         if judge.count_apart(tree.labels, *_DEEP) == k:
             return _refined(trial, tree)
     # A few Gaussians are clusters even without a valley. Many only tile a shape.
@@ -99,13 +106,21 @@ def _refined(trial: Trial, rival: Candidate) -> Candidate:
 
 
 def _or_its_mixture(trial: Trial, rival: Candidate) -> Candidate:
-    """From a good start a mixture needs no search, which is most of its cost."""
+    """From a good start a mixture needs no search, which is most of its cost.
+
+    Among scattered rows every cut leaks, so it must also keep to the rival's valleys.
+    """
     if not trial.has_mixture:
         return rival
-    return best_of(trial, rival.k, trial.mixture(None, rival, tol=_ROUGH), rival)
+    smooth, count = trial.mixture(None, rival, tol=_ROUGH), trial.judge.count_apart
+    if _best_of(trial, rival.k, smooth, rival) is rival:
+        return rival
+    if not trial.is_flat or _are_alike(smooth.labels, rival.labels):
+        return smooth
+    return rival if count(smooth.labels, *_CLEAR) < count(rival.labels, *_CLEAR) else smooth
 
 
-def best_of(trial: Trial, k: int, *candidates: Candidate, margin: float = 0) -> Candidate:
+def _best_of(trial: Trial, k: int, *candidates: Candidate, margin: float = 0) -> Candidate:
     """A mixture stands, unless a rival leaks far less."""
     margin = margin or (_MARGIN if trial.is_flat else _WIDE_MARGIN)
 
@@ -118,5 +133,13 @@ def best_of(trial: Trial, k: int, *candidates: Candidate, margin: float = 0) -> 
     return min(candidates, key=rank)
 
 
-def are_alike(first: Indices, second: Indices) -> bool:
+def holds_up(trial: Trial, labels: Indices, best: Candidate) -> bool:
+    """Whether labels of all rows are as good as the sample's. More rows can bridge a gap."""
+    if not best.k <= labels.max() + 1 <= (trial.request.n_clusters or len(labels)):
+        return False
+    own = labels[trial.rows]
+    return _are_alike(own, best.labels) or trial.judge.leak(own) < _MARGIN * best.leak
+
+
+def _are_alike(first: Indices, second: Indices) -> bool:
     return adjusted_rand(first, second) > _ALIKE

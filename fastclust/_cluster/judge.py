@@ -99,12 +99,14 @@ class Judge:
     @cached_property
     def _heights(self) -> Floats:
         """The log of each node's density, in as many dimensions as the rows are seen to fill."""
-        m = self._smoothed
-        lengths = np.maximum(self._distances / self._distances.max(), 1e-100)
+        m, longest = self._smoothed, self._distances[:, -1].max()
+        lengths = self._distances[:, :m] / longest
+        few = self._distances[:: len(self) // 1000 + 1, :NEIGHBORS] / longest
         with start_run(1) as run:
-            logs = log(run, lengths[:, :NEIGHBORS].copy())
-            radii = log(run, np.square(lengths[:, :m]).mean(axis=1)) / 2
-            masses = log(run, self._masses[self._lists[:, :m]].mean(axis=1))
+            logs = log(run, np.maximum(few, 1e-100))
+            radii = log(run, np.maximum(np.square(lengths, lengths).mean(axis=1), 1e-200)) / 2
+            is_even = self._masses.min() == self._masses.max()
+            masses = 0 if is_even else log(run, self._masses[self._lists[:, :m]].mean(axis=1))
         dimensions = max(1 / max((logs[:, -1:] - logs[:, :-1]).mean(), 1 / self._width), 1)
         heights: Floats = (masses - dimensions * radii) * math.sqrt(m)
         return heights

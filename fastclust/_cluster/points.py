@@ -9,13 +9,7 @@ import numpy as np
 from fastclust._base.result import Clustering
 from fastclust._base.text import plural
 from fastclust._base.warnings import muted, warn
-from fastclust._cluster.choice import (
-    are_alike,
-    best_of,
-    choose_with_k,
-    choose_without_k,
-    find_obstacle,
-)
+from fastclust._cluster.choice import choose_with_k, choose_without_k, find_obstacle, holds_up
 from fastclust._cluster.request import Request, explained
 from fastclust._cluster.tables import fit_mixture
 from fastclust._cluster.trial import Candidate, Trial
@@ -30,7 +24,9 @@ from fastclust._native.run import number_by_size
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 
-_MOST_INDEXED, _MOST_WIDE_ROWS = 8, 100_000  # past both, a spanning tree takes quadratic time
+_FUNCTIONS: dict[str, Any] = {"genie": linkage, "hdbscan": hdbscan, "communities": communities}
+_MOST_INDEXED = 8  # columns: past it, a spanning tree takes quadratic time
+_MOST_SLOW_ROWS = 100_000  # for such a tree, or for communities
 
 
 def cluster_points(request: Request, reading: Reading, metric: Metric | None) -> Clustering:
@@ -58,42 +54,34 @@ def cluster_points(request: Request, reading: Reading, metric: Metric | None) ->
 
 
 def _as_fitted(
-    request: Request, reading: Reading, trial: Trial, best: Candidate
+    request: Request, reading: Reading, trial: Trial, best: Candidate, space: Space | None = None
 ) -> tuple[Clustering, str]:
     is_own = best.method == "mixture" or (best.method != "genie" and trial.scales is None)
-    result = best.result if is_own else _as_cut(trial, best)
+    result = best.result if is_own else _as_cut(trial, best, space)
     return result, _spell(request, best, _spell_rows(reading, trial))
 
 
 def _fit_all(
     request: Request, reading: Reading, trial: Trial, best: Candidate
 ) -> tuple[Clustering, str]:
-    """Where all rows would give other clusters, or take too long, the sample's clusters stand."""
+    """Where all rows would give worse clusters, or take too long, the sample's clusters stand."""
     if best.method == "mixture":
         result, call = fit_mixture(request, reading.table, request.n_clusters or best.k)
-        labels = result.labels[trial.rows]
-        whole = best._replace(labels=labels, leak=trial.judge.leak(labels))
-        if best.start is None or are_alike(labels, best.labels):
+        if best.start is None or holds_up(trial, result.labels, best):
             return result, call
-        if best_of(trial, best.k, whole, best := best.start) is whole:
-            return result, call
+        best = best.start
     n_rows, weights = len(trial.all_rows), request.sample_weight
-    is_cheap = trial.space.n_columns <= _MOST_INDEXED or n_rows <= _MOST_WIDE_ROWS
-    # In few columns, communities walk too short a way to cross a cluster of many rows.
-    if is_cheap and best.method != "communities" and (weights is None or weights.all()):
-        space = rescaled(trial.all_rows, trial.scales)
-        if best.method == "genie":
-            found = cut(request.call(linkage, space, "genie", **best.options), best.k)
-            whole = best._replace(labels=found)
-        else:
+    is_indexed = trial.space.n_columns <= _MOST_INDEXED and best.method != "communities"
+    if (is_indexed or n_rows <= _MOST_SLOW_ROWS) and (weights is None or weights.all()):
+        space, options = rescaled(trial.all_rows, trial.scales), best.options
+        if best.method == "hdbscan":
             size = best.result.params["min_cluster_size"] * n_rows // len(trial.rows)
-            options = {"min_cluster_size": size, **best.options}
-            result = request.call(hdbscan, space, **options)
-            whole = best._replace(labels=result.labels, result=result, options=options)
-        if whole.k == best.k and are_alike(whole.labels[trial.rows], best.labels):
-            is_own = best.method == "hdbscan" and trial.scales is None
-            result = whole.result if is_own else _as_cut(trial, whole, space)
-            return result, _spell(request, whole, _spell_rows(reading, trial))
+            options = {"min_cluster_size": size, **options}
+        found: Any = request.call(_FUNCTIONS[best.method], space, **options)
+        labels = cut(found, best.k) if best.method == "genie" else found.labels
+        if holds_up(trial, labels, best):
+            whole = best._replace(labels=labels, result=found, options=options)
+            return _as_fitted(request, reading, trial, whole, space)
     of_sample = _as_cut(trial, best)
     labels = request.call(of_sample.predict, reading.rows)
     with request.run() as run:
@@ -110,7 +98,7 @@ def _as_cut(trial: Trial, best: Candidate, space: Space | None = None) -> CutRes
     return CutResult(
         labels=best.labels,
         sizes=np.bincount(best.labels + 1)[1:].astype(np.int64),
-        params={"method": best.method, "n_clusters": best.k, **own, **space.params},
+        params={"method": best.method, **own, "n_clusters": best.k, **space.params},
         rows=space.keep(np.arange(len(space))),
         row_labels=best.labels,
         scales=trial.scales,
@@ -128,10 +116,9 @@ def _spell_rows(reading: Reading, trial: Trial, rows: str = "") -> str:
 
 def _spell(request: Request, best: Candidate, rows: str) -> str:
     options: Any = {name: repr(own) for name, own in best.options.items() if own is not None}
-    if best.method == "genie":
-        return f"fc.cut({request.spell(linkage, rows, repr('genie'), **options)}, {best.k})"
     if best.method != "mixture":
-        return request.spell(hdbscan if best.method == "hdbscan" else communities, rows, **options)
+        call = request.spell(_FUNCTIONS[best.method], rows, **options)
+        return f"fc.cut({call}, {best.k})" if best.method == "genie" else call
     if best.start:
         return request.spell(mixture, "data", init=_spell(request, best.start, rows), **options)
     k = None if best.result.scan else best.result.params["n_clusters"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from fastclust._base.result import Clustering
@@ -12,6 +13,7 @@ from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Progress, RandomState
 
 _Result = TypeVar("_Result")
+_signature = lru_cache(inspect.signature)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class Request:
         return f"fc.{function.__name__}({', '.join(parts)})"
 
     def _shared(self, function: Callable[..., Any]) -> dict[str, Any]:
-        takes = inspect.signature(function).parameters
+        takes = _signature(function).parameters
         names = "sample_weight", "random_state", "n_threads", "progress"
         return {name: getattr(self, name) for name in names if name in takes}
 

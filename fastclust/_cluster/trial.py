@@ -10,7 +10,7 @@ import numpy as np
 
 from fastclust._base.parameters import check_random_state
 from fastclust._base.types import Floats, Indices
-from fastclust._cluster.judge import Judge
+from fastclust._cluster.judge import NEIGHBORS, Judge
 from fastclust._cluster.request import Request
 from fastclust._communities.api import communities
 from fastclust._density.hdbscan import hdbscan
@@ -21,6 +21,7 @@ from fastclust._mixture.api import mixture
 from fastclust._mixture.fit import as_counts
 from fastclust._mixture.reading import sample_rows
 from fastclust._native.linkage import link_by_genie
+from fastclust._native.run import Run
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space, point_space
 
@@ -29,6 +30,7 @@ _ROWS_PER_CLUSTER = 50  # in a sample
 _GINI_THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 _FLAT = 3  # columns
 _UNLIKE_UNITS = 10
+_FINE = 20  # the least spread, over the reach of neighbours that resolve every column
 
 
 class Candidate(NamedTuple):
@@ -68,10 +70,10 @@ class Trial:
             self.request = replace(request, sample_weight=self.weights)
             columns = [own._replace(cells=own.cells[self.rows]) for own in self.table.columns]
             self.table = self.table._replace(columns=columns, ids=None)
-        space = self.all_rows.take(self.rows)
-        self.scales = None if metric else _choose_scales(space)
-        self.space, self.tried = rescaled(space, self.scales), list[Candidate]()
+        space, self.tried = self.all_rows.take(self.rows), list[Candidate]()
         with request.run() as run:
+            self.scales = None if metric else _choose_scales(run, space)
+            self.space = rescaled(space, self.scales)
             self.judge = Judge(run, self.space, self.weights)
 
     def mixture(self, k: int | None, start: Candidate | None = None, **options: Any) -> Candidate:
@@ -88,10 +90,10 @@ class Trial:
         return self._enter("communities", found, {"n_clusters": k, "metric": self.space.metric})
 
     def cuts(self, k: int) -> list[Candidate]:
-        options = {} if self.has_mixture else {"metric": self.space.metric}
+        options = {"method": "genie"} | ({} if self.has_mixture else {"metric": self.space.metric})
         return [
             self._enter(
-                "genie", cut(tree, min(k, len(self.judge))), {"gini_threshold": at} | options
+                "genie", cut(tree, min(k, len(self.judge))), options | {"gini_threshold": at}
             )
             for tree, at in zip(self._trees, _GINI_THRESHOLDS, strict=True)
         ]
@@ -120,7 +122,7 @@ class Trial:
         return self.tried[-1]
 
 
-def _choose_scales(space: Space) -> Floats | None:
+def _choose_scales(run: Run, space: Space) -> Floats | None:
     """Powers of two, which round nothing, or None where the columns' spreads are alike."""
     assert space.values is not None
     rising = np.sort(space.values.astype(float), axis=0)
@@ -129,6 +131,9 @@ def _choose_scales(space: Space) -> Floats | None:
     spreads = np.where(spreads > 0, spreads, rising[-1] - rising[0])
     least = spreads[spreads > 0].min(initial=np.inf)
     if not spreads.max() > _UNLIKE_UNITS * least:
+        return None
+    raw = Judge(run, space, None) if space.n_columns <= _FLAT else None
+    if raw and len(raw) > NEIGHBORS and _FINE * raw.reach() < least:  # a long row of clusters
         return None
     powers = np.frexp(np.maximum(spreads / least, 1) * np.sqrt(0.5))[1]
     scales: Floats = np.ldexp(1.0, powers)

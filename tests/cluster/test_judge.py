@@ -90,6 +90,22 @@ def test_gaussians_that_cross_are_not_cut_at_their_thinnest():
     assert score(fc.cluster(X, 2), truth) > 0.7
 
 
+@pytest.mark.parametrize("k", [2, None])
+def test_scattered_rows_let_no_mixture_cut_across_the_valleys(k):
+    rng = np.random.default_rng(0)
+    arcs = np.exp(1j * rng.uniform(0, np.pi, (2, 1500))) * [[1], [-1]] + [[0], [1 + 0.5j]]
+    moons = (np.c_[arc.real, arc.imag] + rng.normal(0, 0.1, (1500, 2)) for arc in arcs)
+    X, truth = shapes.stacked(*moons, noise=rng.uniform([-1.5, -1], [2.5, 1.5], (450, 2)))
+    assert score(fc.cluster(X, k), truth) > 0.95
+
+
+def test_a_long_row_of_clusters_is_in_one_unit():
+    truth = np.arange(4000) % 40
+    X = np.random.default_rng(0).normal(np.c_[22 * truth, 25 * np.sin(truth / 3)])
+    result = fc.cluster(X)
+    assert "unlike" not in result.reason and score(result, truth) == 1
+
+
 def test_a_few_far_rows_hide_no_clusters_among_many_columns():
     X, truth = shapes.topics(600, 20)
     X, truth = np.vstack([X, X[:30] / 9 + 40]), np.append(truth, np.full(30, -1))
