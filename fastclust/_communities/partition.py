@@ -21,7 +21,9 @@ _FINER = 5  # times k
 _MOST_EXTRA_PIECES = 64
 _MOST_COMPARED = 512  # clusters: the table of their ties is dense
 _WALK = 8  # steps
-_MARGIN = 1.12  # that much can be had from most data by setting tight clumps apart
+# That much can be had from most data by setting tight clumps apart, except in few dimensions.
+_MARGIN, _FLAT_MARGIN = 1.12, 1.04
+_MARGIN_PER_CLUSTER, _MOST_MARGIN = 0.03, 1.4  # with no distances to show that classes are lumped
 _SLACK = 0.1  # of a node's weight, between any two pieces: without it each clump would stay
 _LEAST_UNLIKE = 0.25  # of pairs of nodes. A cluster earns nothing for dwarfing the rest by more
 _DISTANCE = 2  # a standard deviation of it weakens a pull by about e to this power
@@ -51,7 +53,8 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, voters: Voters | None, k: i
         _merge(between + (slack if spacing else 1e-100), sizes, k, spacing, True)[pieces],
     ]
     scores = np.array([_settle(run, ties, rival, k, spacing) for rival in rivals])
-    scores[:2] *= _MARGIN
+    margin = _MARGIN if spacing else min(1 + _MARGIN_PER_CLUSTER * k, _MOST_MARGIN)
+    scores[:2] *= margin if ties.pace == 1 else _FLAT_MARGIN
     return rivals[scores.argmax()]
 
 
