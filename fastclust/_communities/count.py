@@ -127,11 +127,10 @@ def _by_chance(ties: Ties, counts: Floats, finest_score: float) -> Floats:
 
 def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> int:
     """Small clusters beside a large and shapeless one hardly move a mean silhouette."""
-    if (n_parts := _count_components(run, ties, tree)) > 1:
-        return n_parts
+    n_parts = _count_components(run, ties, tree)
     n_pieces = min(_PIECES, len(ties) // _LEAST_PIECE, tree.n_leaves)
     if n_pieces < 4:
-        return 1
+        return n_parts
     between = native.weights_between(
         run, ties, cut_into_pieces(run, ties, tree, n_pieces), n_pieces
     )
@@ -141,4 +140,5 @@ def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> int:
     sealed, apart = _SEALED, _APART
     if ties.pace == 1:  # in few dimensions, a piece at the edge saves as much
         sealed, apart = min(sealed, _SEALED_SHARE * mean), min(apart, _APART_SHARE * mean)
-    return 1 + int((savings > apart).sum()) if savings.max(initial=0) > sealed else 1
+    n_apart = int((savings > apart).sum()) if savings.max(initial=0) > sealed else 0
+    return max(n_parts, 1 + n_apart)
