@@ -12,7 +12,7 @@ from fastclust._base.graph import Neighbors
 from fastclust._base.parameters import check_integer, check_n_clusters, check_random_state
 from fastclust._base.run import start_run
 from fastclust._base.scanning import Scan
-from fastclust._base.types import Indices, Memory, Progress, RandomState
+from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState
 from fastclust._base.warnings import warn
 from fastclust._communities.count import Count, choose_count
 from fastclust._communities.lists import find_crowds, list_distinct
@@ -35,6 +35,7 @@ _MOST_VOTERS = 100_000  # dense rows that a result keeps for `predict`
 _CACHED = 40_000  # nodes whose places fit in the processor's cache
 _STILL_DISTINCT = 0.8  # of the rows. With fewer, the values are what tells them apart
 _SHUFFLED, _CERTAIN, _BEYOND_CHANCE = 1500, 0.85, 0.07  # rows, and silhouettes
+_SKEWED = 0.12  # standard deviations from the median up to the mean
 _CLEAR = 0.7  # a silhouette that needs no second opinion
 
 
@@ -181,14 +182,21 @@ def _is_skew_alone(
     run: Run, space: Space, count: Count, n_neighbors: int, rng: np.random.Generator
 ) -> bool:
     """Skewed counts crowd towards the axes, and still do when each column is shuffled by itself."""
-    if space.values is None or space.metric != "cosine" or not 0 < count.silhouette < _CERTAIN:
+    if space.values is None or space.facts.reads != "points" or not 0 < count.silhouette < _CERTAIN:
         return False
     values = space.values[draw_sample(rng, len(space), _SHUFFLED)].astype(float)
-    if values.min() < 0:
+    if values.min() < 0 or not (space.metric == "cosine" or _has_long_tails(values)):
         return False
-    shuffled = read_space(rng.permuted(values, axis=0), "cosine", skips_blank=True)
+    values = rng.permuted(values, axis=0)
+    shuffled = read_space(values, space.metric, space.p, skips_blank=True)
     chance = _fit(run, _from_rows(run, shuffled, None, n_neighbors, rng), None, rng).choice.peak
     return count.silhouette < chance + _BEYOND_CHANCE
+
+
+def _has_long_tails(values: Floats) -> bool:
+    """Other data can have true clusters and yet unrelated columns, as a grid of blobs has."""
+    lead = values.mean(axis=0) - np.median(values, axis=0)
+    return bool((lead > _SKEWED * values.std(axis=0)).all())
 
 
 def _read(X: Any, metric: Any, p: float | None, n_threads: int | None) -> Space:

@@ -16,7 +16,7 @@ from fastclust._native import communities as native
 from fastclust._native.run import Run
 
 _LLOYD_STEPS = 5
-_SWEEPS = 6
+_SWEEPS, _LAST_SWEEPS = 2, 4  # for each rival, and then for the winner
 _FINER = 5  # times k
 _MOST_EXTRA_PIECES = 64
 _MOST_COMPARED = 512  # clusters: the table of their ties is dense
@@ -55,7 +55,9 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, voters: Voters | None, k: i
     scores = np.array([_settle(run, ties, rival, k, spacing) for rival in rivals])
     margin = _MARGIN if spacing else min(1 + _MARGIN_PER_CLUSTER * k, _MOST_MARGIN)
     scores[:2] *= margin if ties.pace == 1 else _FLAT_MARGIN
-    return rivals[scores.argmax()]
+    labels = rivals[scores.argmax()]
+    native.settle(run, ties, labels, k, _LAST_SWEEPS)
+    return labels
 
 
 def _pieces_to_merge(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:

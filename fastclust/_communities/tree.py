@@ -29,7 +29,7 @@ _LEAST_CELLS, _NODES_PER_CELL, _CELLS_PER_CLUSTER = 1200, 16, 8
 _MOST_PACE, _STEPS_IN_CELLS = 2, 12  # with more pace, clusters that touch run together
 _STEPS_TO_SORT = 8
 _LEAST_LEAVES, _MOST_LEAVES, _NODES_PER_LEAF = 1000, 5000, 200
-_ROWS_PER_LEAF, _ROWS_PER_NEW_LEAF = 30, 6  # in the samples that the leaves are fitted on
+_ROWS_PER_LEAF, _ROWS_PER_NEW_LEAF = 30, 4  # in the samples that the leaves are fitted on
 _ROWS_SCORED = 2000
 
 
