@@ -12,7 +12,7 @@
  * A step costs O(ties). Sums go by fixed chunks, in order. */
 #include "communities/smooth.h"
 
-enum { CHUNK = 256, SQUARE = FC_PLACE * FC_PLACE, RENEWAL = 2 };
+enum { CHUNK = 256, SQUARE = FC_PLACE * FC_PLACE, RENEWAL = 4 };
 
 typedef struct {
     fc_smoothing step;

@@ -37,7 +37,7 @@ FC_INLINE void inverse_lengths(float places[BATCH][FC_PLACE], float *inverses) {
 FC_INLINE void centred_mean(const fc_smoothing *step, int64_t row, float *out) {
     const fc_ties *graph = step->graph;
     const int64_t end = graph->indptr[row + 1], last = graph->indptr[graph->n_rows] - 1;
-    const bool is_large = graph->n_rows > 20000;
+    const bool is_large = graph->n_rows > 2000; /* places are then often in another core's cache */
     vf sum[PARTS];
     const vf own = vf_set(0.125f * (float)graph->degrees[row]);
     EACH_PART sum[p] = vf_mul(own, vf_load(step->old + row * FC_PLACE + p * VF_LANES));

@@ -29,7 +29,7 @@ _LEAST_CELLS, _NODES_PER_CELL, _CELLS_PER_CLUSTER = 1200, 16, 8
 _MOST_PACE, _STEPS_IN_CELLS = 2, 12  # with more pace, clusters that touch run together
 _STEPS_TO_SORT = 8
 _LEAST_LEAVES, _MOST_LEAVES, _NODES_PER_LEAF = 1000, 5000, 200
-_ROWS_PER_LEAF, _ROWS_PER_NEW_LEAF = 30, 4  # in the samples that the leaves are fitted on
+_ROWS_PER_LEAF, _ROWS_PER_NEW_LEAF = 30, 5  # in the samples that the leaves are fitted on
 _ROWS_SCORED = 2000
 
 
@@ -93,7 +93,10 @@ def grow_tree(
         own = np.random.default_rng(tree.seed)  # so that a cut equals the fit with its k
         while len(closer) > tree.n_leaves:
             sample = closer[draw_sample(own, len(closer), _ROWS_PER_NEW_LEAF * tree.n_leaves)]
-            yield _gather(run, sample, _group(run, sample, tree.n_leaves // 4, own), own)
+            seeds = Centers.at(sample[draw_sample(own, len(sample), tree.n_leaves * 2 // 3)])
+            nearest = nearest_centers(run, Rows(sample), seeds, reports=False)
+            numbers = np.cumsum(np.bincount(nearest) > 0, dtype=np.int32) - 1
+            yield _gather(run, sample, numbers[nearest], own)
 
     return tree, gathered()
 

@@ -41,7 +41,7 @@ def test_ties(case):
     np.testing.assert_allclose(result.ties.degrees, weights.sum(axis=1), rtol=1e-6)
 
 
-@pytest.mark.parametrize(("n_steps", "spread"), [(1, 0.5), (2, 0), (7, 0.5)])
+@pytest.mark.parametrize(("n_steps", "spread"), [(1, 0.5), (2, 0), (9, 0.5)])
 def test_smoothing(case, run, simd, n_steps, spread):
     X, result, weights = case
     start = np.random.default_rng(0).normal(size=(len(X), native.PLACE)).astype(np.float32)

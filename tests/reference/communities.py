@@ -21,7 +21,7 @@ def smooth(weights, places, n_steps, spread):
     walk = (weights + np.diag(degrees / 8)) / (1.125 * degrees[:, None])
     mean = push = 0
     for step in range(n_steps):
-        if spread and step and step % 2 == 0:
+        if spread and step and step % 4 == 0:
             push = spread * places @ (places.T @ places) / len(places)
         places = walk @ places - mean
         places = unit(unit(places) - push)
