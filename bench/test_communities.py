@@ -47,6 +47,30 @@ def test_quality(bench: Bench, data_dir, names):
     bench.figure(JOB, data, "mean ARI", np.mean(chosen), at_least=0.64)
 
 
+def test_one_class_dominates(bench: Bench, data_dir):
+    rng, scores = np.random.default_rng(SEED), []
+    for name in ("bbc", "mnist", "pendigits", "stackoverflow"):
+        with np.load(data_dir / "vectors" / f"{name}.npz") as file:
+            X, truth = file["X"], file["y"]
+        for _ in range(10):
+            first, *others = (
+                np.flatnonzero(truth == own) for own in rng.permutation(np.unique(truth))[:4]
+            )
+            rows = np.concatenate(
+                [first, *(rng.permutation(own)[: len(first) // 9] for own in others)]
+            )
+            scores.append(score(truth[rows], fc.communities(X[rows], 4).labels))
+    data = "40 draws from 4 public sets, one class 9 times each of 3 others"
+    bench.figure("Communities, k given", data, "mean ARI", np.mean(scores), at_least=0.7)
+
+
+def test_two_columns(bench: Bench):
+    X, truth = fc.datasets.make_blobs(20_000, 10, n_columns=2)
+    seconds, result = bench.time(lambda: fc.communities(X, metric="euclidean"))
+    bench.figure("Communities, Euclidean", "blobs, 20,000 by 2", "time", seconds, "s")
+    assert score(truth, result.labels) > 0.99
+
+
 @pytest.mark.skipif("BENCH_HUGE" not in os.environ, reason="takes minutes and 6 GB: set BENCH_HUGE")
 def test_a_million_rows(bench: Bench):
     small, large = topics(100_000, 384, SEED), topics(1_000_000, 384, SEED, k=2_000)

@@ -19,7 +19,7 @@ from fastclust._native.run import Run
 
 _RUNG = 1.2
 _MORE_TREES, _BROAD = 2, 3  # they are asked when so many cuts are nearly the best
-_FADE = 0.2  # of the way from chance to 1
+_FADE = 0.1  # of the way from chance to 1
 _NEARLY = 0.4  # of the best silhouette's way to 1
 _PROMINENT = 0.17  # of the way from the finest cut's silhouette to 1
 _MOST_NECKS = 100  # clusters: more have too few pieces each to show their necks
@@ -119,7 +119,8 @@ def _by_chance(ties: Ties, counts: Floats, finest_score: float) -> Floats:
     """
     luck = 2 / math.sqrt(len(ties))
     level = finest_score + _PROMINENT * (1 - finest_score)
-    fine = min(level, max(1.1 * ties.mutual * ties.mutual + 0.04, 0.58) + luck)
+    clumpy = min(0.5 + 1.3 * luck, 0.58)  # short texts and skewed counts reach this
+    fine = min(level, max(1.1 * ties.mutual * ties.mutual + 0.04, clumpy) + luck)
     coarse = np.maximum(0.62 * np.sqrt(np.sqrt(3 / counts)), 0.4)
     bounds: Floats = np.maximum(np.minimum(coarse + luck, 0.85), min(fine, 0.92))
     return bounds

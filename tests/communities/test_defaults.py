@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_digits
 
 import fastclust as fc
 from fastclust.metrics import adjusted_rand
@@ -27,6 +28,11 @@ def test_no_structure_is_one_cluster(kind, n_columns):
     X = SHAPELESS[kind](np.random.default_rng(0), (1000, n_columns))
     result = fc.communities(X)
     assert result.n_clusters == 1 and "no number of clusters stands out" in repr(result)
+
+
+def test_the_tails_of_skewed_counts_are_no_clusters_by_euclidean_distance():
+    draws = [SHAPELESS["counts"](np.random.default_rng(seed), (300, 5)) for seed in range(20)]
+    assert [fc.communities(X, metric="euclidean").n_clusters for X in draws] == [1] * 20
 
 
 @pytest.mark.parametrize("k", [None, 2])
@@ -69,6 +75,14 @@ def test_one_class_dominates(data_dir):
     first, *others = (np.flatnonzero(truth == name) for name in np.unique(truth)[:4])
     rows = np.concatenate([first, *(own[::9] for own in others)])
     assert adjusted_rand(truth[rows], fc.communities(X[rows], 4).labels) >= 0.8
+
+
+def test_a_dominant_digit_beside_small_ones():
+    X, truth = load_digits(return_X_y=True)
+    rows = np.concatenate(
+        [np.flatnonzero(truth == 3), *(np.flatnonzero(truth == digit)[::9] for digit in (0, 4, 7))]
+    )
+    assert adjusted_rand(truth[rows], fc.communities(X[rows], 4).labels) > 0.9
 
 
 def test_copies_change_nothing(data_dir):

@@ -383,6 +383,7 @@ PATHS |= {
     "dbscan-sparse": call(fc.dbscan, thin_points, 0.2, 4, metric="cosine"),
     "communities-sparse": call(fc.communities, thin_points, 3),
     "communities-leaves": call(fc.communities, columns(8), 3, n_neighbors=4, n_rows=1100),
+    "communities-flat": call(fc.communities, columns(2), metric="euclidean", n_rows=1300),
     "communities-similarity": call(fc.communities, runs, metric="similarity"),
     "kmeans-sparse": call(fc.kmeans, thin_points, 3, n_init=1),
     "kmeans-cosine": call(fc.kmeans, points, 3, metric="cosine", n_init=1),
