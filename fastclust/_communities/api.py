@@ -35,6 +35,7 @@ _MOST_VOTERS = 100_000  # dense rows that a result keeps for `predict`
 _CACHED = 40_000  # nodes whose places fit in the processor's cache
 _STILL_DISTINCT = 0.8  # of the rows. With fewer, the values are what tells them apart
 _SHUFFLED, _CERTAIN, _BEYOND_CHANCE = 1500, 0.85, 0.07  # rows, and silhouettes
+_MOST_SHUFFLES = 4
 _SKEWED = 0.12  # standard deviations from the median up to the mean
 _CLEAR = 0.7  # a silhouette that needs no second opinion
 
@@ -182,15 +183,21 @@ def _is_skew_alone(
     run: Run, space: Space, count: Count, n_neighbors: int, rng: np.random.Generator
 ) -> bool:
     """Skewed counts crowd towards the axes, and still do when each column is shuffled by itself."""
-    if space.values is None or space.facts.reads != "points" or not 0 < count.silhouette < _CERTAIN:
+    is_in_doubt = count.is_faint or 0 < count.silhouette < _CERTAIN
+    if space.values is None or space.facts.reads != "points" or not is_in_doubt:
         return False
     values = space.values[draw_sample(rng, len(space), _SHUFFLED)].astype(float)
+    if count.is_faint:
+        return _has_long_tails(values)
     if values.min() < 0 or not (space.metric == "cosine" or _has_long_tails(values)):
         return False
-    values = rng.permuted(values, axis=0)
-    shuffled = read_space(values, space.metric, space.p, skips_blank=True)
-    chance = _fit(run, _from_rows(run, shuffled, None, n_neighbors, rng), None, rng).choice.peak
-    return count.silhouette < chance + _BEYOND_CHANCE
+    for _ in range(min(_SHUFFLED // len(values), _MOST_SHUFFLES)):  # few rows vary more
+        values = rng.permuted(values, axis=0)
+        shuffled = read_space(values, space.metric, space.p, skips_blank=True)
+        chance = _fit(run, _from_rows(run, shuffled, None, n_neighbors, rng), None, rng).choice
+        if count.silhouette < chance.peak + _BEYOND_CHANCE:
+            return True
+    return False
 
 
 def _has_long_tails(values: Floats) -> bool:

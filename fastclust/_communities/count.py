@@ -32,6 +32,7 @@ class Count(NamedTuple):
     k: int
     silhouette: float  # of the best cut that chance doesn't explain, or 0
     peak: float = 0.0  # of the best cut of all
+    is_faint: bool = False  # only pieces stand apart, and by no more than a long tail can
 
 
 def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Iterator[Gathered]) -> Count:
@@ -68,7 +69,7 @@ def _count_by_silhouette(
     scores = _score(run, trees, counts)
     chance = _by_chance(ties, counts.astype(float), scores[:4].max())
     if not (is_real := scores > chance).any():
-        return Count(_count_apart(run, ties, tree), 0.0, scores.max())
+        return _count_apart(run, ties, tree)._replace(peak=scores.max())
     best, peak = scores[is_real].max(), scores.max()
     # Votes fade below chance. If they stopped there, k would jump as a cut crossed the bound.
     least = chance - _FADE * (1 - chance)
@@ -126,12 +127,12 @@ def _by_chance(ties: Ties, counts: Floats, finest_score: float) -> Floats:
     return bounds
 
 
-def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> int:
+def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> Count:
     """Small clusters beside a large and shapeless one hardly move a mean silhouette."""
     n_parts = _count_components(run, ties, tree)
     n_pieces = min(_PIECES, len(ties) // _LEAST_PIECE, tree.n_leaves)
     if n_pieces < 4:
-        return n_parts
+        return Count(n_parts, 0.0)
     between = native.weights_between(
         run, ties, cut_into_pieces(run, ties, tree, n_pieces), n_pieces
     )
@@ -141,5 +142,7 @@ def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> int:
     sealed, apart = _SEALED, _APART
     if ties.pace == 1:  # in few dimensions, a piece at the edge saves as much
         sealed, apart = min(sealed, _SEALED_SHARE * mean), min(apart, _APART_SHARE * mean)
-    n_apart = int((savings > apart).sum()) if savings.max(initial=0) > sealed else 0
-    return max(n_parts, 1 + n_apart)
+    if (most := savings.max(initial=0)) <= sealed:
+        return Count(n_parts, 0.0)
+    k = max(n_parts, 1 + int((savings > apart).sum()))
+    return Count(k, 0.0, is_faint=n_parts == 1 and most <= _SEALED)

@@ -85,6 +85,14 @@ def test_a_dominant_digit_beside_small_ones():
     assert adjusted_rand(truth[rows], fc.communities(X[rows], 4).labels) > 0.9
 
 
+def test_small_classes_beside_a_dominant_one_are_not_taken_for_chance(data_dir):
+    X, truth = vectors(data_dir, "mnist")
+    for first in range(3):
+        small = (np.flatnonzero(truth == digit)[::9] for digit in (6, 7, 3))
+        rows = np.concatenate([np.flatnonzero(truth == first), *small])
+        assert fc.communities(X[rows]).n_clusters > 1
+
+
 def test_copies_change_nothing(data_dir):
     X, _ = vectors(data_dir, "bbc")
     rows = np.append(np.arange(len(X)), np.repeat(np.arange(30) * 60, 30))
