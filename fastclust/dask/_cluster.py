@@ -20,7 +20,7 @@ from fastclust._mixture.result import MixtureResult
 from fastclust._native.run import Run
 from fastclust._rock import RockResult
 from fastclust._spaces.metrics import Metric
-from fastclust.dask._mixture import mixture
+from fastclust.dask._mixture import DaskMixtureResult, mixture
 from fastclust.dask._partitions import Partitions
 from fastclust.dask._passes import order_by_size
 from fastclust.dask._reading import with_counters_ranked
@@ -52,8 +52,8 @@ def cluster(
     """`fastclust.cluster` for a Dask frame, a 2-D array, or a series of baskets.
 
     The method and the number of clusters are chosen on a uniform sample of 30,000 rows. A mixture
-    or ROCK is then fitted as by the function of its name here. Any other method gives a
-    `CutResult`, in which each row goes with the nearest of the sample.
+    or ROCK is then fitted to all rows, as by the function of its name here. Any other method
+    gives a `CutResult`, in which each row goes with the nearest of the sample.
 
     Examples
     --------
@@ -77,13 +77,12 @@ def cluster(
     if isinstance(local, RockResult):
         result = request.call(rock, data, k)
         call = f"repeat: {request.spell(rock, 'data', k).replace('fc.', 'fc.dask.')}"
+    elif isinstance(local, MixtureResult) and len(rows) == parts.n_rows:
+        unlabelled = replace(local, labels=None, kept_probabilities=None)
+        result = DaskMixtureResult.of(unlabelled, parts, parts.n_rows)
     elif isinstance(local, MixtureResult):
-        options: dict[str, Any] = {"tol": _TOL}
-        spelled = dict(options)
-        if local.params["n_init"] == 1:  # another method's clusters were its start
-            options["init"], spelled["init"] = _mean_rows(local, sample), "<the sample's means>"
-        result = request.call(mixture, data, k, **options)
-        call = request.spell(mixture, "data", k, **spelled).replace("fc.", "repeat: fc.dask.")
+        result = request.call(mixture, data, k, tol=_TOL)
+        call = request.spell(mixture, "data", k, tol=_TOL).replace("fc.", "repeat: fc.dask.")
     else:
         model = _as_cut(local)
         sizes = parts.read(_count_labels, model=model).sum()
@@ -92,14 +91,6 @@ def cluster(
         result = DaskCutResult.of(model, parts, parts.n_rows)
     reading, why, _ = local.reason.splitlines()
     return replace(result, reason=f"{reading}, in a sample of {len(rows):,} rows\n{why}\n{call}")
-
-
-def _mean_rows(local: MixtureResult, sample: Any) -> dict[str, Any]:
-    """Columns that the mixture has no means for take the typical rows' cells."""
-    with start_run(1) as run:
-        columns, typical = local.model.read(run, sample), local.describe().typical_rows
-    means = dict(zip(local.number_columns, local.means.T, strict=True))
-    return {own.name: means.get(own.name, own.cells[typical]) for own in columns}
 
 
 def _as_cut(local: Any) -> CutResult:

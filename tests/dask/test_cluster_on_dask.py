@@ -61,3 +61,13 @@ def test_a_mixture_keeps_the_start_that_won():
     result = fc.dask.cluster(da.from_array(X, (400, -1)), 5)
     assert "choice: mixture from communities" in result.reason
     assert shapes.score(result, truth) > 0.8
+
+
+def test_a_mixture_keeps_a_cluster_that_lies_within_another():
+    normal = np.random.default_rng(0).normal
+    shell = normal(size=(500, 3))
+    shell *= normal(9, 0.3, (500, 1)) / np.linalg.norm(shell, axis=1, keepdims=True)
+    X, truth = shapes.stacked(shell, normal([2, 0, 0], 0.3, (300, 3)))
+    result = fc.dask.cluster(da.from_array(X, (300, -1)), 2)
+    assert isinstance(result, fc.MixtureResult) and shapes.score(result, truth) == 1
+    assert result.predict_proba(X).argmax(axis=1).tolist() == truth.tolist()
