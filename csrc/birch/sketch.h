@@ -5,7 +5,7 @@
 #include "base/points.h"
 #include "base/run.h"
 
-enum { FC_SKETCH_COLUMNS = 127 }; /* a prime, which no period in the columns divides */
+enum { FC_SKETCH_COLUMNS = 128 };
 
 /* Writes FC_SKETCH_COLUMNS values for each row, none larger than `most`. */
 fc_status fc_sketch(fc_run *run, const fc_points *points, const double *origin, double most,

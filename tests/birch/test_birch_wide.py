@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import pdist
 
 import fastclust as fc
 from fastclust._base.run import start_run
@@ -61,6 +62,12 @@ def test_a_sketch_keeps_distances_and_ignores_exact_shifts():
         assert_array_equal(sketch(run, X + 2.0**50, X[0] + 2.0**50), folded)
     ours, exact = (np.linalg.norm(np.diff(rows, axis=0), axis=1) for rows in (folded, X))
     assert_allclose(ours, exact, rtol=0.25)
+
+
+def test_no_two_columns_cancel_in_a_sketch():
+    X = np.r_[np.eye(300), -np.eye(300)]
+    with start_run(1) as run:
+        assert pdist(sketch(run, X, np.zeros(300))).min() > 0.99
 
 
 def test_scatter_takes_no_cluster():
