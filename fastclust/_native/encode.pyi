@@ -4,8 +4,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastclust._base.types import Counts, Floats, Indices
+from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.item_rows import ItemRows
+from fastclust._inputs.points.sparse import SparsePoints
 from fastclust._native.run import Run
 
 def factorize_few(
@@ -31,6 +32,7 @@ def group_by_row(
     run: Run, rows: Indices, codes: Indices, n_rows: int
 ) -> tuple[Counts, Indices]: ...
 def gather_rows(indices: Indices, starts: Counts, indptr: Counts) -> Indices: ...
+def order_columns(run: Run, points: SparsePoints) -> tuple[Indices, Reals] | None: ...
 def profile(
     run: Run, rows: ItemRows, labels: Indices, n_clusters: int, n_top: int
 ) -> tuple[Counts, Indices, Indices, Indices, Indices]: ...

@@ -60,6 +60,11 @@ cdef extern from "encode/matrix.h" nogil:
     fc_status fc_survey_matrix(fc_run *run, const fc_points *matrix, bint mirrored,
                                fc_survey *found)
 
+cdef extern from "encode/sparse_order.h" nogil:
+    fc_status fc_order_columns(fc_run *run, int64_t n_rows, int64_t n_columns,
+                               const int64_t *indptr, int32_t *indices, const char *values,
+                               int64_t size, char *ordered, uint8_t *are_distinct)
+
 cdef extern from "encode/rows.h" nogil:
     ctypedef struct fc_coded_column:
         const char *codes
@@ -347,6 +352,24 @@ def gather_rows(const int32_t[::1] indices, const int64_t[::1] starts, const int
             memcpy(&out[indptr[row]], &indices[starts[row]],
                    (indptr[row + 1] - indptr[row]) * sizeof(int32_t))
     return gathered
+
+
+def order_columns(Run run, points):
+    """New (indices, data) in which columns rise, or None if a row stores one twice."""
+    indices, data = points.indices.copy(), np.empty_like(points.data)
+    cdef const int64_t[::1] indptr = points.indptr
+    cdef int32_t[::1] columns = indices
+    cdef const uint8_t[::1] values = points.data.view(np.uint8)
+    cdef uint8_t[::1] ordered = data.view(np.uint8)
+    cdef int64_t n_columns = points.n_columns, size = data.itemsize
+    cdef uint8_t are_distinct = 0
+    cdef fc_status status
+    with nogil:
+        status = fc_order_columns(run.c, indptr.shape[0] - 1, n_columns, &indptr[0], &columns[0],
+                                  <const char *>&values[0], size, <char *>&ordered[0],
+                                  &are_distinct)
+    run.check(status)
+    return (indices, data) if are_distinct else None
 
 
 def profile(Run run, rows, const int32_t[::1] labels, int64_t n_clusters, int64_t n_top):

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastclust._base.blocks import as_vector
 from fastclust._base.record import Record, expect, expect_array, record
+from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Indices, Reals
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.libraries import is_sparse
@@ -20,7 +21,7 @@ from fastclust._inputs.points.floats import (
     to_floats,
 )
 from fastclust._inputs.shapes import compressed_rows
-from fastclust._native.encode import gather_rows
+from fastclust._native.encode import gather_rows, order_columns
 
 
 @record
@@ -101,14 +102,7 @@ def read_sparse_points(X: Any, name: str, n_fitted: int | None = None) -> Sparse
 
 
 def _read(X: Any, name: str, to_fit: bool) -> SparsePoints:
-    matrix = _in_order(X, name)
-    count = int(matrix.indptr[-1])
-    points = SparsePoints(
-        indptr=matrix.indptr.astype(np.int64),
-        indices=as_vector(matrix.indices[:count], np.int32).view(),
-        data=_floats(matrix, count, name),
-        n_columns=int(X.shape[1]),
-    )
+    points = _in_order(compressed_rows(X, name), name)
     largest = float(max(-points.data.min(initial=0), points.data.max(initial=0)))
     if not largest <= LARGEST_VALUE:
         at = int(np.argmin(np.abs(points.data, dtype=np.float64) <= LARGEST_VALUE))
@@ -118,17 +112,31 @@ def _read(X: Any, name: str, to_fit: bool) -> SparsePoints:
     return points
 
 
-def _in_order(X: Any, name: str) -> Any:
-    """Compressed rows with rising columns. SciPy's own flag for that may be out of date."""
-    matrix = compressed_rows(X, name)
-    indices = matrix.indices[: matrix.indptr[-1]]
-    falls = np.zeros(len(indices) + 1, bool)
-    np.less_equal(indices[1:], indices[:-1], out=falls[1:-1])
-    falls[matrix.indptr] = False
-    if falls.any():
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    return matrix
+def _as_stored(matrix: Any, name: str) -> SparsePoints:
+    count = int(matrix.indptr[-1])
+    return SparsePoints(
+        indptr=matrix.indptr.astype(np.int64),
+        indices=as_vector(matrix.indices[:count], np.int32).view(),
+        data=_floats(matrix, count, name),
+        n_columns=int(matrix.shape[1]),
+    )
+
+
+def _in_order(matrix: Any, name: str) -> SparsePoints:
+    """With rising columns. SciPy's own flag for that may be out of date."""
+    points = _as_stored(matrix, name)
+    falls = np.zeros(len(points.indices) + 1, bool)
+    np.less_equal(points.indices[1:], points.indices[:-1], out=falls[1:-1])
+    falls[points.indptr] = False
+    if not falls.any():
+        return points
+    if points.n_columns <= len(points.indices):  # this needs room for every column
+        with start_run(1) as run:
+            if ordered := order_columns(run, points):
+                return replace(points, indices=ordered[0], data=ordered[1])
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
+    return _as_stored(matrix, name)
 
 
 def _floats(matrix: Any, count: int, name: str) -> Reals:
