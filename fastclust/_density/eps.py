@@ -9,6 +9,7 @@ import numpy as np
 from fastclust._base.parameters import check_random_state
 from fastclust._base.run import start_run
 from fastclust._base.types import Flags, Floats, Indices, Progress, RandomState
+from fastclust._inputs.points.precomputed import SparseRows
 from fastclust._native import neighbors as native
 from fastclust._native.run import Run
 from fastclust._neighbors.graph import check_rank
@@ -20,6 +21,8 @@ _WIDENINGS = 1.25 ** np.arange(1, 6)
 _NARROWINGS = 1.1 ** -np.arange(1.0, 9)
 _LEAST_CORE_SHARE, _LEAST_DENSE_SHARE = 0.4, 0.05
 _LEAST_GAIN = 0.15  # nats a row
+_LONGEST_STRIDE = 3
+_WIDE, _MOST_NEIGHBORS = 64, 100
 
 
 def suggest_eps(
@@ -92,9 +95,11 @@ def k_distance_curve(
         if rows is not None and not distances.any():
             distances = native.k_distances(run, space, k)
         eps = knee(distances)
-        labels, is_core, _, _ = native.dbscan(run, space, eps, k, None)
+        steps = _narrowings(eps, distances, k)
+        near = _measured_once(run, space, eps) if steps else space
+        labels, is_core, _, _ = native.dbscan(run, near, eps, k, None)
         on_curve = slice(None) if len(distances) == len(space) else rows
-        narrower = _part_peaks(run, space, k, eps, distances, on_curve, labels)
+        narrower = _part_peaks(run, near, k, steps, distances, on_curve, labels)
         widest = np.max(distances, where=np.isfinite(distances), initial=0)
         return (
             distances,
@@ -103,41 +108,74 @@ def k_distance_curve(
         )
 
 
-def _part_peaks(
-    run: Run, space: Space, k: int, knee: float, distances: Floats, rows: Any, labels: Indices
-) -> float | None:
-    """A narrower eps, if that parts peaks of density which run together at the knee.
+def _is_dense(distances: Floats, k: int, eps: float) -> Flags:
+    """Whether the k-distances are below eps by more than their noise."""
+    return distances * (1 + 1.5 / k**0.5) <= eps
 
-    Any cluster falls to pieces under a narrow eps, but an even one's are barely dense enough.
-    In a peak, a quarter of the k-distances are below eps by more than their noise. While narrowing
-    only loses information, every other eps is passed over, unless the next shows a rise.
-    """
-    noise = 1 + 1.5 / k**0.5
 
-    def narrow(eps: float, wider: Indices) -> tuple[float, Indices]:
-        # Noise stays noise under a narrower eps, and makes no other row core.
-        clustered, labels = np.flatnonzero(wider >= 0), np.full_like(wider, -1)
-        labels[clustered] = native.dbscan(run, space.take(clustered), eps, k, None)[0]
-        return _information(labels[rows], distances * noise <= eps, k), labels
-
-    steps = [
+def _narrowings(knee: float, distances: Floats, k: int) -> list[float]:
+    return [
         eps
         for eps in (knee * _NARROWINGS).tolist()
         if np.mean(distances <= eps) >= _LEAST_CORE_SHARE
-        and np.mean(distances * noise <= eps) >= _LEAST_DENSE_SHARE
+        and _is_dense(distances, k, eps).mean() >= _LEAST_DENSE_SHARE
     ]
+
+
+def _measured_once(run: Run, space: Space, eps: float) -> Space:
+    """A space for fits up to eps: the graph of wide rows, if that is small, or else the rows."""
+    n_rows = len(space)
+    if space.n_columns < _WIDE or space.metric == "precomputed":
+        return space
+    if native.is_crowded(run, space, np.arange(n_rows, dtype=np.int32), eps, _MOST_NEIGHBORS):
+        return space
+    indptr, indices, distances = native.radius_graph(run, space, space, eps, True)
+    assert distances is not None
+    graph = SparseRows(indptr, indices, distances)
+    return Space(
+        metric="precomputed", n_rows=n_rows, n_columns=n_rows, layout="sparse", graph=graph
+    )
+
+
+def _part_peaks(
+    run: Run,
+    space: Space,
+    k: int,
+    steps: list[float],
+    distances: Floats,
+    rows: Any,
+    labels: Indices,
+) -> float | None:
+    """One of these narrower eps, if that parts peaks of density which run together at the knee.
+
+    Any cluster falls to pieces under a narrow eps, but an even one's are barely dense enough.
+    In a peak, a quarter of the rows are dense. While narrowing only loses information it takes
+    longer strides, and it goes back over one that ends in a rise.
+    """
+    if not steps:
+        return None
+    # Noise stays noise under a narrower eps, and makes no other row core.
+    clustered = np.flatnonzero(labels >= 0)
+    part, places = space.take(clustered), np.full_like(labels, -1)
+    places[clustered] = np.arange(len(clustered))
+    places = places[rows]
+
+    def information_at(eps: float) -> float:
+        found = np.where(places < 0, -1, native.dbscan(run, part, eps, k, None)[0][places])
+        return _information(found, _is_dense(distances, k, eps), k)
+
     most = last = _information(labels[rows], np.ones(len(distances), bool), k)
-    best, n_falls = None, 0
+    best, stride = None, 1
     while steps:
-        passed = steps.pop(0) if n_falls >= 2 and len(steps) > 1 else None
-        eps = steps.pop(0)
-        information, narrower = narrow(eps, labels)
-        n_falls = n_falls + 1 if information < last else 0
-        if passed and not n_falls and (between := narrow(passed, labels)[0]) > most + _LEAST_GAIN:
-            best, most = passed, between
-        if information > most + _LEAST_GAIN:
-            best, most = eps, information
-        labels, last = narrower, information
+        (*passed, end), steps = steps[:stride], steps[stride:]
+        before, last = last, information_at(end)
+        if last < before:
+            stride = min(stride + 1, _LONGEST_STRIDE)
+            continue
+        stride = 1
+        for eps, information in [*((eps, information_at(eps)) for eps in passed), (end, last)]:
+            if information > most + _LEAST_GAIN:
+                best, most = eps, information
     return best
 
 

@@ -83,9 +83,9 @@ def test_peaks_are_parted_and_an_even_square_is_not(seed, n_rows):
 @pytest.mark.parametrize(
     ("curve", "n_fits", "best"),
     [
-        ([9, 8, 7, 6, 5, 4, 3, 2, 1], 5, None),
-        ([5, 4, 3, 9, 8, 2, 1, 0, 0], 7, 3),
-        ([5, 4, 3, 2, 1, 6, 7, 0, 0], 7, 6),
+        ([9, 8, 7, 6, 5, 4, 3, 2, 1], 4, None),
+        ([5, 4, 9, 8, 7, 2, 1, 0, 0], 6, 2),
+        ([5, 4, 3, 2, 1, 7, 6, 0, 0], 7, 5),
     ],
 )
 def test_narrowing_passes_over_steps_only_while_information_falls(monkeypatch, curve, n_fits, best):
@@ -98,8 +98,28 @@ def test_narrowing_passes_over_steps_only_while_information_falls(monkeypatch, c
     monkeypatch.setattr(choice.native, "dbscan", fit)
     monkeypatch.setattr(choice, "_information", lambda *_: curve[steps.index(tried[-1])])
     space, labels = read_space(col(0, 1)), np.zeros(2, np.int32)
-    found = choice._part_peaks(None, space, 5, 1.0, np.zeros(2), slice(None), labels)
+    found = choice._part_peaks(None, space, 5, steps[1:], np.zeros(2), slice(None), labels)
     assert (found, len(tried) - 1) == (best and steps[best], n_fits)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_the_graph_of_wide_rows_gives_the_eps_of_the_rows_themselves(monkeypatch, metric):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(900, 2)) + 4 * (np.arange(900) % 3)[:, None] * [1, 0]) @ rng.normal(
+        size=(2, 70)
+    ) + 9
+    graphs, radius_graph = [], choice.native.radius_graph
+    monkeypatch.setattr(
+        choice.native, "radius_graph", lambda *a: graphs.append(a) or radius_graph(*a)
+    )
+    by_graph = fc.suggest_eps(X, 10, metric=metric)
+    monkeypatch.setattr(choice, "_WIDE", 99)
+    assert (
+        by_graph
+        == fc.suggest_eps(X, 10, metric=metric)
+        < choice.knee(fc.k_distances(X, 10, metric=metric))
+    )
+    assert len(graphs) == 1
 
 
 def test_one_cluster_is_not_passed_over_in_silence(data_dir):
