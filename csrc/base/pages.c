@@ -1,7 +1,7 @@
 /* Writes a zero to each page of a large block, in order. */
 #include "base/pages.h"
 
-enum { PAGE = 4096, STEP = 8 << 20, LEAST_BYTES = 64 << 20 };
+enum { PAGE = 4096, STEP = 4 << 20, LEAST_BYTES = 6 << 20 };
 
 static fc_status touch(void *data, int64_t begin, int64_t end, int worker) {
     (void)worker;

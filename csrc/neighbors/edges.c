@@ -1,5 +1,6 @@
 #include "neighbors/edges.h"
 
+#include "base/pages.h"
 #include "base/sort_rows.h"
 
 enum { HOPELESS_BUDGETS = 4 };
@@ -27,17 +28,14 @@ fc_status fc_allocate_edges(fc_edge_lists *lists) {
     if (lists->with_distances)
         FC_NEW(run, graph->data, n_edges);
     FC_NEW(run, lists->scratch, lists->longest * fc_workers(run));
-    return FC_OK;
+    FC_TRY(fc_touch_pages(run, graph->indices, n_edges * sizeof *graph->indices));
+    return fc_touch_pages(run, graph->data, graph->data ? n_edges * sizeof *graph->data : 0);
 }
 
-void fc_sort_edges(const fc_edge_lists *lists, int64_t row, int worker) {
-    const fc_graph *graph = lists->graph;
-    const int64_t begin = graph->indptr[row], end = graph->indptr[row + 1];
-    int64_t rising = begin + 1;
-    while (rising < end && graph->indices[rising - 1] < graph->indices[rising])
+void fc_sort_edges(const fc_edge_lists *lists, int32_t *rows, int64_t count, int32_t *scratch) {
+    int64_t rising = 1;
+    while (rising < count && rows[rising - 1] < rows[rising])
         rising++;
-    if (rising < end)
-        FC_KERNEL(lists->run->isa, fc_sort_rows)(graph->indices + begin, end - begin,
-                                                 lists->n_columns,
-                                                 lists->scratch + worker * lists->longest);
+    if (rising < count)
+        FC_KERNEL(lists->run->isa, fc_sort_rows)(rows, count, lists->n_columns, scratch);
 }

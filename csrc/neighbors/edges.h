@@ -20,7 +20,7 @@ typedef struct {
 fc_status fc_count_edges(fc_edge_lists *lists, int64_t count);
 /* From the lengths in indptr[row + 1] to room for the lists. */
 fc_status fc_allocate_edges(fc_edge_lists *lists);
-void fc_sort_edges(const fc_edge_lists *lists, int64_t row, int worker);
+void fc_sort_edges(const fc_edge_lists *lists, int32_t *rows, int64_t count, int32_t *scratch);
 
 fc_status fc_edges_by_join(fc_edge_lists *lists, const fc_frame *frame, const fc_space *queries,
                            const fc_space *space, double limit);

@@ -61,7 +61,9 @@ static fc_status finish_lists(void *context, int64_t begin, int64_t end, int wor
     for (int64_t row = begin; row < end; row++) {
         for (int64_t at = graph->indptr[row]; by_row && at < graph->indptr[row + 1]; at++)
             by_row[graph->indices[at]] = graph->data[at];
-        fc_sort_edges(lists, row, worker);
+        fc_sort_edges(lists, lists->graph->indices + lists->graph->indptr[row],
+                      lists->graph->indptr[row + 1] - lists->graph->indptr[row],
+                      lists->scratch + worker * lists->longest);
         for (int64_t at = graph->indptr[row]; by_row && at < graph->indptr[row + 1]; at++)
             graph->data[at] = fc_finish(f->space, by_row[graph->indices[at]]);
     }
