@@ -9,13 +9,7 @@
 #include "base/sort.h"
 #include "spaces/copies.h"
 
-enum {
-    MOST_LISTED = 1 << 24,
-    SCATTERED = 16,
-    LADDER_QUERIES = 8,
-    FEW_DISTINCT = 3,
-    SAMPLED_PER_QUERY = 3
-};
+enum { MOST_LISTED = 1 << 24, SCATTERED = 16, LADDER_QUERIES = 8, FEW_DISTINCT = 3 };
 enum { APART = 512 }; /* keeps the scratch of workers on different pages */
 
 /* Queries that lie far apart would drag their batch through much of the tree, so each first finds
@@ -59,7 +53,8 @@ static fc_status search_index(fc_run *run, const fc_k_search *search, fc_index i
                                      all.keys + w * of_one, all.sorted + w * of_one,
                                      by_ladder ? all.ladder + w : NULL};
     const bool are_scattered =
-        index.method == FC_TREE && search->queries.count * SCATTERED < search->among.count;
+        index.method == FC_TREE &&
+        search->queries.count * (by_ladder ? 4 : 1) * SCATTERED < search->among.count;
     const fc_visitor visitor = {
         &s, .start = are_scattered ? find_limits : FC_KERNEL(run->isa, fc_start_shortlists),
         .meet = FC_KERNEL(run->isa, fc_shortlist),
@@ -217,23 +212,34 @@ static void list_late_copy(fc_ranked ranked, int32_t row, int32_t first) {
             own[to++] = of_first[from];
 }
 
-fc_status fc_list_late_copies(fc_run *run, fc_ranked ranked, int64_t n_rows,
-                              const int32_t *stand_ins) {
-    for (int32_t row = 0; row < n_rows; row++) {
-        if (stand_ins[row] != row)
-            list_late_copy(ranked, row, stand_ins[row]);
-        if (row % 4096 == 0)
-            FC_TRY(fc_check(run));
-    }
+typedef struct {
+    fc_ranked ranked;
+    const int32_t *stand_ins;
+} late_copies;
+
+static fc_status list_late_copies(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    const late_copies late = *(late_copies *)context;
+    for (int32_t row = (int32_t)begin; row < end; row++)
+        if (late.stand_ins[row] != row)
+            list_late_copy(late.ranked, row, late.stand_ins[row]);
     return FC_OK;
 }
 
-/* Copies that would cost a few queries more than finding them does show up in a sample, as rows
- * that are equally far from a query. */
+fc_status fc_list_late_copies(fc_run *run, fc_ranked ranked, int64_t n_rows,
+                              const int32_t *stand_ins) {
+    return fc_parallel_for(run, n_rows, 1 + (1 << 16) / ranked.k, list_late_copies,
+                           &(late_copies){ranked, stand_ins});
+}
+
+/* Copies that would cost the queries more than finding them does show up in a random sample, as two
+ * rows that are equally far from a query. If each row has one copy on average, a sample of 4 times
+ * the root of their number holds 8 such pairs. */
 static fc_status may_meet_copies(fc_run *run, const fc_k_search *search, bool *may) {
-    const int64_t n = search->among.count, count = SAMPLED_PER_QUERY * search->queries.count;
+    const int64_t n = search->among.count;
+    const int64_t count = FC_MIN(3 * search->queries.count, (int64_t)(4 * sqrt((double)n)));
     *may = search->queries.count > FC_BLOCK;
-    if (!*may || count * SCATTERED > n)
+    if (!*may || 8 * count > n)
         return FC_OK;
     int32_t *asking, *sampled;
     double *reduced;
@@ -242,16 +248,17 @@ static fc_status may_meet_copies(fc_run *run, const fc_k_search *search, bool *m
     FC_NEW(run, sampled, count);
     FC_NEW(run, reduced, count);
     FC_NEW(run, keys, count);
-    fc_draw_rows(search->among, count, 0, sampled);
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
         asking[i] = fc_row_at(search->queries, 0);
+        sampled[i] = (int32_t)(fc_mix(i) % n);
+    }
     fc_measure_pairs(run, search->queries.space, asking, search->among.space, sampled, count,
                      reduced);
     memcpy(keys, reduced, count * sizeof *keys);
     FC_TRY(fc_sort_by_key(run, keys, sampled, count));
     *may = false;
     for (int64_t i = 1; i < count; i++)
-        *may |= keys[i] == keys[i - 1];
+        *may |= keys[i] == keys[i - 1] && sampled[i] != sampled[i - 1];
     FC_FREE_ALL(run, asking, sampled, reduced, keys);
     return FC_OK;
 }
@@ -259,9 +266,8 @@ static fc_status may_meet_copies(fc_run *run, const fc_k_search *search, bool *m
 static fc_status search_thinned(fc_run *run, fc_k_search search) {
     const bool is_self = fc_searches_itself(&search);
     int32_t *stand_ins;
-    bool thins = true;
-    if (!is_self)
-        FC_TRY(may_meet_copies(run, &search, &thins));
+    bool thins;
+    FC_TRY(may_meet_copies(run, &search, &thins));
     if (!thins)
         return search.queries.count ? fc_search_exactly(run, search) : FC_OK;
     FC_TRY(thin_copies(run, search.among.space, search.ranked.k, &search.among,

@@ -6,7 +6,7 @@
 #include "neighbors/merges.h"
 #include "neighbors/postings.h"
 
-enum { AT_ONCE = 64 };
+enum { AT_ONCE = 64, FEW = 32 };
 
 typedef struct {
     fc_run *run;
@@ -21,6 +21,22 @@ FC_INLINE uint64_t key_of(double distance) {
     uint64_t bits;
     memcpy(&bits, &distance, sizeof bits);
     return bits + 1;
+}
+
+/* A stable sort for few keys, by counting, which has no branch to mispredict. */
+static void sort_few(uint64_t *keys, int32_t *rows, int count) {
+    uint64_t old_keys[FEW];
+    int32_t old_rows[FEW], n_tied[FEW] = {0};
+    memcpy(old_keys, keys, count * sizeof *keys);
+    memcpy(old_rows, rows, count * sizeof *rows);
+    for (int i = 0; i < count; i++) {
+        int rank = 0;
+        for (int other = 0; other < count; other++)
+            rank += old_keys[other] < old_keys[i];
+        const int at = rank + n_tied[rank]++;
+        keys[at] = old_keys[i];
+        rows[at] = old_rows[i];
+    }
 }
 
 static fc_status rank_nearest(void *context, int64_t position, const fc_products *p, int worker) {
@@ -56,7 +72,10 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
         if (i < n_open)
             FC_TRY(fc_check(r->run));
     }
-    FC_TRY(fc_sort_by_key(r->run, keys, p->places, count));
+    if (count <= FEW)
+        sort_few(keys, p->places, (int)count);
+    else
+        FC_TRY(fc_sort_by_key(r->run, keys, p->places, count));
     for (int64_t i = r->ranked.rows ? 0 : k - 1; i < k; i++) {
         double *distance = fc_kth_distance(r->ranked, p->row) - (k - 1 - i);
         *distance = INFINITY;

@@ -155,7 +155,7 @@ static fc_status price_tree(fc_run *run, const probe *p, double *cost) {
             shape->counts && found == k ? 1 : (double)leaves_within(&tree, at, limit);
         leaves += pow(of_all, log(FC_MAX(reached, 1)) / log(of_sample)) / PROBES;
     }
-    *cost = leaves * (double)(shape->k && !shape->counts ? 12 * d + 50 : 5 * d + 10);
+    *cost = leaves * (double)(shape->k && !shape->counts ? 4 * d + 12 : 5 * d + 10);
     fc_kdtree_free(run, &tree);
     FC_FREE_ALL(run, sampled, nearest);
     return FC_OK;
@@ -166,8 +166,9 @@ static fc_status tree_is_cheaper(fc_run *run, const probe *p, bool *cheaper) {
     double of_tree;
     FC_TRY(price_tree(run, p, &of_tree));
     const double of_all_pairs = n * (0.25 + d / 64), of_cells = n * (0.04 + d / 400);
-    *cheaper = of_tree < 1500 + 100 * (double)p->shape->k * !p->shape->counts +
-                             FC_MIN(of_all_pairs, of_cells + of_tree / 3);
+    const double listed = p->shape->counts ? 0 : (double)p->shape->k;
+    *cheaper = of_tree < 1500 + 200 * listed +
+                             FC_MIN(of_all_pairs, of_cells + of_tree * (listed ? 0.55 : 0.33));
     return FC_OK;
 }
 

@@ -11,6 +11,7 @@
 #include <math.h>
 
 #include "base/grouping.h"
+#include "base/sort_rows.h"
 #include "neighbors/merges.h"
 #include "spaces/merge.h"
 #include "spaces/right_angle.h"
@@ -19,6 +20,7 @@
  * BLOCK_CELLS for each stored value. */
 enum { COMMON_SHARE = 16, BLOCK_CELLS = 2 };
 enum { MET_PER_STRETCH = 16 }; /* beyond this, vectors over all places are faster than a list */
+enum { APART = 1024 };         /* keeps the scratch of workers on different pages */
 #define LONGEST 0x1p30         /* the longest indexed row, scaled */
 #define TOO_FAR 0x1p100        /* a squared length whose products could overflow */
 #define TINY 0x1p-90           /* more than all that underflow can lose */
@@ -83,19 +85,22 @@ static void choose_common(fc_postings *index, int64_t n_stored) {
 }
 
 static void post_row(fc_postings *index, int32_t place, int64_t *ends) {
-    const fc_space *space = index->rows.space;
-    const int32_t row = fc_row_at(index->rows, place);
-    float *cells = index->block + place / FC_STRETCH * index->n_common * FC_STRETCH;
-    for (fc_cursor c = fc_cursor_of(space, row); c.at < c.end; c.at++) {
-        const int64_t slot = slot_of(index, c.rows.indices[c.at]), common = index->common[slot];
-        const float value = (float)(fc_cursor_coordinate(&c) * index->scale);
-        index->signs[slot] |= sign_bit(value);
+    const fc_postings own = *index;
+    float *cells = own.block + place / FC_STRETCH * own.n_common * FC_STRETCH;
+    double square = 0;
+    for (fc_cursor c = fc_cursor_of(own.rows.space, fc_row_at(own.rows, place)); c.at < c.end;
+         c.at++) {
+        const int64_t slot = slot_of(&own, c.rows.indices[c.at]), common = own.common[slot];
+        const double scaled = fc_cursor_coordinate(&c) * own.scale;
+        const float value = (float)scaled;
+        square += scaled * scaled;
+        own.signs[slot] |= sign_bit(value);
         if (common)
             cells[(common - 1) * FC_STRETCH + place % FC_STRETCH] = value;
         else
-            index->lists[ends[slot]++] = (fc_posting){place, value};
+            own.lists[ends[slot]++] = (fc_posting){place, value};
     }
-    index->squares[place] = (float)squared_length(space, row, index->scale);
+    own.squares[place] = (float)square;
 }
 
 static fc_status post_rows(fc_run *run, fc_postings *index) {
@@ -161,10 +166,11 @@ typedef struct {
 static fc_products room_of(const join *j, int worker, int64_t i) {
     const int64_t n = j->index->n_stretches, share = worker * j->batch_size + i;
     return (fc_products){.index = j->index,
-                         .common = j->all.common + share * j->index->n_common,
-                         .dots = j->all.dots + share * n * FC_STRETCH,
-                         .least = j->all.least + share * n,
-                         .met = j->all.met + share * n * MET_PER_STRETCH,
+                         .common = j->all.common + share * j->index->n_common + worker * APART,
+                         .dots = j->all.dots + share * n * FC_STRETCH + worker * APART,
+                         .least = j->all.least + share * n + worker * APART,
+                         .met = j->all.met + share * n * MET_PER_STRETCH + worker * APART,
+                         .is_met = j->all.is_met + share * n * FC_STRETCH + worker * APART,
                          .places = j->all.places + worker * n * FC_STRETCH};
 }
 
@@ -172,6 +178,8 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
     const fc_postings *index = p->index;
     fc_cursor c = fc_cursor_of(space, row);
     float *restrict dots = p->dots;
+    int32_t *restrict met = p->met;
+    uint8_t *restrict is_met = p->is_met;
     int64_t n_met = 0, room = index->n_stretches * MET_PER_STRETCH;
     p->row = row;
     p->square = squared_length(space, row, index->scale);
@@ -197,9 +205,15 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
             room = -1;
         for (; room < 0 && entry < end; entry++)
             dots[entry->where] += value * entry->value;
-        for (; entry < end; entry++)
-            dots[p->met[n_met++] = entry->where] += value * entry->value;
+        for (; entry < end; entry++) {
+            const int32_t place = met[n_met] = entry->where;
+            dots[place] += value * entry->value;
+            n_met += !is_met[place];
+            is_met[place] = true;
+        }
     }
+    for (int64_t i = 0; room < 0 && i < n_met; i++)
+        is_met[met[i]] = false;
     p->n_met = room < 0 ? -1 : n_met;
 }
 
@@ -207,9 +221,10 @@ FC_INLINE float lower_bound(const fc_products *p, int32_t place) {
     return p->shrink * p->index->squares[place] - 2 * p->dots[place];
 }
 
+/* Fills `least` for a query that lists its places. */
 static void finish_listed(const fc_products products) {
     const fc_products *p = &products;
-    for (int64_t stretch = 0; stretch < p->index->n_stretches; stretch++)
+    for (int64_t stretch = 0; p->n_met >= 0 && stretch < p->index->n_stretches; stretch++)
         p->least[stretch] = p->shrink * p->index->least_squares[stretch];
     for (int64_t i = 0; i < p->n_met; i++) {
         float *least = &p->least[(uint32_t)p->met[i] / FC_STRETCH];
@@ -221,8 +236,11 @@ static void finish_listed(const fc_products products) {
 static void clear_products(const fc_products p) {
     if (p.n_met < 0)
         memset(p.dots, 0, (size_t)p.index->n_stretches * FC_STRETCH * sizeof *p.dots);
-    for (int64_t i = 0; i < p.n_met; i++)
-        p.dots[p.met[i]] = 0;
+    for (int64_t i = 0; i < p.n_met; i++) {
+        const int32_t place = p.met[i];
+        p.dots[place] = 0;
+        p.is_met[place] = false;
+    }
 }
 
 static fc_status join_batch(const join *j, int64_t begin, int64_t end, int worker) {
@@ -232,8 +250,6 @@ static fc_status join_batch(const join *j, int64_t begin, int64_t end, int worke
         batch[i] = room_of(j, worker, i);
         start_products(&batch[i], j->queries.space, fc_row_at(j->queries, begin + i));
         all_listed &= batch[i].n_met >= 0;
-        if (batch[i].n_met >= 0)
-            finish_listed(batch[i]);
     }
     if (!all_listed)
         FC_KERNEL(j->run->isa, fc_finish_products)(batch, (int)(end - begin));
@@ -255,15 +271,17 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
                            fc_rows queries, fc_products_visit visit, void *context) {
     const int64_t batch_size = index->n_common && queries.count > 1 ? FC_PROBE_BATCH : 1;
     const int64_t n = index->n_stretches, shares = fc_workers(run) * batch_size;
+    const int64_t gaps = fc_workers(run) * APART;
     join j = {run, index, queries, visit, context, .batch_size = batch_size};
-    FC_NEW(run, j.all.common, shares * index->n_common);
-    FC_NEW_ZEROED(run, j.all.dots, shares * n * FC_STRETCH);
-    FC_NEW(run, j.all.least, shares * n);
-    FC_NEW(run, j.all.met, shares * n * MET_PER_STRETCH);
+    FC_NEW(run, j.all.common, shares * index->n_common + gaps);
+    FC_NEW_ZEROED(run, j.all.dots, shares * n * FC_STRETCH + gaps);
+    FC_NEW(run, j.all.least, shares * n + gaps);
+    FC_NEW(run, j.all.met, shares * n * MET_PER_STRETCH + gaps);
+    FC_NEW_ZEROED(run, j.all.is_met, shares * n * FC_STRETCH + gaps);
     FC_NEW(run, j.all.places, fc_workers(run) * n * FC_STRETCH);
     FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, FC_PROBE_BATCH, join_batches, &j)
                  : fc_parallel_for(run, queries.count, FC_PROBE_BATCH, join_batches, &j));
-    FC_FREE_ALL(run, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.places);
+    FC_FREE_ALL(run, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.is_met, j.all.places);
     return FC_OK;
 }
 
@@ -282,7 +300,7 @@ static float cutoff_of(const fc_products *p, double scaled) {
     return cutoff < FLT_MAX / 2 ? (float)(cutoff + fabs(cutoff) * 0x1p-23) : INFINITY;
 }
 
-static int64_t places_below(const fc_products *p, float cutoff, int64_t n_plain) {
+static int64_t places_below(const fc_products *p, float cutoff) {
     const fc_postings *index = p->index;
     int64_t count = 0;
     for (int64_t first = 0; first < index->n_stretches; first += FC_STRETCH) {
@@ -291,7 +309,7 @@ static int64_t places_below(const fc_products *p, float cutoff, int64_t n_plain)
             open = 2 * open + (p->least[first + i] <= cutoff);
         for (; open; open &= open - 1) {
             const int64_t stretch = first + fc_lowest_bit(open);
-            uint64_t bits = FC_KERNEL(index->isa, fc_places_below)(p, stretch, cutoff, n_plain);
+            uint64_t bits = FC_KERNEL(index->isa, fc_places_below)(p, stretch, cutoff);
             for (; bits; bits &= bits - 1)
                 p->places[count++] = (int32_t)(stretch * FC_STRETCH + fc_lowest_bit(bits));
         }
@@ -300,8 +318,8 @@ static int64_t places_below(const fc_products *p, float cutoff, int64_t n_plain)
 }
 
 int64_t fc_places_maybe_within(const fc_products *p, double limit) {
-    return places_below(p, cutoff_of(p, limit * p->index->scale * p->index->scale),
-                        p->index->rows.count);
+    finish_listed(*p);
+    return places_below(p, cutoff_of(p, limit * p->index->scale * p->index->scale));
 }
 
 fc_status fc_places_within(fc_run *run, const fc_products *p, const fc_space *own, double limit,
@@ -319,16 +337,34 @@ fc_status fc_places_within(fc_run *run, const fc_products *p, const fc_space *ow
     return FC_OK;
 }
 
-/* Each of the k stretches with the least bounds should have a place within this scaled limit. */
-static double guess_limit(const fc_products *p, int64_t k, float *room) {
-    const fc_postings *index = p->index;
-    if (index->n_stretches < k)
-        return INFINITY;
+/* `room` holds lower bounds. This scaled limit takes in the rows that have the k least of them. */
+static double limit_above(const fc_products *p, float *room, int64_t count, int64_t k) {
     const float square = (float)p->square;
-    for (int64_t stretch = 0; stretch < index->n_stretches; stretch++)
-        room[stretch] = FC_MAX(p->least[stretch] + square, FLT_MIN);
-    const double kth = FC_KERNEL(index->isa, fc_kth_least)(room, index->n_stretches, k);
-    return kth + 8 * (1.0 - p->shrink) * (p->square + kth) + 4 * TINY;
+    for (int64_t i = 0; i < count; i++)
+        room[i] = FC_MAX(room[i] + square, FLT_MIN);
+    const double kth = FC_KERNEL(p->index->isa, fc_kth_least)(room, count, k);
+    return kth + 16 * (1.0 - p->shrink) * (p->square + kth) + 4 * TINY;
+}
+
+/* Where all rows that share nothing are at 1, and none is farther, only the first k can count. */
+static int64_t nearest_among_met(const fc_products products, int64_t k, float *room) {
+    const fc_products *p = &products;
+    int64_t count = p->n_met, kept = 0;
+    memcpy(p->places, p->met, (size_t)count * sizeof *p->met);
+    for (int32_t place = 0; place < k; place++)
+        if (!p->is_met[place])
+            p->places[count++] = place;
+    for (int64_t i = 0; i < count; i++)
+        room[i] = lower_bound(p, p->places[i]);
+    /* The bounds in `room` then have the query's square added, which is more than its share. */
+    const float cutoff =
+        (float)(limit_above(p, room, count, k) + 4 * (1.0 - p->shrink) * p->square);
+    for (int64_t i = 0; i < count; i++) {
+        p->places[kept] = p->places[i];
+        kept += room[i] <= cutoff;
+    }
+    FC_KERNEL(p->index->isa, fc_sort_rows)(p->places, kept, p->index->rows.count, (int32_t *)room);
+    return kept;
 }
 
 /* Any k places give a limit. */
@@ -339,17 +375,21 @@ static double limit_of_listed(const fc_products *p, int64_t count, int64_t k, fl
 }
 
 int64_t fc_places_maybe_nearest(const fc_products *p, int64_t k, float *room) {
-    const int64_t n = p->index->rows.count;
-    if (p->square == INFINITY || n < k)
-        return places_below(p, INFINITY, n);
-    /* Where all rows that share nothing are at 1, and none is farther, only the first can count. */
-    const bool have_right_angles = p->index->most_stored <= p->right_angle_terms;
-    double limit = guess_limit(p, k, room), listed;
+    const fc_postings *index = p->index;
+    const bool has_limit = p->square < INFINITY && index->rows.count >= k;
+    if (has_limit && p->n_met >= 0 && index->most_stored <= p->right_angle_terms)
+        return nearest_among_met(*p, k, room);
+    finish_listed(*p);
+    if (!has_limit)
+        return places_below(p, INFINITY);
+    /* A guess, since no row need have a stretch's bound. */
+    memcpy(room, p->least, (size_t)index->n_stretches * sizeof *room);
+    double limit = index->n_stretches < k ? INFINITY : limit_above(p, room, index->n_stretches, k);
+    double listed;
     int64_t count, kept = 0;
     do {
         listed = limit;
-        count =
-            places_below(p, cutoff_of(p, limit), have_right_angles && limit > p->square ? k : n);
+        count = places_below(p, cutoff_of(p, listed));
         limit = limit_of_listed(p, count, k, room);
     } while (limit > listed);
     const float cutoff = cutoff_of(p, limit);

@@ -42,8 +42,9 @@ typedef struct {
     fc_posting *common;
     float *dots;     /* by place */
     float *least;    /* by stretch: at most the least shrink * squares - 2 * dots */
-    int32_t *met;    /* the places of the postings that it met, with repeats */
-    int64_t n_met;   /* -1 if they were too many to list, or it has common columns */
+    int32_t *met;    /* the places whose postings it met, */
+    int64_t n_met;   /* or -1 if they were too many to list, or it has common columns */
+    uint8_t *is_met; /* by place: whether it is in that list */
     int32_t *places; /* by place: room for the caller */
 } fc_products;
 
@@ -62,10 +63,8 @@ fc_status fc_places_within(fc_run *run, const fc_products *products, const fc_sp
 /* The same for all that may be among the k nearest. `room` holds a float for each place. */
 int64_t fc_places_maybe_nearest(const fc_products *products, int64_t k, float *room);
 
-/* A bit for each place of the stretch whose shrink * squares - 2 * dots is at most the cutoff.
- * From place `n_plain` on, the product must be positive too. */
-FC_DECLARE_KERNEL(uint64_t, fc_places_below,
-                  (const fc_products *p, int64_t stretch, float cutoff, int64_t n_plain));
+/* A bit for each place of the stretch whose shrink * squares - 2 * dots is at most the cutoff. */
+FC_DECLARE_KERNEL(uint64_t, fc_places_below, (const fc_products *p, int64_t stretch, float cutoff));
 /* The k-th least of k or more positive values. They are followed by room up to a whole stretch. */
 FC_DECLARE_KERNEL(float, fc_kth_least, (float *values, int64_t count, int64_t k));
 /* For the queries that list no places: adds the common columns' products, and fills `least`. */

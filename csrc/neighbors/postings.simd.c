@@ -79,13 +79,7 @@ float FC_SIMD(fc_kth_least)(float *values, int64_t count, int64_t k) {
     return high;
 }
 
-FC_INLINE uint64_t places_before(int64_t end, int64_t stretch) {
-    const int64_t count = FC_MAX(end - stretch * FC_STRETCH, 0);
-    return count < FC_STRETCH ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
-}
-
-uint64_t FC_SIMD(fc_places_below)(const fc_products *p, int64_t stretch, float cutoff,
-                                  int64_t n_plain) {
+uint64_t FC_SIMD(fc_places_below)(const fc_products *p, int64_t stretch, float cutoff) {
     const float *squares = p->index->squares + stretch * FC_STRETCH;
     const float *dots = p->dots + stretch * FC_STRETCH;
     uint64_t bits = 0;
@@ -94,8 +88,6 @@ uint64_t FC_SIMD(fc_places_below)(const fc_products *p, int64_t stretch, float c
             vf_fma(vf_set(-2), vf_load(dots + i), vf_mul(vf_set(p->shrink), vf_load(squares + i)));
         bits |= (uint64_t)vf_bits(vf_le(least, vf_set(cutoff))) << i;
     }
-    uint64_t allowed = places_before(n_plain, stretch);
-    for (int i = 0; n_plain < p->index->rows.count && i < FC_STRETCH; i += VF_LANES)
-        allowed |= (uint64_t)vf_bits(vf_lt(vf_zero(), vf_load(dots + i))) << i;
-    return bits & allowed;
+    const int64_t n_rows = p->index->rows.count - stretch * FC_STRETCH;
+    return n_rows < FC_STRETCH ? bits & (((uint64_t)1 << n_rows) - 1) : bits;
 }

@@ -74,10 +74,12 @@ static fc_rounding round_row(const fc_rounded *rounded, const float *x, int32_t 
                              int32_t *words) {
     const fc_frame *frame = &rounded->frame;
     const int64_t d = frame->n_columns;
+    /* Two vectors at a time, as each sum waits for the one before. `x` ends in zeros. */
     vf widest = vf_zero(), squares = vf_zero(), errors = vf_zero(), excess = vf_zero();
-    for (int64_t c = 0; c < d; c += VF_LANES) {
-        widest = vf_max(widest, vf_abs(vf_load(x + c)));
-        squares = vf_fma(vf_load(x + c), vf_load(x + c), squares);
+    for (int64_t c = 0; c < d; c += 2 * VF_LANES) {
+        const vf a = vf_load(x + c), b = vf_load(x + c + VF_LANES);
+        widest = vf_max(widest, vf_max(vf_abs(a), vf_abs(b)));
+        squares = vf_add(squares, vf_fma(a, a, vf_mul(b, b)));
     }
     const float sum_error = (float)(d / VF_LANES + 32) * 0x1p-23f;
     const float square = vf_sum(squares), length = sqrtf(square) * (1 + sum_error);

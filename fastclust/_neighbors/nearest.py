@@ -78,7 +78,10 @@ def nearest(
     >>> fc.nearest([[0], [1], [3], [10]], 2, queries=[[8]]).distances.tolist()
     [[2.0, 5.0]]
     """
-    exact, rng = check_flag(exact, "exact"), check_random_state(random_state)
+    exact = check_flag(exact, "exact")
+    # Making a generator is a fifth of a small exact search, so the default is spared that.
+    is_unused = exact and type(random_state) is int and not random_state
+    rng = None if is_unused else check_random_state(random_state)
     with start_run(n_threads, progress, memory) as run:
         given = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
         k = check_rank(k, "k", given)

@@ -380,6 +380,7 @@ PATHS = {
 }
 PATHS |= {
     "nearest-sparse": call(fc.nearest, thin_points, 4, metric="cosine"),
+    "nearest-unsorted": call(fc.nearest, lambda n: thin_points(n)[:, np.arange(40) * 7 % 40], 4),
     "dbscan-sparse": call(fc.dbscan, thin_points, 0.2, 4, metric="cosine"),
     "communities-sparse": call(fc.communities, thin_points, 3),
     "communities-leaves": call(fc.communities, columns(8), 3, n_neighbors=4, n_rows=1100),

@@ -60,6 +60,13 @@ def test_few_queries_among_many_rows(n_distinct):
     assert_lists(fc.nearest(X, 5, queries=new), distances(new, X))
 
 
+@pytest.mark.parametrize(("d", "stored"), [(2, np.array), (40, np.array), (9, sparse.csr_array)])
+def test_copies_too_few_to_show_in_a_sample(d, stored):
+    X = np.random.default_rng(0).random((1200, d))
+    X[[5, 400, 700, 1100]] = X[9]
+    assert_lists(fc.nearest(stored(X), 3), distances(X, X), own=True)
+
+
 @pytest.mark.parametrize("method", ["auto", "lists", "scan"])
 def test_sets(method):
     data = baskets(2)

@@ -3,12 +3,15 @@
 Only NumPy is needed, and no BLAS, so these also run on emulated processors.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 import fastclust as fc
+from fastclust._base.run import start_run
 from fastclust._inputs.points import SparsePoints
+from fastclust._native.encode import order_columns
 from fastclust._spaces.metrics import METRICS
 
 # Widths on both sides of each vector length, and of the switches from grid to tree to tiles.
@@ -110,6 +113,17 @@ def short_texts(n_rows, n_threads):
     return tuple(fc.nearest(rows, k, metric="cosine", n_threads=n_threads) for k in (3, 9))
 
 
+def unsorted_columns(n_rows, n_threads):
+    """Short rows and long ones, which are sorted in different ways."""
+    X = points(n_rows, 150, "f4")
+    X[::2, 9:] = 0
+    forms = SparsePoints.of_dense(X), SparsePoints.of_dense(X.astype(float))
+    with start_run(n_threads) as run:
+        return tuple(
+            order_columns(run, replace(rows, indices=149 - rows.indices)) for rows in forms
+        )
+
+
 def long_lists(n_rows, n_threads):
     """Each query is nearer to every row than to the one before. The longest lists are thinned."""
     X, new = np.arange(n_rows + 300.0)[:, None], np.arange(9000.0, 9020)[:, None]
@@ -178,6 +192,7 @@ JOBS = {
     "jaccard": jaccard,
     "short-texts": short_texts,
     "long-lists": long_lists,
+    "unsorted-columns": unsorted_columns,
     "cluster": partial(cluster, 3),
     "cluster-chosen": partial(cluster, None),
 }

@@ -105,6 +105,8 @@ SEARCHES = {
         2.0,
     ),
     "sets": (lambda n, seed: lattice(n, 14, 2, seed) > 0, "jaccard", None, 0.2),
+    "sets-crowded": (lambda n, seed: lattice(n, 14, 2, seed) > 0, "jaccard", None, 0.6),
+    "baskets": (lambda n, seed: lattice(n, 90, 25, seed) == 0, "jaccard", None, 0.9),
 }
 
 
@@ -121,6 +123,19 @@ def test_a_kept_index_finds_what_a_scan_does_for_batches_of_any_size(name):
                 lists = native.nearest(run, queries, fitted, k, "scan")
                 assert np.array_equal(rows.nearest(run, queries, k, 5), lists)
     assert (expected >= 0).any()
+
+
+@pytest.mark.parametrize("n_items", [12, 3000])
+def test_a_kept_index_of_weighted_sets_serves_every_radius(n_items):
+    baskets = np.random.default_rng(0).zipf(1.1, (2100, 4)) % n_items
+    space = read_space(fc.Sets.from_baskets(baskets[100:], item_weights="idf"), "jaccard")
+    rows = space.keep(np.arange(2000))
+    queries, fitted = rows.meet(baskets[:100].tolist())
+    with start_run(2) as run:
+        expected = native.nearest(run, queries, fitted, 5, "scan")
+        assert np.array_equal(rows.nearest(run, queries, 5), expected)
+        expected = nearest_cores(run, queries, fitted, 0.9, "scan")
+        assert np.array_equal(rows.nearest_within(run, queries, 0.9), expected)
 
 
 @pytest.mark.parametrize("n_columns", [3, 70])
