@@ -91,7 +91,7 @@ class Schema(Record):
         recalled = table.recall(dict(zip(positions, self._vocabularies, strict=True)))
         others = table.columns(run, [at for at in positions if not (at in views or at in recalled)])
 
-        def read_column(c: int, at: int) -> TypedColumn:
+        def typed_at(c: int, at: int) -> TypedColumn:
             title, known = self.layout.used_names[c], self._vocabularies[c]
             if at in views:
                 return TypedColumn(title, "number", views[at], ())
@@ -101,7 +101,7 @@ class Schema(Record):
                 )
             return self._typed(run, c, clean_cells(others[at], self.markers), table.where(at))
 
-        return [read_column(c, at) for c, at in enumerate(positions)]
+        return [typed_at(c, at) for c, at in enumerate(positions)]
 
     def _typed(self, run: Run, c: int, column: Column | Reals, where: str) -> TypedColumn:
         name = self.layout.names[self.layout.used[c]]
