@@ -6,11 +6,13 @@ import numpy as np
 
 from fastclust._base.types import Indices
 from fastclust._cluster.judge import NEIGHBORS
+from fastclust._cluster.tables import count_if_fewer
 from fastclust._cluster.trial import Candidate, Trial
 from fastclust.metrics import adjusted_rand
 
 # How many times less a rival must leak than a mixture. Among many columns the metric means less.
 _MARGIN, _WIDE_MARGIN, _MARGIN_WITHOUT_VALLEYS = 1.5, 2.5, 6
+_SEARCHED = 0.95  # a searched mixture is likelier than one from a start, and wins a close call
 _MISFIT = 1.0  # nats a row
 # Curves of few rows are sealed only among the nearest neighbours. Their leak counts as slight.
 _NEAREST, _SEALED, _SLIGHT = 5, 0.1, 0.005
@@ -102,6 +104,8 @@ def _refined(trial: Trial, rival: Candidate) -> Candidate:
         if best.k < finer.k == trial.judge.count_apart(finer.labels, *_SHALLOW):
             return _or_its_mixture(trial, finer)
     smooth = trial.mixture(None, max_clusters=2 * best.k + 4)
+    if smooth.k <= 1.5 * best.k + 1 and (fewer := count_if_fewer(smooth.result)):
+        smooth = trial.mixture(fewer)
     return smooth if max(n_apart, 2) <= smooth.k <= 1.5 * best.k + 1 else best
 
 
@@ -128,7 +132,9 @@ def _best_of(trial: Trial, k: int, *candidates: Candidate, margin: float = 0) ->
         leak = own.leak
         if leak > _SLIGHT and trial.judge.leak(own.labels, _NEAREST) < _SEALED * leak:
             leak = _SLIGHT
-        return own.k != k, leak * (1 if own.method == "mixture" else margin)
+        return own.k != k, leak * (
+            margin if own.method != "mixture" else 1 if own.start else _SEARCHED
+        )
 
     return min(candidates, key=rank)
 
