@@ -48,7 +48,7 @@ typedef struct {
     fit best, trials[MOST_ABREAST];
     int abreast;
     fc_centers halves; /* of the best fit's clusters */
-    double *gains;
+    double *gains, *errors_when_split;
     bool has_splits;
     uint64_t random_seed;  /* of this round */
     int n_failures, spent; /* since the last worthwhile breath */
@@ -70,13 +70,17 @@ static void close_fit(fc_run *run, fit *self) {
                 self->errors);
 }
 
-/* Lloyd's steps, until one takes about this share off the best cost. */
-static fc_status settle(const search *job, fit *self, int64_t max_iter, double tol) {
+/* The shift of a step that takes about this share off the best cost. */
+static double shift_worth(const search *job, double share) {
     double error = job->best.cost / job->weight;
-    if (self->centers.manhattan)
+    if (job->best.centers.manhattan)
         error = error * error / (double)job->members->points.n_columns;
-    fc_lloyd_options options = {.max_iter = max_iter, .least_shift = tol * job->k * error};
+    return share * job->k * error;
+}
+
+static fc_status settle(const search *job, fit *self, fc_lloyd_options options) {
     int64_t n_iter;
+    options.max_iter = MOST_STEPS;
     FC_TRY(fc_lloyd(job->run, job->members, &options, &self->centers, self->labels, self->sizes,
                     self->errors, &n_iter));
     self->cost = 0;
@@ -157,11 +161,17 @@ static fc_status breathe(void *context, int64_t number, int64_t end, int worker)
         add_rows(job->members, &trial->centers, depth, &counter);
     else
         FC_TRY(split_some(job, &trial->centers, depth, &counter, turn % 2, twins));
-    FC_TRY(settle(job, trial, STEPS_WHILE_DEEP, FINE_STEP));
+    const double fine = shift_worth(job, FINE_STEP);
+    int64_t n_iter;
+    FC_TRY(fc_lloyd(job->run, job->members,
+                    &(fc_lloyd_options){.max_iter = STEPS_WHILE_DEEP, .least_shift = fine},
+                    &trial->centers, trial->labels, trial->sizes,
+                    trial->centers.manhattan ? trial->errors : NULL, &n_iter));
     FC_TRY(breathe_out(job, trial, twins));
-    FC_TRY(settle(job, trial, MOST_STEPS, ROUGH_STEP));
-    return trial->cost < job->best.cost * (1 + HOPELESS) ? settle(job, trial, MOST_STEPS, FINE_STEP)
-                                                         : FC_OK;
+    return settle(job, trial,
+                  (fc_lloyd_options){.least_shift = shift_worth(job, ROUGH_STEP),
+                                     .promising = job->best.cost * (1 + HOPELESS),
+                                     .finer_shift = fine});
 }
 
 /* A breath changes several places, and seldom all for the better. This undoes the others. */
@@ -180,7 +190,7 @@ static fc_status cross_with_best(const search *job, fit *trial) {
             if (!chosen[k + place])
                 fc_copy_centers(&trial->centers, place, &job->best.centers, from++, 1, d);
         }
-        FC_TRY(settle(job, trial, MOST_STEPS, FINE_STEP));
+        FC_TRY(settle(job, trial, (fc_lloyd_options){.least_shift = shift_worth(job, FINE_STEP)}));
     }
     fc_free(job->run, chosen);
     return FC_OK;
@@ -219,18 +229,21 @@ static fc_status open_search(search *job, const fc_centers *start) {
     FC_NEW(run, job->halves.anchors, job->halves.count * d);
     FC_NEW(run, job->halves.offsets, job->halves.count * d);
     FC_NEW(run, job->gains, job->k);
+    FC_NEW_ZEROED(run, job->errors_when_split, job->k);
     for (int64_t i = 0; i < members->count; i++)
         job->weight += fc_member_weight(members, i);
     fc_copy_centers(&job->best.centers, 0, start, 0, job->k, d);
-    FC_TRY(settle(job, &job->best, 1, 0)); /* for a cost to measure steps against */
-    return settle(job, &job->best, MOST_STEPS, FINE_STEP);
+    return settle(
+        job, &job->best,
+        (fc_lloyd_options){.least_shift = INFINITY, .cluster_tol = FINE_STEP * (double)d});
 }
 
 static void close_search(search *job) {
     close_fit(job->run, &job->best);
     for (int i = 0; i < job->abreast; i++)
         close_fit(job->run, &job->trials[i]);
-    FC_FREE_ALL(job->run, job->halves.anchors, job->halves.offsets, job->gains);
+    FC_FREE_ALL(job->run, job->halves.anchors, job->halves.offsets, job->gains,
+                job->errors_when_split);
 }
 
 fc_status fc_breathe(fc_run *run, const fc_members *members, uint64_t random_seed, int patience,
@@ -242,8 +255,8 @@ fc_status fc_breathe(fc_run *run, const fc_members *members, uint64_t random_see
     for (int shown = 0; job.best.cost > 0 && job.spent < patience;) {
         job.random_seed = fc_mix(random_seed++);
         if (!job.has_splits)
-            FC_TRY(fc_try_splits(run, members, job.best.labels, job.best.errors, ~job.random_seed,
-                                 &job.halves, job.gains));
+            FC_TRY(fc_try_splits(run, members, job.best.labels, &job.best.centers, job.best.errors,
+                                 ~job.random_seed, &job.halves, job.gains, job.errors_when_split));
         job.has_splits = true;
         FC_TRY(job.abreast > 1 ? fc_parallel_for(run, job.abreast, 1, breathe, &job)
                                : breathe(&job, 0, 1, 0));

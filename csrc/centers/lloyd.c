@@ -194,14 +194,19 @@ static double measure_step(lloyd *fit) {
     return shift;
 }
 
+static double total_cost(const lloyd *fit, const double *errors) {
+    double cost = 0;
+    for (int32_t label = 0; label < fit->centers->count; label++)
+        cost += errors[label];
+    return cost;
+}
+
 /* The variance of a column about its cluster's centre, or the square of its mean absolute error. */
 static double cluster_variance(const lloyd *fit, const double *errors) {
-    double cost = 0, weight = 0;
-    for (int32_t label = 0; label < fit->centers->count; label++) {
-        cost += errors[label];
+    double weight = 0;
+    for (int32_t label = 0; label < fit->centers->count; label++)
         weight += fit->weights[label];
-    }
-    double mean = cost / weight / (double)fit->members->points.n_columns;
+    double mean = total_cost(fit, errors) / weight / (double)fit->members->points.n_columns;
     return fit->centers->manhattan ? mean * mean : mean;
 }
 
@@ -276,12 +281,16 @@ fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_option
     for (*n_iter = 0;; ++*n_iter) {
         FC_TRY(*n_iter == 0 ? fc_search_all(run, &fit.search, false, labels, fit.leads)
                             : reassign(&fit, !settled && *n_iter < options->max_iter));
-        if (settled || *n_iter == options->max_iter)
+        if (errors && (settled || *n_iter == options->max_iter))
             FC_TRY(fc_cluster_errors(run, members, labels, centers, errors));
         /* The cost only falls, so a step that fails the last known limit needs no newer one. */
         if (settled && options->cluster_tol > 0) {
             double limit = options->cluster_tol * centers->count * cluster_variance(&fit, errors);
             least_shift = FC_MIN(limit, least_shift);
+            settled = shift <= least_shift;
+        }
+        if (settled && options->promising > 0 && total_cost(&fit, errors) < options->promising) {
+            least_shift = options->finer_shift;
             settled = shift <= least_shift;
         }
         /* Small moves don't end the fit while a cluster is empty and could be filled. */

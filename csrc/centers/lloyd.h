@@ -11,10 +11,14 @@ typedef struct {
     double cluster_tol; /* if not 0, and to no more than this times k cluster variances */
     bool reports;       /* progress */
     bool spherical;     /* the rows are unit vectors, and the centres are kept so */
+    /* A fit that would stop at a cost below `promising` goes on, with `finer_shift` as its limit.
+     */
+    double promising, finer_shift;
 } fc_lloyd_options;
 
 /* Moves the centres in place. The labels are those of the final centres. `sizes` counts the rows
- * of each cluster, but is 0 for a cluster without weight. `errors` is as from fc_cluster_errors. */
+ * of each cluster, but is 0 for a cluster without weight. `errors` is as from fc_cluster_errors,
+ * and may be NULL if no option depends on the cost. */
 fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
                    fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
                    int64_t *n_iter);

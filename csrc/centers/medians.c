@@ -210,3 +210,12 @@ fc_status fc_update_medians(fc_run *run, fc_median_state *state, fc_centers *med
     update job = {run, state, medians, weights};
     return fc_parallel_for(run, state->k, 1, update_cluster, &job);
 }
+
+fc_status fc_cluster_medians(fc_run *run, const fc_members *members, const int32_t *labels,
+                             fc_centers *medians, double *weights) {
+    fc_median_state state;
+    FC_TRY(fc_medians_open(run, &state, members, labels, medians->count));
+    FC_TRY(fc_update_medians(run, &state, medians, weights));
+    fc_medians_close(run, &state);
+    return FC_OK;
+}

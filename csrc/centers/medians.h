@@ -31,6 +31,10 @@ FC_INLINE void fc_medians_touch(fc_median_state *state, int32_t label) {
 fc_status fc_update_medians(fc_run *run, fc_median_state *state, fc_centers *medians,
                             double *weights);
 
+/* The same, once. `medians` come in as guesses. */
+fc_status fc_cluster_medians(fc_run *run, const fc_members *members, const int32_t *labels,
+                             fc_centers *medians, double *weights);
+
 /* The rest is shared with the kernel. */
 
 #define FC_HALF_TOLERANCE 0x1p-36 /* so that equal weights such as 0.1 still split in half */

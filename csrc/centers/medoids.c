@@ -97,6 +97,12 @@ static void measure_candidates(const pam *job, const int32_t *rows, const fc_pan
         fc_tile(job->run, job->space, NULL, first, count, candidates, 0, width, tile, width);
         return;
     }
+    if (job->space->points.storage == FC_FLOAT64 && !job->space->ids &&
+        job->space->layout == FC_FULL && count % FC_GROUP == 0) {
+        FC_KERNEL(job->run->isa, fc_turn_lines)(&job->space->points, rows, job->width, first, count,
+                                                tile);
+        return;
+    }
     double lines[FC_MOST_CANDIDATES * TILE_ROWS];
     fc_tile(job->run, job->space, rows, 0, width, &job->all_rows, first, first + count, lines,
             TILE_ROWS);

@@ -23,4 +23,10 @@ FC_DECLARE_KERNEL(void, fc_add_swap_changes,
                   (const double *distances, const fc_two_nearest *rows, const double *weights,
                    int64_t count, int width, double *changes));
 
+/* Whole groups of cells from `first`, on `width` lines of a square float64 matrix, as count x
+ * width. Negative ones become 0. */
+FC_DECLARE_KERNEL(void, fc_turn_lines,
+                  (const fc_points *matrix, const int32_t *rows, int width, int64_t first,
+                   int64_t count, double *tile));
+
 #endif

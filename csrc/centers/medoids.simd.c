@@ -26,6 +26,27 @@ void FC_SIMD(fc_floor_tile)(const fc_pair_floors *floors, const int32_t *others,
     }
 }
 
+void FC_SIMD(fc_turn_lines)(const fc_points *matrix, const int32_t *rows, int width, int64_t first,
+                            int64_t count, double *tile) {
+    for (int c = 0; c < width; c += VD_LANES) {
+        const double *lines[VD_LANES];
+        for (int v = 0; v < VD_LANES; v++) {
+            lines[v] = (const double *)matrix->values + rows[c + v] * matrix->n_columns + first;
+            for (int64_t i = 0; i < count && first + 2 * count <= matrix->n_columns; i += 8)
+                FC_PREFETCH(lines[v] + count + i);
+        }
+        for (int64_t i = 0; i < count; i += VD_LANES) {
+            vd square[VD_LANES];
+            for (int v = 0; v < VD_LANES; v++)
+                square[v] = vd_load(lines[v] + i);
+            vd_transpose(square);
+            for (int v = 0; v < VD_LANES; v++)
+                vd_store(tile + (i + v) * width + c,
+                         vd_select(vd_lt(vd_zero(), square[v]), square[v], vd_zero()));
+        }
+    }
+}
+
 FC_INLINE void add_changes(const double *distances, const fc_two_nearest *rows,
                            const double *weights, int64_t count, int width, double *changes) {
     vd gains[FC_MOST_CANDIDATES / VD_LANES];

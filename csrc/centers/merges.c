@@ -1,6 +1,7 @@
 /* Ward, "Hierarchical grouping to optimize an objective function" (1963), on weighted centres.
  *
- * Invariant: each live cluster knows its cheapest partner, the first of equals.
+ * Invariant: each live cluster knows its cheapest partner, the first of equals, unless that has
+ * been merged since. Merging makes no mean cheaper to join, so it looks again only in its turn.
  * Cost: O(k^2 d) time, and O(k d) memory. */
 #include "centers/merges.h"
 
@@ -55,8 +56,12 @@ static fc_status find_partners(void *context, int64_t begin, int64_t end, int wo
                         tile, TILE_PLACES);
         for (int64_t a = begin; a < end; a++) {
             double hopeless = out_of_reach(job, a);
-            for (int64_t b = first; b < last; b++) {
-                double error = tile[(a - begin) * TILE_PLACES + b - first];
+            const double *line = tile + (a - begin) * TILE_PLACES;
+            uint64_t near = FC_KERNEL(job->run->isa, fc_within_reach)(
+                line, job->weights + first, last - first, job->weights[a], hopeless);
+            for (; near; near &= near - 1) {
+                int64_t b = first + fc_lowest_bit(near);
+                double error = line[b - first];
                 if (error * FC_MIN(job->weights[a], job->weights[b]) > hopeless || b == a ||
                     job->weights[b] < 0)
                     continue;
@@ -66,6 +71,11 @@ static fc_status find_partners(void *context, int64_t begin, int64_t end, int wo
                     job->prices[a] = price;
                     job->partners[a] = (int32_t)b;
                     hopeless = out_of_reach(job, a);
+                    if (fc_count_bits(near) > TILE_PLACES / 4)
+                        near &= (uint64_t)1 << (b - first) |
+                                FC_KERNEL(job->run->isa,
+                                          fc_within_reach)(line, job->weights + first, last - first,
+                                                           job->weights[a], hopeless);
                 }
             }
         }
@@ -90,7 +100,8 @@ static void merge(merging *job, int64_t kept, int64_t gone) {
         centers->offsets[to] += share * ((centers->anchors[from] - centers->anchors[to]) +
                                          (centers->offsets[from] - centers->offsets[to]));
     }
-    job->errors[kept] += job->errors[gone] + job->prices[gone];
+    if (centers->manhattan)
+        job->errors[kept] += job->errors[gone] + job->prices[gone];
     weights[kept] += weights[gone];
     weights[gone] = -1;
     place(job, kept);
@@ -99,24 +110,31 @@ static void merge(merging *job, int64_t kept, int64_t gone) {
 }
 
 static fc_status merge_cheapest(merging *job) {
-    int64_t count = job->centers->count, a = -1;
-    for (int64_t label = 0; label < count; label++)
-        if (job->weights[label] >= 0 && (a < 0 || job->prices[label] < job->prices[a]))
-            a = label;
+    int64_t count = job->centers->count, a;
+    for (;;) {
+        a = -1;
+        double least = INFINITY;
+        for (int64_t label = 0; label < count; label++)
+            if (job->prices[label] <= least && job->weights[label] >= 0 &&
+                (a < 0 || job->prices[label] < least))
+                least = job->prices[a = label];
+        if (job->partners[a] >= 0)
+            break;
+        find_partners(job, a, a + 1, 0);
+        FC_TRY(fc_check(job->run));
+    }
     int64_t b = job->partners[a];
     job->prices[b] = job->prices[a];
     if (job->weights[a] < job->weights[b])
         merge(job, b, a);
     else
         merge(job, a, b);
-    for (int64_t label = 0; label < count; label++) {
-        int64_t partner = job->partners[label];
-        if (job->weights[label] >= 0 && (label == b || partner == a || partner == b)) {
-            find_partners(job, label, label + 1, 0);
-            FC_TRY(fc_check(job->run));
-        }
-    }
-    return FC_OK;
+    int32_t *partners = job->partners;
+    for (int64_t label = 0; label < count; label++)
+        partners[label] =
+            partners[label] == (int32_t)a || partners[label] == (int32_t)b ? -1 : partners[label];
+    partners[b] = -1;
+    return fc_check(job->run);
 }
 
 fc_status fc_merge_centers(fc_run *run, fc_centers *centers, int64_t d, double *weights,
@@ -146,10 +164,13 @@ fc_status fc_merge_centers(fc_run *run, fc_centers *centers, int64_t d, double *
     for (int32_t left = count; left > k; left--)
         FC_TRY(merge_cheapest(&job));
 
-    centers->count = 0;
-    for (int32_t label = 0; label < count; label++)
-        if (weights[label] >= 0)
-            fc_copy_centers(centers, centers->count++, centers, label, 1, d);
+    centers->count = FC_MIN(count, k);
+    for (int32_t label = 0, late = k; label < centers->count; label++)
+        if (weights[label] < 0) {
+            while (weights[late] < 0)
+                late++;
+            fc_copy_centers(centers, label, centers, late++, 1, d);
+        }
     fc_panel_free(run, &job.panel);
     FC_FREE_ALL(run, job.positions, job.partners, job.prices);
     return FC_OK;

@@ -29,7 +29,10 @@ fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_
     if (d >= FC_WIDE)
         FC_TRY(fc_floors_open(run, &search->floors, members, centers->count, lasting));
     FC_TRY(fc_filter_open(run, &search->filter, d, centers->count));
-    return centers->manhattan ? FC_OK : fc_coarse_open(run, &search->coarse, d, centers->count);
+    if (centers->manhattan)
+        return FC_OK;
+    FC_TRY(fc_sweep_open(run, &search->sweep, d, centers->count));
+    return fc_coarse_open(run, &search->coarse, d, centers->count);
 }
 
 void fc_center_search_prepare(fc_center_search *search, const double *moves) {
@@ -40,6 +43,7 @@ void fc_center_search_prepare(fc_center_search *search, const double *moves) {
     FC_KERNEL(search->isa, fc_filter_set)(&search->filter, search->centers,
                                           &search->members->points);
     fc_coarse_set(&search->coarse, &search->filter, search->members->points.n_columns);
+    fc_sweep_set(&search->sweep, &search->filter, search->members->points.n_columns);
     if (search->floors.drift)
         fc_floors_follow(&search->floors, &search->filter, moves);
 }
@@ -47,6 +51,7 @@ void fc_center_search_prepare(fc_center_search *search, const double *moves) {
 void fc_center_search_close(fc_run *run, fc_center_search *search) {
     fc_filter_close(run, &search->filter);
     fc_coarse_close(run, &search->coarse);
+    fc_sweep_close(run, &search->sweep);
     fc_floors_close(run, &search->floors);
     fc_sparse_search_close(run, &search->sparse);
 }

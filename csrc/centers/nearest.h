@@ -5,6 +5,7 @@
 #include "centers/coarse.h"
 #include "centers/floors.h"
 #include "centers/sparse.h"
+#include "centers/sweep.h"
 
 #define FC_NEAREST_BATCH 2048
 /* The relative room that bounds on distances leave for float64 rounding. */
@@ -15,8 +16,9 @@ typedef struct {
     const fc_centers *centers;
     fc_filter filter;
     fc_coarse_filter coarse;
+    fc_sweep sweep;          /* for a few columns */
     fc_floors floors;        /* for wide rows */
-    fc_sparse_search sparse; /* in place of those three */
+    fc_sparse_search sparse; /* in place of those four */
     fc_isa isa;
     int64_t grain; /* the rows of a task, at most FC_NEAREST_BATCH */
 } fc_center_search;

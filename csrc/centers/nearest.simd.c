@@ -75,7 +75,11 @@ void FC_SIMD(fc_nearest_narrow)(const fc_center_search *search, const int32_t *p
                                 int worker, int32_t *labels, double *leads) {
     const fc_filter *filter = &search->filter;
     float *narrow = filter->tiles + worker * filter->tile_size;
-    for (int at = 0; filter->usable && at < count; at += TILE_ROWS)
+    const bool sweeps = filter->usable && search->sweep.coordinates;
+    if (sweeps)
+        FC_SIMD(fc_sweep_rows)(&search->sweep, filter, search->members, positions, count, labels,
+                               leads);
+    for (int at = 0; filter->usable && !sweeps && at < count; at += TILE_ROWS)
         if (filter->manhattan)
             filter_tile(search, positions + at, count - at, false, true, narrow, labels + at,
                         leads + at, NULL);

@@ -3,6 +3,7 @@
 #include "centers/parts.h"
 
 #include "base/grouping.h"
+#include "centers/halving.h"
 #include "centers/lloyd.h"
 #include "centers/means.h"
 #include "centers/nearest.h"
@@ -10,6 +11,7 @@
 
 #define SPLIT_TRIALS 4
 #define SPLIT_STEPS 1
+#define SAME 1e-12
 
 typedef struct cutting cutting;
 struct cutting {
@@ -20,7 +22,9 @@ struct cutting {
     fc_status (*cut)(const cutting *job, int64_t label, const fc_members *own, int32_t *sides);
     fc_centers *parts;
     double *out;
+    const fc_centers *centers;
     const double *errors;
+    const double *errors_when_split;
     const int64_t *part_starts;
 
     int64_t *starts; /* of each cluster's share of the arrays below */
@@ -62,10 +66,21 @@ static fc_status seed_parts(const cutting *job, int64_t label, const fc_members 
                            parts);
 }
 
+/* A split of medians rests on one draw, and so is drawn again. */
+static bool is_as_it_was(const cutting *job, int64_t label) {
+    return !job->parts->manhattan &&
+           fabs(job->errors[label] - job->errors_when_split[label]) < SAME * job->errors[label];
+}
+
 static fc_status split(const cutting *job, int64_t label, const fc_members *own, int32_t *sides) {
-    if (job->errors[label] == 0)
+    if (job->errors[label] == 0 || is_as_it_was(job, label))
         return FC_OK;
     fc_centers pair = fc_some_centers(job->parts, 2 * label, 2, own->points.n_columns);
+    if (!pair.manhattan) {
+        const fc_centers mean = fc_some_centers(job->centers, label, 1, own->points.n_columns);
+        return fc_halve(job->run, own, &mean, fc_mix(job->random_seed + (uint64_t)label),
+                        SPLIT_STEPS, &pair, job->out + label);
+    }
     FC_TRY(seed_parts(job, label, own, SPLIT_TRIALS, &pair));
     if (pair.count < 2)
         return FC_OK;
@@ -78,17 +93,22 @@ static fc_status split(const cutting *job, int64_t label, const fc_members *own,
 }
 
 fc_status fc_try_splits(fc_run *run, const fc_members *members, const int32_t *labels,
-                        const double *errors, uint64_t random_seed, fc_centers *halves,
-                        double *gains) {
+                        const fc_centers *centers, const double *errors, uint64_t random_seed,
+                        fc_centers *halves, double *gains, double *errors_when_split) {
     cutting job = {.run = run,
                    .members = members,
                    .random_seed = random_seed,
                    .cut = split,
                    .parts = halves,
                    .out = gains,
-                   .errors = errors};
-    memset(gains, 0, (size_t)(halves->count / 2) * sizeof *gains);
-    return cut_clusters(&job, labels, halves->count / 2);
+                   .centers = centers,
+                   .errors = errors,
+                   .errors_when_split = errors_when_split};
+    for (int32_t label = 0; label < centers->count; label++)
+        gains[label] = is_as_it_was(&job, label) ? gains[label] : 0;
+    FC_TRY(cut_clusters(&job, labels, centers->count));
+    memcpy(errors_when_split, errors, (size_t)centers->count * sizeof *errors);
+    return FC_OK;
 }
 
 static fc_status find_cells(const cutting *job, int64_t label, const fc_members *own,

@@ -16,6 +16,7 @@ from fastclust._inputs.points import SparsePoints, Values
 _NARROW = 4096
 _STORED_PER_COLUMN = 64  # with this many, the centres cost little beside the rows
 _LOOKUP_PER_STORED = 16
+_MOST_USED = 0.75  # of the columns; with more, renumbering costs more than it saves
 
 
 @record
@@ -40,6 +41,8 @@ class UsedColumns(Record):
             for columns in stored:
                 is_used[columns] = True
             used = np.flatnonzero(is_used)
+        if len(used) > _MOST_USED * values.n_columns:
+            return None
         return cls(n_columns=values.n_columns, used=used.astype(np.int32))
 
     def _places(self, columns: Indices) -> Indices:
@@ -49,7 +52,7 @@ class UsedColumns(Record):
             return np.where(self.used[places] == columns, places, np.int32(-1))
         lookup = np.full(self.n_columns, -1, np.int32)
         lookup[self.used] = np.arange(len(self.used))
-        return lookup[columns]
+        return lookup.take(columns)
 
     def narrow(self, values: Values) -> Values:
         """The rows in the used columns alone."""

@@ -26,11 +26,14 @@ from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats, Indices, Progress, RandomState
 from fastclust._centers.columns import UsedColumns, narrowed, share_of, widened
 from fastclust._centers.kmeans import check_model, warn_if_fewer
-from fastclust._centers.lloyd import best_of_starts, count_starts
+from fastclust._centers.lloyd import best_of_starts, check_n_init, lloyd
 from fastclust._centers.reading import read_new_rows, read_rows
 from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means
 from fastclust._centers.transform import center_distances
+from fastclust._native.centers import halve
 from fastclust._native.run import Run, number_by_size
+
+_PASSES = 4  # over the sample of a split
 
 
 @record
@@ -161,7 +164,8 @@ def divisive(
     n_clusters : int
         With fewer distinct rows than this, fewer clusters come back, with a warning.
     n_init : int or "auto"
-        The starts of each split. "auto" is 10 up to 20,000 rows, and otherwise 1.
+        The starts of each split. "auto" is the best of 8 cuts of a sample, each improved row by
+        row. A number asks for that many plain starts on all rows.
     max_iter, tol
         As for `kmeans`, for each split. `tol` is relative to the cluster that is being split.
     sample_weight, random_state, n_threads, progress
@@ -182,12 +186,12 @@ def divisive(
     used = UsedColumns.of(space.points)
     rows = Rows(narrowed(space.points, used), space.read_weights(sample_weight))
     k = check_n_clusters(n_clusters, len(space))
-    n_init = count_starts(n_init, rows, 2)
+    n_starts = check_n_init(n_init)
     max_iter, tol = check_integer(max_iter, "max_iter"), check_real(tol, "tol")
     rng = check_random_state(random_state)
 
     with start_run(n_threads, progress) as run:
-        leaves, splits = _grow(run, rows, k, n_init, max_iter, tol * share_of(used), rng)
+        leaves, splits = _grow(run, rows, k, n_starts, max_iter, tol * share_of(used), rng)
         labels = np.empty(len(rows), np.int32)
         for label, leaf in enumerate(leaves):
             labels[leaf.members] = label
@@ -204,13 +208,14 @@ def divisive(
         sizes=sizes,
         params={
             "n_clusters": k,
-            "n_init": n_init,
+            "n_init": n_starts or 1,
+            "local_search": n_starts is None,
             "max_iter": max_iter,
             "tol": tol,
             "random_state": seed_of(random_state),
         },
         notes=warn_if_fewer(len(leaves), k),
-        centers=widened(np.array([leaf.mean for leaf in leaves]), used),
+        centers=widened(np.array([leaf.mean.positions[0] for leaf in leaves]), used),
         cost=math.fsum(leaf.error for leaf in leaves),
         splits=_as_linkage(leaves, splits),
         columns=space.columns,
@@ -223,7 +228,7 @@ def divisive(
 class _Cluster:
     number: int  # the whole is 0, and split s forms 2 s + 1 and 2 s + 2
     members: Indices
-    mean: Floats
+    mean: Centers
     weight: float
     error: float
 
@@ -240,14 +245,19 @@ class _Split:
 
 
 def _on_side(members: Indices, sides: Indices, side: int) -> Indices:
-    blocks = row_blocks(len(members))
-    return np.concatenate([members[block].compress(sides[block] == side) for block in blocks])
+    parts = [members[block].compress(sides[block] == side) for block in row_blocks(len(members))]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _describe(run: Run, rows: Rows, sides: Indices, count: int, first: int) -> list[_Cluster]:
     members = np.arange(len(rows), dtype=np.int32) if rows.subset is None else rows.subset
     means, weights = cluster_means(run, rows, sides, count)
-    facts = zip(means.positions, weights, cluster_errors(run, rows, sides, means), strict=True)
+    facts = zip(
+        map(means.take, (slice(1), slice(1, 2))),
+        weights,
+        cluster_errors(run, rows, sides, means),
+        strict=False,
+    )
     return [
         _Cluster(first + side, _on_side(members, sides, side), mean, float(weight), float(error))
         for side, (mean, weight, error) in enumerate(facts)
@@ -255,7 +265,13 @@ def _describe(run: Run, rows: Rows, sides: Indices, count: int, first: int) -> l
 
 
 def _grow(
-    run: Run, rows: Rows, k: int, n_init: int, max_iter: int, tol: float, rng: np.random.Generator
+    run: Run,
+    rows: Rows,
+    k: int,
+    n_starts: int | None,
+    max_iter: int,
+    tol: float,
+    rng: np.random.Generator,
 ) -> tuple[list[_Cluster], list[_Split]]:
     """The clusters in the order in which they were formed, and the splits."""
     pending = _describe(run, rows, np.zeros(len(rows), np.int32), 1, 0)
@@ -267,7 +283,12 @@ def _grow(
         weights = None if rows.weights is None else rows.weights[cluster.members]
         part = Rows(rows.values, weights, cluster.members) if splits else rows
         least_shift = tol * cluster.error / cluster.weight / rows.values.shape[1]
-        fit = best_of_starts(run, part, 2, "k-means++", n_init, max_iter, least_shift, rng)
+        if n_starts:
+            fit = best_of_starts(run, part, 2, "k-means++", n_starts, max_iter, least_shift, rng)
+        else:
+            pair = Centers.at(np.zeros((2, rows.values.shape[1])))
+            halve(run, part, cluster.mean, int(rng.integers(2**63)), _PASSES, pair)
+            fit = lloyd(run, part, pair, max_iter, least_shift)
         if len(fit.centers) < 2:
             indivisible.append(cluster)
             continue

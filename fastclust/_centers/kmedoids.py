@@ -167,9 +167,15 @@ def kmedoids(
             if n_init > 1:
                 run.progress("samples" if size else "starts", start, n_init)
             rows = part or _sample(run, space, weights, size or 0, best, budget, rng)
-            fit = _label(run, space, weights, rows.find_medoids(run, k, rng, n_init == 1))
+            medoids = rows.find_medoids(run, k, rng, n_init == 1)
+            if part:  # whose distances may be stored
+                fit = _label(run, part.space, part.weights, medoids)
+            else:
+                fit = _label(run, space, weights, rows.rows[medoids])
             best = fit if best is None or fit.cost < best.cost else best
         assert best is not None
+        if part and part.space is not space:
+            best = _label(run, space, weights, part.rows[best.medoids])
         best = _fill_up(run, space, weights, best, k)
         order, sizes = number_by_size(run, best.labels, len(best.medoids))
 
@@ -228,10 +234,17 @@ class _Part:
     with_floors: bool = False
 
     def find_medoids(self, run: Run, k: int, rng: np.random.Generator, reports: bool) -> Indices:
+        """Their places among these rows."""
         n_rows = len(self.rows)
         medoids = rng.choice(n_rows, min(k, n_rows), replace=False).astype(np.int32)
         swap_medoids(run, self.space, self.weights, medoids, self.with_floors, reports)
-        return self.rows[medoids]
+        return medoids
+
+
+def rough_distances(run: Run, space: Space) -> Floats:
+    """Those of all pairs, good to 9 digits."""
+    by_products = space.sparse is not None and space.metric in ("euclidean", "cosine")
+    return sparse_score_matrix(run, space) if by_products else distances(run, space, space)
 
 
 def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int) -> _Part:
@@ -250,9 +263,9 @@ def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int
     )
     if costly and space.metric != "precomputed" and 8 * n * n <= budget:
         # A swap is judged by a sum of many distances. The labels and the cost are measured anew.
-        by_products = space.sparse is not None and space.metric in ("euclidean", "cosine")
-        matrix = sparse_score_matrix(run, space) if by_products else distances(run, space, space)
-        space = Space(metric="precomputed", n_rows=n, n_columns=n, values=matrix)
+        space = Space(
+            metric="precomputed", n_rows=n, n_columns=n, values=rough_distances(run, space)
+        )
     return _Part(rows.astype(np.int32), space, weights)
 
 

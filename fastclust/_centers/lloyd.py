@@ -12,7 +12,7 @@ import numpy as np
 from fastclust._base.blocks import tally
 from fastclust._base.draws import draw_distinct
 from fastclust._base.parameters import check_choice, check_integer
-from fastclust._base.types import Counts, Indices
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.reading import read_new_rows
 from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers
 from fastclust._inputs.points import Values
@@ -22,8 +22,6 @@ from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import read_space
 
 _SMALL_ROWS = 20_000
-_SMALL_WORK = 50_000_000  # rows x clusters x columns
-_STARTS_WHEN_SMALL = 10
 _SMALL_CENTERS = 1 << 14  # cells, which each thread may hold
 _STARTS_ABREAST = 5  # so many repay fitting the best of them again
 
@@ -57,12 +55,6 @@ def check_n_init(n_init: Any) -> int | None:
     if n_init != "auto":
         raise ValueError(f"n_init must be 'auto' or an integer, not {n_init!r}")
     return None
-
-
-def count_starts(n_init: Any, rows: Rows, k: int) -> int:
-    n_rows = len(rows) if rows.weights is None else np.count_nonzero(rows.weights)
-    small = n_rows <= _SMALL_ROWS and n_rows * k * rows.values.shape[1] <= _SMALL_WORK
-    return check_n_init(n_init) or (_STARTS_WHEN_SMALL if small else 1)
 
 
 def mean_variance(run: Run, rows: Rows) -> float:
@@ -120,7 +112,9 @@ def lloyd(
     With `cluster_tol`, their mean must also be at most that times the variance within clusters,
     which far rows don't inflate once they have centres of their own.
     """
-    centers = start.take(np.arange(len(start)))
+    centers = Centers(
+        anchors=start.anchors.copy(), offsets=start.offsets.copy(), manhattan=start.manhattan
+    )
     labels, sizes, errors, n_iter = native.lloyd(
         run, rows, centers, max_iter, least_shift, cluster_tol, reports
     )
@@ -167,3 +161,10 @@ def best_of_starts(
         )
 
     return min(map(fit_once, range(n_init)), key=lambda fit: fit.cost)
+
+
+def cluster_each(run: Run, sets: Floats, counts: list[int], n_init: int) -> Indices:
+    """The labels of plain k-means, by set of points, number of clusters and row."""
+    ks, n_trials = np.array(counts, np.int32), _count_trials(max(counts))
+    seeds = np.arange(n_init, dtype=np.uint64) << np.uint64(32)  # each counts up from there
+    return native.cluster_each(run, sets, ks, n_trials, seeds, 300, 1e-4)

@@ -15,6 +15,7 @@ from fastclust._native.run import Run
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 16_000, 300
 _LEAST_CELLS, _CELLS_PER_CLUSTER = 200, 30
 _FEW_VALUES = 1 << 20
+_MANY_COLUMNS = 512
 _TEMPORARIES = 8  # for each row of a block, while the sample is drawn
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 40
 
@@ -35,10 +36,13 @@ def search_start(
     # Means of cells stand for their rows only under squared errors. Among so few, it is cheaper to
     # mend a poor seed than to choose it with care.
     by_cells = not manhattan and len(rows) >= 4 * n_cells
+    # Lloyd's steps take these long, since the centres are dense.
+    is_thin = isinstance(rows.values, SparsePoints) and rows.values.n_columns >= _MANY_COLUMNS
     if isinstance(rows.values, SparsePoints):  # cells are dense
         by_cells &= n_cells * rows.values.n_columns <= max(len(rows.values.data), _FEW_VALUES)
+    greedy = not (by_cells or is_thin)
     centers = choose_start(
-        run, rows, k, init, rng, manhattan=manhattan, reports=reports, greedy=not by_cells
+        run, rows, k, init, rng, manhattan=manhattan, reports=reports, greedy=greedy
     )
     if len(centers) == 1:
         return centers
@@ -53,6 +57,8 @@ def search_start(
             native.breathe(run, among, centers, int(rng.integers(2**63)), patience, reports)
 
     rows = _sample(run, rows, centers, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * k), rng)
+    if is_thin and native.search_diffuse(run, rows, centers, int(rng.integers(2**63)), reports):
+        return centers
     if not by_cells:
         search(rows, 1, 2 * _LEAST_PATIENCE if manhattan else _LEAST_PATIENCE, _MOST_PATIENCE)
         return centers

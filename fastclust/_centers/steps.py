@@ -124,6 +124,13 @@ def cluster_means(run: Run, rows: Rows, labels: Indices, k: int) -> tuple[Center
     return means, native.fill_means(run, rows, labels, means)
 
 
+def cluster_medians(run: Run, rows: Rows, labels: Indices, k: int) -> Centers:
+    """Each cluster's weighted median, column by column. The rows are dense."""
+    medians = replace(cluster_means(run, rows, labels, k)[0], manhattan=True)  # as guesses
+    native.fill_means(run, rows, labels, medians)
+    return medians
+
+
 def merge_means(parts: Sequence[tuple[Centers, Floats]]) -> tuple[Centers, Floats]:
     """`cluster_means` of all rows, from its results on consecutive parts of them."""
     anchors, sums = np.zeros((2, *parts[0][0].anchors.shape))

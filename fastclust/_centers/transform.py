@@ -8,11 +8,13 @@ from fastclust._base.types import Floats
 from fastclust._centers.columns import UsedColumns, narrowed
 from fastclust._centers.steps import Centers, Rows
 from fastclust._inputs.points import SparsePoints, Values
-from fastclust._native.centers import sparse_error_matrix
+from fastclust._native.centers import distance_matrix
 from fastclust._native.run import Run
 from fastclust._native.space import distances
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
+
+_WIDE = 128  # columns, from which products are quicker than differences
 
 
 def center_distances(
@@ -20,9 +22,9 @@ def center_distances(
 ) -> Floats:
     """A line for each row, and a column for each centre: Euclidean, or Manhattan if they are."""
     rows = narrowed(values, used)
-    if isinstance(rows, SparsePoints):
-        matrix = sparse_error_matrix(run, Rows(rows), centers)
-        np.sqrt(matrix, out=matrix)
+    is_wide = rows.shape[1] >= _WIDE and not centers.manhattan and len(rows) > 0
+    if isinstance(rows, SparsePoints) or is_wide:
+        matrix = distance_matrix(run, Rows(rows), centers)
     else:
         metric: Metric = "manhattan" if centers.manhattan else "euclidean"
         a, b = (Space(metric=metric, n_rows=len(v), values=v) for v in (rows, centers.positions))

@@ -16,12 +16,13 @@ import numpy as np
 
 from fastclust._base.types import Counts, Floats
 from fastclust._base.warnings import ClusteringWarning
-from fastclust._centers.kmeans import kmeans
 from fastclust._centers.kmedoids import kmedoids
+from fastclust._centers.lloyd import cluster_each
 from fastclust._inputs.labels import read_labels
 from fastclust._inputs.sets import Sets
+from fastclust._judging.clouds import Cloud
 from fastclust._native.run import Run
-from fastclust._native.space import distances
+from fastclust._native.validity import mean_silhouettes
 from fastclust._spaces.space import Space, read_space
 from fastclust.metrics._pairs import measure_pairs
 from fastclust.metrics._structureless import even_like, one_hump_like, shuffle_sets, unrelated_like
@@ -66,22 +67,35 @@ class Chance:
         """Whether there are clusters at any count, given the silhouettes of the user's method."""
         if (above_chance(scores, self.baselines) > _BEYOND_DOUBT).any():
             return True
-        own = self._score(self._sample)
+        own = self._score([self._sample])[0]
         beats = _beats(own, self._trials)
         for copies in self._other_kinds:
             beats = beats.any() and beats & _beats(own, self._try(copies))
         if beats.any() and self._shuffled:  # any category is a clump, even one that tells nothing
-            tables = (read_space(_coordinates(self._run, copy)) for copy in self._shuffled)
+            tables = (Cloud.of(self._run, copy).condensed() for copy in self._shuffled)
             beats = _beats(own, self._try(tables))
         return bool(beats.any())
 
-    def _try(self, copies: Iterator[Space]) -> Floats:
+    def _try(self, copies: Iterator[Any]) -> Floats:
         count = min(max(_ROWS_IN_ALL_TRIALS // len(self._sample), _LEAST_TRIALS), _MOST_TRIALS)
-        return np.array([self._score(copy) for copy in islice(copies, count)])
+        return self._score(list(islice(copies, count)))
 
-    def _score(self, space: Space) -> Floats:
-        rows = space.take(self._repeats)
-        return np.array([_silhouette(self._run, rows, k) for k in self._counts])
+    def _score(self, copies: list[Any]) -> Floats:
+        """The silhouettes of clouds, or of spaces of categories, by copy and count."""
+        run, scores = self._run, np.zeros((len(copies), len(self._counts)))
+        places = [i for i, k in enumerate(self._counts) if 1 < k < len(self._repeats)]
+        if not (counts := [self._counts[i] for i in places]):
+            return scores
+        if isinstance(self._sample, Cloud):
+            sets = np.zeros((len(copies), len(self._repeats), max(c.n_axes for c in copies)))
+            for points, cloud in zip(sets, copies, strict=True):
+                points[:, : cloud.n_axes] = cloud.points[self._repeats]
+            labels, rests = cluster_each(run, sets, counts, 2), np.array([c.rest for c in copies])
+            scores[:, places] = mean_silhouettes(run, sets, rests, labels, counts[-1])
+        else:
+            spaces = (copy.take(self._repeats) for copy in copies)
+            scores[:, places] = [[_by_medoids(run, space, k) for k in counts] for space in spaces]
+        return scores
 
 
 def rows_by_weight(
@@ -104,47 +118,25 @@ def _beats(own: Floats, trials: Floats) -> Any:
     return own > means + _MARGIN * np.abs(means) + _DEVIATIONS * spreads
 
 
-def _silhouette(run: Run, space: Space, k: int) -> float:
-    if not 1 < k < len(space):
-        return 0.0
+def _by_medoids(run: Run, space: Space, k: int) -> float:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ClusteringWarning)  # of too few distinct rows
-        if space.facts.of_categories:
-            fit: Any = kmedoids(space, k, n_init=1, sample_size=None, n_threads=run.n_threads)
-        else:
-            fit = kmeans(space.values, k, n_init=2, n_threads=run.n_threads)
+        fit = kmedoids(space, k, n_init=1, sample_size=None, n_threads=run.n_threads)
     groups = read_labels(fit)
     return float(measure_pairs(run, space, groups).silhouettes().mean()) if len(groups) > 1 else 0.0
 
 
 def _with_copies(
     run: Run, space: Space, rng: np.random.Generator
-) -> tuple[Space, list[Iterator[Space]]]:
+) -> tuple[Space | Cloud, list[Iterator[Any]]]:
     """The rows as they are judged, and endless structureless copies of each kind."""
     if space.sets is not None and space.encoding is not None:
         sets = Sets(rows=space.sets, encoding=space.encoding)
         return space, [(read_space(shuffle_sets(sets, rng), space.metric) for _ in repeat(None))]
     if space.facts.of_categories and (codes := space.values) is not None:
         return space, [(replace(space, values=rng.permuted(codes, axis=0)) for _ in repeat(None))]
-    points = _coordinates(run, space)
-    points /= np.abs(points).max() or 1
-    kinds = (even_like(points, rng), one_hump_like(points, rng))
-    return read_space(points), [map(read_space, copies) for copies in kinds]
-
-
-def _coordinates(run: Run, space: Space) -> Floats:
-    """Points near the origin that lie as the rows do, by Torgerson's scaling if need be."""
-    if space.values is not None and space.facts.reads in ("points", "angles"):
-        points = space.values.astype(np.float64)
-        if space.lengths is not None:
-            points /= space.lengths[:, None]
-        return np.asarray(points - points[0])
-    apart = distances(run, space, space)
-    widest = np.max(apart, where=np.isfinite(apart), initial=0) or 1
-    products = np.minimum(apart / widest, 1) ** 2 / -2
-    for axis in (0, 1):
-        products -= products.mean(axis=axis, keepdims=True)
-    variances, axes = np.linalg.eigh(products)
-    kept = variances >= max(variances[-1], 0) * 1e-6
-    kept[-1] = True
-    return np.ascontiguousarray(axes[:, kept] * np.sqrt(np.abs(variances[kept])))
+    whole = Cloud.of(run, space)
+    sample = whole.condensed()
+    even = (Cloud(points, sample.rest) for points in even_like(sample.points, rng))
+    humps = (Cloud(points, whole.rest).condensed() for points in one_hump_like(whole.points, rng))
+    return sample, [even, humps]

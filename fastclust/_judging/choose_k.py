@@ -101,7 +101,7 @@ def choose_k(
                 n_sampled = max(n_sampled, n_used)
             if i == 0:
                 first_labels = groups.codes
-            if i in rank_candidates(np.array(counts), found, silhouettes, baselines)[:1]:
+            if i in rank_candidates(np.array(counts), found, silhouettes, baselines)[:1].tolist():
                 best_labels = groups.codes
             steps.progress("scanning", i + 1, len(counts))
         if chance:
@@ -168,7 +168,8 @@ class _Judged:
         if fitter.error == "cost":
             error = fit.cost
         elif fitter.error == "sse":
-            error = measure_scatter(run, rows_of(fitter.space.points, fitter.weights), groups).sse()
+            rows = rows_of(fitter.space.points, fitter.weights)
+            error = measure_scatter(run, rows, groups, with_distances=False).sse()
         else:
             scale = 1 if fitter.weights is None else fitter.weights.sum() / len(self.space)
             error = float((sums.spreads() * (own.sizes - 1)).sum() * scale)

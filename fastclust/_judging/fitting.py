@@ -80,6 +80,8 @@ class Fitter:
         is_plain &= not space.facts.is_centred
         if _is_ours(method) and is_plain and space.values is not None:  # read, and warn, only once
             X = replace(read_points(space.values), columns=space.columns)
+        elif _is_ours(method) and is_plain and space.sparse is not None:
+            X = space.sparse
         return cls(method, scan, X, space, weights, options)
 
     @property

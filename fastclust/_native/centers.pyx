@@ -38,6 +38,10 @@ cdef extern from "centers/means.h" nogil:
     fc_status fc_cluster_means(fc_run *run, const fc_members *members, const int32_t *labels,
                                fc_centers *means, double *weights)
 
+cdef extern from "centers/medians.h" nogil:
+    fc_status fc_cluster_medians(fc_run *run, const fc_members *members, const int32_t *labels,
+                                 fc_centers *medians, double *weights)
+
 cdef extern from "centers/errors.h" nogil:
     fc_status fc_row_errors(fc_run *run, const fc_members *members, const int32_t *labels,
                             const fc_centers *centers, double *errors)
@@ -47,6 +51,10 @@ cdef extern from "centers/errors.h" nogil:
 cdef extern from "centers/sparse.h" nogil:
     fc_status fc_sparse_error_matrix(fc_run *run, const fc_members *members,
                                      const fc_centers *centers, double *out)
+
+cdef extern from "centers/distances.h" nogil:
+    fc_status fc_center_distances(fc_run *run, const fc_members *members,
+                                  const fc_centers *centers, double *out)
 
 cdef extern from "centers/seeding.h" nogil:
     enum: FC_MOST_TRIALS
@@ -61,6 +69,8 @@ cdef extern from "centers/lloyd.h" nogil:
         double cluster_tol
         bint reports
         bint spherical
+        double promising
+        double finer_shift
 
     fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
                        fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
@@ -76,6 +86,9 @@ cdef extern from "centers/restarts.h" nogil:
 
     fc_status fc_try_starts(fc_run *run, const fc_members *members, const fc_starts *starts,
                             const fc_lloyd_options *options, double *errors)
+    fc_status fc_cluster_each(fc_run *run, const fc_points *points, int64_t n_sets,
+                              const fc_starts *starts, const int32_t *ks, int64_t n_ways,
+                              const fc_lloyd_options *options, int32_t *labels)
 
 cdef extern from "centers/breathing.h" nogil:
     fc_status fc_breathe(fc_run *run, const fc_members *members, uint64_t random_seed,
@@ -85,6 +98,14 @@ cdef extern from "centers/parts.h" nogil:
     fc_status fc_cut_into_cells(fc_run *run, const fc_members *members, const int32_t *labels,
                                 int32_t k, const int64_t *starts, uint64_t random_seed,
                                 fc_centers *means, double *weights)
+
+cdef extern from "centers/diffuse.h" nogil:
+    fc_status fc_search_diffuse(fc_run *run, const fc_members *members, uint64_t random_seed,
+                                bint reports, fc_centers *centers, int *are_diffuse)
+
+cdef extern from "centers/halving.h" nogil:
+    fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
+                       uint64_t random_seed, int n_passes, fc_centers *pair, double *gain)
 
 cdef extern from "centers/medoids.h" nogil:
     fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
@@ -163,7 +184,7 @@ cdef class KeptCenters(Kept):
 
 
 def fill_means(Run run, rows, const int32_t[::1] labels, means):
-    """Overwrites `means`, and returns the weight of each cluster."""
+    """Overwrites `means`, with medians if they are Manhattan. Returns each cluster's weight."""
     cdef fc_members members
     cdef fc_centers c_means
     cdef fc_status status
@@ -172,7 +193,10 @@ def fill_means(Run run, rows, const int32_t[::1] labels, means):
     weights = np.empty(c_means.count)
     cdef double[::1] out = weights
     with nogil:
-        status = fc_cluster_means(run.c, &members, &labels[0], &c_means, &out[0])
+        if c_means.manhattan:
+            status = fc_cluster_medians(run.c, &members, &labels[0], &c_means, &out[0])
+        else:
+            status = fc_cluster_means(run.c, &members, &labels[0], &c_means, &out[0])
     run.check(status)
     return weights
 
@@ -194,7 +218,8 @@ def errors(Run run, rows, const int32_t[::1] labels, centers, bint by_row):
     return result
 
 
-def sparse_error_matrix(Run run, rows, centers):
+def distance_matrix(Run run, rows, centers):
+    """Euclidean, for sparse or wide rows."""
     cdef fc_members members
     cdef fc_centers c_centers
     cdef fc_status status
@@ -204,9 +229,12 @@ def sparse_error_matrix(Run run, rows, centers):
     matrix = np.empty((members.count, c_centers.count))
     cdef double[:, ::1] out = matrix
     with nogil:
-        status = fc_sparse_error_matrix(run.c, &members, &c_centers, &out[0, 0])
+        if members.sparse.indptr:
+            status = fc_sparse_error_matrix(run.c, &members, &c_centers, &out[0, 0])
+        else:
+            status = fc_center_distances(run.c, &members, &c_centers, &out[0, 0])
     run.check(status)
-    return matrix
+    return np.sqrt(matrix, out=matrix) if members.sparse.indptr else matrix
 
 
 def choose_seeds(
@@ -234,7 +262,7 @@ def lloyd(
     cdef fc_members members
     cdef fc_centers c_centers
     cdef fc_lloyd_options options = fc_lloyd_options(
-        max_iter, least_shift, cluster_tol, reports, rows.spherical
+        max_iter, least_shift, cluster_tol, reports, rows.spherical, 0, 0
     )
     cdef fc_status status
     cdef int64_t n_iter = 0
@@ -264,7 +292,7 @@ def try_starts(
         k, manhattan, min(n_trials, FC_MOST_TRIALS), random_seeds.shape[0], &random_seeds[0]
     )
     cdef fc_lloyd_options options = fc_lloyd_options(
-        max_iter, least_shift, cluster_tol, reports, rows.spherical
+        max_iter, least_shift, cluster_tol, reports, rows.spherical, 0, 0
     )
     cdef fc_status status
     view_members(rows, &members)
@@ -274,6 +302,31 @@ def try_starts(
         status = fc_try_starts(run.c, &members, &starts, &options, &out[0, 0])
     run.check(status)
     return errors
+
+
+def cluster_each(
+    Run run, sets, const int32_t[::1] ks, int n_trials, const uint64_t[::1] random_seeds,
+    int64_t max_iter, double cluster_tol
+):
+    """The labels of the best start of k-means, by set of points, k and row."""
+    cdef fc_points points
+    cdef fc_starts starts = fc_starts(
+        max(ks), False, min(n_trials, FC_MOST_TRIALS), random_seeds.shape[0], &random_seeds[0]
+    )
+    cdef fc_lloyd_options options = fc_lloyd_options(
+        max_iter, np.inf, cluster_tol, False, False, 0, 0
+    )
+    cdef fc_status status
+    rows = sets.reshape(-1, sets.shape[2])
+    view_points(rows, &points)
+    labels = np.empty((len(sets), ks.shape[0], sets.shape[1]), np.int32)
+    cdef int32_t[:, :, ::1] out = labels
+    with nogil:
+        status = fc_cluster_each(
+            run.c, &points, out.shape[0], &starts, &ks[0], ks.shape[0], &options, &out[0, 0, 0]
+        )
+    run.check(status)
+    return labels
 
 
 def fill_cells(
@@ -296,6 +349,21 @@ def fill_cells(
     return weights
 
 
+def halve(Run run, rows, mean, uint64_t random_seed, int n_passes, pair):
+    """Overwrites `pair`, and returns about what it gains."""
+    cdef fc_members members
+    cdef fc_centers c_mean, c_pair
+    cdef fc_status status
+    cdef double gain = 0
+    view_members(rows, &members)
+    view_centers(mean, &c_mean)
+    view_centers(pair, &c_pair)
+    with nogil:
+        status = fc_halve(run.c, &members, &c_mean, random_seed, n_passes, &c_pair, &gain)
+    run.check(status)
+    return gain
+
+
 def breathe(Run run, rows, centers, uint64_t random_seed, int patience, bint reports):
     """Overwrites `centers`."""
     cdef fc_members members
@@ -306,6 +374,20 @@ def breathe(Run run, rows, centers, uint64_t random_seed, int patience, bint rep
     with nogil:
         status = fc_breathe(run.c, &members, random_seed, patience, reports, &c_centers)
     run.check(status)
+
+
+def search_diffuse(Run run, rows, centers, uint64_t random_seed, bint reports):
+    """Overwrites `centers`, and returns whether the rows were diffuse."""
+    cdef fc_members members
+    cdef fc_centers c_centers
+    cdef fc_status status
+    cdef int are_diffuse = 0
+    view_members(rows, &members)
+    view_centers(centers, &c_centers)
+    with nogil:
+        status = fc_search_diffuse(run.c, &members, random_seed, reports, &c_centers, &are_diffuse)
+    run.check(status)
+    return bool(are_diffuse)
 
 
 def swap_medoids(

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from fastclust._native.run cimport Run, fc_run, fc_status
+from fastclust._native.run cimport Run, fc_points, fc_run, fc_status, view_points
 from fastclust._native.space cimport fc_space, view_space
 
 import numpy as np
@@ -25,6 +25,11 @@ cdef extern from "validity/pair_sums.h" nogil:
 
     fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *grouping,
                            fc_pair_sums *sums)
+
+cdef extern from "validity/silhouettes.h" nogil:
+    fc_status fc_mean_silhouettes(fc_run *run, const fc_points *points, int64_t n_sets,
+                                  const double *rests, const int32_t *labels,
+                                  int64_t n_clusterings, int32_t most_clusters, double *out)
 
 cdef extern from "validity/cophenetic.h" nogil:
     fc_status fc_cophenetic_distances(fc_run *run, const double *linkage, int64_t n, double *out)
@@ -53,6 +58,25 @@ def sum_pairs(Run run, source, const int32_t[::1] rows, const int64_t[::1] start
         status = fc_sum_pairs(run.c, &space, &grouping, &sums)
     run.check(status)
     return arrays, sums.shift, sums.squares
+
+
+def mean_silhouettes(
+    Run run, sets, const double[::1] rests, const int32_t[:, :, ::1] labels, int32_t most_clusters
+):
+    """By set of points and clustering. The labels go by those, and then by row."""
+    cdef fc_points points
+    cdef fc_status status
+    rows = sets.reshape(-1, sets.shape[2])
+    view_points(rows, &points)
+    scores = np.empty((labels.shape[0], labels.shape[1]))
+    cdef double[:, ::1] out = scores
+    with nogil:
+        status = fc_mean_silhouettes(
+            run.c, &points, labels.shape[0], &rests[0], &labels[0, 0, 0], labels.shape[1],
+            most_clusters, &out[0, 0],
+        )
+    run.check(status)
+    return scores
 
 
 def cophenetic_distances(Run run, const double[:, ::1] linkage):

@@ -8,12 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.parameters import check_threads
 from fastclust._base.run import start_run
-from fastclust._base.types import Floats, Reals
+from fastclust._base.types import Floats, Indices
 from fastclust._centers.columns import UsedColumns, narrowed
 from fastclust._centers.reading import read_rows
-from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, row_errors
+from fastclust._centers.steps import (
+    Centers,
+    Rows,
+    cluster_errors,
+    cluster_means,
+    cluster_medians,
+    row_errors,
+)
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.points import SparsePoints, Values
 from fastclust._native.run import Run
@@ -34,9 +40,16 @@ class Scatter:
     distances: Floats  # the sum of distances
 
     @property
+    def places(self) -> Floats:
+        """The vectors from the heaviest cluster's mean to each."""
+        anchors, offsets, heaviest = self.means.anchors, self.means.offsets, self.weights.argmax()
+        places: Floats = (anchors - anchors[heaviest]) + (offsets - offsets[heaviest])
+        return places
+
+    @property
     def shifts(self) -> Floats:
         """The vectors from the mean of all clustered rows to each cluster's mean."""
-        shifts = self.means.minus(self.means.take([int(self.weights.argmax())]))
+        shifts = self.places
         middle: Floats = (shifts * (self.weights / self.weights.sum())[:, None]).sum(axis=0)
         return shifts - middle
 
@@ -52,7 +65,7 @@ class Scatter:
 
     def davies_bouldin(self, run: Run) -> float:
         k, spreads = len(self.weights), self.distances / self.weights
-        places = self.means.minus(self.means.take([int(self.weights.argmax())]))
+        places = self.places
         space = Space(metric="euclidean", n_rows=k, n_columns=places.shape[1], values=places)
         # Two near means far from the heaviest have lost digits, and are measured again.
         doubts = 1e-4 * np.linalg.norm(places, axis=1)
@@ -79,28 +92,33 @@ def rows_of(values: Values, weights: Floats | None = None) -> Rows:
     return Rows(narrowed(values, UsedColumns.of(values)), weights)
 
 
-def measure_scatter(run: Run, rows: Rows, groups: Groups) -> Scatter:
+def measure_scatter(
+    run: Run, rows: Rows, groups: Groups, *, with_squares: bool = True, with_distances: bool = True
+) -> Scatter:
+    """What isn't asked for is NaN."""
     means, weights = cluster_means(run, rows, groups.codes, len(groups))
-    squares = cluster_errors(run, rows, groups.codes, means)
-    apart = np.sqrt(row_errors(run, rows, groups.codes, means))
-    sums = groups.totals(apart if rows.weights is None else apart * rows.weights)
+    squares = sums = np.full(len(groups), np.nan)
+    if with_squares:
+        squares = cluster_errors(run, rows, groups.codes, means)
+    if with_distances:
+        apart = np.sqrt(row_errors(run, rows, groups.codes, means))
+        sums = groups.totals(apart if rows.weights is None else apart * rows.weights)
     filled = weights > 0
-    return Scatter(means.take(filled), weights[filled], squares[filled], sums[filled])
+    return Scatter(
+        means if filled.all() else means.take(filled),
+        weights[filled],
+        squares[filled],
+        sums[filled],
+    )
 
 
-def _absolute_error(values: Reals, groups: Groups, weights: Floats | None) -> float:
-    total = 0.0
-    for code in np.flatnonzero(groups.sizes > 1):
-        rows = groups.members[groups.starts[code] : groups.starts[code + 1]]
-        step = _CELLS_PER_BLOCK // len(rows) + 1
-        for start in range(0, values.shape[1], step):
-            cells = np.array(values[rows, start : start + step].T, np.float64, order="C")
-            errors = np.abs(cells - _medians(cells, None if weights is None else weights[rows]))
-            total += float((errors if weights is None else errors * weights[rows]).sum())
-    return total
+def _absolute_error(run: Run, rows: Rows, labels: Indices, k: int) -> float:
+    return float(cluster_errors(run, rows, labels, cluster_medians(run, rows, labels, k)).sum())
 
 
-def _sparse_absolute_error(values: SparsePoints, groups: Groups, weights: Floats | None) -> float:
+def _sparse_absolute_error(
+    run: Run, values: SparsePoints, groups: Groups, weights: Floats | None
+) -> float:
     """Where most of a cluster's weight stores nothing, the median is 0. Few columns are left."""
     total = 0.0
     for code in np.flatnonzero(groups.sizes > 1):
@@ -114,18 +132,8 @@ def _sparse_absolute_error(values: SparsePoints, groups: Groups, weights: Floats
                 n_columns=part.n_columns, used=np.flatnonzero(is_full).astype(np.int32)
             )
             cells = Rows(full.narrow(part)).take(np.arange(len(rows)))
-            total += _absolute_error(cells, Groups(np.zeros(len(rows), np.int32), (0,)), own)
+            total += _absolute_error(run, Rows(cells, own), np.zeros(len(rows), np.int32), 1)
     return total
-
-
-def _medians(lines: Floats, weights: Floats | None) -> Floats:
-    """A column with a median of each line. Any of them gives the same absolute error."""
-    if weights is None:
-        return np.partition(lines, lines.shape[1] // 2)[:, lines.shape[1] // 2, None]
-    order = lines.argsort()
-    below = weights[order].cumsum(axis=1)
-    middle = (below >= below[:, -1:] / 2).argmax(axis=1, keepdims=True)
-    return np.take_along_axis(lines, np.take_along_axis(order, middle, 1), 1)
 
 
 def _read(X: Any, labels: Any, sample_weight: Any, noise: Noise, least: int) -> tuple[Rows, Groups]:
@@ -138,11 +146,17 @@ def _read(X: Any, labels: Any, sample_weight: Any, noise: Noise, least: int) -> 
 
 
 def _scatter(
-    X: Any, labels: Any, sample_weight: Any, noise: Noise, n_threads: int | None, least: int = 1
+    X: Any,
+    labels: Any,
+    sample_weight: Any,
+    noise: Noise,
+    n_threads: int | None,
+    least: int = 1,
+    **wanted: bool,
 ) -> Scatter:
     rows, groups = _read(X, labels, sample_weight, noise, least)
     with start_run(n_threads) as run:
-        return measure_scatter(run, rows, groups)
+        return measure_scatter(run, rows, groups, **wanted)
 
 
 def sse(
@@ -172,7 +186,7 @@ def sse(
     >>> fc.metrics.sse([[1], [2], [4], [5]], [0, 0, 1, 1])
     1.0
     """
-    return _scatter(X, labels, sample_weight, noise, n_threads).sse()
+    return _scatter(X, labels, sample_weight, noise, n_threads, with_distances=False).sse()
 
 
 def ssb(
@@ -193,7 +207,9 @@ def ssb(
     >>> fc.metrics.ssb([[1], [2], [4], [5]], [0, 0, 1, 1])
     9.0
     """
-    return _scatter(X, labels, sample_weight, noise, n_threads).ssb()
+    return _scatter(
+        X, labels, sample_weight, noise, n_threads, with_squares=False, with_distances=False
+    ).ssb()
 
 
 def sae(
@@ -214,11 +230,11 @@ def sae(
     >>> fc.metrics.sae([[1], [2], [9], [20]], [0, 0, 0, 1])
     8.0
     """
-    check_threads(n_threads)
     rows, groups = _read(X, labels, sample_weight, noise, 1)
-    if isinstance(rows.values, SparsePoints):
-        return _sparse_absolute_error(rows.values, groups, rows.weights)
-    return _absolute_error(rows.values, groups, rows.weights)
+    with start_run(n_threads) as run:
+        if isinstance(rows.values, SparsePoints):
+            return _sparse_absolute_error(run, rows.values, groups, rows.weights)
+        return _absolute_error(run, rows, groups.codes, len(groups))
 
 
 def calinski_harabasz(
@@ -239,7 +255,7 @@ def calinski_harabasz(
     >>> fc.metrics.calinski_harabasz([[1], [2], [4], [5]], [0, 0, 1, 1])
     18.0
     """
-    scatter = _scatter(X, labels, sample_weight, noise, n_threads, 2)
+    scatter = _scatter(X, labels, sample_weight, noise, n_threads, 2, with_distances=False)
     if scatter.weights.sum() <= len(scatter.weights):
         raise ValueError("this measure needs more rows, or a greater total weight, than clusters")
     return scatter.calinski_harabasz()
@@ -263,6 +279,6 @@ def davies_bouldin(
     >>> fc.metrics.davies_bouldin([[0], [2], [8], [10]], [0, 0, 1, 1])
     0.25
     """
-    scatter = _scatter(X, labels, sample_weight, noise, n_threads, 2)
+    scatter = _scatter(X, labels, sample_weight, noise, n_threads, 2, with_squares=False)
     with start_run(n_threads) as run:
         return scatter.davies_bouldin(run)

@@ -75,7 +75,7 @@ def _measure(
     groups = read_clusters(labels, space, noise)
     with start_run(n_threads, progress) as run:
         if by == "prototype" and space.facts.has_means:
-            scatter = measure_scatter(run, rows_of(space.points), groups)
+            scatter = measure_scatter(run, rows_of(space.points), groups, with_squares=False)
             return scatter.distances, scatter.weights * np.linalg.norm(scatter.shifts, axis=1)
         if not apart:
             own, starts = _sum_within(run, space, groups), groups.starts[:-1]

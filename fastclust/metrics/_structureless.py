@@ -112,16 +112,18 @@ def one_hump_like(points: Floats, rng: np.random.Generator) -> Iterator[Floats]:
     for column in np.flatnonzero(~is_code):
         ordered[:, column] = _fill_gaps(ordered[:, column])
 
-    def by_rank(keys: Floats, values: Floats) -> Floats:
-        dealt = np.empty_like(keys)
-        np.put_along_axis(dealt, np.lexsort((rng.random(keys.shape), keys), axis=0), values, axis=0)
+    def deal(values: Floats, order: Any) -> Floats:
+        dealt = np.empty(points.shape)
+        dealt[order, np.arange(points.shape[1])] = values
         return dealt
 
     normal = np.sort(rng.standard_normal((n_rows, 1)), axis=0)
-    _, spreads, axes = np.linalg.svd(by_rank(points, normal - normal.mean()), full_matrices=False)
+    ranked = deal(normal - normal.mean(), np.lexsort((rng.random(points.shape), points), axis=0))
+    _, spreads, axes = np.linalg.svd(ranked, full_matrices=False)
     while True:
         keys = rng.standard_normal((n_rows, len(spreads))) * spreads @ axes
-        yield by_rank(np.where(is_code, 0, keys), ordered)
+        keys[:, is_code] = rng.random((n_rows, np.count_nonzero(is_code)))
+        yield deal(ordered, keys.argsort(axis=0))
 
 
 def unrelated_like(table: Space, rng: np.random.Generator) -> Iterator[Space]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from fastclust._base.tables import format_cell
 from fastclust._base.types import Floats, Progress, RandomState
 from fastclust._base.warnings import ClusteringWarning
 from fastclust._inputs.labels import read_labels
+from fastclust._inputs.points import Points
 from fastclust._native.neighbors import k_distances, nearest
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import read_space
@@ -95,11 +97,21 @@ def hopkins(
     n_probes = check_integer(n_probes, "n_probes", high=n_rows)
     rows = rng.choice(n_rows, n_probes, replace=False).astype(np.int32)
     probes = draw_like(data, n_probes, kind, rng)
+    if isinstance(data, Points) and isinstance(probes, Points):  # one search serves both
+        probes = replace(probes, values=np.r_[probes.values, data.values[space.given_rows(rows)]])
     made = read_space(probes, space.metric, space.p, "the structureless probes", skips_blank=True)
-    rows = rows[: len(made)]
     with start_run(n_threads, progress) as run:
-        from_probes = nearest(run, made, space, 1)[1][:, 0]
-        from_rows = k_distances(run, space, 2, rows)
+        if isinstance(data, Points):
+            apart = nearest(run, made, space, 2)[1]
+            from_probes, from_rows = (
+                apart[:-n_probes, 0],
+                apart[-n_probes:, 1][: len(made) - n_probes],
+            )
+        else:
+            from_probes = nearest(run, made, space, 1)[1][:, 0]
+            from_rows = k_distances(run, space, 2, rows[: len(made)])
+    if not len(from_probes):
+        raise ValueError("every structureless probe is blank: raise n_probes")
     unit = max(from_probes.max(), from_rows.max())
     if unit == 0:
         return 0.5

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._centers.steps import (
     Centers,
@@ -102,3 +103,16 @@ def test_means_of_parts_merge_into_the_means_of_all():
     merged, merged_weights = merge_means(parts)
     assert_array_equal(merged_weights, weights)
     assert_allclose(merged.minus(whole), 0, atol=1e-14)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8])
+def test_transform_of_wide_rows_keeps_its_digits(dtype, simd):
+    rng = np.random.default_rng(0)
+    X = (rng.integers(200, size=(9, 131))[np.arange(70) % 9] + rng.random((70, 131))).astype(dtype)
+    X[::2, 0] += 3
+    for rows in (X, X + 1.7e9 * np.ones(131), np.r_[np.full((1, 131), 1e15), X]):
+        result = fc.kmeans(rows, 11, init=rows[:11], max_iter=1)
+        apart = (rows[:, None] - result.model.anchors) - result.model.offsets
+        found = result.transform(rows)
+        np.testing.assert_allclose(found, np.linalg.norm(apart, axis=2), rtol=1e-12)
+        assert (result.transform(rows[3:4]) == found[3]).all()

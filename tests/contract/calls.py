@@ -45,6 +45,10 @@ def thin_points(n_rows=N_ROWS):
     return sparse.csr_array(np.where(X % 7 == 0, X, 0))
 
 
+def words(n_rows=N_ROWS):
+    return sparse.csr_array(1.0 * (np.random.default_rng(0).random((n_rows, 600)) < 0.04))
+
+
 def distances(n_rows=N_ROWS):
     X = points(n_rows)
     return np.abs(X[:, None] - X).sum(axis=2)
@@ -346,6 +350,13 @@ PATHS = {
     "cure-wide": call(fc.cure, columns(40), 3),
     "kmeans-searched": call(fc.kmeans, points, 2, n_rows=1100),
     "kmedians-searched": call(fc.kmedians, columns(33), 3, sample_weight=WEIGHTS),
+    "kmeans-transform": call(
+        lambda X, **options: one_start(X).transform(X, **options), columns(130)
+    ),
+    "kmeans-diffuse": call(fc.kmeans, words, 4),
+    "kmeans-swept": call(fc.kmeans, points, 800, init="random", n_init=1, max_iter=1, n_rows=1100),
+    "divisive-sampled": call(fc.divisive, points, 3, n_rows=600),
+    "divisive-sparse": call(fc.divisive, thin_points, 3),
     "kmeans-coarse": call(fc.kmeans, columns(33), 40, n_init=1, max_iter=3, n_rows=300),
     "kmeans-weighted": call(fc.kmeans, points, 3, init="random", n_init=1, sample_weight=WEIGHTS),
     "kmeans-emptied": call(fc.kmeans, points, 3, init=[[30] * 3, [50] * 3, [900] * 3]),

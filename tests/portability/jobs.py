@@ -10,8 +10,10 @@ import numpy as np
 
 import fastclust as fc
 from fastclust._base.run import start_run
+from fastclust._centers.lloyd import cluster_each
 from fastclust._inputs.points import SparsePoints
 from fastclust._native.encode import order_columns
+from fastclust._native.validity import mean_silhouettes
 from fastclust._spaces.metrics import METRICS
 
 # Widths on both sides of each vector length, and of the switches from grid to tree to tiles.
@@ -130,6 +132,32 @@ def long_lists(n_rows, n_threads):
     return tuple(fc.nearest(X, k, queries=new, n_threads=n_threads) for k in (39, 40))
 
 
+def diffuse(k, n_rows, n_threads):
+    X = points(n_rows + 520, 600, "f4")
+    X[np.random.default_rng(0).random(X.shape) > 0.03] = 0
+    rows = SparsePoints.of_dense(X)
+    return fc.kmeans(rows, k, n_threads=n_threads), fc.divisive(rows, 4, n_threads=n_threads)
+
+
+def many_centers(n_columns, n_rows, n_threads):
+    X = points(n_rows + 1200, n_columns, "f8")
+    result = fc.kmeans(X, 810, n_init=1, max_iter=3, n_threads=n_threads)
+    return with_predictions(result, X + 0.25, n_threads)
+
+
+def wide_transform(n_rows, n_threads):
+    X = points(n_rows, 131, "f4")
+    return fc.kmeans(X, 11, n_init=1, max_iter=1).transform(X, n_threads=n_threads)
+
+
+def chance(n_rows, n_threads):
+    """The copies themselves come from LAPACK, whose bits depend on the processor."""
+    sets = points(3 * n_rows, 5, "f8").reshape(3, n_rows, 5)
+    with start_run(n_threads) as run:
+        labels = cluster_each(run, sets, [2, 9], 2)
+        return labels, mean_silhouettes(run, sets, np.arange(3.0), labels, 9)
+
+
 def by_products(n_rows, n_threads):
     X = points(n_rows + 1, 150, "f8") - 16
     X[np.random.default_rng(0).random(X.shape) > 9 / (2 + np.arange(150))] = 0
@@ -193,6 +221,12 @@ JOBS = {
     "short-texts": short_texts,
     "long-lists": long_lists,
     "unsorted-columns": unsorted_columns,
+    "chance": chance,
+    "wide-transform": wide_transform,
+    "diffuse-5": partial(diffuse, 5),
+    "diffuse-70": partial(diffuse, 70),
+    "many-centers-2": partial(many_centers, 2),
+    "many-centers-3": partial(many_centers, 3),
     "cluster": partial(cluster, 3),
     "cluster-chosen": partial(cluster, None),
 }

@@ -1,0 +1,30 @@
+/* The Euclidean distances from wide dense rows to every centre. */
+#ifndef FC_CENTERS_DISTANCES_H
+#define FC_CENTERS_DISTANCES_H
+
+#include "base/run.h"
+#include "centers/model.h"
+
+/* out[position * count + label], good to about 12 digits. */
+fc_status fc_center_distances(fc_run *run, const fc_members *members, const fc_centers *centers,
+                              double *out);
+
+/* The rest is shared with the kernel. */
+
+enum { FC_MEASURED_ROWS = 16, FC_MEASURED_CENTERS = 8 }; /* at a time */
+
+/* Rows and centres are taken from the first centre's anchor plus `middle`. */
+typedef struct {
+    fc_run *run;
+    const fc_members *members;
+    const fc_centers *centers;
+    double *middle;
+    double *groups;  /* by group, column and centre. A last column has their squares */
+    double *scratch; /* by worker, row and column */
+    double *out;
+} fc_center_products;
+
+FC_DECLARE_KERNEL(void, fc_distances_by_products,
+                  (const fc_center_products *job, int64_t begin, int64_t end, int worker));
+
+#endif
