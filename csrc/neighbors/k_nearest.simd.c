@@ -303,20 +303,18 @@ FC_INLINE bool write_from_ladder(const fc_shortlisting *s, const fc_ladder *ladd
     if (!fc_has_gap_above(ladder, k - 1, slot))
         return false;
     if (!ranked.rows) {
-        ranked.distances[row] = fc_finish(space, list.reduced[fc_place_on(ladder, k - 1, slot)]);
+        ranked.distances[row] =
+            entry_of(space, list, (int32_t)fc_place_on(ladder, k - 1, slot)).distance;
         return k == 1 || fc_has_gap_above(ladder, k - 2, slot);
     }
     double *distances = ranked.distances + row * k, before = -1;
     int32_t *rows = ranked.rows + row * k;
-    const bool is_root = space->metric->finishing == FC_ROOT;
     bool rises = true;
     for (int64_t i = 0; i < k; i++) {
-        const int64_t place = fc_place_on(ladder, i, slot);
-        const double distance =
-            is_root ? sqrt(list.reduced[place]) : fc_finish(space, list.reduced[place]);
-        rises &= before < distance;
-        before = distances[i] = distance;
-        rows[i] = list.rows[place];
+        const fc_sorted_row entry = entry_of(space, list, (int32_t)fc_place_on(ladder, i, slot));
+        rises &= before < entry.distance;
+        before = distances[i] = entry.distance;
+        rows[i] = entry.row;
     }
     return rises && (s->search->queries.space != space || rows[0] == row);
 }

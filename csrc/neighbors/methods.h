@@ -44,6 +44,9 @@ fc_status fc_place_in_order(fc_run *run, fc_index *index, fc_rows rows);
 /* The k-d tree. Scratch: FC_BLOCK rows. */
 FC_DECLARE_KERNEL(fc_status, fc_walk_tree, (fc_walk * walk));
 
+/* Turns reduced distances into distances. */
+FC_DECLARE_KERNEL(void, fc_finish_all, (const fc_space *space, double *reduced, int64_t count));
+
 /* Exact tiles against one block of the index's panel. Slot i is row rows[i] of `space`. */
 FC_DECLARE_KERNEL(uint32_t, fc_scan_block,
                   (fc_walk * walk, const fc_space *space, const int32_t *rows, uint32_t queries,

@@ -2,6 +2,7 @@
  * exactly that room. The queries of a batch share most of their neighbours, so these are sorted
  * once for all of them, and then dealt out. */
 #include "neighbors/edges.h"
+#include "neighbors/methods.h"
 #include "neighbors/queries.h"
 #include "spaces/pairs.h"
 
@@ -86,13 +87,7 @@ static void measure_list(const graph_job *job, int32_t row) {
             same[i] = row;
         fc_measure_pairs(job->lists->run, job->queries, same, space, graph->indices + at, count,
                          graph->data + at);
-        double *data = graph->data + at;
-        if (space->metric->finishing == FC_ROOT)
-            for (int64_t i = 0; i < count; i++)
-                data[i] = sqrt(data[i]);
-        else
-            for (int64_t i = 0; i < count; i++)
-                data[i] = fc_finish(space, data[i]);
+        FC_KERNEL(job->lists->run->isa, fc_finish_all)(space, graph->data + at, count);
     }
 }
 
@@ -105,6 +100,9 @@ static fc_status finish_lists(void *context, fc_batch *batch) {
     fc_sort_edges(job->lists, met.rows, met.count, met.spare);
     FC_FOR_EACH_BIT(slot, batch->members) {
         ends[slot] = graph->indices + graph->indptr[batch->rows[slot]];
+        FC_PREFETCH(ends[slot]);
+        if (graph->data)
+            FC_PREFETCH(graph->data + graph->indptr[batch->rows[slot]]);
     }
     for (int64_t i = 0; i < met.count; i++) {
         const int32_t row = met.rows[i];

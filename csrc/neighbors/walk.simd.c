@@ -4,6 +4,12 @@
 #include "neighbors/methods.h"
 #include "spaces/terms.h"
 
+/* In the few columns for which the walk is unrolled, adding the first square to 0 would count. */
+FC_INLINE vd add_term(fc_norm norm, int64_t d, int64_t column, vd total, vd gap) {
+    return norm == FC_SQUARES && d <= 3 && !column ? vd_mul(gap, gap)
+                                                   : fc_add_term(norm, total, gap);
+}
+
 /* The queries whose nearest (or else farthest) point of the box is within their limit. */
 FC_INLINE uint32_t reach_box(fc_norm norm, int64_t d, const double *columns, const double *limits,
                              const double *low, uint32_t queries, bool farthest) {
@@ -17,9 +23,9 @@ FC_INLINE uint32_t reach_box(fc_norm norm, int64_t d, const double *columns, con
             const vd least = vd_set(low[c]), greatest = vd_set(low[d + c]);
             FC_UNROLL for (int v = 0; v < VECTORS; v++) {
                 const vd x = vd_load(columns + c * FC_BLOCK + first + v * VD_LANES);
-                totals[v] = fc_add_term(norm, totals[v],
-                                        farthest ? vd_max(vd_sub(x, least), vd_sub(greatest, x))
-                                                 : fc_gap(x, least, greatest));
+                totals[v] = add_term(norm, d, c, totals[v],
+                                     farthest ? vd_max(vd_sub(x, least), vd_sub(greatest, x))
+                                              : fc_gap(x, least, greatest));
             }
         }
         FC_UNROLL for (int v = 0; v < VECTORS; v++) within |=
@@ -41,7 +47,7 @@ FC_INLINE uint32_t near_in_leaf(fc_norm norm, int64_t d, const double *query, do
             FC_UNROLL for (int v = 0; v < VECTORS; v++) {
                 const double *group = leaf + (first + v / FC_GROUP_VECTORS * FC_GROUP) * d;
                 const vd y = vd_load(group + c * FC_GROUP + v % FC_GROUP_VECTORS * VD_LANES);
-                totals[v] = fc_add_term(norm, totals[v], vd_sub(x, y));
+                totals[v] = add_term(norm, d, c, totals[v], vd_sub(x, y));
             }
         }
         FC_UNROLL for (int v = 0; v < VECTORS; v++) near |= vd_bits(vd_le(totals[v], vd_set(limit)))
@@ -84,11 +90,13 @@ FC_INLINE fc_status walk_tree(fc_norm norm, int64_t d, fc_walk *walk) {
         const int32_t at = stack[--depth].node;
         const fc_kd_node *node = &tree->nodes[at];
         const double *box = tree->boxes + 2 * d * at;
-        uint32_t queries = reach_box(norm, d, columns, limits, box,
-                                     stack[depth].queries & walk->batch.active, false);
+        const int64_t begin = node->begin / FC_BLOCK, end = fc_ceil_div(node->end, FC_BLOCK);
+        const bool holds_queries = begin <= walk->batch.block && walk->batch.block < end;
+        uint32_t queries = stack[depth].queries & walk->batch.active;
+        if (!holds_queries)
+            queries = reach_box(norm, d, columns, limits, box, queries, false);
         if (!queries)
             continue;
-        const int64_t begin = node->begin / FC_BLOCK, end = fc_ceil_div(node->end, FC_BLOCK);
         queries = fc_wanted(walk, queries, begin, end);
         if (visitor->cover && !is_minkowski) {
             const uint32_t covered = reach_box(norm, d, columns, limits, box, queries, true);
@@ -149,6 +157,14 @@ fc_status FC_SIMD(fc_walk_tree)(fc_walk *walk) {
 #define WALK(norm) status = walk_tree(norm, d, walk)
     FC_FOR_NORM(panel->space, WALK);
     return status;
+}
+
+void FC_SIMD(fc_finish_all)(const fc_space *space, double *reduced, int64_t count) {
+    const bool is_root = space->metric->finishing == FC_ROOT;
+    for (int64_t i = 0; is_root && i < count; i++)
+        reduced[i] = sqrt(reduced[i]);
+    for (int64_t i = 0; !is_root && i < count; i++)
+        reduced[i] = fc_finish(space, reduced[i]);
 }
 
 uint32_t FC_SIMD(fc_scan_block)(fc_walk *walk, const fc_space *space, const int32_t *rows,
