@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -110,7 +111,7 @@ def k_distance_curve(
 
 def _is_dense(distances: Floats, k: int, eps: float) -> Flags:
     """Whether the k-distances are below eps by more than their noise."""
-    return np.less_equal(distances * (1 + 1.5 / k**0.5), eps)
+    return distances * (1 + 1.5 / math.sqrt(k)) <= eps
 
 
 def _narrowings(knee: float, distances: Floats, k: int) -> list[float]:
