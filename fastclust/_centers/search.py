@@ -37,7 +37,9 @@ def search_start(
     # mend a poor seed than to choose it with care.
     by_cells = not manhattan and len(rows) >= 4 * n_cells
     # Lloyd's steps take these long, since the centres are dense.
-    is_thin = isinstance(rows.values, SparsePoints) and rows.values.n_columns >= _MANY_COLUMNS
+    is_thin = isinstance(rows.values, SparsePoints) and rows.values.n_columns >= max(
+        _MANY_COLUMNS, k
+    )
     if isinstance(rows.values, SparsePoints):  # cells are dense
         by_cells &= n_cells * rows.values.n_columns <= max(len(rows.values.data), _FEW_VALUES)
     greedy = not (by_cells or is_thin)

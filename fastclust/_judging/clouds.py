@@ -49,7 +49,7 @@ class Cloud:
         for _ in range(_ROUNDS):
             basis = np.linalg.qr(times(basis))[0]
         variances, axes = np.linalg.eigh(basis.T @ times(basis))
-        n_kept = np.count_nonzero(variances > max(variances[-1], 0) * 1e-6)
+        n_kept = int(np.count_nonzero(variances > max(variances[-1], 0) * 1e-6))
         kept = slice(-min(max(n_kept, 1), _MOST_AXES), None)
         variances = np.abs(variances[kept])
         rest += 2 * max(trace - variances.sum(), 0) / max(n_rows - 1, 1)
