@@ -106,7 +106,7 @@ static double accounted_for(const search *job) {
     return total;
 }
 
-static bool is_diffuse(const search *job) { return 2 * accounted_for(job) < job->total; }
+static bool is_diffuse(const search *job) { return accounted_for(job) < FC_DIFFUSE * job->total; }
 
 static fc_status sum_clusters(search *job) {
     const int64_t stride = job->clusters.stride;
@@ -293,7 +293,7 @@ static fc_status improve(search *job, uint64_t counter, bool reports) {
 }
 
 fc_status fc_search_diffuse(fc_run *run, const fc_members *members, uint64_t random_seed,
-                            bool reports, fc_centers *centers, int *are_diffuse) {
+                            bool reports, fc_centers *centers, double *share) {
     const int64_t stride = fc_round_up(centers->count, run->isa == FC_AVX512 ? 16 : 8);
     search job = {run, members->count, members->points.n_columns, centers->count,
                   .clusters.stride = stride};
@@ -316,7 +316,7 @@ fc_status fc_search_diffuse(fc_run *run, const fc_members *members, uint64_t ran
         FC_TRY(improve(&job, random_seed, reports));
         FC_TRY(fc_cluster_means(run, members, job.labels, centers, weights));
     }
-    *are_diffuse = is_diffuse(&job);
+    *share = job.total > 0 ? accounted_for(&job) / job.total : 1;
     FC_FREE_ALL(run, job.labels, job.rows, job.values, job.products, job.parts, weights);
     FC_FREE_ALL(run, clusters->sums, clusters->weights, clusters->shares);
     return FC_OK;

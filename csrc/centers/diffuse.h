@@ -5,10 +5,13 @@
 #include "base/run.h"
 #include "centers/model.h"
 
-/* Moves the centres in place. The rows turn out not to be diffuse if the means account for over
- * half of their squared lengths, and then need fc_breathe. Every row has weight. */
+/* Rows are diffuse while the means account for less than this share of their squared lengths. */
+#define FC_DIFFUSE 0.5
+
+/* Moves the centres in place, and gives that share. Rows that turn out not to be diffuse need
+ * fc_breathe. Every row has weight. */
 fc_status fc_search_diffuse(fc_run *run, const fc_members *members, uint64_t random_seed,
-                            bool reports, fc_centers *centers, int *are_diffuse);
+                            bool reports, fc_centers *centers, double *share);
 
 /* The rest is shared with diffuse.simd.c. */
 

@@ -59,8 +59,8 @@ static fc_status seed_set(void *context, int64_t task, int64_t end, int worker) 
     const clustering *job = context;
     const fc_starts *starts = job->first.starts;
     const fc_members set = set_of(job, task / starts->count);
-    return fc_seed_centers(job->first.run, &set, starts->random_seeds[task % starts->count],
-                           starts->n_trials, job->seeds + task);
+    const uint64_t seed = fc_mix(starts->random_seeds[task % starts->count] + (uint64_t)task);
+    return fc_seed_centers(job->first.run, &set, seed, starts->n_trials, job->seeds + task);
 }
 
 static fc_status cluster_set(void *context, int64_t task, int64_t end, int worker) {

@@ -17,8 +17,9 @@ typedef struct {
 fc_status fc_try_starts(fc_run *run, const fc_members *members, const fc_starts *starts,
                         const fc_lloyd_options *options, double *errors);
 
-/* `points` holds `n_sets` sets of as many rows each. Each start's first ks[way] seeds are fitted,
- * and the labels of the cheapest go by set, way and row. No count is above the starts' k. */
+/* `points` holds `n_sets` sets of as many rows each, with draws of their own. Each start's first
+ * ks[way] seeds are fitted, and the labels of the cheapest go by set, way and row. No count is
+ * above the starts' k. */
 fc_status fc_cluster_each(fc_run *run, const fc_points *points, int64_t n_sets,
                           const fc_starts *starts, const int32_t *ks, int64_t n_ways,
                           const fc_lloyd_options *options, int32_t *labels);

@@ -166,5 +166,5 @@ def best_of_starts(
 def cluster_each(run: Run, sets: Floats, counts: list[int], n_init: int) -> Indices:
     """The labels of a rough, plain k-means, by set of points, number of clusters and row."""
     ks, n_trials = np.array(counts, np.int32), _count_trials(max(counts))
-    seeds = np.arange(n_init, dtype=np.uint64) << np.uint64(32)  # each counts up from there
+    seeds = np.arange(n_init, dtype=np.uint64)
     return native.cluster_each(run, sets, ks, n_trials, seeds, 300, 1e-3)

@@ -15,7 +15,7 @@ from fastclust._native.run import Run
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 16_000, 300
 _LEAST_CELLS, _CELLS_PER_CLUSTER = 200, 30
 _FEW_VALUES = 1 << 20
-_MANY_COLUMNS = 512
+_MANY_COLUMNS, _CENTERS_IN_ALL_STARTS = 512, 9
 _TEMPORARIES = 8  # for each row of a block, while the sample is drawn
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 40
 
@@ -59,8 +59,8 @@ def search_start(
             native.breathe(run, among, centers, int(rng.integers(2**63)), patience, reports)
 
     rows = _sample(run, rows, centers, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * k), rng)
-    if is_thin and native.search_diffuse(run, rows, centers, int(rng.integers(2**63)), reports):
-        return centers
+    if is_thin and (found := _search_diffuse(run, rows, centers, init, rng, reports)):
+        return found
     if not by_cells:
         search(rows, 1, 2 * _LEAST_PATIENCE if manhattan else _LEAST_PATIENCE, _MOST_PATIENCE)
         return centers
@@ -73,6 +73,23 @@ def search_start(
     centers = Centers(anchors=means.anchors[near], offsets=offsets)
     search(rows, 0.15, 0, _LEAST_PATIENCE)
     return centers
+
+
+def _search_diffuse(
+    run: Run, rows: Rows, start: Centers, init: str, rng: np.random.Generator, reports: bool
+) -> Centers | None:
+    """None if the rows aren't diffuse. Few clusters leave little to trade, and get more starts."""
+    k, best, most = len(start), start, 0.0
+    for number in range(max(_CENTERS_IN_ALL_STARTS // k, 1)):
+        centers = choose_start(run, rows, k, init, rng, greedy=False) if number else start
+        if len(centers) < k:
+            break
+        share = native.search_diffuse(run, rows, centers, int(rng.integers(2**63)), reports)
+        if share is None:
+            return None
+        if share > most:
+            best, most = centers, share
+    return best
 
 
 def count_cells(k: int) -> int:

@@ -29,7 +29,7 @@ from fastclust.metrics._structureless import even_like, one_hump_like, shuffle_s
 
 _LEAST_ROWS, _ROWS_PER_CLUSTER, _MOST_ROWS = 1000, 10, 4000
 _ROWS_IN_ALL_TRIALS, _LEAST_TRIALS, _MOST_TRIALS = 3000, 4, 12
-_DEVIATIONS = 3
+_DEVIATIONS, _OWN_RUNS = 3, 3
 _MARGIN = 0.05  # of the chance score, since no copy has quite the data's outline
 _BEYOND_DOUBT = 0.6  # of the way from the chance score to 1
 
@@ -67,24 +67,33 @@ class Chance:
         """Whether there are clusters at any count, given the silhouettes of the user's method."""
         if (above_chance(scores, self.baselines) > _BEYOND_DOUBT).any():
             return True
-        own = self._score([self._sample])[0]
+        # One start may happen on a few outliers, which score far better than any copy's usual cut.
+        n_runs = _OWN_RUNS if isinstance(self._sample, Cloud) else 1
+        own = np.sort(self._score([self._sample] * n_runs), axis=0)[n_runs // 2]
         beats = _beats(own, self._trials)
         for copies in self._other_kinds:
-            beats = beats.any() and beats & _beats(own, self._try(copies))
+            beats = beats.any() and self._still_beats(own, beats, copies)
         if beats.any() and self._shuffled:  # any category is a clump, even one that tells nothing
             tables = (Cloud.of(self._run, copy).condensed() for copy in self._shuffled)
             beats = _beats(own, self._try(tables))
         return bool(beats.any())
 
-    def _try(self, copies: Iterator[Any]) -> Floats:
+    def _still_beats(self, own: Floats, beats: Any, copies: Iterator[Any]) -> Any:
+        """A wide lead over the first few copies spares the others."""
+        trials = self._score(list(islice(copies, _LEAST_TRIALS)))
+        if (clearly := beats & _beats(own, trials, 2 * _DEVIATIONS)).any():
+            return clearly
+        return beats & _beats(own, np.r_[trials, self._try(copies, len(trials))])
+
+    def _try(self, copies: Iterator[Any], n_tried: int = 0) -> Floats:
         count = min(max(_ROWS_IN_ALL_TRIALS // len(self._sample), _LEAST_TRIALS), _MOST_TRIALS)
-        return self._score(list(islice(copies, count)))
+        return self._score(list(islice(copies, count - n_tried)))
 
     def _score(self, copies: list[Any]) -> Floats:
         """The silhouettes of clouds, or of spaces of categories, by copy and count."""
         run, scores = self._run, np.zeros((len(copies), len(self._counts)))
         places = [i for i, k in enumerate(self._counts) if 1 < k < len(self._repeats)]
-        if not (counts := [self._counts[i] for i in places]):
+        if not (counts := [self._counts[i] for i in places]) or not copies:
             return scores
         if isinstance(self._sample, Cloud):
             sets = np.zeros((len(copies), len(self._repeats), max(c.n_axes for c in copies)))
@@ -111,11 +120,11 @@ def rows_by_weight(
     return np.searchsorted(ends, marks), is_exact
 
 
-def _beats(own: Floats, trials: Floats) -> Any:
+def _beats(own: Floats, trials: Floats, deviations: float = _DEVIATIONS) -> Any:
     means, variances = trials.mean(axis=0), trials.var(axis=0, ddof=1)
     # So few trials may agree by luck, so no count's spread is taken to be below the average.
     spreads = np.sqrt(np.maximum(variances, variances.sum() / max(variances.astype(bool).sum(), 1)))
-    return own > means + _MARGIN * np.abs(means) + _DEVIATIONS * spreads
+    return own > means + _MARGIN * np.abs(means) + deviations * spreads
 
 
 def _by_medoids(run: Run, space: Space, k: int) -> float:

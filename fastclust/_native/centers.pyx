@@ -100,8 +100,9 @@ cdef extern from "centers/parts.h" nogil:
                                 fc_centers *means, double *weights)
 
 cdef extern from "centers/diffuse.h" nogil:
+    const double FC_DIFFUSE
     fc_status fc_search_diffuse(fc_run *run, const fc_members *members, uint64_t random_seed,
-                                bint reports, fc_centers *centers, int *are_diffuse)
+                                bint reports, fc_centers *centers, double *share)
 
 cdef extern from "centers/halving.h" nogil:
     fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
@@ -377,17 +378,17 @@ def breathe(Run run, rows, centers, uint64_t random_seed, int patience, bint rep
 
 
 def search_diffuse(Run run, rows, centers, uint64_t random_seed, bint reports):
-    """Overwrites `centers`, and returns whether the rows were diffuse."""
+    """Overwrites `centers`. Returns the share that they account for, if the rows are diffuse."""
     cdef fc_members members
     cdef fc_centers c_centers
     cdef fc_status status
-    cdef int are_diffuse = 0
+    cdef double share = 0
     view_members(rows, &members)
     view_centers(centers, &c_centers)
     with nogil:
-        status = fc_search_diffuse(run.c, &members, random_seed, reports, &c_centers, &are_diffuse)
+        status = fc_search_diffuse(run.c, &members, random_seed, reports, &c_centers, &share)
     run.check(status)
-    return bool(are_diffuse)
+    return share if share < FC_DIFFUSE else None
 
 
 def swap_medoids(

@@ -223,7 +223,7 @@ JOBS = {
     "unsorted-columns": unsorted_columns,
     "chance": chance,
     "wide-transform": wide_transform,
-    "diffuse-5": partial(diffuse, 5),
+    "diffuse-3": partial(diffuse, 3),
     "diffuse-70": partial(diffuse, 70),
     "many-centers-2": partial(many_centers, 2),
     "many-centers-3": partial(many_centers, 3),
