@@ -6,7 +6,7 @@
 
 #include "base/sort.h"
 
-enum { PROBES = 16, LEAST_COLUMNS = 6, BYTE_COLUMNS = 48, TREE_COLUMNS = 48 };
+enum { PROBES = 16, LEAST_COLUMNS = 6, BYTE_COLUMNS = 48, TREE_COLUMNS = 48, MANY_DIMENSIONS = 11 };
 enum { LEAST_QUERIES = 8, LEAST_ROWS = 8, CELLS_PAY_FROM = 1024 };
 #define LEAST_WORK 3e5 /* columns of pairs */
 #define MOST_DOUBT 0.1
@@ -128,13 +128,25 @@ static int64_t leaves_within(const fc_kdtree *tree, const double *point, double 
     return count;
 }
 
-/* The leaves that a query reaches grow as a power of their number, which the sample's tree shows.
+/* About 1 over the number of dimensions that the rows near a point fill (Levina and Bickel, 2004).
  */
+static double flatness_at(const fc_run *run, const fc_kdtree *tree, const double *point) {
+    fc_neighbor near[9]; /* the first may be the point itself */
+    const int64_t last = fc_kd_nearest(run, tree, point, 9, INFINITY, near) - 1;
+    double total = 0;
+    for (int64_t i = 1; i < last; i++)
+        total += near[i].reduced > 0 ? log(near[last].reduced / near[i].reduced) / 2 : 1;
+    return last > 1 ? total / (double)(last - 1) : 1;
+}
+
+/* The leaves that a query reaches grow as a power of their number, which the sample's tree shows.
+ * In clusters that fill many dimensions they are a whole cluster's, and so keep their share. */
 static fc_status price_tree(fc_run *run, const probe *p, double *cost) {
     const fc_search_shape *shape = p->shape;
     const int64_t n = shape->rows.count, d = fc_dimensions(shape->rows.space);
     const int64_t n_sampled = FC_MIN(n, 512 + n / 32), k = FC_MIN(FC_MAX(shape->k, 1), n_sampled);
-    double point[TREE_COLUMNS], leaves = 0;
+    double point[TREE_COLUMNS], leaves = 0, share = 0, flatness = 0;
+    const bool ranks = shape->k && !shape->counts;
     int32_t *sampled;
     fc_neighbor *nearest;
     fc_kdtree tree;
@@ -153,9 +165,15 @@ static fc_status price_tree(fc_run *run, const probe *p, double *cost) {
          */
         const double reached =
             shape->counts && found == k ? 1 : (double)leaves_within(&tree, at, limit);
+        share += reached / of_sample / PROBES;
+        flatness += ranks && d > MANY_DIMENSIONS ? flatness_at(run, &tree, at) / PROBES : 1;
         leaves += pow(of_all, log(FC_MAX(reached, 1)) / log(of_sample)) / PROBES;
     }
-    *cost = leaves * (double)(shape->k && !shape->counts ? 4 * d + 12 : 5 * d + 10);
+    /* The k nearest among all rows reach fewer leaves than that power says. */
+    const double of_nearest = (double)(9 * d + 38) * pow((double)n_sampled / (double)n, 0.28);
+    *cost = leaves * (ranks ? of_nearest : (double)(5 * d + 10));
+    if (flatness * MANY_DIMENSIONS < 1)
+        *cost = FC_MAX(*cost, share * of_all * (double)(7 * d + 10));
     fc_kdtree_free(run, &tree);
     FC_FREE_ALL(run, sampled, nearest);
     return FC_OK;
