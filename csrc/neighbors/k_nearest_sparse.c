@@ -3,6 +3,7 @@
 #include "neighbors/k_nearest.h"
 
 #include "base/sort.h"
+#include "base/sort_rows.h"
 #include "neighbors/merges.h"
 #include "neighbors/postings.h"
 
@@ -23,19 +24,19 @@ FC_INLINE uint64_t key_of(double distance) {
     return bits + 1;
 }
 
-/* A stable sort for few keys, by counting, which has no branch to mispredict. */
-static void sort_few(uint64_t *keys, int32_t *rows, int count) {
+/* Sorts by the keys' leading bits without a branch, and keeps the order of those that tie. */
+static void nearly_sort(const fc_run *run, uint64_t *keys, int32_t *rows, int count) {
     uint64_t old_keys[FEW];
-    int32_t old_rows[FEW], n_tied[FEW] = {0};
-    memcpy(old_keys, keys, count * sizeof *keys);
-    memcpy(old_rows, rows, count * sizeof *rows);
+    int32_t old_rows[FEW], order[FEW], spare[FEW];
     for (int i = 0; i < count; i++) {
-        int rank = 0;
-        for (int other = 0; other < count; other++)
-            rank += old_keys[other] < old_keys[i];
-        const int at = rank + n_tied[rank]++;
-        keys[at] = old_keys[i];
-        rows[at] = old_rows[i];
+        old_keys[i] = keys[i];
+        old_rows[i] = rows[i];
+        order[i] = (int32_t)(keys[i] >> 32 & -FEW) + i;
+    }
+    FC_KERNEL(run->isa, fc_sort_rows)(order, count, INT32_MAX, spare);
+    for (int i = 0; i < count; i++) {
+        keys[i] = old_keys[order[i] & (FEW - 1)];
+        rows[i] = old_rows[order[i] & (FEW - 1)];
     }
 }
 
@@ -73,9 +74,8 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
             FC_TRY(fc_check(r->run));
     }
     if (count <= FEW)
-        sort_few(keys, p->places, (int)count);
-    else
-        FC_TRY(fc_sort_by_key(r->run, keys, p->places, count));
+        nearly_sort(r->run, keys, p->places, (int)count);
+    FC_TRY(fc_sort_by_key(r->run, keys, p->places, count));
     for (int64_t i = r->ranked.rows ? 0 : k - 1; i < k; i++) {
         double *distance = fc_kth_distance(r->ranked, p->row) - (k - 1 - i);
         *distance = INFINITY;

@@ -170,7 +170,6 @@ static fc_products room_of(const join *j, int worker, int64_t i) {
                          .dots = j->all.dots + share * n * FC_STRETCH + worker * APART,
                          .least = j->all.least + share * n + worker * APART,
                          .met = j->all.met + share * n * MET_PER_STRETCH + worker * APART,
-                         .is_met = j->all.is_met + share * n * FC_STRETCH + worker * APART,
                          .places = j->all.places + worker * n * FC_STRETCH};
 }
 
@@ -179,7 +178,6 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
     fc_cursor c = fc_cursor_of(space, row);
     float *restrict dots = p->dots;
     int32_t *restrict met = p->met;
-    uint8_t *restrict is_met = p->is_met;
     int64_t n_met = 0, room = index->n_stretches * MET_PER_STRETCH;
     p->row = row;
     p->square = squared_length(space, row, index->scale);
@@ -207,13 +205,11 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
             dots[entry->where] += value * entry->value;
         for (; entry < end; entry++) {
             const int32_t place = met[n_met] = entry->where;
-            dots[place] += value * entry->value;
-            n_met += !is_met[place];
-            is_met[place] = true;
+            const float before = dots[place];
+            dots[place] = before + (value * entry->value + FLT_MIN); /* even 0 leaves a mark */
+            n_met += !(fabsf(before) > 0);
         }
     }
-    for (int64_t i = 0; room < 0 && i < n_met; i++)
-        is_met[met[i]] = false;
     p->n_met = room < 0 ? -1 : n_met;
 }
 
@@ -236,11 +232,8 @@ static void finish_listed(const fc_products products) {
 static void clear_products(const fc_products p) {
     if (p.n_met < 0)
         memset(p.dots, 0, (size_t)p.index->n_stretches * FC_STRETCH * sizeof *p.dots);
-    for (int64_t i = 0; i < p.n_met; i++) {
-        const int32_t place = p.met[i];
-        p.dots[place] = 0;
-        p.is_met[place] = false;
-    }
+    for (int64_t i = 0; i < p.n_met; i++)
+        p.dots[p.met[i]] = 0;
 }
 
 static fc_status join_batch(const join *j, int64_t begin, int64_t end, int worker) {
@@ -277,11 +270,10 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     FC_NEW_ZEROED(run, j.all.dots, shares * n * FC_STRETCH + gaps);
     FC_NEW(run, j.all.least, shares * n + gaps);
     FC_NEW(run, j.all.met, shares * n * MET_PER_STRETCH + gaps);
-    FC_NEW_ZEROED(run, j.all.is_met, shares * n * FC_STRETCH + gaps);
     FC_NEW(run, j.all.places, fc_workers(run) * n * FC_STRETCH);
     FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, FC_PROBE_BATCH, join_batches, &j)
                  : fc_parallel_for(run, queries.count, FC_PROBE_BATCH, join_batches, &j));
-    FC_FREE_ALL(run, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.is_met, j.all.places);
+    FC_FREE_ALL(run, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.places);
     return FC_OK;
 }
 
@@ -337,34 +329,32 @@ fc_status fc_places_within(fc_run *run, const fc_products *p, const fc_space *ow
     return FC_OK;
 }
 
-/* `room` holds lower bounds. This scaled limit takes in the rows that have the k least of them. */
-static double limit_above(const fc_products *p, float *room, int64_t count, int64_t k) {
-    const float square = (float)p->square;
-    for (int64_t i = 0; i < count; i++)
-        room[i] = FC_MAX(room[i] + square, FLT_MIN);
-    const double kth = FC_KERNEL(p->index->isa, fc_kth_least)(room, count, k);
+/* From estimates of scaled distances, a limit that takes in the rows with the k least, and then
+ * the estimates of all rows that are as near as those. */
+static double limit_above(const fc_products *p, float *estimates, int64_t count, int64_t k) {
+    const double kth = FC_KERNEL(p->index->isa, fc_kth_least)(estimates, count, k);
     return kth + 16 * (1.0 - p->shrink) * (p->square + kth) + 4 * TINY;
 }
 
-/* Where all rows that share nothing are at 1, and none is farther, only the first k can count. */
+/* For rows of equal length. Where all that share nothing are at 1, and none is farther, only the
+ * first k of those can count. */
 static int64_t nearest_among_met(const fc_products products, int64_t k, float *room) {
     const fc_products *p = &products;
-    int64_t count = p->n_met, kept = 0;
-    memcpy(p->places, p->met, (size_t)count * sizeof *p->met);
-    for (int32_t place = 0; place < k; place++)
-        if (!p->is_met[place])
-            p->places[count++] = place;
-    for (int64_t i = 0; i < count; i++)
-        room[i] = lower_bound(p, p->places[i]);
-    /* The bounds in `room` then have the query's square added, which is more than its share. */
-    const float cutoff =
-        (float)(limit_above(p, room, count, k) + 4 * (1.0 - p->shrink) * p->square);
+    const float squares = 2 * (float)p->square;
+    int64_t count = p->n_met;
     for (int64_t i = 0; i < count; i++) {
-        p->places[kept] = p->places[i];
-        kept += room[i] <= cutoff;
+        const float estimate = squares - 2 * p->dots[p->places[i] = p->met[i]];
+        room[i] = FC_MAX(estimate, FLT_MIN);
     }
-    FC_KERNEL(p->index->isa, fc_sort_rows)(p->places, kept, p->index->rows.count, (int32_t *)room);
-    return kept;
+    for (int32_t place = 0; place < k; place++)
+        if (p->dots[place] == 0) {
+            p->places[count] = place;
+            room[count++] = squares;
+        }
+    const float cutoff = (float)limit_above(p, room, count, k);
+    count = FC_KERNEL(p->index->isa, fc_keep_at_most)(p->places, room, count, cutoff);
+    FC_KERNEL(p->index->isa, fc_sort_rows)(p->places, count, p->index->rows.count, (int32_t *)room);
+    return count;
 }
 
 /* Any k places give a limit. */
@@ -383,7 +373,8 @@ int64_t fc_places_maybe_nearest(const fc_products *p, int64_t k, float *room) {
     if (!has_limit)
         return places_below(p, INFINITY);
     /* A guess, since no row need have a stretch's bound. */
-    memcpy(room, p->least, (size_t)index->n_stretches * sizeof *room);
+    for (int64_t stretch = 0; stretch < index->n_stretches; stretch++)
+        room[stretch] = FC_MAX(p->least[stretch] + (float)p->square, FLT_MIN);
     double limit = index->n_stretches < k ? INFINITY : limit_above(p, room, index->n_stretches, k);
     double listed;
     int64_t count, kept = 0;

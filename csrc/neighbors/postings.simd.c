@@ -79,6 +79,19 @@ float FC_SIMD(fc_kth_least)(float *values, int64_t count, int64_t k) {
     return high;
 }
 
+int64_t FC_SIMD(fc_keep_at_most)(int32_t *places, const float *values, int64_t count,
+                                 float cutoff) {
+    int64_t kept = 0;
+    for (int64_t first = 0; first < count; first += FC_STRETCH) {
+        uint64_t bits = 0;
+        for (int i = 0; i < FC_MIN(count - first, FC_STRETCH); i += VF_LANES)
+            bits |= (uint64_t)vf_bits(vf_le(vf_load(values + first + i), vf_set(cutoff))) << i;
+        for (; bits; bits &= bits - 1)
+            places[kept++] = places[first + fc_lowest_bit(bits)];
+    }
+    return kept;
+}
+
 uint64_t FC_SIMD(fc_places_below)(const fc_products *p, int64_t stretch, float cutoff) {
     const float *squares = p->index->squares + stretch * FC_STRETCH;
     const float *dots = p->dots + stretch * FC_STRETCH;
