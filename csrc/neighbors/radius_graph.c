@@ -58,21 +58,34 @@ FC_INLINE void transpose_bits(uint32_t lines[FC_BLOCK]) {
     }
 }
 
+static int32_t *list_of(const graph_job *job, const fc_batch *batch, uint32_t slot) {
+    return job->graph->indices + job->graph->indptr[batch->rows[slot]];
+}
+
+/* For FC_LISTS, where each query is a batch of its own. */
 static void list_near(void *context, fc_batch *batch, uint32_t queries, int64_t block,
                       const uint32_t *near) {
     const graph_job *job = context;
+    const uint32_t slot = (uint32_t)fc_lowest_bit(queries);
+    int32_t *list = list_of(job, batch, slot);
+    FC_FOR_EACH_BIT(i, without_itself(batch, slot, block, near[slot])) {
+        list[batch->tallies[slot]++] = job->index->rows[block * FC_BLOCK + i];
+    }
+}
+
+static void note_near(void *context, fc_batch *batch, uint32_t queries, int64_t block,
+                      const uint32_t *near) {
+    const graph_job *job = context;
     const int32_t *rows = job->index->rows + block * FC_BLOCK;
-    const bool is_alone = !(queries & (queries - 1));
     meeting met = job->met[batch->worker];
     uint32_t slots[FC_BLOCK] = {0}, any = 0;
     FC_FOR_EACH_BIT(slot, queries) {
         any |= slots[slot] = without_itself(batch, slot, block, near[slot]);
     }
-    if (!is_alone)
-        transpose_bits(slots);
+    transpose_bits(slots);
     FC_FOR_EACH_BIT(i, any) {
         met.rows[met.count++] = rows[i];
-        met.slots[rows[i]] = is_alone ? queries : slots[i];
+        met.slots[rows[i]] = slots[i];
     }
     job->met[batch->worker].count = met.count;
 }
@@ -99,7 +112,8 @@ static fc_status finish_lists(void *context, fc_batch *batch) {
     job->met[batch->worker].count = 0;
     fc_sort_edges(job->lists, met.rows, met.count, met.spare);
     FC_FOR_EACH_BIT(slot, batch->members) {
-        ends[slot] = graph->indices + graph->indptr[batch->rows[slot]];
+        ends[slot] = list_of(job, batch, slot);
+        fc_sort_edges(job->lists, ends[slot], batch->tallies[slot], met.spare);
         FC_PREFETCH(ends[slot]);
         if (graph->data)
             FC_PREFETCH(graph->data + graph->indptr[batch->rows[slot]]);
@@ -112,7 +126,7 @@ static fc_status finish_lists(void *context, fc_batch *batch) {
     }
     FC_FOR_EACH_BIT(slot, graph->data ? batch->members : 0) {
         measure_list(job, batch->rows[slot]);
-        if (met.count > 1024)
+        if (met.count + batch->tallies[slot] > 1024)
             FC_TRY(fc_check(job->lists->run));
     }
     return FC_OK;
@@ -129,8 +143,10 @@ static fc_status list_edges(graph_job *job, const fc_rows *queries) {
     FC_NEW(run, slots, workers * n);
     for (int64_t w = 0; w < workers; w++)
         job->met[w] = (meeting){0, rows + 2 * w * room, rows + (2 * w + 1) * room, slots + w * n};
-    FC_TRY(fc_search(run, "listing neighbours", job->index, queries,
-                     &(fc_visitor){job, .meet = list_near, .finish = finish_lists}));
+    FC_TRY(
+        fc_search(run, "listing neighbours", job->index, queries,
+                  &(fc_visitor){job, .meet = job->index->method == FC_LISTS ? list_near : note_near,
+                                .finish = finish_lists}));
     FC_FREE_ALL(run, job->met, rows, slots);
     return FC_OK;
 }

@@ -15,11 +15,12 @@ typedef struct {
     fc_postings postings; /* for the k nearest sparse points */
 } fc_targets;
 
-/* What stands for the queries to come when targets are built to last: the rows themselves, stored
- * in this layout. `stand_in` is room for their space. */
-FC_INLINE fc_rows fc_likely_queries(const fc_space *space, fc_layout layout, fc_space *stand_in) {
-    *stand_in = *space;
-    stand_in->layout = layout;
+/* What stands for the queries to come when targets are built to last: the first ones, or if those
+ * are fewer the rows themselves, stored alike. `stand_in` is room for their space. */
+FC_INLINE fc_rows fc_likely_queries(const fc_space *space, const fc_space *first,
+                                    fc_space *stand_in) {
+    *stand_in = first->n_rows > space->n_rows ? *first : *space;
+    stand_in->layout = first->layout;
     return fc_all_rows(stand_in);
 }
 

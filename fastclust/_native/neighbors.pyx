@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from fastclust._native.run cimport Kept, Run, fc_graph, fc_run, fc_status
-from fastclust._native.space cimport fc_layout, fc_space, view_space
+from fastclust._native.space cimport fc_space, view_space
 
 import numpy as np
 
@@ -74,7 +74,7 @@ cdef extern from "dbscan/cores.h" nogil:
     ctypedef struct fc_cores:
         pass
 
-    fc_rows fc_likely_queries(const fc_space *space, fc_layout layout, fc_space *stand_in)
+    fc_rows fc_likely_queries(const fc_space *space, const fc_space *first, fc_space *stand_in)
     fc_status fc_targets_for_lists(fc_run *run, fc_targets *targets, const fc_space *space,
                                    fc_rows queries, int64_t k)
     fc_status fc_nearest_targets(fc_run *run, const fc_space *queries, const fc_targets *targets,
@@ -266,7 +266,7 @@ cdef class KeptCores(Kept):
         cdef fc_status status
         view_space(queries, &asking)
         view_space(cores, &self.space)
-        cdef fc_rows likely = fc_likely_queries(&self.space, asking.layout, &stand_in)
+        cdef fc_rows likely = fc_likely_queries(&self.space, &asking, &stand_in)
         with nogil:
             status = fc_cores_build(run.c, &self.cores, &self.space, likely, eps, <fc_method>chosen)
         self.take(run, status, cores)
@@ -294,7 +294,7 @@ cdef class KeptTargets(Kept):
         cdef fc_status status
         view_space(queries, &asking)
         view_space(space, &self.space)
-        cdef fc_rows likely = fc_likely_queries(&self.space, asking.layout, &stand_in)
+        cdef fc_rows likely = fc_likely_queries(&self.space, &asking, &stand_in)
         with nogil:
             status = fc_targets_for_lists(run.c, &self.targets, &self.space, likely, most)
         self.take(run, status, space)
