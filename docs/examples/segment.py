@@ -26,7 +26,7 @@ def read_table(options: argparse.Namespace) -> pd.DataFrame:
         ).rename(columns=str.strip)
     except pd.errors.ParserError as error:
         message = f"a line doesn't fit the header ({str(error).strip()}): {ABOVE_HEADER}"
-        raise ValueError(message) from error
+        raise ValueError(f"{message}. For a basket a line, run groceries.py beside this") from error
     has_short_header = not isinstance(table.index, pd.RangeIndex)
     if has_short_header or len(table.columns) == 1 or table.columns[1].startswith("Unnamed"):
         raise ValueError(f"the header reads as just {list(table.columns)!r:.80}: {ABOVE_HEADER}")
