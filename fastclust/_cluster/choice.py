@@ -13,7 +13,7 @@ from fastclust.metrics import adjusted_rand
 # How many times less a rival must leak than a mixture. Among many columns the metric means less.
 _MARGIN, _WIDE_MARGIN, _MARGIN_WITHOUT_VALLEYS = 1.5, 2.5, 6
 _SEARCHED = 0.95  # a searched mixture is likelier than one from a start, and wins a close call
-_MISFIT = 1.0  # nats a row
+_MISFIT, _NEARLY_GAUSSIAN = 1.0, 0.4  # nats a row
 # Curves of few rows are sealed only among the nearest neighbours. Their leak counts as slight.
 _NEAREST, _SEALED, _SLIGHT = 5, 0.1, 0.005
 # Valleys: the neighbours through which clusters meet, and the depth in standard errors.
@@ -61,30 +61,31 @@ def choose_with_k(trial: Trial, k: int) -> Candidate:
 
 def choose_without_k(trial: Trial) -> Candidate:
     """Valleys of density count the clusters. Among many columns, communities do."""
-    if not trial.is_flat:
-        rival = trial.communities(None)
-        return _refined(trial, rival) if rival.k > 1 else trial.mixture(None)
-    judge, rival = trial.judge, trial.hdbscan()
-    is_apart = _are_apart(trial, rival)
-    k = judge.count_apart(rival.labels, *_DEEP)
-    if k > 1 and is_apart:
-        if rival.k > _FEW and (finest := trial.hdbscan(selection="leaf")).k > rival.k:
+    judge, rival = trial.judge, trial.hdbscan() if trial.is_flat else trial.communities(None)
+    is_apart, k = _are_apart(trial, rival), judge.count_apart(rival.labels, *_DEEP)
+    if k > 1 and (is_apart or not trial.is_flat):
+        if trial.is_flat and _FEW < rival.k < (finest := trial.hdbscan(selection="leaf")).k:
             best = _or_its_mixture(trial, finest) if _are_apart(trial, finest) else finest
             if best.method == "mixture":
                 return best
         return _refined(trial, rival)
-    is_curve = judge.is_chain(trial.pieces(_PIECES))  # on which chance leaves even deep valleys
+    # Chance leaves even deep valleys on a curve.
+    is_curve = judge.is_chain(trial.pieces(_PIECES))
     if k > 1 and not is_curve:
         tree = _best_of(trial, k, *trial.cuts(k))
         if judge.count_apart(tree.labels, *_DEEP) == k:
             return _refined(trial, tree)
-    # A few Gaussians are clusters even without a valley. Many only tile a shape.
+    # A few Gaussians are clusters even without a valley. Many may only tile a shape.
     smooth = trial.mixture(None, max_clusters=_FEW + 2)
     if smooth.k == 1 and judge.count_apart(rival.labels, *_CLEAR) == 1:
         return smooth
     if 1 < smooth.k <= _FEW:
         return _or_its_mixture(trial, rival) if is_apart and rival.k >= smooth.k - 1 else smooth
-    return trial.mixture(1) if is_curve or rival.k < 2 else rival
+    if is_curve or (trial.is_flat and rival.k < 2):
+        return trial.mixture(1)
+    if trial.is_flat:
+        return rival
+    return _refined(trial, rival) if rival.k > 1 else trial.mixture(None)
 
 
 def _are_apart(trial: Trial, found: Candidate) -> bool:
@@ -97,9 +98,12 @@ def _refined(trial: Trial, rival: Candidate) -> Candidate:
     """Where clusters are few and compact, other counts may part some that overlap."""
     best = _or_its_mixture(trial, rival)
     n_apart = trial.judge.count_apart(rival.labels, *_SHALLOW)
-    if best.k > _FEW or (best is rival if trial.is_flat else n_apart == rival.k):
+    if best.k > _FEW or (not trial.is_flat and n_apart == rival.k):
         return best
     if trial.is_flat:
+        # Among few rows HDBSCAN can join two Gaussians, which one then nearly fits.
+        if best is rival and (trial.is_sampled or trial.misfit(trial.tried[-1]) > _NEARLY_GAUSSIAN):
+            return best
         finer = trial.communities(None)
         if best.k < finer.k == trial.judge.count_apart(finer.labels, *_SHALLOW):
             return _or_its_mixture(trial, finer)
@@ -132,9 +136,8 @@ def _best_of(trial: Trial, k: int, *candidates: Candidate, margin: float = 0) ->
         leak = own.leak
         if leak > _SLIGHT and trial.judge.leak(own.labels, _NEAREST) < _SEALED * leak:
             leak = _SLIGHT
-        return own.k != k, leak * (
-            margin if own.method != "mixture" else 1 if own.start else _SEARCHED
-        )
+        handicap = margin if own.method != "mixture" else 1 if own.start else _SEARCHED
+        return own.k != k, handicap * leak
 
     return min(candidates, key=rank)
 

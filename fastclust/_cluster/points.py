@@ -20,6 +20,7 @@ from fastclust._hierarchy.linkage import linkage
 from fastclust._hierarchy.result import CutResult, of_larger_data, rescaled
 from fastclust._inputs.kinds import Reading
 from fastclust._mixture.api import mixture
+from fastclust._mixture.result import MixtureResult
 from fastclust._native.run import number_by_size
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
@@ -48,6 +49,8 @@ def cluster_points(request: Request, reading: Reading, metric: Metric | None) ->
     words += "" if trial.scales is None else " in unlike units"
     words += f", judged on {plural(len(trial.rows), 'row')}" if trial.is_sampled else ""
     result, call = (_fit_all if trial.is_sampled else _as_fitted)(request, reading, trial, best)
+    if best.start and not isinstance(result, MixtureResult):
+        why += f". On all rows {best.start.name} did better than a mixture"
     if best.method != "mixture" and result.n_clusters < (k or 0):
         warn(f"n_clusters is {k:,}, but the distinct rows are only {result.n_clusters:,}")
     return explained(result, words, why, call)

@@ -54,6 +54,13 @@ def touching_and_unequal():
     )
 
 
+def joined_by_density():
+    """HDBSCAN takes the first two for one."""
+    sources = np.repeat([[0, 0, 1.5], [4.6, 0, 0.5], [0, 5, 0.4]], [1100, 150, 80], axis=0)
+    rows = np.random.default_rng(1).normal(sources[:, :2], sources[:, 2:])
+    return stacked(*np.split(rows, [1100, 1250]))
+
+
 def measurements():
     rng = np.random.default_rng(0)
     truth = rng.integers(3, size=300)

@@ -21,6 +21,7 @@ PLANTED = [
     shapes.measurements,
     shapes.thin_spirals,
     shapes.heavy_tails,
+    shapes.joined_by_density,
 ]
 
 
@@ -59,6 +60,7 @@ def test_a_frame_and_its_array_get_one_answer(k):
 WITHOUT_CLUSTERS = {
     "Gaussian": lambda rng: rng.normal(size=(500, 2)),
     "wide Gaussian": lambda rng: rng.normal(size=(500, 9)),
+    "long Gaussian": lambda rng: rng.normal(size=(1000, 4)) * [6, 1, 1, 1],
     "square": lambda rng: rng.random((500, 2)),
     "disc": lambda rng: (X := rng.uniform(-1, 1, (1200, 2)))[np.hypot(*X.T) < 1],
     "line": lambda rng: rng.random((500, 1)),
