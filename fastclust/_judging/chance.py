@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.types import Counts, Floats
+from fastclust._base.types import Counts, Flags, Floats
 from fastclust._base.warnings import ClusteringWarning
 from fastclust._centers.kmedoids import kmedoids
 from fastclust._centers.lloyd import cluster_each
@@ -32,11 +32,19 @@ _ROWS_IN_ALL_TRIALS, _LEAST_TRIALS, _MOST_TRIALS = 3000, 4, 12
 _DEVIATIONS, _OWN_RUNS = 3, 3
 _MARGIN = 0.05  # of the chance score, since no copy has quite the data's outline
 _BEYOND_DOUBT = 0.6  # of the way from the chance score to 1
+# A tight cluster's silhouette is this near 1. Fewer rows meet by chance, and must be nearer.
+_LOOSENESS, _FULL_SIZE = 0.3, 5
 
 
 def above_chance(silhouettes: Floats, baselines: Floats) -> Floats:
     """0 at the chance score, and 1 at a silhouette of 1."""
     return (silhouettes - baselines) / np.maximum(1 - baselines, 1e-9)
+
+
+def stand_apart(silhouettes: Floats, sizes: Counts) -> bool:
+    """Whether two clusters are tight. A long tail that is cut off scores as well, but is loose."""
+    fullness = np.minimum(sizes / min(_FULL_SIZE, sizes.mean()), 1)
+    return bool(np.count_nonzero(silhouettes > 1 - _LOOSENESS * fullness**3) > 1)
 
 
 class Chance:
@@ -63,9 +71,9 @@ class Chance:
         self._trials = self._try(first)
         self.baselines: Floats = self._trials.mean(axis=0)
 
-    def is_beaten(self, scores: Floats) -> bool:
+    def is_beaten(self, scores: Floats, are_apart: Flags) -> bool:
         """Whether there are clusters at any count, given the silhouettes of the user's method."""
-        if (above_chance(scores, self.baselines) > _BEYOND_DOUBT).any():
+        if (above_chance(scores, self.baselines) > _BEYOND_DOUBT)[are_apart].any():
             return True
         # One start may happen on a few outliers, which score far better than any copy's usual cut.
         n_runs = _OWN_RUNS if isinstance(self._sample, Cloud) else 1

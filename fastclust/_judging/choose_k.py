@@ -13,7 +13,7 @@ from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Progress, RandomState, SampleSize
 from fastclust._centers.kmeans import kmeans
 from fastclust._inputs.labels import Groups, read_labels
-from fastclust._judging.chance import Chance, rows_by_weight
+from fastclust._judging.chance import Chance, rows_by_weight, stand_apart
 from fastclust._judging.fitting import Fitter
 from fastclust._judging.k_scan import KScan, rank_candidates
 from fastclust._native.run import Run
@@ -85,7 +85,7 @@ def choose_k(
     given_seed = seed_of(random_state)
     seed = sample_seed if given_seed is None else given_seed
 
-    found = np.zeros(len(counts), np.int64)
+    found, are_apart = np.zeros(len(counts), np.int64), np.zeros(len(counts), bool)
     coverage, errors, silhouettes = np.full((3, len(counts)), np.nan)
     n_sampled, best_labels, has_clusters = 0, None, None
     with start_run(1, progress) as steps, start_run(n_threads) as run:
@@ -97,7 +97,8 @@ def choose_k(
             groups = read_groups(fit, space, "what method returned")
             found[i], coverage[i] = len(groups), groups.coverage
             if len(groups):
-                silhouettes[i], errors[i], n_used = judged.score(run, groups, fitter, fit)
+                scores = judged.score(run, groups, fitter, fit)
+                silhouettes[i], are_apart[i], errors[i], n_used = scores
                 n_sampled = max(n_sampled, n_used)
             if i == 0:
                 first_labels = groups.codes
@@ -105,7 +106,7 @@ def choose_k(
                 best_labels = groups.codes
             steps.progress("scanning", i + 1, len(counts))
         if chance:
-            has_clusters = chance.is_beaten(silhouettes * coverage)
+            has_clusters = chance.is_beaten(silhouettes * coverage, are_apart)
     if has_clusters is False and counts[0] == 1:
         best_labels = first_labels
     return KScan(
@@ -156,15 +157,19 @@ class _Judged:
         rows, is_exact = rows_by_weight(weights, size, np.random.default_rng(seed))
         return cls(space.take(rows), rows, is_exact, None, seed)
 
-    def score(self, run: Run, groups: Groups, fitter: Fitter, fit: Any) -> tuple[float, float, int]:
-        """The silhouette, the error, and the rows behind an estimate, or 0."""
+    def score(
+        self, run: Run, groups: Groups, fitter: Fitter, fit: Any
+    ) -> tuple[float, bool, float, int]:
+        """The silhouette, `stand_apart`, the error, and the rows behind an estimate, or 0."""
         own = groups if self.repeated is None else read_labels(groups.codes[self.repeated])
         if not len(own):
-            return np.nan, np.nan, 0
+            return np.nan, False, np.nan, 0
         sample = sample_groups(own, self.size, np.random.default_rng(self.seed))
-        sums, silhouette = measure_pairs(run, self.space, sample), np.nan
+        sums, silhouette, are_apart = measure_pairs(run, self.space, sample), np.nan, False
         if len(own) > 1:
-            silhouette = float(np.average(sums.cluster_silhouettes(), weights=own.sizes))
+            by_cluster = sums.cluster_silhouettes()
+            silhouette = float(np.average(by_cluster, weights=own.sizes))
+            are_apart = stand_apart(by_cluster, own.sizes)
         if fitter.error == "cost":
             error = fit.cost
         elif fitter.error == "sse":
@@ -173,4 +178,5 @@ class _Judged:
         else:
             scale = 1 if fitter.weights is None else fitter.weights.sum() / len(self.space)
             error = float((sums.spreads() * (own.sizes - 1)).sum() * scale)
-        return silhouette, error, 0 if self.is_exact and sample is own else sample.n_covered
+        n_used = 0 if self.is_exact and sample is own else sample.n_covered
+        return silhouette, are_apart, error, n_used

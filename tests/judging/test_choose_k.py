@@ -121,6 +121,8 @@ STRUCTURELESS = {
     "square": lambda rng: rng.random((2000, 2)),
     "line": lambda rng: rng.random((500, 1)),
     "skewed": lambda rng: rng.exponential(size=(800, 3)),
+    "long tails": lambda rng: rng.lognormal(0, 1.5, (1500, 2)),
+    "wide, long tails": lambda rng: rng.lognormal(size=(200, 20)),
     "codes": lambda rng: rng.integers(4, size=(600, 6)),
     "shuffled": shuffled_table,
 }
@@ -186,3 +188,10 @@ def test_fractional_and_heavy_weights_make_no_clusters():
     for scale in (1e-6, 1, 1e6):
         scan = fc.choose_k(rows, range(1, 6), sample_weight=weights * scale, sample_size=1500)
         assert scan.best == 1 and "estimated" in repr(scan)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_tight_and_far_rows_are_a_cluster(seed):
+    X = np.random.default_rng(seed).normal(size=(2010, 2))
+    X[:10] += 60
+    assert fc.choose_k(X, range(1, 5)).best == 2
