@@ -265,14 +265,15 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     const int64_t batch_size = index->n_common && queries.count > 1 ? FC_PROBE_BATCH : 1;
     const int64_t n = index->n_stretches, shares = fc_workers(run) * batch_size;
     const int64_t gaps = fc_workers(run) * APART;
+    const int64_t grain = FC_PROBE_BATCH * (1 + FC_MIN(256 / n, queries.count / 1024));
     join j = {run, index, queries, visit, context, .batch_size = batch_size};
     FC_NEW(run, j.all.common, shares * index->n_common + gaps);
     FC_NEW_ZEROED(run, j.all.dots, shares * n * FC_STRETCH + gaps);
     FC_NEW(run, j.all.least, shares * n + gaps);
     FC_NEW(run, j.all.met, shares * n * MET_PER_STRETCH + gaps);
     FC_NEW(run, j.all.places, fc_workers(run) * n * FC_STRETCH);
-    FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, FC_PROBE_BATCH, join_batches, &j)
-                 : fc_parallel_for(run, queries.count, FC_PROBE_BATCH, join_batches, &j));
+    FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, grain, join_batches, &j)
+                 : fc_parallel_for(run, queries.count, grain, join_batches, &j));
     FC_FREE_ALL(run, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.places);
     return FC_OK;
 }
@@ -342,10 +343,9 @@ static int64_t nearest_among_met(const fc_products products, int64_t k, float *r
     const fc_products *p = &products;
     const float squares = 2 * (float)p->square;
     int64_t count = p->n_met;
-    for (int64_t i = 0; i < count; i++) {
-        const float estimate = squares - 2 * p->dots[p->places[i] = p->met[i]];
-        room[i] = FC_MAX(estimate, FLT_MIN);
-    }
+    memcpy(p->places, p->met, (size_t)count * sizeof *p->met);
+    for (int64_t i = 0; i < count; i++)
+        room[i] = fabsf(squares - 2 * p->dots[p->met[i]]) + FLT_MIN;
     for (int32_t place = 0; place < k; place++)
         if (p->dots[place] == 0) {
             p->places[count] = place;

@@ -42,7 +42,7 @@ void FC_SIMD(fc_finish_products)(fc_products *batch, int count) {
 /* At least `low`, and less than `high`. Neither is negative. */
 FC_INLINE float between(float low, float high) {
     uint32_t bits[2];
-    low = FC_MAX(low, high * 0x1p-4f); /* or a lone 0 would take many rounds to leave behind */
+    low = FC_MAX(low, high * 0x1p-2f); /* or a lone 0 would take many rounds to leave behind */
     memcpy(bits, (float[]){low, high}, sizeof bits);
     return fc_float_of_bits(bits[0] + (bits[1] - bits[0]) / 2);
 }
@@ -50,8 +50,8 @@ FC_INLINE float between(float low, float high) {
 /* Bisection on the values' bits, with both ends moved in to values that occur. */
 float FC_SIMD(fc_kth_least)(float *values, int64_t count, int64_t k) {
     enum { EXACT_COUNTS = 1 << 24 };
-    const vf one = vf_set(1), above_all = vf_set(INFINITY), below_all = vf_set(-INFINITY);
-    vf least = above_all, greatest = below_all;
+    const vf one = vf_set(1), above_all = vf_set(INFINITY);
+    vf least = above_all, greatest = vf_zero();
     for (int64_t i = count; i % VF_LANES; i++)
         values[i] = values[0];
     for (int64_t i = 0; i < count; i += VF_LANES) {
@@ -64,13 +64,13 @@ float FC_SIMD(fc_kth_least)(float *values, int64_t count, int64_t k) {
     while (low < high && k < EXACT_COUNTS) {
         const vf cut = vf_set(between(low, high));
         vf counts = vf_zero();
-        least = above_all, greatest = below_all;
+        least = above_all, greatest = vf_zero();
         for (int64_t i = 0; i < count; i += VF_LANES) {
             const vf value = vf_load(values + i);
             const vf_mask is_below = vf_le(value, cut);
             counts = vf_add(counts, vf_select(is_below, one, vf_zero()));
             least = vf_min(least, vf_select(is_below, above_all, value));
-            greatest = vf_max(greatest, vf_select(is_below, value, below_all));
+            greatest = vf_max(greatest, vf_select(is_below, value, vf_zero()));
         }
         const float n_below = vf_sum(counts), under = vf_greatest(greatest), over = vf_least(least);
         high = n_below >= (float)k ? under : n_below + 1 == (float)k ? over : high;
