@@ -13,14 +13,15 @@ from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.text import plural
 from fastclust._base.types import Progress, RandomState
+from fastclust._cluster.choice import is_even
 from fastclust._cluster.points import cluster_points
 from fastclust._cluster.request import Request, explained
 from fastclust._cluster.streams import cluster_stream
 from fastclust._cluster.tables import fit_mixture
-from fastclust._cluster.trial import JUDGED_ROWS
+from fastclust._cluster.trial import JUDGED_ROWS, Trial
 from fastclust._communities.api import communities
 from fastclust._density.hdbscan import hdbscan
-from fastclust._inputs.kinds import NARROW, Reading, recognise, recognise_numbers
+from fastclust._inputs.kinds import NARROW, Reading, is_flat_numbers, recognise, recognise_numbers
 from fastclust._inputs.points import are_sparse, read_weights
 from fastclust._inputs.sets import read_sets
 from fastclust._native.run import Run
@@ -87,7 +88,11 @@ def cluster(
     with start_run(n_threads, progress) as run:
         report = run.progress if progress else False  # so that all the calls share one bar
         request = Request(k, sample_weight, random_state, n_threads, report)
-        return _route(request, _read(run, data, metric), metric)
+        if metric not in (None, "euclidean") or not is_flat_numbers(data):
+            return _route(request, _read(run, data, metric), metric)
+        reading = _read(run, np.reshape(data, (-1, 1)), metric)
+        words = f"{reading.words}, with data = np.reshape(data, (-1, 1))"
+        return _route(request, reading._replace(words=words), metric)
 
 
 def _read(run: Run, data: Any, metric: Metric | None) -> Reading:
@@ -131,7 +136,7 @@ def _metric_for(reading: Reading) -> Metric:
         return "cosine" if reading.rows.n_columns >= NARROW else "euclidean"
     few = reading.rows.values[:: len(reading.rows) // 1000 + 1].astype(float)
     lengths = np.sqrt(np.square(few).sum(axis=1))
-    is_parallel = np.sqrt(np.square(few.mean(axis=0)).sum()) > _PARALLEL * lengths.mean()
+    is_parallel = np.sqrt(np.square(few.mean(axis=0)).sum()) >= _PARALLEL * lengths.mean()
     return "euclidean" if is_parallel else "cosine"
 
 
@@ -156,13 +161,18 @@ def _cluster_by_graph(request: Request, reading: Reading, metric: Metric) -> Clu
 def _cluster_places(request: Request, reading: Reading, metric: Metric) -> Clustering:
     options: dict[str, Any] = {"metric": metric}
     result = request.call(hdbscan, reading.rows, **options)
-    if not result.n_clusters:
-        options["allow_single_cluster"] = True
+    why = "which leaves lone places as noise"
+    weights = read_weights(request.sample_weight, len(reading.rows))
+    weighted = replace(request, sample_weight=weights)
+    if not result.n_clusters or is_even(Trial(weighted, reading, metric)):
+        total = len(reading.rows) if weights is None else weights.sum()
+        options |= {"min_cluster_size": max(int(total / 2) + 1, 2), "allow_single_cluster": True}
+        why = "as one cluster, since no valley of density divides the places"
         result = request.call(hdbscan, reading.rows, **options)
     call = request.spell(
         hdbscan, reading.code, **{name: repr(own) for name, own in options.items()}
     )
-    return explained(result, reading.words, "hdbscan, which leaves lone places as noise", call)
+    return explained(result, reading.words, f"hdbscan, {why}", call)
 
 
 def _cluster_baskets(request: Request, reading: Reading) -> Clustering:

@@ -63,6 +63,9 @@ def choose_without_k(trial: Trial) -> Candidate:
     """Valleys of density count the clusters. Among many columns, communities do."""
     judge, rival = trial.judge, trial.hdbscan() if trial.is_flat else trial.communities(None)
     is_apart, k = _are_apart(trial, rival), judge.count_apart(rival.labels, *_DEEP)
+    # On a line both counts err upward: HDBSCAN's by chance gaps, and the mixture's by tiles.
+    if trial.space.n_columns == 1 and min(k, 2) <= (smooth := trial.mixture(None)).k <= rival.k:
+        return smooth
     if k > 1 and (is_apart or not trial.is_flat):
         if trial.is_flat and _FEW < rival.k < (finest := trial.hdbscan(selection="leaf")).k:
             best = _or_its_mixture(trial, finest) if _are_apart(trial, finest) else finest
@@ -71,6 +74,8 @@ def choose_without_k(trial: Trial) -> Candidate:
         return _refined(trial, rival)
     # Chance leaves even deep valleys on a curve.
     is_curve = judge.is_chain(trial.pieces(_PIECES))
+    if not (trial.is_flat or is_curve) and rival.k > 1 and rival.leak < 2 * _SLIGHT:
+        return _refined(trial, rival)  # many columns of noise blur the density, and not the graph
     if k > 1 and not is_curve:
         tree = _best_of(trial, k, *trial.cuts(k))
         if judge.count_apart(tree.labels, *_DEEP) == k:
@@ -86,6 +91,15 @@ def choose_without_k(trial: Trial) -> Candidate:
     if trial.is_flat:
         return rival
     return _refined(trial, rival) if rival.k > 1 else trial.mixture(None)
+
+
+def is_even(trial: Trial) -> bool:
+    """Whether only chance divides HDBSCAN's clusters. Few rows can't tell."""
+    if len(trial.judge) < _FEW * NEIGHBORS:
+        return False
+    dense = trial.hdbscan()
+    valley = _CLEAR if _are_apart(trial, dense) else _DEEP
+    return trial.judge.count_apart(dense.labels, *valley) == 1
 
 
 def _are_apart(trial: Trial, found: Candidate) -> bool:

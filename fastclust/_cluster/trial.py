@@ -82,7 +82,8 @@ class Trial:
 
     def hdbscan(self, **options: Any) -> Candidate:
         options["assign_noise"] = True
-        found = self.request.call(hdbscan, self.space, sample_weight=self.weights, **options)
+        shared = {"metric": self.space.metric, "sample_weight": self.weights}
+        found = self.request.call(hdbscan, self.space, **shared, **options)
         return self._enter("hdbscan", found, options)
 
     def communities(self, k: int | None) -> Candidate:
@@ -131,6 +132,10 @@ def _choose_scales(run: Run, space: Space) -> Floats | None:
     spreads = np.where(spreads > 0, spreads, rising[-1] - rising[0])
     least = spreads[spreads > 0].min(initial=np.inf)
     if not spreads.max() > _UNLIKE_UNITS * least:
+        return None
+    quarter = len(rising) // 4
+    densest = (rising[quarter:] - rising[: len(rising) - quarter]).min(axis=0)
+    if densest.max() < _UNLIKE_UNITS * densest.min():  # a column is wide only by its clusters
         return None
     raw = Judge(run, space, None) if space.n_columns <= _FLAT else None
     if raw and len(raw) > NEIGHBORS and _FINE * raw.reach() < least:  # a long row of clusters

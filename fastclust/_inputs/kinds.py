@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
 from itertools import chain, islice
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from fastclust._inputs.points import Points, are_sparse, read_points, read_spars
 from fastclust._inputs.points.chunks import holds_chunks, is_chunk
 from fastclust._inputs.sets import Sets
 from fastclust._inputs.sets.baskets import lone_list_column
-from fastclust._inputs.table.names import is_longitude_first
+from fastclust._inputs.table.names import is_longitude_first, stem_of
 from fastclust._inputs.table.source import is_column, numbered, open_table
 from fastclust._inputs.table.typed import TypedTable, read_typed
 from fastclust._native.run import Run
@@ -30,6 +31,8 @@ WIDE = 48  # columns
 NARROW = 16
 _SURVEYED_ROWS = 1_000
 _FEW_LEVELS = 12  # over all cells, as answers on a scale have
+_QUANTISED = 128  # columns: so many with few levels are rounded embeddings, and not answers
+_UNEVEN, _FEW_AXES = 0.15, 10  # the lengths' spread over their mean, and dimensions
 _UNLIKE = 8  # among wide columns: the spread of the widest tenth, over that of the median one
 _THIN = 0.25  # the share of cells that aren't 0
 
@@ -48,7 +51,11 @@ class Reading(NamedTuple):
         ):
             return "data"
         if layout.is_named:
-            return f"data[{layout.used_names}]"
+            used = list(dict.fromkeys(map(stem_of, layout.used_names)))
+            others = [name for name in layout.names if stem_of(name) not in used]
+            if len(used) <= NARROW:
+                return f"data[{used}]"
+            return f"data[[name for name in data.columns if str(name) not in {others}]]"
         return f"np.delete(data, {sorted(set(range(len(layout.names))) - set(layout.used))}, 1)"
 
 
@@ -103,6 +110,12 @@ def _refuse_texts_and_baskets(data: Any) -> None:
             ) from None
 
 
+def is_flat_numbers(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and all(isinstance(cell, Real) for cell in data[:_SURVEYED_ROWS])
+    return isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.kind in "fiu"
+
+
 def _first_rows(data: Any) -> list[Any]:
     """Empty, unless the data is one column or a list."""
     is_flat = isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.kind in "OUT"
@@ -155,18 +168,18 @@ def _is_wide_matrix(data: Any) -> bool:
 def _by_columns(table: TypedTable, data: Any) -> Reading:
     columns = table.columns
     as_table = Reading("table", table, f"a table of {plural(len(columns), 'column')}")
-    if all(set(map(type, column.values)) == {bool} for column in columns):
-        share = np.mean([np.array(c.values)[c.cells].mean() for c in columns])
-        is_thin = len(columns) >= NARROW and share < _THIN
-        return (
-            Reading("baskets", data, "baskets, with a column for each item")
-            if is_thin
-            else as_table
-        )
-    if any(column.role != "number" or np.isnan(column.cells.min()) for column in columns):
+    if all(set(map(type, own.values)) == {bool} for own in columns):
+        cells = [np.array(own.values)[own.cells] for own in columns]
+        if len(columns) >= NARROW and np.mean([own.mean() for own in cells]) < _THIN:
+            return Reading("baskets", data, "baskets, with a column for each item")
+        if len(columns) < _QUANTISED or any(own.cells.min() < 0 for own in columns):
+            return as_table
+    elif any(own.role != "number" or np.isnan(own.cells.min()) for own in columns):
         return as_table
+    else:
+        cells = [own.cells for own in columns]
     names = tuple(table.schema.layout.used_names) if table.schema.layout.is_named else None
-    values = np.column_stack([column.cells for column in columns])
+    values = np.column_stack(cells)
     points = replace(read_points(values, "data"), columns=names)
     if names and len(names) == 2 and _are_degrees(points, names):
         return Reading("places", points, "latitude and longitude", table)
@@ -194,11 +207,22 @@ def _by_cells(values: Any, data: Any) -> Reading | None:
     levels, is_thin = np.unique(few), np.count_nonzero(few) < _THIN * few.size
     if is_thin and levels.tolist() == [0, 1]:
         return Reading("baskets", data, "baskets, with a column for each item")
-    if len(levels) <= _FEW_LEVELS and not is_thin:
+    if len(levels) <= _FEW_LEVELS and not is_thin and width < _QUANTISED:
         return Reading("table", None, "")
     spreads, lengths = few.std(axis=0), np.sqrt(np.square(few).sum(axis=1))
     typical, widest = np.quantile(spreads[spreads > 0], [0.5, 0.9]) if spreads.any() else (1, 1)
     is_unit = (np.abs(lengths[lengths > 0] - 1) < 0.01).all()
-    if is_unit or (width >= WIDE and widest < _UNLIKE * typical):
+    if is_unit or (width >= WIDE and widest < _UNLIKE * typical and not _lies_along_axes(few)):
         return Reading("embeddings", None, f"embeddings of {width:,} columns")
     return None
+
+
+def _lies_along_axes(rows: Any) -> bool:
+    """Rows of uneven lengths in few dimensions. Cosine would join the clusters along one ray."""
+    rows = rows[:: len(rows) // 200 + 1]
+    lengths = np.sqrt(np.square(rows).sum(axis=1))
+    if not lengths.std() > _UNEVEN * lengths.mean():
+        return False
+    centred = (rows - rows.mean(axis=0)) / lengths.max()
+    products = np.einsum("ik,jk->ij", centred, centred)
+    return bool(np.square(products.trace()) < _FEW_AXES * np.square(products).sum())

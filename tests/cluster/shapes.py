@@ -61,6 +61,18 @@ def joined_by_density():
     return stacked(*np.split(rows, [1100, 1250]))
 
 
+def one_column():
+    rng = np.random.default_rng(2)
+    truth = rng.integers(3, size=900)
+    return rng.normal(size=(900, 1)) + 8 * truth[:, None], truth
+
+
+def along_one_axis():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=400)
+    return rng.normal(size=(400, 50)) + np.eye(50)[0] * 20 * truth[:, None], truth
+
+
 def measurements():
     rng = np.random.default_rng(0)
     truth = rng.integers(3, size=300)

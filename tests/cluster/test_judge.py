@@ -21,6 +21,8 @@ PLANTED = [
     shapes.measurements,
     shapes.thin_spirals,
     shapes.heavy_tails,
+    shapes.one_column,
+    shapes.along_one_axis,
     shapes.joined_by_density,
 ]
 
@@ -61,6 +63,8 @@ WITHOUT_CLUSTERS = {
     "Gaussian": lambda rng: rng.normal(size=(500, 2)),
     "wide Gaussian": lambda rng: rng.normal(size=(500, 9)),
     "long Gaussian": lambda rng: rng.normal(size=(1000, 4)) * [6, 1, 1, 1],
+    "one factor": lambda rng: 2 * rng.normal(size=(400, 1)) + rng.normal(size=(400, 60)),
+    "wide zeros": lambda rng: np.zeros((50, 64)),
     "square": lambda rng: rng.random((500, 2)),
     "disc": lambda rng: (X := rng.uniform(-1, 1, (1200, 2)))[np.hypot(*X.T) < 1],
     "line": lambda rng: rng.random((500, 1)),

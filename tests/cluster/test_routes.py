@@ -40,6 +40,7 @@ ROUTES = {
     "embeddings": (VECTORS.astype(np.float16), TOPICS, "Communities"),
     "frame of embeddings": (pd.DataFrame(VECTORS), TOPICS, "Communities"),
     "column of embeddings": (pl.DataFrame({"vector": VECTORS.tolist()}), TOPICS, "Communities"),
+    "bits of embeddings": (shapes.topics(300, 128)[0] > 0, TOPICS, "Communities"),
     "far from the origin": (VECTORS + 1000, TOPICS, "Communities"),
     "sparse text": (sparse.csr_array(VECTORS * (VECTORS > 1)), TOPICS, "Communities"),
     "chunks": (CHUNKS, TOWNS, "Birch"),
@@ -83,6 +84,26 @@ def test_places_are_known_by_name_and_measured_in_metres(k, tmp_path):
     assert_serves(result, frame, tmp_path)
     medians = {own.name: own.inside.median for own in result.describe()[result.labels[0]].columns}
     assert medians == pytest.approx({"latitude": 48, "longitude": 2}, abs=0.05)
+
+
+@pytest.mark.parametrize("spread", ["random", "standard_normal"])
+def test_places_without_structure_are_one_cluster(spread):
+    places = 50 + getattr(np.random.default_rng(0), spread)((800, 2)) / 10
+    result = fc.cluster(places, metric="geographic")
+    assert result.sizes.tolist() == [800] and (repeated(result, places) == 0).all()
+
+
+def test_flat_numbers_are_one_column():
+    for column in (PLACES[:, 0], PLACES[:, 0].tolist()):
+        assert score(fc.cluster(column), TOWNS) == 1
+
+
+@pytest.mark.parametrize("columns", [{"vector": list(VECTORS)}, dict(enumerate(VECTORS.T))])
+def test_the_call_leaves_out_an_identifier_in_few_words(columns):
+    frame = pd.DataFrame(columns).assign(id=range(len(VECTORS)))
+    with pytest.warns(fc.ClusteringWarning, match="'id'"):
+        result = fc.cluster(frame)
+    assert (repeated(result, frame) == result.labels).all() and len(result.reason) < 250
 
 
 def test_copies_of_a_place_are_not_divided():
