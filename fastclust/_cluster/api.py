@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +29,7 @@ from fastclust._rock import rock
 from fastclust._spaces.metrics import Metric, facts_of, lists_metrics
 
 _PARALLEL = 0.9  # the mean cosine of rows with their mean, past which they differ little in angle
+_DEGREE = 111_195  # metres
 _STRAY = 0.5  # the share of a community's neighbours that lie outside it
 
 
@@ -108,7 +108,7 @@ def _read(run: Run, data: Any, metric: Metric | None) -> Reading:
 
 
 def _route(request: Request, reading: Reading, metric: Metric | None) -> Clustering:
-    k, sample_weight = request.n_clusters, request.sample_weight
+    k = request.n_clusters
     match reading.kind:
         case "table":
             why = "mixture, which takes any units, categories and gaps"
@@ -123,7 +123,6 @@ def _route(request: Request, reading: Reading, metric: Metric | None) -> Cluster
             return _cluster_places(request, reading, metric or "geographic")
         case "places" | "numbers":
             check_n_clusters(k or 1, len(reading.rows))
-            request = replace(request, sample_weight=read_weights(sample_weight, len(reading.rows)))
             metric = metric or ("geographic" if reading.kind == "places" else None)
             return cluster_points(request, reading, metric)
     return _cluster_by_graph(request, reading, metric or _metric_for(reading))
@@ -159,12 +158,12 @@ def _cluster_by_graph(request: Request, reading: Reading, metric: Metric) -> Clu
 
 
 def _cluster_places(request: Request, reading: Reading, metric: Metric) -> Clustering:
-    options: dict[str, Any] = {"metric": metric}
-    result = request.call(hdbscan, reading.rows, **options)
+    request, options = request.with_counts(len(reading.rows)), dict[str, Any](metric=metric)
+    if step := _step_of_grid(reading.rows.values):  # else each rounded place would be a cluster
+        options["epsilon"] = float(f"{1.5 * step * (_DEGREE if metric == 'geographic' else 1):.3g}")
+    result, weights = request.call(hdbscan, reading.rows, **options), request.sample_weight
     why = "which leaves lone places as noise"
-    weights = read_weights(request.sample_weight, len(reading.rows))
-    weighted = replace(request, sample_weight=weights)
-    if not result.n_clusters or is_even(Trial(weighted, reading, metric)):
+    if not result.n_clusters or (not step and is_even(Trial(request, reading, metric))):
         total = len(reading.rows) if weights is None else weights.sum()
         options |= {"min_cluster_size": max(int(total / 2) + 1, 2), "allow_single_cluster": True}
         why = "as one cluster, since no valley of density divides the places"
@@ -173,6 +172,15 @@ def _cluster_places(request: Request, reading: Reading, metric: Metric) -> Clust
         hdbscan, reading.code, **{name: repr(own) for name, own in options.items()}
     )
     return explained(result, reading.words, f"hdbscan, {why}", call)
+
+
+def _step_of_grid(places: Any) -> float:
+    """0, unless far fewer latitudes and longitudes occur than places, which mostly repeat."""
+    few = places[:: len(places) // JUDGED_ROWS + 1].astype(float)
+    n_places, levels = len(np.unique(few[:, 0] + 1j * few[:, 1])), list(map(np.unique, few.T))
+    if 2 * n_places > len(few) or not all(1 < len(own) < n_places / 2 for own in levels):
+        return 0
+    return float(max(np.median(np.diff(own)) for own in levels))
 
 
 def _cluster_baskets(request: Request, reading: Reading) -> Clustering:

@@ -31,6 +31,7 @@ _MOST_SLOW_ROWS = 100_000  # for such a tree, or for communities
 
 
 def cluster_points(request: Request, reading: Reading, metric: Metric | None) -> Clustering:
+    request = request.with_counts(len(reading.rows))
     trial, k, words = Trial(request, reading, metric), request.n_clusters, reading.words
     if (why := find_obstacle(trial, k)) and trial.has_mixture:
         result, call = fit_mixture(request, reading.table, k)
@@ -44,7 +45,7 @@ def cluster_points(request: Request, reading: Reading, metric: Metric | None) ->
             best.name if best.k > 1 else "one cluster, since no valley of density divides the rows"
         )
         why += ". Neighbours in other clusters: " + ", ".join(
-            f"{own.name}{'' if k else f' (k {own.k})'} {own.leak:.2%}" for own in trial.tried
+            f"{own.name}{'' if k else f' with k {own.k}'}: {own.leak:.2%}" for own in trial.tried
         )
     words += "" if trial.scales is None else " in unlike units"
     words += f", judged on {plural(len(trial.rows), 'row')}" if trial.is_sampled else ""

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Progress, RandomState
+from fastclust._inputs.points import read_weights
+from fastclust._mixture.fit import weight_of_a_copy
 
 _Result = TypeVar("_Result")
 _signature = lru_cache(inspect.signature)
@@ -23,6 +25,14 @@ class Request:
     random_state: RandomState
     n_threads: int | None
     progress: Progress
+    weight_code: str = "sample_weight"
+
+    def with_counts(self, n_rows: int) -> Request:
+        """Weights that are shares are scaled up, since methods of density count rows by them."""
+        weights = read_weights(self.sample_weight, n_rows)
+        if weights is None or (unit := weight_of_a_copy(weights.sum(), (weights > 0).sum())) == 1:
+            return replace(self, sample_weight=weights)
+        return replace(self, sample_weight=weights / unit, weight_code=f"sample_weight / {unit!r}")
 
     def run(self) -> Any:
         return start_run(self.n_threads, self.progress)
@@ -37,7 +47,7 @@ class Request:
         parts = [str(argument) for argument in arguments if argument is not None]
         parts += [f"{name}={value}" for name, value in options.items()]
         if shared.get("sample_weight") is not None:
-            parts.append("sample_weight=sample_weight")
+            parts.append(f"sample_weight={self.weight_code}")
         if seed := shared.get("random_state"):
             parts.append(f"random_state={seed if isinstance(seed, int) else 'random_state'}")
         return f"fc.{function.__name__}({', '.join(parts)})"

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastclust._base.parameters import check_random_state
 from fastclust._base.result import Clustering
+from fastclust._base.warnings import warn
 from fastclust._birch.api import birch, new_tree
 from fastclust._cluster.points import cluster_points
 from fastclust._cluster.request import Request, explained
@@ -16,6 +17,9 @@ from fastclust._cluster.trial import JUDGED_ROWS
 from fastclust._describe.rows import describe_sample
 from fastclust._inputs.kinds import recognise_numbers
 from fastclust._inputs.points.chunks import Chunks
+from fastclust.metrics import adjusted_rand
+
+_UNLIKE = 0.5  # adjusted Rand index
 
 
 def cluster_stream(request: Request, source: Any) -> Clustering:
@@ -39,11 +43,17 @@ def cluster_stream(request: Request, source: Any) -> Clustering:
         rows, masses, values = (part[np.argsort(held[1])] for part in held[1:])
         sample = recognise_numbers(run, values)
     weights, why = None if sample_weight is None else masses, "birch, which needs little memory"
+    judged = None
     if k is None:
         judged = cluster_points(replace(request, sample_weight=weights), sample, "euclidean")
         k, why = judged.n_clusters, f"{why}, with the k that {len(rows):,} of the rows show"
     result = request.call(birch, source, k) if tree is None else request.call(tree.cluster, k)
     labels = result.predict(values, n_threads=request.n_threads)
+    if judged is not None and adjusted_rand(judged.labels, labels) < _UNLIKE:
+        warn(
+            "birch finds round clusters in one unit, and a sample of this stream shows others: "
+            "rescale the columns, or pass the rows whole or to fastclust.dask.cluster"
+        )
     description = describe_sample(result, values, chunks.columns, labels, rows, weights)
     call = request.spell(birch, "data", k, **{} if tree is None else {"refine_passes": 0})
     return explained(replace(result, description=description), "a stream of numbers", why, call)

@@ -18,7 +18,6 @@ from fastclust._hierarchy.cut import cut
 from fastclust._hierarchy.result import rescaled
 from fastclust._inputs.kinds import Reading
 from fastclust._mixture.api import mixture
-from fastclust._mixture.fit import as_counts
 from fastclust._mixture.reading import sample_rows
 from fastclust._native.linkage import link_by_genie
 from fastclust._native.run import Run
@@ -48,7 +47,7 @@ class Candidate(NamedTuple):
     @property
     def name(self) -> str:
         if self.method == "genie":
-            return f"genie {self.options['gini_threshold']}"
+            return f"genie({self.options['gini_threshold']})"
         return f"mixture from {self.start.method}" if self.start else self.method
 
 
@@ -61,7 +60,7 @@ class Trial:
         self.has_mixture = self.all_rows.metric == "euclidean"
         self.is_flat = self.all_rows.n_columns <= _FLAT
         size = max(JUDGED_ROWS, _ROWS_PER_CLUSTER * (request.n_clusters or 0))
-        rng, weights = check_random_state(request.random_state), as_counts(request.sample_weight)
+        rng, weights = check_random_state(request.random_state), request.sample_weight
         self.rows = sample_rows(rng, len(self.all_rows), weights, size)
         self.is_sampled = len(self.rows) < len(self.all_rows)
         self.weights = None if weights is None else weights[self.rows]

@@ -93,6 +93,27 @@ def test_places_without_structure_are_one_cluster(spread):
     assert result.sizes.tolist() == [800] and (repeated(result, places) == 0).all()
 
 
+def test_rounded_places_are_no_clusters_by_themselves():
+    towns = np.arange(4000) % 4
+    places = np.random.default_rng(0).normal(np.c_[50 + towns / 5, towns % 2], 0.01).round(2)
+    result = fc.cluster(places, metric="geographic")
+    assert score(result, towns) > 0.99 and (repeated(result, places) == result.labels).all()
+
+
+@pytest.mark.parametrize("metric", [None, "geographic"])
+def test_weights_that_are_shares_count_as_rows(metric):
+    X, truth = shapes.rings()
+    shares = np.random.default_rng(0).dirichlet(np.full(len(X), 9))
+    result = fc.cluster(X, metric=metric, sample_weight=shares)
+    assert score(result, truth) > 0.95
+    assert (repeated(result, X, sample_weight=shares) == result.labels).all()
+
+
+def test_a_stream_whose_shapes_birch_cannot_follow_is_named():
+    with pytest.warns(fc.ClusteringWarning, match="round clusters"):
+        fc.cluster(np.array_split(shapes.rings()[0], 3))
+
+
 def test_flat_numbers_are_one_column():
     for column in (PLACES[:, 0], PLACES[:, 0].tolist()):
         assert score(fc.cluster(column), TOWNS) == 1
