@@ -21,11 +21,13 @@ from fastclust._communities.short_texts import by_presence, is_short_text
 from fastclust._communities.spacing import Voters
 from fastclust._communities.ties import (
     Ties,
+    as_distances,
     read_similarities,
     tie_by_rank,
     tie_by_weight,
 )
 from fastclust._communities.tree import PlaceTree, bring_together, grow_tree
+from fastclust._inputs.libraries import is_sparse
 from fastclust._native.run import Run
 from fastclust._neighbors.nearest import note_on_recall
 from fastclust._spaces.metrics import Metric, lists_metrics
@@ -37,6 +39,7 @@ _STILL_DISTINCT = 0.8  # of the rows. With fewer, the values are what tells them
 _SHUFFLED, _CERTAIN, _BEYOND_CHANCE = 1500, 0.85, 0.07  # rows, and silhouettes
 _MOST_SHUFFLES = 4
 _SKEWED = 0.12  # standard deviations from the median up to the mean
+_FEW = 32  # clusters. Among more, one of a single row is not worth a second partition
 _CLEAR = 0.7  # a silhouette that needs no second opinion
 
 
@@ -95,6 +98,7 @@ def communities(
     metric : str
         {metrics}
         With "similarity", `X` is your own graph: a square matrix of weights, 0 for no tie.
+        If it is mostly full, each row keeps only its strongest ties.
     n_neighbors : int
         How many other rows each row is tied to, and at most a third of all.
     random_state : int, Generator or None
@@ -122,9 +126,12 @@ def communities(
     with start_run(n_threads, progress, memory) as run:
         run.advice = "Lower `n_neighbors` or raise `memory`."
         if isinstance(metric, str) and metric == "similarity":
-            fit = _fit(run, _from_weights(run, X, n_clusters, p, rng), n_clusters, rng)
+            fit = _fit(run, _from_weights(run, X, n_clusters, n_neighbors, p, rng), n_clusters, rng)
         else:
-            fit = _fit_rows(run, _read(X, metric, p, n_threads), n_clusters, n_neighbors, rng)
+            space = _read(X, metric, p, n_threads)
+            if space.graph is not None:
+                n_neighbors = min(n_neighbors, _count_listed(X) or n_neighbors)
+            fit = _fit_rows(run, space, n_clusters, n_neighbors, rng)
         source, tree, k, ties = fit.source, fit.tree, fit.choice.k, fit.source.ties
         if n_clusters is not None and (k := min(int(n_clusters), len(ties))) < n_clusters:
             warn(f"n_clusters is {n_clusters:,}, but the number of distinct rows is only {k:,}")
@@ -134,6 +141,14 @@ def communities(
             rows, voter_nodes = source.space.keep(chosen), source.own_nodes[chosen]
             voters = Voters(rows.space, voter_nodes)
         labels, sizes = label_rows(run, ties, tree, voters, source.nodes, k)
+        is_free = n_clusters is None and fit.choice.silhouette and not source.n_crowds
+        if (
+            is_free
+            and k <= _FEW
+            and (n_real := _count_peopled(labels, source.nodes, k)) in range(2, k)
+        ):
+            k = n_real
+            labels, sizes = label_rows(run, ties, tree, voters, source.nodes, k)
     return CommunitiesResult(
         labels=labels,
         sizes=sizes,
@@ -147,6 +162,13 @@ def communities(
         voters=rows,
         voter_nodes=voter_nodes,
     )
+
+
+def _count_peopled(labels: Indices, nodes: Indices, k: int) -> int:
+    """A cluster too many costs the silhouette little, and then drains to a single node."""
+    by_node = np.empty(nodes.max() + 2, np.int32)
+    by_node[nodes] = labels
+    return int(np.count_nonzero(np.bincount(by_node[:-1], minlength=k) > 1))
 
 
 def _fit(
@@ -214,6 +236,16 @@ def _read(X: Any, metric: Any, p: float | None, n_threads: int | None) -> Space:
     return read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
 
 
+def _count_listed(X: Any) -> int:
+    """The most others that a row lists. Past that come rows that list it, all of them mutual."""
+    if isinstance(X, Neighbors):
+        return int(X.indices.shape[1]) - 1
+    if not is_sparse(X):
+        return 0
+    pairs = X.tocoo()
+    return int(np.bincount(pairs.row[pairs.row != pairs.col]).max(initial=0))
+
+
 def _count_needed(n_clusters: int | None, n_rows: int) -> int:
     return 1 if n_clusters is None else check_n_clusters(n_clusters, n_rows)
 
@@ -228,11 +260,21 @@ def _in_good_order(
 
 
 def _from_weights(
-    run: Run, X: Any, n_clusters: int | None, p: float | None, rng: np.random.Generator
+    run: Run,
+    X: Any,
+    n_clusters: int | None,
+    n_neighbors: int,
+    p: float | None,
+    rng: np.random.Generator,
 ) -> _Source:
     if p is not None:
         raise ValueError("p goes with metric='minkowski', not with 'similarity'")
     matrix = read_similarities(X, "X")
+    if (distances := as_distances(matrix, n_neighbors)) is not None:
+        space = read_space(distances, "precomputed", allow_sparse=True)
+        source = _from_rows(run, space, n_clusters, n_neighbors, rng)
+        params = {"metric": "similarity", "n_neighbors": source.params["n_neighbors"]}
+        return source._replace(params=params, space=None, own_nodes=None)
     is_untied = not matrix.data[matrix.row_of_each != matrix.indices].any()
     least = _count_needed(n_clusters, len(matrix))
     ties, nodes = tie_by_weight(matrix, len(matrix) if is_untied and least == 1 else least)

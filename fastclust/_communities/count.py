@@ -17,7 +17,9 @@ from fastclust._communities.tree import Gathered, PlaceTree, clusters_of_leaves
 from fastclust._native import communities as native
 from fastclust._native.run import Run
 
+_FEWEST = 6  # nodes. Fewer have one neighbour each, and fall into pairs by chance
 _RUNG = 1.2
+_ROOMY = 20  # nodes in the mean cluster: more than chance puts in a clump
 _MORE_TREES, _BROAD = 2, 3  # they are asked when so many cuts are nearly the best
 _FADE = 0.1  # of the way from chance to 1
 _NEARLY = 0.4  # of the best silhouette's way to 1
@@ -58,7 +60,7 @@ def _count_by_silhouette(
     n_nodes = len(ties)
     least_size = min(max(2 * len(ties.others) // (5 * n_nodes), 3), 8)  # less, if ties are few
     finest = min(max(n_nodes // least_size, min(n_nodes // 4, 8), 2), tree.n_leaves // 2 + 1)
-    if n_nodes < 4 or finest < 2:
+    if n_nodes < _FEWEST or finest < 2:
         return Count(1, 0.0)
 
     trees = [next(gathered)]
@@ -67,7 +69,7 @@ def _count_by_silhouette(
         ladder.append(min(round(ladder[-1] / _RUNG), ladder[-1] - 1))
     counts = np.array(ladder)
     scores = _score(run, trees, counts)
-    chance = _by_chance(ties, counts.astype(float), scores[:4].max())
+    chance = _by_chance(ties, counts.astype(float), scores)
     if not (is_real := scores > chance).any():
         return _count_apart(run, ties, tree)._replace(peak=scores.max())
     best, peak = scores[is_real].max(), scores.max()
@@ -112,18 +114,24 @@ def _middle(counts: Counts, votes: Floats) -> float:
     return float(np.interp(votes.sum() / 2, votes.cumsum() - votes / 2, counts))
 
 
-def _by_chance(ties: Ties, counts: Floats, finest_score: float) -> Floats:
+def _by_chance(ties: Ties, counts: Floats, scores: Floats) -> Floats:
     """A bound on the silhouettes of data without clusters, fitted to simulations of such data.
 
     They rise towards the finest cut, and are higher in few dimensions, where more neighbours are
     mutual. A few long axes lift the coarsest cuts, and few rows lift all.
     """
-    luck = 2 / math.sqrt(len(ties))
+    luck, finest_score = 2 / math.sqrt(len(ties)), scores[:4].max()
     level = finest_score + _PROMINENT * (1 - finest_score)
+    flat = 1.1 * ties.mutual * ties.mutual
     clumpy = min(0.5 + 1.3 * luck, 0.58)  # short texts and skewed counts reach this
-    fine = min(level, max(1.1 * ties.mutual * ties.mutual + 0.04, clumpy) + luck)
-    coarse = np.maximum(0.62 * np.sqrt(np.sqrt(3 / counts)), 0.4)
-    bounds: Floats = np.maximum(np.minimum(coarse + luck, 0.85), min(fine, 0.92))
+    fine = np.full(len(counts), min(level, max(flat + 0.04, clumpy) + luck, 0.92))
+    coarse = np.minimum(np.maximum(0.62 * np.sqrt(np.sqrt(3 / counts)), 0.4) + luck, 0.85)
+    if ties.pace == 1:
+        roomy = np.maximum(max(flat - 0.05, 0.45) + luck, coarse + 0.02 + (counts < 8) * luck / 4)
+        fine = np.where(counts * _ROOMY <= len(ties), np.minimum(fine, roomy), fine)
+    if ties.is_given:  # a graph that mixes as fast as a random one has no long axes
+        coarse = np.minimum(coarse, max(2 * scores.min() + 0.12, 0.3))
+    bounds: Floats = np.maximum(coarse, fine)
     return bounds
 
 

@@ -217,6 +217,10 @@ class CommunitiesResult(Clustering):
         matrix = read_similarities(new, "new", len(self.labels))
         votes, k = self.labels[matrix.indices], self.n_clusters
         valid = (votes >= 0) & (matrix.data > 0)
+        if "n_neighbors" in self.params:  # as in the fit, only the strongest ties count
+            ranks = np.empty(len(valid), np.int64)
+            ranks[np.lexsort((-matrix.data, matrix.row_of_each))] = np.arange(len(valid))
+            valid &= ranks - matrix.indptr[matrix.row_of_each] < self.params["n_neighbors"]
         pairs, which = np.unique((matrix.row_of_each * k + votes)[valid], return_inverse=True)
         order = np.lexsort((-np.bincount(which, matrix.data[valid]), pairs // k))
         rows, best = np.unique(pairs[order] // k, return_index=True)
@@ -249,14 +253,14 @@ class CommunitiesResult(Clustering):
         expect(type(self.is_chosen) is bool, "is_chosen")
         is_sparse = isinstance(self.voters, KeptRows) and self.voters.sparse is not None
         expect(self.by_presence is False or (self.by_presence is True and is_sparse), "by_presence")
+        n_neighbors = self.params.get("n_neighbors", 1 if self.voters is None else None)
+        expect(type(n_neighbors) is int and n_neighbors > 0, "n_neighbors")
         if self.voters is not None:
             expect(isinstance(self.voters, KeptRows), "kept rows")
             self.voters._validate()
             expect(len(self.voters), "kept rows")
             shape = (len(self.voters),)
             expect_array(self.voter_nodes, "kept rows", np.int32, shape, -1, n_nodes - 1)
-            n_neighbors = self.params.get("n_neighbors")
-            expect(type(n_neighbors) is int and n_neighbors > 0, "n_neighbors")
 
 
 def _as_sets(data: Any, columns: Sequence[Any] | None) -> Sets:

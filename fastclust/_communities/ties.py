@@ -19,6 +19,8 @@ from fastclust._spaces.space import Space
 
 _LEAST_WEIGHT = 1e-30  # of the greatest: the core holds weights as float32
 _FLAT = 0.75  # the share of neighbours that list each other in about three dimensions
+_UNKNOWN = _FLAT - 2.0**-40  # no lists give it. The pace is the usual one, and chance has much room
+_CROWDED = 4  # times n_neighbors, and the share of all pairs is one in so many
 _SLOWEST_PACE = 16
 
 
@@ -39,6 +41,11 @@ class Ties(Record):
     def pace(self) -> int:
         """Multiplies the steps of a walk. In few dimensions, crossing a cluster takes many."""
         return min(1 + len(self) // 128, _SLOWEST_PACE) if self.mutual > _FLAT else 1
+
+    @property
+    def is_given(self) -> bool:
+        """Whether these are a user's weights, and not made from lists of neighbours."""
+        return self.mutual == _UNKNOWN
 
     def components(self, run: Run) -> Indices:
         return components(run, (self.indptr, self.others))
@@ -108,6 +115,23 @@ def read_similarities(X: Any, name: str, n_fitted: int | None = None) -> SparseP
     return matrix
 
 
+def as_distances(matrix: SparsePoints, n_neighbors: int) -> Floats | None:
+    """For a full and graded matrix, such as of cosines, whose many weak ties drown the strong."""
+    n_rows = len(matrix)
+    if len(matrix.data) < n_rows * max(n_rows / _CROWDED, _CROWDED * n_neighbors):
+        return None
+    firsts = np.sort(matrix.take(np.arange(0, n_rows, 1 + n_rows // 32)).to_dense(), axis=1)
+    if (firsts[:, -n_neighbors - 1] > firsts[:, -n_neighbors - 2]).mean() < 0.5:
+        return None  # equal weights have no order
+    weights = matrix.to_dense().astype(float)
+    np.fill_diagonal(weights, 0)
+    weights /= weights.max()
+    weights += weights.T
+    distances = np.where(weights > 0, 1 / np.maximum(weights, 1e-100), np.inf)
+    np.fill_diagonal(distances, 0)
+    return distances
+
+
 def tie_by_weight(matrix: SparsePoints, least: int) -> tuple[Ties, Indices]:
     """As `tie_by_rank`, for the matrix plus its transpose, without the diagonal."""
     rows = matrix.row_of_each
@@ -127,7 +151,7 @@ def tie_by_weight(matrix: SparsePoints, least: int) -> tuple[Ties, Indices]:
         others=nodes[np.concatenate([others, rows, lone])[order]],
         weights=weights[order],
         degrees=np.bincount(starts, weights).astype(float),
-        mutual=_FLAT,  # unknown: the pace is the usual one, and chance is given much room
+        mutual=_UNKNOWN,
     )
     return ties, nodes
 

@@ -147,6 +147,20 @@ def test_a_dict_is_a_table_unless_it_has_an_entry_for_each_row():
     assert sorted(topic.items[0].name for topic in baskets) == ["a", "b", "c", "d"]
 
 
+@pytest.mark.parametrize("form", ["lists", "matrix", "similarities"])
+def test_other_forms_give_the_graph_of_the_rows(form):
+    found, expected = fc.nearest(X, 8, metric="cosine"), fc.communities(X, n_neighbors=7)
+    if form == "similarities":
+        result = fc.communities(2 - DISTANCES, metric="similarity", n_neighbors=7)
+        assert (result.predict(2 - DISTANCES) == result.labels).all()
+    else:
+        result = fc.communities(
+            found if form == "lists" else found.to_scipy(), metric="precomputed"
+        )
+    assert np.array_equal(result.ties.others, expected.ties.others)
+    assert result.params["n_neighbors"] == 7
+
+
 def test_similarities_vote_by_weight():
     result = fc.communities(np.exp(-20 * DISTANCES), metric="similarity")
     new, (first, second) = np.zeros((3, 400)), result.exemplars[:2]

@@ -93,6 +93,25 @@ def test_small_classes_beside_a_dominant_one_are_not_taken_for_chance(data_dir):
         assert fc.communities(X[rows]).n_clusters > 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_thousand_texts_have_their_topics(data_dir, seed):
+    X, truth = vectors(data_dir, "stackoverflow")
+    rows = np.random.default_rng(seed).choice(len(X), 1000, replace=False)
+    assert adjusted_rand(truth[rows], fc.communities(X[rows]).labels) > 0.45
+
+
+@pytest.mark.parametrize(("inside", "k"), [(0.04, 5), (0.008, 1)])
+def test_a_sparse_graph_with_planted_groups(inside, k):
+    groups = np.arange(1000) // 200
+    chances = np.where(groups[:, None] == groups, inside, 0.008)
+    graph = np.triu(np.random.default_rng(0).random(chances.shape) < chances, 1)
+    assert fc.communities(graph * 1.0, metric="similarity").n_clusters == k
+
+
+def test_five_random_rows_are_one_cluster():
+    assert fc.communities(np.random.default_rng(0).normal(size=(5, 128))).n_clusters == 1
+
+
 def test_copies_change_nothing(data_dir):
     X, _ = vectors(data_dir, "bbc")
     rows = np.append(np.arange(len(X)), np.repeat(np.arange(30) * 60, 30))
