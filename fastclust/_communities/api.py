@@ -198,7 +198,7 @@ def _fit_rows(
     if len(source.ties) < max(_STILL_DISTINCT * len(fit.source.ties), n_clusters or 1):
         return fit
     other = _fit(run, source, n_clusters, rng, True)._replace(by_presence=True)
-    return other if other.choice.silhouette > fit.choice.silhouette else fit
+    return max(fit, other, key=lambda own: (own.choice.silhouette, own.choice.peak))
 
 
 def _is_skew_alone(

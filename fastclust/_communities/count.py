@@ -24,6 +24,8 @@ _MORE_TREES, _BROAD = 2, 3  # they are asked when so many cuts are nearly the be
 _FADE = 0.1  # of the way from chance to 1
 _NEARLY = 0.4  # of the best silhouette's way to 1
 _PROMINENT = 0.17  # of the way from the finest cut's silhouette to 1
+_FEW, _THREAD = 8, 0.05  # clusters, and a neck so thin that it parts two in any dimension
+_RISE, _MOSTLY = 0.02, 0.85  # of a silhouette, and of all nodes
 _MOST_NECKS = 100  # clusters: more have too few pieces each to show their necks
 _PIECES, _LEAST_PIECE = 20, 12
 _SEALED, _APART = 0.24, 0.15  # how much less than the mean a piece leaks
@@ -38,8 +40,19 @@ class Count(NamedTuple):
 
 
 def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Iterator[Gathered]) -> Count:
+    """Beside one large cluster the others gather in one place, so the graph is asked too."""
+    count = _check_necks(run, ties, tree, _count_by_silhouette(run, ties, tree, gathered))
+    least = int(np.count_nonzero(np.bincount(ties.components(run)) >= _LEAST_PIECE))
+    if count.silhouette and count.k <= _FEW and ties.pace == 1:
+        necks = find_necks(run, ties, tree, _THREAD)
+        least = max(least, necks.n_parts if necks else 1)
+        if count.k == 2 and not (apart := _count_apart(run, ties, tree)).is_faint:
+            least = max(least, apart.k)
+    return count._replace(k=max(count.k, min(least, tree.n_leaves)))
+
+
+def _check_necks(run: Run, ties: Ties, tree: PlaceTree, count: Count) -> Count:
     """In few dimensions, the silhouette's count stands only where necks bear it out."""
-    count = _count_by_silhouette(run, ties, tree, gathered)
     if ties.pace == 1 or count.k > _MOST_NECKS or not (necks := find_necks(run, ties, tree)):
         return count
     if not necks.has_waist:
@@ -73,6 +86,11 @@ def _count_by_silhouette(
     if not (is_real := scores > chance).any():
         return _count_apart(run, ties, tree)._replace(peak=scores.max())
     best, peak = scores[is_real].max(), scores.max()
+    # Sealed parts lift every cut, so that scores which only rise towards the finest pass the bound.
+    if best < scores[:4].max() + _RISE:
+        necks = find_necks(run, ties, tree, _THREAD)
+        if necks and necks.n_parts > 1 and necks.largest < _MOSTLY * n_nodes:
+            return Count(necks.n_parts, 0.0, peak)
     # Votes fade below chance. If they stopped there, k would jump as a cut crossed the bound.
     least = chance - _FADE * (1 - chance)
     votes = scores - np.maximum(_nearly(best), least)
@@ -127,7 +145,10 @@ def _by_chance(ties: Ties, counts: Floats, scores: Floats) -> Floats:
     fine = np.full(len(counts), min(level, max(flat + 0.04, clumpy) + luck, 0.92))
     coarse = np.minimum(np.maximum(0.62 * np.sqrt(np.sqrt(3 / counts)), 0.4) + luck, 0.85)
     if ties.pace == 1:
-        roomy = np.maximum(max(flat - 0.05, 0.45) + luck, coarse + 0.02 + (counts < 8) * luck / 4)
+        roomy = np.maximum(
+            max(flat - 0.05, 0.45) + luck,
+            coarse + 0.02 + (counts < 8) * luck / 4,
+        )
         fine = np.where(counts * _ROOMY <= len(ties), np.minimum(fine, roomy), fine)
     if ties.is_given:  # a graph that mixes as fast as a random one has no long axes
         coarse = np.minimum(coarse, max(2 * scores.min() + 0.12, 0.3))

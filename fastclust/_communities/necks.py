@@ -23,10 +23,11 @@ _NECK_OF_A_LINE = 0.01  # along a line, one chance gap is a neck
 
 class Necks(NamedTuple):
     n_parts: int
+    largest: int  # nodes in a part
     has_waist: bool  # whether anything narrows more than data without clusters does
 
 
-def find_necks(run: Run, ties: Ties, tree: PlaceTree) -> Necks | None:
+def find_necks(run: Run, ties: Ties, tree: PlaceTree, neck: float = _NECK) -> Necks | None:
     """Joins pieces, those with the widest border first, except across a neck. None for few rows."""
     n_pieces = min(len(ties) // _NODES_PER_PIECE, _MOST_PIECES, tree.n_leaves)
     if n_pieces < 4:
@@ -35,7 +36,7 @@ def find_necks(run: Run, ties: Ties, tree: PlaceTree) -> Necks | None:
     between, sizes = native.weights_between(run, ties, pieces, n_pieces), np.bincount(pieces)
     np.fill_diagonal(between, 0)
     is_line = np.count_nonzero(between) <= 2 * n_pieces
-    neck, waist = (_NECK_OF_A_LINE, 0) if is_line else (_NECK, _WAIST)
+    neck, waist = (_NECK_OF_A_LINE, 0) if is_line else (neck, _WAIST)
     # The strongest tie within each part. That of a piece is guessed from the ties of its peers.
     within = np.median(between.max(axis=1) / np.sqrt(sizes)) * np.sqrt(sizes)
     firsts, seconds = np.nonzero(np.triu(between))
@@ -54,4 +55,4 @@ def find_necks(run: Run, ties: Ties, tree: PlaceTree) -> Necks | None:
         firsts[firsts == gone] = seconds[seconds == gone] = kept
         firsts, seconds = firsts[firsts != seconds], seconds[firsts != seconds]
     n_parts = max(int(np.count_nonzero(sizes >= _LEAST_CLUSTER)), 1)
-    return Necks(n_parts, has_waist or n_parts > 1)
+    return Necks(n_parts, int(sizes.max()), has_waist or n_parts > 1)

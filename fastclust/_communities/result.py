@@ -113,9 +113,9 @@ class CommunitiesResult(Clustering):
         """The result with coarser or finer clusters, without the data or another search."""
         k = check_integer(n_clusters, "n_clusters")
         if k > self.tree.n_leaves:
+            advice = ": call communities with that number" if k <= len(self.ties) else ""
             raise ValueError(
-                f"n_clusters is {k:,}, but the tree has {self.tree.n_leaves:,} leaves: "
-                "call communities with that number"
+                f"n_clusters is {k:,}, but the tree has {self.tree.n_leaves:,} leaves{advice}"
             )
         voters = None
         if self.voters is not None and self.voter_nodes is not None:

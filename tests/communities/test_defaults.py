@@ -43,6 +43,22 @@ def test_a_small_distinct_cluster_is_kept(n_columns, k):
     assert fc.communities(X, k, metric="euclidean").sizes.tolist() == [2000, 30]
 
 
+@pytest.mark.parametrize("gap", [4, 0.9])
+@pytest.mark.parametrize("shares", [(6, 2, 1, 1), (7, 2, 1), (6, 3, 1)], ids=str)
+def test_separate_clusters_of_unequal_size_are_all_counted(shares, gap):
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(len(shares)), np.array(shares) * 150)
+    X = gap * rng.normal(size=(4, 64))[truth] + rng.normal(size=(1500, 64))
+    result = fc.communities(X)
+    assert result.n_clusters == len(shares) and adjusted_rand(truth, result.labels) > 0.99
+
+
+@pytest.mark.parametrize("n_columns", [5, 8])
+def test_unequal_blobs_in_a_few_columns_are_not_cut_finely(n_columns):
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(4), [1200, 400, 200, 200])
+    X = 8 * np.eye(4, n_columns)[truth] + rng.normal(size=(2000, n_columns))
+    assert_same_partition(fc.communities(X, metric="euclidean").labels, truth)
+
+
 def test_rings_in_the_plane():
     rng, ring = np.random.default_rng(0), np.arange(1200) % 2
     spots = (1 + ring + rng.normal(0, 0.08, 1200)) * np.exp(2j * np.pi * rng.random(1200))
