@@ -118,9 +118,12 @@ def _refined(trial: Trial, rival: Candidate) -> Candidate:
         # Among few rows HDBSCAN can join two Gaussians, which one then nearly fits.
         if best is rival and (trial.is_sampled or trial.misfit(trial.tried[-1]) > _NEARLY_GAUSSIAN):
             return best
-        finer = trial.communities(None)
-        if best.k < finer.k == trial.judge.count_apart(finer.labels, *_SHALLOW):
+        count = trial.judge.count_apart
+        finer = best if trial.is_sampled else trial.communities(None)
+        if best.k < finer.k == count(finer.labels, *_SHALLOW):
             return _or_its_mixture(trial, finer)
+        while count((finer := trial.mixture(best.k + 1)).labels, *_CLEAR) > best.k:  # a bridge
+            best = finer
     smooth = trial.mixture(None, max_clusters=2 * best.k + 4)
     if smooth.k <= 1.5 * best.k + 1 and (fewer := count_if_fewer(smooth.result)):
         smooth = trial.mixture(fewer)

@@ -61,6 +61,14 @@ def joined_by_density():
     return stacked(*np.split(rows, [1100, 1250]))
 
 
+def bridged_discs():
+    rng = np.random.default_rng(0)
+    discs = [
+        ring(rng, 250, 0) * np.sqrt(rng.random((250, 1))) + at for at in ([0, 0], [2.7, 0], [1, 4])
+    ]
+    return stacked(*discs, noise=rng.normal(np.linspace([0, 0], [2.7, 0], 31), 0.04))
+
+
 def one_column():
     rng = np.random.default_rng(2)
     truth = rng.integers(3, size=900)

@@ -22,6 +22,7 @@ PLANTED = [
     shapes.thin_spirals,
     shapes.heavy_tails,
     shapes.one_column,
+    shapes.bridged_discs,
     shapes.along_one_axis,
     shapes.joined_by_density,
 ]
