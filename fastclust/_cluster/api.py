@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastclust._base.run import start_run
 from fastclust._base.text import plural
 from fastclust._base.types import Progress, RandomState
 from fastclust._cluster.choice import is_even
+from fastclust._cluster.gaps import cluster_with_gaps
 from fastclust._cluster.points import cluster_points
 from fastclust._cluster.request import Request, explained
 from fastclust._cluster.streams import cluster_stream
@@ -109,6 +111,8 @@ def _read(run: Run, data: Any, metric: Metric | None) -> Reading:
 
 def _route(request: Request, reading: Reading, metric: Metric | None) -> Clustering:
     k = request.n_clusters
+    if reading.with_gaps is not None:
+        return cluster_with_gaps(request, reading, partial(_route, metric=metric))
     match reading.kind:
         case "table":
             why = "mixture, which takes any units, categories and gaps"

@@ -51,7 +51,7 @@ def choose_with_k(trial: Trial, k: int) -> Candidate:
         if dense.k == k == trial.judge.count_apart(dense.labels, *_CLEAR):
             return _or_its_mixture(trial, dense)
     smooth = trial.mixture(k)
-    if _are_alike(smooth.labels, tree.labels):
+    if are_alike(smooth.labels, tree.labels):
         return _best_of(trial, k, smooth, tree)
     is_likely = n_apart == 1 and trial.misfit(smooth) < _MISFIT  # as where Gaussians cross
     if is_likely and _best_of(trial, k, smooth, tree, margin=_MARGIN_WITHOUT_VALLEYS) is smooth:
@@ -140,7 +140,7 @@ def _or_its_mixture(trial: Trial, rival: Candidate) -> Candidate:
     smooth, count = trial.mixture(None, rival, tol=_ROUGH), trial.judge.count_apart
     if _best_of(trial, rival.k, smooth, rival) is rival:
         return rival
-    if not trial.is_flat or _are_alike(smooth.labels, rival.labels):
+    if not trial.is_flat or are_alike(smooth.labels, rival.labels):
         return smooth
     return rival if count(smooth.labels, *_CLEAR) < count(rival.labels, *_CLEAR) else smooth
 
@@ -164,8 +164,8 @@ def holds_up(trial: Trial, labels: Indices, best: Candidate) -> bool:
     if not best.k <= labels.max() + 1 <= (trial.request.n_clusters or len(labels)):
         return False
     own = labels[trial.rows]
-    return _are_alike(own, best.labels) or trial.judge.leak(own) < _MARGIN * best.leak
+    return are_alike(own, best.labels) or trial.judge.leak(own) < _MARGIN * best.leak
 
 
-def _are_alike(first: Indices, second: Indices) -> bool:
+def are_alike(first: Indices, second: Indices) -> bool:
     return adjusted_rand(first, second) > _ALIKE

@@ -16,7 +16,7 @@ from fastclust._communities.api import communities
 from fastclust._density.hdbscan import hdbscan
 from fastclust._hierarchy.cut import cut
 from fastclust._hierarchy.result import rescaled
-from fastclust._inputs.kinds import Reading
+from fastclust._inputs.kinds import Reading, take_table
 from fastclust._mixture.api import mixture
 from fastclust._mixture.reading import sample_rows
 from fastclust._native.linkage import link_by_genie
@@ -67,8 +67,7 @@ class Trial:
         self.request, self.table = request, reading.table
         if self.is_sampled:
             self.request = replace(request, sample_weight=self.weights)
-            columns = [own._replace(cells=own.cells[self.rows]) for own in self.table.columns]
-            self.table = self.table._replace(columns=columns, ids=None)
+            self.table = take_table(self.table, self.rows)
         space, self.tried = self.all_rows.take(self.rows), list[Candidate]()
         with request.run() as run:
             self.scales = None if metric else _choose_scales(run, space)

@@ -10,10 +10,15 @@ import numpy as np
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
-from fastclust._base.types import Counts, Floats, Indices, Progress
+from fastclust._base.types import Counts, Floats, Indices, Progress, Reals
 from fastclust._describe.rows import describe_data, describe_sample, points_of
 from fastclust._describe.table import TableDescription
-from fastclust._spaces.space import KeptRows, Space
+from fastclust._inputs.points import are_sparse
+from fastclust._inputs.points.rows import bounded, read_matrix
+from fastclust._native.neighbors import nearest
+from fastclust._spaces.space import KeptRows, Space, point_space
+
+_MOST_HOSTS = 20_000  # for rows with gaps, since each pattern of gaps needs a search of its own
 
 
 @record
@@ -21,7 +26,7 @@ class CutResult(Clustering):
     """What `cluster` returns for the cut of a tree. A new row goes with its nearest fitted row.
 
     It also holds the clusters of HDBSCAN or communities where those were found on rescaled
-    columns or on a sample. `params["method"]` says which.
+    columns, a sample or the complete rows. `params["method"]` says which.
 
     Attributes
     ----------
@@ -45,13 +50,45 @@ class CutResult(Clustering):
     def predict(
         self, new: Any, *, n_threads: int | None = None, progress: Progress = False
     ) -> Indices:
-        """The cluster of the nearest fitted row, for each new row."""
-        queries, _ = self.rows.meet(new, n_threads=n_threads)
+        """The cluster of the nearest fitted row, for each new row.
+
+        Numbers with gaps go by their other columns. A place with a gap is noise.
+        """
+        try:
+            queries, _ = self.rows.meet(new, n_threads=n_threads)
+        except ValueError:
+            if not (self.rows.metric == "euclidean" or self.rows.space.facts.reads == "angles"):
+                raise
+            if self.rows.values is None or are_sparse(new):
+                raise
+            values = read_matrix(new, "new", self.rows.n_columns, self.rows.columns)[0]
+            if not np.isnan(values).any():
+                raise
+            return self._predict_with_gaps(values, n_threads)
         with start_run(n_threads, progress) as run:
             if not len(queries):
                 return np.full(queries.n_given, -1, np.int32)
             hosts = self.rows.nearest(run, rescaled(queries, self.scales), 1)[0]
         return queries.spread(self.row_labels[hosts[:, 0]])
+
+    def _predict_with_gaps(self, values: Reals, n_threads: int | None) -> Indices:
+        gaps = np.isnan(values)
+        labels = self.predict(np.where(gaps, 0, values), n_threads=n_threads)
+        rows = np.flatnonzero(gaps.any(axis=1))
+        labels[rows] = -1
+        if self.rows.metric != "euclidean":
+            return labels
+        rows, step = rows[~gaps[rows].all(axis=1)], len(self.rows) // _MOST_HOSTS + 1
+        new = values[rows] / (1.0 if self.scales is None else self.scales)
+        hosts = np.asarray(self.rows.values)[::step]
+        patterns, which = np.unique(~gaps[rows], axis=0, return_inverse=True)
+        with start_run(n_threads) as run:
+            for at, filled in enumerate(patterns):
+                own = which.ravel() == at
+                queries, targets = (_as_space(part[:, filled]) for part in (new[own], hosts))
+                found = nearest(run, queries, targets, 1)[0][:, 0]
+                labels[rows[own]] = self.row_labels[::step][found]
+        return labels
 
     def describe(self, *, data: Any = None) -> TableDescription:
         """Each cluster's share, the columns that set it apart, and a typical row.
@@ -80,6 +117,10 @@ class CutResult(Clustering):
             expect_array(self.sample_indices, "sample", np.int64, (n_kept,), low=0)
 
 
+def _as_space(values: Reals) -> Space:
+    return point_space(bounded(np.ascontiguousarray(values, float), None), "euclidean")
+
+
 def rescaled(space: Space, scales: Floats | None) -> Space:
     if scales is None:
         return space
@@ -92,6 +133,7 @@ def of_larger_data(
     result: CutResult, order: Indices, sizes: Any, rows: Any, labels: Any
 ) -> CutResult:
     """A cut of these rows, as that of the larger data, whose clusters come in this order."""
+    rows = rows if result.sample_indices is None else rows[result.sample_indices]
     numbers = np.full(result.n_clusters + 1, -1, np.int32)
     numbers[order] = np.arange(len(order))
     return replace(

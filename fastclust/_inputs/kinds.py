@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
+from functools import reduce
 from itertools import chain, islice
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -13,6 +14,7 @@ import numpy as np
 
 from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.text import plural
+from fastclust._base.types import Flags
 from fastclust._inputs.libraries import fields_of, in_memory, is_frame, is_series, own_row
 from fastclust._inputs.points import Points, are_sparse, read_points, read_sparse_points
 from fastclust._inputs.points.chunks import holds_chunks, is_chunk
@@ -35,6 +37,7 @@ _QUANTISED = 128  # columns: so many with few levels are rounded embeddings, and
 _UNEVEN, _FEW_AXES = 0.15, 10  # the lengths' spread over their mean, and dimensions
 _UNLIKE = 8  # among wide columns: the spread of the widest tenth, over that of the median one
 _THIN = 0.25  # the share of cells that aren't 0
+_NEARLY_ALL = 0.9  # of the rows
 
 
 class Reading(NamedTuple):
@@ -42,6 +45,7 @@ class Reading(NamedTuple):
     rows: Any  # in the form that suits its method
     words: str
     table: TypedTable | None = None  # where `rows` are its points
+    with_gaps: TypedTable | None = None  # all rows, where the above are only the complete ones
 
     @property
     def code(self) -> str:
@@ -174,8 +178,13 @@ def _by_columns(table: TypedTable, data: Any) -> Reading:
             return Reading("baskets", data, "baskets, with a column for each item")
         if len(columns) < _QUANTISED or any(own.cells.min() < 0 for own in columns):
             return as_table
-    elif any(own.role != "number" or np.isnan(own.cells.min()) for own in columns):
+    elif any(own.role != "number" for own in columns):
         return as_table
+    elif any(np.isnan(own.cells.min()) for own in columns):
+        if (rows := complete_rows(table)).mean() < _NEARLY_ALL:
+            return as_table
+        part = _by_columns(take_table(table, rows), data)
+        return part._replace(with_gaps=table) if part.kind in ("numbers", "places") else as_table
     else:
         cells = [own.cells for own in columns]
     names = tuple(table.schema.layout.used_names) if table.schema.layout.is_named else None
@@ -189,6 +198,15 @@ def _by_columns(table: TypedTable, data: Any) -> Reading:
     if found.kind == "table":
         return as_table
     return found if found.kind == "baskets" else found._replace(rows=points, table=table)
+
+
+def complete_rows(table: TypedTable) -> Flags:
+    return ~reduce(np.logical_or, (np.isnan(own.cells) for own in table.columns))
+
+
+def take_table(table: TypedTable, rows: Any) -> TypedTable:
+    columns = [own._replace(cells=own.cells[rows]) for own in table.columns]
+    return table._replace(columns=columns, ids=None)
 
 
 def _are_degrees(points: Points, names: tuple[str, ...]) -> bool:

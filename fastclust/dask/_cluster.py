@@ -13,8 +13,8 @@ from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Progress, RandomState
 from fastclust._cluster.api import cluster as cluster_locally
+from fastclust._cluster.cuts import as_cut
 from fastclust._cluster.request import Request
-from fastclust._communities.result import CommunitiesResult
 from fastclust._hierarchy.result import CutResult, of_larger_data
 from fastclust._mixture.result import MixtureResult
 from fastclust._native.run import Run
@@ -84,34 +84,13 @@ def cluster(
         result = request.call(mixture, data, k, tol=_TOL)
         call = request.spell(mixture, "data", k, tol=_TOL).replace("fc.", "repeat: fc.dask.")
     else:
-        model = _as_cut(local)
+        model = as_cut(local)
         sizes = parts.read(_count_labels, model=model).sum()
-        order, own = order_by_size(sizes), model.sample_indices
-        model = of_larger_data(model, order, sizes[order], rows if own is None else rows[own], None)
+        order = order_by_size(sizes)
+        model = of_larger_data(model, order, sizes[order], rows, None)
         result = DaskCutResult.of(model, parts, parts.n_rows)
     reading, why, _ = local.reason.splitlines()
     return replace(result, reason=f"{reading}, in a sample of {len(rows):,} rows\n{why}\n{call}")
-
-
-def _as_cut(local: Any) -> CutResult:
-    """HDBSCAN and communities predict from their own rows' labels, which can't be lazy."""
-    if isinstance(local, CutResult):
-        return local
-    rows: Any
-    if isinstance(local, CommunitiesResult):
-        method, kept, rows = "communities", local.voters, local._voter_rows
-    else:
-        weights = np.ones(len(local.labels)) if local.weights is None else local.weights
-        method, kept, rows = "hdbscan", local.rows, np.flatnonzero(weights)
-    assert kept is not None
-    return CutResult(
-        labels=local.labels,
-        sizes=local.sizes,
-        params={"method": method, **local.params},
-        rows=kept,
-        row_labels=local.labels[rows],
-        sample_indices=rows.astype(np.int64),
-    )
 
 
 def _count_labels(run: Run, part: Any, model: CutResult) -> Counts:

@@ -114,6 +114,36 @@ def test_a_stream_whose_shapes_birch_cannot_follow_is_named():
         fc.cluster(np.array_split(shapes.rings()[0], 3))
 
 
+@pytest.mark.parametrize("k", [2, None])
+def test_a_few_gaps_leave_shapes_to_be_judged(k, tmp_path):
+    X, truth = shapes.rings()
+    X = np.c_[X, X.sum(axis=1)] * [1, 1, 500]
+    X[::40, 0] = X[1::40, 2] = X[2] = np.nan
+    frame = pd.DataFrame(X, columns=list("abc"))
+    result = fc.cluster(frame, k)
+    assert result.n_clusters == 2 and score(result, truth) > 0.95
+    assert np.flatnonzero(result.labels < 0).tolist() == [2]
+    assert (result.predict(frame[["c", "b", "a"]]) == result.labels).all()
+    assert_serves(result, X, tmp_path)
+
+
+def test_a_winning_mixture_takes_the_gaps_itself():
+    X = MEASURES.copy()
+    X[::30, 0] = np.nan
+    result = fc.cluster(X, CLASSES.max() + 1)
+    assert isinstance(result, fc.MixtureResult) and "gaps in 10 rows" in result.reason
+    assert score(result, CLASSES) > 0.9 and (repeated(result, X) == result.labels).all()
+
+
+@pytest.mark.parametrize("k", [3, None])
+def test_a_place_with_a_gap_is_noise(k, tmp_path):
+    frame = pd.DataFrame({"lon": PLACES[:, 1], "lat": [None, *PLACES[1:, 0]]})
+    result = fc.cluster(frame, k, sample_weight=1 + TOWNS)
+    assert result.params["metric"] == "geographic" and result.labels[0] == -1
+    assert score(result.labels[1:], TOWNS[1:]) == 1 and result.predict(frame)[0] == -1
+    assert_serves(result, frame, tmp_path)
+
+
 def test_flat_numbers_are_one_column():
     for column in (PLACES[:, 0], PLACES[:, 0].tolist()):
         assert score(fc.cluster(column), TOWNS) == 1
