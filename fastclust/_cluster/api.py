@@ -49,8 +49,8 @@ def cluster(
     """Cluster any data by the method that suits it, and say which and why.
 
     Tables go to `mixture`, baskets to `rock`, embeddings and sparse text to `communities`, latitude
-    and longitude to `hdbscan`, and streams to `birch`. On plain numbers a few methods are tried on
-    up to 10,000 rows, and the best is fitted to all.
+    and longitude to `hdbscan`, and streams to `birch` if it fits a sample of them. On plain numbers
+    a few methods are tried on up to 10,000 rows, and the best is fitted to all.
 
     Parameters
     ----------
@@ -122,7 +122,7 @@ def _route(request: Request, reading: Reading, metric: Metric | None) -> Cluster
         case "baskets":
             return _cluster_baskets(request, reading)
         case "stream":
-            return cluster_stream(request, reading.rows)
+            return cluster_stream(request, reading.rows, metric)
         case "places" if k is None:
             return _cluster_places(request, reading, metric or "geographic")
         case "places" | "numbers":

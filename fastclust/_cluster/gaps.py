@@ -12,7 +12,7 @@ from fastclust._base.result import Clustering
 from fastclust._base.text import plural
 from fastclust._cluster.choice import are_alike
 from fastclust._cluster.cuts import as_cut
-from fastclust._cluster.request import Request, explained
+from fastclust._cluster.request import Request, explained, parts_of_reason
 from fastclust._cluster.tables import fit_mixture
 from fastclust._hierarchy.result import of_larger_data
 from fastclust._inputs.kinds import Reading, complete_rows
@@ -26,10 +26,12 @@ def cluster_with_gaps(
 ) -> Clustering:
     assert reading.with_gaps is not None
     table, is_complete = reading.with_gaps, complete_rows(reading.with_gaps)
+    if (request.n_clusters or 0) > len(reading.rows):
+        return route(request, Reading("table", table, f"{reading.words}, with gaps"))
     request, rows = request.with_counts(len(is_complete)), np.flatnonzero(is_complete)
     weights = None if request.sample_weight is None else request.sample_weight[rows]
     found = route(replace(request, sample_weight=weights), reading._replace(with_gaps=None))
-    words, why, call = (line.partition(": ")[2] for line in found.reason.splitlines())
+    words, why, call = parts_of_reason(found)
     words += f", with gaps in {plural(len(is_complete) - len(rows), 'row')}"
     labels = np.full(len(is_complete), -1, np.int32)
     labels[rows] = found.labels
@@ -49,4 +51,5 @@ def cluster_with_gaps(
     why += ". Rows with gaps " + (
         "are noise" if reading.kind == "places" else "go with the nearest by their other columns"
     )
-    return explained(of_larger_data(cut, order, sizes, rows, labels), words, why, call)
+    whole = replace(of_larger_data(cut, order, sizes, rows, labels), notes=found.notes)
+    return explained(whole, words, why, call)

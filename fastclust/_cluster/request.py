@@ -62,3 +62,8 @@ def explained(result: Clustering, reading: str, why: str, call: str) -> Clusteri
     """The result is new, so it is completed in place, and keeps what it has cached."""
     object.__setattr__(result, "reason", f"data: {reading}\nchoice: {why}\nrepeat: {call}")
     return result
+
+
+def parts_of_reason(result: Clustering) -> list[str]:
+    """What `explained` was given."""
+    return [line.partition(": ")[2] for line in result.reason.splitlines()]

@@ -25,7 +25,7 @@ from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space, point_space
 
 JUDGED_ROWS = 10_000
-_ROWS_PER_CLUSTER = 50  # in a sample
+ROWS_PER_CLUSTER = 50  # in a sample
 _GINI_THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 _FLAT = 3  # columns
 _UNLIKE_UNITS = 10
@@ -59,7 +59,7 @@ class Trial:
         self.all_rows = point_space(reading.rows, metric or "euclidean", None, "data")
         self.has_mixture = self.all_rows.metric == "euclidean"
         self.is_flat = self.all_rows.n_columns <= _FLAT
-        size = max(JUDGED_ROWS, _ROWS_PER_CLUSTER * (request.n_clusters or 0))
+        size = max(JUDGED_ROWS, ROWS_PER_CLUSTER * (request.n_clusters or 0))
         rng, weights = check_random_state(request.random_state), request.sample_weight
         self.rows = sample_rows(rng, len(self.all_rows), weights, size)
         self.is_sampled = len(self.rows) < len(self.all_rows)

@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 
 import fastclust as fc
+from fastclust._cluster import streams
 from tests.cluster import shapes
 from tests.cluster.shapes import score
 from tests.cluster.test_judge import repeated
@@ -109,9 +110,23 @@ def test_weights_that_are_shares_count_as_rows(metric):
     assert (repeated(result, X, sample_weight=shares) == result.labels).all()
 
 
-def test_a_stream_whose_shapes_birch_cannot_follow_is_named():
-    with pytest.warns(fc.ClusteringWarning, match="round clusters"):
-        fc.cluster(np.array_split(shapes.rings()[0], 3))
+def beside_wide_noise():
+    return np.c_[PLACES, np.random.default_rng(1).normal(0, 1000, 300)], TOWNS
+
+
+@pytest.mark.parametrize("is_given", [True, False])
+@pytest.mark.parametrize("make", [shapes.rings, beside_wide_noise])
+def test_a_sample_labels_the_stream_that_birch_misfits(make, is_given, tmp_path, monkeypatch):
+    X, truth = make()
+    monkeypatch.setattr(streams, "JUDGED_ROWS", len(X) * 9 // 10)
+    chunks, k = np.array_split(X, 3), truth.max() + 1 if is_given else None
+    result, once = fc.cluster(chunks, k), fc.cluster(iter(chunks), k)
+    assert score(result, truth) > 0.99 and "Birch missed" in result.reason
+    assert result.sizes.tolist() == sorted(np.bincount(result.labels), reverse=True)
+    assert_serves(result, X, tmp_path)
+    once.save(tmp_path / "once.npz")
+    assert once.labels is None and fc.load(tmp_path / "once.npz").describe().n_rows == len(X)
+    assert score(once.predict(X), truth) > 0.99
 
 
 @pytest.mark.parametrize("k", [2, None])
@@ -133,6 +148,7 @@ def test_a_winning_mixture_takes_the_gaps_itself():
     result = fc.cluster(X, CLASSES.max() + 1)
     assert isinstance(result, fc.MixtureResult) and "gaps in 10 rows" in result.reason
     assert score(result, CLASSES) > 0.9 and (repeated(result, X) == result.labels).all()
+    assert len(fc.cluster(X[:12], 12).labels) == 12
 
 
 @pytest.mark.parametrize("k", [3, None])
