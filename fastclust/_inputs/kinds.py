@@ -19,7 +19,7 @@ from fastclust._inputs.libraries import fields_of, in_memory, is_frame, is_serie
 from fastclust._inputs.points import Points, are_sparse, read_points, read_sparse_points
 from fastclust._inputs.points.chunks import holds_chunks, is_chunk
 from fastclust._inputs.sets import Sets
-from fastclust._inputs.sets.baskets import lone_list_column
+from fastclust._inputs.sets.baskets import lists_beside_ids, lone_list_column
 from fastclust._inputs.table.names import is_longitude_first, stem_of
 from fastclust._inputs.table.source import is_column, numbered, open_table
 from fastclust._inputs.table.typed import TypedTable, read_typed
@@ -73,6 +73,8 @@ def recognise(run: Run, data: Any) -> Reading:
     if isinstance(data, Graph | Neighbors):
         return Reading("distances", data, "distances")
     if isinstance(data, Sets) or _holds_baskets(lone_list_column(data, "data")):
+        return Reading("baskets", data, "baskets")
+    if (beside := lists_beside_ids(run, data, "data")) and _holds_baskets(beside[0]):
         return Reading("baskets", data, "baskets")
     if are_sparse(data):
         rows = read_sparse_points(data, "data")
@@ -201,7 +203,8 @@ def _by_columns(table: TypedTable, data: Any) -> Reading:
 
 
 def complete_rows(table: TypedTable) -> Flags:
-    return ~reduce(np.logical_or, (np.isnan(own.cells) for own in table.columns))
+    has_gap: Flags = reduce(np.logical_or, (np.isnan(own.cells) for own in table.columns))
+    return ~has_gap
 
 
 def take_table(table: TypedTable, rows: Any) -> TypedTable:

@@ -18,6 +18,7 @@ from fastclust._inputs.sets.baskets import (
     list_rows,
     lone_list_column,
     open_baskets,
+    open_beside_ids,
     open_pairs,
 )
 from fastclust._inputs.sets.encoding import Encoded, Encoding, fold_in
@@ -288,6 +289,8 @@ def read_sets(
 
 def _learn(run: Run, data: Any, name: str) -> Learned:
     data = lone_list_column(in_memory(data, name), name)
+    if baskets := open_beside_ids(run, data, name):
+        return learn_baskets(run, baskets)
     if is_sparse(data) or is_binary_matrix(data):
         return learn_matrix(run, data, None, name)
     if _is_table(data):

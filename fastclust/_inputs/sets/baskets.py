@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import record
 from fastclust._base.text import plural
 from fastclust._base.types import Counts, Indices
+from fastclust._base.warnings import warn
 from fastclust._inputs.libraries import (
     in_memory,
     is_arrow_column,
@@ -24,10 +25,11 @@ from fastclust._inputs.libraries import (
     is_sparse,
 )
 from fastclust._inputs.sets.items import Coded, Items, Learned
-from fastclust._inputs.shapes import check_shape
+from fastclust._inputs.shapes import check_shape, listed
 from fastclust._inputs.table.cells import cells_of, flatten_lists, row_labels
 from fastclust._inputs.table.columns import Column, code_objects, make_column, read_column
-from fastclust._inputs.table.source import is_column, open_table
+from fastclust._inputs.table.roles import find_identifiers, is_identifier
+from fastclust._inputs.table.source import Table, is_column, open_table
 from fastclust._inputs.table.text import warn_of_twins
 from fastclust._inputs.table.values import (
     Stored,
@@ -43,6 +45,8 @@ from fastclust._inputs.table.values import (
 from fastclust._inputs.table.vocabulary import Vocabulary
 from fastclust._native import encode
 from fastclust._native.run import Run
+
+_MOST_IDS = 3  # columns beside one of baskets
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +95,8 @@ class BasketItems(Items):
         return as_list(self._vocabulary.values)
 
     def read(self, run: Run, new: Any, name: str) -> Coded:
-        baskets = open_baskets(run, new, name)
+        found = _lists_and_others(new, name)  # a few new rows can't show which columns are ids
+        baskets = open_baskets(run, found[0].fetch(found[1]) if found else new, name)
         items, unseen = self._vocabulary.number(baskets.members.values, 0, self.count, name)
         return Coded(*baskets.rows(run, items), tuple(unseen))
 
@@ -114,9 +119,46 @@ def lone_list_column(data: Any, name: str) -> Any:
     if not is_frame(data) or data.shape[1] != 1:
         return data
     column = open_table(data, name).fetch(0)
+    return column if _holds_lists(column) else data
+
+
+def _holds_lists(column: Any) -> bool:
     cells = (cell.as_py() if hasattr(cell, "as_py") else cell for cell in column)
     first = next((cell for cell in cells if not is_missing(cell)), None)
-    return column if is_column(first) and not isinstance(first, Mapping) else data
+    return is_column(first) and not isinstance(first, Mapping)
+
+
+def _lists_and_others(data: Any, name: str) -> tuple[Table, int] | None:
+    """For a narrow frame with one column of lists or sets among others: its place."""
+    if not is_frame(data) or not 1 < data.shape[1] <= 1 + _MOST_IDS:
+        return None
+    table = open_table(data, name)
+    found = [at for at in range(len(table.names)) if _holds_lists(table.fetch(at))]
+    return (table, found[0]) if len(found) == 1 else None
+
+
+def lists_beside_ids(run: Run, data: Any, name: str) -> tuple[Any, dict[str, Column]] | None:
+    """A frame's column of lists or sets, and its others by name, if all are identifiers."""
+    if (found := _lists_and_others(data, name)) is None:
+        return None
+    table, at = found
+    # So that the lists, whatever their name, aren't read as ids.
+    plain = replace(table, fetch=lambda c: np.zeros(table.n_rows) if c == at else table.fetch(c))
+    others = table.columns(run, [c for c in range(len(table.names)) if c != at])
+    certain = find_identifiers(plain)
+    if not all(c in certain or is_identifier(own, table.names[c]) for c, own in others.items()):
+        return None
+    return table.fetch(at), {table.names[c]: own for c, own in others.items()}
+
+
+def open_beside_ids(run: Run, data: Any, name: str) -> Baskets | None:
+    """The first full identifier gives the rows' ids."""
+    if (found := lists_beside_ids(run, data, name)) is None:
+        return None
+    baskets = open_baskets(run, found[0], name)
+    warn(f"left out {listed(list(found[1]))} of {name}: identifiers are not items of its baskets")
+    cells = (column.present() for column in found[1].values())
+    return replace(baskets, ids=next((ids for ids in cells if len(ids) == len(data)), baskets.ids))
 
 
 def open_baskets(run: Run, data: Any, name: str) -> Baskets:
