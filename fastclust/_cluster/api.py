@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -40,7 +40,7 @@ def cluster(
     data: Any,
     n_clusters: int | None = None,
     *,
-    metric: Metric | None = None,
+    metric: Metric | Literal["similarity"] | None = None,
     sample_weight: Any = None,
     random_state: RandomState = 0,
     n_threads: int | None = None,
@@ -60,7 +60,8 @@ def cluster(
     metric : str, optional
         {metrics}
         It says what the rows are: "euclidean" for numbers in one unit, "jaccard" for baskets,
-        "geographic" for places and "gower" for a table. Any other goes to `communities`.
+        "geographic" for places and "gower" for a table. Any other goes to `communities`, as does
+        "similarity" for your own graph.
     sample_weight : array of shape (n_rows,), optional
         A row counts as this many copies. To `communities`, copies count once.
     random_state, n_threads, progress
@@ -86,10 +87,13 @@ def cluster(
     """
     k = None if n_clusters is None else check_integer(n_clusters, "n_clusters")
     check_random_state(random_state)
-    metric = None if metric is None else facts_of(metric).name
+    is_graph = isinstance(metric, str) and metric == "similarity"
+    metric = None if metric is None or is_graph else facts_of(metric).name
     with start_run(n_threads, progress) as run:
         report = run.progress if progress else False  # so that all the calls share one bar
         request = Request(k, sample_weight, random_state, n_threads, report)
+        if is_graph:
+            return _cluster_by_graph(request, Reading("distances", data, "a graph"), "similarity")
         if metric not in (None, "euclidean") or not is_flat_numbers(data):
             return _route(request, _read(run, data, metric), metric)
         reading = _read(run, np.reshape(data, (-1, 1)), metric)
@@ -143,7 +147,9 @@ def _metric_for(reading: Reading) -> Metric:
     return "euclidean" if is_parallel else "cosine"
 
 
-def _cluster_by_graph(request: Request, reading: Reading, metric: Metric) -> Clustering:
+def _cluster_by_graph(
+    request: Request, reading: Reading, metric: Metric | Literal["similarity"]
+) -> Clustering:
     k, why = request.n_clusters, "communities, which find groups in the graph of nearest rows"
     if (given := request.sample_weight) is not None:
         weights = read_weights(given, len(given) if np.ndim(given) else 1)

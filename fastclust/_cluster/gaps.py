@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from fastclust._native.run import number_by_size
 
 
 def cluster_with_gaps(
-    request: Request, reading: Reading, route: Callable[[Request, Reading], Any]
+    request: Request, reading: Reading, route: Callable[[Request, Reading], Clustering]
 ) -> Clustering:
     assert reading.with_gaps is not None
     table, is_complete = reading.with_gaps, complete_rows(reading.with_gaps)

@@ -23,8 +23,9 @@ from fastclust._communities.spacing import Voters
 from fastclust._communities.ties import Ties, read_similarities
 from fastclust._communities.tree import PlaceTree
 from fastclust._describe.columns import with_columns
+from fastclust._describe.exemplars import ExemplarDescription
 from fastclust._describe.items import profile_clusters
-from fastclust._describe.rows import describe_sample, points_of
+from fastclust._describe.rows import describe_sample, has_points, points_of
 from fastclust._inputs.points import are_sparse, read_sparse_points
 from fastclust._inputs.sets import Sets, read_sets
 from fastclust._native.run import Run, number_by_size
@@ -135,11 +136,21 @@ class CommunitiesResult(Clustering):
         data : sparse matrix, table or anything that becomes Sets, optional
             Something else about the same rows, such as the words of the texts that were embedded.
             Without it, dense rows are described by their own columns, in a `TableDescription`.
+            A result that keeps no columns, as of a graph, gives its sizes and exemplars.
         """
-        if data is None and columns is None and self.voters and self.voters.values is not None:
+        own = self.voters
+        if data is None and columns is None and not (own and (own.sparse or own.sets)):
+            if own is None or not has_points(own):
+                return ExemplarDescription(
+                    n_rows=len(self.labels),
+                    sizes=self.sizes,
+                    typical_rows=self.exemplars[:, 0].copy(),
+                    typical_ids=None,
+                    exemplars=self.exemplars,
+                )
             rows, copies = self._voter_rows, np.append(self._copies, 1.0)[self.voter_nodes]
             weights = copies if copies.max() > 1 else None
-            return describe_sample(self, *points_of(self.voters), self.labels[rows], rows, weights)
+            return describe_sample(self, *points_of(own), self.labels[rows], rows, weights)
         if data is None:
             sets = self._fitted_sets(columns)
         elif isinstance(data, Mapping) and len(data) != len(self.labels):  # not a basket for each

@@ -48,9 +48,13 @@ def describe_sample(
     return widened(found, rows, n_rows, result.sizes, shares)
 
 
+def has_points(kept: KeptRows) -> bool:
+    return kept.values is not None and kept.schema is None and not kept.space.facts.is_centred
+
+
 def points_of(kept: KeptRows) -> tuple[Reals, tuple[str, ...] | None]:
     """The rows in their own units, and the names of their columns."""
-    if kept.values is None or kept.schema is not None or kept.space.facts.is_centred:
+    if kept.values is None or not has_points(kept):
         raise ValueError(
             "this result keeps no columns to describe its clusters by: pass a table about the "
             "fitted rows as `data`"

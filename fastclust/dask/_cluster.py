@@ -62,8 +62,8 @@ def cluster(
     >>> fc.dask.cluster(dd.from_dict(table, npartitions=2), 2).labels.compute().tolist()
     [0, 0, 0, 0, 1, 1, 1]
     """
-    if metric == "precomputed":
-        raise ValueError("on Dask, cluster takes rows, and not metric='precomputed'")
+    if metric in ("precomputed", "similarity"):
+        raise ValueError(f"on Dask, cluster takes rows, and not metric={metric!r}")
     request = Request(n_clusters, sample_weight, random_state, n_threads, progress)
     with start_run(n_threads, progress) as run:
         run.progress("sampling", 0, 1)

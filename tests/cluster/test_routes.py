@@ -173,6 +173,34 @@ def test_the_call_leaves_out_an_identifier_in_few_words(columns):
     assert (repeated(result, frame) == result.labels).all() and len(result.reason) < 250
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("ids", [list(range(400)), [f"o{row}" for row in range(400)]])
+def test_an_identifier_beside_baskets_is_left_out(frame, ids):
+    orders = frame({"order_id": ids, "item_ids": LISTS})
+    with pytest.warns(fc.ClusteringWarning, match="left out 'order_id'"):
+        result = fc.cluster(orders, 3)
+    assert (result.labels == fc.rock(LISTS, 3).labels).all()
+    assert (result.predict(orders[:2]) == result.predict(LISTS[:2])).all()
+    assert all(own.typical_id == ids[own.typical_row] for own in result.describe())
+
+
+@pytest.mark.parametrize(
+    ("data", "metric"),
+    [
+        (fc.nearest(VECTORS, 16), None),
+        (np.corrcoef(VECTORS).clip(0), "similarity"),
+        (VECTORS, "correlation"),
+    ],
+)
+def test_a_graph_is_described_by_its_exemplars(data, metric):
+    result = fc.cluster(data, 4, metric=metric)
+    assert score(result, TOPICS) > 0.9 and (repeated(result, data) == result.labels).all()
+    found = result.describe()
+    assert [own.size for own in found] == result.sizes.tolist()
+    assert found.to_frame()["exemplar"].tolist() == result.exemplars.ravel().tolist()
+    assert "rows {}, {}".format(*result.exemplars[3]) in repr(found) and found._repr_html_()
+
+
 def test_copies_of_a_place_are_not_divided():
     with pytest.warns(fc.ClusteringWarning, match="rows are only 1"):
         assert fc.cluster(PLACES[[0] * 40], 2, metric="geographic").sizes.tolist() == [40]

@@ -166,5 +166,5 @@ def test_the_table_of_kinds_has_every_record():
         pending += children
         if not children:
             leaves.add(cls)
-    never_saved = {"Features", "Graph", "RandomComparison", "Sets"}
+    never_saved = {"ExemplarDescription", "Features", "Graph", "RandomComparison", "Sets"}
     assert {cls.__name__ for cls in leaves - set(map(record_class, KINDS))} == never_saved
