@@ -10,6 +10,7 @@
 #include "spaces/tile.h"
 
 #define FC_LEAST_SHARE 0x1p-5
+#define FC_LEAST_SQUARE 1e-290 /* below this, products may underflow */
 enum { FC_PRODUCT_LINES = 16 };
 
 /* The rows from a stored value's own to the last that stores its column. */

@@ -3,7 +3,6 @@
 
 #include "spaces/half_chords.h"
 
-#define LEAST_SQUARE 1e-290 /* below this, products may underflow */
 enum { MENDED_PER_CHECK = 256 };
 
 void FC_SIMD(fc_multiply_later)(const fc_products *p, int64_t row, double *restrict line) {
@@ -32,7 +31,7 @@ FC_INLINE unsigned finish(bool takes_root, double share, double own, const doubl
     const vd both = vd_add(vd_set(own), vd_load(squares)), product = vd_load(cells);
     const vd square = vd_sub(both, vd_add(product, product));
     vd_store(cells, takes_root ? vd_sqrt(vd_abs(square)) : fc_half_chords(square));
-    return vd_bits(vd_lt(square, vd_add(vd_mul(both, vd_set(share)), vd_set(LEAST_SQUARE))));
+    return vd_bits(vd_lt(square, vd_add(vd_mul(both, vd_set(share)), vd_set(FC_LEAST_SQUARE))));
 }
 
 fc_status FC_SIMD(fc_distances_of_products)(fc_run *run, const fc_products *p, int64_t row,

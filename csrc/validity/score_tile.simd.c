@@ -6,6 +6,7 @@
  * which keeps the bits the same on every level. */
 #include "validity/score_tile.h"
 
+#include "spaces/products.h"
 #include "validity/line_sums.h"
 
 /* Left alone, gcc loads a value again for each use, puts off the additions and spills. */
@@ -18,7 +19,6 @@
 #endif
 
 #define TOLERANCE 1e-9
-#define LEAST_SQUARE 1e-290 /* below this, products may underflow */
 
 enum {
     LINES = FC_SCORE_LINES,
@@ -171,7 +171,7 @@ FC_INLINE double end_with_roots(ending ends, expansion e, int64_t first) {
 /* The least square that is good on this line. */
 static double limit_of(const double *lines, int64_t d, int64_t line) {
     const double square = lines[(line / FC_GROUP * (d + 1) + d) * FC_GROUP + line % FC_GROUP];
-    return 16 * (double)(d + 4) * 0x1p-53 / TOLERANCE * square + LEAST_SQUARE;
+    return 16 * (double)(d + 4) * 0x1p-53 / TOLERANCE * square + FC_LEAST_SQUARE;
 }
 
 /* Roots of negative squares are NaN, and so fail too. */

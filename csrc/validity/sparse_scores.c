@@ -9,7 +9,6 @@
 #include "spaces/products.h"
 
 #define TOLERANCE 1e-9
-#define LEAST_SQUARE 1e-290 /* below this, products may underflow */
 
 #define FOR_EACH_VALUE(c, panel, place) \
     for (fc_cursor c = fc_cursor_of((panel)->space, (panel)->rows[place]); c.at < c.end; c.at++)
@@ -91,7 +90,7 @@ void fc_sparse_score_line(const fc_sparse_scores *scores, const fc_panel *panel,
     for (int64_t other = begin; other < end; other++, out++) {
         const double both = scores->squares[place] + scores->squares[other];
         double square = both - 2 * *out;
-        if (square <= scores->doubt * both + LEAST_SQUARE)
+        if (square <= scores->doubt * both + FC_LEAST_SQUARE)
             square = fc_reduced_distance(space, panel->rows[place], space, panel->rows[other]);
         *out = takes_root ? sqrt(square) : square / 2;
     }
