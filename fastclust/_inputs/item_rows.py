@@ -8,7 +8,7 @@ import numpy as np
 
 from fastclust._base.parameters import MAX_ROWS
 from fastclust._base.record import Record, expect, expect_array, record
-from fastclust._base.types import Counts, Floats, Indices
+from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._native.encode import gather_rows
 
 
@@ -30,6 +30,15 @@ class ItemRows(Record):
         starts = self.indptr[:-1][rows]
         indptr = np.append(0, np.cumsum(self.indptr[1:][rows] - starts, dtype=np.int64))
         return replace(self, indptr=indptr, indices=gather_rows(self.indices, starts, indptr))
+
+    def with_items(self, is_kept: Flags) -> ItemRows:
+        """Only these items, numbered afresh and without weights."""
+        kept = is_kept[self.indices]
+        return ItemRows(
+            indptr=np.append(0, kept.cumsum())[self.indptr],
+            indices=(is_kept.cumsum(dtype=np.int32) - 1)[self.indices[kept]],
+            n_items=int(is_kept.sum()),
+        )
 
     def _validate(self) -> None:
         for count in (self.n_items, self.items_per_step):

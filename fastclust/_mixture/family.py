@@ -20,6 +20,7 @@ COVARIANCES = get_args(Covariance)
 _PRIOR_ROWS = 20.0
 _BLUR = 0.01  # of a column's variance
 _MOST_BLUR = 0.05  # of the variance within clusters, so that many tight ones stay apart
+_SHARPEST = 16  # how many times less than the usual a column's own blur may be
 _MOST_POOLED = 3  # times the median cluster's variance, so that a diffuse one doesn't set the prior
 _BACKGROUND_VARIANCE = 2.0  # at least
 MOST_BACKGROUND = 0.1  # of the clustered rows
@@ -74,7 +75,9 @@ class Family:
         if len(self.rounding):
             pooled = _typical_covariance(_scatters(sums)[1][own], sums.sizes[own])
             variances = variances_of(pooled).copy()
-            blur = np.maximum(blur, min(_BLUR, _MOST_BLUR * variances.mean()) + _LEAST_VARIANCE)
+            usual = min(_BLUR, _MOST_BLUR * variances.mean())
+            own_blurs = (_MOST_BLUR * variances).clip(usual / _SHARPEST, usual)
+            blur = np.maximum(blur, own_blurs + _LEAST_VARIANCE)
             pooled /= 2  # correlations are halved
             variances_of(pooled)[:] = variances + blur
             covariance = pooled[0]

@@ -13,6 +13,7 @@ from fastclust._base.tables import Report, Table, make_frame
 from fastclust._base.types import Counts, Floats
 from fastclust._mixture.copies import as_observed
 from fastclust._mixture.em import Em, Fit
+from fastclust._mixture.idle import without_idle_columns
 from fastclust._mixture.regroup import count_filled, grow, regroup, shrink
 from fastclust._mixture.search import on_fewer_rows, search
 from fastclust._mixture.starts import starting_partitions
@@ -151,6 +152,12 @@ def scan_counts(pool: Em, n_starts: int, most: int, offset: float) -> tuple[Mixt
     """`offset` turns a row's log-density into that of the columns as given, on average."""
     em = on_fewer_rows(pool, SCANNED_ROWS)
     em = replace(em, cells=as_observed(em.cells, em.family.column_of), tol=_TOL)
+    whole, em = em, without_idle_columns(em)
+    if em is not whole:  # those columns are alike in every cluster
+        with_them, without = (
+            own.settle(np.zeros(len(em.cells), np.int32), 1) for own in (whole, em)
+        )
+        offset += with_them.score - without.score
     curve, total, d = _Curve(em, _score, n_starts, most), em.cells.total, len(em.family.rounding)
     # Among many numbers, a full covariance costs more than even a clear cluster of few rows gains.
     # Diagonal ones tile a tilted cluster with pieces that overlap, so ICL is their judge.
@@ -175,7 +182,10 @@ def scan_counts(pool: Em, n_starts: int, most: int, offset: float) -> tuple[Mixt
         icl=np.array(icl) - 2 * total * offset,
         best=curve.best.fit.k if has_clusters else 1,
     )
-    return scan, curve.points[scan.best].fit
+    fit = curve.points[scan.best].fit
+    if em is not whole:
+        fit = (whole.with_background() if fit.labels.min() < 0 else whole).settle(fit.labels, fit.k)
+    return scan, fit
 
 
 def _score(em: Em, fit: Fit) -> float:
@@ -199,7 +209,7 @@ def _has_clusters(em: Em, fits: list[Fit], icl: list[float]) -> bool:
     """`fits` are for rising numbers of clusters, with their ICL under the covariance asked for."""
     kinds = ("diagonal", "tied", "full") if len(em.family.rounding) else ()
     others = [_with_covariance(em, kind) for kind in kinds]
-    ones = [*others, *(other.with_background() for other in others[-1:])]  # for heavy tails
+    ones = [*others, *(other.with_background() for other in others[::2])]  # for heavy tails
     of_one = min([icl[0], *(_icl(one, one.settle(fits[0].labels, 1)) for one in ones)])
     if min(icl[1:], default=of_one) < of_one:
         return True

@@ -12,17 +12,28 @@ from fastclust._centers.lloyd import choose_start, lloyd
 from fastclust._centers.search import search_start
 from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._mixture.components import Cells
+from fastclust._mixture.valleys import sharpness
 from fastclust._native.run import Run
 
 _MOST_ITEMS = 256  # the commonest; rare ones hardly move k-means
 _LLOYD_STEPS = 10
+_UNEVEN = 2
 
 
 def starting_partitions(
     run: Run, cells: Cells, k: int, rng: np.random.Generator
 ) -> Iterator[tuple[Indices, int]]:
     """Without end: labels, and how many clusters they have, which is k if the rows allow."""
-    rows = Rows(_as_points(cells), cells.weights)
+    points = _as_points(cells)
+    # Scaled by its whole spread, a column of many clear groups is lost in the others' noise.
+    stretches = np.array([*map(sharpness, cells.numbers.T)])
+    if len(stretches) > 1 and stretches.max() > _UNEVEN * stretches.min():
+        stretched = points.copy()
+        stretched[:, : len(stretches)] *= stretches
+        rows = Rows(stretched, cells.weights)
+        fit = lloyd(run, rows, search_start(run, rows, k, "k-means++", rng), _LLOYD_STEPS, 0.0)
+        yield fit.labels, len(fit.sizes)
+    rows = Rows(points, cells.weights)
     start = search_start(run, rows, k, "k-means++", rng)  # a strong first, so poor ones end early
     while True:
         fit = lloyd(run, rows, start, _LLOYD_STEPS, 0.0)

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from fastclust._base.types import Indices
-from fastclust._inputs.item_rows import ItemRows
 from fastclust._mixture.components import Cells
 from fastclust._mixture.em import Em
 from fastclust._mixture.family import Family
@@ -61,14 +60,8 @@ def _as_mixture(refiner: Refiner, found: Refined) -> Indices | None:
     ):
         return None
     is_used = recipe.weights > 0
-    kept = is_used[rows.indices]
-    used = ItemRows(
-        indptr=np.append(0, kept.cumsum())[rows.indptr],
-        indices=(is_used.cumsum(dtype=np.int32) - 1)[rows.indices[kept]],
-        n_items=int(is_used.sum()),
-    )
     column_of = np.unique(recipe.column_of[is_used], return_inverse=True)[1].astype(np.int32)
-    cells = Cells(np.empty((len(rows), 0)), used)
+    cells = Cells(np.empty((len(rows), 0)), rows.with_items(is_used))
     pool = Em(run, Family("full", True, np.zeros(0), column_of), cells, refiner.rng)
     model = pool.start(found.labels, found.k)[0]
     fit = search(pool, found.k, _STARTS, [model])[1]

@@ -343,3 +343,15 @@ def test_survey_weights_make_no_clusters_of_random_answers():
     rng = np.random.default_rng(0)
     answers = {question: rng.choice(list("abcd"), 300) for question in "uvwxyz"}
     assert fc.mixture(answers, sample_weight=rng.uniform(500, 1500, 300)).n_clusters == 1
+
+
+def test_groups_in_one_column_are_not_lost_in_the_noise_of_many():
+    rng = np.random.default_rng(1)
+    truth, X = rng.integers(3, size=1000), rng.normal(size=(1000, 20))
+    X[:, 0] += 20 * truth
+    assert fc.metrics.adjusted_rand(truth, fc.mixture(X)) == 1
+
+
+@pytest.mark.parametrize("seed", [1, 3, 4])
+def test_heavy_tails_in_many_columns_are_one_cluster(seed):
+    assert fc.mixture(np.random.default_rng(seed).standard_t(3, (800, 12))).n_clusters == 1
