@@ -68,7 +68,9 @@ def choose_without_k(trial: Trial) -> Candidate:
         return smooth
     if k > 1 and (is_apart or not trial.is_flat):
         if trial.is_flat and _FEW < rival.k < (finest := trial.hdbscan(selection="leaf")).k:
-            best = _or_its_mixture(trial, finest) if _are_apart(trial, finest) else finest
+            n_new = judge.count_apart(finest.labels, *_SHALLOW) - rival.k
+            is_finer = _are_apart(trial, finest) and 2 * n_new > finest.k - rival.k
+            best = _or_its_mixture(trial, finest) if is_finer else finest
             if best.method == "mixture":
                 return best
         return _refined(trial, rival)

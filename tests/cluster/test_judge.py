@@ -204,3 +204,10 @@ def test_clusters_without_a_valley_between_them_count_once():
     with start_run(1) as run:
         judge = Judge(run, read_space(X), None)
     assert [judge.count_apart(halves, 10, depth) for depth in (-99, 3, 99)] == [6, 3, 2]
+
+
+@pytest.mark.parametrize("shape", [(8, 2), (3, 3), (5, 4)])
+def test_chance_lumps_in_many_separate_blobs_are_no_clusters(shape):
+    rng = np.random.default_rng(0)
+    X = 8 * rng.integers(0, shape, (2000, 2)) + rng.normal(size=(2000, 2))
+    assert fc.cluster(X).n_clusters == shape[0] * shape[1]
