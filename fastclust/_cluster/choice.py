@@ -69,7 +69,7 @@ def choose_without_k(trial: Trial) -> Candidate:
     if k > 1 and (is_apart or not trial.is_flat):
         if trial.is_flat and _FEW < rival.k < (finest := trial.hdbscan(selection="leaf")).k:
             n_new = judge.count_apart(finest.labels, *_SHALLOW) - rival.k
-            is_finer = _are_apart(trial, finest) and 2 * n_new > finest.k - rival.k
+            is_finer = _are_apart(trial, finest) and 2 * n_new > max(finest.k - rival.k, 2)
             best = _or_its_mixture(trial, finest) if is_finer else finest
             if best.method == "mixture":
                 return best

@@ -76,7 +76,7 @@ class Family:
             pooled = _typical_covariance(_scatters(sums)[1][own], sums.sizes[own])
             variances = variances_of(pooled).copy()
             usual = min(_BLUR, _MOST_BLUR * variances.mean())
-            own_blurs = (_MOST_BLUR * variances).clip(usual / _SHARPEST, usual)
+            own_blurs = (_MOST_BLUR * variances[0]).clip(usual / _SHARPEST, usual)
             blur = np.maximum(blur, own_blurs + _LEAST_VARIANCE)
             pooled /= 2  # correlations are halved
             variances_of(pooled)[:] = variances + blur

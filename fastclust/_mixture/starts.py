@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -25,20 +25,21 @@ def starting_partitions(
 ) -> Iterator[tuple[Indices, int]]:
     """Without end: labels, and how many clusters they have, which is k if the rows allow."""
     points = _as_points(cells)
-    # Scaled by its whole spread, a column of many clear groups is lost in the others' noise.
+
+    def settled(rows: Rows, find_start: Callable[..., Centers]) -> tuple[Indices, int]:
+        fit = lloyd(run, rows, find_start(run, rows, k, "k-means++", rng), _LLOYD_STEPS, 0.0)
+        return fit.labels, len(fit.sizes)
+
+    rows = Rows(points, cells.weights)
+    yield settled(rows, search_start)  # a strong first, so that poor ones end early
+    # Scaled by its whole spread, a column of clear groups is lost in the noise of the others.
     stretches = np.array([*map(sharpness, cells.numbers.T)])
-    if len(stretches) > 1 and stretches.max() > _UNEVEN * stretches.min():
+    if len(stretches) and stretches.max() > _UNEVEN * stretches.min():
         stretched = points.copy()
         stretched[:, : len(stretches)] *= stretches
-        rows = Rows(stretched, cells.weights)
-        fit = lloyd(run, rows, search_start(run, rows, k, "k-means++", rng), _LLOYD_STEPS, 0.0)
-        yield fit.labels, len(fit.sizes)
-    rows = Rows(points, cells.weights)
-    start = search_start(run, rows, k, "k-means++", rng)  # a strong first, so poor ones end early
+        yield settled(Rows(stretched, cells.weights), search_start)
     while True:
-        fit = lloyd(run, rows, start, _LLOYD_STEPS, 0.0)
-        yield fit.labels, len(fit.sizes)
-        start = choose_start(run, rows, k, "k-means++", rng)
+        yield settled(rows, choose_start)
 
 
 def nearest_of(run: Run, cells: Cells, given: Cells) -> Indices:

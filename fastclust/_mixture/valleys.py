@@ -20,7 +20,8 @@ def in_valleys(rising: Floats, count: int) -> Flags:
     banks = np.maximum(np.minimum.accumulate(spans), np.minimum.accumulate(spans[::-1])[::-1])
     # By chance, the cube roots of so many spans stray this far from their mean.
     stray = (math.sqrt(1.4 * (len(rising) // count).bit_length()) + 0.5) / math.sqrt(9 * count)
-    return spans * (1 - stray) ** 3 > (banks + rounding) * (1 + stray) ** 3
+    is_low: Flags = spans * (1 - stray) ** 3 > (banks + rounding) * (1 + stray) ** 3
+    return is_low
 
 
 def sharpness(column: Floats) -> float:
