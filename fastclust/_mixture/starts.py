@@ -17,7 +17,7 @@ from fastclust._native.run import Run
 
 _MOST_ITEMS = 256  # the commonest; rare ones hardly move k-means
 _LLOYD_STEPS = 10
-_UNEVEN = 2
+_FEW_SHARP = 3  # columns: more make themselves heard
 
 
 def starting_partitions(
@@ -34,7 +34,7 @@ def starting_partitions(
     yield settled(rows, search_start)  # a strong first, so that poor ones end early
     # Scaled by its whole spread, a column of clear groups is lost in the noise of the others.
     stretches = np.array([*map(sharpness, cells.numbers.T)])
-    if len(stretches) and stretches.max() > _UNEVEN * stretches.min():
+    if 0 < np.count_nonzero(stretches > 1) <= min(_FEW_SHARP, len(stretches) - 1):
         stretched = points.copy()
         stretched[:, : len(stretches)] *= stretches
         yield settled(Rows(stretched, cells.weights), search_start)
