@@ -12,8 +12,8 @@ from fastclust._base.blocks import row_blocks
 from fastclust._base.types import Floats, Reals
 from fastclust._birch.features import ANCHOR, ROWS, WEIGHT, Features
 from fastclust._native.birch import Tree
-from fastclust._native.communities import first_copies
 from fastclust._native.run import Run
+from fastclust._native.space import first_copies
 from fastclust._spaces.space import Space
 
 

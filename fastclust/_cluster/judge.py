@@ -9,9 +9,9 @@ import numpy as np
 
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices
-from fastclust._native.communities import first_copies
 from fastclust._native.mixture import log
 from fastclust._native.run import Run
+from fastclust._native.space import first_copies
 from fastclust._neighbors.nearest import find_nearest
 from fastclust._spaces.space import Space
 

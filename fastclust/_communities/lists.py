@@ -8,8 +8,8 @@ import numpy as np
 
 from fastclust._base.blocks import row_blocks
 from fastclust._base.types import Counts, Floats, Indices
-from fastclust._native.communities import first_copies
 from fastclust._native.run import Run
+from fastclust._native.space import first_copies
 from fastclust._neighbors.nearest import find_nearest
 from fastclust._spaces.space import Space
 

@@ -18,7 +18,7 @@ from fastclust._inputs.points.rows import bounded, read_matrix
 from fastclust._native.neighbors import nearest
 from fastclust._spaces.space import KeptRows, Space, point_space
 
-_MOST_HOSTS = 20_000  # for rows with gaps, since each pattern of gaps needs a search of its own
+_MOST_HOSTS = 10_000  # of a cluster, since each pattern of gaps needs a search of its own
 
 
 @record
@@ -78,16 +78,18 @@ class CutResult(Clustering):
         labels[rows] = -1
         if self.rows.metric != "euclidean":
             return labels
-        rows, step = rows[~gaps[rows].all(axis=1)], len(self.rows) // _MOST_HOSTS + 1
+        rows, groups = rows[~gaps[rows].all(axis=1)], self.row_labels + 1
+        draws = np.random.default_rng(0).random(len(groups))
+        is_host = draws * np.bincount(groups)[groups] < _MOST_HOSTS
         new = values[rows] / (1.0 if self.scales is None else self.scales)
-        hosts = np.asarray(self.rows.values)[::step]
+        hosts = np.asarray(self.rows.values)[is_host]
         patterns, which = np.unique(~gaps[rows], axis=0, return_inverse=True)
         with start_run(n_threads) as run:
             for at, filled in enumerate(patterns):
                 own = which.ravel() == at
                 queries, targets = (_as_space(part[:, filled]) for part in (new[own], hosts))
                 found = nearest(run, queries, targets, 1)[0][:, 0]
-                labels[rows[own]] = self.row_labels[::step][found]
+                labels[rows[own]] = self.row_labels[is_host][found]
         return labels
 
     def describe(self, *, data: Any = None) -> TableDescription:

@@ -1,11 +1,9 @@
 from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._communities.ties import Ties
 from fastclust._native.run import Run
-from fastclust._spaces.space import Space
 
 PLACE: int
 
-def first_copies(run: Run, space: Space) -> Indices: ...
 def tie_by_rank(run: Run, lists: Indices) -> tuple[Counts, Indices, Reals, Floats]: ...
 def renumber_ties(
     run: Run, graph: Ties, numbers: Indices

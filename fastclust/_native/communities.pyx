@@ -3,13 +3,9 @@
 from libc.stdint cimport int32_t, int64_t
 
 from fastclust._native.run cimport Run, fc_run, fc_status
-from fastclust._native.space cimport fc_space, view_space
 
 import numpy as np
 
-
-cdef extern from "spaces/copies.h" nogil:
-    fc_status fc_first_copies(fc_run *run, const fc_space *space, int32_t *firsts)
 
 cdef extern from "communities/ranks.h" nogil:
     ctypedef struct fc_ties:
@@ -63,19 +59,6 @@ cdef fc_ties _view_ties(source) except *:
         <float *>&weights[0],
         <double *>&degrees[0],
     )
-
-
-def first_copies(Run run, space):
-    """For each row, the first that is equal to it."""
-    cdef fc_space view
-    cdef fc_status status
-    view_space(space, &view)
-    firsts = np.empty(view.n_rows, np.int32)
-    cdef int32_t[::1] out = firsts
-    with nogil:
-        status = fc_first_copies(run.c, &view, &out[0])
-    run.check(status)
-    return firsts
 
 
 def tie_by_rank(Run run, const int32_t[:, ::1] lists):

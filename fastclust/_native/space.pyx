@@ -9,6 +9,7 @@ import numpy as np
 
 cdef extern from "spaces/copies.h" nogil:
     fc_status fc_count_distinct(fc_run *run, const fc_space *space, int64_t *count)
+    fc_status fc_first_copies(fc_run *run, const fc_space *space, int32_t *firsts)
 
 cdef extern from "spaces/directions.h" nogil:
     fc_status fc_row_lengths(fc_run *run, const fc_points *points, double *lengths)
@@ -127,6 +128,19 @@ def unit_vectors(Run run, angles, bint in_degrees):
         status = fc_unit_vectors(run.c, &points, in_degrees, &out[0, 0])
     run.check(status)
     return vectors
+
+
+def first_copies(Run run, space):
+    """For each row, the first that is equal to it."""
+    cdef fc_space view
+    cdef fc_status status
+    view_space(space, &view)
+    firsts = np.empty(view.n_rows, np.int32)
+    cdef int32_t[::1] out = firsts
+    with nogil:
+        status = fc_first_copies(run.c, &view, &out[0])
+    run.check(status)
+    return firsts
 
 
 def count_distinct(Run run, space):

@@ -94,7 +94,7 @@ def floats_of_frame(frame: Any, positions: list[int]) -> Reals | None:
 def objects_of_frame(frame: Any, positions: list[int]) -> list[Any]:
     """These columns as lists of Python values, by the frame's own library."""
     if is_a(frame, "pandas.DataFrame"):
-        return list(frame.to_numpy(object).T[positions].tolist())
+        return list(frame.take(positions, axis=1).to_numpy(object).T.tolist())
     if is_a(frame, "polars.DataFrame"):
         return list(zip(*frame[:, positions].rows(), strict=True))
     return list(frame.select(positions).to_pydict().values())
