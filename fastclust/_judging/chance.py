@@ -32,6 +32,7 @@ _ROWS_IN_ALL_TRIALS, _LEAST_TRIALS, _MOST_TRIALS = 3000, 4, 12
 _DEVIATIONS, _OWN_RUNS = 3, 3
 _MARGIN = 0.05  # of the chance score, since no copy has quite the data's outline
 _BEYOND_DOUBT = 0.6  # of the way from the chance score to 1
+_LOPSIDED = 0.7  # of the rows
 # A tight cluster's silhouette is this near 1. Fewer rows meet by chance, and must be nearer.
 _LOOSENESS, _FULL_SIZE = 0.3, 5
 
@@ -42,7 +43,9 @@ def above_chance(silhouettes: Floats, baselines: Floats) -> Floats:
 
 
 def stand_apart(silhouettes: Floats, sizes: Counts) -> bool:
-    """Whether two clusters are tight. A long tail that is cut off scores as well, but is loose."""
+    """False for one large cluster and its long tail, which scores as well, but is loose."""
+    if sizes.max() < _LOPSIDED * sizes.sum():
+        return True
     fullness = np.minimum(sizes / min(_FULL_SIZE, sizes.mean()), 1)
     return bool(np.count_nonzero(silhouettes > 1 - _LOOSENESS * fullness**3) > 1)
 
