@@ -126,6 +126,8 @@ def test_a_row_without_cells_has_no_neighbours():
 def test_categories_that_tell_nothing_are_no_clusters(seed):
     rng, frame = np.random.default_rng(seed), customers(seed, 200)
     frame["spend"] = rng.normal(size=200)
+    # With only two related columns among the noise, one draw in four passes for chance.
+    frame["shop"] = frame["town"].where(rng.random(200) < 0.9, "a")
     shuffled = frame.apply(lambda cells: cells.sample(frac=1, random_state=rng, ignore_index=True))
     options = {"method": fc.kmedoids, "metric": "gower"}
     assert fc.choose_k(frame, range(1, 5), **options).has_clusters
