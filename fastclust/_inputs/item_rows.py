@@ -25,6 +25,11 @@ class ItemRows(Record):
     def __len__(self) -> int:
         return len(self.indptr) - 1
 
+    @property
+    def row_of_each(self) -> Counts:
+        """By listed item."""
+        return np.repeat(np.arange(len(self)), np.diff(self.indptr))
+
     def take(self, rows: Indices | Counts) -> ItemRows:
         """A copy of these rows."""
         starts = self.indptr[:-1][rows]

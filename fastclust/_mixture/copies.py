@@ -39,7 +39,7 @@ def as_observed(cells: Cells, column_of: Indices) -> Cells:
     """
     of_items: Floats = np.zeros(len(cells))
     if cells.items is not None:
-        rows = np.repeat(np.arange(len(cells)), np.diff(cells.items.indptr))
+        rows = cells.items.row_of_each
         marks = np.random.default_rng(0).random(cells.items.n_items)
         of_items = np.bincount(rows, marks[cells.items.indices], len(cells)).astype(float)
     places = np.unique(_keys(cells) + of_items, return_inverse=True)[1]

@@ -68,8 +68,7 @@ def _as_codes(em: Em) -> list[Counts]:
     cells, column_of = em.cells, em.family.column_of
     codes = np.full((column_of.max(initial=-1) + 1, len(cells)), -1)
     if (items := cells.items) is not None:
-        rows = np.repeat(np.arange(len(cells)), np.diff(items.indptr))
-        codes[column_of[items.indices], rows] = items.indices
+        codes[column_of[items.indices], items.row_of_each] = items.indices
     bins = [np.sort(own).searchsorted(own) * _BINS // len(own) for own in cells.numbers.T]
     bins = [np.where(own == own, at, -1) for own, at in zip(cells.numbers.T, bins, strict=True)]
     return [np.unique(own, return_inverse=True)[1] for own in (*bins, *codes)]

@@ -60,7 +60,6 @@ def _as_points(cells: Cells, counts: Any = None) -> Floats:
     if cells.items is not None:
         place = np.full(len(counts), -1)
         place[common] = n_numbers + np.arange(len(common))
-        rows = np.repeat(np.arange(len(cells)), np.diff(cells.items.indptr))
-        points[rows, place[cells.items.indices]] = 1
+        points[cells.items.row_of_each, place[cells.items.indices]] = 1
         points[:, -1] = 0
     return points

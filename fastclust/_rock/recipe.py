@@ -204,8 +204,7 @@ def _repeated_columns(rows: ItemRows, column_of: Indices) -> list[int]:
         return []
     rows = rows.take(np.arange(0, len(rows), len(rows) // MOST_ROWS + 1))
     table = np.full((n_columns, len(rows)), np.nan)
-    places = np.repeat(np.arange(len(rows)), np.diff(rows.indptr))
-    table[column_of[rows.indices], places] = rows.indices
+    table[column_of[rows.indices], rows.row_of_each] = rows.indices
     if np.count_nonzero(table == table) < len(rows.indices):  # a row has two items of one column
         return []
     return list(find_repeats(table, np.zeros(n_columns, bool)))
