@@ -92,13 +92,21 @@ def check_memory(memory: Memory) -> int:
     return min(int(check_real(memory, "memory", low=1)), 2**62)
 
 
+def check_seed(random_state: RandomState) -> RandomState:
+    """For a call that may draw nothing: making a generator takes as long as a small search."""
+    if random_state is None or isinstance(
+        random_state, np.random.Generator | np.random.RandomState
+    ):
+        return random_state
+    return check_integer(random_state, "random_state", 0, 2**128)
+
+
 def check_random_state(random_state: RandomState) -> np.random.Generator:
     """A generator from a seed, from another generator, or from fresh entropy for None."""
-    if isinstance(random_state, np.random.RandomState):
-        return np.random.default_rng(random_state.randint(2**31, size=4, dtype=np.int64))
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return np.random.default_rng(random_state)
-    return np.random.default_rng(check_integer(random_state, "random_state", 0, 2**128))
+    seed = check_seed(random_state)
+    if isinstance(seed, np.random.RandomState):
+        return np.random.default_rng(seed.randint(2**31, size=4, dtype=np.int64))
+    return np.random.default_rng(seed)
 
 
 def seed_of(random_state: RandomState) -> int | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastclust._base.blocks import as_contiguous
 from fastclust._base.graph import Neighbors
-from fastclust._base.parameters import check_flag, check_random_state
+from fastclust._base.parameters import check_flag, check_random_state, check_seed
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState
 from fastclust._native import neighbors as native
@@ -79,16 +79,14 @@ def nearest(
     [[2.0, 5.0]]
     """
     exact = check_flag(exact, "exact")
-    # Making a generator is a fifth of a small exact search, so the default is spared that.
-    is_unused = exact and type(random_state) is int and not random_state
-    rng = None if is_unused else check_random_state(random_state)
+    random_state = check_seed(random_state)
     with start_run(n_threads, progress, memory) as run:
         given = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
         k = check_rank(k, "k", given)
         run.advice = "Lower `k` or raise `memory`. fastclust.k_distances keeps only the k-th."
         asking, n_found, recall = given, min(k, len(given)), None
         if queries is None:
-            indices, distances, recall = find_nearest(run, given, n_found, exact, rng)
+            indices, distances, recall = find_nearest(run, given, n_found, exact, random_state)
         else:
             reader = given.keep(np.arange(0))
             asking, _ = reader.meet(queries, "queries", allow_sparse=True, n_threads=n_threads)
@@ -112,13 +110,13 @@ def find_nearest(
     space: Space,
     k: int,
     exact: bool = True,
-    rng: np.random.Generator | None = None,
+    random_state: RandomState = 0,
     goal: float = _RECALL,
 ) -> tuple[Indices, Floats, float | None]:
     """The rows' own lists, and their recall unless they are exact."""
     if exact or k == 1 or len(space) < _SHORTEST_LIST:
         return *native.nearest(run, space, space, k), None
-    seed = 0 if rng is None else int(rng.integers(2**63))
+    seed = int(check_random_state(random_state).integers(2**63))
     indices, distances, recall = native.nearly_nearest(
         run, space, max(k, _SHORTEST_LIST), k, goal, seed
     )
