@@ -6,12 +6,12 @@
 #include "base/run.h"
 
 /* There is at least one row. A NaN in a column becomes its `high`. */
+fc_status fc_points_bounds(fc_run *run, const fc_points *points, double *low, double *high);
+
+/* The same on one thread. */
 FC_DECLARE_KERNEL(fc_status, fc_column_bounds,
                   (fc_run * run, const fc_points *points, double *low, double *high));
 
-static inline fc_status fc_points_bounds(fc_run *run, const fc_points *points, double *low,
-                                         double *high) {
-    return FC_KERNEL(run->isa, fc_column_bounds)(run, points, low, high);
-}
+#define FC_RAISE(high, value) ((((value) > (high)) | ((value) != (value))) ? (value) : (high))
 
 #endif

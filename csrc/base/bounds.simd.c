@@ -5,8 +5,6 @@
 
 enum { LINE_AT_LEAST = 256, CHECK_EVERY = 1 << 20 };
 
-#define RAISE(high, value) ((((value) > (high)) | ((value) != (value))) ? (value) : (high))
-
 #define DEFINE_BOUNDS(name, real, storage)                                                   \
     static fc_status name(fc_run *run, const fc_points *points, double *low, double *high) { \
         const int64_t d = points->n_columns, cells = points->n_rows * d;                     \
@@ -22,14 +20,14 @@ enum { LINE_AT_LEAST = 256, CHECK_EVERY = 1 << 20 };
             for (int64_t i = 0, length = FC_MIN(line, cells - first); i < length; i++) {     \
                 real value = (real)fc_cell(values, first + i, storage);                      \
                 lows[i] = FC_MIN(value, lows[i]);                                            \
-                highs[i] = RAISE(highs[i], value);                                           \
+                highs[i] = FC_RAISE(highs[i], value);                                        \
             }                                                                                \
             if (first % CHECK_EVERY < line)                                                  \
                 FC_TRY(fc_check(run));                                                       \
         }                                                                                    \
         for (int64_t i = 0; i < line; i++) {                                                 \
             low[i % d] = i < d ? lows[i] : FC_MIN(lows[i], low[i % d]);                      \
-            high[i % d] = i < d ? highs[i] : RAISE(high[i % d], highs[i]);                   \
+            high[i % d] = i < d ? highs[i] : FC_RAISE(high[i % d], highs[i]);                \
         }                                                                                    \
         FC_FREE_ALL(run, lows, highs);                                                       \
         return FC_OK;                                                                        \

@@ -7,10 +7,12 @@
 #include <string.h>
 
 #include "base/sort.h"
+#include "neighbors/sieve.h"
 #include "spaces/copies.h"
 
 enum { MOST_LISTED = 1 << 24, SCATTERED = 16, LADDER_QUERIES = 8, FEW_DISTINCT = 3 };
-enum { APART = 512 }; /* keeps the scratch of workers on different pages */
+enum { QUERIES_TO_ROUND = 20 }; /* fewer go faster through the sieve */
+enum { APART = 512 };           /* keeps the scratch of workers on different pages */
 
 /* Queries that lie far apart would drag their batch through much of the tree, so each first finds
  * its limit alone. */
@@ -91,7 +93,7 @@ fc_status fc_k_nearest_places(fc_run *run, const fc_index *tree, fc_ranked ranke
     return FC_OK;
 }
 
-static void hand_in(fc_rows queries, fc_ranked by_position, fc_ranked by_row) {
+void fc_hand_in(fc_rows queries, fc_ranked by_position, fc_ranked by_row) {
     const int64_t k = by_row.k;
     for (int64_t i = 0; i < queries.count; i++) {
         const int64_t row = fc_row_at(queries, i);
@@ -125,11 +127,19 @@ fc_status fc_k_nearest_rounded(fc_run *run, const fc_k_search *search, const fc_
         FC_TRY(fc_top_k(
             run, &(fc_top_k_search){among, is_self ? NULL : &part, .stage = FC_NEAREST_STAGE},
             ranked));
-        hand_in(asking, ranked, search->ranked);
+        fc_hand_in(asking, ranked, search->ranked);
         if (!is_self)
             fc_prepared_free(run, &part);
     }
     FC_FREE_ALL(run, listed, ranked.distances, ranked.rows);
+    return FC_OK;
+}
+
+static fc_status round_and_search(fc_run *run, const fc_k_search *search, const fc_frame *frame) {
+    fc_prepared among;
+    FC_TRY(fc_prepare(run, frame, search->among, search->queries.count, &among));
+    FC_TRY(fc_k_nearest_rounded(run, search, &among));
+    fc_prepared_free(run, &among);
     return FC_OK;
 }
 
@@ -138,15 +148,17 @@ fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
         return fc_k_nearest_sets(run, search, NULL);
     if (fc_can(search.among.space, FC_HAS_POSTINGS))
         return fc_k_nearest_sparse(run, search);
+    const bool streams = fc_streaming_pays(&search), is_free = search.method == FC_ANY_METHOD;
     const fc_search_shape shape = {search.among, search.queries, search.ranked.k, INFINITY, false};
-    fc_frame frame;
-    FC_TRY(fc_probe(run, &shape, &search.method, &frame));
-    if (!frame.origin)
-        return fc_k_nearest_within(run, &search, NULL, INFINITY);
-    fc_prepared among;
-    FC_TRY(fc_prepare(run, &frame, search.among, search.queries.count, &among));
-    FC_TRY(fc_k_nearest_rounded(run, &search, &among));
-    fc_prepared_free(run, &among);
+    fc_frame frame = {0};
+    if (!(streams && is_free && search.queries.count < QUERIES_TO_ROUND))
+        FC_TRY(fc_probe(run, &shape, &search.method, &frame));
+    if (streams && (frame.origin || (is_free && search.queries.count <= FC_SIEVE_QUERIES)))
+        FC_TRY(fc_k_nearest_streamed(run, &search, frame.origin ? &frame : NULL));
+    else if (frame.origin)
+        FC_TRY(round_and_search(run, &search, &frame));
+    else
+        FC_TRY(fc_k_nearest_within(run, &search, NULL, INFINITY));
     fc_free(run, frame.origin);
     return FC_OK;
 }

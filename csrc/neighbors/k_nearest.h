@@ -41,8 +41,14 @@ fc_status fc_thin_copies(fc_run *run, const fc_space *space, int64_t k, fc_rows 
 fc_status fc_list_late_copies(fc_run *run, fc_ranked ranked, int64_t n_rows,
                               const int32_t *stand_ins);
 
+void fc_hand_in(fc_rows queries, fc_ranked by_position, fc_ranked by_row);
+
 /* By whichever search suits the space. */
 fc_status fc_search_exactly(fc_run *run, fc_k_search search);
+/* For few queries among many rows, in one pass. `frame` is the join's; or NULL, for no more than
+ * FC_SIEVE_QUERIES. */
+bool fc_streaming_pays(const fc_k_search *search);
+fc_status fc_k_nearest_streamed(fc_run *run, const fc_k_search *search, const fc_frame *frame);
 /* By a new index, or by `wide` as in fc_index_narrow. */
 fc_status fc_k_nearest_within(fc_run *run, const fc_k_search *search, const fc_index *wide,
                               double radius);

@@ -19,13 +19,26 @@ static double median_of(const double *values, int count) {
     }
 }
 
+/* Dividing by a length errs by a share of 1, which would blur unit rows that lie close together. */
+static bool suits_floats(const fc_frame *frame, const fc_space *space) {
+    return space->points.storage != FC_FLOAT64 && frame->scale > 0x1p-30 &&
+           frame->scale < (space->lengths ? 64 : 0x1p60);
+}
+
+static void narrow_the_origin(fc_frame *frame) {
+    float *narrow = (float *)(frame->origin + frame->n_columns);
+    for (int64_t c = 0; c < frame->n_columns; c++)
+        frame->origin[c] = narrow[c] = (float)frame->origin[c];
+    frame->narrow_origin = narrow;
+}
+
 /* The mean of a sample, without rows so far out that they would drag it off the rest. */
 fc_status fc_frame_around(fc_run *run, fc_rows rows, fc_frame *frame) {
     const int64_t d = fc_dimensions(rows.space);
     int count = (int)FC_MIN(rows.count, FRAME_ROWS);
     int32_t sample[FRAME_ROWS];
     double squares[FRAME_ROWS], *scratch, *origin, typical = 0;
-    FC_NEW(run, origin, d);
+    FC_NEW(run, origin, 2 * d); /* and its narrow form */
     FC_NEW(run, scratch, d);
     for (int i = 0; i < count; i++)
         sample[i] = fc_row_at(rows, count == rows.count ? i : (int64_t)(fc_mix(i) % rows.count));
@@ -50,7 +63,9 @@ fc_status fc_frame_around(fc_run *run, fc_rows rows, fc_frame *frame) {
                 sample[count++] = sample[i];
     }
     fc_free(run, scratch);
-    *frame = (fc_frame){origin, typical > 1e-280 ? 1 / sqrt(typical) : 1, d, false};
+    *frame = (fc_frame){origin, typical > 1e-280 ? 1 / sqrt(typical) : 1, d, false, NULL};
+    if (suits_floats(frame, rows.space))
+        narrow_the_origin(frame);
     return FC_OK;
 }
 
@@ -70,7 +85,7 @@ static fc_status round_range(void *context, int64_t begin, int64_t end, int work
 
 fc_status fc_round_again(fc_run *run, fc_rounded *rounded) {
     const int64_t d = rounded->frame.n_columns;
-    rounding_job job = {run, rounded, NULL, 2 * fc_round_up(d, 64) + 1024};
+    rounding_job job = {run, rounded, NULL, fc_rounding_scratch(d) + 1024};
     FC_NEW_ZEROED(run, job.scratch, job.scratch_size * fc_workers(run));
     FC_TRY(fc_parallel_for(run, rounded->rows.count, 1 + (1 << 16) / d, round_range, &job));
     fc_free(run, job.scratch);

@@ -17,6 +17,7 @@ typedef struct {
     double *origin, scale;
     int64_t n_columns;
     bool in_bytes; /* twice as fast, and off by about 1% of a row's length instead of 0.02% */
+    const float *narrow_origin; /* the same origin, if float32 is enough to place rows; or NULL */
 } fc_frame;
 
 /* A 16-bit frame around the bulk of the rows. fc_free ends its `origin`. */
@@ -77,7 +78,9 @@ FC_INLINE float fc_upper_bound(const fc_rounding *a, const fc_rounding *b, float
            caution * (a->error + b->error);
 }
 
-/* `scratch` holds twice the columns, rounded up to a multiple of 64. */
+FC_INLINE int64_t fc_rounding_scratch(int64_t n_columns) { return 3 * fc_round_up(n_columns, 64); }
+
+/* `scratch` holds that many floats, and starts as zeros. */
 FC_DECLARE_KERNEL(void, fc_round_range,
                   (const fc_rounded *rounded, int64_t begin, int64_t end, float *scratch));
 

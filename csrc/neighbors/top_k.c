@@ -4,67 +4,22 @@
  * If the k-th of them is within the reach, nothing was missed. The few other queries search again,
  * by bounds alone.
  */
-#include <string.h>
-
+#include "neighbors/doubts.h"
+#include "neighbors/ranking.h"
 #include "neighbors/top_k_lists.h"
-#include "spaces/pairs.h"
 
-enum { BATCH = 256, LANES = 16 };
+enum { LANES = 16 };
 
-FC_INLINE bool is_farther(const double *distances, const int32_t *rows, int64_t i, double distance,
-                          int32_t row) {
-    return distances[i] > distance || (distances[i] == distance && rows[i] > row);
+FC_INLINE fc_ranking list_of(const fc_top_lists *lists, int64_t query) {
+    return fc_ranking_of(lists->ranked, query, lists->n_wanted);
 }
 
-/* A list is a heap with the farthest on top, until it is sorted. */
-static void replace_top(double *distances, int32_t *rows, int64_t size, double distance,
-                        int32_t row) {
-    int64_t at = 0;
-    for (int64_t child = 1; child < size; at = child, child = 2 * at + 1) {
-        child += child + 1 < size &&
-                 is_farther(distances, rows, child + 1, distances[child], rows[child]);
-        if (!is_farther(distances, rows, child, distance, row))
-            break;
-        distances[at] = distances[child];
-        rows[at] = rows[child];
-    }
-    distances[at] = distance;
-    rows[at] = row;
-}
-
-static void sort_list(double *distances, int32_t *rows, int64_t size) {
-    while (--size > 0) {
-        const double distance = distances[size];
-        const int32_t row = rows[size];
-        distances[size] = distances[0];
-        rows[size] = rows[0];
-        replace_top(distances, rows, size, distance, row);
-    }
-}
-
-/* The query's list but for the query itself. */
-static int64_t heap_at(const fc_top_lists *lists, int64_t query) {
-    return (query + 1) * lists->ranked.k - lists->n_wanted;
-}
-
-typedef struct {
-    int32_t positions[BATCH], queries[BATCH], rows[BATCH];
-    int count;
-} batch;
-
-static void measure(const fc_top_lists *lists, batch *b) {
-    const fc_space *space = lists->rows->rows.space;
-    double reduced[BATCH];
-    fc_measure_pairs(lists->run, lists->queries->rows.space, b->queries, space, b->rows, b->count,
-                     reduced);
-    for (int i = 0; i < b->count; i++) {
-        double *distances = lists->ranked.distances + heap_at(lists, b->positions[i]);
-        int32_t *rows = lists->ranked.rows + heap_at(lists, b->positions[i]);
-        const double distance = fc_finish(space, reduced[i]);
-        if (is_farther(distances, rows, 0, distance, b->rows[i]))
-            replace_top(distances, rows, lists->n_wanted, distance, b->rows[i]);
-    }
-    b->count = 0;
+static void measure(const fc_top_lists *lists, fc_doubts *doubts) {
+    double reduced[FC_MOST_DOUBTS];
+    const int64_t count = fc_measure_doubts(lists->run, doubts, lists->reach, reduced);
+    for (int64_t i = 0; i < count; i++)
+        fc_rank(list_of(lists, doubts->likely.pairs[i].a),
+                fc_finish(lists->rows->rows.space, reduced[i]), doubts->likely.rows[i]);
 }
 
 static int32_t drop_far(const fc_top_lists *lists, int32_t query) {
@@ -78,33 +33,7 @@ static int32_t drop_far(const fc_top_lists *lists, int32_t query) {
     return fc_tally_of(lists, query)->count = kept;
 }
 
-FC_INLINE void add_to(const fc_top_lists *lists, batch *b, int32_t query, int32_t row) {
-    b->positions[b->count] = query;
-    b->queries[b->count] = fc_row_at(lists->queries->rows, query);
-    b->rows[b->count] = row;
-}
-
-/* Candidates that are likely to be out of reach get a quick look before they are measured. */
-typedef struct {
-    batch unlikely, likely;
-} queue;
-
-static void screen(const fc_top_lists *lists, queue *q) {
-    batch *from = &q->unlikely, *to = &q->likely;
-    double roots[BATCH];
-    FC_KERNEL(lists->run->isa, fc_quick_roots)(lists->queries->rows.space, from->queries,
-                                               lists->rows->rows.space, from->rows, from->count,
-                                               roots);
-    for (int i = 0; i < from->count; i++) {
-        add_to(lists, to, from->positions[i], from->rows[i]);
-        to->count += roots[i] * lists->rows->frame.scale <= lists->reach[from->positions[i]];
-        if (to->count == BATCH)
-            measure(lists, to);
-    }
-    from->count = 0;
-}
-
-static void queue_candidates(const fc_top_lists *lists, int32_t query, queue *q) {
+static void queue_candidates(const fc_top_lists *lists, int32_t query, fc_doubts *doubts) {
     const fc_candidate *candidates = lists->candidates + query * lists->room;
     const int32_t count = drop_far(lists, query);
     const fc_rounding *own = &lists->queries->roundings[query];
@@ -112,26 +41,24 @@ static void queue_candidates(const fc_top_lists *lists, int32_t query, queue *q)
     /* About what lies between a lower bound and the truth, if the other row is like this one. */
     const float margin = 2 * own->error * FC_MIN(own->length / reach, 1);
     for (int32_t i = 0; i < count; i++) {
-        const bool seems_far = lists->rows->frame.in_bytes & (candidates[i].lower + margin > reach);
-        batch *b = seems_far ? &q->unlikely : &q->likely;
-        add_to(lists, b, query, fc_row_at(lists->rows->rows, candidates[i].position));
-        if (++b->count == BATCH)
-            seems_far ? screen(lists, q) : measure(lists, b);
+        const fc_pair pair = {.a = query, .b = candidates[i].position};
+        fc_doubt_if(true, candidates[i].lower + margin > reach, pair, doubts);
+        if (doubts->likely.count + doubts->unlikely.count == FC_MOST_DOUBTS)
+            measure(lists, doubts);
     }
     fc_tally_of(lists, query)->count = 0;
 }
 
 static void measure_candidates(const fc_top_lists *lists, const int32_t *queries, int64_t count) {
-    queue q;
-    q.likely.count = q.unlikely.count = 0;
+    fc_doubts doubts;
+    fc_start_doubts(&doubts, lists->queries, lists->rows);
     for (int64_t i = 0; i < count; i++)
-        queue_candidates(lists, queries[i], &q);
-    screen(lists, &q);
-    measure(lists, &q.likely);
+        queue_candidates(lists, queries[i], &doubts);
+    measure(lists, &doubts);
 }
 
 static float measured_reach(const fc_top_lists *lists, int32_t query) {
-    const double farthest = lists->ranked.distances[heap_at(lists, query)];
+    const double farthest = *list_of(lists, query).distances;
     return fc_reach(&lists->rows->frame, fc_about_reduced(lists->rows->rows.space, farthest));
 }
 
@@ -161,10 +88,7 @@ static fc_status clear_lists(void *context, int64_t begin, int64_t end, int work
         float *estimates = fc_tally_of(lists, query)->estimates;
         for (int64_t j = 0; j < lists->n_estimates; j++)
             estimates[j] = j ? INFINITY : -INFINITY;
-        for (int64_t at = heap_at(lists, query); at < (query + 1) * lists->ranked.k; at++) {
-            lists->ranked.distances[at] = INFINITY;
-            lists->ranked.rows[at] = -1;
-        }
+        fc_clear_ranking(list_of(lists, query));
         fc_tally_of(lists, query)->count = 0;
     }
     return FC_OK;
@@ -181,8 +105,7 @@ static fc_status settle_lists(void *context, int64_t begin, int64_t end, int wor
         const float needed = FC_MIN(measured_reach(lists, query), first_reach(s, query));
         fc_tally_of(lists, query)->count = needed > lists->reach[query];
         lists->reach[query] = needed;
-        sort_list(lists->ranked.distances + heap_at(lists, query),
-                  lists->ranked.rows + heap_at(lists, query), lists->n_wanted);
+        fc_sort_ranking(list_of(lists, query));
     }
     return FC_OK;
 }
@@ -225,10 +148,8 @@ fc_status fc_top_k(fc_run *run, const fc_top_k_search *search, fc_ranked ranked)
     const int64_t d = asking->rounded.frame.n_columns;
     const bool has_itself =
         queries.space == search->rows->rounded.rows.space && !search->row_groups;
-    for (int64_t i = 0; has_itself && i < queries.count; i++) {
-        ranked.distances[i * ranked.k] = 0;
-        ranked.rows[i * ranked.k] = fc_row_at(queries, i);
-    }
+    if (has_itself)
+        fc_put_queries_first(ranked, queries);
     const int64_t k = ranked.k - has_itself;
     if (!k)
         return FC_OK;

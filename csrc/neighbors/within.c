@@ -1,9 +1,7 @@
 /* Sorts the join's pairs into near, far and those to measure. */
 #include "neighbors/within.h"
 
-#include "spaces/pairs.h"
-
-enum { BATCH = 256 };
+#include "neighbors/doubts.h"
 
 typedef struct {
     fc_run *run;
@@ -11,46 +9,27 @@ typedef struct {
     const fc_near_handler *handler;
     double limit;
     float reach, sure_reach;
+    float *reach_by_query;
 } sifting;
-
-typedef struct {
-    fc_pair pairs[BATCH];
-    int32_t queries[BATCH], rows[BATCH];
-    int64_t count;
-} batch;
-
-FC_INLINE void add_if(bool wanted, const sifting *s, fc_pair pair, batch *b) {
-    b->pairs[b->count] = pair;
-    b->queries[b->count] = fc_row_at(s->queries->rows, pair.a);
-    b->rows[b->count] = fc_row_at(s->rows->rows, pair.b);
-    b->count += wanted;
-}
 
 static fc_status sift_batch(const sifting *s, fc_pair *pairs, int64_t count, int worker) {
     const fc_near_handler *handler = s->handler;
-    const fc_space *queries = s->queries->rows.space, *rows = s->rows->rows.space;
-    batch doubtful, unlikely;
-    double reduced[BATCH];
-    int64_t n_near = doubtful.count = unlikely.count = 0;
+    fc_doubts doubts;
+    double reduced[FC_MOST_DOUBTS];
+    int64_t n_near = 0;
+    fc_start_doubts(&doubts, s->queries, s->rows);
     for (int64_t i = 0; i < count; i++) {
         const fc_pair pair = pairs[n_near] = pairs[i];
         const fc_rounding *a = &s->queries->roundings[pair.a], *b = &s->rows->roundings[pair.b];
         const bool sure = fc_upper_bound(a, b, pair.square, 1) <= s->sure_reach;
         const bool in_doubt = !sure & (fc_lower_bound(a, b, pair.square) <= s->reach);
-        const bool seems_far = (pair.square > s->reach * s->reach) & s->rows->frame.in_bytes;
         n_near += sure;
-        add_if(in_doubt & seems_far, s, pair, &unlikely);
-        add_if(in_doubt & !seems_far, s, pair, &doubtful);
+        fc_doubt_if(in_doubt, pair.square > s->reach * s->reach, pair, &doubts);
     }
-    FC_KERNEL(s->run->isa, fc_quick_roots)(queries, unlikely.queries, rows, unlikely.rows,
-                                           unlikely.count, reduced);
-    for (int64_t i = 0; i < unlikely.count; i++)
-        add_if(reduced[i] * s->rows->frame.scale <= s->reach, s, unlikely.pairs[i], &doubtful);
-    fc_measure_pairs(s->run, queries, doubtful.queries, rows, doubtful.rows, doubtful.count,
-                     reduced);
-    for (int64_t i = 0; i < doubtful.count; i++) {
+    const int64_t n_measured = fc_measure_doubts(s->run, &doubts, s->reach_by_query, reduced);
+    for (int64_t i = 0; i < n_measured; i++) {
         const double measured = reduced[i];
-        pairs[n_near] = doubtful.pairs[i];
+        pairs[n_near] = doubts.likely.pairs[i];
         if (handler->wants_distances)
             reduced[n_near] = measured;
         n_near += measured <= s->limit;
@@ -60,8 +39,8 @@ static fc_status sift_batch(const sifting *s, fc_pair *pairs, int64_t count, int
 }
 
 static fc_status sift(void *context, fc_pair *pairs, int64_t count, int worker) {
-    for (int64_t first = 0; first < count; first += BATCH)
-        FC_TRY(sift_batch(context, pairs + first, FC_MIN(BATCH, count - first), worker));
+    for (int64_t first = 0; first < count; first += FC_MOST_DOUBTS)
+        FC_TRY(sift_batch(context, pairs + first, FC_MIN(FC_MOST_DOUBTS, count - first), worker));
     return FC_OK;
 }
 
@@ -81,14 +60,13 @@ fc_status fc_join_within(fc_run *run, const char *stage, const fc_prepared *rows
                  .limit = limit,
                  .reach = fc_reach(frame, limit),
                  .sure_reach = handler->wants_distances ? -1 : fc_sure_reach(frame, limit)};
-    float *reach;
-    FC_NEW(run, reach, s.queries->rows.count);
+    FC_NEW(run, s.reach_by_query, s.queries->rows.count);
     for (int64_t i = 0; i < s.queries->rows.count; i++)
-        reach[i] = s.reach;
-    fc_side from = fc_side_of(asking, reach), among = fc_side_of(rows, NULL);
+        s.reach_by_query[i] = s.reach;
+    fc_side from = fc_side_of(asking, s.reach_by_query), among = fc_side_of(rows, NULL);
     from.groups = handler->groups;
     FC_TRY(fc_join(run, stage, &from, queries ? &among : NULL,
                    &(fc_handler){&s, sift, handler->regroup ? regroup : NULL}));
-    fc_free(run, reach);
+    fc_free(run, s.reach_by_query);
     return FC_OK;
 }

@@ -14,16 +14,18 @@ typedef struct {
 
 enum { STRANDS = 8 };
 
-FC_INLINE double scaled_length(const fc_points *points, int64_t row, double scale) {
+FC_INLINE double scaled_length(fc_storage storage, const fc_points *points, int64_t row,
+                               double scale) {
+    const int64_t start = row * points->n_columns;
     double sums[STRANDS] = {0}, total = 0;
     int64_t column = 0;
     for (; column + STRANDS <= points->n_columns; column += STRANDS)
         for (int strand = 0; strand < STRANDS; strand++) {
-            double value = fc_point_value(points, row, column + strand) * scale;
+            double value = fc_cell(points->values, start + column + strand, storage) * scale;
             sums[strand] += value * value;
         }
     for (; column < points->n_columns; column++) {
-        double value = fc_point_value(points, row, column) * scale;
+        double value = fc_cell(points->values, start + column, storage) * scale;
         total += value * value;
     }
     for (int strand = 0; strand < STRANDS; strand++)
@@ -46,7 +48,9 @@ static double sparse_length(const fc_sparse *rows, int64_t row, double scale) {
 }
 
 FC_INLINE double length_of(const job *j, int64_t row, double scale) {
-    return j->sparse ? sparse_length(j->sparse, row, scale) : scaled_length(&j->points, row, scale);
+#define DENSE(storage) scaled_length(storage, &j->points, row, scale)
+    return j->sparse ? sparse_length(j->sparse, row, scale)
+                     : FC_FOR_STORAGE(j->points.storage, DENSE);
 }
 
 static fc_status measure_rows(void *context, int64_t begin, int64_t end, int worker) {

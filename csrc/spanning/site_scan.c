@@ -104,7 +104,7 @@ static fc_status allocate(fc_run *run, fc_site_scan *scan) {
         FC_NEW(run, s->products, n + FC_SHORTLIST);
         FC_NEW(run, s->scores, n + FC_SHORTLIST);
         FC_NEW(run, s->words, fc_panel_words(&scan->rounded));
-        FC_NEW_ZEROED(run, s->rounding, 2 * fc_round_up(d, 64));
+        FC_NEW_ZEROED(run, s->rounding, fc_rounding_scratch(d));
         FC_NEW(run, s->position, d);
         FC_NEW(run, s->pairs, FC_PAIRS_HELD);
     }

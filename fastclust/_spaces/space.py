@@ -359,7 +359,11 @@ def _read_space(
     if metric != "precomputed":
         facts = METRICS[metric]
         points = read_points(
-            X, name, categories=facts.of_categories, packed=facts.reads == "points"
+            X,
+            name,
+            categories=facts.of_categories,
+            packed=facts.reads == "points",
+            n_threads=n_threads,
         )
         return point_space(points, metric, p, name, n_threads)
     if is_sparse(X) or isinstance(X, Graph | Neighbors):

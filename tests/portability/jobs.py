@@ -132,6 +132,15 @@ def long_lists(n_rows, n_threads):
     return tuple(fc.nearest(X, k, queries=new, n_threads=n_threads) for k in (39, 40))
 
 
+def few_queries(n_rows, n_threads):
+    """By exact tiles, by the sieve and by the join, each in several blocks."""
+    shapes = [(2100, 3, "f8", 5), (2100, 13, "f8", 5), (2100, 13, "f4", 5), (1100, 500, "f4", 20)]
+    tables = [(points(n_rows + n, d, dtype), count) for n, d, dtype, count in shapes]
+    return tuple(
+        fc.nearest(X, 4, queries=X[:count] + 0.25, n_threads=n_threads) for X, count in tables
+    )
+
+
 def diffuse(k, n_rows, n_threads):
     X = points(n_rows + 520, 600, "f4")
     X[np.random.default_rng(0).random(X.shape) > 0.03] = 0
@@ -219,6 +228,7 @@ def cluster(k, n_rows, n_threads):
 JOBS = {
     "jaccard": jaccard,
     "short-texts": short_texts,
+    "few-queries": few_queries,
     "long-lists": long_lists,
     "unsorted-columns": unsorted_columns,
     "chance": chance,

@@ -51,7 +51,12 @@ class Points:
 
 
 def read_points(
-    X: Any, name: str = "X", *, categories: bool = False, packed: bool = False
+    X: Any,
+    name: str = "X",
+    *,
+    categories: bool = False,
+    packed: bool = False,
+    n_threads: int | None = 1,
 ) -> Points:
     """Read rows to fit on. With `categories`, a table that isn't all numbers is read as codes.
 
@@ -61,7 +66,7 @@ def read_points(
         return X
     X = in_memory(X, name)
     try:
-        points = _checked(bounded(*read_matrix(X, name, packed=packed)), name)
+        points = _checked(bounded(*read_matrix(X, name, packed=packed), n_threads), name)
     except NotNumbersError:
         if not categories:
             raise
@@ -172,8 +177,8 @@ def _read_named(
     return read
 
 
-def bounded(values: Reals, columns: tuple[str, ...] | None) -> Points:
-    with start_run(1) as run:
+def bounded(values: Reals, columns: tuple[str, ...] | None, n_threads: int | None = 1) -> Points:
+    with start_run(n_threads) as run:
         return Points(values, columns, *column_bounds(run, values))
 
 
