@@ -5,7 +5,7 @@
 #include "base/run.h"
 #include "centers/model.h"
 
-/* out[position * count + label], good to about 12 digits. */
+/* out[position * count + label]. */
 fc_status fc_center_distances(fc_run *run, const fc_members *members, const fc_centers *centers,
                               double *out);
 
@@ -13,18 +13,18 @@ fc_status fc_center_distances(fc_run *run, const fc_members *members, const fc_c
 
 enum { FC_MEASURED_ROWS = 16, FC_MEASURED_CENTERS = 8 }; /* at a time */
 
-/* Rows and centres are taken from the first centre's anchor plus `middle`. */
 typedef struct {
     fc_run *run;
     const fc_members *members;
     const fc_centers *centers;
-    double *middle;
-    double *groups;  /* by group, column and centre. A last column has their squares */
+    /* By group, column and centre. A last column has the least square that the position serves for.
+     */
+    double *groups;
     double *scratch; /* by worker, row and column */
     double *out;
-} fc_center_products;
+} fc_center_layout;
 
-FC_DECLARE_KERNEL(void, fc_distances_by_products,
-                  (const fc_center_products *job, int64_t begin, int64_t end, int worker));
+FC_DECLARE_KERNEL(void, fc_distances_to_groups,
+                  (const fc_center_layout *job, int64_t begin, int64_t end, int worker));
 
 #endif

@@ -177,8 +177,9 @@ static fc_status merge_the_rest(fc_run *run, blocking *b) {
         heights[set] = heights[lowest[set]];
         weights[set] = share_out(b, set, shares);
     }
-    fc_groups rest = {b->whole.space, b->whole.method, b->n_sets, lowest, weights, heights,
-                      NULL,           b->starts,       b->rows,   shares};
+    fc_groups rest = {b->whole.space,  b->whole.method, b->n_sets,           lowest,
+                      weights,         heights,         .starts = b->starts, .members = b->rows,
+                      .shares = shares};
     FC_TRY(fc_triangle_linkage(run, &rest, b->merges));
     FC_FREE_ALL(run, (void *)parents, heights, weights, shares, lowest);
     return FC_OK;

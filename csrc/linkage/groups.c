@@ -8,14 +8,24 @@ enum { TILE_ROWS = 16, TILE_WIDTH = 128 };
 
 fc_status fc_gauge_build(fc_run *run, const fc_groups *g, fc_gauge *gauge) {
     const int32_t *rows = g->starts ? g->members : g->rows;
-    *gauge = (fc_gauge){0};
-    return !rows && fc_products_pay(g->space)
-               ? fc_products_build(run, &gauge->products, g->space)
-               : fc_self_panel_build(run, &gauge->panel, g->space, rows, fc_count_members(g));
+    if (g->by_products) {
+        *gauge = (fc_gauge){.grain = FC_PRODUCT_LINES};
+        FC_TRY(fc_products_build(run, &gauge->products, g->space));
+        gauge->products.least_share = g->doubt > 0 ? FC_LEAST_SHARE : 0;
+        return FC_OK;
+    }
+    if (!rows && fc_sparse_blocks_suit(g->space)) {
+        *gauge = (fc_gauge){.grain = FC_BLOCK_ROWS};
+        return fc_sparse_blocks_build(run, &gauge->blocks, g->space);
+    }
+    const int64_t n_members = g->starts ? g->starts[g->count] : g->count;
+    *gauge = (fc_gauge){.grain = fc_ceil_div(FC_GROUPS_PER_TILE * g->count, n_members)};
+    return fc_self_panel_build(run, &gauge->panel, g->space, rows, n_members);
 }
 
 void fc_gauge_free(fc_run *run, fc_gauge *gauge) {
     fc_self_panel_free(run, &gauge->panel);
+    fc_sparse_blocks_free(run, &gauge->blocks);
     fc_products_free(run, &gauge->products);
 }
 
@@ -94,8 +104,11 @@ static fc_status measure_members(fc_run *run, const fc_groups *g, const fc_self_
 
 fc_status fc_measure_groups(fc_run *run, const fc_groups *g, const fc_gauge *gauge, int64_t first,
                             int64_t last, double *values, const int64_t *starts) {
-    if (gauge->products.space)
+    if (g->by_products)
         return fc_product_lines(run, &gauge->products, first, last, values, starts);
+    if (gauge->blocks.space)
+        return FC_KERNEL(run->isa, fc_sparse_block_lines)(run, &gauge->blocks, first, values,
+                                                          starts);
     if (g->starts)
         return measure_members(run, g, &gauge->panel, first, last, values, starts);
     if (!fc_is_matrix(g->space) || g->space->ids || g->rows)

@@ -5,8 +5,9 @@
 #include "linkage/method.h"
 #include "spaces/products.h"
 #include "spaces/self_tile.h"
+#include "spaces/sparse_blocks.h"
 
-enum { FC_GROUPS_PER_TILE = FC_PRODUCT_LINES };
+enum { FC_GROUPS_PER_TILE = 16 };
 
 /* Groups of rows, in the order of their lowest rows. */
 typedef struct {
@@ -24,7 +25,17 @@ typedef struct {
     /* By member: its share for fc_join_distances with the members before it, the first being the
      * heaviest. */
     const double *shares;
+
+    /* Only for single rows, with no `rows`. Without a `doubt`, the products must be exact. */
+    bool by_products;
+    /* 0, or merging stops where a third cluster is within this of being as near as a merge's two.
+     * It is a share of the height, and for Ward a rise in its square for each unit of weight. */
+    double doubt;
 } fc_groups;
+
+/* Copies are measured directly, and right angles are made exact, so such ties are no close calls.
+ */
+FC_INLINE bool fc_is_sure_cosine(double distance) { return distance == 0 || distance == 1; }
 
 /* The distance to a merged cluster, from those to its heavier and lighter parts. `share` is the
  * lighter's share of the weight, or negative for complete linkage. Equal distances give exactly
@@ -44,21 +55,19 @@ FC_INLINE int64_t fc_line_start(const fc_space *space, int64_t i) {
     return space->layout == FC_CONDENSED ? i * (2 * n - i - 3) / 2 - 1 : i * n;
 }
 
-/* The groups' rows, made ready to be measured in one of two ways. */
+/* The groups' rows, made ready to be measured in one of three ways. */
 typedef struct {
     fc_self_panel panel;
+    fc_sparse_blocks blocks;
     fc_products products;
+    int64_t grain; /* how many groups to measure at a time */
 } fc_gauge;
-
-FC_INLINE int64_t fc_count_members(const fc_groups *g) {
-    return g->starts ? g->starts[g->count] : g->count;
-}
 
 fc_status fc_gauge_build(fc_run *run, const fc_groups *groups, fc_gauge *gauge);
 void fc_gauge_free(fc_run *run, fc_gauge *gauge);
 
-/* Writes the distance of groups i < j to values[starts[i] + j], for each i in [first, last), which
- * are at most FC_GROUPS_PER_TILE. */
+/* Writes the distance of groups i < j to values[starts[i] + j], for each i in [first, last): one
+ * chunk of a loop with the gauge's grain. */
 fc_status fc_measure_groups(fc_run *run, const fc_groups *groups, const fc_gauge *gauge,
                             int64_t first, int64_t last, double *values, const int64_t *starts);
 

@@ -2,6 +2,7 @@
 #include "linkage/linkage.h"
 
 #include "linkage/blocks.h"
+#include "linkage/by_products.h"
 #include "linkage/centroids.h"
 #include "linkage/genie.h"
 #include "linkage/matrix_tree.h"
@@ -24,14 +25,20 @@ static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double
                                 fc_linkage_method method, fc_edges *merges) {
     int64_t n = space->n_rows;
     FC_TRY(fc_require(run, 4.0 * (double)n * (double)(n - 1)));
+    const fc_groups rows = {space, method, n, .weights = weights,
+                            .by_products = fc_products_are_exact(space)};
+    if (!rows.by_products)
+        FC_TRY(fc_linkage_by_products(run, rows, merges));
+    if (merges->count > 0) /* equal heights in the order that the direct way has */
+        return fc_edges_sort(run, merges, 0,
+                             method == FC_WARD ? FC_BY_LENGTH_THEN_ROWS : FC_BY_LENGTH);
     if (fc_uses_centres(method))
-        return fc_linkage_of_squares(run, space, method, weights, merges);
+        return fc_linkage_of_squares(run, &rows, merges);
     if (method != FC_WEIGHTED && n >= BLOCKS_FROM_ROWS &&
         fc_dimensions(space) <= BLOCKS_UP_TO_COLUMNS && fc_site_index_pays(space))
         FC_TRY(fc_linkage_by_blocks(run, space, weights, method, merges));
     else
-        FC_TRY(
-            fc_triangle_linkage(run, &(fc_groups){space, method, n, .weights = weights}, merges));
+        FC_TRY(fc_triangle_linkage(run, &rows, merges));
     return fc_edges_sort(run, merges, 0, FC_BY_LENGTH);
 }
 

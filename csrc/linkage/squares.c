@@ -8,7 +8,6 @@
 #include <math.h>
 
 #include "base/heap.h"
-#include "linkage/groups.h"
 #include "spanning/sites.h"
 
 enum { AHEAD = 24, SCALED_EXPONENT = 400, LARGEST_EXPONENT = 1000 };
@@ -83,7 +82,7 @@ static fc_status fill(fc_run *run, squares *s) {
         s->live[i] = i;
     }
     FC_TRY(fc_gauge_build(run, &s->groups, &s->gauge));
-    FC_TRY(fc_parallel_stage(run, "distances", n, FC_GROUPS_PER_TILE, copy_rows, s));
+    FC_TRY(fc_parallel_stage(run, "distances", n, s->gauge.grain, copy_rows, s));
     fc_gauge_free(run, &s->gauge);
     /* An exact scaling keeps the squares of tiny distances from vanishing. */
     double greatest = 0;
@@ -99,10 +98,12 @@ static fc_status fill(fc_run *run, squares *s) {
     return FC_OK;
 }
 
-static void merge(squares *s, int32_t first, int32_t second) {
+/* Returns whether it was a close call. */
+static bool merge(squares *s, int32_t first, int32_t second) {
     const double a = s->weights[first], b = s->weights[second], cost = s->keys[first];
     const double share_a = fc_share(s->groups.method, a, a + b);
     const double share_b = fc_share(s->groups.method, b, a + b);
+    double rival = INFINITY;
     int64_t n_left = 0;
     for (int64_t place = 0; place < s->n_live; place++) {
         const int32_t k = s->live[place], later = s->live[FC_MIN(place + AHEAD, s->n_live - 1)];
@@ -113,6 +114,7 @@ static void merge(squares *s, int32_t first, int32_t second) {
         if (k == first || k == second)
             continue;
         const double to_a = *cell(s, k, first), to_b = *cell(s, k, second), c = s->weights[k];
+        rival = FC_MIN(rival, FC_MIN(to_a, to_b));
         const double part = 1 / (a + b + c);
         /* Ward's is written as a rise over `cost`, so that rounding lets no height fall. */
         const double joined = *cell(s, k, second) =
@@ -130,20 +132,23 @@ static void merge(squares *s, int32_t first, int32_t second) {
     fc_heap_remove(&s->heap, first);
     search_after(s, second);
     fc_heap_set(&s->heap, second, s->keys[second]);
+    const double doubt = s->groups.doubt * s->scale * s->scale * (a + b);
+    return doubt > 0 && cost > 0 && rival <= cost + doubt;
 }
 
-fc_status fc_linkage_of_squares(fc_run *run, const fc_space *space, fc_linkage_method method,
-                                const double *weights, fc_edges *merges) {
-    const int64_t n = space->n_rows;
-    squares s = {run, {space, method, n, .weights = weights}, .n_live = n};
+fc_status fc_linkage_of_squares(fc_run *run, const fc_groups *rows, fc_edges *merges) {
+    const int64_t n = rows->count;
+    squares s = {run, *rows, .n_live = n};
     FC_TRY(fill(run, &s));
     FC_TRY(fc_stage(run, "merging", n - 1));
     while (s.n_live > 1) {
         const int32_t top = s.heap.entries[0].id, other = s.nearest[top];
         const bool is_current = s.weights[other] > 0 && *cell(&s, top, other) == s.keys[top];
         if (is_current) {
-            fc_edges_add(merges, top, other, sqrt(s.keys[top]) / s.scale);
-            merge(&s, top, other);
+            const double height = sqrt(s.keys[top]) / s.scale;
+            if (merge(&s, top, other))
+                break;
+            fc_edges_add(merges, top, other, height);
         } else {
             search_after(&s, top);
             fc_heap_set(&s.heap, top, s.keys[top]);

@@ -41,6 +41,9 @@ typedef struct {
     pair *pairs; /* by rising `first` */
     int64_t n_pairs;
     int32_t *pairs_before; /* by cluster: how many pairs have a lower `first` */
+
+    double *limits; /* by cluster: a rival of its merge is at most this far. Only with a doubt */
+    atomic_bool has_close_call;
 } triangle;
 
 FC_INLINE double *cell(const triangle *t, int32_t i, int32_t j) {
@@ -205,6 +208,32 @@ static fc_status pair_off_ties(triangle *t) {
     return FC_OK;
 }
 
+/* Below every distance where there can be no close call. */
+static double limit_of_rivals(const triangle *t, double height) {
+    return t->groups->doubt == 0 || fc_is_sure_cosine(height) ? -1
+                                                              : height * (1 + t->groups->doubt);
+}
+
+static fc_status seek_rivals(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    triangle *t = context;
+    for (int32_t i = (int32_t)begin; i < end; i++) {
+        const int64_t n_within = FC_KERNEL(t->run->isa, fc_count_under_limits)(
+            t->values + t->starts[i], i, t->count, t->limits);
+        if (n_within > (t->limits[i] >= 0 && t->nearest[i] > i))
+            t->has_close_call = true;
+    }
+    return FC_OK;
+}
+
+/* Of all cells, only a pair's own may be within the limit of its row or its column. */
+static fc_status check_pairs(triangle *t) {
+    for (int32_t i = 0; i < t->count; i++)
+        t->limits[i] =
+            t->nearest[(int32_t)t->nearest[i]] == i ? limit_of_rivals(t, t->least[i]) : -1;
+    return fc_parallel_for(t->run, t->count, COLUMN_BAND, seek_rivals, t);
+}
+
 static fc_status merge_mutual_pairs(triangle *t) {
     t->n_pairs = 0;
     for (int32_t i = 0; i < t->count; i++) {
@@ -235,20 +264,26 @@ static int32_t nearest_survivor(const triangle *t, int32_t i, int32_t previous) 
 }
 
 static void merge_now(triangle *t, int32_t first, int32_t second) {
+    const double limit = limit_of_rivals(t, *cell(t, first, second));
     pair p = record_merge(t, first, second);
+    double rival = INFINITY;
     int64_t n_left = 0;
     for (int64_t place = 0; place < t->n_survivors; place++) {
         int32_t k = t->survivors[place];
         int32_t later = t->survivors[FC_MIN(place + AHEAD, t->n_survivors - 1)];
         FC_PREFETCH(cell(t, later, first));
         FC_PREFETCH(cell(t, later, second));
-        if (k != first && k != second)
-            *cell(t, k, first) =
-                fc_join_distances(*cell(t, k, p.heavy), *cell(t, k, p.light), p.share);
+        if (k != first && k != second) {
+            const double heavy = *cell(t, k, p.heavy), light = *cell(t, k, p.light);
+            *cell(t, k, first) = fc_join_distances(heavy, light, p.share);
+            rival = FC_MIN(rival, FC_MIN(heavy, light));
+        }
         if (k != second)
             t->survivors[n_left++] = k;
     }
     t->n_survivors = n_left;
+    if (rival <= limit)
+        t->has_close_call = true;
 }
 
 /* Merges a quarter of the clusters. */
@@ -282,6 +317,7 @@ static fc_status allocate(triangle *t) {
     FC_NEW(run, t->weights, n);
     FC_NEW(run, t->heights, n);
     FC_NEW(run, t->outside, n);
+    FC_NEW(run, t->limits, g->doubt > 0 ? n : 0);
     FC_NEW(run, t->least, n * fc_workers(run));
     FC_NEW(run, t->nearest, n * fc_workers(run));
     FC_NEW(run, t->merged_into, n);
@@ -306,20 +342,23 @@ fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_edges *me
     FC_TRY(allocate(&t));
     FC_TRY(fc_stage(run, "distances", n * (n - 1) / 2));
     FC_TRY(fc_gauge_build(run, groups, &t.gauge));
-    FC_TRY(find_neighbors(&t, n, fc_ceil_div(FC_GROUPS_PER_TILE * n, fc_count_members(groups)),
-                          fill_rows));
+    FC_TRY(find_neighbors(&t, n, t.gauge.grain, fill_rows));
     fc_gauge_free(run, &t.gauge);
     FC_TRY(fc_stage(run, "merging", n - 1));
-    while (t.count > 1) {
+    while (t.count > 1 && !t.has_close_call) {
         if (count_pairs(&t) * CLUSTERS_PER_UNTIED_PAIR < t.count)
             FC_TRY(pair_off_ties(&t));
         bool pays = count_pairs(&t) * CLUSTERS_PER_PAIR >= t.count;
         if (!pays && groups->outside)
             break;
+        if (pays && groups->doubt > 0)
+            FC_TRY(check_pairs(&t));
         FC_TRY(pays ? merge_mutual_pairs(&t) : follow_chain(&t));
         FC_TRY(close_up(&t));
     }
+    if (t.has_close_call)
+        merges->count = 0;
     FC_FREE_ALL(run, t.values, t.starts, t.rows, t.weights, t.heights, t.outside, t.least,
-                t.nearest, t.merged_into, t.survivors, t.pairs, t.pairs_before);
+                t.nearest, t.merged_into, t.survivors, t.pairs, t.pairs_before, t.limits);
     return FC_OK;
 }

@@ -1,4 +1,4 @@
-/* The two passes over whole rows of the condensed matrix. */
+/* The passes over whole rows of the condensed matrix. */
 #include "linkage/triangle.h"
 
 #include "simd/vec.h"
@@ -40,4 +40,18 @@ void FC_SIMD(fc_offer_row)(const double *row, int64_t i, int64_t end, double *le
     }
     for (; j < end; j++)
         offer(row, i, j, least, nearest);
+}
+
+int64_t FC_SIMD(fc_count_under_limits)(const double *row, int64_t i, int64_t end,
+                                       const double *limits) {
+    const vd own = vd_set(limits[i]);
+    int64_t j = i + 1, count = 0;
+    for (; j + VD_LANES <= end; j += VD_LANES) {
+        unsigned within = vd_bits(vd_le(vd_load(row + j), vd_max(own, vd_load(limits + j))));
+        for (; within; within &= within - 1)
+            count++;
+    }
+    for (; j < end; j++)
+        count += row[j] <= FC_MAX(limits[i], limits[j]);
+    return count;
 }

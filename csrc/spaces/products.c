@@ -6,10 +6,10 @@
 #include "spaces/merge.h"
 #include "spaces/self_tile.h"
 
-enum { LEAST_COLUMNS = 33, PROBES = 64, TILE_WIDTH = 128, ROWS_PER_CHECK = 1024 };
+enum { TILE_WIDTH = 128, ROWS_PER_CHECK = 1024 };
 enum { COMMON_PART = 4 }; /* a column is common if one row in this many stores it */
 
-static double square_of(const fc_space *space, int64_t row) {
+double fc_square_of_row(const fc_space *space, int64_t row) {
     if (space->metric->finishing == FC_HALF)
         return 1;
     double square = 0;
@@ -23,20 +23,6 @@ bool fc_products_suit(const fc_space *space) {
         return fc_has_coordinates(space) && space->metric->finishing == FC_HALF;
     return fc_can(space, FC_HAS_POSTINGS) &&
            space->sparse.indptr[space->n_rows] <= INT32_MAX / COMMON_PART;
-}
-
-bool fc_products_pay(const fc_space *space) {
-    const int64_t n = space->n_rows;
-    if (!fc_products_suit(space) || n < 2 || space->points.n_columns < LEAST_COLUMNS)
-        return false;
-    int n_close = 0;
-    for (int probe = 0; probe < FC_MIN(PROBES, n); probe++) {
-        const int64_t a = (int64_t)(fc_mix(2 * probe) % n);
-        const int64_t b = (a + 1 + (int64_t)(fc_mix(2 * probe + 1) % (n - 1))) % n;
-        n_close += fc_reduced_distance(space, a, space, b) <
-                   FC_LEAST_SHARE * (square_of(space, a) + square_of(space, b));
-    }
-    return n_close <= PROBES / 8;
 }
 
 static int64_t end_of_column(const uint64_t *columns, int64_t begin, int64_t count) {
@@ -87,7 +73,7 @@ fc_status fc_products_build(fc_run *run, fc_products *p, const fc_space *space) 
     *p = (fc_products){.space = space, .least_share = FC_LEAST_SHARE};
     FC_NEW(run, p->squares, space->n_rows);
     for (int64_t row = 0; row < space->n_rows; row++)
-        p->squares[row] = square_of(space, row);
+        p->squares[row] = fc_square_of_row(space, row);
     return fc_is_sparse(space) ? index_columns(run, p)
                                : fc_panel_build(run, &p->panel, space, NULL, 0, space->n_rows);
 }

@@ -1,4 +1,5 @@
-/* The distances of all pairs of wide rows, as |x|^2 + |y|^2 - 2 x.y.
+/* Estimates of the distances of all pairs of long rows, as |x|^2 + |y|^2 - 2 x.y. They are for
+ * filters and for scores that add up many distances, unless the values make them exact.
  *
  * That serves only where it is at least FC_LEAST_SHARE of |x|^2 + |y|^2, so that cancellation costs
  * about five bits at most. Closer pairs are measured by differences. Products are added in column
@@ -30,8 +31,8 @@ typedef struct {
 } fc_products;
 
 bool fc_products_suit(const fc_space *space);
-/* Whether the space suits and is wide, and a sample shows few close pairs. */
-bool fc_products_pay(const fc_space *space);
+/* |x|^2, of a space that suits. */
+double fc_square_of_row(const fc_space *space, int64_t row);
 
 fc_status fc_products_build(fc_run *run, fc_products *products, const fc_space *space);
 void fc_products_free(fc_run *run, fc_products *products);

@@ -119,6 +119,11 @@ void fc_self_tile(const fc_run *run, const fc_self_panel *panel, int64_t top, in
         FC_KERNEL(run->isa, fc_fused_tile)(plain, top, bottom, begin, end, out, stride);
         return;
     }
+    if (plain->space->metric->finishing == FC_HALF && plain->n_columns >= LEAST_FUSED_COLUMNS &&
+        bottom - top > 2) {
+        FC_KERNEL(run->isa, fc_chord_tile)(plain, top, bottom, begin, end, out, stride);
+        return;
+    }
     const int64_t step = fc_tile_width(plain->space);
     for (int64_t from = begin; from < end; from += step)
         fc_tile(run, plain->space, plain->rows, top, bottom - top, plain, from,

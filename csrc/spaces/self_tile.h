@@ -41,6 +41,11 @@ FC_DECLARE_KERNEL(bool, fc_lie_on_grid, (const double *values, int64_t count, do
 FC_DECLARE_KERNEL(void, fc_fused_tile,
                   (const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin, int64_t end,
                    double *out, int64_t stride));
+/* The same without fusing, for FC_HALF. The panel has the unit vectors that fc_tile would work out
+ * again. */
+FC_DECLARE_KERNEL(void, fc_chord_tile,
+                  (const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin, int64_t end,
+                   double *out, int64_t stride));
 /* The same with dot products, added in column order and not fused. */
 FC_DECLARE_KERNEL(void, fc_product_tile,
                   (const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin, int64_t end,

@@ -1,8 +1,9 @@
 /* The two exact shortcuts of self_tile.h: |x|^2 + |y|^2 - 2 x.y in 32-bit integers, and fused sums
- * of squares. Plain products share the blocking of the second. */
+ * of squares. Chords and products share the blocking of the second. */
 #include "spaces/self_tile.h"
 
 #include "simd/pairs.h"
+#include "spaces/half_chords.h"
 #include "spaces/terms.h"
 
 enum { GROUP = FC_WHOLE_GROUP, ROWS = 4, VECTORS = 2, WIDTH = VECTORS * VF_LANES, PIECE = 256 };
@@ -82,8 +83,12 @@ bool FC_SIMD(fc_lie_on_grid)(const double *values, int64_t count, double step) {
 
 enum { LINES = FC_GROUP / FC_GROUP_VECTORS, BAND = 16, BAND_WIDTH = 32, SLAB = 64 * FC_GROUP };
 
-FC_INLINE void add_terms(bool products, const double *x, const double *y, int64_t size,
+typedef enum { CHORDS, FUSED_SQUARES, PRODUCTS } term;
+
+FC_INLINE void add_terms(term kind, const double *x, const double *y, int64_t size,
                          const double *coming, double (*sums)[BAND_WIDTH], int64_t left) {
+    const volatile double opaque_minus_one = -1;
+    const vd minus_one = vd_set(opaque_minus_one);
     vd totals[LINES][FC_GROUP_VECTORS];
 #define EACH_TOTAL \
     FC_UNROLL for (int r = 0; r < LINES; r++) FC_UNROLL for (int v = 0; v < FC_GROUP_VECTORS; v++)
@@ -91,16 +96,21 @@ FC_INLINE void add_terms(bool products, const double *x, const double *y, int64_
     for (int64_t at = 0; at < size; at += FC_GROUP) {
         FC_PREFETCH(coming + at / FC_GROUP * LINES / 2);
         EACH_TOTAL {
-            const vd a = vd_set(x[at + r]), b = vd_load(y + at + v * VD_LANES), gap = vd_sub(a, b);
+            const vd a = vd_set(x[at + r]), b = vd_load(y + at + v * VD_LANES);
+            /* a + -1 * b has the bits of a - b, and gives work to idle multipliers. */
+            const bool multiplies = kind == CHORDS && VD_LANES > 2 && (r + v) % 2;
+            const vd gap = multiplies ? vd_fma(b, minus_one, a) : vd_sub(a, b);
             totals[r][v] =
-                products ? vd_add(totals[r][v], vd_mul(a, b)) : vd_fma(gap, gap, totals[r][v]);
+                kind == FUSED_SQUARES
+                    ? vd_fma(gap, gap, totals[r][v])
+                    : vd_add(totals[r][v], kind == PRODUCTS ? vd_mul(a, b) : vd_mul(gap, gap));
         }
     }
     EACH_TOTAL vd_store(sums[r] + left + v * VD_LANES, totals[r][v]);
 }
 
 /* A slab of columns of a band stays in the first-level cache, while the next is fetched. */
-FC_INLINE void sum_band(bool products, const fc_panel *panel, int64_t top, int64_t height,
+FC_INLINE void sum_band(term kind, const fc_panel *panel, int64_t top, int64_t height,
                         int64_t begin, int64_t width, double (*sums)[BAND_WIDTH]) {
     const int64_t size = panel->n_columns * FC_GROUP;
     for (int64_t at = 0; at < size; at += SLAB)
@@ -109,34 +119,41 @@ FC_INLINE void sum_band(bool products, const fc_panel *panel, int64_t top, int64
             const int64_t later = FC_MIN(begin + left + BAND_WIDTH, panel->count - 1);
             const double *coming = at + SLAB < size ? y + SLAB : fc_panel_at(panel, later);
             for (int64_t line = 0; line < height; line += LINES)
-                add_terms(products, fc_panel_at(panel, top + line) + at, y, FC_MIN(SLAB, size - at),
+                add_terms(kind, fc_panel_at(panel, top + line) + at, y, FC_MIN(SLAB, size - at),
                           coming + line * (SLAB / BAND), sums + line, left);
         }
 }
 
-FC_INLINE void tile_by_bands(bool products, const fc_panel *panel, int64_t top, int64_t bottom,
+FC_INLINE void tile_by_bands(term kind, const fc_panel *panel, int64_t top, int64_t bottom,
                              int64_t begin, int64_t end, double *out, int64_t stride) {
     for (int64_t left = begin; left < end; left += BAND_WIDTH)
         for (int64_t first = top - top % LINES; first < bottom; first += BAND) {
             const int64_t width = FC_MIN(BAND_WIDTH, fc_round_up(end, FC_GROUP) - left);
             const int64_t last = FC_MIN(first + BAND, bottom);
             _Alignas(64) double sums[BAND][BAND_WIDTH] = {{0}};
-            sum_band(products, panel, first, last - first, left, width, sums);
+            sum_band(kind, panel, first, last - first, left, width, sums);
             for (int64_t line = FC_MAX(first, top); line < last; line++)
                 for (int64_t j = 0; j < width; j += VD_LANES) {
                     const vd sum = vd_load(sums[line - first] + j);
                     vd_store(out + (line - top) * stride + (left - begin) + j,
-                             products ? sum : vd_sqrt(sum));
+                             kind == PRODUCTS        ? sum
+                             : kind == FUSED_SQUARES ? vd_sqrt(sum)
+                                                     : fc_half_chords(sum));
                 }
         }
 }
 
 void FC_SIMD(fc_fused_tile)(const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin,
                             int64_t end, double *out, int64_t stride) {
-    tile_by_bands(false, panel, top, bottom, begin, end, out, stride);
+    tile_by_bands(FUSED_SQUARES, panel, top, bottom, begin, end, out, stride);
+}
+
+void FC_SIMD(fc_chord_tile)(const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin,
+                            int64_t end, double *out, int64_t stride) {
+    tile_by_bands(CHORDS, panel, top, bottom, begin, end, out, stride);
 }
 
 void FC_SIMD(fc_product_tile)(const fc_panel *panel, int64_t top, int64_t bottom, int64_t begin,
                               int64_t end, double *out, int64_t stride) {
-    tile_by_bands(true, panel, top, bottom, begin, end, out, stride);
+    tile_by_bands(PRODUCTS, panel, top, bottom, begin, end, out, stride);
 }

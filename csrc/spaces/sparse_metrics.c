@@ -112,3 +112,8 @@ const fc_metric *fc_sparse_metric_named(const char *name) {
             return &METRICS[place];
     return NULL;
 }
+
+fc_norm fc_sparse_norm(const fc_metric *metric) {
+    const bool by_pairs = fc_sparse_metric_named(metric->name)->tile == fc_tile_by_pairs;
+    return by_pairs ? FC_NO_NORM : fc_metric_named(metric->name)->norm;
+}

@@ -14,7 +14,7 @@ from fastclust._native.space import distances
 from fastclust._spaces.metrics import Metric
 from fastclust._spaces.space import Space
 
-_WIDE = 128  # columns, from which products are quicker than differences
+_WIDE = 128  # columns, from which centres have a kernel of their own
 
 
 def center_distances(

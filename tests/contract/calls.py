@@ -286,7 +286,7 @@ def columns(n_columns):
 
 
 def signs(n_rows):
-    return np.random.default_rng(0).integers(-1, 2, (n_rows, 40)).astype(float)
+    return np.random.default_rng(0).integers(2, size=(n_rows, 40)) * 2.0 - 1
 
 
 def rare_items(n_rows):
@@ -370,7 +370,9 @@ PATHS = {
     "linkage-table": call(fc.linkage, columns(48)),
     "birch-put-off": call(fc.birch, columns(48), 3),
     "cure-table": call(fc.cure, columns(256), 3),
-    "linkage-products": call(fc.linkage, signs, "average", metric="cosine"),
+    "linkage-products": call(fc.linkage, columns(40), "average", metric="cosine"),
+    "linkage-close-call": call(fc.linkage, signs, "average", metric="cosine"),
+    "linkage-sparse-blocks": call(fc.linkage, lambda n: sparse.csr_array(signs(n) / 3), "average"),
     "linkage-postings": call(fc.linkage, lambda n: sparse.csr_array(signs(n)), "average"),
     "cut-many": call(fc.cut, hierarchy, 70),
     "choose_k-birch": call(fc.choose_k, points, [2, 3], method=fc.birch),

@@ -169,10 +169,15 @@ def chance(n_rows, n_threads):
 
 def by_products(n_rows, n_threads):
     X = points(n_rows + 1, 150, "f8") - 16
-    X[np.random.default_rng(0).random(X.shape) > 9 / (2 + np.arange(150))] = 0
+    X[np.random.default_rng(0).random(X.shape) > 14 / (2 + np.arange(150))] = 0
     X[::9] = X[0] * 1.01 ** X[::9]  # too close for products
-    forms = [(X, "cosine"), *((SparsePoints.of_dense(X), m) for m in ("cosine", "euclidean"))]
-    return tuple(fc.linkage(rows, "average", metric=m, n_threads=n_threads) for rows, m in forms)
+    rows, options = SparsePoints.of_dense(X), {"n_threads": n_threads}
+    by_cosine = [
+        fc.linkage(form, method, metric="cosine", **options)
+        for form in (X, rows)
+        for method in ("average", "complete")
+    ]
+    return (*by_cosine, fc.linkage(rows, "ward", **options), fc.linkage(rows, "average", **options))
 
 
 def in_many_columns(n_columns, n_rows, n_threads):

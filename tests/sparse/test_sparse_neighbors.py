@@ -121,8 +121,7 @@ def test_empty_columns_cost_nothing(n_columns):
 def test_linkage(method, metric):
     X = topics(8, 120)
     found = fc.linkage(sparse.csr_array(X), method, metric=metric)
-    by_products = metric == "euclidean" and method not in ("single", "genie")
-    assert_allclose(found, fc.linkage(X, method, metric=metric), rtol=1e-14 if by_products else 0)
+    assert_array_equal(found, fc.linkage(X, method, metric=metric))
 
 
 @pytest.mark.parametrize("form", ["csr", "zeros stored"])

@@ -1,0 +1,105 @@
+/* Products find the tree, and differences give its heights.
+ *
+ * Average, weighted and Ward linkage never bring clusters closer. So if each merge is of two
+ * clusters that are nearer to each other than to any third, by more than the products can err, then
+ * direct distances give the same tree. At the first merge of which that isn't sure, the attempt is
+ * given up. It is made only where mean_heights.h can measure the merges afterwards.
+ *
+ * With at most m values in a row and the unit roundoff u, a square from products is within
+ * 16 (m + 4) u max |x|^2 of the one of record. The n levels of Lance and Williams's updates add a
+ * few u each. Sparse and dense rows have the same m and products, and so take the same path. */
+#include "linkage/by_products.h"
+
+#include "base/sort.h"
+#include "linkage/mean_heights.h"
+#include "linkage/squares.h"
+#include "linkage/triangle.h"
+#include "spaces/merge.h"
+
+enum { LEAST_VALUES = 33, PROBES = 64, ROWS_PER_CHECK = 256 };
+#define ROUNDOFF 0x1p-53
+
+typedef struct {
+    int64_t n_values, most_values; /* that aren't 0: in all, and in one row */
+    double greatest_square;
+} census;
+
+static int64_t count_values(const fc_space *space, int64_t row) {
+    int64_t count = 0;
+    if (fc_is_sparse(space))
+        FC_FOR_EACH_STORED(at, &space->sparse, row) {
+            count += fc_stored_value(&space->sparse, at) != 0;
+        }
+    for (int64_t column = 0; column < fc_dimensions(space); column++)
+        count += fc_point_value(&space->points, row, column) != 0;
+    return count;
+}
+
+static fc_status take_census(fc_run *run, const fc_space *space, census *c) {
+    for (int64_t row = 0; row < space->n_rows; row++) {
+        const int64_t count = count_values(space, row);
+        const double square = fc_square_of_row(space, row);
+        c->n_values += count;
+        c->most_values = FC_MAX(c->most_values, count);
+        c->greatest_square = FC_MAX(c->greatest_square, square);
+        if (row % ROWS_PER_CHECK == 0)
+            FC_TRY(fc_check(run));
+    }
+    return FC_OK;
+}
+
+/* Such pairs are measured one at a time. */
+static bool has_many_close_pairs(const fc_space *space) {
+    const int64_t n = space->n_rows;
+    int n_close = 0;
+    for (int probe = 0; probe < FC_MIN(PROBES, n); probe++) {
+        const int64_t a = (int64_t)(fc_mix(2 * probe) % n);
+        const int64_t b = (a + 1 + (int64_t)(fc_mix(2 * probe + 1) % (n - 1))) % n;
+        n_close += fc_reduced_distance(space, a, space, b) <
+                   FC_LEAST_SHARE * (fc_square_of_row(space, a) + fc_square_of_row(space, b));
+    }
+    return n_close > PROBES / 8;
+}
+
+bool fc_products_are_exact(const fc_space *space) {
+    if (!fc_products_suit(space) || space->metric->finishing != FC_ROOT)
+        return false;
+    for (int64_t row = 0; row < space->n_rows; row++) {
+        double square = 0;
+        for (fc_cursor c = fc_cursor_of(space, row); c.at < c.end; c.at++) {
+            const double value = fc_cursor_coordinate(&c);
+            square += value * value;
+            if (square > 0x1p50 || value != (int32_t)value)
+                return false;
+        }
+    }
+    return true;
+}
+
+fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) {
+    const fc_space *space = rows.space;
+    const int64_t n = rows.count;
+    const bool is_cosine = space->metric->finishing == FC_HALF;
+    const bool has_means = is_cosine ? rows.method == FC_AVERAGE || rows.method == FC_WEIGHTED
+                                     : rows.method == FC_WARD;
+    if (!has_means || !fc_products_suit(space) || n < 2)
+        return FC_OK;
+    census c = {0};
+    FC_TRY(take_census(run, space, &c));
+    if (c.n_values < LEAST_VALUES * n || has_many_close_pairs(space))
+        return FC_OK;
+
+    /* Both a merge and its rival may be off. Ward's cost also takes in the squares within its two
+     * clusters, and a cosine from products is no less than FC_LEAST_SHARE. */
+    const double of_products = 16 * (double)(c.most_values + 4) * ROUNDOFF;
+    const double of_updates = 8 * (double)n * ROUNDOFF;
+    rows.by_products = true;
+    rows.doubt = is_cosine ? 2 * (of_products / (2 * FC_LEAST_SHARE) + of_updates)
+                           : 8 * (of_products + 16 * of_updates) * c.greatest_square;
+    FC_TRY(is_cosine ? fc_triangle_linkage(run, &rows, merges)
+                     : fc_linkage_of_squares(run, &rows, merges));
+    if (merges->count == n - 1)
+        return fc_measure_by_means(run, &rows, merges);
+    merges->count = 0;
+    return FC_OK;
+}

@@ -1,0 +1,12 @@
+/* The heights of a known tree, from the differences of its clusters' means. */
+#ifndef FC_MEAN_HEIGHTS_H
+#define FC_MEAN_HEIGHTS_H
+
+#include "linkage/groups.h"
+#include "spanning/edges.h"
+
+/* Replaces the heights of all merges of single rows, which come in an order in which they can be
+ * made. For Ward's method, and for average and weighted linkage by cosine. */
+fc_status fc_measure_by_means(fc_run *run, const fc_groups *rows, fc_edges *merges);
+
+#endif

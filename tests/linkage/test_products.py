@@ -1,0 +1,108 @@
+"""Products only filter: long rows get the tree of their direct distances, whatever the ties."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import fastclust as fc
+from tests.reference.distances import distances
+
+FILTERED = [("average", "cosine"), ("weighted", "cosine"), ("ward", "euclidean")]
+
+
+def long_rows(name, n=130, d=120):
+    rng = np.random.default_rng(0)
+    stored = rng.random((n, d)) < 0.5
+    X = stored * rng.uniform(0.5, 1.5, (n, d))
+    if name == "copies":
+        X[rng.permutation(n)[:40]] = X[rng.integers(8, size=40)]
+    elif name == "near copies":
+        X[:30] = X[30:60] * (1 + np.geomspace(1e-9, 0.3, 30)[:, None] * X[60:90])
+    elif name == "strangers":
+        X = np.block([[X[4:], np.zeros((n - 4, 4))], [np.zeros((4, d)), np.eye(4)]])
+    elif name == "a chain":
+        X = (X[0] > 0) + X * rng.choice([-1, 1], (n, d)) * 1.02 ** np.arange(n)[:, None] / 4
+    elif name == "equal pairs":  # equally far by differences, but not by products
+        X[:, 0] = 0
+        X[:40] = X[40:80] + 4 * np.eye(d)[0]
+    elif name == "flags":
+        X = stored / 10
+    elif name == "whole numbers":
+        X = stored * rng.integers(1, 3, (n, d), np.int8)
+    elif name == "rotations":
+        X = np.array([np.roll(X[0], step) for step in range(d)])
+    elif name == "a late tie":  # two tight clusters, equally far from a third
+        tight = X[0] + X[1:5] / 9
+        X[:12] = np.r_[
+            tight, tight[:, ::-1], (tight + tight[:, ::-1]) / 2 * np.arange(2, 6)[:, None] ** 0.01
+        ]
+    return X.astype(float)
+
+
+def link(X, method, metric, **options):
+    """The matrix, and whether its heights were measured after the tree was found."""
+    stages = set()
+    merges = fc.linkage(X, method, metric=metric, progress=lambda s, *_: stages.add(s), **options)
+    return merges, "heights" in stages
+
+
+def directly(X, method, metric, **options):
+    return fc.linkage(distances(X, X, metric), method, metric="precomputed", **options)
+
+
+@pytest.mark.parametrize(
+    "name", ["plain", "copies", "near copies", "a chain", "strangers", "equal pairs"]
+)
+@pytest.mark.parametrize(("method", "metric"), FILTERED)
+def test_clear_merges_are_found_by_products_and_measured_by_differences(name, method, metric):
+    X = long_rows(name)
+    for weights in (None, 1 + np.arange(len(X)) % 7 / 3):
+        found, is_filtered = link(sparse.csr_array(X), method, metric, sample_weight=weights)
+        expected = directly(X, method, metric, sample_weight=weights)
+        assert is_filtered or (name, method) == ("strangers", "ward")
+        assert_array_equal(found[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+        assert_allclose(found, expected, rtol=4e-15)
+        if weights is None:
+            of_two_rows = found[:, 3] == 2
+            assert_array_equal(found[of_two_rows], expected[of_two_rows])
+        if metric == "cosine":
+            assert_array_equal(found, fc.linkage(X, method, metric=metric, sample_weight=weights))
+
+
+@pytest.mark.parametrize("name", ["flags", "whole numbers", "rotations", "a late tie"])
+@pytest.mark.parametrize(("method", "metric"), FILTERED)
+def test_close_calls_are_decided_by_direct_distances(name, method, metric):
+    X = long_rows(name)
+    expected = directly(X, method, metric)
+    for rows in (sparse.csr_array(X), X)[: 1 + (metric == "cosine")]:
+        found, is_filtered = link(rows, method, metric)
+        assert_array_equal(found[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+        assert_allclose(found, expected, rtol=4e-15 if is_filtered else 0)
+        assert not (is_filtered and name in ("rotations", "a late tie"))
+
+
+@pytest.mark.parametrize("name", ["plain", "flags", "whole numbers", "near copies"])
+@pytest.mark.parametrize(
+    ("method", "metric"),
+    [
+        ("complete", "cosine"),
+        ("average", "euclidean"),
+        ("centroid", "euclidean"),
+        ("average", "manhattan"),
+        ("weighted", "chebyshev"),
+        ("average", "hamming"),
+    ],
+)
+def test_the_rest_have_the_bits_of_direct_distances(name, method, metric, simd):
+    X = long_rows(name, 121, 70)
+    expected = directly(X, method, metric)
+    assert_array_equal(fc.linkage(sparse.csr_array(X), method, metric=metric), expected)
+    if metric == "cosine":
+        assert_array_equal(fc.linkage(X, method, metric=metric), expected)
+
+
+@pytest.mark.parametrize("n", [2, 55, 56, 57, 112])
+def test_sparse_rows_at_the_edges_of_blocks(n, simd):
+    X = long_rows("plain", n, 9) * (np.arange(n) % 5 > 0)[:, None]
+    assert_array_equal(fc.linkage(sparse.csr_array(X), "average"), fc.linkage(X, "average"))
