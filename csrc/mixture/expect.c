@@ -10,6 +10,7 @@
 #include "mixture/pass.h"
 
 enum { MOST_PARTS = 64, LEAST_PART_ROWS = 256, MOST_PART_CELLS = 1 << 24, N_HASHES = 256 };
+enum { MOST_KEPT_CELLS = 1 << 14 }; /* so that they stay in the cache */
 
 typedef struct {
     fc_pass pass;
@@ -134,6 +135,8 @@ static fc_status lay_out(pass_job *job) {
     const bool has_precision = m || (model->prepared && !model->is_diagonal);
     pass->model_lines = fc_precision_line(pass) + (has_precision ? d * d : 0);
     pass->sum_lines = pass->out->sizes ? fc_precision_line(pass) : 0;
+    const int64_t kept_cells = (fc_deviation_lines(pass) + fc_inverse_lines(pass)) * pass->width;
+    pass->keeps_fills = m && pass->out->sizes && kept_cells <= MOST_KEPT_CELLS;
     if (!(pass->blocks = model->prepared))
         FC_NEW_ZEROED(run, pass->blocks, pass->model_lines * pass->width);
     FC_NEW_ZEROED(run, pass->log_chances, model->n_items * pass->width);
@@ -145,12 +148,13 @@ static fc_status lay_out(pass_job *job) {
     for (int worker = 0; worker < fc_workers(run); worker++) {
         fc_pass_scratch *own = &job->scratch[worker];
         const int64_t n_scores = FC_MIXTURE_TILE * pass->width;
-        const int64_t n_deviations = FC_MIXTURE_TILE * pass->depth * FC_LINE;
-        FC_NEW_ZEROED(run, own->scores,
-                      n_scores + n_deviations + m * (m + FC_MIXTURE_ROWS) * FC_LINE);
+        const int64_t n_kept = pass->keeps_fills ? pass->width : FC_LINE;
+        const int64_t n_deviations = fc_deviation_lines(pass) * n_kept;
+        FC_NEW_ZEROED(run, own->scores, n_scores + n_deviations + fc_inverse_lines(pass) * n_kept);
         FC_NEW(run, own->columns, pass->most_gaps ? FC_MIXTURE_TILE * d : 1);
-        FC_NEW(run, own->listed, n_scores + pass->width);
+        FC_NEW(run, own->listed, n_scores + 2 * pass->width);
         own->n_listed = own->listed + n_scores;
+        own->inverted = (int8_t *)own->n_listed + pass->width;
         own->deviations = own->scores + n_scores;
         own->inverse = own->deviations + n_deviations;
     }

@@ -19,6 +19,7 @@ typedef struct {
     int64_t n_factors; /* the lines of a triangle, or of a diagonal */
     /* Each block of the model has these lines, and each block of a part's sums those after. */
     int64_t model_lines, sum_lines;
+    bool keeps_fills; /* whether filled gaps stay from the scores to the sums */
     double *blocks;
     double *log_chances; /* in blocks, with a line for each item */
 } fc_pass;
@@ -48,14 +49,23 @@ FC_INLINE int64_t fc_triangle_line(int64_t i, int64_t j) {
     return 2 * (i / 2) * (i / 2 + 1) + 2 * j + i % 2;
 }
 
+/* For each row of a tile, the few that are read past its end, and each number. */
+FC_INLINE int64_t fc_deviation_lines(const fc_pass *pass) {
+    return (FC_MIXTURE_TILE + FC_MIXTURE_ROWS) * pass->depth;
+}
+FC_INLINE int64_t fc_inverse_lines(const fc_pass *pass) {
+    return pass->model->is_diagonal ? 0 : pass->most_gaps * (pass->most_gaps + FC_MIXTURE_ROWS);
+}
+
 /* A worker's own space. */
 typedef struct {
     /* By cluster that starts a vector: rows of the tile, their number, and a vector for each. */
     uint8_t *listed, *n_listed;
     double *scores;
-    double *deviations; /* a line for each row of the tile and each number */
-    double *inverse;    /* most_gaps * (most_gaps + FC_MIXTURE_ROWS) lines */
-    int32_t *columns;   /* by pattern of gaps, then number */
+    /* With `keeps_fills`, each such cluster has its own of these too. */
+    double *deviations, *inverse;
+    int8_t *inverted; /* the pattern that the inverse is of, or -1 */
+    int32_t *columns; /* by pattern of gaps, then number */
 } fc_pass_scratch;
 
 /* Fills the model's block. */

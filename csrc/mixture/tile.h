@@ -20,7 +20,9 @@ typedef struct {
     bool has_gaps;
     uint8_t pattern_of[TILE];
     int32_t n_gaps[TILE]; /* by pattern */
-    int inverted;         /* the pattern whose inverse the scratch holds, or -1 */
+    /* Of the vector of clusters at hand. See fc_pass.keeps_fills. */
+    double *deviations, *inverse;
+    int inverted; /* the pattern that `inverse` is of, or -1 */
     double gap_score[VD_LANES];
 } tile;
 
@@ -67,7 +69,7 @@ FC_INLINE void invert_pattern(tile *t, const double *own, int pattern, bool is_s
     const fc_pass *pass = t->pass;
     const int32_t *gaps = columns_of(t, pattern);
     const int64_t d = pass->model->n_numbers, m = t->n_gaps[pattern];
-    double *a = t->scratch->inverse;
+    double *a = t->inverse;
     vd score = vd_zero();
     for (int64_t i = 0; i < m; i++) {
         score = vd_add(score, line(own, fc_refunds_line(pass) + gaps[i]));
@@ -102,7 +104,7 @@ FC_INLINE void fill_rows(const tile *t, const double *own, int count, double *z)
     const int32_t *columns = columns_of(t, t->inverted);
     const int64_t d = t->pass->model->n_numbers, m = t->n_gaps[t->inverted], depth = t->pass->depth;
     const bool is_full = !t->pass->model->is_diagonal;
-    double *inverse = t->scratch->inverse;
+    double *inverse = t->inverse;
     vd sums[ROWS];
     for (int64_t i = 0; i < m && is_full; i++) {
         const double *precision = own + (fc_precision_line(t->pass) + columns[i] * d) * FC_LINE;
@@ -137,26 +139,36 @@ static void add_gaps(const tile *t, const double *own, vd mass, double *sums) {
             add_to_line(sums, base + gaps[i], vd_div(mass, line(own, base + gaps[i])));
         for (int64_t j = 0; j <= i && !pass->model->is_diagonal; j++)
             add_to_line(sums, base + fc_triangle_line(gaps[i], gaps[j]),
-                        vd_mul(mass, vector(t->scratch->inverse, i * m + j)));
+                        vd_mul(mass, vector(t->inverse, i * m + j)));
     }
 }
 
-/* With `sums` the figures are masses, and the gaps are added there. Else they are scores. */
-static void fill_gaps(tile *t, const double *own, listing listed, double *sums) {
+/* Where the pattern of listed row `begin` ends. */
+FC_INLINE int end_of_pattern(const tile *t, listing listed, int begin) {
+    const int pattern = t->pattern_of[listed.rows[begin]];
+    if (t->pattern_of[listed.rows[listed.count - 1]] == pattern)
+        return listed.count;
+    while (t->pattern_of[listed.rows[begin]] == pattern)
+        begin++;
+    return begin;
+}
+
+/* Fills the gaps of `z`, unless that is NULL. With `sums` the figures are masses, and the gaps are
+ * added there. Else they are scores. */
+static void fill_gaps(tile *t, const double *own, listing listed, double *z, double *sums) {
     const int64_t stride = t->pass->depth * VD_LANES;
     for (int begin = 0, end; begin < listed.count; begin = end) {
         const int pattern = t->pattern_of[listed.rows[begin]];
-        for (end = begin + 1; end < listed.count && t->pattern_of[listed.rows[end]] == pattern;)
-            end++;
+        end = end_of_pattern(t, listed, begin);
         if (!t->n_gaps[pattern])
             continue;
         if (t->inverted != pattern)
             invert_pattern(t, own, pattern, !sums);
-        int i = begin;
+        int i = z ? begin : end;
         for (; i + ROWS <= end; i += ROWS)
-            fill_rows(t, own, ROWS, t->scratch->deviations + i * stride);
+            fill_rows(t, own, ROWS, z + i * stride);
         for (; i < end; i++)
-            fill_rows(t, own, 1, t->scratch->deviations + i * stride);
+            fill_rows(t, own, 1, z + i * stride);
         vd mass = vd_zero();
         for (i = begin; i < end && sums; i++)
             mass = vd_add(mass, vector(listed.figures, i));
@@ -167,10 +179,36 @@ static void fill_gaps(tile *t, const double *own, listing listed, double *sums) 
     }
 }
 
-/* Writes the listed rows' deviations to the scratch. `sums` is as for fill_gaps. */
-FC_INLINE void deviate(tile *t, const double *own, listing listed, int64_t d, double *sums) {
-    double *z = t->scratch->deviations;
-    for (int i = 0; i < listed.count; i++, z += (d + d % 2) * VD_LANES) {
+FC_INLINE bool keeps_fills(const tile *t) { return t->has_gaps && t->pass->keeps_fills; }
+
+FC_INLINE void turn_to(tile *t, int64_t cluster) {
+    const fc_pass *pass = t->pass;
+    const int64_t own = keeps_fills(t) ? cluster : 0;
+    t->deviations = t->scratch->deviations + own * fc_deviation_lines(pass);
+    t->inverse = t->scratch->inverse + own * fc_inverse_lines(pass);
+}
+
+/* The deviations that were kept at their rows' places, closed up for those that are still listed.
+ */
+FC_INLINE void close_up_deviations(const tile *t, listing listed, int64_t depth) {
+    for (int i = 0; i < listed.count && listed.rows[listed.count - 1] >= listed.count; i++)
+        for (int64_t j = 0; j < depth; j++)
+            set_vector(t->deviations, i * depth + j,
+                       vector(t->deviations, listed.rows[i] * depth + j));
+}
+
+/* The listed rows' deviations, one after another. `sums` is as for fill_gaps. */
+FC_INLINE const double *deviate(tile *t, const double *own, listing listed, int64_t d,
+                                double *sums) {
+    const int64_t depth = d + d % 2;
+    if (sums && keeps_fills(t)) {
+        close_up_deviations(t, listed, depth);
+        fill_gaps(t, own, listed, NULL, sums);
+        return t->deviations;
+    }
+    double *first = t->deviations + (keeps_fills(t) ? listed.rows[0] * depth * VD_LANES : 0);
+    double *z = first;
+    for (int i = 0; i < listed.count; i++, z += depth * VD_LANES) {
         const double *x = t->x[listed.rows[i]];
         for (int64_t j = 0; j < d; j++)
             set_vector(z, j, vd_sub(vd_set(x[j]), line(own, fc_means_line() + j)));
@@ -178,7 +216,8 @@ FC_INLINE void deviate(tile *t, const double *own, listing listed, int64_t d, do
             set_vector(z, d, vd_zero());
     }
     if (t->has_gaps)
-        fill_gaps(t, own, listed, sums);
+        fill_gaps(t, own, listed, first, sums);
+    return first;
 }
 
 #endif

@@ -64,9 +64,7 @@ FC_INLINE void charge(listing listed, int i, vd square, double *tops) {
 FC_INLINE void score_narrow(tile *t, const double *own, listing listed, int d, bool has_gaps,
                             double *tops) {
     const double *factor = own + fc_factors_line(t->pass) * FC_LINE;
-    const double *filled = t->scratch->deviations;
-    if (has_gaps)
-        deviate(t, own, listed, d, NULL);
+    const double *filled = has_gaps ? deviate(t, own, listed, d, NULL) : NULL;
     for (int r = 0; r < listed.count; r++) {
         const double *x = t->x[listed.rows[r]];
         vd z[NARROW], square = vd_zero();
@@ -93,8 +91,8 @@ static void score_wide(tile *t, const double *own, listing listed, double *tops)
         if (pass->model->is_diagonal && !t->has_gaps) {
             measure_directly(t, own, few, squares);
         } else {
-            deviate(t, own, few, pass->model->n_numbers, NULL);
-            measure(pass, own + fc_factors_line(pass) * FC_LINE, t->scratch->deviations, squares);
+            const double *z = deviate(t, own, few, pass->model->n_numbers, NULL);
+            measure(pass, own + fc_factors_line(pass) * FC_LINE, z, squares);
         }
         for (int r = 0; r < few.count; r++)
             charge(few, r, squares[r], tops);
@@ -150,6 +148,7 @@ static void score_vector(tile *t, int64_t cluster, double *tops) {
             sum = vd_add(sum, line(chances, *item));
         set_vector(listed.figures, i, sum);
     }
+    turn_to(t, cluster);
     t->inverted = -1;
     switch (pass->model->is_diagonal ? 0 : pass->model->n_numbers) {
 #define SCORE(d)                                                    \
@@ -161,6 +160,7 @@ static void score_vector(tile *t, int64_t cluster, double *tops) {
     default:
         score_wide(t, own, listed, tops);
     }
+    t->scratch->inverted[cluster] = (int8_t)t->inverted;
 }
 
 typedef struct {
@@ -175,17 +175,18 @@ static void exponentiate(const tile *t, int64_t cluster, row_figures *by_row) {
     const listing all = listing_of(t, cluster);
     const vd negligible = vd_set(NEGLIGIBLE), clusters = vd_add(vd_iota(), vd_set((double)cluster));
     uint8_t *listed = t->scratch->listed + cluster * TILE;
-    int count = 0;
-    for (int i = 0, first = listed[0]; i < all.count; i++) { /* which follow each other */
-        const vd behind = vd_sub(vector(all.figures, i), vd_set(by_row->highest[first + i]));
-        set_vector(all.figures, count, behind);
-        listed[count] = (uint8_t)(first + i);
-        count += vd_bits(vd_lt(negligible, behind)) != 0;
+    const int first_row = listed[0]; /* the others follow it */
+    const double *highest = by_row->highest + first_row;
+    uint64_t counting = 0;
+    for (int i = all.count - 1; i >= 0; i--) {
+        const vd behind = vd_sub(vector(all.figures, i), vd_set(highest[i]));
+        counting = 2 * counting + (vd_bits(vd_lt(negligible, behind)) != 0);
     }
-    t->scratch->n_listed[cluster] = (uint8_t)count;
-    for (int i = 0; i < count; i++) {
-        const int r = listed[i];
-        const vd behind = vector(all.figures, i), first = vector(by_row->firsts, r);
+    int i = 0;
+    for (; counting; counting &= counting - 1, i++) {
+        const int from = fc_lowest_bit(counting), r = listed[i] = (uint8_t)(first_row + from);
+        const vd behind = vd_sub(vector(all.figures, from), vd_set(highest[from]));
+        const vd first = vector(by_row->firsts, r);
         const vd odds =
             vd_select(vd_lt(negligible, behind), vd_exp(vd_max(behind, negligible)), vd_zero());
         set_vector(all.figures, i, odds);
@@ -193,6 +194,7 @@ static void exponentiate(const tile *t, int64_t cluster, row_figures *by_row) {
         set_vector(by_row->firsts, r,
                    vd_select(vd_le(vd_zero(), behind), vd_min(first, clusters), first));
     }
+    t->scratch->n_listed[cluster] = (uint8_t)i;
 }
 
 /* Writes the rows' results, and what turns their odds into masses. Returns the log-likelihood. */
@@ -310,10 +312,8 @@ FC_INLINE void add_moments_directly(const double *const *x, const double *own, c
 FC_INLINE void sum_narrow(tile *t, const double *own, listing listed, int d, bool has_gaps,
                           double *sums) {
     double *scatter = sums + fc_factors_line(t->pass) * FC_LINE;
-    const double *filled = t->scratch->deviations;
+    const double *filled = has_gaps ? deviate(t, own, listed, d, sums) : NULL;
     vd first[NARROW], second[NARROW][NARROW];
-    if (has_gaps)
-        deviate(t, own, listed, d, sums);
     FC_UNROLL
     for (int i = 0; i < d; i++) {
         first[i] = line(sums, fc_means_line() + i);
@@ -347,7 +347,7 @@ FC_INLINE void sum_narrow(tile *t, const double *own, listing listed, int d, boo
 static void sum_wide(tile *t, const double *own, listing listed, double *sums) {
     const fc_pass *pass = t->pass;
     const int64_t d = pass->model->n_numbers, stride = pass->depth * VD_LANES;
-    const double *z = t->scratch->deviations, *masses = listed.figures;
+    const double *masses = listed.figures;
     const int n_listed = listed.count;
     double *deviations = sums + fc_means_line() * FC_LINE;
     double *scatter = sums + fc_factors_line(pass) * FC_LINE;
@@ -361,7 +361,7 @@ static void sum_wide(tile *t, const double *own, listing listed, double *sums) {
             add_moments_directly(x, own, masses, n_listed, i, 1, deviations, scatter);
         return;
     }
-    deviate(t, own, listed, d, sums);
+    const double *z = deviate(t, own, listed, d, sums);
     for (int64_t i = 0; i < pass->depth; i += 2) {
         if (pass->model->is_diagonal) {
             add_moments(z, stride, masses, n_listed, i, deviations, scatter);
@@ -396,7 +396,8 @@ static void sum_vector(tile *t, int64_t cluster, const double *scales, double *p
             add_to_line(counts, *item, mass);
     }
     set_line(sums, 0, size);
-    t->inverted = -1;
+    turn_to(t, cluster);
+    t->inverted = keeps_fills(t) ? t->scratch->inverted[cluster] : -1;
     switch (pass->model->is_diagonal ? 0 : pass->model->n_numbers) {
 #define SUM(d)                                                    \
     case d:                                                       \

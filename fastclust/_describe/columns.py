@@ -23,6 +23,7 @@ from fastclust._native.run import Run
 COLUMNS_KEPT = 30
 _MOST_ROWS = 100_000  # of all rows, and about as many for the clusters together
 _MOST_CELLS = 2_000_000
+_CELLS_AT_ONCE = 100_000
 _FEWEST_ROWS = 500
 _TENTHS = np.arange(1, 10) / 10
 
@@ -171,13 +172,17 @@ def _quantiles(own: _Rows, shares: Floats) -> tuple[Floats, Floats]:
 
 def _histograms(own: _Rows, edges: Floats) -> Floats:
     """Each column's share of rows up to each edge, above the last, and missing."""
-    up_to = np.empty((len(edges), edges.shape[1] + 1))
-    for at, edge in enumerate([*edges.T, np.full(len(edges), np.inf)]):
-        within = own.numbers <= edge[:, None]
+    tops = np.column_stack([edges, np.full(len(edges), np.inf)])[:, :, None]
+    up_to = np.zeros((len(edges), tops.shape[1] + 2))
+    step = max(_CELLS_AT_ONCE // max(own.numbers.size, 1), 1)
+    for at in range(0, tops.shape[1], step):
+        within = own.numbers[:, None] <= tops[:, at : at + step]
         masses = within.view(np.uint8) if own.weights is None else within * own.weights
-        up_to[:, at] = masses.sum(axis=1, dtype=np.int32 if own.weights is None else float)
-    total = len(own.rows) if own.weights is None else own.weights.sum()
-    return np.diff(up_to / total, axis=1, prepend=0, append=1)
+        sums = masses.sum(axis=2, dtype=np.int32 if own.weights is None else float)
+        up_to[:, 1 + at : 1 + at + sums.shape[1]] = sums
+    up_to /= len(own.rows) if own.weights is None else own.weights.sum()
+    up_to[:, -1] = 1
+    return up_to[:, 1:] - up_to[:, :-1]
 
 
 def _category(column: TypedColumn, code: int) -> str | None:

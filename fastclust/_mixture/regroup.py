@@ -72,6 +72,11 @@ class _Merge(NamedTuple):
     kept: int
 
 
+_Move = tuple[
+    tuple[int, int, int], ...
+]  # the freed cluster, the kept one, and the half that leaves
+
+
 def count_filled(labels: Indices) -> int:
     return int(np.count_nonzero(np.bincount(labels + 1)[1:]))
 
@@ -136,9 +141,10 @@ def regroup(
 ) -> _Fit:
     """Merge two clusters and split a third, until `patience` moves in a row gain nothing.
 
-    Every fit on the way is added to `seen`.
+    Every fit on the way is added to `seen`. A move that has failed is only made again with halves
+    that promise more.
     """
-    failures = 0
+    failures, merges, promised = 0, list[_Merge](), dict[_Move, float]()
     for _ in range(most_rounds):
         if (
             fit.k + learner.has_background < 3
@@ -148,27 +154,36 @@ def regroup(
             break
         tries = min(_TRIES_PER_ROUND, patience - failures)
         failures += tries
-        for labels in islice(_moves(learner, fit), tries):
+        halving = _splits(learner, fit.labels, fit.k)
+        merges = merges or _merges(learner, fit)
+        for move, promise, labels in islice(_moves(fit, merges, *halving), tries):
+            if promise <= promised.get(move, -np.inf) + learner.least_gain:
+                continue
+            promised[move] = promise
             moved = learner.settle(labels, fit.k, fit)
             if seen is not None:
                 seen.append(moved)
             gains = moved.score > fit.score + learner.least_gain
             if gains and count_filled(moved.labels) >= count_filled(fit.labels):
-                fit, failures = moved, 0
+                fit, failures, merges, promised = moved, 0, [], {}
                 break
     return fit
 
 
-def _moves(learner: Learner[_Fit], fit: _Fit) -> Iterator[Indices]:
-    """First all the moves that promise a gain together, then single ones, the best first."""
-    halves, by_cluster, splits = _splits(learner, fit.labels, fit.k)
+def _moves(
+    fit: Settled, merges: list[_Merge], halves: Indices, by_cluster: Floats, splits: list[int]
+) -> Iterator[tuple[_Move, float, Indices]]:
+    """First all the moves that promise a gain together, then single ones, the best first.
+
+    Each comes with the gain of its halves, and its labels.
+    """
     gains = by_cluster.tolist()
     most = min(fit.k + 3, _MOST_CANDIDATES)
     shares = np.append(np.bincount(fit.labels + 1, minlength=fit.k + 1)[1:], 0) / len(halves)
     hopeless = ((_HOPELESS + _DOUBT / np.sqrt(len(halves))) * shares).tolist()
     moves = [
         (loss - gains[half >> 1], freed, kept, half)
-        for loss, freed, kept in _merges(learner, fit)[:most]
+        for loss, freed, kept in merges[:most]
         for half in splits[:most]
         if half >> 1 not in (freed, kept)
         and loss - gains[half >> 1] < hopeless[freed] + hopeless[kept]
@@ -186,7 +201,7 @@ def _moves(learner: Learner[_Fit], fit: _Fit) -> Iterator[Indices]:
         for freed, kept, half in chosen:
             label_of[2 * freed : 2 * freed + 2] = kept
             label_of[half] = freed
-        yield label_of[halves]
+        yield tuple(chosen), sum(gains[half >> 1] for *_, half in chosen), label_of[halves]
 
 
 def _wholes(k: int) -> Indices:

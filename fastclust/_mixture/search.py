@@ -18,6 +18,7 @@ _FIRST_STEPS = 20
 _FINALISTS = 3
 _UNANIMOUS = 0.4  # of the starts: if so many all find one optimum, the rest are left out
 _LEEWAY = 0.05  # nats a row: a start that will stay further behind the best gives up
+_LEEWAY_CLUSTERS = 8  # among more, each has less of the score, and the leeway shrinks
 _NEAR_MISS = 4  # standard errors
 _LEAST_SPREAD = 0.4  # nats: fits whose rows' log-densities differ by less are one optimum
 _MOVES_TRIED, _MOVES_TRIED_ON_POOL = 8, 2
@@ -45,7 +46,7 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) ->
     for done, (labels, found) in enumerate(islice(partitions, n_starts if k > 1 else 1)):
         em.run.progress("starts", done, n_starts)
         seen.append(em.resume(*em.start(labels, found), lead, _FIRST_STEPS))
-        lead = max(lead, seen[-1].score - _LEEWAY)
+        lead = max(lead, seen[-1].score - _LEEWAY * min(_LEEWAY_CLUSTERS / k, 1))
         if len(seen) >= max(_UNANIMOUS * n_starts, 4) and len(_best_few(em, seen)) == 1:
             break
     fits = [em.resume(fit.model, fit.prior, lead) for fit in _best_few(em, seen)]
