@@ -35,11 +35,11 @@ typedef struct fc_control {
     double next_poll;
     const char *stage;
     int64_t total;
-    _Atomic int64_t done;
-
     loop current;
     bool in_loop;
-    _Atomic int64_t next_item, round;
+
+    char apart[64]; /* tasks keep reading what is above, and writing what is below */
+    _Atomic int64_t done, next_item, round;
     _Atomic int inside, asleep;
     atomic_bool admitting, closing;
     fc_gate gate;
@@ -129,7 +129,8 @@ fc_status fc_stage(fc_run *run, const char *name, int64_t total) {
 }
 
 fc_status fc_advance(fc_run *run, int64_t amount) {
-    atomic_fetch_add_explicit(&run->control->done, amount, memory_order_relaxed);
+    if (amount)
+        atomic_fetch_add_explicit(&run->control->done, amount, memory_order_relaxed);
     return fc_check(run);
 }
 

@@ -16,9 +16,11 @@ typedef struct fc_run {
     fc_isa isa;      /* for *.simd.c kernels */
     fc_isa bits_isa; /* for *.bits.c kernels: AVX-512 popcount is a feature of its own */
     fc_isa dots_isa; /* for *.dots.c kernels: so are VNNI and Arm's dot products */
-    fc_pool pool;
-    int64_t bytes_needed; /* the figure behind FC_OVER_BUDGET */
     struct fc_control *control;
+    int64_t bytes_needed; /* the figure behind FC_OVER_BUDGET */
+    char before_pool[64]; /* every thread keeps reading the rest, and writing the pool */
+    fc_pool pool;
+    char after_pool[64];
 } fc_run;
 
 /* NULL without memory. poll and audit may be NULL. */
