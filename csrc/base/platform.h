@@ -57,6 +57,23 @@ typedef struct {
 } fc_gate;
 #define FC_THREAD_RESULT void *
 
+/* Linux may queue a new thread behind its creator for milliseconds, while other processors idle.
+ * Barring the creator's for an instant moves it. It then has the mask that it inherited. */
+static inline void fc_thread_send_away(fc_thread thread) {
+#if defined(__linux__) && defined(_GNU_SOURCE)
+    const int here = sched_getcpu();
+    cpu_set_t allowed, others;
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    others = allowed;
+    CPU_CLR(here, &others);
+    if (pthread_setaffinity_np(thread, sizeof others, &others) == 0)
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+#else
+    (void)thread;
+#endif
+}
+
 static inline bool fc_thread_start(fc_thread *thread, void *(*body)(void *), void *argument) {
     /* Tiles lie on the stack, and musl would give a thread only 128 kB. */
     pthread_attr_t attributes;
@@ -65,6 +82,8 @@ static inline bool fc_thread_start(fc_thread *thread, void *(*body)(void *), voi
     bool started = pthread_attr_setstacksize(&attributes, 4 << 20) == 0 &&
                    pthread_create(thread, &attributes, body, argument) == 0;
     pthread_attr_destroy(&attributes);
+    if (started)
+        fc_thread_send_away(*thread);
     return started;
 }
 static inline void fc_thread_join(fc_thread thread) { pthread_join(thread, NULL); }

@@ -1,7 +1,7 @@
 /* The run context. Its threads start at the first loop that can use them and are joined when the
  * run closes. Between loops they spin briefly and then sleep. The opening thread is worker 0 and
  * never waits for a thread that has not entered the loop, so a busy machine only costs speed. */
-#define _DEFAULT_SOURCE
+#define _GNU_SOURCE
 #include "base/run.h"
 
 #include <stdlib.h>
