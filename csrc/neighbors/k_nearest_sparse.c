@@ -64,8 +64,8 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
             waiting[n_waiting] = p->places[count++] = row;
             n_waiting += !is_self & !is_stranger;
         }
-        fc_merge_squares(r->mergers[worker], r->own, p->row, rows.space, waiting, n_waiting,
-                         reduced);
+        FC_KERNEL(r->run->isa, fc_merge_squares)(r->mergers[worker], r->own, p->row, rows.space,
+                                                 waiting, n_waiting, reduced);
         for (int j = 0; j < n_waiting; j++) {
             keys[where[j]] = key_of(fc_finish(rows.space, reduced[j]));
             n_copies += reduced[j] == 0;

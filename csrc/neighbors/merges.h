@@ -4,6 +4,8 @@
 
 #include "neighbors/search.h"
 
+enum { FC_MERGE_WAYS = 4 };
+
 /* One worker's room for the rows that it is merging, as coordinates. */
 typedef struct {
     uint32_t *columns;
@@ -17,7 +19,8 @@ int64_t fc_most_stored(fc_rows rows);
 fc_status fc_new_mergers(fc_run *run, int64_t of_query, int64_t of_row, fc_merger **mergers);
 void fc_free_mergers(fc_run *run, fc_merger *mergers);
 
-void fc_merge_squares(fc_merger merger, const fc_space *own, int32_t query, const fc_space *space,
-                      const int32_t *rows, int64_t count, double *reduced);
+FC_DECLARE_KERNEL(void, fc_merge_squares,
+                  (fc_merger merger, const fc_space *own, int32_t query, const fc_space *space,
+                   const int32_t *rows, int64_t count, double *reduced));
 
 #endif

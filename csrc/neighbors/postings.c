@@ -153,64 +153,99 @@ void fc_postings_free(fc_run *run, fc_postings *index) {
     *index = (fc_postings){0};
 }
 
+/* The postings of one of a query's columns. */
+typedef struct fc_term {
+    const fc_posting *begin, *end;
+    float value;
+} fc_term;
+
 typedef struct {
     fc_run *run;
     const fc_postings *index;
     fc_rows queries;
     fc_products_visit visit;
     void *context;
-    int64_t batch_size;
-    fc_products all; /* its arrays are by worker and query, but `places` by worker */
+    int64_t batch_size, most_stored;
+    fc_products all; /* its arrays are by worker and query, but `terms` and `places` by worker */
 } join;
 
 static fc_products room_of(const join *j, int worker, int64_t i) {
     const int64_t n = j->index->n_stretches, share = worker * j->batch_size + i;
     return (fc_products){.index = j->index,
-                         .common = j->all.common + share * j->index->n_common + worker * APART,
+                         .common =
+                             j->all.common + share * (j->index->n_common + 1) + worker * APART,
+                         .terms = j->all.terms + worker * (j->most_stored + APART),
                          .dots = j->all.dots + share * n * FC_STRETCH + worker * APART,
                          .least = j->all.least + share * n + worker * APART,
                          .met = j->all.met + share * n * MET_PER_STRETCH + worker * APART,
                          .places = j->all.places + worker * n * FC_STRETCH};
 }
 
-static void start_products(fc_products *p, const fc_space *space, int32_t row) {
-    const fc_postings *index = p->index;
+/* Leaves the columns that aren't common in `terms`, the longest first, and returns their number. */
+static int64_t read_query(fc_products *p, const fc_space *space, int32_t row) {
+    const fc_postings index = *p->index;
     fc_cursor c = fc_cursor_of(space, row);
+    const int64_t n_stored = c.end - c.at;
+    const double scale = c.length ? index.scale / c.length : index.scale;
+    int64_t n_terms = 0, n_common = 0, n_postings = 0, longest = 0, most = 0;
+    double square = 0;
+    unsigned may_cancel = 0;
+    for (; c.at < c.end; c.at++) {
+        const int64_t slot = slot_of(&index, c.rows.indices[c.at]);
+        const int64_t start = index.starts[slot], count = index.starts[slot + 1] - start;
+        const double scaled = fc_stored_value(&c.rows, c.at) * scale;
+        const float value = (float)scaled;
+        FC_PREFETCH(index.lists + start);
+        square += scaled * scaled;
+        may_cancel |= index.signs[slot] & sign_bit(-value);
+        p->common[n_common] = (fc_posting){index.common[slot] - 1, value};
+        n_common += index.common[slot] > 0;
+        p->terms[n_terms] = (fc_term){index.lists + start, index.lists + start + count, value};
+        longest = count > most ? n_terms : longest;
+        most = FC_MAX(most, count);
+        n_terms += count > 0;
+        n_postings += count;
+    }
+    p->row = row;
+    p->shrink = (float)FC_MAX(1 - (double)(n_stored + 16) * 0x1p-23, 0.5);
+    const bool is_known = square <= TOO_FAR && p->shrink > 0.5;
+    const bool has_angles = is_known && space->metric->finishing == FC_HALF && !may_cancel;
+    p->square = is_known ? square : INFINITY;
+    p->right_angle_terms = has_angles ? FC_RIGHT_ANGLE_TERMS - n_stored : -1;
+    p->n_common = is_known ? n_common : 0;
+    p->n_met = p->n_common || n_postings > index.n_stretches * MET_PER_STRETCH ? -1 : 0;
+    if (!is_known || !n_terms)
+        return 0;
+    const fc_term first = p->terms[0];
+    p->terms[0] = p->terms[longest];
+    p->terms[longest] = first;
+    return n_terms;
+}
+
+static void start_products(fc_products *p, const fc_space *space, int32_t row) {
+    const fc_term *term = p->terms, *const last = term + read_query(p, space, row);
     float *restrict dots = p->dots;
     int32_t *restrict met = p->met;
-    int64_t n_met = 0, room = index->n_stretches * MET_PER_STRETCH;
-    p->row = row;
-    p->square = squared_length(space, row, index->scale);
-    p->shrink = (float)FC_MAX(1 - (double)(c.end - c.at + 16) * 0x1p-23, 0.5);
-    if (p->square > TOO_FAR || p->shrink == 0.5)
-        p->square = INFINITY;
-    const bool has_angles = space->metric->finishing == FC_HALF && p->square < INFINITY;
-    p->right_angle_terms = has_angles ? FC_RIGHT_ANGLE_TERMS - (c.end - c.at) : -1;
-    for (; c.at < c.end && p->square < INFINITY; c.at++) {
-        const int64_t slot = slot_of(index, c.rows.indices[c.at]);
-        const float value = (float)(fc_cursor_coordinate(&c) * index->scale);
-        const fc_posting *entry = index->lists + index->starts[slot];
-        const fc_posting *end = index->lists + index->starts[slot + 1];
-        if (c.at + 2 < c.end) {
-            FC_PREFETCH(index->starts + slot_of(index, c.rows.indices[c.at + 2]));
-            FC_PREFETCH(index->lists + index->starts[slot_of(index, c.rows.indices[c.at + 1])]);
-        }
-        if (index->signs[slot] & sign_bit(-value)) /* terms could cancel */
-            p->right_angle_terms = -1;
-        if (index->common[slot])
-            p->common[p->n_common++] = (fc_posting){index->common[slot] - 1, value};
-        if (p->n_common || n_met + (end - entry) > room)
-            room = -1;
-        for (; room < 0 && entry < end; entry++)
-            dots[entry->where] += value * entry->value;
-        for (; entry < end; entry++) {
+    int64_t n_met = p->n_met;
+    for (; n_met < 0 && term < last; term++) {
+        const fc_term t = *term;
+        for (const fc_posting *entry = t.begin; entry < t.end; entry++)
+            dots[entry->where] += t.value * entry->value;
+    }
+    for (; term < last; term++) {
+        const fc_term t = *term;
+        const fc_posting *entry = t.begin;
+        /* Even 0 leaves a mark. The first list can meet no place again. */
+        for (; term == p->terms && entry < t.end; entry++)
+            dots[met[n_met++] = entry->where] = t.value * entry->value + FLT_MIN;
+        for (; entry < t.end; entry++) {
             const int32_t place = met[n_met] = entry->where;
             const float before = dots[place];
-            dots[place] = before + (value * entry->value + FLT_MIN); /* even 0 leaves a mark */
+            dots[place] = before + (t.value * entry->value + FLT_MIN);
             n_met += !(fabsf(before) > 0);
         }
     }
-    p->n_met = room < 0 ? -1 : n_met;
+    p->n_met = n_met;
 }
 
 FC_INLINE float lower_bound(const fc_products *p, int32_t place) {
@@ -266,15 +301,17 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     const int64_t n = index->n_stretches, shares = fc_workers(run) * batch_size;
     const int64_t gaps = fc_workers(run) * APART;
     const int64_t grain = FC_PROBE_BATCH * (1 + FC_MIN(256 / n, queries.count / 1024));
-    join j = {run, index, queries, visit, context, .batch_size = batch_size};
-    FC_NEW(run, j.all.common, shares * index->n_common + gaps);
+    join j = {
+        run, index, queries, visit, context, batch_size, .most_stored = fc_most_stored(queries)};
+    FC_NEW(run, j.all.terms, fc_workers(run) * j.most_stored + gaps);
+    FC_NEW(run, j.all.common, shares * (index->n_common + 1) + gaps);
     FC_NEW_ZEROED(run, j.all.dots, shares * n * FC_STRETCH + gaps);
     FC_NEW(run, j.all.least, shares * n + gaps);
     FC_NEW(run, j.all.met, shares * n * MET_PER_STRETCH + gaps);
     FC_NEW(run, j.all.places, fc_workers(run) * n * FC_STRETCH);
     FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, grain, join_batches, &j)
                  : fc_parallel_for(run, queries.count, grain, join_batches, &j));
-    FC_FREE_ALL(run, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.places);
+    FC_FREE_ALL(run, j.all.terms, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.places);
     return FC_OK;
 }
 
@@ -330,11 +367,14 @@ fc_status fc_places_within(fc_run *run, const fc_products *p, const fc_space *ow
     return FC_OK;
 }
 
-/* From estimates of scaled distances, a limit that takes in the rows with the k least, and then
- * the estimates of all rows that are as near as those. */
-static double limit_above(const fc_products *p, float *estimates, int64_t count, int64_t k) {
-    const double kth = FC_KERNEL(p->index->isa, fc_kth_least)(estimates, count, k);
+/* From the k-th least estimate of scaled distances, a limit that takes in the rows with the k
+ * least, and then the estimates of all rows that are as near as those. */
+static double limit_above(const fc_products *p, double kth) {
     return kth + 16 * (1.0 - p->shrink) * (p->square + kth) + 4 * TINY;
+}
+
+static float kth_least(const fc_products *p, float *values, int64_t count, int64_t k) {
+    return FC_KERNEL(p->index->isa, fc_kth_least)(values, count, k);
 }
 
 /* For rows of equal length. Where all that share nothing are at 1, and none is farther, only the
@@ -351,8 +391,13 @@ static int64_t nearest_among_met(const fc_products products, int64_t k, float *r
             p->places[count] = place;
             room[count++] = squares;
         }
-    const float cutoff = (float)limit_above(p, room, count, k);
-    count = FC_KERNEL(p->index->isa, fc_keep_at_most)(p->places, room, count, cutoff);
+    const fc_isa isa = p->index->isa;
+    float cutoff = (float)limit_above(p, FC_KERNEL(isa, fc_above_kth)(room, count, k));
+    count = FC_KERNEL(isa, fc_keep_at_most)(p->places, room, count, cutoff);
+    if (count > k) {
+        cutoff = (float)limit_above(p, kth_least(p, room, count, k));
+        count = FC_KERNEL(isa, fc_keep_at_most)(p->places, room, count, cutoff);
+    }
     FC_KERNEL(p->index->isa, fc_sort_rows)(p->places, count, p->index->rows.count, (int32_t *)room);
     return count;
 }
@@ -361,7 +406,7 @@ static int64_t nearest_among_met(const fc_products products, int64_t k, float *r
 static double limit_of_listed(const fc_products *p, int64_t count, int64_t k, float *room) {
     for (int64_t i = 0; i < count; i++)
         room[i] = (float)(FC_MAX(scaled_upper_bound(p, p->places[i]), TINY) * (1 + 0x1p-23));
-    return count < k ? INFINITY : FC_KERNEL(p->index->isa, fc_kth_least)(room, count, k);
+    return count < k ? INFINITY : kth_least(p, room, count, k);
 }
 
 int64_t fc_places_maybe_nearest(const fc_products *p, int64_t k, float *room) {
@@ -375,7 +420,9 @@ int64_t fc_places_maybe_nearest(const fc_products *p, int64_t k, float *room) {
     /* A guess, since no row need have a stretch's bound. */
     for (int64_t stretch = 0; stretch < index->n_stretches; stretch++)
         room[stretch] = FC_MAX(p->least[stretch] + (float)p->square, FLT_MIN);
-    double limit = index->n_stretches < k ? INFINITY : limit_above(p, room, index->n_stretches, k);
+    double limit = index->n_stretches < k
+                       ? INFINITY
+                       : limit_above(p, kth_least(p, room, index->n_stretches, k));
     double listed;
     int64_t count, kept = 0;
     do {

@@ -40,11 +40,12 @@ typedef struct {
     int64_t right_angle_terms; /* a row that stores no more, and whose product is 0, is at 1 */
     int64_t n_common;
     fc_posting *common;
-    float *dots;     /* by place */
-    float *least;    /* by stretch: at most the least shrink * squares - 2 * dots */
-    int32_t *met;    /* the places whose postings it met, each once unless terms cancel, */
-    int64_t n_met;   /* or -1 if they were too many to list, or it has common columns */
-    int32_t *places; /* by place: room for the caller */
+    struct fc_term *terms; /* room for its other columns */
+    float *dots;           /* by place */
+    float *least;          /* by stretch: at most the least shrink * squares - 2 * dots */
+    int32_t *met;          /* the places whose postings it met, each once unless terms cancel, */
+    int64_t n_met;         /* or -1 if they were too many to list, or it has common columns */
+    int32_t *places;       /* by place: room for the caller */
 } fc_products;
 
 /* Called once for each query, which is named by its position. */
@@ -66,9 +67,11 @@ int64_t fc_places_maybe_nearest(const fc_products *products, int64_t k, float *r
 FC_DECLARE_KERNEL(uint64_t, fc_places_below, (const fc_products *p, int64_t stretch, float cutoff));
 /* The k-th least of k or more positive values. They are followed by room up to a whole stretch. */
 FC_DECLARE_KERNEL(float, fc_kth_least, (float *values, int64_t count, int64_t k));
-/* Keeps, in order, the places whose value is at most the cutoff. fc_kth_least has padded them. */
+/* A quicker bound on that, with seldom many more than k values up to it. */
+FC_DECLARE_KERNEL(float, fc_above_kth, (float *values, int64_t count, int64_t k));
+/* Keeps, in order, the values that are at most the cutoff, and their places. */
 FC_DECLARE_KERNEL(int64_t, fc_keep_at_most,
-                  (int32_t *places, const float *values, int64_t count, float cutoff));
+                  (int32_t *places, float *values, int64_t count, float cutoff));
 /* For the queries that list no places: adds the common columns' products, and fills `least`. */
 FC_DECLARE_KERNEL(void, fc_finish_products, (fc_products * batch, int count));
 

@@ -47,8 +47,29 @@ FC_INLINE float between(float low, float high) {
     return fc_float_of_bits(bits[0] + (bits[1] - bits[0]) / 2);
 }
 
+/* The least value that k are no greater than. */
+static float kth_by_counting(float *values, int count, int k) {
+    enum { WIDTH = 16 };
+    float least = INFINITY;
+    for (int first = 0; first < count; first += WIDTH) {
+        int32_t ranks[WIDTH] = {0};
+        float ranked[WIDTH];
+        const float *own = values + first;
+        for (int other = 0; other < count; other++)
+            FC_KEEP_LOOP for (int i = 0; i < WIDTH; i++) ranks[i] += values[other] <= own[i];
+        FC_KEEP_LOOP for (int i = 0; i < WIDTH; i++) ranked[i] = (float)ranks[i];
+        for (int i = 0; i < WIDTH; i += VF_LANES) {
+            const vf_mask is_late = vf_both(vf_le(vf_set((float)k), vf_load(ranked + i)),
+                                            vf_lt(vf_iota(), vf_set((float)(count - first - i))));
+            const float found = vf_least(vf_select(is_late, vf_load(own + i), vf_set(INFINITY)));
+            least = FC_MIN(least, found);
+        }
+    }
+    return least;
+}
+
 /* Bisection on the values' bits, with both ends moved in to values that occur. */
-float FC_SIMD(fc_kth_least)(float *values, int64_t count, int64_t k) {
+static float kth_by_bisection(float *values, int64_t count, int64_t k) {
     enum { EXACT_COUNTS = 1 << 24 };
     const vf one = vf_set(1), above_all = vf_set(INFINITY);
     vf least = above_all, greatest = vf_zero();
@@ -79,15 +100,37 @@ float FC_SIMD(fc_kth_least)(float *values, int64_t count, int64_t k) {
     return high;
 }
 
-int64_t FC_SIMD(fc_keep_at_most)(int32_t *places, const float *values, int64_t count,
-                                 float cutoff) {
+float FC_SIMD(fc_kth_least)(float *values, int64_t count, int64_t k) {
+    return count <= FC_STRETCH ? kth_by_counting(values, (int)count, (int)k)
+                               : kth_by_bisection(values, count, k);
+}
+
+/* The k-th among the least of each of about 2k groups. */
+float FC_SIMD(fc_above_kth)(float *values, int64_t count, int64_t k) {
+    const int64_t n_groups = 2 * k <= FC_STRETCH / 2 ? FC_STRETCH / 2 : FC_STRETCH;
+    float minima[FC_STRETCH];
+    if (2 * k > n_groups || count <= n_groups)
+        return FC_SIMD(fc_kth_least)(values, count, k);
+    for (int64_t group = 0; group < n_groups; group += VF_LANES) {
+        vf least = vf_load(values + group);
+        for (int64_t i = group + n_groups; i + VF_LANES <= count; i += n_groups)
+            least = vf_min(least, vf_load(values + i));
+        vf_store(minima + group, least);
+    }
+    return kth_by_counting(minima, (int)n_groups, (int)k);
+}
+
+int64_t FC_SIMD(fc_keep_at_most)(int32_t *places, float *values, int64_t count, float cutoff) {
     int64_t kept = 0;
     for (int64_t first = 0; first < count; first += FC_STRETCH) {
+        const int64_t n = FC_MIN(count - first, FC_STRETCH);
         uint64_t bits = 0;
-        for (int i = 0; i < FC_MIN(count - first, FC_STRETCH); i += VF_LANES)
+        for (int i = 0; i < n; i += VF_LANES)
             bits |= (uint64_t)vf_bits(vf_le(vf_load(values + first + i), vf_set(cutoff))) << i;
-        for (; bits; bits &= bits - 1)
+        for (bits &= UINT64_MAX >> (64 - n); bits; bits &= bits - 1) {
+            values[kept] = values[first + fc_lowest_bit(bits)];
             places[kept++] = places[first + fc_lowest_bit(bits)];
+        }
     }
     return kept;
 }

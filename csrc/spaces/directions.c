@@ -70,7 +70,8 @@ fc_status fc_row_lengths(fc_run *run, const fc_points *points, double *lengths) 
 }
 
 fc_status fc_sparse_lengths(fc_run *run, const fc_sparse *rows, double *lengths) {
-    return fc_parallel_for(run, rows->n_rows, 1024, measure_rows,
+    const int64_t of_row = 4 + rows->indptr[rows->n_rows] / FC_MAX(rows->n_rows, 1);
+    return fc_parallel_for(run, rows->n_rows, 1 + (1 << 17) / of_row, measure_rows,
                            &(job){.sparse = rows, .out = lengths});
 }
 

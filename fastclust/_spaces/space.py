@@ -355,7 +355,8 @@ def _read_space(
     if METRICS[metric].reads == "table":
         return _table_space(X, name, None, n_threads)
     if metric != "precomputed" and are_sparse(X):
-        return point_space(read_sparse_points(X, name), metric, p, name, n_threads)
+        sparse = read_sparse_points(X, name, n_threads=n_threads)
+        return point_space(sparse, metric, p, name, n_threads)
     if metric != "precomputed":
         facts = METRICS[metric]
         points = read_points(

@@ -93,16 +93,18 @@ def are_sparse(X: Any) -> bool:
     return isinstance(X, SparsePoints) or is_sparse(X)
 
 
-def read_sparse_points(X: Any, name: str, n_fitted: int | None = None) -> SparsePoints:
+def read_sparse_points(
+    X: Any, name: str, n_fitted: int | None = None, *, n_threads: int | None = 1
+) -> SparsePoints:
     """Rows to fit on, or new rows for a model of `n_fitted` columns."""
-    points = X if isinstance(X, SparsePoints) else _read(X, name, n_fitted is None)
+    points = X if isinstance(X, SparsePoints) else _read(X, name, n_fitted is None, n_threads)
     if n_fitted not in (None, points.n_columns):
         raise ValueError(f"{name} has {points.n_columns} columns, but the model has {n_fitted}")
     return points
 
 
-def _read(X: Any, name: str, to_fit: bool) -> SparsePoints:
-    points = _in_order(compressed_rows(X, name), name)
+def _read(X: Any, name: str, to_fit: bool, n_threads: int | None) -> SparsePoints:
+    points = _in_order(compressed_rows(X, name), name, n_threads)
     largest = float(max(-points.data.min(initial=0), points.data.max(initial=0)))
     if not largest <= LARGEST_VALUE:
         at = int(np.argmin(np.abs(points.data, dtype=np.float64) <= LARGEST_VALUE))
@@ -122,7 +124,7 @@ def _as_stored(matrix: Any, name: str) -> SparsePoints:
     )
 
 
-def _in_order(matrix: Any, name: str) -> SparsePoints:
+def _in_order(matrix: Any, name: str, n_threads: int | None) -> SparsePoints:
     """With rising columns. SciPy's own flag for that may be out of date."""
     points = _as_stored(matrix, name)
     falls = np.zeros(len(points.indices) + 1, bool)
@@ -131,7 +133,7 @@ def _in_order(matrix: Any, name: str) -> SparsePoints:
     if not falls.any():
         return points
     if points.n_columns <= len(points.indices):  # this needs room for every column
-        with start_run(1) as run:
+        with start_run(n_threads) as run:
             if ordered := order_columns(run, points):
                 return replace(points, indices=ordered[0], data=ordered[1])
     matrix = matrix.copy()
