@@ -16,6 +16,7 @@ typedef struct {
     fc_merger *mergers; /* by worker */
     float *bounds;      /* by worker and place */
     uint64_t *keys;     /* by worker and place: 0 for itself, else 1 + the bits of the distance */
+    atomic_bool *is_listed; /* by row; NULL unless rows list their own kind */
 } ranking;
 
 FC_INLINE uint64_t key_of(double distance) {
@@ -40,6 +41,18 @@ static void nearly_sort(const fc_run *run, uint64_t *keys, int32_t *rows, int co
     }
 }
 
+/* Near rows often list each other, and reading a short list is quicker than merging long rows. */
+FC_INLINE bool recall_key(const ranking *r, int32_t row, int32_t query, uint64_t *key) {
+    const int64_t k = r->ranked.k;
+    int32_t at = 0;
+    if (!atomic_load_explicit(&r->is_listed[row], memory_order_acquire))
+        return false;
+    for (int32_t i = 0; i < k; i++)
+        at |= r->ranked.rows[row * k + i] == query ? i : 0;
+    *key = at ? key_of(r->ranked.distances[row * k + at]) : *key;
+    return at;
+}
+
 static fc_status rank_nearest(void *context, int64_t position, const fc_products *p, int worker) {
     (void)position;
     const ranking *r = context;
@@ -48,6 +61,7 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
     const int64_t *starts = rows.space->sparse.indptr;
     uint64_t *keys = r->keys + worker * rows.count;
     const int64_t n_open = fc_places_maybe_nearest(p, k, r->bounds + worker * n_places);
+    const bool recalls = r->is_listed && starts[p->row + 1] - starts[p->row] > k;
     int64_t count = 0;
     for (int64_t i = 0, n_copies = 0, n_strangers = 0; i < n_open;) {
         int32_t waiting[AT_ONCE], where[AT_ONCE], n_waiting = 0;
@@ -60,9 +74,10 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
             if ((n_copies >= k && !is_self) || (is_stranger && n_strangers++ >= k))
                 continue;
             keys[count] = is_self ? 0 : key_of(1);
+            const bool is_known = recalls && recall_key(r, row, p->row, &keys[count]);
             where[n_waiting] = (int32_t)count;
             waiting[n_waiting] = p->places[count++] = row;
-            n_waiting += !is_self & !is_stranger;
+            n_waiting += !is_self & !is_stranger & !is_known;
         }
         FC_KERNEL(r->run->isa, fc_merge_squares)(r->mergers[worker], r->own, p->row, rows.space,
                                                  waiting, n_waiting, reduced);
@@ -84,6 +99,8 @@ static fc_status rank_nearest(void *context, int64_t position, const fc_products
         if (r->ranked.rows)
             r->ranked.rows[p->row * k + i] = i < count ? p->places[i] : -1;
     }
+    if (r->is_listed)
+        atomic_store_explicit(&r->is_listed[p->row], true, memory_order_release);
     return FC_OK;
 }
 
@@ -93,9 +110,11 @@ fc_status fc_k_nearest_posted(fc_run *run, fc_k_search search, const fc_postings
     FC_TRY(fc_new_mergers(run, fc_most_stored(queries), index->most_stored, &r.mergers));
     FC_NEW(run, r.bounds, fc_workers(run) * index->n_stretches * FC_STRETCH);
     FC_NEW(run, r.keys, fc_workers(run) * rows.count);
+    if (queries.space == rows.space && r.ranked.rows)
+        FC_NEW_ZEROED(run, r.is_listed, rows.space->n_rows);
     FC_TRY(fc_postings_join(run, FC_NEAREST_STAGE, index, queries, rank_nearest, &r));
     fc_free_mergers(run, r.mergers);
-    FC_FREE_ALL(run, r.bounds, r.keys);
+    FC_FREE_ALL(run, r.bounds, r.keys, (void *)r.is_listed);
     return FC_OK;
 }
 

@@ -189,7 +189,9 @@ static fc_status find_firsts(fc_run *run, const fc_space *space, bool empty_sets
         return FC_OK;
     }
     FC_NEW_ZEROED(run, t.slots, (int64_t)t.n_slots);
-    FC_TRY(fc_parallel_for(run, n, 32 + (1 << 16) / (8 + fc_dimensions(space)), insert_rows, &t));
+    const int64_t width =
+        fc_is_sparse(space) ? 4 * space->sparse.indptr[n] / FC_MAX(n, 1) : fc_dimensions(space);
+    FC_TRY(fc_parallel_for(run, n, 32 + (1 << 15) / (8 + width), insert_rows, &t));
     FC_TRY(fc_parallel_for(run, n, 1 << 16, look_up_rows, &t));
     fc_free(run, (void *)t.slots);
     return FC_OK;

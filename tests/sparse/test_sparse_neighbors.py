@@ -65,6 +65,27 @@ def test_nearest_rows_in_the_order_of_distance_and_row(simd, metric, p, n_rows, 
         assert_array_equal(found.distances, np.take_along_axis(matrix, order, 1))
 
 
+@pytest.mark.parametrize("k", [2, 16, 30, 40])
+def test_short_rows_that_meet_many_others(simd, k):
+    """No column is common, and a query's products are listed."""
+    rng = np.random.default_rng(k)
+    X = np.zeros((1100, 60))
+    X[np.arange(1100)[:, None], rng.integers(60, size=(1100, 3))] = rng.integers(1, 9, (1100, 3))
+    found, dense = (fc.nearest(each, k, metric="cosine") for each in (sparse.csr_array(X), X))
+    assert_array_equal(found.indices, dense.indices)
+    assert_array_equal(found.distances, dense.distances)
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_many_long_rows_with_falling_columns_on_several_threads(repeats):
+    rows = sparse.csr_array(topics(5, 700, 800))
+    rows.indices = 799 - rows.indices
+    rows.indices[-1] = rows.indices[-2 if repeats else -1]
+    found, dense = (fc.nearest(each, 6, n_threads=3) for each in (rows, rows.toarray()))
+    assert_array_equal(found.indices, dense.indices)
+    assert_array_equal(found.distances, dense.distances)
+
+
 def test_queries_far_beyond_the_rows(simd):
     X = counts(3)
     for new in (counts(4, 40) * 1e100, counts(4, 40) * 1e-100):
