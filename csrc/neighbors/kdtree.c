@@ -9,7 +9,11 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE = 64, SUBTREE_CELLS = 1 << 15, CHECK_EVERY = 1 << 18, COLUMN_BATCH = 32, AHEAD = 48 };
+enum { SAMPLE = 64, CHECK_EVERY = 1 << 18, COLUMN_BATCH = 32, AHEAD = 48 };
+
+/* A subtree is one thread's task, and its scattered rows should fit the last-level cache. One of
+ * fewer rows than the least isn't worth sharing. */
+enum { SUBTREE_CELLS = 1 << 20, LEAST_SUBTREE = 2048 };
 
 typedef struct {
     fc_run *run;
@@ -226,7 +230,9 @@ static fc_status grow(void *context, int64_t item, int64_t end, int worker) {
 fc_status fc_kdtree_build(fc_run *run, fc_kdtree *tree, const fc_space *space, const int32_t *rows,
                           int64_t count, int64_t leaf_size) {
     const int64_t d = fc_dimensions(space);
-    builder b = {.run = run, .tree = tree, .subtree_rows = FC_MAX(SUBTREE_CELLS / d, leaf_size)};
+    const int64_t subtree_rows =
+        FC_MIN(SUBTREE_CELLS / (d + 8), FC_MAX(count / (4 * fc_workers(run)), LEAST_SUBTREE));
+    builder b = {.run = run, .tree = tree, .subtree_rows = FC_MAX(subtree_rows, leaf_size)};
     int32_t *queue; /* the large nodes and their children, level by level */
     *tree = (fc_kdtree){.n_nodes = 2 * fc_ceil_div(count, leaf_size) - 1, .leaf_size = leaf_size};
     const int64_t capacity = fc_round_up(count, leaf_size);
