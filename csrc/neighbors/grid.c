@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "base/bounds.h"
 #include "base/sort.h"
 
 enum { CHUNK = 1 << 14 };
@@ -13,6 +14,7 @@ typedef struct {
 } bounds;
 
 typedef struct {
+    fc_run *run;
     fc_grid *grid;
     bounds *chunks, all;
     double cells_per_unit;
@@ -25,6 +27,11 @@ static fc_status find_bounds(void *context, int64_t begin, int64_t end, int work
     (void)worker;
     const builder *b = context;
     const fc_space space = *b->grid->space;
+    bounds *of_chunk = &b->chunks[begin / CHUNK];
+    const fc_points part = {fc_value_address(&space, begin, 0), end - begin, b->grid->n_columns,
+                            space.points.storage};
+    if (!space.lengths)
+        return fc_points_bounds(b->run, &part, of_chunk->low, of_chunk->high);
     for (int64_t c = 0; c < b->grid->n_columns; c++) {
         double low = INFINITY, high = -INFINITY;
         for (int64_t row = begin; row < end; row++) {
@@ -32,8 +39,8 @@ static fc_status find_bounds(void *context, int64_t begin, int64_t end, int work
             low = FC_MIN(low, x);
             high = FC_MAX(high, x);
         }
-        b->chunks[begin / CHUNK].low[c] = low;
-        b->chunks[begin / CHUNK].high[c] = high;
+        of_chunk->low[c] = low;
+        of_chunk->high[c] = high;
     }
     return FC_OK;
 }
@@ -151,7 +158,7 @@ fc_status fc_grid_build(fc_run *run, fc_grid *grid, const fc_space *space, doubl
     const double side = fc_sums_squares(space) ? sqrt(grid->limit / (double)d) : grid->limit;
     if (!fc_can(space, FC_HAS_CELLS) || d > FC_GRID_COLUMNS || side < 1e-140)
         return FC_OK;
-    builder b = {.grid = grid, .cells_per_unit = (1 + 1e-5) / side};
+    builder b = {.run = run, .grid = grid, .cells_per_unit = (1 + 1e-5) / side};
     FC_NEW(run, b.chunks, n_chunks);
     FC_TRY(fc_parallel_for(run, space->n_rows, CHUNK, find_bounds, &b));
     const bool fits = choose_strides(&b, n_chunks);

@@ -198,11 +198,14 @@ def _take_in_fragments(
     fewest = int(labels.max()) + 1
     if fewest < 2:
         return eps
-    sizes = np.bincount(labels[is_core])
+    cores = np.flatnonzero(is_core)
+    of_cores = labels[cores].astype(np.intp)
+    sizes = np.bincount(of_cores)
     # The main clusters have at least a twentieth of the core rows of the median row's cluster.
-    is_main = 20 * sizes >= np.median(sizes[labels[is_core]])
+    rising, middle = np.sort(sizes), [(len(cores) - 1) // 2, len(cores) // 2]
+    is_main = 20 * sizes >= rising[rising.cumsum().searchsorted(middle, "right")].mean()
     a_row = np.empty(fewest, np.intp)
-    a_row[labels[is_core]] = np.flatnonzero(is_core)
+    a_row[of_cores] = cores
     main_rows = a_row[is_main]
     for wider in (eps * _WIDENINGS).tolist():
         if fewest == len(main_rows) or not eps < wider <= widest:
