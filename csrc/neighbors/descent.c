@@ -317,10 +317,13 @@ fc_status fc_nearly_nearest(fc_run *run, const fc_space *space, fc_method method
     fc_rows rows;
     fc_frame frame = {0};
     int32_t *stand_ins;
-    FC_TRY(fc_thin_copies(run, space, ranked.k, &rows, &stand_ins));
     const int64_t least = method == FC_ANY_METHOD ? LEAST_ROWS + ROWS_PER_NEIGHBOR * ranked.k : 16;
     recall->is_exact = true;
-    if (rows.count >= least && fc_sums_squares(space) && fc_dimensions(space) >= LEAST_COLUMNS) {
+    recall->recall = 1;
+    if (space->n_rows < least || !fc_sums_squares(space) || fc_dimensions(space) < LEAST_COLUMNS)
+        return fc_nearest(run, space, space, method, ranked);
+    FC_TRY(fc_thin_copies(run, space, ranked.k, &rows, &stand_ins));
+    if (rows.count >= least) {
         fc_method probed = method;
         FC_TRY(fc_probe(run, &(fc_search_shape){rows, rows, ranked.k, INFINITY, false}, &probed,
                         &frame));

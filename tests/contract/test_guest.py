@@ -1,5 +1,6 @@
 """Every function is a good guest in another program: threads, fork, Ctrl-C, progress and memory."""
 
+import contextlib
 import itertools
 import os
 import signal
@@ -75,6 +76,21 @@ def test_threads_change_no_bit_print_nothing_and_end_with_the_call(call, capfd):
         assert_same(call(data, n_threads=n_threads), expected, f"{n_threads} threads")
     assert_no_threads_but(before)
     assert tuple(capfd.readouterr()) == ("", "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are new threads moved")
+def test_no_thread_stays_pinned():
+    X, before = np.random.default_rng(0).random((30_000, 2)), threads_now()
+    allowed, masks = os.sched_getaffinity(0), []
+
+    def look(*_):
+        for thread in threads_now() - before:
+            with contextlib.suppress(ProcessLookupError):  # that of an earlier step has ended
+                masks.append(os.sched_getaffinity(int(thread)))
+
+    fc.nearest(X, 2, n_threads=3, progress=look)
+    assert masks
+    assert all(mask == allowed for mask in [*masks, os.sched_getaffinity(0)])
 
 
 def test_calls_from_several_threads_at_once_keep_apart():

@@ -24,6 +24,17 @@ def test_every_metric(metric, p, d, n_queries):
     check(X, X[:n_queries].round(1), 6, metric, p)
 
 
+@pytest.mark.parametrize("metric", ["gower", "geographic"])
+def test_few_queries_find_what_they_do_among_many(metric):
+    rng = np.random.default_rng(0)
+    X = rng.integers(-80, 80, (2500, 2)).astype(float)
+    if metric == "gower":
+        X[np.arange(0, 2500, 2), rng.integers(2, size=1250)] = np.nan
+    few, many = (fc.nearest(X, 30, queries=X[:count], metric=metric) for count in (6, 60))
+    np.testing.assert_array_equal(few.indices, many.indices[:6])
+    np.testing.assert_array_equal(few.distances, many.distances[:6])
+
+
 @pytest.mark.parametrize("shape", ["lattice", "copies", "far", "skewed"])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_shapes_and_types(simd, shape, metric):
