@@ -13,7 +13,7 @@ from fastclust._base.types import Counts, Floats, Indices
 from fastclust._base.warnings import warn
 from fastclust._describe.items import profile_clusters
 from fastclust._inputs.sets import Sets
-from fastclust._mixture.search import pool_size
+from fastclust._mixture.search import STARTS, pool_size
 from fastclust._native.run import Run, number_by_size
 from fastclust._native.space import count_distinct
 from fastclust._rock.hierarchy import Cut, Merging, criterion, merge_and_cut, seeds
@@ -23,7 +23,7 @@ from fastclust._rock.recipe import Recipe
 from fastclust._rock.refinement import MAX_PASSES, Refined, Refiner
 from fastclust._rock.result import RockResult
 from fastclust._rock.sampling import affordable_size, require_room, subset
-from fastclust._rock.scan import ThetaScan, scan_size, scan_thetas
+from fastclust._rock.scan import ThetaScan, is_unanimous, scan_size, scan_thetas
 from fastclust._rock.search import improve
 from fastclust._rock.voters import Voters
 from fastclust._spaces.space import Space
@@ -200,7 +200,8 @@ def _refine_all(run: Run, request: Request, merged: Merged) -> Refined:
     refiner = Refiner(run, sample, Recipe.of(pool, sets.encoding), request.rng)
     model = refiner.with_evidence(start, k).refine(start, k, in_full=False).model
     refiner = replace(refiner, rows=pool)
-    found = improve(refiner, model.likeliest(run, pool), k, wanted, afresh=bool(merged.scan))
+    n_starts = merged.scan and (0 if is_unanimous(merged.scan, wanted) else STARTS)
+    found = improve(refiner, model.likeliest(run, pool), k, wanted, n_starts)
     refiner = replace(refiner, rows=sets.rows, recipe=found.recipe, weights=request.weights)
     return refiner.refine(found.model.likeliest(run, sets.rows), found.k)
 

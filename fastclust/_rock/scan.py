@@ -21,6 +21,8 @@ from fastclust._spaces.space import Space
 
 # The mean number of neighbours at each candidate, as a share of an even cluster.
 _NEIGHBOR_SHARES = (0.02, 0.04, 0.08, 0.15, 0.3, 0.55, 1.0)
+_ENOUGH_THETAS = 4
+_SAME_CLUSTERS = 0.01  # of the rows: what their sizes may differ by, in all
 _FEWEST_NEIGHBORS = 2
 _PROBED_PAIRS = 1_000_000
 _PROBED_ITEMS = 20_000_000  # over all those pairs
@@ -66,6 +68,13 @@ class ThetaScan(Record):
             expect_array(values, "scan", np.float64, (len(self.sizes),))
         for sizes in self.sizes:
             expect_array(sizes, "scan", np.int64, (None,), low=0)
+
+
+def is_unanimous(scan: ThetaScan, n_clusters: int) -> bool:
+    """Whether most thetas were refined into the best clusters, so that more starts would be too."""
+    best = scan.sizes[scan.best]
+    moved = [abs(own - best).sum() for own in scan.sizes if len(own) == len(best) == n_clusters]
+    return sum(n_moved <= _SAME_CLUSTERS * best.sum() for n_moved in moved) >= _ENOUGH_THETAS
 
 
 def scan_size(n_clusters: int) -> int:

@@ -18,7 +18,6 @@ _ANNEALING = np.linspace(1, 0.25, 30)
 _SHORT_ROW = 8  # items; a table's longer rows gain next to nothing from annealing
 _MOVES_TRIED = 2
 _MOST_ROUNDS = 6
-_STARTS = 10
 _MOST_CHANCES = 20_000  # items by clusters, up to which a table is searched as a mixture
 _MOST_OUTLIERS = 0.25  # of the rows
 _MOST_STRUCTURE = 0.25  # what outliers would gain as a cluster, over what they lose in the others
@@ -26,14 +25,18 @@ _VAGUE = 3.0  # nats a row over the background: a cluster with less may be made 
 _LEAST_LOSS = 2.0  # nats that the mean outlier would lose in a cluster
 
 
-def improve(refiner: Refiner, labels: Indices, k: int, wanted: int, *, afresh: bool) -> Refined:
-    """The refiner's rows are in a random order. `afresh` also tries starts other than `labels`."""
+def improve(
+    refiner: Refiner, labels: Indices, k: int, wanted: int, n_starts: int | None
+) -> Refined:
+    """The refiner's rows are in a random order. Unless `n_starts` is None, a table is searched as a
+    mixture, from `labels` and from that many other starts."""
     run, rows = refiner.run, refiner.rows
     refiner = refiner.with_evidence(labels, k)
     found = grow(refiner, refiner.refine(labels, k, in_full=False), wanted)
     if not count_filled(found.labels):
         return found
-    if afresh and found.k > 1 and (soft := _as_mixture(refiner, found)) is not None:
+    soft = None if n_starts is None or found.k < 2 else _as_mixture(refiner, found, n_starts)
+    if soft is not None:
         refiner = refiner.with_evidence(soft, found.k)
         found = grow(refiner, refiner.refine(soft, found.k, in_full=False), wanted)
     else:
@@ -49,7 +52,7 @@ def improve(refiner: Refiner, labels: Indices, k: int, wanted: int, *, afresh: b
     return _with_background(refiner, found) or found
 
 
-def _as_mixture(refiner: Refiner, found: Refined) -> Indices | None:
+def _as_mixture(refiner: Refiner, found: Refined, n_starts: int) -> Indices | None:
     """Rows that belong to clusters in part leave far fewer poor optima than whole ones."""
     recipe, rows, run = refiner.recipe, refiner.rows, refiner.run
     is_plain = recipe.kind == "table" and rows.weights is None
@@ -64,7 +67,7 @@ def _as_mixture(refiner: Refiner, found: Refined) -> Indices | None:
     cells = Cells(np.empty((len(rows), 0)), rows.with_items(is_used))
     pool = Em(run, Family("full", True, np.zeros(0), column_of), cells, refiner.rng)
     model = pool.start(found.labels, found.k)[0]
-    fit = search(pool, found.k, _STARTS, [model])[1]
+    fit = search(pool, found.k, n_starts, [model])[1]
     return fit.model.score(run, cells).labels
 
 
@@ -89,11 +92,12 @@ def _with_background(plain: Refiner, found: Refined) -> Refined | None:
 def _are_outliers(plain: Refiner, refiner: Refiner, fit: Refined, without: Refined) -> bool:
     """Whether the background's rows are far from the clusters, and have little in common."""
     outside, k = fit.labels < 0, fit.k
-    if count_filled(fit.labels) < count_filled(without.labels) or outside.mean() > _MOST_OUTLIERS:
+    has_fewer = count_filled(fit.labels) < count_filled(without.labels)
+    if has_fewer or fit.score <= without.score or not 0 < outside.mean() <= _MOST_OUTLIERS:
         return False
     forced = plain.estimate(fit.labels, k).model.likeliest(plain.run, plain.rows)
     own = refiner.estimate(fit.labels, k).fits.sum()
     loss = own - plain.estimate(np.where(outside, forced, fit.labels), k).fits.sum()
     gain = plain.estimate(np.where(outside, np.int32(k), fit.labels), k + 1).fits.sum() - own
-    is_far = loss > _LEAST_LOSS * np.count_nonzero(outside) > 0
-    return bool(is_far and gain < _MOST_STRUCTURE * loss and fit.score > without.score)
+    is_far = loss > _LEAST_LOSS * np.count_nonzero(outside)
+    return bool(is_far and gain < _MOST_STRUCTURE * loss)
