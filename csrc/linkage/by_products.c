@@ -1,9 +1,10 @@
 /* Products find the tree, and differences give its heights.
  *
- * Average, weighted and Ward linkage never bring clusters closer. So if each merge is of two
- * clusters that are nearer to each other than to any third, by more than the products can err, then
- * direct distances give the same tree. At the first merge of which that isn't sure, the attempt is
- * given up. It is made only where mean_heights.h can measure the merges afterwards.
+ * Complete, average, weighted and Ward linkage never bring clusters closer. So if each merge is of
+ * two clusters that are nearer to each other than to any third, by more than the products can err,
+ * then direct distances give the same tree. At the first merge of which that isn't sure, the
+ * attempt is given up. It is made only where the merges can be measured afterwards for less than
+ * all pairs.
  *
  * With at most m values in a row and the unit roundoff u, a square from products is within
  * 16 (m + 4) u max |x|^2 of the one of record. The n levels of Lance and Williams's updates add a
@@ -11,6 +12,7 @@
 #include "linkage/by_products.h"
 
 #include "base/sort.h"
+#include "linkage/farthest_pairs.h"
 #include "linkage/mean_heights.h"
 #include "linkage/squares.h"
 #include "linkage/triangle.h"
@@ -82,7 +84,8 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
     const bool is_cosine = space->metric->finishing == FC_HALF;
     const bool has_means = is_cosine ? rows.method == FC_AVERAGE || rows.method == FC_WEIGHTED
                                      : rows.method == FC_WARD;
-    if (!has_means || !fc_products_suit(space) || n < 2)
+    const bool by_farthest = is_cosine && rows.method == FC_COMPLETE && fc_is_sparse(space);
+    if (!(has_means || by_farthest) || !fc_products_suit(space) || n < 2)
         return FC_OK;
     census c = {0};
     FC_TRY(take_census(run, space, &c));
@@ -99,7 +102,7 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
     FC_TRY(is_cosine ? fc_triangle_linkage(run, &rows, merges)
                      : fc_linkage_of_squares(run, &rows, merges));
     if (merges->count == n - 1)
-        return fc_measure_by_means(run, &rows, merges);
+        return (has_means ? fc_measure_by_means : fc_measure_farthest_pairs)(run, &rows, merges);
     merges->count = 0;
     return FC_OK;
 }

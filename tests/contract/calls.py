@@ -371,6 +371,9 @@ PATHS = {
     "birch-put-off": call(fc.birch, columns(48), 3),
     "cure-table": call(fc.cure, columns(256), 3),
     "linkage-products": call(fc.linkage, columns(40), "average", metric="cosine"),
+    "linkage-farthest": call(
+        fc.linkage, lambda n: sparse.csr_array(columns(40)(n)), "complete", metric="cosine"
+    ),
     "linkage-close-call": call(fc.linkage, signs, "average", metric="cosine"),
     "linkage-sparse-blocks": call(fc.linkage, lambda n: sparse.csr_array(signs(n) / 3), "average"),
     "linkage-postings": call(fc.linkage, lambda n: sparse.csr_array(signs(n)), "average"),

@@ -8,7 +8,12 @@ from scipy import sparse
 import fastclust as fc
 from tests.reference.distances import distances
 
-FILTERED = [("average", "cosine"), ("weighted", "cosine"), ("ward", "euclidean")]
+FILTERED = [
+    ("complete", "cosine"),
+    ("average", "cosine"),
+    ("weighted", "cosine"),
+    ("ward", "euclidean"),
+]
 
 
 def long_rows(name, n=130, d=120):
@@ -62,7 +67,7 @@ def test_clear_merges_are_found_by_products_and_measured_by_differences(name, me
         expected = directly(X, method, metric, sample_weight=weights)
         assert is_filtered or (name, method) == ("strangers", "ward")
         assert_array_equal(found[:, [0, 1, 3]], expected[:, [0, 1, 3]])
-        assert_allclose(found, expected, rtol=4e-15)
+        assert_allclose(found, expected, rtol=0 if method == "complete" else 4e-15)
         if weights is None:
             of_two_rows = found[:, 3] == 2
             assert_array_equal(found[of_two_rows], expected[of_two_rows])
