@@ -14,7 +14,7 @@ from fastclust._base.run import start_run
 from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState
 from fastclust._base.warnings import warn
-from fastclust._communities.count import Count, choose_count
+from fastclust._communities.count import CLEAR, Count, choose_count
 from fastclust._communities.lists import find_crowds, list_distinct
 from fastclust._communities.result import CommunitiesResult, label_rows
 from fastclust._communities.short_texts import by_presence, is_short_text
@@ -27,6 +27,7 @@ from fastclust._communities.ties import (
     tie_by_weight,
 )
 from fastclust._communities.tree import PlaceTree, bring_together, grow_tree
+from fastclust._communities.valleys import count_clouds
 from fastclust._inputs.libraries import is_sparse
 from fastclust._native.run import Run
 from fastclust._neighbors.nearest import note_on_recall
@@ -40,7 +41,6 @@ _SHUFFLED, _CERTAIN, _BEYOND_CHANCE = 1500, 0.85, 0.07  # rows, and silhouettes
 _MOST_SHUFFLES = 4
 _SKEWED = 0.12  # standard deviations from the median up to the mean
 _FEW = 32  # clusters. Among more, one of a single row is not worth a second partition
-_CLEAR = 0.7  # a silhouette that needs no second opinion
 
 
 class _Source(NamedTuple):
@@ -190,15 +190,30 @@ def _fit_rows(
     """Short texts without clear clusters get a second try, without their weights."""
     is_short = is_short_text(space)
     fit = _fit(run, _from_rows(run, space, n_clusters, n_neighbors, rng), n_clusters, rng, is_short)
-    if n_clusters is None and _is_skew_alone(run, space, fit.choice, n_neighbors, rng):
-        return fit._replace(choice=Count(1, 0.0))
-    if not is_short or fit.choice.silhouette >= _CLEAR:
+    if n_clusters is None and (k := _count_again(run, space, fit, n_neighbors, rng)):
+        return fit._replace(choice=Count(min(max(k, fit.choice.n_components), fit.choice.k), 0.0))
+    if not is_short or fit.choice.silhouette >= CLEAR:
         return fit
     source = _from_rows(run, by_presence(space), n_clusters, n_neighbors, rng)
     if len(source.ties) < max(_STILL_DISTINCT * len(fit.source.ties), n_clusters or 1):
         return fit
     other = _fit(run, source, n_clusters, rng, True)._replace(by_presence=True)
     return max(fit, other, key=lambda own: (own.choice.silhouette, own.choice.peak))
+
+
+def _count_again(
+    run: Run, given: Space, fit: _Fit, n_neighbors: int, rng: np.random.Generator
+) -> int:
+    """By the islands alone, if the rows show that the other clusters are none. Else 0."""
+    source, count = fit.source, fit.choice
+    if source.space is None or source.own_nodes is None or count.islands is None:
+        return 0
+    if _is_skew_alone(run, given, count, n_neighbors, rng):
+        return int(count.islands.max()) + 1
+    if count.k == 1 or count.silhouette >= _CERTAIN:
+        return 0
+    rows = Voters(source.space, source.own_nodes)
+    return count_clouds(run, source.ties, fit.tree, rows, count.islands)
 
 
 def _is_skew_alone(

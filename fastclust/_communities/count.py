@@ -9,14 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust._base.types import Counts, Floats
-from fastclust._communities.necks import find_necks
+from fastclust._base.types import Counts, Floats, Indices
+from fastclust._communities.islands import LEAST_NODES, find_islands
+from fastclust._communities.necks import Necks, find_necks
 from fastclust._communities.partition import cut_into_pieces
 from fastclust._communities.ties import Ties
 from fastclust._communities.tree import Gathered, PlaceTree, clusters_of_leaves
 from fastclust._native import communities as native
 from fastclust._native.run import Run
 
+CLEAR = 0.7  # a silhouette that needs no second opinion
 _FEWEST = 6  # nodes. Fewer have one neighbour each, and fall into pairs by chance
 _RUNG = 1.2
 _ROOMY = 20  # nodes in the mean cluster: more than chance puts in a clump
@@ -24,10 +26,9 @@ _MORE_TREES, _BROAD = 2, 3  # they are asked when so many cuts are nearly the be
 _FADE = 0.1  # of the way from chance to 1
 _NEARLY = 0.4  # of the best silhouette's way to 1
 _PROMINENT = 0.17  # of the way from the finest cut's silhouette to 1
-_FEW, _THREAD = 8, 0.05  # clusters, and a neck so thin that it parts two in any dimension
-_RISE, _MOSTLY = 0.02, 0.85  # of a silhouette, and of all nodes
+_RISE = 0.02  # of a silhouette
 _MOST_NECKS = 100  # clusters: more have too few pieces each to show their necks
-_PIECES, _LEAST_PIECE = 20, 12
+_PIECES = 20
 _SEALED, _APART = 0.24, 0.15  # how much less than the mean a piece leaks
 _SEALED_SHARE, _APART_SHARE = 0.74, 0.55  # or what share of the mean, where all leak little
 
@@ -37,24 +38,26 @@ class Count(NamedTuple):
     silhouette: float  # of the best cut that chance doesn't explain, or 0
     peak: float = 0.0  # of the best cut of all
     is_faint: bool = False  # only pieces stand apart, and by no more than a long tail can
+    islands: Indices | None = None  # by node
+    n_components: int = 1  # without the tiny ones
 
 
 def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Iterator[Gathered]) -> Count:
     """Beside one large cluster the others gather in one place, so the graph is asked too."""
-    count = _check_necks(run, ties, tree, _count_by_silhouette(run, ties, tree, gathered))
-    least = int(np.count_nonzero(np.bincount(ties.components(run)) >= _LEAST_PIECE))
-    if count.silhouette and count.k <= _FEW and ties.pace == 1:
-        necks = find_necks(run, ties, tree, _THREAD)
-        least = max(least, necks.n_parts if necks else 1)
-        if count.k == 2 and not (apart := _count_apart(run, ties, tree)).is_faint:
-            least = max(least, apart.k)
-    return count._replace(k=max(count.k, min(least, tree.n_leaves)))
+    islands = find_islands(run, ties, tree, only_sure=True)
+    n_islands = int(islands.max()) + 1
+    count = _count_by_silhouette(run, ties, tree, gathered, n_islands)
+    if ties.pace > 1 and count.k <= _MOST_NECKS and (necks := find_necks(run, ties, tree)):
+        count = _check_necks(run, ties, tree, count, necks)
+        if necks.is_line:
+            islands, n_islands = np.zeros_like(islands), 1
+    n_components = int(np.count_nonzero(np.bincount(ties.components(run)) >= LEAST_NODES))
+    k = max(count.k, n_islands, min(n_components, tree.n_leaves))
+    return count._replace(k=k, islands=islands, n_components=n_components)
 
 
-def _check_necks(run: Run, ties: Ties, tree: PlaceTree, count: Count) -> Count:
+def _check_necks(run: Run, ties: Ties, tree: PlaceTree, count: Count, necks: Necks) -> Count:
     """In few dimensions, the silhouette's count stands only where necks bear it out."""
-    if ties.pace == 1 or count.k > _MOST_NECKS or not (necks := find_necks(run, ties, tree)):
-        return count
     if not necks.has_waist:
         return Count(_count_components(run, ties, tree), 0.0, count.peak)
     if count.k == 1 or 1 < necks.n_parts < count.k / 2:
@@ -67,7 +70,7 @@ def _count_components(run: Run, ties: Ties, tree: PlaceTree) -> int:
 
 
 def _count_by_silhouette(
-    run: Run, ties: Ties, tree: PlaceTree, gathered: Iterator[Gathered]
+    run: Run, ties: Ties, tree: PlaceTree, gathered: Iterator[Gathered], n_islands: int
 ) -> Count:
     """Where no cut beats chance, by what stands apart from the rest."""
     n_nodes = len(ties)
@@ -86,11 +89,9 @@ def _count_by_silhouette(
     if not (is_real := scores > chance).any():
         return _count_apart(run, ties, tree)._replace(peak=scores.max())
     best, peak = scores[is_real].max(), scores.max()
-    # Sealed parts lift every cut, so that scores which only rise towards the finest pass the bound.
-    if best < scores[:4].max() + _RISE:
-        necks = find_necks(run, ties, tree, _THREAD)
-        if necks and necks.n_parts > 1 and necks.largest < _MOSTLY * n_nodes:
-            return Count(necks.n_parts, 0.0, peak)
+    # Islands lift every cut, so that scores which only rise towards the finest pass the bound.
+    if best < min(scores[:4].max() + _RISE, CLEAR) and n_islands > 1:
+        return Count(n_islands, 0.0, peak)
     # Votes fade below chance. If they stopped there, k would jump as a cut crossed the bound.
     least = chance - _FADE * (1 - chance)
     votes = scores - np.maximum(_nearly(best), least)
@@ -159,7 +160,7 @@ def _by_chance(ties: Ties, counts: Floats, scores: Floats) -> Floats:
 def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> Count:
     """Small clusters beside a large and shapeless one hardly move a mean silhouette."""
     n_parts = _count_components(run, ties, tree)
-    n_pieces = min(_PIECES, len(ties) // _LEAST_PIECE, tree.n_leaves)
+    n_pieces = min(_PIECES, len(ties) // LEAST_NODES, tree.n_leaves)
     if n_pieces < 4:
         return Count(n_parts, 0.0)
     between = native.weights_between(
@@ -167,7 +168,7 @@ def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> Count:
     )
     shares, leaks = ties.shares_and_leaks(between)
     mean = (shares * leaks).sum()
-    savings = (mean - leaks)[shares * len(ties) >= _LEAST_PIECE]
+    savings = (mean - leaks)[shares * len(ties) >= LEAST_NODES]
     sealed, apart = _SEALED, _APART
     if ties.pace == 1:  # in few dimensions, a piece at the edge saves as much
         sealed, apart = min(sealed, _SEALED_SHARE * mean), min(apart, _APART_SHARE * mean)

@@ -9,17 +9,19 @@ import numpy as np
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Rows, cluster_means
+from fastclust._communities.islands import MOST_COMPARED, find_islands
 from fastclust._communities.spacing import Spacing, Voters, measure_spacing
 from fastclust._communities.ties import Ties
-from fastclust._communities.tree import PlaceTree, clusters_of_leaves
+from fastclust._communities.tree import PlaceTree, clusters_of_leaves, renumber
 from fastclust._native import communities as native
+from fastclust._native.mixture import exp
 from fastclust._native.run import Run
 
 _LLOYD_STEPS = 5
 _SWEEPS, _LAST_SWEEPS = 2, 4  # for each rival, and then for the winner
 _FINER = 5  # times k
 _MOST_EXTRA_PIECES = 64
-_MOST_COMPARED = 512  # clusters: the table of their ties is dense
+_LEAD_OF_ISLANDS = 4  # times less leak. Near-copies in texts make islands that leak half as much
 _WALK = 8  # steps
 # That much can be had from most data by setting tight clumps apart, except in few dimensions.
 _MARGIN, _FLAT_MARGIN = 1.12, 1.04
@@ -32,14 +34,16 @@ _DISTANCE = 2  # a standard deviation of it weakens a pull by about e to this po
 def partition(run: Run, ties: Ties, tree: PlaceTree, voters: Voters | None, k: int) -> Indices:
     """Ward's cuts prefer equal sizes, and so split a cluster that dwarfs the others.
 
-    A finer cut that is merged along the graph doesn't.
+    A finer cut that is merged along the graph doesn't. Nor do k islands, which win if they leak
+    far less.
     """
     if k == 1:
         return np.zeros(len(ties), np.int32)
     labels = _cut(run, tree, k, _LLOYD_STEPS)
-    if k > _MOST_COMPARED:
+    if k > MOST_COMPARED:
         return labels
-    pieces = _pieces_to_merge(run, ties, tree, k)
+    islands = find_islands(run, ties, tree, only_sure=False)
+    pieces = _pieces_to_merge(run, ties, tree, islands, k)
     between = native.weights_between(run, ties, pieces, int(pieces.max()) + 1)
     spacing = None
     # In few dimensions a cluster can have any shape, and its width says nothing.
@@ -49,26 +53,29 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, voters: Voters | None, k: i
     rivals = [
         labels,
         clusters_of_leaves(run, tree.gathered_merges, k)[tree.leaves],
-        _merge(between + slack, sizes, k, None, False)[pieces],
-        _merge(between + (slack if spacing else 1e-100), sizes, k, spacing, True)[pieces],
+        _merge(run, between + slack, sizes, k, None, False)[pieces],
+        _merge(run, between + (slack if spacing else 1e-100), sizes, k, spacing, True)[pieces],
     ]
     scores = np.array([_settle(run, ties, rival, k, spacing) for rival in rivals])
     margin = _MARGIN if spacing else min(1 + _MARGIN_PER_CLUSTER * k, _MOST_MARGIN)
     scores[:2] *= margin if ties.pace == 1 else _FLAT_MARGIN
     labels = rivals[scores.argmax()]
-    native.settle(run, ties, labels, k, _LAST_SWEEPS)
-    return labels
+    leak = native.settle(run, ties, labels, k, _LAST_SWEEPS)
+    if islands.max() + 1 != k:
+        return labels
+    lead = _LEAD_OF_ISLANDS if ties.pace == 1 else 1
+    return islands if lead * native.settle(run, ties, islands, k, _SWEEPS) < leak else labels
 
 
-def _pieces_to_merge(run: Run, ties: Ties, tree: PlaceTree, k: int) -> Indices:
+def _pieces_to_merge(run: Run, ties: Ties, tree: PlaceTree, islands: Indices, k: int) -> Indices:
+    """None spans two islands or components, unless there are too many of those."""
     most = min(k + _MOST_EXTRA_PIECES, tree.n_leaves, max(len(ties) // 4, k))
-    n_pieces, parts = min(k * _FINER, most), ties.components(run)
-    pieces = cut_into_pieces(run, ties, tree, n_pieces)
-    if not 0 < parts.max() < most:
-        return pieces
-    keys = parts * np.int32(n_pieces) + pieces  # a piece may span components, which nothing joins
-    numbers = np.cumsum(np.bincount(keys) > 0, dtype=np.int32) - 1
-    return numbers[keys] if numbers[-1] < 4 * most else pieces
+    pieces = cut_into_pieces(run, ties, tree, min(k * _FINER, most))
+    for parts in (islands, ties.components(run)):
+        if 0 < parts.max() < most:
+            finer = renumber(parts * (pieces.max() + 1) + pieces)
+            pieces = finer if finer.max() < 4 * most else pieces
+    return pieces
 
 
 def cut_into_pieces(run: Run, ties: Ties, tree: PlaceTree, n_pieces: int) -> Indices:
@@ -102,7 +109,7 @@ def _settle(run: Run, ties: Ties, labels: Indices, k: int, spacing: Spacing | No
 
 
 def _merge(
-    between: Floats, counts: Counts, k: int, spacing: Spacing | None, is_wary: bool
+    run: Run, between: Floats, counts: Counts, k: int, spacing: Spacing | None, is_wary: bool
 ) -> Indices:
     """Joins the two pieces with the most weight between them for the smaller's size, until k.
 
@@ -118,7 +125,7 @@ def _merge(
         pulls: Floats = between[piece] / np.minimum(own, sizes)
         if is_wary:
             pulls /= np.sqrt(np.sqrt(np.maximum(own, sizes)))
-        return pulls if spacing is None else pulls / _about_exp(_DISTANCE * apart[piece])
+        return pulls if spacing is None else pulls / exp(run, _DISTANCE * apart[piece])
 
     pulls = pulls_on(slice(None))
     for _ in range(len(between) - k):
@@ -130,12 +137,4 @@ def _merge(
         between[gone] = between[:, gone] = pulls[gone] = pulls[:, gone] = -np.inf
         pulls[kept] = pulls[:, kept] = pulls_on(kept)
         homes[homes == gone] = kept
-    return np.unique(homes, return_inverse=True)[1].astype(np.int32)
-
-
-def _about_exp(values: Floats) -> Floats:
-    """By products alone, which have the same bits on every processor."""
-    powers = 1 + values / 32
-    for _ in range(5):
-        powers *= powers
-    return powers
+    return renumber(homes)

@@ -12,7 +12,7 @@ import numpy as np
 from fastclust._base.blocks import row_blocks
 from fastclust._base.draws import draw_sample
 from fastclust._base.record import Record, expect, expect_array, record
-from fastclust._base.types import Floats, Indices, Reals
+from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Centers, Rows, cluster_means, nearest_centers
 from fastclust._communities.cells import coarsen
@@ -73,6 +73,11 @@ def clusters_of_leaves(run: Run, merges: Floats, k: int) -> Indices:
     return flatten(run, merges[: len(merges) + 1 - k], len(merges) + 1, math.inf)[0]
 
 
+def renumber(labels: Indices | Counts) -> Indices:
+    """In the same order, without the numbers that aren't used."""
+    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
+
+
 def grow_tree(
     run: Run, ties: Ties, k: int, rng: np.random.Generator
 ) -> tuple[PlaceTree, Iterator[Gathered]]:
@@ -95,8 +100,7 @@ def grow_tree(
             sample = closer[draw_sample(own, len(closer), _ROWS_PER_NEW_LEAF * tree.n_leaves)]
             seeds = Centers.at(sample[draw_sample(own, len(sample), tree.n_leaves * 2 // 3)])
             nearest = nearest_centers(run, Rows(sample), seeds, reports=False)
-            numbers = np.cumsum(np.bincount(nearest) > 0, dtype=np.int32) - 1
-            yield _gather(run, sample, numbers[nearest], own)
+            yield _gather(run, sample, renumber(nearest), own)
 
     return tree, gathered()
 

@@ -33,6 +33,12 @@ cdef extern from "communities/moves.h" nogil:
     fc_status fc_weights_between(fc_run *run, const fc_ties *graph, int64_t k,
                                  const int32_t *labels, double *table)
 
+cdef extern from "communities/branches.h" nogil:
+    ctypedef struct fc_branch:
+        pass
+    fc_status fc_weigh_branches(fc_run *run, const fc_ties *graph, const int32_t *leaves,
+                                const double *merges, int64_t n_leaves, fc_branch *branches)
+
 cdef extern from "communities/ladder.h" nogil:
     ctypedef struct fc_leaves:
         int64_t n_leaves
@@ -134,6 +140,20 @@ def weights_between(Run run, graph, const int32_t[::1] labels, int64_t k):
         status = fc_weights_between(run.c, &view, k, &labels[0], &out[0, 0])
     run.check(status)
     return table
+
+
+def weigh_branches(Run run, graph, const int32_t[::1] leaves, const double[:, ::1] merges):
+    """A line for each leaf and then each merge, with the fields of `fc_branch`."""
+    cdef fc_ties view = _view_ties(graph)
+    cdef int64_t n_merges = merges.shape[0]
+    cdef fc_status status
+    branches = np.zeros((2 * n_merges + 1, 4))
+    cdef double[:, ::1] out = branches
+    with nogil:
+        status = fc_weigh_branches(run.c, &view, &leaves[0], &merges[0, 0] if n_merges else NULL,
+                                   n_merges + 1, <fc_branch *>&out[0, 0])
+    run.check(status)
+    return branches
 
 
 def cut_silhouette(Run run, const float[:, ::1] places, const int32_t[::1] leaves,

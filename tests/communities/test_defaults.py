@@ -43,6 +43,44 @@ def test_a_small_distinct_cluster_is_kept(n_columns, k):
     assert fc.communities(X, k, metric="euclidean").sizes.tolist() == [2000, 30]
 
 
+@pytest.mark.parametrize(("n_columns", "gap"), [(2, 7), (5, 7), (20, 7.5), (384, 13)])
+def test_tiny_clusters_that_touch_a_large_one_are_kept(n_columns, gap):
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(4), [4000, 40, 30, 30])
+    corners = np.eye(4, n_columns) / 2**0.5 if n_columns > 2 else [[0, 0], [1, 0], [0, 1], [-1, 0]]
+    X = gap * np.array(corners)[truth] + rng.normal(size=(4100, n_columns))
+    chosen, lists = fc.communities(X, metric="euclidean"), fc.nearest(X, 16)
+    for result in (chosen, fc.communities(lists), fc.communities(lists, 4)):
+        assert result.n_clusters == 4 and adjusted_rand(truth, result.labels) > 0.95
+
+
+def test_one_island_does_not_hide_many_tiny_clusters():
+    rng, truth = np.random.default_rng(0), np.minimum(np.arange(1900) // 6, 300)
+    X = 0.6 * rng.normal(size=(301, 384))[truth] + rng.normal(size=(1900, 384))
+    assert adjusted_rand(truth, fc.communities(X).labels) > 0.9
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("n_columns", [10, 100])
+def test_correlated_columns_are_one_cluster(n_columns, metric):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, n_columns)) @ rng.random((n_columns, n_columns))
+    assert (
+        fc.communities(X + 3 * X.std() * rng.normal(size=n_columns), metric=metric).n_clusters == 1
+    )
+
+
+def test_two_long_clouds_are_not_cut_into_lengths():
+    X, truth = np.random.default_rng(0).normal(size=(2000, 10)), np.arange(2000) % 2
+    X[:, 0], X[:, 1] = 5 * X[:, 0], X[:, 1] + 9 * truth
+    assert_same_partition(fc.communities(X, metric="euclidean").labels, truth)
+
+
+def test_clusters_in_a_row_that_overlap_are_no_single_cloud():
+    X, truth = np.random.default_rng(0).normal(size=(1500, 20)), np.arange(1500) % 3
+    X[:, 0] += 4 * truth
+    assert adjusted_rand(truth, fc.communities(X, metric="euclidean").labels) > 0.8
+
+
 @pytest.mark.parametrize("gap", [4, 0.9])
 @pytest.mark.parametrize("shares", [(6, 2, 1, 1), (7, 2, 1), (6, 3, 1)], ids=str)
 def test_separate_clusters_of_unequal_size_are_all_counted(shares, gap):
@@ -57,6 +95,12 @@ def test_unequal_blobs_in_a_few_columns_are_not_cut_finely(n_columns):
     rng, truth = np.random.default_rng(0), np.repeat(np.arange(4), [1200, 400, 200, 200])
     X = 8 * np.eye(4, n_columns)[truth] + rng.normal(size=(2000, n_columns))
     assert_same_partition(fc.communities(X, metric="euclidean").labels, truth)
+
+
+def test_separate_blobs_in_skewed_columns_are_not_taken_for_skew(data_dir):
+    table = np.loadtxt(data_dir / "shapes" / "sipu-aggregation.csv", delimiter=",", skiprows=1)
+    labels = fc.communities(table[:, :2], metric="euclidean").labels
+    assert adjusted_rand(table[:, 2], labels) > 0.95
 
 
 def test_rings_in_the_plane():

@@ -60,6 +60,15 @@ def test_moves_lower_the_leak_and_empty_no_cluster(case, run):
     assert set(labels) == {0, 1, 2}
 
 
+@pytest.mark.parametrize("n_leaves", [1, 2, 7, 300])
+def test_the_weights_of_branches(case, run, n_leaves):
+    X, result, weights = case
+    leaves = np.arange(len(X), dtype=np.int32) % n_leaves
+    merges = fc.linkage(X[:n_leaves], "average") if n_leaves > 1 else np.empty((0, 4))
+    found = native.weigh_branches(run, result.ties, leaves, merges)
+    np.testing.assert_allclose(found, slow.branches(weights, leaves, merges), 1e-6, 1e-9)
+
+
 @pytest.mark.parametrize("k", [2, 33])
 def test_the_silhouette_from_sums(run, k):
     places = slow.unit(np.random.default_rng(k).normal(1, 1, (200, native.PLACE))).astype("f4")

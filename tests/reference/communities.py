@@ -34,6 +34,19 @@ def leak(weights, labels):
     return weights[apart].sum() / (np.outer(degrees, degrees)[apart].sum() / degrees.sum())
 
 
+def branches(weights, leaves, merges):
+    """Rows, volume, the weight that leaves, and the most between two sides within."""
+    members = [leaves == leaf for leaf in range(len(merges) + 1)]
+    within = [weights[own][:, own].sum() / 4 for own in members]
+    for a, b in merges[:, :2].astype(int):
+        members.append(members[a] | members[b])
+        within.append(max(weights[members[a]][:, members[b]].sum(), within[a], within[b]))
+    return [
+        (own.sum(), weights[own].sum(), weights[own][:, ~own].sum(), most)
+        for own, most in zip(members, within, strict=True)
+    ]
+
+
 def vote(distances, labels, n_neighbors):
     """A tie goes to the cluster of the nearer row."""
     answers = []
