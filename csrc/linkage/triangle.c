@@ -12,6 +12,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sort.h"
+
 enum { CLUSTERS_PER_PAIR = 32, CLUSTERS_PER_UNTIED_PAIR = 16 };
 enum { CELLS_PER_TASK = 1 << 20, COLUMN_BAND = 64, AHEAD = 24 };
 
@@ -193,18 +195,29 @@ static int64_t count_pairs(const triangle *t) {
  * turn takes the first that is still free among those as near as its nearest, and as near as
  * theirs. */
 static fc_status pair_off_ties(triangle *t) {
-    for (int32_t i = 0; i < t->count; i++) {
+    uint64_t *keys;
+    int32_t *order = t->survivors; /* by the distance to the nearest, then rising */
+    FC_NEW(t->run, keys, t->count);
+    for (int32_t i = 0; i < t->count; i++)
+        keys[i] = fc_key_of_double(t->least[i]), order[i] = i;
+    FC_TRY(fc_sort_by_key(t->run, keys, order, t->count));
+    for (int64_t place = 0; place < t->count; place++) {
+        const int32_t i = order[place];
         if (t->nearest[(int32_t)t->nearest[i]] == i)
             continue;
         const double *row = t->values + t->starts[i], least = t->least[i];
-        for (int32_t j = i + 1; j < t->count; j++)
-            if (t->least[j] == least && row[j] == least &&
-                t->nearest[(int32_t)t->nearest[j]] != j) {
+        int64_t later = place + 1;
+        for (; later < t->count && keys[later] == keys[place]; later++) {
+            const int32_t j = order[later];
+            if (row[j] == least && t->nearest[(int32_t)t->nearest[j]] != j) {
                 t->nearest[i] = j, t->nearest[j] = i;
                 break;
             }
-        FC_TRY(fc_check(t->run));
+        }
+        if (later > place + 1)
+            FC_TRY(fc_check(t->run));
     }
+    fc_free(t->run, keys);
     return FC_OK;
 }
 
