@@ -43,15 +43,18 @@ fc_status fc_weigh_branches(fc_run *run, const fc_ties *graph, const int32_t *le
     for (int64_t row = 0; row < graph->n_rows; row++) {
         if (row % 1024 == 0)
             FC_TRY(fc_check(run));
-        for (int64_t at = graph->indptr[row]; at < graph->indptr[row + 1]; at++)
-            branches[smallest_branch_with(links, leaves[row], leaves[graph->others[at]])].within +=
-                graph->weights[at];
+        const int32_t own = leaves[row];
+        for (int64_t at = graph->indptr[row]; at < graph->indptr[row + 1]; at++) {
+            const int32_t other = leaves[graph->others[at]];
+            if (other <= own)
+                branches[smallest_branch_with(links, own, other)].within += graph->weights[at];
+        }
     }
     for (int64_t at = 0; at < 2 * n_leaves - 1; at++) {
         fc_branch *own = branches + at;
-        own->leaving = own->volume - own->within;
-        /* Each tie was met at both ends. Halving a leaf would cut about half of its own. */
-        own->within /= at < n_leaves ? 4 : 2;
+        /* Ties within a leaf were met at both ends, and halving it would cut about half of them. */
+        own->leaving = own->volume - (at < n_leaves ? 1 : 2) * own->within;
+        own->within /= at < n_leaves ? 4 : 1;
         for (int side = 0; side < 2 && at >= n_leaves; side++) {
             const fc_branch *part = branches + (int64_t)merges[4 * (at - n_leaves) + side];
             own->volume += part->volume, own->leaving += part->leaving;

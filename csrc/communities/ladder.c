@@ -1,76 +1,109 @@
-/* Rousseeuw's silhouette (1987). A unit vector's mean cosine with a cluster is its product with the
- * cluster's mean, so a cut costs O(places x k), whatever the number of rows. A row that is alone in
- * its cluster scores 0. Sums go by fixed chunks, in order. */
+/* Rousseeuw's silhouette (1987). A unit vector's summed cosines with a cluster are its product with
+ * the cluster's sum, and those of a coarser cluster are the sum of its parts'. So only the first
+ * cut takes products, and each costs O(places x k), whatever the number of rows. A row that is
+ * alone in its cluster scores 0. Sums go by fixed chunks, in order. */
 #include "communities/ladder.h"
 
-enum { CHUNK = 32 };
+#include <string.h>
+
+enum { CHUNK = FC_PLACE };
 /* Places closer than this are as good as equal: their distances are mostly rounding. */
 #define LEAST_DISTANCE 1e-3
+
+typedef float line[CHUNK]; /* a cluster's products with each place of a chunk */
 
 typedef struct {
     fc_isa isa;
     const float *places;
-    const int32_t *leaves, *clusters;
-    int64_t k, width;
-    float *means, *products; /* means by column; CHUNK lines of products for each worker */
-    double *sizes, *scores;
-} cut;
+    const fc_leaves *leaves;
+    const fc_cuts *cuts;
+    float *sums;    /* of the first cut's clusters */
+    double *sizes;  /* by cut, and then by cluster */
+    int32_t *heirs; /* likewise: the cluster of the next cut that it is in */
+    line *lines;    /* two tables for each worker */
+    double *scores; /* by chunk, and then by cut */
+} ladder;
 
-static float greatest(const float *values, int64_t width) {
-    float most[FC_PLACE], best = -2;
-    for (int c = 0; c < FC_PLACE; c++)
-        most[c] = -2;
-    for (int64_t at = 0; at < width; at += FC_PLACE)
-        for (int c = 0; c < FC_PLACE; c++)
-            most[c] = FC_MAX(most[c], values[at + c]);
-    for (int c = 0; c < FC_PLACE; c++)
-        best = FC_MAX(best, most[c]);
-    return best;
+static double score_cut(const ladder *l, int64_t cut, int64_t begin, int64_t count, line *lines) {
+    const int32_t *clusters = l->cuts->clusters + cut * l->leaves->n_leaves;
+    const double *sizes = l->sizes + cut * l->cuts->counts[0];
+    const int32_t *leaves = l->leaves->leaves + begin;
+    line own, nearest;
+    for (int i = 0; i < CHUNK; i++)
+        nearest[i] = -2;
+    for (int i = 0; i < count; i++)
+        own[i] = lines[clusters[leaves[i]]][i], lines[clusters[leaves[i]]][i] = -1e30f;
+    for (int64_t c = 0; c < l->cuts->counts[cut]; c++) {
+        const float share = (float)(1 / sizes[c]);
+        for (int i = 0; i < CHUNK; i++)
+            nearest[i] = FC_MAX(nearest[i], lines[c][i] * share);
+    }
+    double sum = 0;
+    for (int i = 0; i < count; i++) {
+        const double size = sizes[clusters[leaves[i]]], beside = 1 - (double)nearest[i];
+        lines[clusters[leaves[i]]][i] = own[i];
+        if (size < 2)
+            continue;
+        const double within = (size - (double)own[i]) / (size - 1);
+        sum += (beside - within) / FC_MAX(FC_MAX(beside, within), LEAST_DISTANCE);
+    }
+    return sum;
+}
+
+static void add_lines(line *restrict finer, const int32_t *heirs, int64_t count,
+                      line *restrict coarser) {
+    for (int64_t c = 0; c < count; c++)
+        for (int i = 0; i < CHUNK; i++)
+            coarser[heirs[c]][i] += finer[c][i];
 }
 
 static fc_status score_places(void *context, int64_t begin, int64_t end, int worker) {
-    const cut *c = context;
-    float *line = c->products + worker * CHUNK * c->width;
-    double sum = 0;
-    FC_KERNEL(c->isa, fc_places_times)(c->places + begin * FC_PLACE, end - begin, c->means,
-                                       c->width, line);
-    for (int64_t i = begin; i < end; i++, line += c->width) {
-        const int32_t own = c->clusters[c->leaves[i]];
-        const double size = c->sizes[own];
-        if (size < 2)
-            continue;
-        const double within = (1 - (double)line[own]) * size / (size - 1);
-        line[own] = -2;
-        for (int64_t padding = c->k; padding < c->width; padding++)
-            line[padding] = -2;
-        const double beside = 1 - (double)greatest(line, c->width);
-        sum += (beside - within) / FC_MAX(FC_MAX(beside, within), LEAST_DISTANCE);
+    const ladder *l = context;
+    const int64_t *counts = l->cuts->counts, n_cuts = l->cuts->n_cuts, most = counts[0];
+    line *tables[2] = {l->lines + 2 * worker * most, l->lines + (2 * worker + 1) * most};
+    float by_column[FC_PLACE * CHUNK] = {0};
+    for (int64_t i = begin; i < end; i++)
+        for (int column = 0; column < FC_PLACE; column++)
+            by_column[column * CHUNK + i - begin] = l->places[i * FC_PLACE + column];
+    FC_KERNEL(l->isa, fc_places_times)(l->sums, most, by_column, CHUNK, (float *)tables[0]);
+    for (int64_t cut = 0; cut < n_cuts; cut++) {
+        line *lines = tables[cut % 2];
+        if (cut) {
+            memset(lines, 0, (size_t)counts[cut] * sizeof(line));
+            add_lines(tables[1 - cut % 2], l->heirs + (cut - 1) * most, counts[cut - 1], lines);
+        }
+        l->scores[begin / CHUNK * n_cuts + cut] = score_cut(l, cut, begin, end - begin, lines);
     }
-    c->scores[begin / CHUNK] = sum;
     return FC_OK;
 }
 
-fc_status fc_cut_silhouette(fc_run *run, const float *places, int64_t n_places,
-                            const fc_leaves *leaves, const int32_t *clusters, int64_t k,
-                            double *score) {
-    const int64_t width = fc_round_up(k, FC_PLACE), n_chunks = fc_ceil_div(n_places, CHUNK);
-    cut c = {run->isa, places, leaves->leaves, clusters, k, width, NULL, NULL, NULL, NULL};
-    FC_NEW_ZEROED(run, c.means, width * FC_PLACE);
-    FC_NEW_ZEROED(run, c.sizes, k);
-    FC_NEW(run, c.products, fc_workers(run) * CHUNK * width);
-    FC_NEW(run, c.scores, n_chunks);
-    for (int64_t leaf = 0; leaf < leaves->n_leaves; leaf++)
-        c.sizes[clusters[leaf]] += leaves->sizes[leaf];
-    for (int64_t leaf = 0; leaf < leaves->n_leaves; leaf++) {
-        const double share = leaves->sizes[leaf] / c.sizes[clusters[leaf]];
+fc_status fc_cut_silhouettes(fc_run *run, const float *places, int64_t n_places,
+                             const fc_leaves *leaves, const fc_cuts *cuts, double *scores) {
+    const int64_t most = cuts->counts[0], n_cuts = cuts->n_cuts, n_leaves = leaves->n_leaves;
+    const int64_t n_chunks = fc_ceil_div(n_places, CHUNK);
+    ladder l = {.isa = run->isa, .places = places, .leaves = leaves, .cuts = cuts};
+    FC_NEW_ZEROED(run, l.sums, most * FC_PLACE);
+    FC_NEW_ZEROED(run, l.sizes, n_cuts * most);
+    FC_NEW(run, l.heirs, n_cuts * most);
+    FC_NEW(run, l.lines, 2 * fc_workers(run) * most);
+    FC_NEW(run, l.scores, n_chunks * n_cuts);
+    for (int64_t leaf = 0; leaf < n_leaves; leaf++) {
+        const int32_t *clusters = cuts->clusters + leaf;
         for (int64_t column = 0; column < FC_PLACE; column++)
-            c.means[column * width + clusters[leaf]] +=
-                (float)(share * leaves->centers[leaf * FC_PLACE + column]);
+            l.sums[*clusters * FC_PLACE + column] +=
+                (float)(leaves->sizes[leaf] * leaves->centers[leaf * FC_PLACE + column]);
+        for (int64_t cut = 0; cut < n_cuts; cut++) {
+            l.sizes[cut * most + clusters[cut * n_leaves]] += leaves->sizes[leaf];
+            if (cut + 1 < n_cuts)
+                l.heirs[cut * most + clusters[cut * n_leaves]] = clusters[(cut + 1) * n_leaves];
+        }
     }
-    FC_TRY(fc_parallel_for(run, n_places, CHUNK, score_places, &c));
-    *score = 0;
-    for (int64_t chunk = 0; chunk < n_chunks; chunk++)
-        *score += c.scores[chunk] / (double)n_places;
-    FC_FREE_ALL(run, c.means, c.sizes, c.products, c.scores);
+    FC_TRY(fc_parallel_for(run, n_places, CHUNK, score_places, &l));
+    for (int64_t cut = 0; cut < n_cuts; cut++) {
+        scores[cut] = 0;
+        for (int64_t chunk = 0; chunk < n_chunks; chunk++)
+            scores[cut] += l.scores[chunk * n_cuts + cut] / (double)n_places;
+    }
+    FC_FREE_ALL(run, l.sums, l.sizes, l.heirs, l.lines, l.scores);
     return FC_OK;
 }

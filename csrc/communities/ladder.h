@@ -10,10 +10,16 @@ typedef struct {
     const int32_t *leaves;         /* by row */
 } fc_leaves;
 
-/* The mean silhouette of the given unit places, where `clusters` puts each leaf in one of k. Each
- * place counts against all rows of the leaves, of which it is one. */
-fc_status fc_cut_silhouette(fc_run *run, const float *places, int64_t n_places,
-                            const fc_leaves *leaves, const int32_t *clusters, int64_t k,
-                            double *score);
+/* At least one, each coarser than the last or the same. */
+typedef struct {
+    int64_t n_cuts;
+    const int64_t *counts;   /* of clusters, none of them empty */
+    const int32_t *clusters; /* by cut, and then by leaf */
+} fc_cuts;
+
+/* The mean silhouette of the given unit places in each cut. Each place counts against all rows of
+ * the leaves, of which it is one. */
+fc_status fc_cut_silhouettes(fc_run *run, const float *places, int64_t n_places,
+                             const fc_leaves *leaves, const fc_cuts *cuts, double *scores);
 
 #endif

@@ -90,3 +90,26 @@ fc_status fc_weights_between(fc_run *run, const fc_ties *graph, int64_t k, const
     }
     return FC_OK;
 }
+
+typedef struct {
+    fc_run *run;
+    const fc_ties *graph;
+    int64_t k, max_sweeps;
+    int32_t *labels;
+    double *tables;
+} rivals;
+
+static fc_status settle_one(void *context, int64_t at, int64_t end, int worker) {
+    (void)end, (void)worker;
+    const rivals *r = context;
+    int32_t *labels = r->labels + at * r->graph->n_rows;
+    double leak;
+    FC_TRY(fc_settle(r->run, r->graph, r->k, r->max_sweeps, labels, &leak));
+    return fc_weights_between(r->run, r->graph, r->k, labels, r->tables + at * r->k * r->k);
+}
+
+fc_status fc_settle_each(fc_run *run, const fc_ties *graph, int64_t k, int64_t max_sweeps,
+                         int64_t count, int32_t *labels, double *tables) {
+    rivals r = {run, graph, k, max_sweeps, labels, tables};
+    return fc_parallel_for(run, count, 1, settle_one, &r);
+}

@@ -10,6 +10,10 @@
 fc_status fc_settle(fc_run *run, const fc_ties *graph, int64_t k, int64_t max_sweeps,
                     int32_t *labels, double *leak);
 
+/* Settles several partitions, given one after the other, and adds each to its table as below. */
+fc_status fc_settle_each(fc_run *run, const fc_ties *graph, int64_t k, int64_t max_sweeps,
+                         int64_t count, int32_t *labels, double *tables);
+
 /* Adds the weight between each two clusters to a table of k by k. */
 fc_status fc_weights_between(fc_run *run, const fc_ties *graph, int64_t k, const int32_t *labels,
                              double *table);

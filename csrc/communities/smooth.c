@@ -12,7 +12,7 @@
  * A step costs O(ties). Sums go by fixed chunks, in order. */
 #include "communities/smooth.h"
 
-enum { CHUNK = 256, SQUARE = FC_PLACE * FC_PLACE, RENEWAL = 4 };
+enum { CHUNK = 256, SQUARE = FC_PLACE * FC_PLACE, RENEWAL = 4, MOST_CHUNKS = 64 };
 
 typedef struct {
     fc_smoothing step;
@@ -23,9 +23,7 @@ typedef struct {
     float *sums; /* FC_PLACE floats for each chunk */
 } walk;
 
-static fc_status step_rows(void *context, int64_t begin, int64_t end, int worker) {
-    (void)worker;
-    const walk *w = context;
+static void step_chunk(const walk *w, int64_t begin, int64_t end) {
     const int64_t at = begin * FC_PLACE, chunk = begin / CHUNK;
     if (w->renews)
         FC_KERNEL(w->isa, fc_places_times)(w->step.old + at, end - begin, w->moments, FC_PLACE,
@@ -34,6 +32,12 @@ static fc_status step_rows(void *context, int64_t begin, int64_t end, int worker
     if (w->renews_next)
         FC_KERNEL(w->isa, fc_place_moments)(w->step.fresh + at, end - begin,
                                             w->partial + chunk * SQUARE);
+}
+
+static fc_status step_rows(void *context, int64_t begin, int64_t end, int worker) {
+    (void)worker;
+    for (; begin < end; begin += CHUNK)
+        step_chunk(context, begin, FC_MIN(begin + CHUNK, end));
     return FC_OK;
 }
 
@@ -49,6 +53,8 @@ static void add_up(const float *parts, int64_t n_parts, int64_t width, double sc
 fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float spread,
                     const float *start, float **places) {
     const int64_t n = graph->n_rows, n_chunks = fc_ceil_div(n, CHUNK);
+    /* With one task each, workers mostly get the same rows in each step, and find them cached. */
+    const int64_t grain = CHUNK * FC_MIN(fc_ceil_div(n_chunks, fc_workers(run)), MOST_CHUNKS);
     walk w = {.step = {.graph = graph, .old = start}, .isa = run->isa};
     float *buffers[2];
     double volume = 0;
@@ -65,7 +71,7 @@ fc_status fc_smooth(fc_run *run, const fc_ties *graph, int64_t n_steps, float sp
         w.step.fresh = buffers[step % 2];
         w.renews = w.renews_next;
         w.renews_next = spread > 0 && step % RENEWAL == RENEWAL - 1;
-        FC_TRY(fc_parallel_for(run, n, CHUNK, step_rows, &w));
+        FC_TRY(fc_parallel_for(run, n, grain, step_rows, &w));
         add_up(w.sums, n_chunks, FC_PLACE, 1 / volume, w.step.mean);
         if (w.renews_next)
             add_up(w.partial, n_chunks, SQUARE, spread / (double)n, w.moments);

@@ -106,12 +106,12 @@ def _count_by_silhouette(
 
 
 def _score(run: Run, trees: list[Gathered], counts: Counts) -> Floats:
-    """The mean silhouette of the trees' cuts at each count."""
+    """The mean silhouette of the trees' cuts at each of the falling counts."""
     scores = np.zeros(len(counts))
     for merges, places, leaves, centers, sizes in trees:
-        for at, k in enumerate(np.minimum(counts, len(merges) + 1).tolist()):
-            clusters = clusters_of_leaves(run, merges, k)
-            scores[at] += native.cut_silhouette(run, places, leaves, centers, sizes, clusters, k)
+        own = np.minimum(counts, len(merges) + 1, dtype=np.int64)
+        clusters = np.array([clusters_of_leaves(run, merges, k) for k in own.tolist()])
+        scores += native.cut_silhouettes(run, places, leaves, centers, sizes, clusters, own)
     return scores / len(trees)
 
 
@@ -119,7 +119,7 @@ def _close_in(run: Run, trees: list[Gathered], middle: float, finest: int) -> in
     """Among the counts between the rungs on either side."""
     low, high = max(round(middle / _RUNG), 2), min(round(middle * _RUNG), finest)
     counts = np.arange(low, high + 1, 1 + (high - low) * len(trees) // 24)
-    scores = _score(run, trees, counts)
+    scores = _score(run, trees, counts[::-1])[::-1]
     return round(_middle(counts, scores - _nearly(scores.max())))
 
 

@@ -50,13 +50,15 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, voters: Voters | None, k: i
     if voters is not None and ties.pace == 1 and len(between) > k:
         spacing = measure_spacing(run, voters, pieces, tree.seed)
     sizes, slack = np.bincount(pieces), _SLACK * ties.degrees.mean()
-    rivals = [
+    starts = [
         labels,
         clusters_of_leaves(run, tree.gathered_merges, k)[tree.leaves],
         _merge(run, between + slack, sizes, k, None, False)[pieces],
         _merge(run, between + (slack if spacing else 1e-100), sizes, k, spacing, True)[pieces],
     ]
-    scores = np.array([_settle(run, ties, rival, k, spacing) for rival in rivals])
+    rivals = np.array(starts)
+    tables = native.settle_each(run, ties, rivals, k, _SWEEPS)
+    scores = np.array([_score(ties, *own, spacing) for own in zip(rivals, tables, strict=True)])
     margin = _MARGIN if spacing else min(1 + _MARGIN_PER_CLUSTER * k, _MOST_MARGIN)
     scores[:2] *= margin if ties.pace == 1 else _FLAT_MARGIN
     labels = rivals[scores.argmax()]
@@ -91,15 +93,14 @@ def _cut(run: Run, tree: PlaceTree, k: int, n_steps: int) -> Indices:
     return moved if len(fit.sizes) == k else labels
 
 
-def _settle(run: Run, ties: Ties, labels: Indices, k: int, spacing: Spacing | None) -> float:
-    """Moves single nodes, and returns how well the clusters then hold a short random walk.
+def _score(ties: Ties, labels: Indices, between: Floats, spacing: Spacing | None) -> float:
+    """How well the clusters hold a short random walk.
 
     A cluster counts by about the root of its share. By the share itself, halving a large one would
     pay, and if all counted alike, so would any clump. Halving still pays a little, so unequal
     sizes earn a bonus, as far as the distances bear them out.
     """
-    native.settle(run, ties, labels, k, _SWEEPS)
-    shares, leaks = ties.shares_and_leaks(native.weights_between(run, ties, labels, k))
+    shares, leaks = ties.shares_and_leaks(between)
     held = np.tile(np.maximum(1 - leaks, 0), (_WALK * ties.pace, 1)).prod(axis=0)
     score = float((np.sqrt(shares * (1 - shares)) * held).sum())
     unlike = max(1 - float((shares * shares).sum()), _LEAST_UNLIKE)

@@ -12,11 +12,13 @@ import numpy as np
 
 from fastclust._base.draws import draw_sample
 from fastclust._base.types import Flags, Floats, Indices
+from fastclust._centers.steps import Rows, cluster_means
 from fastclust._communities.spacing import Voters
 from fastclust._communities.ties import Ties
-from fastclust._communities.tree import PlaceTree, clusters_of_leaves
+from fastclust._communities.tree import PlaceTree, clusters_of_leaves, renumber
 from fastclust._native.mixture import multiply
 from fastclust._native.run import Run
+from fastclust._spaces.space import Space
 
 _ROWS, _SLICES = 1500, 8
 _WIDEST = 4096  # columns: the sample is copied as float64
@@ -33,24 +35,29 @@ def count_clouds(run: Run, ties: Ties, tree: PlaceTree, voters: Voters, islands:
     space = voters.space
     if space.values is None or space.facts.reads != "points" or space.n_columns > _WIDEST:
         return 0
-    rows = draw_sample(np.random.default_rng(tree.seed), len(space), _ROWS)
-    rows = rows[voters.nodes[rows] >= 0]
-    nodes, values = voters.nodes[rows], space.values[rows].astype(float)
-    if space.lengths is not None:
-        values /= space.lengths[rows, None]
-    values -= values[:1]
-    values /= np.abs(values).max(initial=0) or 1
-    homes = islands[nodes]
+    drawn = draw_sample(np.random.default_rng(tree.seed), len(space), _ROWS)
+    drawn = drawn[voters.nodes[drawn] >= 0]
+    homes = islands[voters.nodes[drawn]]
     shares = np.bincount(homes, minlength=islands.max() + 1) / max(len(homes), 1)
     large, main = np.flatnonzero(shares >= _LARGE), shares.argmax()
     if not len(large) or not all(
-        _is_cloud(run, tree, nodes[homes == at], values[homes == at], shares[at]) for at in large
+        _is_cloud(run, tree, voters, drawn[homes == at], shares[at]) for at in large
     ):
         return 0
     if ties.pace > 1:  # there the ends of a cloud are no islands
         return len(shares)
-    others = (homes == at for at in range(len(shares)) if at != main)
+    values, others = _values(space, drawn), (homes == at for at in range(len(shares)) if at != main)
     return 1 + sum(_is_apart(values, homes == main, own) for own in others)
+
+
+def _values(space: Space, rows: Indices) -> Floats:
+    """Near the origin, and of about unit size."""
+    values = np.asarray(space.values)[rows].astype(float)
+    if space.lengths is not None:
+        values /= space.lengths[rows, None]
+    values -= values[0]
+    scaled: Floats = values / (np.abs(values).max() or 1)
+    return scaled
 
 
 def _is_apart(values: Floats, main: Flags, own: Flags) -> bool:
@@ -62,12 +69,13 @@ def _is_apart(values: Floats, main: Flags, own: Flags) -> bool:
     return _depth(spots, main, own) > min(math.sqrt(count) / 2, _DEEP)
 
 
-def _is_cloud(run: Run, tree: PlaceTree, nodes: Indices, values: Floats, share: float) -> bool:
+def _is_cloud(run: Run, tree: PlaceTree, voters: Voters, rows: Indices, share: float) -> bool:
     """Its slices lie in a plane, and no merge of them crosses a valley."""
-    leaves, n_slices = tree.leaves[nodes], min(round(_SLICES / share), tree.n_leaves)
+    leaves, n_slices = tree.leaves[voters.nodes[rows]], min(round(_SLICES / share), tree.n_leaves)
     finer = clusters_of_leaves(run, tree.gathered_merges, n_slices)[leaves]
-    if (spots := _in_plane(run, values, finer)) is None:
+    if (axes := _plane(run, voters.space, rows, renumber(finer))) is None:
         return False
+    spots = multiply(run, _values(voters.space, rows), axes)
     for k in range(n_slices - 1, 0, -1):
         labels = clusters_of_leaves(run, tree.gathered_merges, k)[leaves]
         heirs = np.full(k + 1, -1)
@@ -80,11 +88,15 @@ def _is_cloud(run: Run, tree: PlaceTree, nodes: Indices, values: Floats, share: 
     return True
 
 
-def _in_plane(run: Run, values: Floats, labels: Indices) -> Floats | None:
-    """On the two leading axes of the clusters' means, if little is left beside those."""
-    members = (labels == np.unique(labels)[:, None]).astype(float)
-    sizes = members.sum(axis=1, keepdims=True)
-    means = multiply(run, (members - sizes / len(labels)) / np.sqrt(sizes), values)
+def _plane(run: Run, space: Space, rows: Indices, labels: Indices) -> Floats | None:
+    """The two leading axes of the clusters' means, if little is left beside those."""
+    sizes, weights = np.bincount(labels)[:, None], None
+    if space.lengths is not None:  # the means are then those of the directions, times one factor
+        weights = space.lengths[rows].min() / space.lengths[rows]
+    found, totals = cluster_means(run, Rows(space.points, weights, rows), labels, len(sizes))
+    means = found.positions * (totals[:, None] / sizes)
+    means = (means - (means * (sizes / len(rows))).sum(axis=0)) * np.sqrt(sizes / len(rows))
+    means /= np.abs(means).max() or 1
     scatter, axes = (means * means).sum(), []
     for _ in range(2):
         axis = means[(means * means).sum(axis=1).argmax()]
@@ -93,9 +105,7 @@ def _in_plane(run: Run, values: Floats, labels: Indices) -> Floats | None:
             axis /= np.sqrt((axis * axis).sum()) or 1
         means = means - (means * axis).sum(axis=1)[:, None] * axis
         axes.append(axis)
-    if (means * means).sum() >= (1 - _IN_A_PLANE) * scatter:
-        return None
-    return multiply(run, values, np.column_stack(axes))
+    return np.column_stack(axes) if (means * means).sum() < (1 - _IN_A_PLANE) * scatter else None
 
 
 def _depth(spots: Floats, first: Flags, second: Flags) -> float:

@@ -30,6 +30,8 @@ cdef extern from "communities/smooth.h" nogil:
 cdef extern from "communities/moves.h" nogil:
     fc_status fc_settle(fc_run *run, const fc_ties *graph, int64_t k, int64_t max_sweeps,
                         int32_t *labels, double *leak)
+    fc_status fc_settle_each(fc_run *run, const fc_ties *graph, int64_t k, int64_t max_sweeps,
+                             int64_t count, int32_t *labels, double *tables)
     fc_status fc_weights_between(fc_run *run, const fc_ties *graph, int64_t k,
                                  const int32_t *labels, double *table)
 
@@ -45,9 +47,12 @@ cdef extern from "communities/ladder.h" nogil:
         const double *centers
         const double *sizes
         const int32_t *leaves
-    fc_status fc_cut_silhouette(fc_run *run, const float *places, int64_t n_places,
-                                const fc_leaves *leaves, const int32_t *clusters, int64_t k,
-                                double *score)
+    ctypedef struct fc_cuts:
+        int64_t n_cuts
+        const int64_t *counts
+        const int32_t *clusters
+    fc_status fc_cut_silhouettes(fc_run *run, const float *places, int64_t n_places,
+                                 const fc_leaves *leaves, const fc_cuts *cuts, double *scores)
 
 
 PLACE = FC_PLACE
@@ -131,6 +136,20 @@ def settle(Run run, graph, int32_t[::1] labels, int64_t k, int64_t max_sweeps):
     return leak
 
 
+def settle_each(Run run, graph, int32_t[:, ::1] labels, int64_t k, int64_t max_sweeps):
+    """Changes each line of labels in place, and returns its `weights_between`."""
+    cdef fc_ties view = _view_ties(graph)
+    cdef fc_status status
+    tables = np.zeros((len(labels), k, k))
+    cdef double[:, :, ::1] out = tables
+    with nogil:
+        status = fc_settle_each(
+            run.c, &view, k, max_sweeps, labels.shape[0], &labels[0, 0], &out[0, 0, 0]
+        )
+    run.check(status)
+    return tables
+
+
 def weights_between(Run run, graph, const int32_t[::1] labels, int64_t k):
     cdef fc_ties view = _view_ties(graph)
     cdef fc_status status
@@ -156,16 +175,16 @@ def weigh_branches(Run run, graph, const int32_t[::1] leaves, const double[:, ::
     return branches
 
 
-def cut_silhouette(Run run, const float[:, ::1] places, const int32_t[::1] leaves,
-                   const double[:, ::1] centers, const double[::1] sizes,
-                   const int32_t[::1] clusters, int64_t k):
-    """Of some places, with the leaf of each. The other arrays go by leaf."""
+def cut_silhouettes(Run run, const float[:, ::1] places, const int32_t[::1] leaves,
+                    const double[:, ::1] centers, const double[::1] sizes,
+                    const int32_t[:, ::1] clusters, const int64_t[::1] counts):
+    """Of some places, with the leaf of each. The other arrays go by leaf, for falling counts."""
     cdef fc_leaves view = fc_leaves(len(sizes), &centers[0, 0], &sizes[0], &leaves[0])
-    cdef double score = 0
+    cdef fc_cuts cuts = fc_cuts(len(counts), &counts[0], &clusters[0, 0])
     cdef fc_status status
+    scores = np.empty(len(counts))
+    cdef double[::1] out = scores
     with nogil:
-        status = fc_cut_silhouette(
-            run.c, &places[0, 0], places.shape[0], &view, &clusters[0], k, &score
-        )
+        status = fc_cut_silhouettes(run.c, &places[0, 0], places.shape[0], &view, &cuts, &out[0])
     run.check(status)
-    return score
+    return scores

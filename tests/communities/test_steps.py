@@ -69,14 +69,26 @@ def test_the_weights_of_branches(case, run, n_leaves):
     np.testing.assert_allclose(found, slow.branches(weights, leaves, merges), 1e-6, 1e-9)
 
 
-@pytest.mark.parametrize("k", [2, 33])
-def test_the_silhouette_from_sums(run, k):
-    places = slow.unit(np.random.default_rng(k).normal(1, 1, (200, native.PLACE))).astype("f4")
-    leaves, clusters = np.arange(200, dtype="i4") % 50, np.arange(50, dtype="i4") % k
+def test_rivals_settle_as_each_does_alone(case, run):
+    X, result, _ = case
+    rivals = np.array([np.arange(len(X)) // run_length % 3 for run_length in (1, 2, 3)], "i4")
+    alone = rivals.copy()
+    tables = native.settle_each(run, result.ties, rivals, 3, 2)
+    for labels, own, table in zip(alone, rivals, tables, strict=True):
+        native.settle(run, result.ties, labels, 3, 2)
+        assert (labels == own).all()
+        assert (table == native.weights_between(run, result.ties, labels, 3)).all()
+
+
+@pytest.mark.parametrize("counts", [[2], [33], [50, 25, 25, 5]], ids=str)
+def test_the_silhouettes_from_sums(run, simd, counts):
+    places = slow.unit(np.random.default_rng(0).normal(1, 1, (200, native.PLACE))).astype("f4")
+    leaves, counts = np.arange(200, dtype="i4") % 50, np.array(counts, "i8")
+    cuts = (np.arange(50) % counts[:, None]).astype("i4")
     centers = places.reshape(4, 50, -1).mean(axis=0, dtype=float)
-    score = native.cut_silhouette(run, places, leaves, centers, np.full(50, 4.0), clusters, k)
-    expected = silhouette_score(places, clusters[leaves], metric="cosine")
-    assert score == pytest.approx(expected, abs=1e-5)
+    scores = native.cut_silhouettes(run, places, leaves, centers, np.full(50, 4.0), cuts, counts)
+    expected = [silhouette_score(places, own[leaves], metric="cosine") for own in cuts]
+    np.testing.assert_allclose(scores, expected, atol=1e-5)
 
 
 def test_predict_is_a_vote(case):
