@@ -61,7 +61,7 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, voters: Voters | None, k: i
     scores = np.array([_score(ties, *own, spacing) for own in zip(rivals, tables, strict=True)])
     margin = _MARGIN if spacing else min(1 + _MARGIN_PER_CLUSTER * k, _MOST_MARGIN)
     scores[:2] *= margin if ties.pace == 1 else _FLAT_MARGIN
-    labels = rivals[scores.argmax()]
+    labels[:] = rivals[scores.argmax()]
     leak = native.settle(run, ties, labels, k, _LAST_SWEEPS)
     if islands.max() + 1 != k:
         return labels

@@ -15,7 +15,14 @@ import numpy as np
 from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.text import plural
 from fastclust._base.types import Flags
-from fastclust._inputs.libraries import fields_of, in_memory, is_frame, is_series, own_row
+from fastclust._inputs.libraries import (
+    fields_of,
+    in_memory,
+    is_frame,
+    is_series,
+    own_row,
+    plain_cell,
+)
 from fastclust._inputs.points import Points, are_sparse, read_points, read_sparse_points
 from fastclust._inputs.points.chunks import holds_chunks, is_chunk
 from fastclust._inputs.sets import Sets
@@ -128,7 +135,7 @@ def _first_rows(data: Any) -> list[Any]:
     if not (isinstance(data, list | tuple | Mapping) or is_series(data) or is_flat):
         return []
     rows = islice(data.values() if isinstance(data, Mapping) else data, _SURVEYED_ROWS)
-    return [row.as_py() if hasattr(row, "as_py") else row for row in rows]
+    return list(map(plain_cell, rows))
 
 
 def recognise_numbers(run: Run, data: Any, metric: str = "euclidean") -> Reading:

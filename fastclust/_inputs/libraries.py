@@ -56,6 +56,11 @@ def is_arrow_column(data: Any) -> bool:
     return is_a(data, "pyarrow.Array", "pyarrow.ChunkedArray")
 
 
+def plain_cell(cell: Any) -> Any:
+    """Looping over an Arrow column gives Arrow's own scalars."""
+    return cell.as_py() if is_a(cell, "pyarrow.Scalar") else cell
+
+
 def is_series(data: Any) -> bool:
     """Whether this is one column of a frame library."""
     return is_pandas_column(data) or is_arrow_column(data) or is_a(data, "polars.Series")

@@ -23,6 +23,7 @@ from fastclust._inputs.libraries import (
     is_pandas_column,
     is_series,
     is_sparse,
+    plain_cell,
 )
 from fastclust._inputs.sets.items import Coded, Items, Learned
 from fastclust._inputs.shapes import check_shape, listed
@@ -123,8 +124,7 @@ def lone_list_column(data: Any, name: str) -> Any:
 
 
 def _holds_lists(column: Any) -> bool:
-    cells = (cell.as_py() if hasattr(cell, "as_py") else cell for cell in column)
-    first = next((cell for cell in cells if not is_missing(cell)), None)
+    first = next((cell for cell in map(plain_cell, column) if not is_missing(cell)), None)
     return is_column(first) and not isinstance(first, Mapping)
 
 
