@@ -200,7 +200,9 @@ def _refine_all(run: Run, request: Request, merged: Merged) -> Refined:
     refiner = Refiner(run, sample, Recipe.of(pool, sets.encoding), request.rng)
     model = refiner.with_evidence(start, k).refine(start, k, in_full=False).model
     refiner = replace(refiner, rows=pool)
-    n_starts = merged.scan and (0 if is_unanimous(merged.scan, wanted) else STARTS)
+    n_starts = None
+    if merged.scan is not None:
+        n_starts = 0 if is_unanimous(merged.scan, wanted) else STARTS
     found = improve(refiner, model.likeliest(run, pool), k, wanted, n_starts)
     refiner = replace(refiner, rows=sets.rows, recipe=found.recipe, weights=request.weights)
     return refiner.refine(found.model.likeliest(run, sets.rows), found.k)
