@@ -10,19 +10,23 @@ static fc_status measure(void *context, int64_t begin, int64_t end, int worker) 
 }
 
 fc_status fc_center_distances(fc_run *run, const fc_members *members, const fc_centers *centers,
-                              double *out) {
+                              bool rounded, double *out) {
     enum { GROUP = FC_MEASURED_CENTERS };
     const int64_t d = members->points.n_columns, k = centers->count;
     const double *anchors = centers->anchors, *offsets = centers->offsets;
-    fc_center_layout job = {run, members, centers, .out = out};
+    fc_center_layout job = {run, members, centers, rounded ? anchors : NULL, .out = out};
     FC_NEW_ZEROED(run, job.groups, fc_round_up(k, GROUP) * (d + 1));
     FC_NEW(run, job.scratch, fc_workers(run) * FC_MEASURED_ROWS * d);
     for (int64_t label = 0, at = 0; label < k; label++) {
         double *lane = job.groups + (label - label % GROUP) * (d + 1) + label % GROUP, square = 0;
         for (int64_t column = 0; column < d; column++, at++) {
-            const double position = lane[column * GROUP] = anchors[at] + offsets[at];
-            const double least = ((position - anchors[at]) - offsets[at]) * LEAST_DISTANCE;
-            square += least * least;
+            const double anchor = anchors[at] - (rounded ? anchors[column] : 0);
+            const double position = lane[column * GROUP] = anchor + offsets[at];
+            const double least = ((position - anchor) - offsets[at]) * LEAST_DISTANCE;
+            square += rounded ? position * position : least * least;
+            if (rounded)
+                job.offset_square =
+                    FC_MAX(job.offset_square, offsets[at] * offsets[at] * (double)d);
         }
         lane[d * GROUP] = square;
     }

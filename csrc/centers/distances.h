@@ -5,9 +5,9 @@
 #include "base/run.h"
 #include "centers/model.h"
 
-/* out[position * count + label]. */
+/* out[position * count + label]. Rounded to float, if asked, which is quicker. */
 fc_status fc_center_distances(fc_run *run, const fc_members *members, const fc_centers *centers,
-                              double *out);
+                              bool rounded, double *out);
 
 /* The rest is shared with the kernel. */
 
@@ -17,11 +17,13 @@ typedef struct {
     fc_run *run;
     const fc_members *members;
     const fc_centers *centers;
-    /* By group, column and centre. A last column has the least square that the position serves for.
-     */
+    const double *origin; /* that rows and centres are taken from, or NULL if not rounded */
+    /* By group, column and centre. A last column has the least square that the position serves
+     * for, or with an origin the centre's square. */
     double *groups;
     double *scratch; /* by worker, row and column */
     double *out;
+    double offset_square; /* a bound on the offsets' squares, which add to the rounding */
 } fc_center_layout;
 
 FC_DECLARE_KERNEL(void, fc_distances_to_groups,

@@ -18,13 +18,20 @@ _WIDE = 128  # columns, from which centres have a kernel of their own
 
 
 def center_distances(
-    run: Run, values: Values, centers: Centers, used: UsedColumns | None = None
+    run: Run,
+    values: Values,
+    centers: Centers,
+    used: UsedColumns | None = None,
+    rounded: bool = False,
 ) -> Floats:
-    """A line for each row, and a column for each centre: Euclidean, or Manhattan if they are."""
+    """A line for each row, and a column for each centre: Euclidean, or Manhattan if they are.
+
+    `rounded` says that the caller keeps only float32.
+    """
     rows = narrowed(values, used)
     is_wide = rows.shape[1] >= _WIDE and not centers.manhattan and len(rows) > 0
     if isinstance(rows, SparsePoints) or is_wide:
-        matrix = distance_matrix(run, Rows(rows), centers)
+        matrix = distance_matrix(run, Rows(rows), centers, rounded and used is None)
     else:
         metric: Metric = "manhattan" if centers.manhattan else "euclidean"
         a, b = (Space(metric=metric, n_rows=len(v), values=v) for v in (rows, centers.positions))

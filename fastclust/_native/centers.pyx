@@ -54,7 +54,7 @@ cdef extern from "centers/sparse.h" nogil:
 
 cdef extern from "centers/distances.h" nogil:
     fc_status fc_center_distances(fc_run *run, const fc_members *members,
-                                  const fc_centers *centers, double *out)
+                                  const fc_centers *centers, bint rounded, double *out)
 
 cdef extern from "centers/seeding.h" nogil:
     enum: FC_MOST_TRIALS
@@ -219,8 +219,8 @@ def errors(Run run, rows, const int32_t[::1] labels, centers, bint by_row):
     return result
 
 
-def distance_matrix(Run run, rows, centers):
-    """Euclidean, for sparse or wide rows."""
+def distance_matrix(Run run, rows, centers, bint rounded):
+    """Euclidean, for sparse or wide rows. If `rounded`, the latter have only float32's digits."""
     cdef fc_members members
     cdef fc_centers c_centers
     cdef fc_status status
@@ -233,7 +233,7 @@ def distance_matrix(Run run, rows, centers):
         if members.sparse.indptr:
             status = fc_sparse_error_matrix(run.c, &members, &c_centers, &out[0, 0])
         else:
-            status = fc_center_distances(run.c, &members, &c_centers, &out[0, 0])
+            status = fc_center_distances(run.c, &members, &c_centers, rounded, &out[0, 0])
     run.check(status)
     return np.sqrt(matrix, out=matrix) if members.sparse.indptr else matrix
 

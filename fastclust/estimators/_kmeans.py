@@ -150,10 +150,10 @@ class KMeans(DistanceTransformer, Clusterer):
     def transform(self, X: Any) -> Reals:
         """The distance from each row to each centre."""
         values, centers, used = self._read_new(X)
+        dtype = float_type(values.dtype)
         with start_run() as run:
-            return np.asarray(
-                center_distances(run, values, centers, used), float_type(values.dtype)
-            )
+            matrix = center_distances(run, values, centers, used, dtype == np.float32)
+        return np.asarray(matrix, dtype)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of squared distances from the rows to their nearest centres."""

@@ -13,6 +13,7 @@ from fastclust._centers.steps import (
     nearest_centers,
     row_errors,
 )
+from fastclust._centers.transform import center_distances
 from tests.reference.centers import errors_to
 
 
@@ -116,3 +117,6 @@ def test_transform_of_wide_rows_keeps_its_digits(dtype, simd):
         found = result.transform(rows)
         np.testing.assert_allclose(found, np.linalg.norm(apart, axis=2), rtol=1e-12)
         assert (result.transform(rows[3:4]) == found[3]).all()
+        with start_run() as run:
+            rounded = center_distances(run, rows, result.model, rounded=True)
+        assert (rounded == np.linalg.norm(apart, axis=2).astype(np.float32)).all()
