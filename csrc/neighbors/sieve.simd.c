@@ -6,7 +6,7 @@
 #include "neighbors/placing.h"
 #include "simd/transpose.h"
 
-enum { LINE = 64 };
+enum { LINE = 64, SLAB = 4096 / VF_LANES }; /* a slab of a group stays in the first-level cache */
 
 void FC_SIMD(fc_place_queries)(fc_sieve *sieve) {
     const fc_frame *frame = &sieve->frame;
@@ -59,10 +59,14 @@ void FC_SIMD(fc_sift_rows)(const fc_sieve *sieve, const float *reach, fc_rows ro
         uintptr_t ahead =
             (uintptr_t)fc_value_address(rows.space, fc_row_at(rows, first + count - 1) + 1, 0);
         const uintptr_t end = ahead + VF_LANES * bytes;
+        vf sums[FC_SIEVE_QUERIES];
+        for (int64_t c = 0; c < d; c += SLAB)
+            for (int64_t q = 0; q < n_queries; q++)
+                sums[q] = vf_add(c ? sums[q] : vf_zero(),
+                                 squared_gaps(sieve->placed + q * stride + c, scratch + c,
+                                              FC_MIN(SLAB, d - c), stride, &ahead, end));
         for (int64_t q = 0; q < n_queries; q++) {
-            const vf sums =
-                squared_gaps(sieve->placed + q * stride, scratch, d, stride, &ahead, end);
-            const uint64_t beyond = vf_bits(vf_lt(vf_set(most[q]), sums));
+            const uint64_t beyond = vf_bits(vf_lt(vf_set(most[q]), sums[q]));
             open[q] |= (~beyond & fc_first_bits(count)) << first;
         }
     }

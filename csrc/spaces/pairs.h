@@ -9,7 +9,7 @@ void fc_measure_pairs(const fc_run *run, const fc_space *a, const int32_t *rows_
                       const fc_space *b, const int32_t *rows_b, int64_t count, double *reduced);
 
 /* Lower bounds on the roots of sums of squares, off by about a millionth and several times as fast
- * as the sums themselves. They are 0 for rows of float64, or of two types. */
+ * as the sums themselves. Where the values are extreme, they are 0. */
 FC_DECLARE_KERNEL(void, fc_quick_roots,
                   (const fc_space *a, const int32_t *rows_a, const fc_space *b,
                    const int32_t *rows_b, int64_t count, double *roots));

@@ -82,7 +82,7 @@ void FC_SIMD(fc_square_pairs)(const fc_space *a, const int32_t *rows_a, const fc
 
 /* Scattered rows come slowly from memory, so several are read at once, and the next are fetched. */
 FC_INLINE void quick_sums(fc_storage storage, bool divides, const side *a, const side *b,
-                          int64_t n_columns, float *sums) {
+                          int64_t n_columns, double *sums) {
     vf totals[QUICK];
     int64_t column = 0;
     FC_UNROLL for (int i = 0; i < QUICK; i++) totals[i] = vf_zero();
@@ -109,23 +109,47 @@ FC_INLINE void quick_sums(fc_storage storage, bool divides, const side *a, const
         }
 }
 
+/* The same where a side is float64, or the two differ. */
+FC_INLINE void quick_wide_sums(fc_storage of_a, fc_storage of_b, const side *a, const side *b,
+                               int64_t n_columns, double *sums) {
+    vd totals[QUICK];
+    int64_t column = 0;
+    FC_UNROLL for (int i = 0; i < QUICK; i++) totals[i] = vd_zero();
+    for (; column + VD_LANES <= n_columns; column += VD_LANES) {
+        FC_UNROLL for (int i = 0; i < QUICK; i++) {
+            const vd to =
+                vd_mul(vd_load_cells(b->values[i], column, of_b), vd_set(-b->inverses[i]));
+            const vd gap =
+                vd_fma(vd_load_cells(a->values[i], column, of_a), vd_set(a->inverses[i]), to);
+            totals[i] = vd_fma(gap, gap, totals[i]);
+        }
+    }
+    /* The last few columns are left out, which only lowers a sum. */
+    FC_UNROLL for (int i = 0; i < QUICK; i++) sums[i] = vd_sum(totals[i]);
+}
+
 void FC_SIMD(fc_quick_roots)(const fc_space *a, const int32_t *rows_a, const fc_space *b,
                              const int32_t *rows_b, int64_t count, double *roots) {
     const fc_storage storage = a->points.storage;
     const int64_t d = a->points.n_columns;
     const double share = 1 - (double)(d / VF_LANES + 80) * 0x1p-24;
     memset(roots, 0, count * sizeof *roots);
-    if (storage == FC_FLOAT64 || storage != b->points.storage)
-        return;
     for (int64_t first = 0; first < count; first += QUICK) {
         side x, y;
-        float sums[QUICK];
+        double sums[QUICK];
         find_rows(a, rows_a + first, count - first, &x);
         find_rows(b, rows_b + first, count - first, &y);
 #define SUM(storage)                                         \
     (a->lengths ? quick_sums(storage, true, &x, &y, d, sums) \
                 : quick_sums(storage, false, &x, &y, d, sums))
-        storage == FC_FLOAT32 ? SUM(FC_FLOAT32) : SUM(storage);
+        if (storage == FC_FLOAT64 && b->points.storage == FC_FLOAT32) /* as queries from a list */
+            quick_wide_sums(FC_FLOAT64, FC_FLOAT32, &x, &y, d, sums);
+        else if (storage != b->points.storage)
+            quick_wide_sums(storage, b->points.storage, &x, &y, d, sums);
+        else if (storage == FC_FLOAT64)
+            quick_wide_sums(FC_FLOAT64, FC_FLOAT64, &x, &y, d, sums);
+        else
+            storage == FC_FLOAT32 ? SUM(FC_FLOAT32) : SUM(storage);
         for (int i = 0; i < FC_MIN(QUICK, count - first); i++)
             if (1e-25f < sums[i] && sums[i] < 1e38f && FC_MAX(x.lengths[i], y.lengths[i]) < 1e30)
                 roots[first + i] = sqrt(sums[i]) * share - (a->lengths ? 0x1p-21 : 0);

@@ -78,6 +78,12 @@ def test_several_blocks_of_the_join(method):
     assert_lists(found, distances(new, X))
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_rows_wider_than_a_slab(metric):
+    X = draw_rows(np.random.default_rng(4), 1030, 1030, "blobs").astype("f4")
+    check(X, X[:2] + 0.5, 3, metric)
+
+
 @pytest.mark.parametrize("d", [1, 8])
 def test_sorted_rows_in_many_blocks(d):
     X = np.repeat(np.arange(11_000.0)[:, None] // 2, d, axis=1)
