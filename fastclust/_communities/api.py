@@ -18,16 +18,21 @@ from fastclust._communities.count import CLEAR, Count, choose_count
 from fastclust._communities.lists import find_crowds, list_distinct
 from fastclust._communities.result import CommunitiesResult, label_rows
 from fastclust._communities.short_texts import by_presence, is_short_text
+from fastclust._communities.similarities import (
+    all_pairs,
+    as_lists,
+    is_graded,
+    read_similarities,
+    strongest_pairs,
+)
 from fastclust._communities.spacing import Voters
 from fastclust._communities.ties import (
     Ties,
-    as_distances,
-    read_similarities,
     tie_by_rank,
     tie_by_weight,
 )
 from fastclust._communities.tree import PlaceTree, bring_together, grow_tree
-from fastclust._communities.valleys import count_clouds
+from fastclust._communities.valleys import can_be_sampled, count_clouds
 from fastclust._inputs.libraries import is_sparse
 from fastclust._native.run import Run
 from fastclust._neighbors.nearest import note_on_recall
@@ -190,8 +195,8 @@ def _fit_rows(
     """Short texts without clear clusters get a second try, without their weights."""
     is_short = is_short_text(space)
     fit = _fit(run, _from_rows(run, space, n_clusters, n_neighbors, rng), n_clusters, rng, is_short)
-    if n_clusters is None and (k := _count_again(run, space, fit, n_neighbors, rng)):
-        return fit._replace(choice=Count(min(max(k, fit.choice.n_components), fit.choice.k), 0.0))
+    if n_clusters is None and (k := _count_again(run, fit, n_neighbors, rng)):
+        return fit._replace(choice=Count(min(max(k, fit.choice.n_parts), fit.choice.k), 0.0))
     if not is_short or fit.choice.silhouette >= CLEAR:
         return fit
     source = _from_rows(run, by_presence(space), n_clusters, n_neighbors, rng)
@@ -201,14 +206,12 @@ def _fit_rows(
     return max(fit, other, key=lambda own: (own.choice.silhouette, own.choice.peak))
 
 
-def _count_again(
-    run: Run, given: Space, fit: _Fit, n_neighbors: int, rng: np.random.Generator
-) -> int:
+def _count_again(run: Run, fit: _Fit, n_neighbors: int, rng: np.random.Generator) -> int:
     """By the islands alone, if the rows show that the other clusters are none. Else 0."""
     source, count = fit.source, fit.choice
     if source.space is None or source.own_nodes is None or count.islands is None:
         return 0
-    if _is_skew_alone(run, given, count, n_neighbors, rng):
+    if _is_skew_alone(run, source.space, count, n_neighbors, rng):
         return int(count.islands.max()) + 1
     if count.k == 1 or count.silhouette >= _CERTAIN:
         return 0
@@ -221,7 +224,7 @@ def _is_skew_alone(
 ) -> bool:
     """Skewed counts crowd towards the axes, and still do when each column is shuffled by itself."""
     is_in_doubt = count.is_faint or 0 < count.silhouette < _CERTAIN
-    if space.values is None or space.facts.reads != "points" or not is_in_doubt:
+    if space.values is None or not can_be_sampled(space) or not is_in_doubt:
         return False
     values = space.values[draw_sample(rng, len(space), _SHUFFLED)].astype(float)
     if count.is_faint:
@@ -285,16 +288,21 @@ def _from_weights(
     if p is not None:
         raise ValueError("p goes with metric='minkowski', not with 'similarity'")
     matrix = read_similarities(X, "X")
-    if (distances := as_distances(matrix, n_neighbors)) is not None:
-        space = read_space(distances, "precomputed", allow_sparse=True)
-        source = _from_rows(run, space, n_clusters, n_neighbors, rng)
-        params = {"metric": "similarity", "n_neighbors": source.params["n_neighbors"]}
-        return source._replace(params=params, space=None, own_nodes=None)
-    is_untied = not matrix.data[matrix.row_of_each != matrix.indices].any()
-    least = _count_needed(n_clusters, len(matrix))
-    ties, nodes = tie_by_weight(matrix, len(matrix) if is_untied and least == 1 else least)
-    ties, nodes = _in_good_order(run, ties, nodes, rng)
-    return _Source(ties, nodes, {"metric": "similarity"}, is_untied=is_untied)
+    n_rows, params = len(matrix), dict[str, Any](metric="similarity")
+    least, is_untied = _count_needed(n_clusters, n_rows), False
+    if is_graded(matrix, n_neighbors):
+        pairs = strongest_pairs(matrix, n_neighbors, "X", is_own=True)
+        ties, nodes = tie_by_rank(run, as_lists(pairs, n_rows, n_neighbors), least)
+        params["n_neighbors"] = n_neighbors
+    else:
+        run.advice = "Keep only each row's strongest ties, in a sparse matrix, or raise `memory`."
+        rows, others, weights = all_pairs(run, matrix, "X")
+        is_tie = rows != others
+        is_untied, pairs = not is_tie.any(), (rows[is_tie], others[is_tie], weights[is_tie])
+        ties, nodes = tie_by_weight(
+            run, pairs, n_rows, n_rows if is_untied and least == 1 else least
+        )
+    return _Source(*_in_good_order(run, ties, nodes, rng), params, is_untied=is_untied)
 
 
 def _from_rows(

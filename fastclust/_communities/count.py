@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastclust._base.types import Counts, Floats, Indices
-from fastclust._communities.islands import LEAST_NODES, find_islands
-from fastclust._communities.necks import Necks, find_necks
+from fastclust._communities.islands import find_islands
+from fastclust._communities.necks import Necks, find_necks, part_at_threads
 from fastclust._communities.partition import cut_into_pieces
-from fastclust._communities.ties import Ties
+from fastclust._communities.ties import LEAST_NODES, Ties
 from fastclust._communities.tree import Gathered, PlaceTree, clusters_of_leaves
 from fastclust._native import communities as native
 from fastclust._native.run import Run
@@ -28,6 +28,7 @@ _NEARLY = 0.4  # of the best silhouette's way to 1
 _PROMINENT = 0.17  # of the way from the finest cut's silhouette to 1
 _RISE = 0.02  # of a silhouette
 _MOST_NECKS = 100  # clusters: more have too few pieces each to show their necks
+_TINY, _TINY_AND_CLEAR = 30, 0.75  # nodes in the mean cluster: so few are about one piece
 _PIECES = 20
 _SEALED, _APART = 0.24, 0.15  # how much less than the mean a piece leaks
 _SEALED_SHARE, _APART_SHARE = 0.74, 0.55  # or what share of the mean, where all leak little
@@ -39,34 +40,36 @@ class Count(NamedTuple):
     peak: float = 0.0  # of the best cut of all
     is_faint: bool = False  # only pieces stand apart, and by no more than a long tail can
     islands: Indices | None = None  # by node
-    n_components: int = 1  # without the tiny ones
+    n_parts: int = 1  # as `Ties.parts` has them
 
 
 def choose_count(run: Run, ties: Ties, tree: PlaceTree, gathered: Iterator[Gathered]) -> Count:
     """Beside one large cluster the others gather in one place, so the graph is asked too."""
     islands = find_islands(run, ties, tree, only_sure=True)
+    clouds = part_at_threads(run, ties, tree) if ties.pace == 1 else None
+    if clouds is not None and clouds.max() > islands.max():
+        islands = clouds
     n_islands = int(islands.max()) + 1
     count = _count_by_silhouette(run, ties, tree, gathered, n_islands)
-    if ties.pace > 1 and count.k <= _MOST_NECKS and (necks := find_necks(run, ties, tree)):
-        count = _check_necks(run, ties, tree, count, necks)
+    n_parts = int(ties.parts(run).max()) + 1
+    count = count._replace(k=max(count.k, n_parts))
+    are_tiny = count.silhouette >= _TINY_AND_CLEAR and len(ties) < _TINY * count.k
+    has_necks = ties.pace > 1 and count.k <= _MOST_NECKS and not are_tiny
+    if has_necks and (necks := find_necks(run, ties, tree)):
+        count = _check_necks(count, necks)
         if necks.is_line:
             islands, n_islands = np.zeros_like(islands), 1
-    n_components = int(np.count_nonzero(np.bincount(ties.components(run)) >= LEAST_NODES))
-    k = max(count.k, n_islands, min(n_components, tree.n_leaves))
-    return count._replace(k=k, islands=islands, n_components=n_components)
+    return count._replace(k=max(count.k, n_islands, n_parts), islands=islands, n_parts=n_parts)
 
 
-def _check_necks(run: Run, ties: Ties, tree: PlaceTree, count: Count, necks: Necks) -> Count:
+def _check_necks(count: Count, necks: Necks) -> Count:
     """In few dimensions, the silhouette's count stands only where necks bear it out."""
     if not necks.has_waist:
-        return Count(_count_components(run, ties, tree), 0.0, count.peak)
-    if count.k == 1 or 1 < necks.n_parts < count.k / 2:
-        return Count(necks.n_parts, 0.0, count.peak)
+        return Count(1, 0.0, count.peak)
+    n_parts = int(necks.parts.max()) + 1
+    if count.k == 1 or 1 < n_parts < count.k / 2:
+        return Count(n_parts, 0.0, count.peak)
     return count
-
-
-def _count_components(run: Run, ties: Ties, tree: PlaceTree) -> int:
-    return min(int(ties.components(run).max()) + 1, tree.n_leaves)
 
 
 def _count_by_silhouette(
@@ -159,10 +162,9 @@ def _by_chance(ties: Ties, counts: Floats, scores: Floats) -> Floats:
 
 def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> Count:
     """Small clusters beside a large and shapeless one hardly move a mean silhouette."""
-    n_parts = _count_components(run, ties, tree)
     n_pieces = min(_PIECES, len(ties) // LEAST_NODES, tree.n_leaves)
     if n_pieces < 4:
-        return Count(n_parts, 0.0)
+        return Count(1, 0.0)
     between = native.weights_between(
         run, ties, cut_into_pieces(run, ties, tree, n_pieces), n_pieces
     )
@@ -173,6 +175,5 @@ def _count_apart(run: Run, ties: Ties, tree: PlaceTree) -> Count:
     if ties.pace == 1:  # in few dimensions, a piece at the edge saves as much
         sealed, apart = min(sealed, _SEALED_SHARE * mean), min(apart, _APART_SHARE * mean)
     if (most := savings.max(initial=0)) <= sealed:
-        return Count(n_parts, 0.0)
-    k = max(n_parts, 1 + int((savings > apart).sum()))
-    return Count(k, 0.0, is_faint=n_parts == 1 and most <= _SEALED)
+        return Count(1, 0.0)
+    return Count(1 + int((savings > apart).sum()), 0.0, is_faint=most <= _SEALED)

@@ -9,12 +9,11 @@ from __future__ import annotations
 import numpy as np
 
 from fastclust._base.types import Counts, Floats, Indices
-from fastclust._communities.ties import Ties
-from fastclust._communities.tree import PlaceTree, renumber
+from fastclust._communities.ties import LEAST_NODES, Ties, renumber
+from fastclust._communities.tree import PlaceTree
 from fastclust._native import communities as native
 from fastclust._native.run import Run
 
-LEAST_NODES = 12  # chance makes smaller clumps
 MOST_COMPARED = 512  # clusters: the table of their ties is dense
 _RARE = 1 / 8  # of the usual openness
 _GAP = 2  # to the next branch's openness, to be sure: a long tail has rare ones but no gap

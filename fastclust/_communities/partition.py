@@ -11,12 +11,13 @@ from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Rows, cluster_means
 from fastclust._communities.islands import MOST_COMPARED, find_islands
 from fastclust._communities.spacing import Spacing, Voters, measure_spacing
-from fastclust._communities.ties import Ties
-from fastclust._communities.tree import PlaceTree, clusters_of_leaves, renumber
+from fastclust._communities.ties import Ties, renumber
+from fastclust._communities.tree import PlaceTree, clusters_of_leaves
 from fastclust._native import communities as native
 from fastclust._native.mixture import exp
 from fastclust._native.run import Run
 
+_MOST = 0.75  # of the nodes. Beside a larger component, the others may be only near-copies
 _LLOYD_STEPS = 5
 _SWEEPS, _LAST_SWEEPS = 2, 4  # for each rival, and then for the winner
 _FINER = 5  # times k
@@ -39,6 +40,10 @@ def partition(run: Run, ties: Ties, tree: PlaceTree, voters: Voters | None, k: i
     """
     if k == 1:
         return np.zeros(len(ties), np.int32)
+    parts = ties.parts(run)
+    is_too_fine = k > min(MOST_COMPARED, tree.n_leaves)
+    if parts.max() + 1 == k and (is_too_fine or np.bincount(parts).max() <= _MOST * len(ties)):
+        return parts
     labels = _cut(run, tree, k, _LLOYD_STEPS)
     if k > MOST_COMPARED:
         return labels

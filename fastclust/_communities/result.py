@@ -19,8 +19,9 @@ from fastclust._base.types import Counts, Floats, Indices, Progress
 from fastclust._communities.lists import without_strangers
 from fastclust._communities.partition import partition
 from fastclust._communities.short_texts import by_presence
+from fastclust._communities.similarities import all_pairs, read_similarities, strongest_pairs
 from fastclust._communities.spacing import Voters
-from fastclust._communities.ties import Ties, read_similarities
+from fastclust._communities.ties import Ties
 from fastclust._communities.tree import PlaceTree
 from fastclust._describe.columns import with_columns
 from fastclust._describe.exemplars import ExemplarDescription
@@ -201,7 +202,7 @@ class CommunitiesResult(Clustering):
         """
         with start_run(n_threads, progress) as run:
             if self.voters is None:
-                return self._vote_by_weight(new)
+                return self._vote_by_weight(run, new)
             queries, fitted = self.voters.meet(new, allow_sparse=True, n_threads=n_threads)
             if not len(queries):
                 return np.full(queries.n_given, -1, np.int32)
@@ -224,16 +225,15 @@ class CommunitiesResult(Clustering):
         """With a last entry for voter -1."""
         return np.append(self._node_labels[self.voter_nodes], np.int32(-1))
 
-    def _vote_by_weight(self, new: Any) -> Indices:
+    def _vote_by_weight(self, run: Run, new: Any) -> Indices:
         matrix = read_similarities(new, "new", len(self.labels))
-        votes, k = self.labels[matrix.indices], self.n_clusters
-        valid = (votes >= 0) & (matrix.data > 0)
-        if "n_neighbors" in self.params:  # as in the fit, only the strongest ties count
-            ranks = np.empty(len(valid), np.int64)
-            ranks[np.lexsort((-matrix.data, matrix.row_of_each))] = np.arange(len(valid))
-            valid &= ranks - matrix.indptr[matrix.row_of_each] < self.params["n_neighbors"]
-        pairs, which = np.unique((matrix.row_of_each * k + votes)[valid], return_inverse=True)
-        order = np.lexsort((-np.bincount(which, matrix.data[valid]), pairs // k))
+        if count := self.params.get("n_neighbors"):  # as in the fit, only the strongest ties count
+            rows, others, weights = strongest_pairs(matrix, count, "new", is_own=False)
+        else:
+            rows, others, weights = all_pairs(run, matrix, "new")
+        votes, k = self.labels[others], self.n_clusters
+        pairs, which = np.unique((rows * k + votes)[votes >= 0], return_inverse=True)
+        order = np.lexsort((-np.bincount(which, weights[votes >= 0]), pairs // k))
         rows, best = np.unique(pairs[order] // k, return_index=True)
         labels = np.full(len(matrix), -1, np.int32)
         labels[rows] = pairs[order[best]] % k

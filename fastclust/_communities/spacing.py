@@ -16,6 +16,7 @@ from fastclust._native.validity import sparse_score_matrix
 from fastclust._spaces.space import Space
 
 _ROWS, _LEAST_OF_PIECE = 600, 3
+_NEAR = 0.65  # of the pairs. The others count as equally far
 _LEAST_EVENNESS = 0.25
 
 
@@ -30,7 +31,7 @@ class Spacing(NamedTuple):
     nodes: Indices  # a sample, piece after piece
     starts: Counts  # of each piece in it
     weights: Floats  # how many nodes each stands for
-    apart: Floats  # their distances, with a mean of 1
+    apart: Floats  # their distances, capped, and with a mean of 1
 
     def between_pieces(self) -> Floats:
         """Mean distances, in standard deviations above the least."""
@@ -70,6 +71,9 @@ def measure_spacing(run: Run, voters: Voters, pieces: Indices, seed: int) -> Spa
     sample, weights = voters.space.take(rows), np.repeat(sizes / taken, taken)
     by_products = sample.sparse is not None and sample.metric in ("euclidean", "cosine")
     apart = sparse_score_matrix(run, sample) if by_products else distances(run, sample, sample)
+    # Scattered rows are far from all, and would make the rest look like one tight cluster.
+    some = apart[::3, ::3].ravel()
+    np.minimum(apart, np.partition(some, at := int(_NEAR * len(some)))[at] or np.inf, out=apart)
     total = ((apart * weights).sum(axis=1) * weights).sum()
     if not 0 < total < np.inf:
         return None

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from fastclust._base.blocks import as_contiguous, row_blocks
-from fastclust._base.graph import Graph
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Flags, Floats, Indices, Reals
-from fastclust._inputs.points import SparsePoints, are_sparse, read_sparse_points
-from fastclust._inputs.points.precomputed import check_width, read_pairs
+from fastclust._communities.similarities import Pairs
 from fastclust._native import communities as native
+from fastclust._native.encode import group_by_row
 from fastclust._native.rock import components
 from fastclust._native.run import Run
-from fastclust._spaces.space import Space
 
 _LEAST_WEIGHT = 1e-30  # of the greatest: the core holds weights as float32
 _FLAT = 0.75  # the share of neighbours that list each other in about three dimensions
 _UNKNOWN = _FLAT - 2.0**-40  # no lists give it. The pace is the usual one, and chance has much room
-_CROWDED = 4  # times n_neighbors, and the share of all pairs is one in so many
 _SLOWEST_PACE = 16
+LEAST_NODES = 12  # of a cluster that the graph alone shows: chance makes smaller clumps
+_MUCH = 0.25  # of the nodes
 
 
 @record
@@ -49,6 +46,15 @@ class Ties(Record):
 
     def components(self, run: Run) -> Indices:
         return components(run, (self.indptr, self.others))
+
+    def parts(self, run: Run) -> Indices:
+        """The components. Tiny ones join the largest, unless they hold many of the nodes."""
+        labels = self.components(run)
+        sizes = np.bincount(labels)
+        is_tiny = sizes < LEAST_NODES
+        if sizes[is_tiny].sum() >= _MUCH * len(self):
+            return labels
+        return renumber(np.where(is_tiny, sizes.argmax(), np.arange(len(sizes))))[labels]
 
     @staticmethod
     def shares_and_leaks(between: Floats) -> tuple[Floats, Floats]:
@@ -78,6 +84,11 @@ class Ties(Record):
         expect(len(self) and spans_all and (np.diff(self.indptr) > 0).all(), "ties")
 
 
+def renumber(labels: Indices | Counts) -> Indices:
+    """In the same order, without the numbers that aren't used."""
+    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
+
+
 def tie_by_rank(run: Run, lists: Indices, least: int) -> tuple[Ties, Indices]:
     """The graph, and each row's node or -1. A row without ties is a node only to reach `least`."""
     is_node = lists[:, 0] >= 0
@@ -96,58 +107,22 @@ def tie_by_rank(run: Run, lists: Indices, least: int) -> tuple[Ties, Indices]:
     return ties, nodes
 
 
-def read_similarities(X: Any, name: str, n_fitted: int | None = None) -> SparsePoints:
-    """A square matrix of weights, or with `n_fitted` those from new rows."""
-    X = X.to_scipy() if isinstance(X, Graph) else X
-    if not are_sparse(X):
-        X = np.atleast_2d(X) if n_fitted and np.ndim(X) == 1 else X
-        from_new = (
-            None if n_fitted is None else Space(metric="precomputed", n_rows=0, n_columns=n_fitted)
-        )
-        X = SparsePoints.of_dense(read_pairs(X, name, from_new)[0])
-    matrix = read_sparse_points(X, name)
-    check_width(matrix.shape, n_fitted, name)
-    for at in np.flatnonzero(~(np.isfinite(matrix.data) & (matrix.data >= 0)))[:1]:
-        raise ValueError(
-            f"{name} has {matrix.data[at]:g} in row {matrix.row_of_each[at]}, column "
-            f"{matrix.indices[at]}, and a similarity must be finite and at least 0: use 0 for none"
-        )
-    return matrix
-
-
-def as_distances(matrix: SparsePoints, n_neighbors: int) -> Floats | None:
-    """For a full and graded matrix, such as of cosines, whose many weak ties drown the strong."""
-    n_rows = len(matrix)
-    if len(matrix.data) < n_rows * max(n_rows / _CROWDED, _CROWDED * n_neighbors):
-        return None
-    firsts = np.sort(matrix.take(np.arange(0, n_rows, 1 + n_rows // 32)).to_dense(), axis=1)
-    if (firsts[:, -n_neighbors - 1] > firsts[:, -n_neighbors - 2]).mean() < 0.5:
-        return None  # equal weights have no order
-    weights = matrix.to_dense().astype(float)
-    np.fill_diagonal(weights, 0)
-    weights /= weights.max()
-    weights += weights.T
-    distances = np.where(weights > 0, 1 / np.maximum(weights, 1e-100), np.inf)
-    np.fill_diagonal(distances, 0)
-    return distances
-
-
-def tie_by_weight(matrix: SparsePoints, least: int) -> tuple[Ties, Indices]:
-    """As `tie_by_rank`, for the matrix plus its transpose, without the diagonal."""
-    rows = matrix.row_of_each
-    real = (rows != matrix.indices) & (matrix.data > 0)
-    rows, others, weights = rows[real], matrix.indices[real], matrix.data[real].astype(float)
+def tie_by_weight(run: Run, pairs: Pairs, n_rows: int, least: int) -> tuple[Ties, Indices]:
+    """As `tie_by_rank`, with each pair in both directions. No row is paired with itself."""
+    rows, others, weights = pairs
     weights = np.maximum(weights / weights.max(initial=0), _LEAST_WEIGHT).astype(np.float32)
-    is_node = np.zeros(len(matrix), bool)
+    is_node = np.zeros(n_rows, bool)
     is_node[rows] = is_node[others] = True
     lone = _lone_rows(is_node, least)
     is_node[lone] = True
     nodes = _number(is_node)
     starts = nodes[np.concatenate([rows, others, lone])]
-    order = np.argsort(starts, kind="stable")
+    indptr, order = group_by_row(
+        run, starts, np.arange(len(starts), dtype=np.int32), nodes.max() + 1
+    )
     weights = np.concatenate([weights, weights, np.ones(len(lone), np.float32)])
     ties = Ties(
-        indptr=np.append(0, np.bincount(starts).cumsum()),
+        indptr=indptr,
         others=nodes[np.concatenate([others, rows, lone])[order]],
         weights=weights[order],
         degrees=np.bincount(starts, weights).astype(float),

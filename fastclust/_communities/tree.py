@@ -12,11 +12,11 @@ import numpy as np
 from fastclust._base.blocks import row_blocks
 from fastclust._base.draws import draw_sample
 from fastclust._base.record import Record, expect, expect_array, record
-from fastclust._base.types import Counts, Floats, Indices, Reals
+from fastclust._base.types import Floats, Indices, Reals
 from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Centers, Rows, cluster_means, nearest_centers
 from fastclust._communities.cells import coarsen
-from fastclust._communities.ties import Ties
+from fastclust._communities.ties import Ties, renumber
 from fastclust._inputs.merges import read_linkage
 from fastclust._native import communities as native
 from fastclust._native.linkage import flatten, link
@@ -73,17 +73,13 @@ def clusters_of_leaves(run: Run, merges: Floats, k: int) -> Indices:
     return flatten(run, merges[: len(merges) + 1 - k], len(merges) + 1, math.inf)[0]
 
 
-def renumber(labels: Indices | Counts) -> Indices:
-    """In the same order, without the numbers that aren't used."""
-    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
-
-
 def grow_tree(
     run: Run, ties: Ties, k: int, rng: np.random.Generator
 ) -> tuple[PlaceTree, Iterator[Gathered]]:
     """With at least k leaves. Its gathered tree is followed by others, grown only on request."""
     places, closer = _find_places(run, ties, k, rng)
-    leaves = _group(run, places, k, rng)
+    n_parts = min(int(ties.parts(run).max()) + 1, _MOST_LEAVES // 4)
+    leaves = _group(run, places, max(k, n_parts), rng)
     first = _gather(run, closer, leaves, rng)
     tree = PlaceTree(
         places=places,

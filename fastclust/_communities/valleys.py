@@ -14,8 +14,8 @@ from fastclust._base.draws import draw_sample
 from fastclust._base.types import Flags, Floats, Indices
 from fastclust._centers.steps import Rows, cluster_means
 from fastclust._communities.spacing import Voters
-from fastclust._communities.ties import Ties
-from fastclust._communities.tree import PlaceTree, clusters_of_leaves, renumber
+from fastclust._communities.ties import Ties, renumber
+from fastclust._communities.tree import PlaceTree, clusters_of_leaves
 from fastclust._native.mixture import multiply
 from fastclust._native.run import Run
 from fastclust._spaces.space import Space
@@ -30,10 +30,14 @@ _BINS, _WIDTHS = 16, (2, 5)  # between two means, and in a window
 _DEEP = 3.25  # standard errors
 
 
+def can_be_sampled(space: Space) -> bool:
+    return space.values is not None and space.facts.reads == "points" and space.n_columns <= _WIDEST
+
+
 def count_clouds(run: Run, ties: Ties, tree: PlaceTree, voters: Voters, islands: Indices) -> int:
     """How many islands lie apart, if each large one is a single cloud, and else 0."""
     space = voters.space
-    if space.values is None or space.facts.reads != "points" or space.n_columns > _WIDEST:
+    if not can_be_sampled(space):
         return 0
     drawn = draw_sample(np.random.default_rng(tree.seed), len(space), _ROWS)
     drawn = drawn[voters.nodes[drawn] >= 0]
@@ -46,8 +50,8 @@ def count_clouds(run: Run, ties: Ties, tree: PlaceTree, voters: Voters, islands:
         return 0
     if ties.pace > 1:  # there the ends of a cloud are no islands
         return len(shares)
-    values, others = _values(space, drawn), (homes == at for at in range(len(shares)) if at != main)
-    return 1 + sum(_is_apart(values, homes == main, own) for own in others)
+    values, small = _values(space, drawn), np.flatnonzero(shares < _LARGE)
+    return len(large) + sum(_is_apart(values, homes == main, homes == at) for at in small)
 
 
 def _values(space: Space, rows: Indices) -> Floats:

@@ -161,6 +161,28 @@ def test_other_forms_give_the_graph_of_the_rows(form):
     assert result.params["n_neighbors"] == 7
 
 
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array])
+def test_a_full_matrix_of_cosines_may_have_negative_ones(form, monkeypatch):
+    monkeypatch.setattr("fastclust._base.blocks._CELLS_PER_BLOCK", 10_000)
+    cosines = form(1 - DISTANCES)
+    result = fc.communities(cosines, metric="similarity")
+    assert cosines.min() < 0 and np.array_equal(result.ties.others, fc.communities(X).ties.others)
+    assert (result.predict(cosines) == result.labels).all()
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_full_matrix_must_be_finite(value):
+    cosines = 1 - DISTANCES
+    cosines[391, 5] = value
+    with pytest.raises(ValueError, match="row 391, column 5"):
+        fc.communities(cosines, metric="similarity")
+
+
+def test_a_graph_beyond_the_budget_is_refused():
+    with pytest.raises(MemoryError, match="strongest ties"):
+        fc.communities(np.ones((400, 400)), metric="similarity", memory="5MB")
+
+
 def test_similarities_vote_by_weight():
     result = fc.communities(np.exp(-20 * DISTANCES), metric="similarity")
     new, (first, second) = np.zeros((3, 400)), result.exemplars[:2]

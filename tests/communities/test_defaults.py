@@ -75,6 +75,46 @@ def test_two_long_clouds_are_not_cut_into_lengths():
     assert_same_partition(fc.communities(X, metric="euclidean").labels, truth)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_long_clouds_side_by_side_are_counted(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(1800) % 3
+    X = 7 * np.eye(3, 5)[truth] + rng.normal(size=(1800, 5)) + 4 * rng.normal(size=(1800, 1))
+    assert adjusted_rand(truth, fc.communities(X, metric="euclidean").labels) > 0.99
+
+
+@pytest.mark.parametrize("k", [None, 5])
+@pytest.mark.parametrize("n_columns", [16, 64])
+def test_scattered_rows_lump_no_clusters(n_columns, k):
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(5), 400)
+    X = 2 * rng.normal(size=(5, n_columns))[truth] + rng.normal(size=(2000, n_columns))
+    X = np.vstack([X, rng.uniform(-15, 15, (100, n_columns))])
+    assert adjusted_rand(truth, fc.communities(X, k, metric="euclidean").labels[:2000]) > 0.99
+
+
+def test_topics_with_fewer_rows_than_neighbours():
+    rng, truth = np.random.default_rng(0), np.arange(900) // 15
+    X = rng.normal(size=(60, 100))[truth] + 0.3 * rng.normal(size=(900, 100))
+    assert adjusted_rand(truth, fc.communities(X).labels) > 0.85
+
+
+def test_copies_do_not_change_the_test_of_skew():
+    rng = np.random.default_rng(3)
+    X = rng.poisson(rng.lognormal(0, 1.2, (600, 6)))
+    assert fc.communities(np.tile(X, (4, 1))).n_clusters == fc.communities(X).n_clusters == 1
+
+
+def test_tiny_components_do_not_divide_a_random_graph():
+    graph = sparse.csr_array(np.triu(np.random.default_rng(0).random((1200, 1200)) < 3 / 1200, 1))
+    assert fc.communities(graph, metric="similarity").n_clusters == 1
+
+
+@pytest.mark.parametrize("size", [2, 13])
+def test_very_many_components_are_the_clusters(size):
+    graph = sparse.block_diag([np.ones((size, size))] * 1100)
+    labels = fc.communities(graph, metric="similarity").labels
+    assert_same_partition(labels, np.arange(1100 * size) // size)
+
+
 def test_clusters_in_a_row_that_overlap_are_no_single_cloud():
     X, truth = np.random.default_rng(0).normal(size=(1500, 20)), np.arange(1500) % 3
     X[:, 0] += 4 * truth

@@ -136,13 +136,15 @@ def test_a_sealed_cluster_keeps_a_cell_of_its_own(run):
     np.testing.assert_allclose(matrix_of(coarse), matrix_of(coarse).T, rtol=1e-5)
 
 
-def test_spacing_is_the_mean_distance_between_pieces(case, run):
+def test_spacing_is_the_mean_capped_distance_between_pieces(case, run):
     X, result, _ = case
     pieces = np.arange(len(X), dtype=np.int32) % 4
     spacing = measure_spacing(run, Voters(result.voters.space, result.voter_nodes), pieces, 0)
     shares = np.eye(4)[pieces] / np.bincount(pieces)
     is_pair = ~np.eye(4, dtype=bool)
-    means = (shares.T @ cdist(X, X, "cityblock") @ shares)[is_pair]
+    apart = cdist(X, X, "cityblock")
+    drawn = np.sort(apart[np.ix_(spacing.nodes[::3], spacing.nodes[::3])], axis=None)
+    means = (shares.T @ np.minimum(apart, drawn[int(0.65 * len(drawn))]) @ shares)[is_pair]
     expected = (means - means.min()) / means.std()
     np.testing.assert_allclose(spacing.between_pieces()[is_pair], expected, atol=1e-9)
 

@@ -1,0 +1,111 @@
+"""A user's own graph: a matrix of weights, dense or sparse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastclust._base.blocks import row_blocks
+from fastclust._base.graph import Graph
+from fastclust._base.types import Counts, Floats, Indices
+from fastclust._inputs.points import SparsePoints, Values, are_sparse, read_sparse_points
+from fastclust._inputs.points.precomputed import check_width, read_pairs
+from fastclust._native.run import Run
+from fastclust._spaces.space import Space
+
+_CROWDED = 4  # times n_neighbors, and the share of all pairs is one in so many
+_SURVEYED = 32  # rows
+_BYTES_PER_TIE = 96  # at the peak, for both of its directions
+
+Pairs = tuple[Counts, Counts, Floats]  # rising rows, their columns, and positive weights
+
+
+def read_similarities(X: Any, name: str, n_fitted: int | None = None) -> Values:
+    """A square matrix of weights, or with `n_fitted` those from new rows."""
+    X = X.to_scipy() if isinstance(X, Graph) else X
+    if are_sparse(X):
+        matrix = read_sparse_points(X, name)
+        check_width(matrix.shape, n_fitted, name)
+        return matrix
+    if n_fitted is None:
+        return read_pairs(X, name)[0]
+    fitted = Space(metric="precomputed", n_rows=0, n_columns=n_fitted)
+    return read_pairs(np.atleast_2d(X) if np.ndim(X) == 1 else X, name, fitted)[0]
+
+
+def is_graded(matrix: Values, n_neighbors: int) -> bool:
+    """Whether it is full of unequal weights, such as cosines, whose weak ties drown the strong."""
+    n_rows = len(matrix)
+    firsts = np.sort(_dense(matrix, slice(0, n_rows, 1 + n_rows // _SURVEYED)), axis=1)
+    if np.count_nonzero(firsts) * _CROWDED < len(firsts) * max(n_rows, _CROWDED**2 * n_neighbors):
+        return False
+    last, beyond = firsts[:, -n_neighbors - 1], firsts[:, -n_neighbors - 2]
+    return bool((last > np.maximum(beyond, 0)).mean() >= 0.5)
+
+
+def all_pairs(run: Run, matrix: Values, name: str) -> Pairs:
+    if isinstance(matrix, SparsePoints):
+        run.require(_BYTES_PER_TIE * len(matrix.data))
+        return _positive((matrix.row_of_each, matrix.indices, matrix.data), name, 0)
+    blocks = list(row_blocks(*matrix.shape))
+    run.require(_BYTES_PER_TIE * sum(int(np.count_nonzero(matrix[rows])) for rows in blocks))
+    return _joined(_positive(_stored(matrix[rows], rows.start), name, 0) for rows in blocks)
+
+
+def strongest_pairs(matrix: Values, count: int, name: str, *, is_own: bool) -> Pairs:
+    """So many for each row at most, the strongest first. If `is_own`, the transpose is added."""
+    if is_own and isinstance(matrix, SparsePoints):
+        matrix = matrix.to_dense()  # a quarter or more is filled
+
+    def of_block(rows: slice) -> Pairs:
+        block = _dense(matrix, rows)
+        if not np.isfinite(block).all():
+            _positive(_stored(block, rows.start), name, -np.inf)
+        if is_own:
+            block = block / 2 + np.nan_to_num(np.asarray(matrix)[:, rows].T.astype(float)) / 2
+            np.fill_diagonal(block[:, rows], 0)
+        least = np.partition(block, -count, axis=1)[:, -count, None]
+        own, columns, weights = _stored(np.where(block >= least, block.clip(0), 0), rows.start)
+        order = np.lexsort((-weights, own))
+        order = order[_ranks_within(own) < count]
+        return own[order], columns[order], weights[order]
+
+    return _joined(map(of_block, row_blocks(*matrix.shape)))
+
+
+def as_lists(pairs: Pairs, n_rows: int, count: int) -> Indices:
+    lists = np.full((n_rows, count), -1, np.int32)
+    lists[pairs[0], _ranks_within(pairs[0])] = pairs[1]
+    return lists
+
+
+def _ranks_within(rows: Counts) -> Counts:
+    return np.arange(len(rows)) - rows.searchsorted(rows)
+
+
+def _dense(matrix: Values, rows: slice) -> Floats:
+    part = matrix.take(rows).to_dense() if isinstance(matrix, SparsePoints) else matrix[rows]
+    return part.astype(float)
+
+
+def _stored(block: Any, first_row: int) -> Pairs:
+    rows, columns = np.nonzero(block)
+    return rows + first_row, columns, block[rows, columns]
+
+
+def _positive(pairs: Any, name: str, least: float) -> Pairs:
+    rows, columns, weights = pairs
+    for at in np.flatnonzero(~(np.isfinite(weights) & (weights >= least)))[:1]:
+        raise ValueError(
+            f"{name} has {weights[at]:g} in row {rows[at]}, column {columns[at]}, and a similarity "
+            "must be finite and at least 0: use 0 for none"
+        )
+    return rows[weights > 0], columns[weights > 0], weights[weights > 0].astype(float)
+
+
+def _joined(parts: Iterator[Pairs]) -> Pairs:
+    empty = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
+    rows, columns, weights = map(np.concatenate, zip(empty, *parts, strict=True))
+    return rows, columns, weights
