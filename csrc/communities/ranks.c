@@ -1,4 +1,5 @@
 /* A row's r-th neighbour gets the weight 1/r, and the transpose is added. Ours, not a paper's.
+ * A user's own weights only get the transpose.
  *
  * A row's ties are its own list, followed by the rows that list it but aren't listed by it, in
  * rising order. Each pair is so stored once in each direction. The cost is O(n k^2). */
@@ -76,6 +77,61 @@ fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int6
         }
     }
     FC_FREE_ALL(run, l.returned, next);
+    return FC_OK;
+}
+
+static double weight_at(const fc_weights *matrix, int64_t row, int64_t at) {
+    return matrix->columns[at] == row ? 0
+           : matrix->floats           ? matrix->floats[at]
+                                      : matrix->doubles[at];
+}
+
+fc_status fc_tie_by_weight(fc_run *run, const fc_weights *matrix, int64_t least, int32_t *nodes,
+                           fc_ties *graph) {
+    const int64_t n_rows = matrix->n_rows;
+    int64_t *counts;
+    double greatest = 0;
+    FC_NEW_ZEROED(run, counts, n_rows);
+    for (int64_t row = 0; row < n_rows; row++) {
+        if (row % 256 == 0)
+            FC_TRY(fc_check(run));
+        for (int64_t at = matrix->indptr[row]; at < matrix->indptr[row + 1]; at++) {
+            const double weight = weight_at(matrix, row, at);
+            counts[row] += weight > 0, counts[matrix->columns[at]] += weight > 0;
+            greatest = FC_MAX(greatest, weight);
+        }
+    }
+    for (int64_t row = 0; row < n_rows; row++)
+        least -= counts[row] > 0;
+    FC_NEW_ZEROED(run, graph->indptr, n_rows + 1);
+    int32_t n_nodes = 0;
+    for (int64_t row = 0; row < n_rows; row++) {
+        nodes[row] = counts[row] > 0 || least-- > 0 ? n_nodes++ : -1;
+        if (nodes[row] >= 0)
+            graph->indptr[n_nodes] = graph->indptr[n_nodes - 1] + FC_MAX(counts[row], 1);
+    }
+    graph->n_rows = n_nodes;
+    FC_NEW_ZEROED(run, graph->degrees, n_nodes);
+    FC_NEW(run, graph->others, graph->indptr[n_nodes]);
+    FC_NEW(run, graph->weights, graph->indptr[n_nodes]);
+    FC_TRY(touch_ties(run, graph));
+    for (int64_t row = 0; row < n_rows; row++) {
+        if (row % 256 == 0)
+            FC_TRY(fc_check(run));
+        const int32_t own = nodes[row];
+        if (own >= 0 && graph->degrees[own] == 0 && counts[row] == 0)
+            set_tie(graph, own, 0, own, 1);
+        for (int64_t at = matrix->indptr[row]; at < matrix->indptr[row + 1]; at++) {
+            const double weight = weight_at(matrix, row, at);
+            if (weight == 0)
+                continue;
+            const int32_t other = matrix->columns[at];
+            const float share = (float)FC_MAX(weight / greatest, FC_LEAST_WEIGHT);
+            set_tie(graph, own, --counts[row], nodes[other], share);
+            set_tie(graph, nodes[other], --counts[other], own, share);
+        }
+    }
+    FC_FREE_ALL(run, counts);
     return FC_OK;
 }
 

@@ -19,8 +19,8 @@ from fastclust._communities.lists import find_crowds, list_distinct
 from fastclust._communities.result import CommunitiesResult, label_rows
 from fastclust._communities.short_texts import by_presence, is_short_text
 from fastclust._communities.similarities import (
-    all_pairs,
     as_lists,
+    as_sparse,
     is_graded,
     read_similarities,
     strongest_pairs,
@@ -296,12 +296,10 @@ def _from_weights(
         params["n_neighbors"] = n_neighbors
     else:
         run.advice = "Keep only each row's strongest ties, in a sparse matrix, or raise `memory`."
-        rows, others, weights = all_pairs(run, matrix, "X")
-        is_tie = rows != others
-        is_untied, pairs = not is_tie.any(), (rows[is_tie], others[is_tie], weights[is_tie])
-        ties, nodes = tie_by_weight(
-            run, pairs, n_rows, n_rows if is_untied and least == 1 else least
-        )
+        matrix = as_sparse(run, matrix, "X")
+        ties, nodes = tie_by_weight(run, matrix, least)
+        if is_untied := np.array_equal(ties.others, np.arange(len(ties))):
+            ties, nodes = tie_by_weight(run, matrix, n_rows if least == 1 else least)
     return _Source(*_in_good_order(run, ties, nodes, rng), params, is_untied=is_untied)
 
 

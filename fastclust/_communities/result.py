@@ -19,7 +19,7 @@ from fastclust._base.types import Counts, Floats, Indices, Progress
 from fastclust._communities.lists import without_strangers
 from fastclust._communities.partition import partition
 from fastclust._communities.short_texts import by_presence
-from fastclust._communities.similarities import all_pairs, read_similarities, strongest_pairs
+from fastclust._communities.similarities import as_sparse, read_similarities, strongest_pairs
 from fastclust._communities.spacing import Voters
 from fastclust._communities.ties import Ties
 from fastclust._communities.tree import PlaceTree
@@ -230,8 +230,9 @@ class CommunitiesResult(Clustering):
         if count := self.params.get("n_neighbors"):  # as in the fit, only the strongest ties count
             rows, others, weights = strongest_pairs(matrix, count, "new", is_own=False)
         else:
-            rows, others, weights = all_pairs(run, matrix, "new")
-        votes, k = self.labels[others], self.n_clusters
+            matrix = as_sparse(run, matrix, "new")
+            rows, others, weights = matrix.row_of_each, matrix.indices, matrix.data
+        votes, k = np.where(weights > 0, self.labels[others], -1), self.n_clusters
         pairs, which = np.unique((rows * k + votes)[votes >= 0], return_inverse=True)
         order = np.lexsort((-np.bincount(which, weights[votes >= 0]), pairs // k))
         rows, best = np.unique(pairs[order] // k, return_index=True)

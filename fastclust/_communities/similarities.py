@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from fastclust._base.blocks import row_blocks
 from fastclust._base.graph import Graph
-from fastclust._base.types import Counts, Floats, Indices
+from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.points import SparsePoints, Values, are_sparse, read_sparse_points
 from fastclust._inputs.points.precomputed import check_width, read_pairs
 from fastclust._native.run import Run
@@ -17,9 +17,8 @@ from fastclust._spaces.space import Space
 
 _CROWDED = 4  # times n_neighbors, and the share of all pairs is one in so many
 _SURVEYED = 32  # rows
-_BYTES_PER_TIE = 96  # at the peak, for both of its directions
 
-Pairs = tuple[Counts, Counts, Floats]  # rising rows, their columns, and positive weights
+Pairs = tuple[Counts, Counts | Indices, Reals]  # rising rows, their columns, and positive weights
 
 
 def read_similarities(X: Any, name: str, n_fitted: int | None = None) -> Values:
@@ -45,13 +44,24 @@ def is_graded(matrix: Values, n_neighbors: int) -> bool:
     return bool((last > np.maximum(beyond, 0)).mean() >= 0.5)
 
 
-def all_pairs(run: Run, matrix: Values, name: str) -> Pairs:
-    if isinstance(matrix, SparsePoints):
-        run.require(_BYTES_PER_TIE * len(matrix.data))
-        return _positive((matrix.row_of_each, matrix.indices, matrix.data), name, 0)
-    blocks = list(row_blocks(*matrix.shape))
-    run.require(_BYTES_PER_TIE * sum(int(np.count_nonzero(matrix[rows])) for rows in blocks))
-    return _joined(_positive(_stored(matrix[rows], rows.start), name, 0) for rows in blocks)
+def as_sparse(run: Run, matrix: Values, name: str) -> SparsePoints:
+    """All of its weights, checked."""
+    if not isinstance(matrix, SparsePoints):
+        blocks = list(row_blocks(*matrix.shape))
+        counts = [np.count_nonzero(matrix[rows], axis=1) for rows in blocks]
+        indptr = np.concatenate([[0], *counts]).astype(np.int64).cumsum()
+        run.require(12 * int(indptr[-1]))
+        indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
+        for rows in blocks:
+            span = slice(indptr[rows.start], indptr[rows.stop])
+            _, indices[span], data[span] = _stored(matrix[rows], 0)
+        matrix = SparsePoints(indptr=indptr, indices=indices, data=data, n_columns=matrix.shape[1])
+    for span in row_blocks(len(matrix.data)):
+        weights = matrix.data[span]
+        for at in span.start + np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+            row = matrix.indptr.searchsorted(at, "right") - 1
+            _refuse(name, row, matrix.indices[at], matrix.data[at])
+    return matrix
 
 
 def strongest_pairs(matrix: Values, count: int, name: str, *, is_own: bool) -> Pairs:
@@ -61,8 +71,8 @@ def strongest_pairs(matrix: Values, count: int, name: str, *, is_own: bool) -> P
 
     def of_block(rows: slice) -> Pairs:
         block = _dense(matrix, rows)
-        if not np.isfinite(block).all():
-            _positive(_stored(block, rows.start), name, -np.inf)
+        for row, column in np.argwhere(~np.isfinite(block))[:1]:
+            _refuse(name, rows.start + row, column, block[row, column])
         if is_own:
             block = block / 2 + np.nan_to_num(np.asarray(matrix)[:, rows].T.astype(float)) / 2
             np.fill_diagonal(block[:, rows], 0)
@@ -95,14 +105,11 @@ def _stored(block: Any, first_row: int) -> Pairs:
     return rows + first_row, columns, block[rows, columns]
 
 
-def _positive(pairs: Any, name: str, least: float) -> Pairs:
-    rows, columns, weights = pairs
-    for at in np.flatnonzero(~(np.isfinite(weights) & (weights >= least)))[:1]:
-        raise ValueError(
-            f"{name} has {weights[at]:g} in row {rows[at]}, column {columns[at]}, and a similarity "
-            "must be finite and at least 0: use 0 for none"
-        )
-    return rows[weights > 0], columns[weights > 0], weights[weights > 0].astype(float)
+def _refuse(name: str, row: Any, column: Any, weight: Any) -> NoReturn:
+    raise ValueError(
+        f"{name} has {weight:g} in row {row}, column {column}, and a similarity must be finite and "
+        "at least 0: use 0 for none"
+    )
 
 
 def _joined(parts: Iterator[Pairs]) -> Pairs:

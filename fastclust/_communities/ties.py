@@ -6,14 +6,12 @@ import numpy as np
 
 from fastclust._base.blocks import as_contiguous, row_blocks
 from fastclust._base.record import Record, expect, expect_array, record
-from fastclust._base.types import Counts, Flags, Floats, Indices, Reals
-from fastclust._communities.similarities import Pairs
+from fastclust._base.types import Counts, Floats, Indices, Reals
+from fastclust._inputs.points import SparsePoints
 from fastclust._native import communities as native
-from fastclust._native.encode import group_by_row
 from fastclust._native.rock import components
 from fastclust._native.run import Run
 
-_LEAST_WEIGHT = 1e-30  # of the greatest: the core holds weights as float32
 _FLAT = 0.75  # the share of neighbours that list each other in about three dimensions
 _UNKNOWN = _FLAT - 2.0**-40  # no lists give it. The pace is the usual one, and chance has much room
 _SLOWEST_PACE = 16
@@ -75,7 +73,7 @@ class Ties(Record):
         return inside
 
     def _validate(self) -> None:
-        expect_array(self.degrees, "degrees", np.float64, (None,), _LEAST_WEIGHT / 2, 2.0**40)
+        expect_array(self.degrees, "degrees", np.float64, (None,), native.LEAST_WEIGHT / 2, 2.0**40)
         expect_array(self.others, "ties", np.int32, (None,), 0, len(self) - 1)
         expect_array(self.weights, "weights", np.float32, self.others.shape, 0, 2)
         expect_array(self.indptr, "ties", np.int64, (len(self) + 1,))
@@ -94,10 +92,10 @@ def tie_by_rank(run: Run, lists: Indices, least: int) -> tuple[Ties, Indices]:
     is_node = lists[:, 0] >= 0
     if not is_node.all():
         is_node[lists[lists >= 0]] = True
-        lone = _lone_rows(is_node, least)
+        lone = np.flatnonzero(~is_node)[: max(least - int(is_node.sum()), 0)]
         lists = lists.copy()
         lists[lone, 0], is_node[lone] = lone, True
-    nodes = _number(is_node)
+    nodes = np.where(is_node, np.cumsum(is_node, dtype=np.int32) - 1, np.int32(-1))
     if not is_node.all():
         lists = np.append(nodes, np.int32(-1))[lists[is_node]]
     indptr, others, weights, degrees = native.tie_by_rank(run, as_contiguous(lists, np.int32))
@@ -107,33 +105,8 @@ def tie_by_rank(run: Run, lists: Indices, least: int) -> tuple[Ties, Indices]:
     return ties, nodes
 
 
-def tie_by_weight(run: Run, pairs: Pairs, n_rows: int, least: int) -> tuple[Ties, Indices]:
-    """As `tie_by_rank`, with each pair in both directions. No row is paired with itself."""
-    rows, others, weights = pairs
-    weights = np.maximum(weights / weights.max(initial=0), _LEAST_WEIGHT).astype(np.float32)
-    is_node = np.zeros(n_rows, bool)
-    is_node[rows] = is_node[others] = True
-    lone = _lone_rows(is_node, least)
-    is_node[lone] = True
-    nodes = _number(is_node)
-    starts = nodes[np.concatenate([rows, others, lone])]
-    indptr, order = group_by_row(
-        run, starts, np.arange(len(starts), dtype=np.int32), nodes.max() + 1
-    )
-    weights = np.concatenate([weights, weights, np.ones(len(lone), np.float32)])
-    ties = Ties(
-        indptr=indptr,
-        others=nodes[np.concatenate([others, rows, lone])[order]],
-        weights=weights[order],
-        degrees=np.bincount(starts, weights).astype(float),
-        mutual=_UNKNOWN,
-    )
+def tie_by_weight(run: Run, matrix: SparsePoints, least: int) -> tuple[Ties, Indices]:
+    """As `tie_by_rank`, for the matrix plus its transpose, without the diagonal."""
+    (indptr, others, weights, degrees), nodes = native.tie_by_weight(run, matrix, least)
+    ties = Ties(indptr=indptr, others=others, weights=weights, degrees=degrees, mutual=_UNKNOWN)
     return ties, nodes
-
-
-def _lone_rows(is_node: Flags, least: int) -> Counts:
-    return np.flatnonzero(~is_node)[: max(least - int(is_node.sum()), 0)]
-
-
-def _number(is_node: Flags) -> Indices:
-    return np.where(is_node, np.cumsum(is_node, dtype=np.int32) - 1, np.int32(-1))

@@ -1,10 +1,15 @@
 from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._communities.ties import Ties
+from fastclust._inputs.points import SparsePoints
 from fastclust._native.run import Run
 
 PLACE: int
+LEAST_WEIGHT: float
 
 def tie_by_rank(run: Run, lists: Indices) -> tuple[Counts, Indices, Reals, Floats]: ...
+def tie_by_weight(
+    run: Run, matrix: SparsePoints, least: int
+) -> tuple[tuple[Counts, Indices, Reals, Floats], Indices]: ...
 def renumber_ties(
     run: Run, graph: Ties, numbers: Indices
 ) -> tuple[Counts, Indices, Reals, Floats]: ...

@@ -16,6 +16,15 @@ cdef extern from "communities/ranks.h" nogil:
         double *degrees
     fc_status fc_tie_by_rank(fc_run *run, const int32_t *lists, int64_t n_rows, int64_t k,
                              fc_ties *graph)
+    const double FC_LEAST_WEIGHT
+    ctypedef struct fc_weights:
+        int64_t n_rows
+        const int64_t *indptr
+        const int32_t *columns
+        const float *floats
+        const double *doubles
+    fc_status fc_tie_by_weight(fc_run *run, const fc_weights *matrix, int64_t least, int32_t *nodes,
+                               fc_ties *graph)
     fc_status fc_renumber_ties(fc_run *run, const fc_ties *graph, const int32_t *numbers,
                                fc_ties *fresh)
 
@@ -55,7 +64,7 @@ cdef extern from "communities/ladder.h" nogil:
                                  const fc_leaves *leaves, const fc_cuts *cuts, double *scores)
 
 
-PLACE = FC_PLACE
+PLACE, LEAST_WEIGHT = FC_PLACE, FC_LEAST_WEIGHT
 
 
 cdef fc_ties _view_ties(source) except *:
@@ -80,6 +89,29 @@ def tie_by_rank(Run run, const int32_t[:, ::1] lists):
         status = fc_tie_by_rank(run.c, &lists[0, 0], lists.shape[0], lists.shape[1], &graph)
     run.check(status)
     return _adopt_ties(run, graph)
+
+
+def tie_by_weight(Run run, matrix, int64_t least):
+    """Returns what `tie_by_rank` does, and each row's node."""
+    cdef const int64_t[::1] indptr = matrix.indptr
+    cdef const int32_t[::1] columns = matrix.indices
+    cdef const float[::1] floats
+    cdef const double[::1] doubles
+    cdef fc_weights view = fc_weights(len(indptr) - 1, &indptr[0], &columns[0], NULL, NULL)
+    cdef fc_ties graph
+    cdef fc_status status
+    if matrix.data.dtype == np.float32:
+        floats = matrix.data
+        view.floats = &floats[0]
+    else:
+        doubles = matrix.data
+        view.doubles = &doubles[0]
+    nodes = np.empty(view.n_rows, np.int32)
+    cdef int32_t[::1] out = nodes
+    with nogil:
+        status = fc_tie_by_weight(run.c, &view, least, &out[0], &graph)
+    run.check(status)
+    return _adopt_ties(run, graph), nodes
 
 
 def renumber_ties(Run run, graph, const int32_t[::1] numbers):

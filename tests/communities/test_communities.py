@@ -164,7 +164,7 @@ def test_other_forms_give_the_graph_of_the_rows(form):
 @pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array])
 def test_a_full_matrix_of_cosines_may_have_negative_ones(form, monkeypatch):
     monkeypatch.setattr("fastclust._base.blocks._CELLS_PER_BLOCK", 10_000)
-    cosines = form(1 - DISTANCES)
+    cosines = form(0.5 - DISTANCES)
     result = fc.communities(cosines, metric="similarity")
     assert cosines.min() < 0 and np.array_equal(result.ties.others, fc.communities(X).ties.others)
     assert (result.predict(cosines) == result.labels).all()
@@ -180,7 +180,7 @@ def test_a_full_matrix_must_be_finite(value):
 
 def test_a_graph_beyond_the_budget_is_refused():
     with pytest.raises(MemoryError, match="strongest ties"):
-        fc.communities(np.ones((400, 400)), metric="similarity", memory="5MB")
+        fc.communities(np.ones((400, 400)), metric="similarity", memory="1MB")
 
 
 def test_similarities_vote_by_weight():

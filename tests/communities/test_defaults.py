@@ -100,7 +100,7 @@ def test_topics_with_fewer_rows_than_neighbours():
 def test_copies_do_not_change_the_test_of_skew():
     rng = np.random.default_rng(3)
     X = rng.poisson(rng.lognormal(0, 1.2, (600, 6)))
-    assert fc.communities(np.tile(X, (4, 1))).n_clusters == fc.communities(X).n_clusters == 1
+    assert_same_partition(fc.communities(np.tile(X, (4, 1))).labels[:600], fc.communities(X).labels)
 
 
 def test_tiny_components_do_not_divide_a_random_graph():

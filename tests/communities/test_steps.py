@@ -41,6 +41,18 @@ def test_ties(case):
     np.testing.assert_allclose(result.ties.degrees, weights.sum(axis=1), rtol=1e-6)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, lambda m: m.astype("f4")])
+def test_ties_from_weights(form):
+    rng = np.random.default_rng(0)
+    weights = rng.integers(1, 9, (60, 60)) * (rng.random((60, 60)) < 0.1)
+    weights[7], weights[:, 7], weights[7, 7] = 0, 0, 99
+    result = fc.communities(form(weights), 3, metric="similarity")
+    np.fill_diagonal(weights, 0)
+    expected = np.delete(np.delete(weights + weights.T, 7, 0), 7, 1) / 8
+    assert np.array_equal(matrix_of(result.ties), expected) and result.labels[7] == -1
+    assert np.array_equal(result.ties.degrees, expected.sum(axis=1))
+
+
 @pytest.mark.parametrize(("n_steps", "spread"), [(1, 0.5), (2, 0), (9, 0.5)])
 def test_smoothing(case, run, simd, n_steps, spread):
     X, result, weights = case
