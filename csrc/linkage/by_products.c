@@ -17,6 +17,7 @@
 #include "linkage/squares.h"
 #include "linkage/triangle.h"
 #include "spaces/merge.h"
+#include "spaces/right_angle.h"
 
 enum { LEAST_VALUES = 33, PROBES = 64, ROWS_PER_CHECK = 256 };
 #define ROUNDOFF 0x1p-53
@@ -24,22 +25,27 @@ enum { LEAST_VALUES = 33, PROBES = 64, ROWS_PER_CHECK = 256 };
 typedef struct {
     int64_t n_values, most_values; /* that aren't 0: in all, and in one row */
     double greatest_square;
+    bool has_negative;
 } census;
 
-static int64_t count_values(const fc_space *space, int64_t row) {
-    int64_t count = 0;
+static int64_t count_values(const fc_space *space, int64_t row, bool *has_negative) {
+    int64_t count = 0, n_negative = 0;
     if (fc_is_sparse(space))
         FC_FOR_EACH_STORED(at, &space->sparse, row) {
-            count += fc_stored_value(&space->sparse, at) != 0;
+            const double value = fc_stored_value(&space->sparse, at);
+            count += value != 0, n_negative += value < 0;
         }
-    for (int64_t column = 0; column < fc_dimensions(space); column++)
-        count += fc_point_value(&space->points, row, column) != 0;
+    for (int64_t column = 0; column < fc_dimensions(space); column++) {
+        const double value = fc_point_value(&space->points, row, column);
+        count += value != 0, n_negative += value < 0;
+    }
+    *has_negative |= n_negative > 0;
     return count;
 }
 
 static fc_status take_census(fc_run *run, const fc_space *space, census *c) {
     for (int64_t row = 0; row < space->n_rows; row++) {
-        const int64_t count = count_values(space, row);
+        const int64_t count = count_values(space, row, &c->has_negative);
         const double square = fc_square_of_row(space, row);
         c->n_values += count;
         c->most_values = FC_MAX(c->most_values, count);
@@ -91,12 +97,17 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
     FC_TRY(take_census(run, space, &c));
     if (c.n_values < LEAST_VALUES * n || has_many_close_pairs(space))
         return FC_OK;
+    /* Between longer rows, differences may miss a right angle that products find. */
+    if (by_farthest ? 2 * c.most_values > FC_RIGHT_ANGLE_TERMS
+                    : fc_bytes_of_means(space) > (double)fc_bytes_left(run))
+        return FC_OK;
 
     /* Both a merge and its rival may be off. Ward's cost also takes in the squares within its two
      * clusters, and a cosine from products is no less than FC_LEAST_SHARE. */
     const double of_products = 16 * (double)(c.most_values + 4) * ROUNDOFF;
     const double of_updates = 8 * (double)n * ROUNDOFF;
     rows.by_products = true;
+    rows.may_average_to_one = has_means && c.has_negative;
     rows.doubt = is_cosine ? 2 * (of_products / (2 * FC_LEAST_SHARE) + of_updates)
                            : 8 * (of_products + 16 * of_updates) * c.greatest_square;
     FC_TRY(is_cosine ? fc_triangle_linkage(run, &rows, merges)

@@ -69,7 +69,7 @@ fc_status fc_measure_farthest_pairs(fc_run *run, const fc_groups *rows, fc_edges
     FC_TRY(order_rows(&s, merges));
     for (int64_t merge = 0; merge < merges->count; merge++) {
         const double height = merges->list[merge].length;
-        s.floors[merge] = fc_is_sure_cosine(height) ? INFINITY : height * (1 - rows->doubt);
+        s.floors[merge] = fc_is_sure_cosine(rows, height) ? INFINITY : height * (1 - rows->doubt);
     }
     FC_TRY(fc_products_build(run, &s.products, rows->space));
     FC_TRY(fc_parallel_stage(run, "heights", n - 1, 1, search_line, &s));

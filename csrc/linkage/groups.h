@@ -31,11 +31,14 @@ typedef struct {
     /* 0, or merging stops where a third cluster is within this of being as near as a merge's two.
      * It is a share of the height, and for Ward a rise in its square for each unit of weight. */
     double doubt;
+    bool may_average_to_one; /* distances on both sides of a right angle can */
 } fc_groups;
 
 /* Copies are measured directly, and right angles are made exact, so such ties are no close calls.
  */
-FC_INLINE bool fc_is_sure_cosine(double distance) { return distance == 0 || distance == 1; }
+FC_INLINE bool fc_is_sure_cosine(const fc_groups *g, double distance) {
+    return distance == 0 || (distance == 1 && !g->may_average_to_one);
+}
 
 /* The distance to a merged cluster, from those to its heavier and lighter parts. `share` is the
  * lighter's share of the weight, or negative for complete linkage. Equal distances give exactly

@@ -75,6 +75,13 @@ static fc_status merge(fc_run *run, const fc_groups *g, const cluster *a, const 
     return FC_OK;
 }
 
+double fc_bytes_of_means(const fc_space *space) {
+    const double n = (double)space->n_rows;
+    const double entries = fc_is_sparse(space) ? 2 * (double)space->sparse.indptr[space->n_rows] + n
+                                               : (n + 6) * (double)(fc_dimensions(space) + 1);
+    return entries * sizeof(entry) + n * sizeof(cluster);
+}
+
 fc_status fc_measure_by_means(fc_run *run, const fc_groups *rows, fc_edges *merges) {
     cluster *clusters, both = {0};
     FC_NEW_ZEROED(run, clusters, rows->count);
@@ -87,7 +94,7 @@ fc_status fc_measure_by_means(fc_run *run, const fc_groups *rows, fc_edges *merg
             FC_TRY(list_row(run, rows, edge->high_row, b));
         FC_TRY(merge(run, rows, a, b, &both));
         /* A long sum could stray from a right angle, and no merge may sort before its parts. */
-        if (rows->method == FC_WARD || !fc_is_sure_cosine(edge->length))
+        if (rows->method == FC_WARD || !fc_is_sure_cosine(rows, edge->length))
             edge->length = both.height;
         edge->length = both.height = FC_MAX(edge->length, FC_MAX(a->height, b->height));
         *a = *b = both; /* later merges name it by either row */

@@ -9,4 +9,7 @@
  * made. For Ward's method, and for average and weighted linkage by cosine. */
 fc_status fc_measure_by_means(fc_run *run, const fc_groups *rows, fc_edges *merges);
 
+/* The most that it allocates. */
+double fc_bytes_of_means(const fc_space *space);
+
 #endif

@@ -223,8 +223,9 @@ static fc_status pair_off_ties(triangle *t) {
 
 /* Below every distance where there can be no close call. */
 static double limit_of_rivals(const triangle *t, double height) {
-    return t->groups->doubt == 0 || fc_is_sure_cosine(height) ? -1
-                                                              : height * (1 + t->groups->doubt);
+    return t->groups->doubt == 0 || fc_is_sure_cosine(t->groups, height)
+               ? -1
+               : height * (1 + t->groups->doubt);
 }
 
 static fc_status seek_rivals(void *context, int64_t begin, int64_t end, int worker) {

@@ -290,12 +290,12 @@ def _from_weights(
     matrix = read_similarities(X, "X")
     n_rows, params = len(matrix), dict[str, Any](metric="similarity")
     least, is_untied = _count_needed(n_clusters, n_rows), False
+    run.advice = "Keep only each row's strongest ties, in a sparse matrix, or raise `memory`."
     if is_graded(matrix, n_neighbors):
-        pairs = strongest_pairs(matrix, n_neighbors, "X", is_own=True)
+        pairs = strongest_pairs(run, matrix, n_neighbors, "X", is_own=True)
         ties, nodes = tie_by_rank(run, as_lists(pairs, n_rows, n_neighbors), least)
         params["n_neighbors"] = n_neighbors
     else:
-        run.advice = "Keep only each row's strongest ties, in a sparse matrix, or raise `memory`."
         matrix = as_sparse(run, matrix, "X")
         ties, nodes = tie_by_weight(run, matrix, least)
         if is_untied := np.array_equal(ties.others, np.arange(len(ties))):

@@ -228,7 +228,7 @@ class CommunitiesResult(Clustering):
     def _vote_by_weight(self, run: Run, new: Any) -> Indices:
         matrix = read_similarities(new, "new", len(self.labels))
         if count := self.params.get("n_neighbors"):  # as in the fit, only the strongest ties count
-            rows, others, weights = strongest_pairs(matrix, count, "new", is_own=False)
+            rows, others, weights = strongest_pairs(run, matrix, count, "new", is_own=False)
         else:
             matrix = as_sparse(run, matrix, "new")
             rows, others, weights = matrix.row_of_each, matrix.indices, matrix.data

@@ -64,9 +64,10 @@ def as_sparse(run: Run, matrix: Values, name: str) -> SparsePoints:
     return matrix
 
 
-def strongest_pairs(matrix: Values, count: int, name: str, *, is_own: bool) -> Pairs:
+def strongest_pairs(run: Run, matrix: Values, count: int, name: str, *, is_own: bool) -> Pairs:
     """So many for each row at most, the strongest first. If `is_own`, the transpose is added."""
     if is_own and isinstance(matrix, SparsePoints):
+        run.require(len(matrix) ** 2 * matrix.dtype.itemsize + 8 * len(matrix.data))
         matrix = matrix.to_dense()  # a quarter or more is filled
 
     def of_block(rows: slice) -> Pairs:

@@ -178,9 +178,10 @@ def test_a_full_matrix_must_be_finite(value):
         fc.communities(cosines, metric="similarity")
 
 
-def test_a_graph_beyond_the_budget_is_refused():
+@pytest.mark.parametrize("graph", [np.ones((400, 400)), sparse.csr_array(2 - DISTANCES)], ids=type)
+def test_a_graph_beyond_the_budget_is_refused(graph):
     with pytest.raises(MemoryError, match="strongest ties"):
-        fc.communities(np.ones((400, 400)), metric="similarity", memory="1MB")
+        fc.communities(graph, metric="similarity", memory="1MB")
 
 
 def test_similarities_vote_by_weight():

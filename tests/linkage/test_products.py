@@ -52,6 +52,14 @@ def link(X, method, metric, **options):
     return merges, "heights" in stages
 
 
+def clusters_of(merges):
+    """In no order, since rounding orders separate merges of equal height."""
+    clusters = [frozenset([row]) for row in range(len(merges) + 1)]
+    for a, b in merges[:, :2].astype(int):
+        clusters.append(clusters[a] | clusters[b])
+    return set(clusters)
+
+
 def directly(X, method, metric, **options):
     return fc.linkage(distances(X, X, metric), method, metric="precomputed", **options)
 
@@ -105,6 +113,32 @@ def test_the_rest_have_the_bits_of_direct_distances(name, method, metric, simd):
     assert_array_equal(fc.linkage(sparse.csr_array(X), method, metric=metric), expected)
     if metric == "cosine":
         assert_array_equal(fc.linkage(X, method, metric=metric), expected)
+
+
+def test_long_rows_at_right_angles_merge_alike_sparse_and_dense():
+    X = np.array([np.arange(18_000) // 3000 == row for row in range(6)], float)
+    X[:, ::3000] *= 1 + np.arange(6)
+    found, expected = (
+        fc.linkage(rows, "complete", metric="cosine") for rows in (sparse.csr_array(X), X)
+    )
+    assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("method", ["average", "weighted"])
+def test_signed_rows_that_average_to_a_right_angle_are_a_close_call(method):
+    for seed in range(470, 570):
+        rng = np.random.default_rng(seed)
+        X = rng.choice([-1.0, 1], (rng.integers(4, 12), 40))
+        found, expected = fc.linkage(X, method, metric="cosine"), directly(X, method, "cosine")
+        assert clusters_of(found) == clusters_of(expected)
+
+
+def test_without_room_for_the_means_all_pairs_are_measured():
+    X = np.random.default_rng(0).random((100, 2000), np.float32)
+    assert link(X, "average", "cosine")[1]
+    found, is_filtered = link(X, "average", "cosine", memory=2_500_000, n_threads=1)
+    assert not is_filtered
+    assert_array_equal(found, directly(X, "average", "cosine"))
 
 
 @pytest.mark.parametrize("n", [2, 55, 56, 57, 112])
