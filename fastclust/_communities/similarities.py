@@ -37,9 +37,14 @@ def read_similarities(X: Any, name: str, n_fitted: int | None = None) -> Values:
 def is_graded(matrix: Values, n_neighbors: int) -> bool:
     """Whether it is full of unequal weights, such as cosines, whose weak ties drown the strong."""
     n_rows = len(matrix)
-    firsts = np.sort(_dense(matrix, slice(0, n_rows, 1 + n_rows // _SURVEYED)), axis=1)
-    if np.count_nonzero(firsts) * _CROWDED < len(firsts) * max(n_rows, _CROWDED**2 * n_neighbors):
+    surveyed = slice(0, n_rows, 1 + n_rows // _SURVEYED)
+    if isinstance(matrix, SparsePoints):
+        per_row = len(matrix.data) / max(n_rows, 1)
+    else:
+        per_row = float(np.count_nonzero(matrix[surveyed], axis=1).mean())
+    if per_row < max(n_rows / _CROWDED, _CROWDED * n_neighbors):
         return False
+    firsts = np.sort(_dense(matrix, surveyed), axis=1)
     last, beyond = firsts[:, -n_neighbors - 1], firsts[:, -n_neighbors - 2]
     return bool((last > np.maximum(beyond, 0)).mean() >= 0.5)
 
