@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.datasets import load_digits, load_iris
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wine, make_moons
 
 from bench import workloads
 from bench.workloads import SEED
@@ -58,6 +58,9 @@ def _random() -> np.random.Generator:
 
 _NAMED: dict[str, Callable[[], Any]] = {
     "iris": lambda: load_iris().data,
+    "wine": lambda: load_wine().data,
+    "cancer": lambda: load_breast_cancer().data,
+    "moons": lambda: make_moons(3000, noise=0.07, random_state=SEED)[0],
     "small digits": lambda: load_digits().data,
     "a3": lambda: _plane("a3"),
     "birch-grid": lambda: _plane("birch-grid"),
@@ -80,6 +83,9 @@ _KINDS: dict[str, Callable[..., Any]] = {
     "towns": lambda n, d: workloads.towns(n, d, SEED)["X"],
     "topics": lambda n, d: workloads.topics(n, d, SEED)["X"],
     "uniform": lambda n, d: _random().random((n, d), np.float32 if d > 100 else np.float64),
+    "normal": lambda n, d: _random().normal(size=(n, d)),
+    "flat": lambda n, d: _random().standard_normal((n, d), np.float32),
+    "ints": lambda n, d: _random().integers(5, size=(n, d)).astype(float),
     "heavy": lambda n, d: _random().lognormal(0, 1.5, (n, d)),
     "copies": lambda n, d: _random().normal(size=(n // 20, d))[_random().integers(n // 20, size=n)],
     "sorted": _sorted,
