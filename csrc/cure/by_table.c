@@ -1,11 +1,11 @@
 /* The table holds the rows and the means of merged clusters. A representative is a blend of one of
  * each, so two blends give a lower bound for any two representatives, in O(n) for each of a
- * cluster's. Their coordinates are worked out only for the few pairs that this leaves. */
+ * cluster's. A search takes the least of those in one pass. Their coordinates are worked out only
+ * for the few pairs that this leaves. */
 #include "cure/by_table.h"
 
 typedef struct {
     int32_t site, mean;
-    float less; /* of its blend */
 } shrunk_site;
 
 struct fc_cure_table {
@@ -14,8 +14,10 @@ struct fc_cure_table {
     int32_t *spare_means, n_spare_means;
     shrunk_site *shrunk;         /* the sites of merged clusters */
     int32_t n_shrunk, *place_of; /* by site: among those, or -1 */
-    float *least;                /* scratch, by site */
-    double *offsets;             /* scratch for two sites */
+    fc_blend shrinking;
+    float *less;     /* by site: that of its own blend */
+    float *bounds;   /* scratch, by site */
+    double *offsets; /* scratch for two sites */
 };
 
 FC_INLINE const double *mean_offset(const fc_cure_clusters *c, int32_t cluster) {
@@ -30,53 +32,74 @@ static const double *offset_of(const fc_cure_clusters *c, int32_t site, double *
     return scratch;
 }
 
-static double measure(void *context, int32_t from, int32_t to) {
-    const fc_cure_clusters *c = context;
+FC_INLINE float blended(fc_blend blend, float a, float b, float less) {
+    return blend.of_a * a + blend.of_b * b - less;
+}
+
+typedef struct {
+    const fc_cure_clusters *clusters;
+    const fc_site_query *query;
+} searching;
+
+/* A lower bound for two representatives, of which the first has its lines up to date. */
+static float bound_between(const fc_cure_clusters *c, int32_t from, int32_t to) {
+    const fc_cure_table *t = c->table;
+    const float *row = t->gaps->cells + from * t->gaps->stride;
+    const float *mean = t->gaps->cells + t->mean_of[c->sites.owners[from]] * t->gaps->stride;
+    const int32_t other_mean = t->mean_of[c->sites.owners[to]];
+    return blended(t->shrinking, blended(t->shrinking, row[to], mean[to], t->less[from]),
+                   blended(t->shrinking, row[other_mean], mean[other_mean], t->less[from]),
+                   t->less[to]);
+}
+
+static double gap_between(const fc_cure_clusters *c, int32_t from, int32_t to) {
     const int64_t d = c->sites.n_columns;
     return FC_KERNEL(c->isa, fc_wide_gap)(
         c->sites.anchors + from * d, offset_of(c, from, c->table->offsets),
         c->sites.anchors + to * d, offset_of(c, to, c->table->offsets + d), d);
 }
 
-/* Returns the least score. */
-static float score_from(const fc_run *run, const fc_cure_clusters *c, int32_t site, float *scores) {
+/* From the nearest of a cluster's representatives, if that can beat the query. The likeliest goes
+ * first, and mostly rules out the others. */
+static double measure(void *context, int32_t cluster_site, int32_t to) {
+    const searching *s = context;
+    const fc_cure_clusters *c = s->clusters;
     const fc_cure_table *t = c->table;
-    const int32_t cluster = c->sites.owners[site];
-    const fc_blend blend = fc_blend_of(t->gaps, c->shape.shrink, 0);
-    fc_blend own = blend;
-    if (t->place_of[site] >= 0)
-        own.less = t->shrunk[t->place_of[site]].less;
-    FC_KERNEL(run->isa, fc_blend_lines)(fc_gap_line(t->gaps, site),
-                                        fc_gap_line(t->gaps, t->mean_of[cluster]), own,
-                                        t->gaps->width, scores);
-    for (const shrunk_site *s = t->shrunk, *end = s + t->n_shrunk; s < end; s++)
-        scores[s->site] = blend.of_a * scores[s->site] + blend.of_b * scores[s->mean] - s->less;
-    for (int32_t mate = c->first_site[cluster]; mate >= 0; mate = c->next_site[mate])
-        scores[mate] = INFINITY;
-    return FC_KERNEL(run->isa, fc_score_line)(t->gaps, scores, 0, NULL, scores);
+    const int32_t first = c->first_site[c->sites.owners[cluster_site]];
+    int32_t likeliest = first;
+    for (int32_t site = first; site >= 0; site = c->next_site[site]) {
+        t->bounds[site] = bound_between(c, site, to);
+        likeliest = t->bounds[site] < t->bounds[likeliest] ? site : likeliest;
+    }
+    if (t->bounds[likeliest] > fc_table_reach(t->gaps, s->query->cost, 1))
+        return INFINITY;
+    double cost = gap_between(c, likeliest, to);
+    const float reach = fc_table_reach(t->gaps, FC_MIN(cost, s->query->cost), 1);
+    for (int32_t site = first; site >= 0; site = c->next_site[site])
+        if (site != likeliest && t->bounds[site] <= reach) {
+            const double other = gap_between(c, site, to);
+            cost = FC_MIN(cost, other);
+        }
+    return cost;
 }
 
-/* The likeliest representative goes first, and mostly rules out the others. */
 static fc_status search(fc_run *run, void *context, fc_site_query *query, int worker) {
     const fc_cure_clusters *c = context;
     const fc_cure_table *t = c->table;
-    const fc_table_search how = {&c->sites, measure, context, 1, worker};
+    searching s = {c, query};
+    const fc_table_search how = {&c->sites, measure, &s, 1, worker};
     float *scores = fc_table_scores(t->gaps, worker);
-    const int32_t first = c->first_site[query->site];
-    int32_t likeliest = first, scored = -1;
-    for (int32_t site = first; site >= 0; site = c->next_site[site]) {
-        t->least[site] = score_from(run, c, scored = site, scores);
-        likeliest = t->least[site] < t->least[likeliest] ? site : likeliest;
-    }
-    if (likeliest != scored)
-        score_from(run, c, likeliest, scores);
-    query->site = likeliest;
-    FC_TRY(fc_table_settle(run, t->gaps, &how, t->least[likeliest], query));
+    const int32_t cluster = query->site, first = query->site = c->first_site[cluster];
     for (int32_t site = first; site >= 0; site = c->next_site[site])
-        if (site != likeliest && t->least[site] <= fc_table_reach(t->gaps, query->cost, 1)) {
-            query->site = site;
-            FC_TRY(fc_table_settle(run, t->gaps, &how, score_from(run, c, site, scores), query));
-        }
+        fc_gap_line(t->gaps, site);
+    FC_KERNEL(run->isa, fc_least_blends)(t->gaps, first, c->next_site, t->less, t->shrinking,
+                                         fc_gap_line(t->gaps, t->mean_of[cluster]), scores);
+    for (const shrunk_site *p = t->shrunk, *end = p + t->n_shrunk; p < end; p++)
+        scores[p->site] = blended(t->shrinking, scores[p->site], scores[p->mean], t->less[p->site]);
+    for (int32_t site = first; site >= 0; site = c->next_site[site])
+        scores[site] = INFINITY;
+    const float least = FC_KERNEL(run->isa, fc_score_line)(t->gaps, scores, 0, NULL, scores);
+    FC_TRY(fc_table_settle(run, t->gaps, &how, least, query));
     return fc_check(run);
 }
 
@@ -85,14 +108,16 @@ fc_status fc_cure_table_open(fc_run *run, fc_cure_clusters *c, fc_gap_table *gap
     FC_NEW_ZEROED(run, c->table, 1);
     fc_cure_table *t = c->table;
     fc_gap_table_rewind(t->gaps = gaps);
+    t->shrinking = fc_blend_of(gaps, c->shape.shrink, 0);
     FC_NEW(run, t->mean_of, n);
     FC_NEW(run, t->spare_means, gaps->capacity - n);
     FC_NEW(run, t->shrunk, n);
     FC_NEW(run, t->place_of, n);
-    FC_NEW(run, t->least, n);
+    FC_NEW(run, t->less, n);
+    FC_NEW(run, t->bounds, n);
     FC_NEW(run, t->offsets, 2 * c->sites.n_columns);
     for (int32_t site = 0; site < n; site++)
-        t->mean_of[site] = site, t->place_of[site] = -1;
+        t->mean_of[site] = site, t->place_of[site] = -1, t->less[site] = t->shrinking.less;
     for (int32_t point = (int32_t)gaps->capacity - 1; point >= n; point--)
         t->spare_means[t->n_spare_means++] = point;
     return fc_pairs_init_with(run, &c->pairs, &c->sites, search, c);
@@ -100,7 +125,8 @@ fc_status fc_cure_table_open(fc_run *run, fc_cure_clusters *c, fc_gap_table *gap
 
 void fc_cure_table_close(fc_run *run, fc_cure_clusters *c) {
     fc_cure_table *t = c->table;
-    FC_FREE_ALL(run, t->mean_of, t->spare_means, t->shrunk, t->place_of, t->least, t->offsets, t);
+    FC_FREE_ALL(run, t->mean_of, t->spare_means, t->shrunk, t->place_of, t->less, t->bounds,
+                t->offsets, t);
 }
 
 void fc_cure_table_merge(const fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t joining) {
@@ -125,9 +151,8 @@ void fc_cure_table_update(fc_cure_clusters *c, int32_t site, double square) {
     fc_cure_table *t = c->table;
     if (t->place_of[site] < 0)
         t->place_of[site] = t->n_shrunk++;
-    t->shrunk[t->place_of[site]] =
-        (shrunk_site){site, t->mean_of[c->sites.owners[site]],
-                      fc_blend_of(t->gaps, c->shape.shrink, square).less};
+    t->shrunk[t->place_of[site]] = (shrunk_site){site, t->mean_of[c->sites.owners[site]]};
+    t->less[site] = fc_blend_of(t->gaps, c->shape.shrink, square).less;
 }
 
 void fc_cure_table_remove(fc_cure_clusters *c, int32_t site) {

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "neighbors/plan.h"
+
 enum { LEAST_COLUMNS = 48, SITES_PER_COLUMN = 8, MOST_SITES = 8192 };
 enum { PROBES = 16, MOST_IN_DOUBT = 16, COLUMNS_PER_CHECK = 1 << 20 };
 #define UNDERFLOW_SLACK 0x1p-60
@@ -55,10 +57,29 @@ static bool is_too_rough(const fc_run *run, const fc_gap_table *t, const fc_site
     return n_in_doubt > PROBES * MOST_IN_DOUBT;
 }
 
-fc_status fc_gap_table_open(fc_run *run, fc_gap_table *t, const fc_sites *sites, int64_t n_means) {
+/* Clusters of several sites search from each, so for them a table also beats a tree that prunes
+ * badly. */
+static fc_status table_pays(fc_run *run, const fc_sites *sites, bool has_means, bool *pays) {
     const int64_t n = sites->count, d = sites->n_columns;
+    *pays = d >= LEAST_COLUMNS && n <= FC_MIN(SITES_PER_COLUMN * d, MOST_SITES);
+    if (*pays || !has_means || n > MOST_SITES / 2)
+        return FC_OK;
+    const fc_space space = fc_euclidean_space((fc_points){sites->anchors, n, d, false});
+    const fc_search_shape shape = {fc_all_rows(&space), fc_all_rows(&space), 2, INFINITY, false};
+    fc_method method = FC_ANY_METHOD;
+    fc_frame frame;
+    FC_TRY(fc_probe(run, &shape, &method, &frame));
+    *pays = frame.origin != NULL;
+    fc_free(run, frame.origin);
+    return FC_OK;
+}
+
+fc_status fc_gap_table_open(fc_run *run, fc_gap_table *t, const fc_sites *sites, int64_t n_means) {
+    const int64_t n = sites->count;
+    bool pays;
+    FC_TRY(table_pays(run, sites, n_means > 0, &pays));
     *t = (fc_gap_table){.n_sites = n, .capacity = n + n_means};
-    if (d < LEAST_COLUMNS || n < FC_TABLE_STRIP || n > FC_MIN(SITES_PER_COLUMN * d, MOST_SITES))
+    if (!pays || n < FC_TABLE_STRIP)
         return FC_OK;
     /* An odd number of cache lines spreads a column over all of the cache. */
     t->stride = fc_round_up(t->capacity, FC_TABLE_STRIP) + FC_TABLE_STRIP / 2;
@@ -94,11 +115,15 @@ const float *fc_gap_line(const fc_gap_table *t, int32_t point) {
     enum { BATCH = 256 };
     float *line = t->cells + point * t->stride;
     const float *column = t->cells + point;
-    for (int32_t tick = t->seen[point]; tick < t->clock;) {
+    const int32_t seen = t->seen[point], last_mean = (int32_t)FC_MIN(t->width, t->capacity);
+    /* Where there are means only they change, and they may be fewer than the ticks. */
+    const bool by_means = t->capacity > t->n_sites && last_mean - t->n_sites < t->clock - seen;
+    const int32_t last = by_means ? last_mean : t->clock;
+    for (int32_t at = by_means ? (int32_t)t->n_sites : seen; at < last;) {
         int32_t newer[BATCH], count = 0;
-        for (const int32_t end = FC_MIN(tick + BATCH, t->clock); tick < end; tick++) {
-            newer[count] = t->log[tick];
-            count += t->changed[t->log[tick]] == tick + 1;
+        for (const int32_t end = FC_MIN(at + BATCH, last); at < end; at++) {
+            newer[count] = by_means ? at : t->log[at];
+            count += by_means ? t->changed[at] > seen : t->changed[t->log[at]] == at + 1;
         }
         for (int32_t i = 0; i < count; i++)
             line[newer[i]] = column[newer[i] * t->stride];

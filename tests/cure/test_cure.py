@@ -57,6 +57,15 @@ def test_every_merge_is_closest(X, c, shrink):
         replay.check_and_merge(merge)
 
 
+@pytest.mark.parametrize("n_columns", [16, 30])
+def test_the_table_merges_as_the_index_does(n_columns, simd):
+    """Rows that fill their columns get a table, unless a far copy makes them too tight for it."""
+    X = np.random.default_rng(0).integers(4, size=(1000, n_columns)).astype(float)
+    heights = fc.cure(X, 1, **PLAIN).merges[:, 2]
+    doubled = fc.cure(np.vstack([X, X + 2**30]), 1, **PLAIN).merges[:-1, 2]
+    np.testing.assert_array_equal(np.sort(doubled), np.sort(heights).repeat(2))
+
+
 @pytest.mark.parametrize("n_partitions", [1, 3])
 @pytest.mark.parametrize("n_added", [0, 46])
 def test_partitions_and_both_rounds_replay(n_partitions, n_added):
