@@ -3,9 +3,10 @@
 #define FC_QUERIES_H
 
 #include "neighbors/top_k.h"
+#include "spaces/right_angle.h"
 
 /* Reduced distances closer than this may finish as the same distance. */
-#define FC_TIE_WIDTH 0x1p-40
+#define FC_TIE_WIDTH (4 * FC_RIGHT_ANGLE_WIDTH)
 
 /* For each row of `queries`, the rows of `space` within the radius. When the two are one space, a
  * row is not its own neighbour. The size is checked against the budget before it is allocated. */

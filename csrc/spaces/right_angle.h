@@ -3,9 +3,9 @@
 #ifndef FC_RIGHT_ANGLE_H
 #define FC_RIGHT_ANGLE_H
 
-#define FC_RIGHT_ANGLE_WIDTH 0x1p-42 /* on each side of a squared chord of 2 */
+#define FC_RIGHT_ANGLE_WIDTH 0x1p-39 /* on each side of a squared chord of 2 */
 /* Each value that isn't 0 adds under 3 * 2^-53 to the error, so the width surely covers this many.
  */
-enum { FC_RIGHT_ANGLE_TERMS = 640 };
+enum { FC_RIGHT_ANGLE_TERMS = 5120 };
 
 #endif

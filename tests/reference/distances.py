@@ -58,6 +58,6 @@ def distances(A, B, metric="euclidean", p=None):
     if metric == "euclidean":
         return np.sqrt(squares)
     if metric == "cosine":
-        return np.where(abs(squares - 2) <= 2**-42, 1, np.minimum(squares, 4) / 2)
+        return np.where(abs(squares - 2) <= 2**-39, 1, np.minimum(squares, 4) / 2)
     angles = 2 * np.vectorize(math.asin)(np.sqrt(np.minimum(squares, 4)) / 2)
     return angles * (EARTH_RADIUS if metric == "geographic" else 1)
