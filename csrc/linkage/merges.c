@@ -76,7 +76,7 @@ fc_status fc_check_merges(fc_run *run, const double *matrix, int64_t n_merges, i
 }
 
 fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows, double limit,
-                 int32_t *labels, int32_t *n_clusters) {
+                 int32_t *labels, int64_t *nodes, int32_t *n_clusters) {
     enum { ALONE = -1, LEFT_OUT = -2 };
     int32_t *tops; /* by row and then merge: the highest merge that holds it, or one of those */
     FC_NEW(run, tops, n_rows + n_merges);
@@ -101,7 +101,11 @@ fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_
     int32_t count = 0;
     for (int64_t row = 0; row < n_rows; row++) {
         int32_t *number = tops[row] == ALONE ? &tops[row] : &of_merges[tops[row]];
-        labels[row] = *number = *number == ALONE ? count++ : *number;
+        if (*number == ALONE) {
+            nodes[count] = number - tops;
+            *number = count++;
+        }
+        labels[row] = *number;
     }
     *n_clusters = count;
     fc_free(run, tops);

@@ -18,8 +18,9 @@ fc_status fc_check_merges(fc_run *run, const double *matrix, int64_t n_merges, i
                           fc_merge_fault *fault, int64_t *cell);
 
 /* Flat clusters from the first n_merges rows of a valid matrix, leaving out those that have a
- * height above `limit` at or below them. Clusters are numbered in the order of their first rows. */
+ * height above `limit` at or below them. Clusters are numbered in the order of their first rows,
+ * and `nodes` gets the number that each has in the matrix. */
 fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows, double limit,
-                 int32_t *labels, int32_t *n_clusters);
+                 int32_t *labels, int64_t *nodes, int32_t *n_clusters);
 
 #endif

@@ -57,7 +57,7 @@ def cut(Z: Any, n_clusters: int | None = None, *, height: float | None = None) -
     elif height != math.inf:
         limit = check_real(height, "height")
     with start_run(1) as run:
-        labels, count = flatten(run, merges, n_rows, limit)
+        labels, nodes = flatten(run, merges, n_rows, limit)
         labels[blank] = -1
-        number_by_size(run, labels, count)
+        number_by_size(run, labels, len(nodes))
     return labels

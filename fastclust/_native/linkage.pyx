@@ -36,7 +36,7 @@ cdef extern from "linkage/merges.h" nogil:
     fc_status fc_check_merges(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows,
                               fc_merge_fault *fault, int64_t *cell)
     fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_rows,
-                     double limit, int32_t *labels, int32_t *n_clusters)
+                     double limit, int32_t *labels, int64_t *nodes, int32_t *n_clusters)
 
 
 METHODS = {
@@ -107,12 +107,14 @@ def first_fault(Run run, const double[:, ::1] merges, int64_t n_rows):
 
 
 def flatten(Run run, const double[:, ::1] merges, int64_t n_rows, double limit):
-    """The labels after the merges that stay within `limit`, and how many clusters there are."""
-    labels = np.empty(n_rows, np.int32)
+    """The labels after the merges that stay within `limit`, and each cluster's top node."""
+    labels, nodes = np.empty(n_rows, np.int32), np.empty(n_rows, np.int64)
     cdef int32_t[::1] out = labels
-    cdef int32_t n_clusters = 0
+    cdef int64_t[::1] tops = nodes
+    cdef int32_t count = 0
     cdef fc_status status
     with nogil:
-        status = fc_cut(run.c, &merges[0, 0], merges.shape[0], n_rows, limit, &out[0], &n_clusters)
+        status = fc_cut(run.c, &merges[0, 0], merges.shape[0], n_rows, limit, &out[0], &tops[0],
+                        &count)
     run.check(status)
-    return labels, n_clusters
+    return labels, nodes[:count]

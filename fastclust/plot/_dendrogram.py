@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +10,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from fastclust._base.blocks import as_contiguous
 from fastclust._base.parameters import check_integer
 from fastclust._base.result import Clustering
+from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.divisive import DivisiveResult
 from fastclust._communities.layout import commonest
@@ -22,6 +23,7 @@ from fastclust._density.hdbscan_result import HDBSCANResult
 from fastclust._hierarchy.cut import cut
 from fastclust._inputs.labels import Groups
 from fastclust._inputs.merges import check_merges, read_linkage
+from fastclust._native.linkage import flatten
 from fastclust._rock import RockResult
 from fastclust.plot._style import AS_TYPED, NOISE, color_of, ink, open_axes, part_of, remark, short
 
@@ -40,14 +42,11 @@ class _Forest:
     def children(self, node: int) -> list[int]:
         return [int(child) for child in self.merges[node - len(self.ids), :2]]
 
-    def owners(self, stops: Sequence[int] = ()) -> Counts:
-        """For each unit, the first node above it that is one of `stops` or a root."""
-        above = np.arange(len(self.ids) + len(self.merges))
-        above[self.merges[:, :2].astype(np.intp)] = above[len(self.ids) :, None].copy()
-        above[list(stops)] = stops
-        while not np.array_equal(higher := above[above], above):
-            above = higher
-        return above[: len(self.ids)]
+    def trees(self, n_merges: int | None = None) -> tuple[Indices, Counts]:
+        """After the first merges: each unit's tree, and each tree's top node."""
+        merges = as_contiguous(self.merges[:n_merges], np.float64)
+        with start_run(1) as run:
+            return flatten(run, merges, len(self.ids), np.inf)
 
 
 def dendrogram(
@@ -78,6 +77,8 @@ def dendrogram(
     """
     forest = _read_forest(tree, n_clusters)
     n_units = len(forest.ids)
+    if isinstance(tree, Clustering):  # C follows the merges, which may come from a file
+        check_merges(forest.merges, n_units, "merges")
     if names is not None:
         names = list(names)
         is_sampled = isinstance(tree, CureResult | RockResult)
@@ -92,7 +93,7 @@ def dendrogram(
         floor, top = 2 * max(heights.values(), default=1), min(heights.values(), default=1) / 2
         ax.set_yscale("log")
     places = {leaf: (float(x), floor) for x, leaf in enumerate(leaves)}
-    clusters, ticks, n_shown = _describe_leaves(forest, leaves, names)
+    clusters, ticks, n_shown = _describe_leaves(forest, leaves, opened, names)
     lines, colors, plain = [], [], ink(ax)
     for node in sorted(opened):
         left, right = forest.children(node)
@@ -139,7 +140,6 @@ def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:
             f"{type(tree).__name__} has no merges: pass a linkage matrix, or the result of cure, "
             "rock, divisive, hdbscan or communities"
         )
-    check_merges(tree.merges, len(tree.sample_indices), "merges")
     sample, is_rock = tree.sample_indices, isinstance(tree, RockResult)
     title = "goodness" if is_rock else "distance of representatives"
     return _Forest(tree.merges, tree.labels[sample], sample, title, has_many_trees=is_rock)
@@ -155,8 +155,9 @@ def _truncate(forest: _Forest, max_leaves: int) -> tuple[list[int], list[int], s
     n_units = len(forest.ids)
     roots = [2 * n_units - 2]
     if len(forest.merges) < n_units - 1:
-        nodes, sizes = np.unique(forest.owners(), return_counts=True)
-        roots = nodes[np.argsort(-sizes, kind="stable")].tolist()
+        trees, nodes = forest.trees()
+        sizes = np.bincount(trees)
+        roots = nodes[np.lexsort((nodes, -sizes))].tolist()
         if n_units > max_leaves:
             n_trees = int((sizes > 1).sum()) * forest.has_many_trees
             roots = roots[: min(3 * max_leaves // 4, max(1, n_trees))]
@@ -175,15 +176,17 @@ def _truncate(forest: _Forest, max_leaves: int) -> tuple[list[int], list[int], s
 
 
 def _describe_leaves(
-    forest: _Forest, leaves: list[int], names: list[Any] | None
+    forest: _Forest, leaves: list[int], opened: set[int], names: list[Any] | None
 ) -> tuple[dict[int, int], list[str], int]:
     """Each leaf's cluster if most of its units agree, its tick label, and the units in all."""
-    place_of = np.full(len(forest.ids) + len(forest.merges), -1, np.int32)
-    place_of[leaves] = np.arange(len(leaves))
-    groups = Groups(place_of[forest.owners(leaves)], tuple(leaves))
+    trees, nodes = forest.trees(min(opened) - len(forest.ids) if opened else None)
+    by_node = np.argsort(nodes)
+    place_of = np.full(len(nodes), -1, np.int32)
+    place_of[by_node[np.searchsorted(nodes, leaves, sorter=by_node)]] = np.arange(len(leaves))
+    groups = Groups(place_of.take(trees), tuple(leaves))
     clusters, ticks = {}, []
     for leaf, units in zip(leaves, np.split(groups.members, groups.starts[1:-1]), strict=True):
-        votes = np.bincount(forest.labels[units] + 1)
+        votes = np.bincount(forest.labels.take(units) + 1)
         clusters[leaf] = int(votes.argmax()) - 1 if 2 * votes.max() > len(units) else -1
         first = forest.ids[units[0]]
         name = short(first if names is None else names[first]) if len(units) == 1 else ""
