@@ -12,9 +12,9 @@ from fastclust._base.graph import Neighbors
 from fastclust._base.parameters import check_integer, check_n_clusters, check_random_state
 from fastclust._base.run import start_run
 from fastclust._base.scanning import Scan
-from fastclust._base.types import Floats, Indices, Memory, Progress, RandomState
+from fastclust._base.types import Indices, Memory, Progress, RandomState
 from fastclust._base.warnings import warn
-from fastclust._communities.count import CLEAR, Count, choose_count
+from fastclust._communities.count import CERTAIN, CLEAR, Count, choose_count
 from fastclust._communities.lists import find_crowds, list_distinct
 from fastclust._communities.result import CommunitiesResult, label_rows
 from fastclust._communities.short_texts import by_presence, is_short_text
@@ -25,6 +25,7 @@ from fastclust._communities.similarities import (
     read_similarities,
     strongest_pairs,
 )
+from fastclust._communities.skew import is_skew_alone
 from fastclust._communities.spacing import Voters
 from fastclust._communities.ties import (
     Ties,
@@ -32,7 +33,7 @@ from fastclust._communities.ties import (
     tie_by_weight,
 )
 from fastclust._communities.tree import PlaceTree, bring_together, grow_tree
-from fastclust._communities.valleys import can_be_sampled, count_clouds
+from fastclust._communities.valleys import count_clouds
 from fastclust._inputs.libraries import is_sparse
 from fastclust._native.run import Run
 from fastclust._neighbors.nearest import note_on_recall
@@ -42,9 +43,6 @@ from fastclust._spaces.space import Space, read_space
 _MOST_VOTERS = 100_000  # dense rows that a result keeps for `predict`
 _CACHED = 40_000  # nodes whose places fit in the processor's cache
 _STILL_DISTINCT = 0.8  # of the rows. With fewer, the values are what tells them apart
-_SHUFFLED, _CERTAIN, _BEYOND_CHANCE = 1500, 0.85, 0.07  # rows, and silhouettes
-_MOST_SHUFFLES = 4
-_SKEWED = 0.12  # standard deviations from the median up to the mean
 _FEW = 32  # clusters. Among more, one of a single row is not worth a second partition
 
 
@@ -211,39 +209,16 @@ def _count_again(run: Run, fit: _Fit, n_neighbors: int, rng: np.random.Generator
     source, count = fit.source, fit.choice
     if source.space is None or source.own_nodes is None or count.islands is None:
         return 0
-    if _is_skew_alone(run, source.space, count, n_neighbors, rng):
+
+    def count_of(space: Space) -> Count:
+        return _fit(run, _from_rows(run, space, None, n_neighbors, rng), None, rng).choice
+
+    if is_skew_alone(source.space, count, count_of, rng):
         return int(count.islands.max()) + 1
-    if count.k == 1 or count.silhouette >= _CERTAIN:
+    if count.k == 1 or count.silhouette >= CERTAIN:
         return 0
     rows = Voters(source.space, source.own_nodes)
     return count_clouds(run, source.ties, fit.tree, rows, count.islands)
-
-
-def _is_skew_alone(
-    run: Run, space: Space, count: Count, n_neighbors: int, rng: np.random.Generator
-) -> bool:
-    """Skewed counts crowd towards the axes, and still do when each column is shuffled by itself."""
-    is_in_doubt = count.is_faint or 0 < count.silhouette < _CERTAIN
-    if space.values is None or not can_be_sampled(space) or not is_in_doubt:
-        return False
-    values = space.values[draw_sample(rng, len(space), _SHUFFLED)].astype(float)
-    if count.is_faint:
-        return _has_long_tails(values)
-    if values.min() < 0 or not (space.metric == "cosine" or _has_long_tails(values)):
-        return False
-    for _ in range(min(_SHUFFLED // len(values), _MOST_SHUFFLES)):  # few rows vary more
-        values = rng.permuted(values, axis=0)
-        shuffled = read_space(values, space.metric, space.p, skips_blank=True)
-        chance = _fit(run, _from_rows(run, shuffled, None, n_neighbors, rng), None, rng).choice
-        if count.silhouette < chance.peak + _BEYOND_CHANCE:
-            return True
-    return False
-
-
-def _has_long_tails(values: Floats) -> bool:
-    """Other data can have true clusters and yet unrelated columns, as a grid of blobs has."""
-    lead = values.mean(axis=0) - np.median(values, axis=0)
-    return bool((lead > _SKEWED * values.std(axis=0)).all())
 
 
 def _read(X: Any, metric: Any, p: float | None, n_threads: int | None) -> Space:

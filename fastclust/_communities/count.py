@@ -19,6 +19,7 @@ from fastclust._native import communities as native
 from fastclust._native.run import Run
 
 CLEAR = 0.7  # a silhouette that needs no second opinion
+CERTAIN = 0.85  # and one that neither skew nor a long cloud gives
 _FEWEST = 6  # nodes. Fewer have one neighbour each, and fall into pairs by chance
 _RUNG = 1.2
 _ROOMY = 20  # nodes in the mean cluster: more than chance puts in a clump

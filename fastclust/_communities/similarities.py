@@ -52,15 +52,8 @@ def is_graded(matrix: Values, n_neighbors: int) -> bool:
 def as_sparse(run: Run, matrix: Values, name: str) -> SparsePoints:
     """All of its weights, checked."""
     if not isinstance(matrix, SparsePoints):
-        blocks = list(row_blocks(*matrix.shape))
-        counts = [np.count_nonzero(matrix[rows], axis=1) for rows in blocks]
-        indptr = np.concatenate([[0], *counts]).astype(np.int64).cumsum()
-        run.require(12 * int(indptr[-1]))
-        indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
-        for rows in blocks:
-            span = slice(indptr[rows.start], indptr[rows.stop])
-            _, indices[span], data[span] = _stored(matrix[rows], 0)
-        matrix = SparsePoints(indptr=indptr, indices=indices, data=data, n_columns=matrix.shape[1])
+        run.require(12 * sum(np.count_nonzero(matrix[rows]) for rows in row_blocks(*matrix.shape)))
+        matrix = SparsePoints.of_dense(matrix)
     for span in row_blocks(len(matrix.data)):
         weights = matrix.data[span]
         for at in span.start + np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastclust._base.blocks import as_contiguous, row_blocks
+from fastclust._base.kept import keep
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.points import SparsePoints
@@ -43,7 +44,7 @@ class Ties(Record):
         return self.mutual == _UNKNOWN
 
     def components(self, run: Run) -> Indices:
-        return components(run, (self.indptr, self.others))
+        return keep(self, "_components", components, run, (self.indptr, self.others)).copy()
 
     def parts(self, run: Run) -> Indices:
         """The components. Tiny ones join the largest, unless they hold many of the nodes."""

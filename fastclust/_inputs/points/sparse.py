@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastclust._base.blocks import as_vector
+from fastclust._base.blocks import as_vector, row_blocks
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Indices, Reals
@@ -35,13 +35,17 @@ class SparsePoints(Record):
 
     @classmethod
     def of_dense(cls, values: Reals) -> SparsePoints:
-        rows, columns = np.nonzero(values)
-        return cls(
-            indptr=np.searchsorted(rows, np.arange(len(values) + 1)).astype(np.int64),
-            indices=columns.astype(np.int32),
-            data=values[rows, columns].astype(float_type(values.dtype), copy=False),
-            n_columns=values.shape[1],
+        blocks = list(row_blocks(*values.shape))
+        counts = [np.count_nonzero(values[rows], axis=1) for rows in blocks]
+        indptr = np.concatenate([[0], *counts]).astype(np.int64).cumsum()
+        indices, data = (
+            np.empty(indptr[-1], np.int32),
+            np.empty(indptr[-1], float_type(values.dtype)),
         )
+        for rows in blocks:
+            span, stored = slice(indptr[rows.start], indptr[rows.stop]), np.nonzero(values[rows])
+            indices[span], data[span] = stored[1], values[rows][stored]
+        return cls(indptr=indptr, indices=indices, data=data, n_columns=values.shape[1])
 
     def __len__(self) -> int:
         return len(self.indptr) - 1
