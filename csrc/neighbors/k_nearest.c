@@ -1,7 +1,8 @@
 /* The k nearest rows, exactly, in the order of (distance, row).
  *
  * No list can hold more than the first k copies of a row, so only those are searched. The probe
- * then picks the filtered join or an index. Beyond the lists themselves, memory is linear. */
+ * then picks the filtered join or an index. Beyond the lists themselves, memory is linear, but for
+ * a matrix of at most 32 MiB. */
 #include "neighbors/k_nearest.h"
 
 #include <string.h>
@@ -9,10 +10,12 @@
 #include "base/sort.h"
 #include "neighbors/sieve.h"
 #include "spaces/copies.h"
+#include "spaces/matrix.h"
 
 enum { MOST_LISTED = 1 << 24, SCATTERED = 16, LADDER_QUERIES = 8, FEW_DISTINCT = 3 };
 enum { QUERIES_TO_ROUND = 20 }; /* fewer go faster through the sieve */
-enum { APART = 512 };           /* keeps the scratch of workers on different pages */
+enum { LONG_ROW = 64, LISTED_PART = 10, MOST_MATRIX_ROWS = 2048 };
+enum { APART = 512 }; /* keeps the scratch of workers on different pages */
 
 /* Queries that lie far apart would drag their batch through much of the tree, so each first finds
  * its limit alone. */
@@ -251,7 +254,7 @@ static fc_status may_meet_copies(fc_run *run, const fc_k_search *search, bool *m
     const int64_t n = search->among.count;
     const int64_t count = FC_MIN(3 * search->queries.count, (int64_t)(4 * sqrt((double)n)));
     *may = search->queries.count > FC_BLOCK;
-    if (!*may || 8 * count > n)
+    if (!*may || (fc_dimensions(search->among.space) < LONG_ROW ? 8 : 2) * count > n)
         return FC_OK;
     int32_t *asking, *sampled;
     double *reduced;
@@ -275,7 +278,31 @@ static fc_status may_meet_copies(fc_run *run, const fc_k_search *search, bool *m
     return FC_OK;
 }
 
+/* Each listed pair is measured, and a scattered one takes several times as long as one of a tile.
+ * So where the lists hold a good share of all pairs, they are read off the whole matrix. */
+static bool matrix_pays(fc_run *run, const fc_k_search *search) {
+    const int64_t n = search->among.count;
+    const int64_t d = fc_dimensions(search->among.space);
+    return fc_searches_itself(search) && search->method == FC_ANY_METHOD && d >= LONG_ROW &&
+           n <= FC_MIN(LISTED_PART * search->ranked.k, MOST_MATRIX_ROWS) &&
+           16.0 * (double)n * (double)(n + d) <= (double)fc_bytes_left(run);
+}
+
+static fc_status search_matrix(fc_run *run, fc_k_search search) {
+    const fc_space *space = search.among.space;
+    double *values;
+    FC_NEW(run, values, space->n_rows * space->n_rows);
+    FC_TRY(fc_all_distances(run, space, space, values));
+    const fc_space matrix = fc_matrix_space(values, space->n_rows);
+    search.queries = search.among = fc_all_rows(&matrix);
+    FC_TRY(fc_k_nearest_within(run, &search, NULL, INFINITY));
+    fc_free(run, values);
+    return FC_OK;
+}
+
 static fc_status search_thinned(fc_run *run, fc_k_search search) {
+    if (matrix_pays(run, &search))
+        return search_matrix(run, search);
     const bool is_self = fc_searches_itself(&search);
     int32_t *stand_ins;
     bool thins;

@@ -43,8 +43,8 @@ static fc_status limit_of(fc_run *run, const probe *p, const double *reduced, do
 
 static fc_status measure_sample(fc_run *run, probe *p) {
     const fc_search_shape *shape = p->shape;
-    const int64_t n = p->n_sampled =
-        FC_MIN(fc_round_up(shape->rows.count / 64 + 64, FC_GROUP), 4096);
+    const int64_t wanted = shape->rows.count / 64 + FC_MIN(1 + shape->rows.count / 8, 64);
+    const int64_t n = p->n_sampled = FC_MIN(fc_round_up(wanted, FC_GROUP), 4096);
     int32_t *sampled;
     fc_panel panel;
     FC_NEW(run, sampled, n);

@@ -19,6 +19,21 @@ static double median_of(const double *values, int count) {
     }
 }
 
+/* In strands, so that no addition waits for the one before. */
+static double squared_gap(const double *x, const double *y, int64_t d) {
+    enum { STRANDS = 8 };
+    double strands[STRANDS] = {0}, total = 0;
+    int64_t c = 0;
+    for (; c + STRANDS <= d; c += STRANDS)
+        for (int i = 0; i < STRANDS; i++)
+            strands[i] += (x[c + i] - y[c + i]) * (x[c + i] - y[c + i]);
+    for (; c < d; c++)
+        total += (x[c] - y[c]) * (x[c] - y[c]);
+    for (int i = 0; i < STRANDS; i++)
+        total += strands[i];
+    return total;
+}
+
 /* Dividing by a length errs by a share of 1, which would blur unit rows that lie close together. */
 static bool suits_floats(const fc_frame *frame, const fc_space *space) {
     return space->points.storage != FC_FLOAT64 && frame->scale > 0x1p-30 &&
@@ -51,9 +66,7 @@ fc_status fc_frame_around(fc_run *run, fc_rows rows, fc_frame *frame) {
         }
         for (int i = 0; i < count; i++) {
             const double *row = fc_coordinates(rows.space, sample[i], 0, d, scratch);
-            squares[i] = 0;
-            for (int64_t c = 0; c < d; c++)
-                squares[i] += (row[c] - origin[c]) * (row[c] - origin[c]);
+            squares[i] = squared_gap(row, origin, d);
         }
         typical = median_of(squares, count);
         before = count;

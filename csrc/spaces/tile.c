@@ -1,8 +1,6 @@
 /* Packing panels, and the tile kernels that the table of metrics names. */
 #include "spaces/tile.h"
 
-#include <string.h>
-
 #include "spaces/set_tile.h"
 
 fc_status fc_panel_init(fc_run *run, fc_panel *panel, const fc_space *space, int64_t capacity) {
@@ -18,14 +16,26 @@ void fc_panel_free(fc_run *run, fc_panel *panel) {
     *panel = (fc_panel){0};
 }
 
+/* Long rows go a piece at a time, so that a group's values stay in the cache while it fills. */
 void fc_panel_fill(fc_panel *panel, int64_t begin, int64_t end) {
+    enum { PIECE = 128, SHORT = 8 };
     const fc_space space = *panel->space;
-    for (int64_t place = begin; place < fc_round_up(end, FC_GROUP); place++) {
-        const int64_t row = panel->rows[place] = panel->rows[FC_MIN(place, end - 1)];
-        double *values = fc_panel_at(panel, place);
-        for (int64_t column = 0; column < panel->n_columns; column++)
-            values[column * FC_GROUP] = fc_coordinate(&space, row, column);
-    }
+    const int64_t d = panel->n_columns, past = fc_round_up(end, FC_GROUP);
+    for (int64_t place = end; place < past; place++)
+        panel->rows[place] = panel->rows[end - 1];
+    for (int64_t place = begin; d <= SHORT && place < past; place++)
+        for (int64_t column = 0; column < d; column++)
+            fc_panel_at(panel, place)[column * FC_GROUP] =
+                fc_coordinate(&space, panel->rows[place], column);
+    for (int64_t top = begin; d > SHORT && top < past; top += FC_GROUP)
+        for (int64_t first = 0; first < d; first += PIECE)
+            for (int64_t place = top; place < FC_MIN(top + FC_GROUP, past); place++) {
+                const int64_t count = FC_MIN(PIECE, d - first);
+                double scratch[PIECE], *values = fc_panel_at(panel, place) + first * FC_GROUP;
+                const double *x = fc_coordinates(&space, panel->rows[place], first, count, scratch);
+                for (int64_t column = 0; column < count; column++)
+                    values[column * FC_GROUP] = x[column];
+            }
 }
 
 static void name_rows(fc_panel *panel, const int32_t *rows, int64_t first, int64_t count) {
@@ -129,38 +139,4 @@ void fc_tile_of_gower(const fc_run *run, const fc_space *space, const int32_t *r
                       int64_t stride, bool finish) {
     (void)finish;
     FC_KERNEL(run->isa, fc_gower_tile)(space, rows, first, count, panel, begin, end, out, stride);
-}
-
-enum { MATRIX_ROWS = 16, MATRIX_WIDTH = 128 };
-
-typedef struct {
-    fc_run *run;
-    const fc_space *space;
-    fc_panel panel;
-    double *out;
-} matrix_job;
-
-static fc_status fill_lines(void *context, int64_t first, int64_t last, int worker) {
-    (void)worker;
-    const matrix_job *job = context;
-    const int64_t n = job->panel.count;
-    double tile[MATRIX_ROWS * MATRIX_WIDTH];
-    for (int64_t begin = 0; begin < n; begin += MATRIX_WIDTH) {
-        const int64_t end = FC_MIN(begin + MATRIX_WIDTH, n);
-        fc_tile(job->run, job->space, NULL, first, last - first, &job->panel, begin, end, tile,
-                MATRIX_WIDTH);
-        for (int64_t row = first; row < last; row++)
-            memcpy(job->out + row * n + begin, tile + (row - first) * MATRIX_WIDTH,
-                   (end - begin) * sizeof *tile);
-        FC_TRY(fc_check(job->run));
-    }
-    return FC_OK;
-}
-
-fc_status fc_all_distances(fc_run *run, const fc_space *a, const fc_space *b, double *out) {
-    matrix_job job = {.run = run, .space = a, .out = out};
-    FC_TRY(fc_panel_build(run, &job.panel, b, NULL, 0, b->n_rows));
-    FC_TRY(fc_parallel_for(run, a->n_rows, MATRIX_ROWS, fill_lines, &job));
-    fc_panel_free(run, &job.panel);
-    return FC_OK;
 }

@@ -68,7 +68,4 @@ FC_INLINE void fc_reduced_tile(const fc_run *run, const fc_space *space, const i
     space->metric->tile(run, space, rows, first, count, panel, begin, end, out, stride, false);
 }
 
-/* The whole matrix, a->n_rows by b->n_rows, in parallel. */
-fc_status fc_all_distances(fc_run *run, const fc_space *a, const fc_space *b, double *out);
-
 #endif

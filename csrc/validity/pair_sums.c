@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "spaces/matrix.h"
 #include "validity/near_sums.h"
 
 /* Blocks are taken from the last, so that a round ends on its shortest tasks. */
@@ -51,6 +52,18 @@ static fc_status sum_every_pair(fc_run *run, fc_pair_job job) {
     return FC_OK;
 }
 
+/* One block would keep one thread busy, and measure its pairs twice. */
+static fc_status sum_few_long_rows(fc_run *run, const fc_space *space, const fc_grouping *grouping,
+                                   fc_pair_sums *sums) {
+    const int64_t n = space->n_rows;
+    double *matrix;
+    FC_NEW(run, matrix, n * n);
+    FC_TRY(fc_all_distances(run, space, space, matrix));
+    FC_TRY(fc_sum_matrix(run, &(fc_points){matrix, n, n, FC_FLOAT64}, grouping, sums));
+    fc_free(run, matrix);
+    return FC_OK;
+}
+
 fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *grouping,
                        fc_pair_sums *sums) {
     const int64_t n = grouping->starts[grouping->n_clusters];
@@ -62,6 +75,9 @@ fc_status fc_sum_pairs(fc_run *run, const fc_space *space, const fc_grouping *gr
         return fc_sum_matrix(run, &space->points, grouping, sums);
     if (may_use_means && finishing == FC_HALF && 2 * grouping->n_clusters <= n)
         return fc_sum_by_means(run, space, grouping, sums);
+    if (space->n_rows <= FC_MIN(3 * FC_PAIR_BLOCK, fc_dimensions(space)) &&
+        4 * n >= 3 * space->n_rows)
+        return sum_few_long_rows(run, space, grouping, sums);
     fc_pair_job job = {.run = run, .grouping = grouping, .sums = sums};
     bool is_done = false;
     FC_TRY(fc_score_panel_build(run, &job.panel, space, grouping->rows, n));

@@ -5,6 +5,7 @@
  * roundoff u. Where this could exceed the tolerance, the pair is measured by differences. */
 #include "validity/sparse_scores.h"
 
+#include "spaces/matrix.h"
 #include "spaces/merge.h"
 #include "spaces/products.h"
 

@@ -17,7 +17,7 @@ cdef extern from "spaces/directions.h" nogil:
     fc_status fc_unit_vectors(fc_run *run, const fc_points *angles, bint in_degrees,
                               double *vectors)
 
-cdef extern from "spaces/tile.h" nogil:
+cdef extern from "spaces/matrix.h" nogil:
     fc_status fc_all_distances(fc_run *run, const fc_space *a, const fc_space *b, double *out)
 
 

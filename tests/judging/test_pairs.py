@@ -36,6 +36,12 @@ def assert_measures_match(X, matrix, labels, **options):
         assert metrics.validity(X, labels, by=by, **options) == pytest.approx(ratio)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_fewer_rows_than_columns(metric):
+    X, labels = np.random.default_rng(0).normal(size=(45, 60)), np.arange(45) % 6 - 1
+    assert_measures_match(X, distances(X, X, metric), labels, metric=metric)
+
+
 @pytest.mark.parametrize(
     "sizes",
     [

@@ -43,6 +43,17 @@ def test_more_rows(shape, d, k):
     check_space(read_space(X), distances(X, X), k, "auto", 20)
 
 
+@pytest.mark.parametrize("shape", ["lattice", "copies", "skewed"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_long_lists_of_long_rows(shape, metric):
+    X = draw_rows(np.random.default_rng(0), 150, 70, shape) + 1
+    matrix = distances(X, X, metric)
+    for k in (14, 15, 150):
+        assert_lists(fc.nearest(X, k, metric=metric), matrix, own=True)
+        kth = np.sort(matrix, axis=1)[:, k - 1]
+        np.testing.assert_array_equal(fc.k_distances(X, k, metric=metric), kth)
+
+
 @pytest.mark.parametrize("k", [1, 7, 39, 40])
 @pytest.mark.parametrize("step", [1, 1e-5, 1e-13])
 def test_rows_that_come_ever_nearer_by_steps_too_fine_for_a_float(simd, k, step):

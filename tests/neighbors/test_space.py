@@ -20,6 +20,15 @@ def measure(a, b=None):
 
 
 @pytest.mark.parametrize(("metric", "p"), POINT_METRICS)
+@pytest.mark.parametrize("step", [1, 2.0**-8, 0.001])
+def test_a_mirrored_matrix_has_the_bits_of_the_reference(simd, metric, p, step):
+    for n, d in [(1, 12), (18, 140), (147, 33)]:
+        X = np.random.default_rng(n).integers(1, 900, (n, d)) * step
+        found = measure(read_space(X, metric, p))
+        np.testing.assert_array_equal(found, distances(X, X, metric, p))
+
+
+@pytest.mark.parametrize(("metric", "p"), POINT_METRICS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_tiles_have_the_bits_of_the_reference(simd, metric, p, dtype):
     rng = np.random.default_rng(0)
