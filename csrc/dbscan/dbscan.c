@@ -18,7 +18,7 @@ static fc_status weigh(fc_run *run, fc_dbscan_job *job, const double *weights) {
     return FC_OK;
 }
 
-static fc_status number_clusters(fc_run *run, int64_t n, fc_dbscan_result *result) {
+fc_status fc_number_clusters(fc_run *run, int64_t n, fc_dbscan_result *result) {
     int32_t *numbers, *labels = result->labels, count = 0; /* 1 + the number, by label + 1 */
     FC_NEW_ZEROED(run, numbers, n + 1);
     for (int64_t row = 0; row < n; row++)
@@ -43,5 +43,5 @@ fc_status fc_dbscan(fc_run *run, const fc_space *space, double eps, int64_t min_
     if (result->method != FC_GRID)
         FC_TRY(fc_dbscan_by_search(run, &job, min_samples, method, result));
     fc_free(run, job.masses);
-    return number_clusters(run, space->n_rows, result);
+    return fc_number_clusters(run, space->n_rows, result);
 }

@@ -22,6 +22,9 @@ FC_INLINE int64_t fc_add_mass(int64_t total, int64_t mass, int64_t needed) {
 /* A row after the count. A lonely one has no neighbour of any weight, so it can only be noise. */
 enum { FC_UNSETTLED, FC_CORE, FC_LONELY };
 
+/* From such labels to those of dbscan.h. */
+fc_status fc_number_clusters(fc_run *run, int64_t n, fc_dbscan_result *result);
+
 /* Sets result->method only if a grid did the job. */
 fc_status fc_dbscan_by_grid(fc_run *run, const fc_dbscan_job *job, fc_dbscan_result *result);
 /* Changes job->masses. */

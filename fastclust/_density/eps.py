@@ -10,12 +10,11 @@ import numpy as np
 from fastclust._base.parameters import check_random_state
 from fastclust._base.run import start_run
 from fastclust._base.types import Flags, Floats, Indices, Progress, RandomState
-from fastclust._inputs.points.precomputed import SparseRows
+from fastclust._density.refits import Fit, Refits
 from fastclust._native import neighbors as native
-from fastclust._native.run import Run
 from fastclust._neighbors.graph import check_rank
 from fastclust._spaces.metrics import Metric
-from fastclust._spaces.space import Space, read_space
+from fastclust._spaces.space import read_space
 
 _CURVE_ROWS = 10_000
 _WIDENINGS = 1.25 ** np.arange(1, 6)
@@ -23,7 +22,6 @@ _NARROWINGS = 1.1 ** -np.arange(1.0, 9)
 _LEAST_CORE_SHARE, _LEAST_DENSE_SHARE = 0.4, 0.05
 _LEAST_GAIN = 0.15  # nats a row
 _LONGEST_STRIDE = 3
-_WIDE, _MOST_NEIGHBORS = 64, 100
 
 
 def suggest_eps(
@@ -87,26 +85,19 @@ def k_distance_curve(
         space = read_space(X, metric, p, allow_sparse=True, skips_blank=True, n_threads=n_threads)
         # The curve for 1 is all zeros, so that for 2 stands in.
         k = min(max(check_rank(min_samples, "min_samples", space), 2), len(space))
-        rows = None
+        refits, rows = Refits(run, space, k), None
         if len(space) > _CURVE_ROWS:
-            rows = np.sort(generator.choice(len(space), _CURVE_ROWS, replace=False)).astype(
-                np.int32
-            )
-        distances = native.k_distances(run, space, k, rows)
-        if rows is not None and not distances.any():
-            distances = native.k_distances(run, space, k)
+            rows = np.sort(generator.choice(len(space), _CURVE_ROWS, replace=False))
+            distances = native.k_distances(run, space, k, rows.astype(np.int32))
+        if rows is None or not distances.any():
+            distances, rows = refits.k_distances(), None
         eps = knee(distances)
         steps = _narrowings(eps, distances, k)
-        near = _measured_once(run, space, eps) if steps else space
-        labels, is_core, _, _ = native.dbscan(run, near, eps, k, None)
-        on_curve = slice(None) if len(distances) == len(space) else rows
-        narrower = _part_peaks(run, near, k, steps, distances, on_curve, labels)
+        fit = refits.before_narrower(eps) if steps else refits.at(eps)
+        on_curve = slice(None) if rows is None else rows
+        narrower = _part_peaks(refits, k, steps, distances, on_curve, fit.labels)
         widest = np.max(distances, where=np.isfinite(distances), initial=0)
-        return (
-            distances,
-            k,
-            narrower or _take_in_fragments(run, space, k, eps, widest, labels, is_core),
-        )
+        return distances, k, narrower or _take_in_fragments(refits, eps, widest, fit)
 
 
 def _is_dense(distances: Floats, k: int, eps: float) -> Flags:
@@ -123,29 +114,8 @@ def _narrowings(knee: float, distances: Floats, k: int) -> list[float]:
     ]
 
 
-def _measured_once(run: Run, space: Space, eps: float) -> Space:
-    """A space for fits up to eps: the graph of wide rows, if that is small, or else the rows."""
-    n_rows = len(space)
-    if space.n_columns < _WIDE or space.metric == "precomputed":
-        return space
-    if native.is_crowded(run, space, np.arange(n_rows, dtype=np.int32), eps, _MOST_NEIGHBORS):
-        return space
-    indptr, indices, distances = native.radius_graph(run, space, space, eps, True)
-    assert distances is not None
-    graph = SparseRows(indptr, indices, distances)
-    return Space(
-        metric="precomputed", n_rows=n_rows, n_columns=n_rows, layout="sparse", graph=graph
-    )
-
-
 def _part_peaks(
-    run: Run,
-    space: Space,
-    k: int,
-    steps: list[float],
-    distances: Floats,
-    rows: Any,
-    labels: Indices,
+    refits: Refits, k: int, steps: list[float], distances: Floats, rows: Any, labels: Indices
 ) -> float | None:
     """One of these narrower eps, if that parts peaks of density which run together at the knee.
 
@@ -155,15 +125,9 @@ def _part_peaks(
     """
     if not steps:
         return None
-    # Noise stays noise under a narrower eps, and makes no other row core.
-    clustered = np.flatnonzero(labels >= 0)
-    part, places = space.take(clustered), np.full_like(labels, -1)
-    places[clustered] = np.arange(len(clustered))
-    places = places[rows]
 
     def information_at(eps: float) -> float:
-        found = np.where(places < 0, -1, native.dbscan(run, part, eps, k, None)[0][places])
-        return _information(found, _is_dense(distances, k, eps), k)
+        return _information(refits.at(eps).labels[rows], _is_dense(distances, k, eps), k)
 
     most = last = _information(labels[rows], np.ones(len(distances), bool), k)
     best, stride = None, 1
@@ -187,15 +151,13 @@ def _information(labels: Indices, is_dense: Flags, k: int) -> float:
     return float((peaks * np.log(peaks.sum() / peaks)).sum() / len(labels))
 
 
-def _take_in_fragments(
-    run: Run, space: Space, k: int, eps: float, widest: float, labels: Indices, is_core: Flags
-) -> float:
+def _take_in_fragments(refits: Refits, eps: float, widest: float, fit: Fit) -> float:
     """The first of eps and its widenings that gives the fewest clusters, with the main ones apart.
 
     The curve can't tell the thin edge of a cluster, which the knee breaks up, from noise between
     clusters, which a wider eps would bridge.
     """
-    fewest = int(labels.max()) + 1
+    labels, is_core, fewest = fit
     if fewest < 2:
         return eps
     cores = np.flatnonzero(is_core)
@@ -210,7 +172,7 @@ def _take_in_fragments(
     for wider in (eps * _WIDENINGS).tolist():
         if fewest == len(main_rows) or not eps < wider <= widest:
             break
-        labels, _, n_clusters, _ = native.dbscan(run, space, wider, k, None)
+        labels, _, n_clusters = refits.at(wider)
         if len(np.unique(labels[main_rows])) < len(main_rows):
             break
         if n_clusters < fewest:

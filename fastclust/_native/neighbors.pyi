@@ -24,6 +24,14 @@ def choose_leaders(run: Run, space: Space, radius: float, order: Indices) -> Fla
 def dbscan(
     run: Run, space: Space, eps: float, min_samples: int, weights: Floats | None, method: str = ...
 ) -> tuple[Indices, Flags, int, str]: ...
+def dbscan_by_lists(
+    run: Run,
+    space: Space,
+    eps: float,
+    indices: Indices,
+    distances: Floats,
+    more: tuple[Indices, Counts, Indices] | None = ...,
+) -> tuple[Indices, Flags, int]: ...
 
 class KeptCores(Kept):
     def __new__(

@@ -66,6 +66,9 @@ cdef extern from "dbscan/dbscan.h" nogil:
 
     fc_status fc_dbscan(fc_run *run, const fc_space *space, double eps, int64_t min_samples,
                         const double *weights, fc_method method, fc_dbscan_result *result)
+    fc_status fc_dbscan_by_lists(fc_run *run, const fc_space *space, double eps, fc_ranked lists,
+                                 const int32_t *searched, const fc_graph *found,
+                                 fc_dbscan_result *result)
 
 cdef extern from "dbscan/cores.h" nogil:
     ctypedef struct fc_targets:
@@ -252,6 +255,30 @@ def dbscan(Run run, space, double eps, int64_t min_samples, const double[::1] we
     run.check(status)
     used = {number: name for name, number in METHODS.items()}[<int>result.method]
     return labels, is_core, result.n_clusters, used
+
+
+def dbscan_by_lists(Run run, space, double eps, indices, distances, more=None):
+    """Returns (labels, is_core, the number of clusters) by the links in `nearest`'s lists, and in
+    `more`: some core rows, and the indptr and indices of their neighbours."""
+    cdef fc_space view
+    cdef fc_ranked lists = _view_lists(indices, distances)
+    cdef int32_t[::1] rows, neighbors
+    cdef int64_t[::1] indptr
+    cdef const int32_t *searched = NULL
+    cdef fc_graph found = fc_graph(0, NULL, NULL, NULL)
+    cdef fc_status status
+    view_space(space, &view)
+    if more is not None:
+        rows, indptr, neighbors = more
+        searched, found = &rows[0], fc_graph(rows.shape[0], &indptr[0], &neighbors[0], NULL)
+    labels, is_core = np.empty(len(space), np.int32), np.empty(len(space), np.bool_)
+    cdef int32_t[::1] labels_out = labels
+    cdef uint8_t[::1] is_core_out = is_core.view(np.uint8)
+    cdef fc_dbscan_result result = fc_dbscan_result(&labels_out[0], &is_core_out[0], 0, FC_LISTS)
+    with nogil:
+        status = fc_dbscan_by_lists(run.c, &view, eps, lists, searched, &found, &result)
+    run.check(status)
+    return labels, is_core, result.n_clusters
 
 
 cdef class KeptCores(Kept):

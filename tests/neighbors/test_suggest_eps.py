@@ -1,10 +1,14 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
+from fastclust._base.run import start_run
 from fastclust._density import eps as choice
+from fastclust._density import refits
 from fastclust._spaces.space import read_space
 from tests.helpers import col
 
@@ -91,14 +95,13 @@ def test_peaks_are_parted_and_an_even_square_is_not(seed, n_rows):
 def test_narrowing_passes_over_steps_only_while_information_falls(monkeypatch, curve, n_fits, best):
     steps, tried = [1.0, *choice._NARROWINGS], [1.0]
 
-    def fit(run, space, eps, k, weights):
+    def fit(eps):
         tried.append(eps)
-        return [np.zeros(len(space), np.int32)]
+        return SimpleNamespace(labels=labels)
 
-    monkeypatch.setattr(choice.native, "dbscan", fit)
     monkeypatch.setattr(choice, "_information", lambda *_: curve[steps.index(tried[-1])])
-    space, labels = read_space(col(0, 1)), np.zeros(2, np.int32)
-    found = choice._part_peaks(None, space, 5, steps[1:], np.zeros(2), slice(None), labels)
+    fits, labels = SimpleNamespace(at=fit), np.zeros(2, np.int32)
+    found = choice._part_peaks(fits, 5, steps[1:], np.zeros(2), slice(None), labels)
     assert (found, len(tried) - 1) == (best and steps[best], n_fits)
 
 
@@ -112,14 +115,43 @@ def test_the_graph_of_wide_rows_gives_the_eps_of_the_rows_themselves(monkeypatch
     monkeypatch.setattr(
         choice.native, "radius_graph", lambda *a: graphs.append(a) or radius_graph(*a)
     )
+    monkeypatch.setattr(refits, "_LONGEST_LIST", 0)
     by_graph = fc.suggest_eps(X, 10, metric=metric)
-    monkeypatch.setattr(choice, "_WIDE", 99)
+    monkeypatch.setattr(refits, "_WIDE", 99)
     assert (
         by_graph
         == fc.suggest_eps(X, 10, metric=metric)
         < choice.knee(fc.k_distances(X, 10, metric=metric))
     )
     assert len(graphs) == 1
+
+
+@pytest.mark.parametrize("k", [2, 5])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("kind", ["skewed", "ties", "blobs"])
+def test_refits_are_those_of_dbscan(kind, metric, k):
+    rng = np.random.default_rng(0)
+    X = {
+        "skewed": rng.lognormal(0, 1.5, (900, 6)),
+        "ties": 1.0 + rng.geometric(0.4, (900, 5)),
+        "blobs": blobs_in_noise(900, 5, 0.1)[0],
+    }[kind]
+    space = read_space(X, metric)
+    with start_run(1) as run:
+        fits = refits.Refits(run, space, k)
+        steps = np.quantile(fits.k_distances(), [0.8, 0.95, 1, 0.6, 0.4, 0.2], method="lower")
+        for at, eps in zip([fits.before_narrower, *[fits.at] * 5], steps, strict=True):
+            expected = choice.native.dbscan(run, space, eps, k, None)[:3]
+            np.testing.assert_equal(tuple(at(eps)), expected)
+
+
+def test_one_large_cluster_takes_one_search(monkeypatch):
+    X = np.random.default_rng(0).lognormal(0, 1.5, (1000, 20))
+    with monkeypatch.context() as patch:
+        patch.setattr(refits, "_LONGEST_LIST", 0)
+        expected = fc.suggest_eps(X)
+    monkeypatch.delattr(choice.native, "dbscan")
+    assert fc.suggest_eps(X) == expected
 
 
 def test_one_cluster_is_not_passed_over_in_silence(data_dir):
