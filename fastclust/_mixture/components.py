@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -84,6 +85,15 @@ class Components(Record):
             log_chances=np.zeros((n_items, k)),
         )
 
+    @classmethod
+    def of(cls, arrays: Sequence[Floats]) -> Components:
+        shares, means, covariances, chances = arrays
+        return cls(log_shares=shares, means=means, covariances=covariances, log_chances=chances)
+
+    @property
+    def arrays(self) -> tuple[Floats, ...]:
+        return self.log_shares, self.means, self.covariances, self.log_chances
+
     def __len__(self) -> int:
         return len(self.log_shares)
 
@@ -102,12 +112,11 @@ class Components(Record):
         blur: Floats,
         groups: Indices | None = None,
         span: int = 1,
-        labels: Indices | None = None,
     ) -> Sums:
-        """With `groups`, a row is confined to `span` clusters from group * span. Fills `labels`."""
+        """With `groups`, a row is confined to `span` clusters from group * span."""
         shapes = self.log_shares, self.means, self.means, self.covariances, self.log_chances
         sizes, gaps, deviations, scatters, counts = sums = tuple(map(np.empty_like, shapes))
-        log_likelihood = core.expect(run, self, blur, cells, groups, span, sums, labels)
+        log_likelihood = core.expect(run, self, blur, cells, groups, span, sums)
         return Sums(sizes, gaps, deviations, scatters, counts, log_likelihood)
 
     def score(

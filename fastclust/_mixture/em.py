@@ -12,21 +12,18 @@ import numpy as np
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._mixture.columns import Tally
 from fastclust._mixture.components import Cells, Components, Sums, variances_of
-from fastclust._mixture.family import MOST_BACKGROUND, Family, Prior
+from fastclust._mixture.family import Family, Prior
 from fastclust._mixture.regroup import seed_halves
-from fastclust._native.mixture import exp, log
+from fastclust._native import mixture as core
+from fastclust._native.mixture import MOST_BACKGROUND, exp, log
 from fastclust._native.run import Run
 
-_STEPS_PER_PRIOR = 8
-_CREEP = 0.6  # a step's gain over the last one's
-_MOST_MOMENTUM = 0.85
 _HALVING_STEPS = 8
 _BLUNT_STEPS = 3
 _NEWBORNS = 23  # rows of the background, each tried as a cluster
 _DIFFUSE = 0.5  # a small cluster with more than this of the table's variance may be mere scatter
 _TIGHT = -1.2  # the mean log of the variances within clusters, where the table has 1
 _FAR = 4.0  # standard deviations of the table, in a row's mean column
-_PATIENCE = 15  # a fit gives up once this many more steps like its last wouldn't beat its rival
 
 
 class Climb(NamedTuple):
@@ -40,36 +37,22 @@ class Climb(NamedTuple):
 def climb(
     run: Run,
     family: Family,
-    sum_up: Callable[[Components, Floats], Sums],
+    rows: Cells | Callable[[Components, Floats], Sums],
     model: Components,
     prior: Prior,
     tol: float,
     max_steps: int,
     rival: float = -np.inf,
+    labels: Indices | None = None,
 ) -> Climb:
     """Take steps of EM until one gains under `tol` nats a row. The last pass is of the result.
 
-    Under a prior, steps that creep gather momentum (Nesterov's), and lose it where they overshoot.
+    `rows` are cells, whose `labels` are filled, or a function that makes a pass.
     """
-    last, last_gain, n_steps, n_creeping, plain = -np.inf, np.inf, 0, 0, model
-    while True:
-        sums = sum_up(model, prior.blur)
-        score = sums.log_likelihood / sums.sizes.sum()
-        if model is not plain and score < last - tol:
-            model, n_creeping = plain, 0
-            continue
-        gain = abs(score - last)
-        is_beaten = n_steps > 1 and score + _PATIENCE * gain < rival
-        if gain < tol or is_beaten or n_steps == max_steps:
-            return Climb(model, prior, score, n_steps, gain < tol)
-        if n_steps in (0, 3) or n_steps % _STEPS_PER_PRIOR == 0:
-            prior = family.choose_prior(run, sums)
-        creeps = family.has_prior and score > last and (n_creeping or gain > _CREEP * last_gain)
-        n_creeping = n_creeping + 1 if creeps else 0
-        before, plain = plain, family.maximize(run, model, sums, prior)
-        momentum = min((n_creeping + 1) / (n_creeping + 3), _MOST_MOMENTUM)
-        model = family.carry_on(run, before, plain, momentum) if creeps else plain
-        last, last_gain, n_steps = score, gain, n_steps + 1
+    source = rows if isinstance(rows, Cells) else lambda own, blur: rows(Components.of(own), blur)
+    limits = tol, max_steps, rival
+    found = core.climb(run, family, source, model.arrays, prior, *limits, labels)
+    return Climb(Components.of(found[0]), Prior(*found[1]), *found[2:])
 
 
 class Fit(NamedTuple):
@@ -121,12 +104,11 @@ class Em:
         self, model: Components, prior: Prior, rival: float = -np.inf, max_steps: int = 0
     ) -> Fit:
         labels = np.empty(len(self.cells), np.int32)
-
-        def sum_up(model: Components, blur: Floats) -> Sums:
-            return model.sum_up(self.run, self.cells, blur, labels=labels)
-
         limits = self.tol, max_steps or self.max_steps, rival
-        found, k = climb(self.run, self.family, sum_up, model, prior, *limits), len(model)
+        found, k = (
+            climb(self.run, self.family, self.cells, model, prior, *limits, labels),
+            len(model),
+        )
         if self.has_background:
             k -= 1
             labels[labels == k] = -1

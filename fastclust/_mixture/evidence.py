@@ -12,10 +12,8 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.types import Floats, Indices
-from fastclust._native.mixture import log_gamma
+from fastclust._native import mixture as core
 from fastclust._native.run import Run
-
-STRENGTHS = 0.3 * 3 ** np.arange(10)
 
 
 def item_frequencies(counts: Floats, column_of: Indices) -> Floats:
@@ -33,9 +31,4 @@ def choose_strengths(
     The first three arrays have an entry for each item and cluster that has it: the count there,
     and the item's frequency and column. `totals` are by column, then cluster.
     """
-    priors, strengths = STRENGTHS[:, None] * frequencies, STRENGTHS[:, None, None]
-    of_items = log_gamma(run, priors + counts) - log_gamma(run, priors)
-    evidence = np.array([np.bincount(columns, gains, len(totals)) for gains in of_items], float)
-    evidence += (log_gamma(run, strengths) - log_gamma(run, strengths + totals)).sum(axis=2)
-    chosen: Floats = STRENGTHS[evidence.argmax(axis=0)]
-    return chosen
+    return core.choose_strengths(run, counts, frequencies, columns.astype(np.int64), totals)

@@ -1,7 +1,10 @@
+from collections.abc import Sequence
 from typing import Any, Self
 
-from fastclust._base.types import Floats, Indices, Reals
+from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._native.run import Kept, Run
+
+MOST_BACKGROUND: float
 
 def exp(run: Run, values: Any) -> Floats: ...
 def log(run: Run, values: Any) -> Floats: ...
@@ -24,3 +27,23 @@ def expect(
     log_densities: Floats | None = None,
     probabilities: Floats | None = None,
 ) -> float: ...
+def choose_strengths(
+    run: Run, counts: Floats, frequencies: Floats, columns: Counts, totals: Floats
+) -> Floats: ...
+def choose_prior(
+    run: Run, family: Any, sums: Any
+) -> tuple[float, Floats, Floats, Floats, float]: ...
+def maximize(
+    run: Run, family: Any, old: Sequence[Floats], sums: Any, prior: Any
+) -> list[Floats]: ...
+def climb(
+    run: Run,
+    family: Any,
+    rows: Any,
+    start: Sequence[Floats],
+    prior: Any,
+    tol: float,
+    max_steps: int,
+    rival: float,
+    labels: Indices | None,
+) -> tuple[list[Floats], tuple[float, Floats, Floats, Floats, float], float, int, bool]: ...

@@ -8,13 +8,14 @@ from fastclust._base.run import start_run
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._mixture.components import Cells
 from fastclust._mixture.em import Em
-from fastclust._mixture.evidence import STRENGTHS, choose_strengths
+from fastclust._mixture.evidence import choose_strengths
 from fastclust._mixture.family import COVARIANCES, Family
 from fastclust._native import mixture as core
 from tests.reference import mixture as reference
 
 # Clusters, numbers and columns of categories, on both sides of the widths of vectors and pairs.
 SHAPES = [(1, 1, 0), (3, 0, 3), (2, 2, 1), (5, 5, 2), (9, 7, 0), (17, 4, 1)]
+STRENGTHS = 0.3 * 3 ** np.arange(10)
 
 
 def problem(k, d, n_coded, n_rows=None):
