@@ -110,7 +110,7 @@ def best_clusters(
         best = _best_trial(run, entries, sparseness, plan)
     else:
         best = _try_without(run, entries, np.zeros(len(entries), bool), plan)
-    return best.clusters, entries._take(best.labels < 0)
+    return best.clusters, best.dropped
 
 
 def _try_without(run: Run, entries: Features, dropped: Flags, plan: Plan) -> Trial:

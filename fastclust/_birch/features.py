@@ -81,8 +81,9 @@ class Features(Record):
         squares = self.scatters + weights * (centers * centers).sum(axis=1)
         return weights, weights[:, None] * centers, squares
 
-    def _halves(self) -> list[Floats]:
-        return np.hsplit(self.table[:, ANCHOR:], 2)
+    def _halves(self) -> tuple[Floats, Floats]:
+        middle = (self.table.shape[1] + ANCHOR) // 2
+        return self.table[:, ANCHOR:middle], self.table[:, middle:]
 
     def _take(self, which: Flags) -> Features:
         return self if which.all() else Features.of(self.table[which])
@@ -124,14 +125,19 @@ class Features(Record):
         return Features.of(np.hstack([self.table[:, :ANCHOR], means, np.zeros_like(means)]))
 
     def _sum(self, run: Run) -> Features:
-        return self._sum_by(run, np.zeros(len(self), np.int32))
+        return keep(self, "_whole", lambda: self._sum_by(run, np.zeros(len(self), np.int32)))
 
     def _sum_by(self, run: Run, labels: Indices) -> Features:
         """One feature for each label that occurs, in the labels' order. -1 is left out."""
         order = np.lexsort((-self.weights, labels))  # a group is anchored at its heaviest entry
         order = order[labels[order] >= 0].astype(np.int64)
-        found, groups = np.unique(labels[order], return_inverse=True)
-        return Features.of(sum_by(run, self.table, order, groups.astype(np.int64), len(found)))
+        groups = without_gaps(labels[order])
+        return Features.of(sum_by(run, self.table, order, groups, groups.max(initial=-1) + 1))
+
+
+def without_gaps(labels: Indices) -> Counts:
+    """Labels from 0 up, renumbered in their order so that every number occurs."""
+    return (np.bincount(labels) > 0).cumsum(dtype=np.int64)[labels] - 1
 
 
 def split_levels(

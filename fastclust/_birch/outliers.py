@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fastclust._base.types import Flags, Floats, Indices
-from fastclust._birch.features import Features
+from fastclust._birch.features import Features, without_gaps
 from fastclust._hierarchy.linkage import linkage
 from fastclust._inputs.points import LARGEST_VALUE
 from fastclust._native.run import Run
@@ -184,9 +184,16 @@ class Trial:
         self._run = run
         self.labels, self._entries, self._kept = labels, entries, labels >= 0
         self.clusters = entries._sum_by(run, labels)
-        self._own = np.unique(labels[self._kept], return_inverse=True)[1].astype(np.int32)
+        self._own = without_gaps(labels[self._kept]).astype(np.int32)
         self._weights = entries.weights[self._kept]
-        self._errors = entries._errors(run, self.clusters, self._spread(self._own))[self._kept]
+
+    @cached_property
+    def dropped(self) -> Features:
+        return self._entries._take(~self._kept)
+
+    @cached_property
+    def _errors(self) -> Floats:
+        return self._entries._errors(self._run, self.clusters, self._spread(self._own))[self._kept]
 
     def _spread(self, clusters: Indices) -> Indices:
         """One for each entry, from one for each that is kept."""
@@ -211,7 +218,7 @@ class Trial:
         valleys between them. If none of these holds, it is the long tail of skewed data."""
         if self._kept.all():
             return False
-        whole, dropped = self.clusters._sum(self._run), self._entries._take(~self._kept)
+        whole, dropped = self.clusters._sum(self._run), self.dropped
         distances, weights = np.sqrt(dropped._errors(self._run, whole) + 1e-300), dropped.weights
         drift = np.average(dropped._means().minus(whole._means()) / distances[:, None], 0, weights)
         is_far = _quantile(distances, weights, 0.5) > _FAR_RADII * whole.radii[0]
@@ -247,7 +254,7 @@ class Trial:
         densest rows' are, as a pile of copies would. The spread's tail is heavy, so that a few wild
         rows don't set its width.
         """
-        clusters, dropped = self.clusters, self._entries._take(~self._kept)
+        clusters, dropped = self.clusters, self.dropped
         n_columns, variances = clusters._halves()[0].shape[1], clusters.radii**2
         variances = np.maximum(variances, max(_dense_level(variances, clusters.weights), 1e-300))
 

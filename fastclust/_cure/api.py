@@ -224,17 +224,18 @@ def fit_pool(
     fits = _fit_samples(run, pool.values, samples, most, settings, rng)
     while len(tried) < most and vote.most_alike < _AGREEING_FITS:
         fit, positions = next(fits)
-        is_scatter = found.is_scatter(positions)
-        if may_clean and np.bincount(fit.sample_labels + 1, is_scatter - 0.5)[1:].max() > 0:
-            samples, may_clean = found.samples(size, rng, clean=True), False  # it took a cluster
+        if may_clean and found.has_cluster_of_scatter(positions, fit.sample_labels):
+            samples, may_clean = found.samples(size, rng, clean=True), False
             fits = _fit_samples(run, pool.values, samples, most, settings, rng)
             continue
+        if not is_voted:
+            return fit, pool.take(positions)
         if not tried:
-            witnesses = pool.values[positions[~is_scatter]]
+            witnesses = pool.values[positions[~found.is_scatter(positions)]]
         tried.append((fit, positions))
         vote.add(label_rows(run, witnesses, fit.sites, fit.representative_labels))
     fit, positions = tried[vote.winner]
-    return fit, Pool(pool.rows[positions], pool.values[positions])
+    return fit, pool.take(positions)
 
 
 def _fit_samples(

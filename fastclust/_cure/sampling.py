@@ -42,6 +42,12 @@ class Pool:
     values: Reals
     weights: Floats | None = None
 
+    def take(self, positions: Counts) -> Pool:
+        """A sample: rising positions, whose rows then count alike."""
+        if len(positions) == len(self.rows):
+            return Pool(self.rows, self.values)
+        return Pool(self.rows[positions], self.values[positions])
+
 
 @dataclass(frozen=True, eq=False)
 class Net:
@@ -102,10 +108,13 @@ class Survey:
         tree._insert(run, read_points(self.values), pool.weights)
         self.pool, self._run, self._entries = pool, run, all_entries(run, tree)
         self._sparseness = Sparseness(run, self._entries)
-        plan = Plan.check(n_clusters, "ward", None, True)
-        clusters, _ = best_clusters(run, self._entries, self._sparseness, plan)
-        islands = self._sparseness.islands(_LEAST_SHARE, 1 / (4 * n_clusters))
-        self.parts = Features.of(np.vstack([clusters.table, islands.table]))
+        self._plan = Plan.check(n_clusters, "ward", None, True)
+
+    @cached_property
+    def parts(self) -> Features:
+        clusters, _ = best_clusters(self._run, self._entries, self._sparseness, self._plan)
+        islands = self._sparseness.islands(_LEAST_SHARE, 1 / (4 * self._plan.n_clusters))
+        return Features.of(np.vstack([clusters.table, islands.table]))
 
     @cached_property
     def _labels(self) -> Indices:
@@ -120,10 +129,19 @@ class Survey:
     def is_scatter(self, positions: Counts) -> Flags:
         """Far from its part, and in a sparse entry: parts are round, and clusters may not be."""
         found: Flags = self._labels[positions] < 0
-        if found.any():
-            rows = Rows(self.values[positions[found]])
-            found[found] = self._sparse[nearest_centers(self._run, rows, self._entries._means())]
+        found[found] = self._is_sparse(positions[found])
         return found
+
+    def _is_sparse(self, positions: Counts) -> Flags:
+        if not (len(positions) and self._sparse.any()):
+            return np.zeros(len(positions), bool)
+        rows = Rows(self.values[positions])
+        return self._sparse[nearest_centers(self._run, rows, self._entries._means())]
+
+    def has_cluster_of_scatter(self, positions: Counts, labels: Indices) -> bool:
+        """Whether scatter is most of some cluster. A fit of all rows may never need the parts."""
+        tests = [self.is_scatter] if "parts" in vars(self) else [self._is_sparse, self.is_scatter]
+        return all(np.bincount(labels + 1, test(positions) - 0.5)[1:].max() > 0 for test in tests)
 
     def samples(self, size: int, rng: np.random.Generator, *, clean: bool) -> Iterator[Counts]:
         """Rising positions: uniform but for small parts, and if `clean` without scatter."""
