@@ -276,20 +276,15 @@ static fc_status set_medoids(pam *job, const int32_t *medoids, int32_t replaced)
     return fc_parallel_for(job->run, job->space->n_rows, ROWS_PER_TASK, update_rows, job);
 }
 
-static fc_status open_pam(pam *job, bool with_floors) {
+static fc_status open_pam(pam *job) {
     fc_run *run = job->run;
     int n_workers = fc_workers(run);
-    FC_NEW(run, job->cycle, job->space->n_rows);
     FC_NEW(run, job->rows, job->space->n_rows);
     FC_NEW(run, job->changes, n_workers * (1 + (int64_t)job->k) * (FC_MOST_CANDIDATES + FC_GROUP));
     FC_NEW(run, job->candidates, n_workers);
     for (int worker = 0; worker < n_workers; worker++)
         FC_TRY(fc_panel_init(run, &job->candidates[worker], job->space, FC_MOST_CANDIDATES));
-    FC_TRY(fc_panel_init(run, &job->medoids, job->space, job->k));
-    lay_out_cycle(job->cycle, job->space->n_rows);
-    if (with_floors)
-        return fc_find_pair_floors(run, job->space, &job->floors);
-    return fc_panel_build(run, &job->all_rows, job->space, NULL, 0, job->space->n_rows);
+    return fc_panel_init(run, &job->medoids, job->space, job->k);
 }
 
 static void close_pam(pam *job) {
@@ -297,15 +292,25 @@ static void close_pam(pam *job) {
     for (int worker = 0; worker < fc_workers(run); worker++)
         fc_panel_free(run, &job->candidates[worker]);
     fc_panel_free(run, &job->medoids);
-    fc_panel_free(run, &job->all_rows);
-    FC_FREE_ALL(run, job->candidates, job->changes, job->rows, job->cycle, job->floors.lines);
+    FC_FREE_ALL(run, job->candidates, job->changes, job->rows);
 }
 
-fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
-                          int32_t *medoids, int32_t k, bool with_floors, bool reports) {
-    pam job = {.run = run, .space = space, .weights = weights, .k = k};
-    int64_t n = space->n_rows, since_swap = 0, last_gap = 0;
-    FC_TRY(open_pam(&job, with_floors));
+typedef struct {
+    pam shared; /* with the cycle, and the floors or all rows */
+    int32_t *medoids;
+    bool counts_cycles, counts_starts; /* for progress */
+} starts;
+
+static fc_status improve_start(void *context, int64_t start, int64_t end, int worker) {
+    (void)end, (void)worker;
+    const starts *all = context;
+    pam job = all->shared;
+    fc_run *run = job.run;
+    const bool reports = all->counts_cycles;
+    const int64_t n = job.space->n_rows, k = job.k;
+    int32_t *medoids = all->medoids + start * k;
+    int64_t since_swap = 0, last_gap = 0;
+    FC_TRY(open_pam(&job));
     FC_TRY(set_medoids(&job, medoids, -1));
     while (since_swap < n) {
         /* Progress is towards a whole cycle without a swap. */
@@ -331,5 +336,27 @@ fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weig
         job.start = (job.start + tried) % n;
     }
     close_pam(&job);
+    return fc_advance(run, all->counts_starts);
+}
+
+fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
+                          int32_t *medoids, int32_t k, int64_t n_starts, bool with_floors,
+                          bool reports) {
+    starts all = {
+        {.run = run, .space = space, .weights = weights, .k = k}, medoids, reports && n_starts == 1, reports && n_starts > 1};
+    pam *shared = &all.shared;
+    FC_NEW(run, shared->cycle, space->n_rows);
+    lay_out_cycle(shared->cycle, space->n_rows);
+    FC_TRY(with_floors ? fc_find_pair_floors(run, space, &shared->floors)
+                       : fc_panel_build(run, &shared->all_rows, space, NULL, 0, space->n_rows));
+    if (all.counts_starts)
+        FC_TRY(fc_stage(run, "starts", n_starts));
+    /* Threads waste nothing on starts of their own, so they share only those that are left over. */
+    const int64_t n_alone = n_starts == 1 ? 0 : n_starts - n_starts % fc_workers(run);
+    FC_TRY(fc_parallel_for(run, n_alone, 1, improve_start, &all));
+    for (int64_t start = n_alone; start < n_starts; start++)
+        FC_TRY(improve_start(&all, start, start + 1, 0));
+    fc_panel_free(run, &shared->all_rows);
+    FC_FREE_ALL(run, shared->cycle, shared->floors.lines);
     return FC_OK;
 }

@@ -161,21 +161,10 @@ def kmedoids(
     n_init = check_n_init(n_init) or (_SEVERAL_STARTS if size or n_rows <= _SMALL_ROWS else 1)
 
     with start_run(n_threads, progress) as run:
-        best = None
-        part = None if size else _weighed_rows(run, space, weights, budget)
-        for start in range(n_init):
-            if n_init > 1:
-                run.progress("samples" if size else "starts", start, n_init)
-            rows = part or _sample(run, space, weights, size or 0, best, budget, rng)
-            medoids = rows.find_medoids(run, k, rng, n_init == 1)
-            if part:  # whose distances may be stored
-                fit = _label(run, part.space, part.weights, medoids)
-            else:
-                fit = _label(run, space, weights, rows.rows[medoids])
-            best = fit if best is None or fit.cost < best.cost else best
-        assert best is not None
-        if part and part.space is not space:
-            best = _label(run, space, weights, part.rows[best.medoids])
+        if size:
+            best = _search_samples(run, space, weights, k, n_init, size, budget, rng)
+        else:
+            best = _search_all_rows(run, space, weights, k, n_init, budget, rng)
         best = _fill_up(run, space, weights, best, k)
         order, sizes = number_by_size(run, best.labels, len(best.medoids))
 
@@ -233,12 +222,42 @@ class _Part:
     weights: Floats | None
     with_floors: bool = False
 
-    def find_medoids(self, run: Run, k: int, rng: np.random.Generator, reports: bool) -> Indices:
-        """Their places among these rows."""
+    def find_medoids(
+        self, run: Run, k: int, n_starts: int, rng: np.random.Generator, reports: bool
+    ) -> Indices:
+        """Their places among these rows, for each start."""
         n_rows = len(self.rows)
-        medoids = rng.choice(n_rows, min(k, n_rows), replace=False).astype(np.int32)
-        swap_medoids(run, self.space, self.weights, medoids, self.with_floors, reports)
-        return medoids
+        draws = [rng.choice(n_rows, min(k, n_rows), replace=False) for _ in range(n_starts)]
+        starts = np.array(draws, np.int32)
+        swap_medoids(run, self.space, self.weights, starts, self.with_floors, reports)
+        return starts
+
+
+def _search_all_rows(
+    run: Run, space: Space, weights: Floats | None, k: int, n_init: int, budget: int, rng: np.random.Generator
+) -> _Fit:
+    if weights is None:
+        part = _take(run, space, np.arange(len(space)), None, budget)
+    else:
+        part = _take(run, space, np.flatnonzero(weights), weights[weights > 0], budget)
+    starts = part.find_medoids(run, k, n_init, rng, True)
+    fits = (_label(run, part.space, part.weights, medoids) for medoids in starts)
+    best = min(fits, key=lambda fit: fit.cost)
+    return best if part.space is space else _label(run, space, weights, part.rows[best.medoids])
+
+
+def _search_samples(
+    run: Run, space: Space, weights: Floats | None, k: int, n_init: int, size: int, budget: int, rng: np.random.Generator
+) -> _Fit:
+    best = None
+    for start in range(n_init):
+        if n_init > 1:
+            run.progress("samples", start, n_init)
+        part = _sample(run, space, weights, size, best, budget, rng)
+        fit = _label(run, space, weights, part.rows[part.find_medoids(run, k, 1, rng, n_init == 1)[0]])
+        best = fit if best is None or fit.cost < best.cost else best
+    assert best is not None
+    return best
 
 
 def rough_distances(run: Run, space: Space) -> Floats:
@@ -259,7 +278,7 @@ def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int
     ):
         return _Part(rows.astype(np.int32), space, weights, with_floors=True)
     costly = (
-        space.facts.takes_power or space.sparse is not None or space.n_columns >= _COSTLY_COLUMNS
+        n <= _SMALL_ROWS or space.facts.takes_power or space.sparse is not None or space.n_columns >= _COSTLY_COLUMNS
     )
     if costly and space.metric != "precomputed" and 8 * n * n <= budget:
         # A swap is judged by a sum of many distances. The labels and the cost are measured anew.
@@ -267,12 +286,6 @@ def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int
             metric="precomputed", n_rows=n, n_columns=n, values=rough_distances(run, space)
         )
     return _Part(rows.astype(np.int32), space, weights)
-
-
-def _weighed_rows(run: Run, space: Space, weights: Floats | None, budget: int) -> _Part:
-    if weights is None:
-        return _take(run, space, np.arange(len(space)), None, budget)
-    return _take(run, space, np.flatnonzero(weights), weights[weights > 0], budget)
 
 
 def _sample(

@@ -61,7 +61,7 @@ def swap_medoids(
     run: Run,
     space: Space,
     weights: Floats | None,
-    medoids: Indices,
+    starts: Indices,
     with_floors: bool,
     reports: bool,
 ) -> None: ...

@@ -110,7 +110,8 @@ cdef extern from "centers/halving.h" nogil:
 
 cdef extern from "centers/medoids.h" nogil:
     fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
-                              int32_t *medoids, int32_t k, bint with_floors, bint reports)
+                              int32_t *medoids, int32_t k, int64_t n_starts, bint with_floors,
+                              bint reports)
     fc_status fc_nearest_medoids(fc_run *run, const fc_space *space, const fc_space *others,
                                  const int32_t *medoids, int32_t k, bint reports, int32_t *labels,
                                  double *distances)
@@ -392,9 +393,10 @@ def search_diffuse(Run run, rows, centers, uint64_t random_seed, bint reports):
 
 
 def swap_medoids(
-    Run run, space, const double[::1] weights, int32_t[::1] medoids, bint with_floors, bint reports
+    Run run, space, const double[::1] weights, int32_t[:, ::1] starts, bint with_floors,
+    bint reports
 ):
-    """Overwrites `medoids`."""
+    """Overwrites each start's medoids."""
     cdef fc_space c_space
     cdef const double *c_weights = NULL
     cdef fc_status status
@@ -403,7 +405,8 @@ def swap_medoids(
         c_weights = &weights[0]
     with nogil:
         status = fc_swap_medoids(
-            run.c, &c_space, c_weights, &medoids[0], medoids.shape[0], with_floors, reports
+            run.c, &c_space, c_weights, &starts[0, 0], starts.shape[1], starts.shape[0],
+            with_floors, reports
         )
     run.check(status)
 

@@ -31,7 +31,7 @@ def test_swaps_are_those_of_the_serial_algorithm(simd, k, n_threads):
     medoids = np.arange(k, dtype=np.int32)
     expected = eager_pam(distances(X, X, "manhattan"), medoids, weights)
     with start_run(n_threads) as run:
-        swap_medoids(run, read_space(X, "manhattan"), weights, medoids, False, False)
+        swap_medoids(run, read_space(X, "manhattan"), weights, medoids[None], False, False)
     assert_array_equal(medoids, expected)
 
 
@@ -138,7 +138,7 @@ def test_floors_change_no_swap(simd, metric, kind):
         found = np.tile(np.arange(k, dtype=np.int32), (2, 1))
         with start_run(2) as run:
             for medoids, with_floors in zip(found, (False, True), strict=True):
-                swap_medoids(run, read_space(X, metric), weights, medoids, with_floors, False)
+                swap_medoids(run, read_space(X, metric), weights, medoids[None], with_floors, False)
         assert found[0].tolist() == found[1].tolist() != list(range(k))
 
 
