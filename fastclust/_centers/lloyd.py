@@ -14,7 +14,7 @@ from fastclust._base.draws import draw_distinct
 from fastclust._base.parameters import check_choice, check_integer
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.reading import read_new_rows
-from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers
+from fastclust._centers.steps import Centers, Rows, as_one_cluster, nearest_centers
 from fastclust._inputs.points import Values
 from fastclust._native import centers as native
 from fastclust._native.run import Run
@@ -59,9 +59,8 @@ def check_n_init(n_init: Any) -> int | None:
 
 def mean_variance(run: Run, rows: Rows) -> float:
     """The mean of the columns' weighted variances, which `tol` is relative to."""
-    together = np.zeros(len(rows), np.int32)
-    mean, weight = cluster_means(run, rows, together, 1)
-    return float(cluster_errors(run, rows, together, mean)[0] / weight[0] / rows.values.shape[1])
+    whole = as_one_cluster(run, rows)
+    return whole.error / whole.weight / float(rows.values.shape[1])
 
 
 def choose_start(

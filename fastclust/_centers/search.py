@@ -7,7 +7,8 @@ import numpy as np
 from fastclust._base.blocks import row_blocks
 from fastclust._base.types import Floats
 from fastclust._centers.lloyd import choose_start
-from fastclust._centers.steps import Centers, Rows, cluster_errors, nearest_centers, row_errors
+from fastclust._centers.pair_table import PairTable, suits_table
+from fastclust._centers.steps import Centers, Rows, as_one_cluster, cluster_errors, cluster_means, nearest_centers, row_errors
 from fastclust._inputs.points import SparsePoints
 from fastclust._native import centers as native
 from fastclust._native.run import Run
@@ -17,7 +18,7 @@ _LEAST_CELLS, _CELLS_PER_CLUSTER = 200, 30
 _FEW_VALUES = 1 << 20
 _MANY_COLUMNS, _CENTERS_IN_ALL_STARTS = 512, 9
 _TEMPORARIES = 8  # for each row of a block, while the sample is drawn
-_LEAST_PATIENCE, _MOST_PATIENCE = 4, 40
+_LEAST_PATIENCE, _TABLE_PATIENCE, _MOST_PATIENCE = 4, 16, 40
 
 
 def search_start(
@@ -32,6 +33,11 @@ def search_start(
 ) -> Centers:
     """k centres near the best there are; fewer if there aren't that many rows to choose from."""
     rows = rows.with_weight()
+    if k > 1 and not manhattan and init == "k-means++" and suits_table(rows, k):
+        table = PairTable.of(run, rows, as_one_cluster(run, rows))
+        labels = table.search(run, rows, k, _TABLE_PATIENCE, rng, reports=reports)
+        if labels is not None:
+            return cluster_means(run, rows, labels, k)[0]
     n_cells = count_cells(k)
     # Means of cells stand for their rows only under squared errors. Among so few, it is cheaper to
     # mend a poor seed than to choose it with care.

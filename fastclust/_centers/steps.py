@@ -124,6 +124,26 @@ def cluster_means(run: Run, rows: Rows, labels: Indices, k: int) -> tuple[Center
     return means, native.fill_means(run, rows, labels, means)
 
 
+@dataclass(frozen=True, eq=False)
+class Whole:
+    """All rows as one cluster."""
+
+    mean: Centers
+    weight: float
+    error: float
+
+
+def as_one_cluster(run: Run, rows: Rows) -> Whole:
+    """The rows keep the answer."""
+
+    def measure() -> Whole:
+        together = np.zeros(len(rows), np.int32)
+        mean, weight = cluster_means(run, rows, together, 1)
+        return Whole(mean, float(weight[0]), float(cluster_errors(run, rows, together, mean)[0]))
+
+    return keep(rows, "_whole", measure)
+
+
 def cluster_medians(run: Run, rows: Rows, labels: Indices, k: int) -> Centers:
     """Each cluster's weighted median, column by column. The rows are dense."""
     medians = replace(cluster_means(run, rows, labels, k)[0], manhattan=True)  # as guesses

@@ -108,6 +108,21 @@ cdef extern from "centers/halving.h" nogil:
     fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
                        uint64_t random_seed, int n_passes, fc_centers *pair, double *gain)
 
+cdef extern from "centers/table_search.h" nogil:
+    ctypedef struct fc_table_rows:
+        const float *table
+        int64_t side
+        const int32_t *subset
+        const double *weights
+        int64_t count
+
+    int64_t fc_table_side(int64_t n_rows)
+    fc_status fc_fill_pair_table(fc_run *run, const fc_members *members, const fc_centers *origin,
+                                 double scale, float *table, float *squares)
+    fc_status fc_search_table(fc_run *run, const fc_table_rows *rows, int32_t k,
+                              uint64_t random_seed, int patience, bint reports, int32_t *labels,
+                              double *cost)
+
 cdef extern from "centers/medoids.h" nogil:
     fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
                               int32_t *medoids, int32_t k, int64_t n_starts, bint with_floors,
@@ -390,6 +405,45 @@ def search_diffuse(Run run, rows, centers, uint64_t random_seed, bint reports):
         status = fc_search_diffuse(run.c, &members, random_seed, reports, &c_centers, &share)
     run.check(status)
     return share if share < FC_DIFFUSE else None
+
+
+def pair_table(Run run, rows, origin, double scale):
+    """Rough squares of the distances of all pairs, and from `origin`, after scaling."""
+    cdef fc_members members
+    cdef fc_centers c_origin
+    cdef fc_status status
+    view_members(rows, &members)
+    view_centers(origin, &c_origin)
+    side = fc_table_side(members.count)
+    table, squares = np.zeros((side, side), np.float32), np.empty(members.count, np.float32)
+    cdef float[:, ::1] table_out = table
+    cdef float[::1] squares_out = squares
+    with nogil:
+        status = fc_fill_pair_table(
+            run.c, &members, &c_origin, scale, &table_out[0, 0], &squares_out[0]
+        )
+    run.check(status)
+    return table, squares
+
+
+def search_table(
+    Run run, const float[:, ::1] table, int64_t n_rows, const int32_t[::1] subset,
+    const double[::1] weights, int32_t k, uint64_t random_seed, int patience, bint reports
+):
+    """The labels of k-means on the first rows of a `pair_table`, or a subset, and their cost."""
+    cdef fc_table_rows rows = fc_table_rows(&table[0, 0], table.shape[1], NULL, NULL, n_rows)
+    cdef fc_status status
+    cdef double cost = 0
+    if subset is not None:
+        rows.subset = &subset[0]
+    if weights is not None:
+        rows.weights = &weights[0]
+    labels = np.empty(n_rows, np.int32)
+    cdef int32_t[::1] out = labels
+    with nogil:
+        status = fc_search_table(run.c, &rows, k, random_seed, patience, reports, &out[0], &cost)
+    run.check(status)
+    return labels, cost
 
 
 def swap_medoids(

@@ -1,0 +1,65 @@
+"""Searching few, wide rows by the distances of their pairs, which reads the columns only once."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastclust._base.types import Indices, Reals
+from fastclust._centers.steps import Rows, Whole
+from fastclust._native import centers as native
+from fastclust._native.run import Run
+
+_MOST_ROWS, _LEAST_COLUMNS, _MOST_CLUSTERS = 3_000, 128, 1_000
+_ROWS_FOR_ONE_CLUSTER = 850
+_CELL_IN_COLUMNS = 400  # searching a cell takes as long as filling it from so many
+_WIDEST_WEIGHTS = 1e6  # a ratio; beyond it, the search's running sums would lose light rows
+_LEAST_SHARE = 1e-3  # of the rows' squares. A cost that is less may be mostly rounding
+
+
+def suits_table(rows: Rows, k: int) -> bool:
+    if not isinstance(rows.values, np.ndarray) or os.environ.get("OFF"):
+        return False
+    if rows.weights is not None and rows.weights.max() >= _WIDEST_WEIGHTS * rows.weights.min():
+        return False
+    n, d = len(rows), rows.values.shape[1]
+    # For each value, the table costs as much as there are rows, and the rows' own search about as
+    # much as the root of k.
+    is_quicker = n * (1 + _CELL_IN_COLUMNS / d) <= _ROWS_FOR_ONE_CLUSTER * math.sqrt(k)
+    return is_quicker and n <= _MOST_ROWS and d >= _LEAST_COLUMNS and k <= min(d, _MOST_CLUSTERS)
+
+
+@dataclass(frozen=True, eq=False)
+class PairTable:
+    """Squared distances in float32, scaled alike."""
+
+    of_pairs: Reals
+    from_mean: Reals
+
+    @classmethod
+    def of(cls, run: Run, rows: Rows, whole: Whole) -> PairTable:
+        scale = math.ldexp(1, -(math.frexp(whole.error / whole.weight)[1] // 2))
+        return cls(*native.pair_table(run, rows, whole.mean, scale))
+
+    def search(
+        self,
+        run: Run,
+        rows: Rows,
+        k: int,
+        patience: int,
+        rng: np.random.Generator,
+        subset: Indices | None = None,
+        reports: bool = False,
+    ) -> Indices | None:
+        """Labels for its rows, or a subset. None if the table is too coarse to tell them apart."""
+        weights = None if rows.weights is None else rows.weights / rows.weights.max()
+        seed = int(rng.integers(2**63))
+        labels, cost = native.search_table(
+            run, self.of_pairs, len(rows), subset, weights, k, seed, patience, reports
+        )
+        squares = self.from_mean if subset is None else self.from_mean[subset]
+        total = math.fsum((squares if weights is None else squares * weights).tolist())
+        return labels if cost > _LEAST_SHARE * total else None
