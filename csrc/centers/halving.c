@@ -8,14 +8,14 @@
 #include "centers/errors.h"
 #include "centers/seeding.h"
 
-enum { MOST_ROWS = 512 };
-
 typedef struct {
     fc_run *run;
     const fc_members *members;
     const fc_centers *mean;
     uint64_t counter;
-    int32_t positions[MOST_ROWS];
+    int64_t most_rows;
+    int32_t *positions;
+    double *passed; /* by sampled row */
     fc_cuts cuts;
     double weight, scale;
 } halving;
@@ -26,7 +26,7 @@ static void take_row(halving *job, int64_t position, double weight) {
     job->weight += weight;
 }
 
-/* One draw from each of MOST_ROWS stretches of equal chance. */
+/* One draw from each of `most_rows` stretches of equal chance. */
 static fc_status draw_sample(halving *job) {
     const fc_members *members = job->members;
     int32_t *labels;
@@ -39,12 +39,12 @@ static fc_status draw_sample(halving *job) {
         cost += fc_member_weight(members, i) * errors[i];
     }
     const double per_error = cost > 0x1p-1000 * weight ? weight / cost : 0;
-    const double stretch = (weight + per_error * cost) / MOST_ROWS;
+    const double stretch = (weight + per_error * cost) / job->most_rows;
     double passed = 0, mark = fc_uniform(&job->counter) * stretch;
     for (int64_t i = 0, n_drawn = 0; i < members->count; i++) {
         const double favour = 1 + errors[i] * per_error;
         const int64_t before = n_drawn;
-        for (passed += fc_member_weight(members, i) * favour; passed > mark && n_drawn < MOST_ROWS;)
+        for (passed += fc_member_weight(members, i) * favour; passed > mark && n_drawn < job->most_rows;)
             mark = ((double)++n_drawn + fc_uniform(&job->counter)) * stretch;
         if (n_drawn > before)
             take_row(job, i, (double)(n_drawn - before) * stretch / favour);
@@ -98,7 +98,7 @@ static fc_status pack(halving *job) {
 /* One seed of each cut is drawn by error, and the other by weight. */
 static void draw_seeds(halving *job, int32_t seeds[2][FC_CUTS]) {
     const int32_t count = (int32_t)job->cuts.count;
-    double passed[MOST_ROWS];
+    double *passed = job->passed;
     for (int side = 0; side < 2; side++) {
         double total = 0;
         for (int32_t i = 0; i < count; i++)
@@ -113,7 +113,7 @@ static void draw_seeds(halving *job, int32_t seeds[2][FC_CUTS]) {
     }
 }
 
-static void take_best(const halving *job, fc_centers *pair, double *gain) {
+static void take_best(const halving *job, fc_centers *pair, double *gain, int32_t *sides) {
     const fc_cuts *cuts = &job->cuts;
     const int64_t d = cuts->n_columns;
     int best = 0;
@@ -124,6 +124,8 @@ static void take_best(const halving *job, fc_centers *pair, double *gain) {
     }
     if (*gain == 0)
         return;
+    for (int64_t i = 0; sides && i < cuts->count; i++)
+        sides[job->positions[i]] = !(cuts->rows[i].sides >> best & 1);
     *gain = *gain / job->scale / job->scale * job->weight;
     const double first = cuts->weights[0][best], second = cuts->weights[1][best];
     const double unit = 1 / job->scale, steps[] = {unit / first, -unit / second};
@@ -137,17 +139,20 @@ static void take_best(const halving *job, fc_centers *pair, double *gain) {
 }
 
 fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
-                   uint64_t random_seed, int n_passes, fc_centers *pair, double *gain) {
+                   uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair, double *gain, int32_t *sides) {
     const int64_t d = members->points.n_columns;
-    halving job = {run, members, mean, random_seed, .cuts.n_columns = d};
+    halving job = {run, members, mean, random_seed, most_rows, .cuts.n_columns = d};
     fc_cuts *cuts = &job.cuts;
     *gain = 0;
     for (int side = 0; side < 2; side++)
         fc_copy_centers(pair, side, mean, 0, 1, d);
-    FC_NEW(run, cuts->rows, FC_MIN(members->count, MOST_ROWS));
-    if (members->count > MOST_ROWS)
+    const int64_t room = FC_MIN(members->count, most_rows);
+    FC_NEW(run, cuts->rows, room);
+    FC_NEW(run, job.positions, room);
+    FC_NEW(run, job.passed, room);
+    if (members->count > most_rows)
         FC_TRY(draw_sample(&job));
-    for (int64_t i = 0; members->count <= MOST_ROWS && i < members->count; i++)
+    for (int64_t i = 0; members->count <= most_rows && i < members->count; i++)
         if (fc_member_weight(members, i) > 0)
             take_row(&job, i, fc_member_weight(members, i));
     if (cuts->count > 1) {
@@ -159,8 +164,8 @@ fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mea
         FC_KERNEL(run->isa, fc_center_sample)(cuts);
         draw_seeds(&job, seeds);
         FC_KERNEL(run->isa, fc_improve_cuts)(cuts, seeds, n_passes);
-        take_best(&job, pair, gain);
+        take_best(&job, pair, gain, sides);
     }
-    FC_FREE_ALL(run, cuts->rows, cuts->values, cuts->columns, cuts->sums);
+    FC_FREE_ALL(run, cuts->rows, cuts->values, cuts->columns, cuts->sums, job.positions, job.passed);
     return fc_check(run);
 }

@@ -126,12 +126,17 @@ static fc_status settle(search *job, int n_passes, double share) {
     return FC_OK;
 }
 
-/* The best of a few rows drawn by what they would save, or -1 if none saves anything. */
+/* The best of a few rows drawn by what they would save, or with no candidates the one that would
+ * save most. -1 if none saves anything. */
 static int64_t draw_seed(search *job, int n_candidates) {
     double total = 0, most = 0;
     int64_t seed = -1;
-    for (int64_t i = 0; i < job->n; i++)
-        job->spare[i] = total += job->weights[i] * job->stays[i];
+    for (int64_t i = 0; i < job->n; i++) {
+        const double saving = job->weights[i] * job->stays[i];
+        job->spare[i] = total += saving;
+        if (!n_candidates && saving > most)
+            most = saving, seed = i;
+    }
     while (total > 0 && n_candidates--) {
         const double mark = fc_uniform(&job->counter) * total;
         int64_t row = 0;
@@ -206,11 +211,13 @@ static void copy_partition(search *job, partition *to, const partition *from) {
     memcpy(to->labels, from->labels, (size_t)job->n * sizeof *to->labels);
 }
 
-static fc_status breathe(search *job, int32_t depth, bool for_good) {
-    int32_t n_extra = add_clusters(job, depth, CANDIDATES);
+/* Greedy seeds lie where rows are dense, so later turns try the farthest row and single draws. On
+ * odd turns the new cluster stays. */
+static fc_status breathe(search *job, int32_t depth, int turn) {
+    int32_t n_extra = add_clusters(job, depth, turn % 4 < 2 ? CANDIDATES : turn > 2);
     FC_TRY(settle(job, PASSES_WHILE_DEEP, ROUGH_PASS));
     while (n_extra--) {
-        merge_cheapest(job, for_good);
+        merge_cheapest(job, turn % 2);
         FC_TRY(fc_check(job->run));
     }
     return settle(job, MOST_PASSES, ROUGH_PASS);
@@ -255,13 +262,13 @@ static void close_search(search *job) {
     FC_FREE_ALL(job->run, job->weights, job->stays, job->spare, job->targets, job->flags);
 }
 
-/* Breaths grow shallower with each failure. Once they add one cluster, every other one keeps it. */
+/* Breaths grow shallower with each failure. Failures count once they add only one cluster. */
 static fc_status improve(search *job, int patience, bool reports) {
     FC_TRY(settle(job, MOST_PASSES, ROUGH_PASS));
     copy_partition(job, &job->best, &job->now);
     for (int depth = job->room - job->k, n_failures = 0, shown = 0; n_failures < patience;) {
         const int was_shown = shown;
-        FC_TRY(breathe(job, depth, depth == 1 && n_failures % 2));
+        FC_TRY(breathe(job, depth, n_failures));
         const double before = cost_of(job, &job->best), cost = cost_of(job, &job->now);
         if (cost < before)
             copy_partition(job, &job->best, &job->now);

@@ -26,14 +26,18 @@ from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats, Indices, Progress, RandomState
 from fastclust._centers.columns import UsedColumns, narrowed, share_of, widened
 from fastclust._centers.kmeans import check_model, warn_if_fewer
-from fastclust._centers.lloyd import best_of_starts, check_n_init, lloyd
+from fastclust._centers.lloyd import Fit, best_of_starts, check_n_init, lloyd
+from fastclust._centers.pair_table import PairTable, suits_table
 from fastclust._centers.reading import read_new_rows, read_rows
-from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means
+from fastclust._centers.steps import Centers, Rows, as_one_cluster, cluster_errors, cluster_means, nearest_centers
 from fastclust._centers.transform import center_distances
+from fastclust._inputs.points import SparsePoints
 from fastclust._native.centers import halve
 from fastclust._native.run import Run, number_by_size
 
-_PASSES = 4  # over the sample of a split
+_SAMPLE, _PASSES = 512, 4  # the rows that a split is searched on, and the passes over them
+_STORED_PER_COLUMN = 32  # the least in a sample of thin rows
+_TABLE_PATIENCE = 8
 
 
 @record
@@ -249,19 +253,52 @@ def _on_side(members: Indices, sides: Indices, side: int) -> Indices:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def _describe(run: Run, rows: Rows, sides: Indices, count: int, first: int) -> list[_Cluster]:
+def _describe(run: Run, rows: Rows, sides: Indices, first: int) -> tuple[Centers, list[_Cluster]]:
+    """The means of two halves, and each as a cluster."""
     members = np.arange(len(rows), dtype=np.int32) if rows.subset is None else rows.subset
-    means, weights = cluster_means(run, rows, sides, count)
+    means, weights = cluster_means(run, rows, sides, 2)
     facts = zip(
         map(means.take, (slice(1), slice(1, 2))),
         weights,
         cluster_errors(run, rows, sides, means),
-        strict=False,
+        strict=True,
     )
-    return [
+    return means, [
         _Cluster(first + side, _on_side(members, sides, side), mean, float(weight), float(error))
         for side, (mean, weight, error) in enumerate(facts)
     ]
+
+
+def _guess_halves(
+    run: Run, part: Rows, mean: Centers, table: PairTable | None, rng: np.random.Generator
+) -> Indices | Centers:
+    """Each row's side if all were searched, and else two centres."""
+    if table and (sides := table.search(run, part, 2, _TABLE_PATIENCE, rng, part.subset)) is not None:
+        return sides
+    n_rows, n_columns = part.values.shape
+    size = _SAMPLE
+    if isinstance(part.values, SparsePoints) and part.is_thin:  # a larger sample saves slow steps
+        size = max(size, _STORED_PER_COLUMN * n_columns * n_rows // len(part.values.data))
+    pair = Centers.zeros(2, n_columns)
+    gain, sides = halve(run, part, mean, int(rng.integers(2**63)), size, _PASSES, pair)
+    return sides if gain and sides is not None else pair
+
+
+def _settle(
+    run: Run, part: Rows, guess: Indices | Centers, first: int, max_iter: int, least_shift: float
+) -> tuple[Centers, list[_Cluster]] | None:
+    if not isinstance(guess, Centers):
+        means, halves = _describe(run, part, guess, first)
+        nearest = nearest_centers(run, part, means, reports=False)
+        if all(half.weight for half in halves) and np.array_equal(nearest, guess):
+            return means, halves
+        guess = means
+    return _from_fit(run, part, lloyd(run, part, guess, max_iter, least_shift), first)
+
+
+def _from_fit(run: Run, part: Rows, fit: Fit, first: int) -> tuple[Centers, list[_Cluster]] | None:
+    """The centres that part the halves, and those. None if the rows can't be parted."""
+    return (fit.centers, _describe(run, part, fit.labels, first)[1]) if len(fit.centers) == 2 else None
 
 
 def _grow(
@@ -274,7 +311,10 @@ def _grow(
     rng: np.random.Generator,
 ) -> tuple[list[_Cluster], list[_Split]]:
     """The clusters in the order in which they were formed, and the splits."""
-    pending = _describe(run, rows, np.zeros(len(rows), np.int32), 1, 0)
+    whole = as_one_cluster(run, rows)
+    pending = [_Cluster(0, np.arange(len(rows), dtype=np.int32), whole.mean, whole.weight, whole.error)]
+    # The choice leaves k out, so that a cut equals the fit with that many clusters.
+    table = PairTable.of(run, rows) if k > 1 and not n_starts and suits_table(rows, 1) else None
     indivisible: list[_Cluster] = []
     splits: list[_Split] = []
     while pending and pending[0].error > 0 and len(splits) < k - 1:
@@ -283,18 +323,20 @@ def _grow(
         weights = None if rows.weights is None else rows.weights[cluster.members]
         part = Rows(rows.values, weights, cluster.members) if splits else rows
         least_shift = tol * cluster.error / cluster.weight / rows.values.shape[1]
+        first = 2 * len(splits) + 1
         if n_starts:
             fit = best_of_starts(run, part, 2, "k-means++", n_starts, max_iter, least_shift, rng)
+            found = _from_fit(run, part, fit, first)
         else:
-            pair = Centers.at(np.zeros((2, rows.values.shape[1])))
-            halve(run, part, cluster.mean, int(rng.integers(2**63)), _PASSES, pair)
-            fit = lloyd(run, part, pair, max_iter, least_shift)
-        if len(fit.centers) < 2:
+            guess = _guess_halves(run, part, cluster.mean, table, rng)
+            found = _settle(run, part, guess, first, max_iter, least_shift)
+        if found is None:
             indivisible.append(cluster)
             continue
-        for half in _describe(run, part, fit.labels, 2, 2 * len(splits) + 1):
+        pair, halves = found
+        for half in halves:
             heapq.heappush(pending, half)
-        splits.append(_Split(cluster.number, cluster.error, fit.centers))
+        splits.append(_Split(cluster.number, cluster.error, pair))
     return sorted(pending + indivisible, key=lambda cluster: cluster.number), splits
 
 

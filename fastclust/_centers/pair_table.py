@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import os
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastclust._base.types import Indices, Reals
-from fastclust._centers.steps import Rows, Whole
+from fastclust._base.types import Indices
+from fastclust._centers.steps import Rows, as_one_cluster
 from fastclust._native import centers as native
 from fastclust._native.run import Run
 
@@ -21,7 +21,8 @@ _LEAST_SHARE = 1e-3  # of the rows' squares. A cost that is less may be mostly r
 
 
 def suits_table(rows: Rows, k: int) -> bool:
-    if not isinstance(rows.values, np.ndarray) or os.environ.get("OFF"):
+    """Whether the table is the quicker way to k clusters, and fits in little memory."""
+    if rows.is_thin:
         return False
     if rows.weights is not None and rows.weights.max() >= _WIDEST_WEIGHTS * rows.weights.min():
         return False
@@ -36,11 +37,14 @@ def suits_table(rows: Rows, k: int) -> bool:
 class PairTable:
     """Squared distances in float32, scaled alike."""
 
-    of_pairs: Reals
-    from_mean: Reals
+    of_pairs: NDArray[np.float32]
+    from_mean: NDArray[np.float32]
 
     @classmethod
-    def of(cls, run: Run, rows: Rows, whole: Whole) -> PairTable:
+    def of(cls, run: Run, rows: Rows) -> PairTable:
+        if not isinstance(rows.values, np.ndarray):
+            rows = Rows(rows.take(np.arange(len(rows))), rows.weights)
+        whole = as_one_cluster(run, rows)
         scale = math.ldexp(1, -(math.frexp(whole.error / whole.weight)[1] // 2))
         return cls(*native.pair_table(run, rows, whole.mean, scale))
 

@@ -8,7 +8,7 @@ from fastclust._base.blocks import row_blocks
 from fastclust._base.types import Floats
 from fastclust._centers.lloyd import choose_start
 from fastclust._centers.pair_table import PairTable, suits_table
-from fastclust._centers.steps import Centers, Rows, as_one_cluster, cluster_errors, cluster_means, nearest_centers, row_errors
+from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers, row_errors
 from fastclust._inputs.points import SparsePoints
 from fastclust._native import centers as native
 from fastclust._native.run import Run
@@ -16,7 +16,7 @@ from fastclust._native.run import Run
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 16_000, 300
 _LEAST_CELLS, _CELLS_PER_CLUSTER = 200, 30
 _FEW_VALUES = 1 << 20
-_MANY_COLUMNS, _CENTERS_IN_ALL_STARTS = 512, 9
+_CENTERS_IN_ALL_STARTS = 9
 _TEMPORARIES = 8  # for each row of a block, while the sample is drawn
 _LEAST_PATIENCE, _TABLE_PATIENCE, _MOST_PATIENCE = 4, 16, 40
 
@@ -34,7 +34,7 @@ def search_start(
     """k centres near the best there are; fewer if there aren't that many rows to choose from."""
     rows = rows.with_weight()
     if k > 1 and not manhattan and init == "k-means++" and suits_table(rows, k):
-        table = PairTable.of(run, rows, as_one_cluster(run, rows))
+        table = PairTable.of(run, rows)
         labels = table.search(run, rows, k, _TABLE_PATIENCE, rng, reports=reports)
         if labels is not None:
             return cluster_means(run, rows, labels, k)[0]
@@ -42,10 +42,7 @@ def search_start(
     # Means of cells stand for their rows only under squared errors. Among so few, it is cheaper to
     # mend a poor seed than to choose it with care.
     by_cells = not manhattan and len(rows) >= 4 * n_cells
-    # Lloyd's steps take these long, since the centres are dense.
-    is_thin = isinstance(rows.values, SparsePoints) and rows.values.n_columns >= max(
-        _MANY_COLUMNS, k
-    )
+    is_thin = rows.is_thin and rows.values.shape[1] >= k
     if isinstance(rows.values, SparsePoints):  # cells are dense
         by_cells &= n_cells * rows.values.n_columns <= max(len(rows.values.data), _FEW_VALUES)
     greedy = not (by_cells or is_thin)
@@ -135,6 +132,6 @@ def cut_into_cells(
     labels = nearest_centers(run, rows, seeds, reports=False)
     shares = np.sqrt(cluster_errors(run, rows, labels, seeds))
     starts = np.append(0, np.cumsum(1 + (shares / (shares.sum() or 1) * count).astype(np.int64)))
-    means = Centers.at(np.zeros((starts[-1], rows.values.shape[1])))
+    means = Centers.zeros(starts[-1], rows.values.shape[1])
     weights = native.fill_cells(run, rows, labels, starts, int(rng.integers(2**63)), means)
     return means.take(weights > 0), weights[weights > 0]

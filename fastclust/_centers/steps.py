@@ -18,6 +18,8 @@ from fastclust._inputs.points import SparsePoints, Values
 from fastclust._native import centers as native
 from fastclust._native.run import Run
 
+_THIN_COLUMNS = 512
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -30,6 +32,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.values if self.subset is None else self.subset)
+
+    @property
+    def is_thin(self) -> bool:
+        """Sparse in so many columns that the centres, which are dense, make Lloyd's steps slow."""
+        return isinstance(self.values, SparsePoints) and self.values.n_columns >= _THIN_COLUMNS
 
     def some(self, positions: Indices, weights: Floats | None) -> Rows:
         """The rows at these rising positions, with new weights and without a copy."""
@@ -69,6 +76,10 @@ class Centers(Record):
         positions = positions.to_dense() if isinstance(positions, SparsePoints) else positions
         anchors = np.array(positions, dtype=np.float64, order="C")
         return cls(anchors=anchors, offsets=np.zeros_like(anchors), manhattan=manhattan)
+
+    @classmethod
+    def zeros(cls, count: int, n_columns: int) -> Centers:
+        return cls(anchors=np.zeros((count, n_columns)), offsets=np.zeros((count, n_columns)))
 
     @property
     def positions(self) -> Floats:
@@ -120,7 +131,7 @@ def cluster_means(run: Run, rows: Rows, labels: Indices, k: int) -> tuple[Center
 
     An empty cluster has weight 0 and lies at the origin.
     """
-    means = Centers.at(np.zeros((k, rows.values.shape[1])))
+    means = Centers.zeros(k, rows.values.shape[1])
     return means, native.fill_means(run, rows, labels, means)
 
 

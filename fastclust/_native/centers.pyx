@@ -106,7 +106,8 @@ cdef extern from "centers/diffuse.h" nogil:
 
 cdef extern from "centers/halving.h" nogil:
     fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
-                       uint64_t random_seed, int n_passes, fc_centers *pair, double *gain)
+                       uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair,
+                       double *gain, int32_t *sides)
 
 cdef extern from "centers/table_search.h" nogil:
     ctypedef struct fc_table_rows:
@@ -366,8 +367,8 @@ def fill_cells(
     return weights
 
 
-def halve(Run run, rows, mean, uint64_t random_seed, int n_passes, pair):
-    """Overwrites `pair`, and returns about what it gains."""
+def halve(Run run, rows, mean, uint64_t random_seed, int64_t most_rows, int n_passes, pair):
+    """Overwrites `pair`. Returns about what it gains, and the sides if no sample was drawn."""
     cdef fc_members members
     cdef fc_centers c_mean, c_pair
     cdef fc_status status
@@ -375,10 +376,15 @@ def halve(Run run, rows, mean, uint64_t random_seed, int n_passes, pair):
     view_members(rows, &members)
     view_centers(mean, &c_mean)
     view_centers(pair, &c_pair)
+    sides = np.zeros(members.count, np.int32) if members.count <= most_rows else None
+    cdef int32_t[::1] out = sides
+    cdef int32_t *c_sides = NULL if sides is None else &out[0]
     with nogil:
-        status = fc_halve(run.c, &members, &c_mean, random_seed, n_passes, &c_pair, &gain)
+        status = fc_halve(
+            run.c, &members, &c_mean, random_seed, most_rows, n_passes, &c_pair, &gain, c_sides
+        )
     run.check(status)
-    return gain
+    return gain, sides
 
 
 def breathe(Run run, rows, centers, uint64_t random_seed, int patience, bint reports):

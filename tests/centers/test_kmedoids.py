@@ -146,3 +146,14 @@ def test_many_wide_rows_get_the_same_medoids_in_any_memory():
     X = np.random.default_rng(0).standard_normal((2100, 128), np.float32)
     roomy, tight = (fc.kmedoids(X, 3, sample_size=None, memory=size) for size in ("1GB", "1MB"))
     assert state(roomy) == state(tight)
+
+
+@pytest.mark.parametrize("n_threads", [1, 2, 3, 8])
+def test_starts_side_by_side_end_as_they_would_alone(n_threads):
+    space = read_space(np.random.default_rng(0).standard_normal((300, 3)))
+    together, alone = np.tile(np.arange(45, dtype=np.int32).reshape(5, 9), (2, 1, 1))
+    with start_run(n_threads) as run:
+        swap_medoids(run, space, None, together, False, False)
+        for start in alone:
+            swap_medoids(run, space, None, start[None], False, False)
+    assert_array_equal(together, alone)

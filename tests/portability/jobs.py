@@ -53,6 +53,10 @@ def by_centers(method, shape, n_rows, n_threads):
     return with_predictions(getattr(fc, method)(X, 19, n_threads=n_threads), X + 0.25, n_threads)
 
 
+def by_table(method, n_rows, n_threads):
+    return by_centers(method, (301, "f4"), min(n_rows, 150), n_threads)
+
+
 def by_distances(X, n_threads, **metric):
     """All that takes a metric."""
     options = {"n_threads": n_threads, **metric}
@@ -253,6 +257,7 @@ JOBS |= {name: partial(other_metric, name) for name in METRICS if METRICS[name].
 JOBS |= {f"pivots-{m}": partial(by_pivots, m) for m in ("euclidean", "manhattan", "cosine")}
 JOBS |= {f"sparse-{m}": partial(sparse_points, m) for m in ("euclidean", "cosine")}
 JOBS |= {"linkage-products": by_products, "cure-voted": cure_by_vote}
+JOBS |= {f"{m}-by-table": partial(by_table, m) for m in ("kmeans", "divisive")}
 JOBS |= {f"hierarchies-{d}": partial(in_many_columns, d) for d in (46, 260)}
 JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
 JOBS |= {
