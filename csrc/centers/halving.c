@@ -44,7 +44,8 @@ static fc_status draw_sample(halving *job) {
     for (int64_t i = 0, n_drawn = 0; i < members->count; i++) {
         const double favour = 1 + errors[i] * per_error;
         const int64_t before = n_drawn;
-        for (passed += fc_member_weight(members, i) * favour; passed > mark && n_drawn < job->most_rows;)
+        for (passed += fc_member_weight(members, i) * favour;
+             passed > mark && n_drawn < job->most_rows;)
             mark = ((double)++n_drawn + fc_uniform(&job->counter)) * stretch;
         if (n_drawn > before)
             take_row(job, i, (double)(n_drawn - before) * stretch / favour);
@@ -139,7 +140,8 @@ static void take_best(const halving *job, fc_centers *pair, double *gain, int32_
 }
 
 fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
-                   uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair, double *gain, int32_t *sides) {
+                   uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair,
+                   double *gain, int32_t *sides) {
     const int64_t d = members->points.n_columns;
     halving job = {run, members, mean, random_seed, most_rows, .cuts.n_columns = d};
     fc_cuts *cuts = &job.cuts;
@@ -166,6 +168,7 @@ fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mea
         FC_KERNEL(run->isa, fc_improve_cuts)(cuts, seeds, n_passes);
         take_best(&job, pair, gain, sides);
     }
-    FC_FREE_ALL(run, cuts->rows, cuts->values, cuts->columns, cuts->sums, job.positions, job.passed);
+    FC_FREE_ALL(run, cuts->rows, cuts->values, cuts->columns, cuts->sums, job.positions,
+                job.passed);
     return fc_check(run);
 }

@@ -11,9 +11,11 @@
 
 /* From the cluster's `mean`: the rough means of two halves, and about what they take off its error.
  * Where no cut is found, both are the mean and the gain is 0. `sides` may be NULL, and else gets
- * the half of each row in the sample, which is all with weight if there are `most_rows` or fewer. */
+ * the half of each row in the sample, which is all with weight if there are `most_rows` or fewer.
+ */
 fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
-                   uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair, double *gain, int32_t *sides);
+                   uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair,
+                   double *gain, int32_t *sides);
 
 /* The rest is shared with halving.simd.c. */
 

@@ -342,8 +342,10 @@ static fc_status improve_start(void *context, int64_t start, int64_t end, int wo
 fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
                           int32_t *medoids, int32_t k, int64_t n_starts, bool with_floors,
                           bool reports) {
-    starts all = {
-        {.run = run, .space = space, .weights = weights, .k = k}, medoids, reports && n_starts == 1, reports && n_starts > 1};
+    starts all = {{.run = run, .space = space, .weights = weights, .k = k},
+                  medoids,
+                  reports && n_starts == 1,
+                  reports && n_starts > 1};
     pam *shared = &all.shared;
     FC_NEW(run, shared->cycle, space->n_rows);
     lay_out_cycle(shared->cycle, space->n_rows);

@@ -301,8 +301,9 @@ fc_status fc_search_table(fc_run *run, const fc_table_rows *rows, int32_t k, uin
     float *part = NULL;
     if (rows->subset)
         FC_TRY(take_subset(run, rows, &part));
-    search job = {run, part ? part : rows->table, rows->count, fc_table_side(rows->count), k,
-                  k + 1 + k / 4, .counter = fc_mix(random_seed)};
+    search job = {
+        run,           part ? part : rows->table,     rows->count, fc_table_side(rows->count), k,
+        k + 1 + k / 4, .counter = fc_mix(random_seed)};
     if (reports)
         FC_TRY(fc_stage(run, "moving centres", patience));
     FC_TRY(open_search(&job, rows->weights));

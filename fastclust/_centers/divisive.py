@@ -29,7 +29,14 @@ from fastclust._centers.kmeans import check_model, warn_if_fewer
 from fastclust._centers.lloyd import Fit, best_of_starts, check_n_init, lloyd
 from fastclust._centers.pair_table import PairTable, suits_table
 from fastclust._centers.reading import read_new_rows, read_rows
-from fastclust._centers.steps import Centers, Rows, as_one_cluster, cluster_errors, cluster_means, nearest_centers
+from fastclust._centers.steps import (
+    Centers,
+    Rows,
+    as_one_cluster,
+    cluster_errors,
+    cluster_means,
+    nearest_centers,
+)
 from fastclust._centers.transform import center_distances
 from fastclust._inputs.points import SparsePoints
 from fastclust._native.centers import halve
@@ -273,7 +280,10 @@ def _guess_halves(
     run: Run, part: Rows, mean: Centers, table: PairTable | None, rng: np.random.Generator
 ) -> Indices | Centers:
     """Each row's side if all were searched, and else two centres."""
-    if table and (sides := table.search(run, part, 2, _TABLE_PATIENCE, rng, part.subset)) is not None:
+    if (
+        table
+        and (sides := table.search(run, part, 2, _TABLE_PATIENCE, rng, part.subset)) is not None
+    ):
         return sides
     n_rows, n_columns = part.values.shape
     size = _SAMPLE
@@ -298,7 +308,9 @@ def _settle(
 
 def _from_fit(run: Run, part: Rows, fit: Fit, first: int) -> tuple[Centers, list[_Cluster]] | None:
     """The centres that part the halves, and those. None if the rows can't be parted."""
-    return (fit.centers, _describe(run, part, fit.labels, first)[1]) if len(fit.centers) == 2 else None
+    return (
+        (fit.centers, _describe(run, part, fit.labels, first)[1]) if len(fit.centers) == 2 else None
+    )
 
 
 def _grow(
@@ -312,7 +324,9 @@ def _grow(
 ) -> tuple[list[_Cluster], list[_Split]]:
     """The clusters in the order in which they were formed, and the splits."""
     whole = as_one_cluster(run, rows)
-    pending = [_Cluster(0, np.arange(len(rows), dtype=np.int32), whole.mean, whole.weight, whole.error)]
+    pending = [
+        _Cluster(0, np.arange(len(rows), dtype=np.int32), whole.mean, whole.weight, whole.error)
+    ]
     # The choice leaves k out, so that a cut equals the fit with that many clusters.
     table = PairTable.of(run, rows) if k > 1 and not n_starts and suits_table(rows, 1) else None
     indivisible: list[_Cluster] = []

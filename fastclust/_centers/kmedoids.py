@@ -234,7 +234,13 @@ class _Part:
 
 
 def _search_all_rows(
-    run: Run, space: Space, weights: Floats | None, k: int, n_init: int, budget: int, rng: np.random.Generator
+    run: Run,
+    space: Space,
+    weights: Floats | None,
+    k: int,
+    n_init: int,
+    budget: int,
+    rng: np.random.Generator,
 ) -> _Fit:
     if weights is None:
         part = _take(run, space, np.arange(len(space)), None, budget)
@@ -247,14 +253,23 @@ def _search_all_rows(
 
 
 def _search_samples(
-    run: Run, space: Space, weights: Floats | None, k: int, n_init: int, size: int, budget: int, rng: np.random.Generator
+    run: Run,
+    space: Space,
+    weights: Floats | None,
+    k: int,
+    n_init: int,
+    size: int,
+    budget: int,
+    rng: np.random.Generator,
 ) -> _Fit:
     best = None
     for start in range(n_init):
         if n_init > 1:
             run.progress("samples", start, n_init)
         part = _sample(run, space, weights, size, best, budget, rng)
-        fit = _label(run, space, weights, part.rows[part.find_medoids(run, k, 1, rng, n_init == 1)[0]])
+        fit = _label(
+            run, space, weights, part.rows[part.find_medoids(run, k, 1, rng, n_init == 1)[0]]
+        )
         best = fit if best is None or fit.cost < best.cost else best
     assert best is not None
     return best
@@ -278,7 +293,10 @@ def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int
     ):
         return _Part(rows.astype(np.int32), space, weights, with_floors=True)
     costly = (
-        n <= _SMALL_ROWS or space.facts.takes_power or space.sparse is not None or space.n_columns >= _COSTLY_COLUMNS
+        n <= _SMALL_ROWS
+        or space.facts.takes_power
+        or space.sparse is not None
+        or space.n_columns >= _COSTLY_COLUMNS
     )
     if costly and space.metric != "precomputed" and 8 * n * n <= budget:
         # A swap is judged by a sum of many distances. The labels and the cost are measured anew.

@@ -8,7 +8,14 @@ from fastclust._base.blocks import row_blocks
 from fastclust._base.types import Floats
 from fastclust._centers.lloyd import choose_start
 from fastclust._centers.pair_table import PairTable, suits_table
-from fastclust._centers.steps import Centers, Rows, cluster_errors, cluster_means, nearest_centers, row_errors
+from fastclust._centers.steps import (
+    Centers,
+    Rows,
+    cluster_errors,
+    cluster_means,
+    nearest_centers,
+    row_errors,
+)
 from fastclust._inputs.points import SparsePoints
 from fastclust._native import centers as native
 from fastclust._native.run import Run

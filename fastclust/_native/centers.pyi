@@ -52,10 +52,28 @@ def cluster_each(
     cluster_tol: float,
 ) -> Indices: ...
 def halve(
-    run: Run, rows: Rows, mean: Centers, random_seed: int, most_rows: int, n_passes: int, pair: Centers
+    run: Run,
+    rows: Rows,
+    mean: Centers,
+    random_seed: int,
+    most_rows: int,
+    n_passes: int,
+    pair: Centers,
 ) -> tuple[float, Indices | None]: ...
-def pair_table(run: Run, rows: Rows, origin: Centers, scale: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
-def search_table(run: Run, table: NDArray[np.float32], n_rows: int, subset: Indices | None, weights: Floats | None, k: int, random_seed: int, patience: int, reports: bool) -> tuple[Indices, float]: ...
+def pair_table(
+    run: Run, rows: Rows, origin: Centers, scale: float
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
+def search_table(
+    run: Run,
+    table: NDArray[np.float32],
+    n_rows: int,
+    subset: Indices | None,
+    weights: Floats | None,
+    k: int,
+    random_seed: int,
+    patience: int,
+    reports: bool,
+) -> tuple[Indices, float]: ...
 def fill_cells(
     run: Run, rows: Rows, labels: Indices, starts: Counts, random_seed: int, means: Centers
 ) -> Floats: ...
