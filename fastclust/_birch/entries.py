@@ -24,6 +24,7 @@ _CONDENSED_ENTRIES = 10_000
 _METHODS = ("ward", "centroid", "average", "complete", "single")
 _Tree = TypeVar("_Tree", bound=FeatureTree)
 _MOST_TRIALS = 4
+_CLEAR_LOSS = 0.25  # nats a row
 _PREVIEWED_ENTRIES, _MANY_COLUMNS = 300, 32
 
 
@@ -138,6 +139,7 @@ def _best_trial(run: Run, entries: Features, sparseness: Sparseness, plan: Plan)
     tried: set[bytes] = set()
     for witnesses in sorted({min(FEWEST_WITNESSES**power, enough) for power in (1, 2, 3)}):
         suspects = filter(best.is_shaped_by, sparseness.scattered(witnesses))
+        too_costly = np.inf  # from here, the scatter that a trial takes back has begun to tell
         for dropped in islice((s for s in suspects if s.sum() <= most), _MOST_TRIALS):
             if dropped.tobytes() in tried:
                 continue
@@ -146,8 +148,10 @@ def _best_trial(run: Run, entries: Features, sparseness: Sparseness, plan: Plan)
             if preview is not None and not is_scatter(preview, witnesses):
                 continue
             trial = _try_without(run, entries, dropped, plan)
+            if trial.cost > too_costly:
+                break
             if trial.cost < best.cost and is_scatter(trial, witnesses):
-                best = trial
+                best, too_costly = trial, trial.cost + _CLEAR_LOSS * entries.weights.sum()
     return best
 
 

@@ -85,6 +85,25 @@ def test_a_loose_cluster_beside_a_long_tight_one_is_no_scatter():
     assert fc.metrics.adjusted_rand(np.arange(4_500) // 3_000, labels) > 0.9
 
 
+def test_trials_end_once_they_clearly_lose(monkeypatch):
+    X = np.random.default_rng(0).lognormal(0, 1.5, (500, 40))
+
+    def fit():
+        trials = []
+
+        def ward(centers, k, sample_weight):
+            trials.append(centers)
+            return fc.cut(fc.linkage(centers, sample_weight=sample_weight), k)
+
+        return fc.birch(X, 10, method=ward).labels, len(trials)
+
+    labels, n_trials = fit()
+    monkeypatch.setattr("fastclust._birch.entries._CLEAR_LOSS", np.inf)
+    expected, n_without_end = fit()
+    assert_array_equal(labels, expected)
+    assert n_trials < n_without_end
+
+
 def test_a_tree_in_scatter_goes_on_alike_after_saving(tmp_path):
     X = in_scatter(20_000, 3_000, 0, "scatter first")[0]
     fc.CFTree(max_entries=400).insert(X[:4_000]).save(tmp_path / "tree.npz")

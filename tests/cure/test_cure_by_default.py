@@ -9,6 +9,7 @@ import pytest
 
 import fastclust as fc
 from fastclust._base.run import start_run
+from fastclust._cure import api
 from fastclust._cure.api import check_settings
 from fastclust._native.cure import represent
 from fastclust._native.run import fail_allocation, live_blocks
@@ -66,6 +67,13 @@ def test_the_shapes_of_the_paper(data_dir, seed):
 def test_much_scatter(n, n_scattered):
     X, blobs, truth = in_scatter(n, n_scattered, 0)
     assert_finds(fc.cure(X, 10), blobs, truth)
+
+
+def test_samples_that_share_nothing_are_not_fitted_again(monkeypatch):
+    fits, represent = [], api.represent
+    monkeypatch.setattr(api, "represent", lambda *a: fits.append(a) or represent(*a))
+    fc.cure(np.random.default_rng(0).random((3000, 20)), 10, n_threads=1)
+    assert len(fits) == 2
 
 
 def test_a_given_sample_size_is_the_papers_uniform_sample():
