@@ -12,6 +12,7 @@ enum {
     MOST_COUNTED = 512,
     LEAST_DEALT = 96,
     FULLEST_BIN = 48,
+    MANY_SPARE = 4,
     FETCHED_AT_ONCE = 5,
     FINITE_KEY = 0x7fefffff
 };
@@ -99,20 +100,25 @@ FC_INLINE void count_out(const fc_space *space, shortlist list, int32_t *keys,
         qsort(sorted, (size_t)list.count, sizeof *sorted, compare_rows);
 }
 
+FC_INLINE void insert_before(fc_sorted_row *sorted, int64_t at, fc_sorted_row entry) {
+    for (; at > 0 && comes_before(&entry, &sorted[at - 1]); at--)
+        sorted[at] = sorted[at - 1];
+    sorted[at] = entry;
+}
+
+/* Only the first k are sure to be in order. */
 static fc_sorted_row *sort_list(const fc_shortlisting *s, int worker, shortlist list) {
     fc_sorted_row *sorted = s->lists[worker].sorted;
     int32_t *keys = s->lists[worker].keys;
-    if (list.count < LEAST_DEALT || !deal_out(s->index->space, list, keys, sorted))
+    const int64_t k = s->search->ranked.k;
+    if (k < FC_MOST_RUNGS && list.count > MANY_SPARE * k + LANES) /* mostly ties, so few get in */
+        for (int32_t i = 0; i < list.count; i++)
+            sorted[i] = entry_of(s->index->space, list, i);
+    else if (list.count < LEAST_DEALT || !deal_out(s->index->space, list, keys, sorted))
         count_out(s->index->space, list, keys, sorted);
-    for (int64_t i = 1; i < list.count; i++) {
-        if (sorted[i - 1].distance < sorted[i].distance)
-            continue;
-        const fc_sorted_row entry = sorted[i];
-        int64_t at = i;
-        for (; at > 0 && comes_before(&entry, &sorted[at - 1]); at--)
-            sorted[at] = sorted[at - 1];
-        sorted[at] = entry;
-    }
+    for (int64_t i = 1; i < list.count; i++)
+        if (sorted[FC_MIN(i, k) - 1].distance >= sorted[i].distance)
+            insert_before(sorted, FC_MIN(i, k), sorted[i]);
     return sorted;
 }
 

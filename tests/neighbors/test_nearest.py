@@ -43,6 +43,13 @@ def test_more_rows(shape, d, k):
     check_space(read_space(X), distances(X, X), k, "auto", 20)
 
 
+@pytest.mark.parametrize("metric", ["hamming", "chebyshev"])
+@pytest.mark.parametrize("k", [1, 4, 39])
+def test_most_rows_tie(metric, k):
+    X = np.random.default_rng(k).integers(2 if metric == "chebyshev" else 200, size=(600, 12))
+    assert_lists(fc.nearest(X, k, metric=metric), distances(X, X, metric), own=True)
+
+
 @pytest.mark.parametrize("shape", ["lattice", "copies", "skewed"])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
 def test_long_lists_of_long_rows(shape, metric):
