@@ -1,6 +1,7 @@
-/* Boruvka's method for sets and sparse points. A row that asks meets all rows: sets by the tile
- * kernel, which takes many of them for the price of one, and sparse points by the bounds of their
- * postings. Since that costs the same at any limit, it finds the row's first exit however long. */
+/* Boruvka's method for sets and sparse points. A row that asks meets all rows: by the bounds of
+ * postings where the metric has them, and else by the tile kernel, which takes many rows for the
+ * price of one. Since that costs the same at any limit, it finds the row's first exit however long.
+ */
 #include <string.h>
 
 #include "neighbors/postings.h"

@@ -5,6 +5,7 @@
 
 #include "neighbors/queries.h"
 #include "spaces/copies.h"
+#include "spaces/sparse_tile.h"
 #include "spanning/methods.h"
 
 enum { LEAST_LISTED = 5, WIDE_LISTED = 12, MOST_LISTED = 32 };
@@ -40,6 +41,12 @@ static bool suits_tree(fc_rows rows) {
            (fc_sums_squares(rows.space) || d <= 4 || (d < 24 && rows.count >> (d + 2)));
 }
 
+/* Their tiles take many rows for little more than the price of one. */
+static bool suits_lines(const fc_space *space) {
+    return fc_has_sets(space) ||
+           (fc_is_sparse(space) && fc_sparse_norm(space->metric) != FC_NO_NORM);
+}
+
 static fc_status span_distinct(fc_run *run, fc_spanning job, fc_method method, fc_edges *edges) {
     const fc_space *space = job.rows.space;
     const int64_t wanted = job.reach.min_samples <= MOST_LISTED ? job.reach.min_samples : 0;
@@ -49,9 +56,8 @@ static fc_status span_distinct(fc_run *run, fc_spanning job, fc_method method, f
     FC_TRY(fc_probe(run, &shape, &method, &frame));
     const bool by_tree = method == FC_TREE ? fc_can(space, FC_HAS_BOXES)
                                            : method == FC_ANY_METHOD && suits_tree(job.rows);
-    const bool by_lines = method == FC_ANY_METHOD
-                              ? fc_has_sets(space) || fc_can(space, FC_HAS_POSTINGS)
-                              : method == FC_LISTS && !fc_is_matrix(space);
+    const bool by_lines =
+        method == FC_ANY_METHOD ? suits_lines(space) : method == FC_LISTS && !fc_is_matrix(space);
     if (job.reach.min_samples && !(wanted && (by_tree || by_lines || frame.origin))) {
         FC_TRY(fc_k_distances(run, fc_all_rows(space), job.reach.min_samples, FC_ANY_METHOD,
                               job.reach.cores));

@@ -70,7 +70,7 @@ def test_searches_agree_with_prim_on_many_rows(shape, d, min_samples):
 
 
 @pytest.mark.parametrize("min_samples", [0, 7, 50])
-@pytest.mark.parametrize("metric", ["euclidean", "cosine", "jaccard"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "chebyshev", "jaccard"])
 @pytest.mark.parametrize("seed", range(2))
 def test_sparse_rows_and_sets_agree_with_prim(seed, metric, min_samples):
     """Counts of words in topics, which with the second seed share none."""
