@@ -6,6 +6,7 @@
 #include "linkage/squares.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/heap.h"
 #include "spanning/sites.h"
@@ -98,42 +99,73 @@ static fc_status fill(fc_run *run, squares *s) {
     return FC_OK;
 }
 
-/* Returns whether it was a close call. */
-static bool merge(squares *s, int32_t first, int32_t second) {
-    const double a = s->weights[first], b = s->weights[second], cost = s->keys[first];
-    const double share_a = fc_share(s->groups.method, a, a + b);
-    const double share_b = fc_share(s->groups.method, b, a + b);
-    double rival = INFINITY;
-    int64_t n_left = 0;
-    for (int64_t place = 0; place < s->n_live; place++) {
-        const int32_t k = s->live[place], later = s->live[FC_MIN(place + AHEAD, s->n_live - 1)];
-        FC_PREFETCH(cell(s, later, first));
-        FC_PREFETCH(cell(s, later, second));
-        s->live[n_left] = k;
-        n_left += k != first;
-        if (k == first || k == second)
-            continue;
-        const double to_a = *cell(s, k, first), to_b = *cell(s, k, second), c = s->weights[k];
-        rival = FC_MIN(rival, FC_MIN(to_a, to_b));
-        const double part = 1 / (a + b + c);
-        /* Ward's is written as a rise over `cost`, so that rounding lets no height fall. */
-        const double joined = *cell(s, k, second) =
-            s->groups.method == FC_WARD
-                ? cost + ((a + c) * part * (to_a - cost) + (b + c) * part * (to_b - cost))
-                : share_a * to_a + share_b * to_b - share_a * share_b * cost;
-        if (k < second && joined < s->keys[k]) {
-            s->nearest[k] = second;
+typedef struct {
+    int32_t first, second;
+    double a, b, share_a, share_b, cost; /* a and b are the weights */
+    double rival;                        /* the least cost from either to a third */
+} merger;
+
+FC_INLINE double joined_cost(const squares *s, merger *m, int32_t k, double to_a, double to_b) {
+    m->rival = FC_MIN(m->rival, FC_MIN(to_a, to_b));
+    if (s->groups.method != FC_WARD)
+        return m->share_a * to_a + m->share_b * to_b - m->share_a * m->share_b * m->cost;
+    /* As a rise over `cost`, so that rounding lets no height fall. */
+    const double c = s->weights[k], part = 1 / (m->a + m->b + c);
+    return m->cost + ((m->a + c) * part * (to_a - m->cost) + (m->b + c) * part * (to_b - m->cost));
+}
+
+/* Clusters before the second of the two have their cost to it in their own row. */
+FC_INLINE void update_earlier(squares *s, merger *m, int64_t begin, int64_t end, bool are_between) {
+    double *const values = s->values;
+    const int64_t *const starts = s->starts;
+    const int32_t *const live = s->live;
+    const double *of_first = values + starts[m->first];
+    for (int64_t place = begin; place < end; place++) {
+        const int32_t k = live[place];
+        const double *later = values + starts[live[FC_MIN(place + AHEAD, end - 1)]];
+        double *row = values + starts[k];
+        if (!are_between)
+            FC_PREFETCH(later + m->first);
+        FC_PREFETCH(later + m->second);
+        const double joined = row[m->second] =
+            joined_cost(s, m, k, are_between ? of_first[k] : row[m->first], row[m->second]);
+        if (joined < s->keys[k]) {
+            s->nearest[k] = m->second;
             fc_heap_set(&s->heap, k, s->keys[k] = joined);
         }
     }
-    s->n_live = n_left;
+}
+
+static int64_t place_of(const squares *s, int32_t cluster) {
+    int64_t place = 0;
+    for (int64_t left = s->n_live; left > 1; left -= left / 2)
+        place += s->live[place + left / 2] <= cluster ? left / 2 : 0;
+    return place;
+}
+
+/* Returns whether it was a close call. `first` is the lower. */
+static bool merge(squares *s, int32_t first, int32_t second) {
+    const double a = s->weights[first], b = s->weights[second], cost = s->keys[first];
+    const fc_linkage_method method = s->groups.method;
+    merger m = {first, second,  a, b, fc_share(method, a, a + b), fc_share(method, b, a + b),
+                cost,  INFINITY};
+    const int64_t gone = place_of(s, first), kept = place_of(s, second);
+    update_earlier(s, &m, 0, gone, false);
+    update_earlier(s, &m, gone + 1, kept, true);
+    const double *of_first = s->values + s->starts[first];
+    double *of_second = s->values + s->starts[second], least = INFINITY;
+    for (int64_t place = kept + 1; place < s->n_live; place++) {
+        const int32_t k = s->live[place];
+        if ((of_second[k] = joined_cost(s, &m, k, of_first[k], of_second[k])) < least)
+            least = of_second[s->nearest[second] = k];
+    }
+    memmove(s->live + gone, s->live + gone + 1, (size_t)(--s->n_live - gone) * sizeof *s->live);
     s->weights[first] = 0;
     s->weights[second] = a + b;
     fc_heap_remove(&s->heap, first);
-    search_after(s, second);
-    fc_heap_set(&s->heap, second, s->keys[second]);
+    fc_heap_set(&s->heap, second, s->keys[second] = least);
     const double doubt = s->groups.doubt * s->scale * s->scale * (a + b);
-    return doubt > 0 && cost > 0 && rival <= cost + doubt;
+    return doubt > 0 && cost > 0 && m.rival <= cost + doubt;
 }
 
 fc_status fc_linkage_of_squares(fc_run *run, const fc_groups *rows, fc_edges *merges) {
