@@ -23,7 +23,7 @@ from fastclust.metrics._reading import MeasureOptions, Noise, read_clusters, rea
 
 View: TypeAlias = Literal["prototype", "graph"]
 
-_BATCH_ROWS = 256
+_BATCH_ROWS, _BATCH_CELLS = 256, 1 << 15
 _TIE = 1 + 1e-12  # equal sums may differ by this much from the order of addition
 
 
@@ -49,8 +49,9 @@ def _by_medoids(run: Run, space: Space, sums: PairSums) -> tuple[Floats, Floats]
 
 def _sum_within(run: Run, space: Space, groups: Groups) -> Floats:
     """As `PairSums.own`. Only clusters that begin in one batch of rows meet each other."""
-    starts = groups.starts
-    firsts = np.unique(starts[:-1] // _BATCH_ROWS, return_index=True)[1]
+    starts, is_dense = groups.starts, space.facts.reads == "points" and space.sparse is None
+    size = min(1 + _BATCH_CELLS // space.n_columns, _BATCH_ROWS) if is_dense else _BATCH_ROWS
+    firsts = np.unique(starts[:-1] // size, return_index=True)[1]
     sums = []
     for first, last in pairwise([*firsts, len(groups)]):
         rows, bounds = groups.members[starts[first] : starts[last]], starts[first : last + 1]
