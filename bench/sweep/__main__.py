@@ -33,7 +33,7 @@ Row = dict[str, Any]
 
 KEPT_PEERS = RESULTS.parent / "sweep"
 MEDIAN_TARGET, NOTICED_SECONDS, N_WORST = 4, 0.005, 10
-SHORT_SECONDS, LONG_SECONDS = 0.03, 1.0
+SHORT_SECONDS, LONG_SECONDS = 0.1, 1.0
 
 
 def best_time(call: Call, clock: Callable[[], float]) -> tuple[float, int, Any]:

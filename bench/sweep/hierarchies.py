@@ -72,6 +72,10 @@ def _is_greedy(X: Any, Z: Any, method: str, metric: str) -> bool:
     ("bbc-tfidf", "average", "cosine"),
     ("documents-3000", "average", "cosine"),
     ("patches-3000", "single", "euclidean"),
+    ("bbc-tfidf", "complete", "cosine"),
+    ("bbc-tfidf", "average", "euclidean"),
+    ("topics-1000x768", "average", "cosine"),
+    ("flat-200x20000", "ward", "euclidean"),
 )
 def linkage(X: Any, method: Any, metric: Any) -> Race:
     peers = linkages(X, method, metric)
@@ -90,7 +94,12 @@ def single(X: Any) -> Race:
     return Race(lambda: fc.linkage(X, "single")[:, 2], peers, close)
 
 
-@cases("linkage, {}, precomputed", ("towns-4000x8", "single"), ("towns-4000x8", "average"))
+@cases(
+    "linkage, {}, precomputed",
+    ("towns-4000x8", "single"),
+    ("towns-4000x8", "average"),
+    ("blobs-2000x8", "ward"),
+)
 def precomputed(X: Any, method: Any) -> Race:
     condensed = pdist(X)
     peers = {"fastcluster": lambda: fastcluster.linkage(condensed, method)}

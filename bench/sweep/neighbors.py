@@ -51,6 +51,8 @@ def _metric(X: Any) -> Any:
     ("pendigits", 10),
     ("tweets", 15),
     ("patches-3000", 10),
+    ("flat-200x20000", 10),
+    ("topics-1000x768", 100),
     ("bbc-tfidf", 16),
     ("stackoverflow-tfidf", 16),
     ("documents-10000", 16),
@@ -65,7 +67,12 @@ def k_distances(X: Any, k: int) -> Race:
     return Race(lambda: fc.k_distances(X, k), _kth_distances(X, k), close)
 
 
-@cases("nearest to {} queries", ("towns-200000x3", 1000), ("topics-20000x384", 100))
+@cases(
+    "nearest to {} queries",
+    ("towns-200000x3", 1000),
+    ("topics-20000x384", 100),
+    ("topics-50000x384", 10),
+)
 def queries(X: Any, count: int) -> Race:
     asking = X[:count] * X.dtype.type(1.01)
     peers = (
