@@ -12,7 +12,7 @@ from fastclust._base.types import Counts, Flags, Floats
 from fastclust._native.mixture import log
 from fastclust._native.run import Run
 from fastclust._rock.item_model import ItemModel
-from fastclust._rock.recipe import Recipe, Tally
+from fastclust._rock.recipe import Overall, Recipe, Tally
 
 _LOG_LEAST_BACKGROUND = -4.0
 _TINY = 1e-12
@@ -24,26 +24,26 @@ class Estimate:
     A row props up whichever cluster it is in. `handicaps` and the fits leave it out of the counts.
     """
 
-    def __init__(self, run: Run, recipe: Recipe, tally: Tally) -> None:
+    def __init__(self, run: Run, recipe: Recipe, tally: Tally, overall: Overall) -> None:
         self.run, self.recipe, self.k = run, recipe, len(tally.sizes) - 1
-        frequencies, is_binary = recipe.frequencies_in(tally), recipe.kind == "yes or no"
+        is_binary = recipe.kind == "yes or no"
         if not recipe.weights.all():
             tally = tally.only(recipe.weights[tally.items] > 0)
         self.tally, self.kept = tally, tally.groups < self.k
         find_terms = recipe.terms_of_answers if is_binary else recipe.terms_by_column
-        self.terms = find_terms(run, tally, frequencies)
+        self.terms = find_terms(run, tally, overall)
         self.shares = log(run, (tally.sizes + 1) / (tally.sizes.sum() + self.k + 1))
-        self.own = tally.only(self.kept)
+        self.is_whole = self.kept.all()
         if recipe.has_background:
             self.background = (
-                self.terms.overall if is_binary else recipe.background_in(run, tally, frequencies)
+                self.terms.overall if is_binary else recipe.background_in(run, tally, overall)
             )
             self.is_listed = tally.starts[1:] > tally.starts[:-1]
 
     @cached_property
     def model(self) -> ItemModel:
         recipe, terms, k, shares = self.recipe, self.terms, self.k, self.shares.copy()
-        width, starts, excess = k + recipe.has_background, self.own.starts, np.zeros(0)
+        width, starts, excess = k + recipe.has_background, self._starts, np.zeros(0)
         costs, priors = terms.costs[:, :width].copy(), terms.offsets + recipe.pull * shares
         if recipe.has_background:  # it has every item, with gains that its costs keep positive
             excess, sizes = (self.background - terms.common)[self.is_listed], self.tally.sizes
@@ -97,7 +97,7 @@ class Estimate:
 
     def _for_model(self, by_entry: NDArray[Any], of_background: Any) -> NDArray[Any]:
         """The clusters' entries, with one for the background after those of each item."""
-        own = by_entry if self.own is self.tally else by_entry[self.kept]
+        own = by_entry if self.is_whole else by_entry[self.kept]
         if not self.recipe.has_background:
             return own
         is_own, ends = self._places
@@ -106,9 +106,14 @@ class Estimate:
         return merged
 
     @cached_property
+    def _starts(self) -> Counts:
+        """Among the clusters' entries."""
+        return self.tally.starts if self.is_whole else self.tally.starts_among(self.kept)
+
+    @cached_property
     def _places(self) -> tuple[Flags, Counts]:
-        ends = self.own.starts[1:][self.is_listed]
+        ends = self._starts[1:][self.is_listed]
         ends += np.arange(len(ends))
-        is_own = np.ones(len(self.own.groups) + len(ends), bool)
+        is_own = np.ones(self._starts[-1] + len(ends), bool)
         is_own[ends] = False
         return is_own, ends

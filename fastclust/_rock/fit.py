@@ -67,6 +67,7 @@ class Merged(NamedTuple):
     sample: Space
     graph: Lists
     cut: Cut
+    recipe: Recipe | None = None  # where the scan has made it from all rows
 
 
 class Labelled(NamedTuple):
@@ -179,10 +180,15 @@ def _merge(run: Run, request: Request, size: int) -> Merged:
     possible = replace(options, n_clusters=min(count_distinct(run, sample), options.n_clusters))
     if nearness.theta is None and request.sets is not None:
         scanned = subset(sample, draw_sample(request.rng, len(rows), scan_size(options.n_clusters)))
-        scan, graph, cut = scan_thetas(run, scanned, nearness, options, request.refine, request.rng)
+        assert scanned.sets is not None
+        recipe = Recipe.of(scanned.sets, request.sets.encoding)
+        scan, graph, cut = scan_thetas(
+            run, scanned, recipe, nearness, options, request.refine, request.rng
+        )
         nearness = replace(nearness, theta=float(scan.thetas[scan.best]))
         if len(scanned) == len(sample) and possible == options:
-            return Merged(nearness, scan, rows, sample, graph, cut)
+            is_all = len(rows) == request.n_rows
+            return Merged(nearness, scan, rows, sample, graph, cut, recipe if is_all else None)
     require_room(run, sample, nearness)
     graph = nearness.graph(run, sample)
     cut = merge_and_cut(run, graph, nearness.f, possible)
@@ -197,7 +203,7 @@ def _refine_all(run: Run, request: Request, merged: Merged) -> Refined:
     start, k = seeds(run, merged.graph, cut, wanted)
     pooled = request.rng.permutation(request.draw(max(pool_size(wanted), len(sample))))
     pool = sets.rows.take(pooled)
-    refiner = Refiner(run, sample, Recipe.of(pool, sets.encoding), request.rng)
+    refiner = Refiner(run, sample, merged.recipe or Recipe.of(pool, sets.encoding), request.rng)
     model = refiner.with_evidence(start, k).refine(start, k, in_full=False).model
     refiner = replace(refiner, rows=pool)
     n_starts = None

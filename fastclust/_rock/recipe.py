@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -51,9 +52,13 @@ class Tally(NamedTuple):
     def only(self, kept: np.ndarray) -> Tally:
         if kept.all():
             return self
-        items = self.items[kept]
-        starts = np.append(0, np.bincount(items, minlength=len(self.starts) - 1).cumsum())
-        return Tally(starts, items, self.groups[kept], self.counts[kept], self.sizes)
+        entries = self.items[kept], self.groups[kept], self.counts[kept]
+        return Tally(self.starts_among(kept), *entries, self.sizes)
+
+    def starts_among(self, kept: np.ndarray) -> Counts:
+        before = np.zeros(len(kept) + 1, np.int64)
+        kept.cumsum(out=before[1:])
+        return before[self.starts]
 
 
 class Terms(NamedTuple):
@@ -66,6 +71,34 @@ class Terms(NamedTuple):
     left_out: Callable[[], Floats]  # by entry: a chance without the row, over that with it
     overall: Floats  # by item: the log-chance in all rows, or the log-odds of a yes
     overall_offset: float
+
+
+class Overall:
+    """By item: what a recipe takes from all rows together, and so from any tally of them."""
+
+    def __init__(self, run: Run, recipe: Recipe, tally: Tally) -> None:
+        self._run, self._recipe = run, recipe
+        counts = np.bincount(tally.items, tally.counts, len(recipe.weights)).astype(float)
+        if recipe.kind == "yes or no":
+            self.frequencies: Floats = (counts + 0.5) / (tally.sizes.sum() + 1)
+        else:
+            self.frequencies = np.maximum(item_frequencies(counts, recipe.column_of), _TINY)
+
+    @cached_property
+    def even(self) -> Floats:
+        is_seen = (self.frequencies > _TINY).astype(float)
+        return item_frequencies(is_seen, self._recipe.column_of) + _TINY
+
+    @property
+    def base(self) -> Floats:
+        """Drawn toward the best sellers, small clusters of baskets would mimic the largest."""
+        return self.even if self._recipe.kind == "baskets" else self.frequencies
+
+    @cached_property
+    def by_column(self) -> tuple[Floats, Floats, Floats]:
+        """The prior's counts, their logarithms and those of the frequencies."""
+        pseudo = self._recipe.strengths[self._recipe.column_of] * self.base
+        return pseudo, log(self._run, pseudo), log(self._run, self.frequencies)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +138,10 @@ class Recipe:
 
     def with_evidence(self, run: Run, tally: Tally) -> Recipe:
         """With the strengths that these counts support."""
-        k, frequencies = len(tally.sizes) - 1, self.frequencies_in(tally)
+        k, overall = len(tally.sizes) - 1, Overall(run, self, tally)
         _, items, groups, counts, sizes = tally.only(tally.groups < k)
         if self.kind == "yes or no":
-            n_items = len(frequencies)
+            frequencies, n_items = overall.frequencies, len(self.weights)
             totals = np.tile(sizes[:k], (n_items, 1))
             absent = totals.copy()
             absent[items, groups] -= counts
@@ -116,55 +149,46 @@ class Recipe:
             columns = np.append(items, np.repeat(np.arange(n_items), k))
             shares = np.append(frequencies[items], np.repeat(1 - frequencies, k))
         else:
-            columns, shares = self.column_of[items].astype(np.int64), self._base(frequencies)[items]
+            columns, shares = self.column_of[items].astype(np.int64), overall.base[items]
             totals = np.bincount(columns * k + groups, counts, len(self.strengths) * k).astype(
                 float
             )
         totals = totals.reshape(len(self.strengths), k)
         return replace(self, strengths=choose_strengths(run, counts, shares, columns, totals))
 
-    def frequencies_in(self, tally: Tally) -> Floats:
-        counts = np.bincount(tally.items, tally.counts, len(self.weights)).astype(float)
-        if self.kind == "yes or no":
-            return np.asarray((counts + 0.5) / (tally.sizes.sum() + 1))
-        return np.maximum(item_frequencies(counts, self.column_of), _TINY)
+    def _cells(self, tally: Tally) -> Counts:
+        """Each entry's place among the totals."""
+        return self.column_of[tally.items].astype(np.int64) * len(tally.sizes) + tally.groups
 
-    def _even(self, frequencies: Floats) -> Floats:
-        return item_frequencies((frequencies > _TINY).astype(float), self.column_of) + _TINY
-
-    def _base(self, frequencies: Floats) -> Floats:
-        """Drawn toward the best sellers, small clusters of baskets would mimic the largest."""
-        return self._even(frequencies) if self.kind == "baskets" else frequencies
-
-    def _totals(self, tally: Tally) -> Floats:
+    def _totals(self, tally: Tally, cells: Counts) -> Floats:
         """By column, then group."""
-        cells = self.column_of[tally.items].astype(np.int64) * len(tally.sizes) + tally.groups
         totals = np.bincount(cells, tally.counts, len(self.strengths) * len(tally.sizes))
-        return totals.astype(float).reshape(len(self.strengths), -1)
+        return totals.astype(float, copy=False).reshape(len(self.strengths), -1)
 
-    def terms_by_column(self, run: Run, tally: Tally, frequencies: Floats) -> Terms:
-        _, items, groups, counts, sizes = tally
-        pseudo = self.strengths[self.column_of] * self._base(frequencies)
-        room = self._totals(tally) + self.strengths[:, None]
+    def terms_by_column(self, run: Run, tally: Tally, overall: Overall) -> Terms:
+        _, items, _, counts, sizes = tally
+        pseudo, common, in_all = overall.by_column
+        cells = self._cells(tally)
+        room = self._totals(tally, cells) + self.strengths[:, None]
         own = pseudo[items]
 
         def left_out() -> Floats:
-            left, whole = np.minimum(counts, 1), room[self.column_of[items], groups]
+            left, whole = np.minimum(counts, 1), room.take(cells)
             return np.asarray((counts - left + own) / (counts + own) * whole / (whole - left))
 
         return Terms(
             gains=log(run, 1 + counts / own),
             costs=log(run, room),
             offsets=np.zeros(len(sizes)),
-            common=log(run, pseudo),
+            common=common,
             left_out=left_out,
-            overall=log(run, frequencies),
+            overall=in_all,
             overall_offset=0.0,
         )
 
-    def terms_of_answers(self, run: Run, tally: Tally, frequencies: Floats) -> Terms:
+    def terms_of_answers(self, run: Run, tally: Tally, overall: Overall) -> Terms:
         """A cluster's offset is the chance of a row with no item, and an item adds its log-odds."""
-        starts, items, groups, counts, sizes = tally
+        (starts, items, groups, counts, sizes), frequencies = tally, overall.frequencies
         yes, no = self.strengths * frequencies, self.strengths * (1 - frequencies)
         room = sizes + no[:, None]
         absent = room.copy()
@@ -181,21 +205,21 @@ class Recipe:
             overall_offset=float((used * log(run, 1 - frequencies)).sum()),
         )
 
-    def background_in(self, run: Run, tally: Tally, frequencies: Floats) -> Floats:
+    def background_in(self, run: Run, tally: Tally, overall: Overall) -> Floats:
         """Log-chances: mostly even, and partly those outside the cluster that has an item most."""
         _, items, groups, counts, sizes = tally
-        totals, columns = self._totals(tally), self.column_of[items]
-        rates = np.where(groups < len(sizes) - 1, counts / (totals[columns, groups] + 10), 0)
-        highest = np.zeros(len(frequencies))
+        totals = self._totals(tally, cells := self._cells(tally))
+        rates = np.where(groups < len(sizes) - 1, counts / (totals.take(cells) + 10), 0)
+        highest = np.zeros(len(self.weights))
         np.maximum.at(highest, items, rates)
         top = np.flatnonzero((rates == highest[items]) & (rates > 0))
         top = top[np.diff(items[top], prepend=-1) > 0]
         room = totals.sum(axis=1)[self.column_of]
-        others = frequencies * room
+        others = overall.frequencies * room
         others[items[top]] -= counts[top]
-        room[items[top]] -= totals[columns[top], groups[top]]
+        room[items[top]] -= totals.take(cells[top])
         unowned = item_frequencies(np.maximum(others, 0) / (room + 1), self.column_of)
-        return log(run, _EVEN * self._even(frequencies) + (1 - _EVEN) * unowned)
+        return log(run, _EVEN * overall.even + (1 - _EVEN) * unowned)
 
 
 def _repeated_columns(rows: ItemRows, column_of: Indices) -> list[int]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust._base.kept import keep
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._mixture.regroup import count_filled, seed_halves
@@ -15,7 +16,7 @@ from fastclust._native.rock import JITTER_STARTS
 from fastclust._native.run import Run
 from fastclust._rock.estimation import Estimate
 from fastclust._rock.item_model import ItemModel
-from fastclust._rock.recipe import Recipe, Tally
+from fastclust._rock.recipe import Overall, Recipe, Tally
 
 MAX_PASSES = 300
 # The temperature of each pass. At 1 a row's cluster is drawn by its chances, and at 0 is the best.
@@ -57,7 +58,8 @@ class Refiner:
 
     def estimate(self, labels: Indices, k: int) -> Estimate:
         tally = Tally.of(self.run, self.rows, labels, k, self.weights)
-        return Estimate(self.run, self.recipe, tally)
+        overall = keep(self, "_overall", Overall, self.run, self.recipe, tally)
+        return Estimate(self.run, self.recipe, tally, overall)
 
     def with_evidence(self, labels: Indices, k: int) -> Refiner:
         tally = Tally.of(self.run, self.rows, labels, k, self.weights)

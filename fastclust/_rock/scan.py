@@ -85,16 +85,17 @@ def scan_size(n_clusters: int) -> int:
 def scan_thetas(
     run: Run,
     sample: Space,
+    recipe: Recipe,
     nearness: Nearness,
     options: Merging,
     refining: bool,
     rng: np.random.Generator,
 ) -> tuple[ThetaScan, Lists, Cut]:
     """With the graph and the cut of the chosen theta."""
-    assert sample.sets is not None and sample.encoding is not None
+    assert sample.sets is not None
     thetas = _candidates(run, sample, options.n_clusters, rng)
     scores, coverage, sizes, ranks = [], [], [], []
-    plain = Refiner(run, sample.sets, Recipe.of(sample.sets, sample.encoding), rng)
+    plain = Refiner(run, sample.sets, recipe, rng)
     for theta in thetas:
         candidate = replace(nearness, theta=theta)
         graph = candidate.graph(run, sample)

@@ -14,7 +14,7 @@ from fastclust._native.encode import rank_cells
 from fastclust._native.run import Run
 from fastclust._rock.estimation import Estimate
 from fastclust._rock.item_model import ItemModel
-from fastclust._rock.recipe import Recipe, Tally
+from fastclust._rock.recipe import Overall, Recipe, Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,8 @@ class ItemCounts:
         starts = np.searchsorted(items, np.arange(len(recipe.weights) + 1)).astype(np.int64)
         known = slice(starts[-1])
         entries = items[known], groups[known].astype(np.int32), self.counts[known]
-        return Estimate(run, recipe, Tally(starts, *entries, self.sizes)).model
+        tally = Tally(starts, *entries, self.sizes)
+        return Estimate(run, recipe, tally, Overall(run, recipe, tally)).model
 
     def describe(self, of_sample: Description, order: Indices) -> Description:
         """With the sizes and items of all rows."""
