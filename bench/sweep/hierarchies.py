@@ -138,6 +138,11 @@ def cut(X: Any, k: int) -> Race:
         for method in ("birch", "cure")
         for data in ("towns-10000x3", "pendigits", "patches-3000", "uniform-3000x1536")
     ),
+    ("cancer", "birch"),
+    ("heavy-3000x40", "birch"),
+    ("cancer", "cure"),
+    ("moons", "cure"),
+    ("uniform-3000x20", "cure"),
 )
 def summarised(X: Any, method: str) -> Race:
     """No library is faster at these than Ward's linkage of all the rows."""

@@ -76,6 +76,7 @@ _NAMED: dict[str, Callable[[], Any]] = {
     "votes": lambda: _table("votes"),
     "groceries": lambda: _baskets("groceries", ","),
     "retail": lambda: _baskets("retail", None),
+    "500 of retail": lambda: _baskets("retail", None)[:500],
 }
 
 _KINDS: dict[str, Callable[..., Any]] = {

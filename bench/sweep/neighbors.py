@@ -142,7 +142,7 @@ def density_estimator(X: Any, eps: float, metric: str) -> Race:
     return Race(lambda: _cores(X, eps, fc.estimators.DBSCAN, metric=metric), peers, mostly_equal)
 
 
-@cases("suggest_eps", "towns-100000x2", "tweets")
+@cases("suggest_eps", "towns-100000x2", "tweets", "heavy-3000x40")
 def suggest_eps(X: Any) -> Race:
     """The peers only draw the curve, and leave the choice to the reader."""
     return Race(

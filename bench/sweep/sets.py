@@ -91,14 +91,14 @@ def _has_clusters(k: int) -> Any:
     return lambda ours, theirs: ours.n_clusters == k == len(set(theirs))
 
 
-@cases("rock, k {}", ("votes", 2), ("mushroom", 10))
+@cases("rock, k {}", ("votes", 2), ("votes", 4), ("mushroom", 10))
 def rock_on_tables(frame: Any, k: int) -> Race:
     text = frame.fillna("none").to_numpy(str)
     peers = {"kmodes": lambda: KModes(k, n_init=1, random_state=0).fit_predict(text)}
     return Race(lambda: fc.rock(frame, k), peers, _has_clusters(k))
 
 
-@cases("rock, k {}", ("groceries", 10), ("retail", 10))
+@cases("rock, k {}", ("groceries", 10), ("retail", 10), ("500 of retail", 5))
 def rock_on_baskets(baskets: Any, k: int) -> Race:
     def one_hot_k_means() -> Any:
         flags = one_hot_baskets(baskets).astype(np.float32)

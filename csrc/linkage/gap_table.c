@@ -6,6 +6,7 @@
 #include "neighbors/plan.h"
 
 enum { LEAST_COLUMNS = 48, SITES_PER_COLUMN = 8, MOST_SITES = 8192 };
+enum { FEW_SITES = 1536, FEW_SITES_WITH_MEANS = 4096 };
 enum { PROBES = 16, MOST_IN_DOUBT = 16, COLUMNS_PER_CHECK = 1 << 20 };
 #define UNDERFLOW_SLACK 0x1p-60
 
@@ -57,12 +58,12 @@ static bool is_too_rough(const fc_run *run, const fc_gap_table *t, const fc_site
     return n_in_doubt > PROBES * MOST_IN_DOUBT;
 }
 
-/* Clusters of several sites search from each, so for them a table also beats a tree that prunes
- * badly. */
+/* For few sites a table also beats a tree that prunes badly, and for more where a cluster has
+ * several, as it searches from each. */
 static fc_status table_pays(fc_run *run, const fc_sites *sites, bool has_means, bool *pays) {
     const int64_t n = sites->count, d = sites->n_columns;
     *pays = d >= LEAST_COLUMNS && n <= FC_MIN(SITES_PER_COLUMN * d, MOST_SITES);
-    if (*pays || !has_means || n > MOST_SITES / 2)
+    if (*pays || n > (has_means ? FEW_SITES_WITH_MEANS : FEW_SITES))
         return FC_OK;
     const fc_space space = fc_euclidean_space((fc_points){sites->anchors, n, d, false});
     const fc_search_shape shape = {fc_all_rows(&space), fc_all_rows(&space), 2, INFINITY, false};
