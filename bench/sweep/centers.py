@@ -35,6 +35,8 @@ def _peer_cost(X: Any, k: int, **options: Any) -> float:
     ("digits", 10),
     ("tweets", 100),
     ("patches-3000", 300),
+    ("flat-200x20000", 8),
+    ("topics-1000x768", 2),
     ("bbc-tfidf", 5),
     ("stackoverflow-tfidf", 20),
     ("documents-20000", 20),
@@ -87,6 +89,8 @@ def kmedians(X: Any, k: int) -> Race:
 @cases(
     "kmedoids, k {}, {}",
     ("iris", 3, "euclidean"),
+    ("small digits", 40, "euclidean"),
+    ("normal-1000x20", 200, "euclidean"),
     ("heavy-4000x8", 50, "manhattan"),
     ("tweets", 20, "cosine"),
     ("bbc-tfidf", 5, "cosine"),
@@ -99,7 +103,14 @@ def medoids(X: Any, k: int, metric: Any) -> Race:
     return Race(lambda: fc.kmedoids(X, k, metric=metric).cost, {"kmedoids": faster_pam}, no_dearer)
 
 
-@cases("divisive, k {}", ("a3", 50), ("towns-100000x8", 30), ("tweets", 20))
+@cases(
+    "divisive, k {}",
+    ("a3", 50),
+    ("towns-100000x8", 30),
+    ("tweets", 20),
+    ("documents-2000", 8),
+    ("flat-1000x5000", 8),
+)
 def divisive(X: Any, k: int) -> Race:
     peers = {"scikit-learn": lambda: cluster.BisectingKMeans(k, random_state=0).fit(X).inertia_}
     return Race(lambda: fc.divisive(X, k).cost, peers, no_dearer)

@@ -32,6 +32,7 @@ from fastclust._centers.reading import read_new_rows, read_rows
 from fastclust._centers.steps import (
     Centers,
     Rows,
+    Whole,
     as_one_cluster,
     cluster_errors,
     cluster_means,
@@ -44,7 +45,8 @@ from fastclust._native.run import Run, number_by_size
 
 _SAMPLE, _PASSES = 512, 4  # the rows that a split is searched on, and the passes over them
 _STORED_PER_COLUMN = 32  # the least in a sample of thin rows
-_TABLE_PATIENCE = 8
+_HALVING_SHARE = 0.5  # of the time that a search of k-means takes
+_MOST_ROWS_IN_TABLES = 20_000  # each takes up to 2.4 kB
 
 
 @record
@@ -236,12 +238,9 @@ def divisive(
 
 
 @dataclass(frozen=True, eq=False)
-class _Cluster:
+class _Cluster(Whole):
     number: int  # the whole is 0, and split s forms 2 s + 1 and 2 s + 2
     members: Indices
-    mean: Centers
-    weight: float
-    error: float
 
     def __lt__(self, other: _Cluster) -> bool:
         """Whether this is split before the other."""
@@ -271,7 +270,7 @@ def _describe(run: Run, rows: Rows, sides: Indices, first: int) -> tuple[Centers
         strict=True,
     )
     return means, [
-        _Cluster(first + side, _on_side(members, sides, side), mean, float(weight), float(error))
+        _Cluster(mean, float(weight), float(error), first + side, _on_side(members, sides, side))
         for side, (mean, weight, error) in enumerate(facts)
     ]
 
@@ -280,10 +279,7 @@ def _guess_halves(
     run: Run, part: Rows, mean: Centers, table: PairTable | None, rng: np.random.Generator
 ) -> Indices | Centers:
     """Each row's side if all were searched, and else two centres."""
-    if (
-        table
-        and (sides := table.search(run, part, 2, _TABLE_PATIENCE, rng, part.subset)) is not None
-    ):
+    if table and (sides := table.search(run, part, 2, rng)) is not None:
         return sides
     n_rows, n_columns = part.values.shape
     size = _SAMPLE
@@ -325,10 +321,10 @@ def _grow(
     """The clusters in the order in which they were formed, and the splits."""
     whole = as_one_cluster(run, rows)
     pending = [
-        _Cluster(0, np.arange(len(rows), dtype=np.int32), whole.mean, whole.weight, whole.error)
+        _Cluster(whole.mean, whole.weight, whole.error, 0, np.arange(len(rows), dtype=np.int32))
     ]
-    # The choice leaves k out, so that a cut equals the fit with that many clusters.
-    table = PairTable.of(run, rows) if k > 1 and not n_starts and suits_table(rows, 1) else None
+    may_use_tables = len(rows) <= _MOST_ROWS_IN_TABLES
+    tables: dict[int, PairTable | None] = {}  # by cluster, which hands its own down to its halves
     indivisible: list[_Cluster] = []
     splits: list[_Split] = []
     while pending and pending[0].error > 0 and len(splits) < k - 1:
@@ -338,10 +334,13 @@ def _grow(
         part = Rows(rows.values, weights, cluster.members) if splits else rows
         least_shift = tol * cluster.error / cluster.weight / rows.values.shape[1]
         first = 2 * len(splits) + 1
+        table = tables.pop(cluster.number, None)
         if n_starts:
             fit = best_of_starts(run, part, 2, "k-means++", n_starts, max_iter, least_shift, rng)
             found = _from_fit(run, part, fit, first)
         else:
+            if may_use_tables and not table and suits_table(part, 2, _HALVING_SHARE):
+                table = PairTable.of(run, part, cluster)
             guess = _guess_halves(run, part, cluster.mean, table, rng)
             found = _settle(run, part, guess, first, max_iter, least_shift)
         if found is None:
@@ -350,6 +349,7 @@ def _grow(
         pair, halves = found
         for half in halves:
             heapq.heappush(pending, half)
+            tables[half.number] = table
         splits.append(_Split(cluster.number, cluster.error, pair))
     return sorted(pending + indivisible, key=lambda cluster: cluster.number), splits
 

@@ -39,6 +39,7 @@ _SMALL_ROWS = 2_000
 _SEVERAL_STARTS = 5
 _USUAL_SAMPLE = 10_000
 _BOUNDED_COLUMNS = 128
+_MODEST_ROWS, _MODEST_COLUMNS = 6_000, 32  # bounds gain less here, but take little memory
 _COSTLY_COLUMNS = 256  # from here on, reading a distance back beats computing it again
 
 
@@ -282,15 +283,12 @@ def rough_distances(run: Run, space: Space) -> Floats:
 
 
 def _take(run: Run, space: Space, rows: Any, weights: Floats | None, budget: int) -> _Part:
-    """With their distances, or bounds on them, stored if those are slow and there is room."""
+    """With their distances, or bounds on them, stored if few or slow and there is room."""
     n = len(rows)
     space = space.take(rows) if n < len(space) else space
     sums_squares = (space.facts.has_means or space.facts.by_direction) and space.values is not None
-    if (
-        sums_squares
-        and space.n_columns >= _BOUNDED_COLUMNS
-        and _SMALL_ROWS < n <= math.isqrt(budget // 4)
-    ):
+    is_wide = space.n_columns >= (_BOUNDED_COLUMNS if n > _MODEST_ROWS else _MODEST_COLUMNS)
+    if sums_squares and is_wide and _SMALL_ROWS < n <= math.isqrt(budget // 4):
         return _Part(rows.astype(np.int32), space, weights, with_floors=True)
     costly = (
         n <= _SMALL_ROWS

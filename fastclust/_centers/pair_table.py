@@ -9,19 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastclust._base.types import Indices
-from fastclust._centers.steps import Rows, as_one_cluster
+from fastclust._centers.steps import Rows, Whole
 from fastclust._native import centers as native
 from fastclust._native.run import Run
 
 _MOST_ROWS, _LEAST_COLUMNS, _MOST_CLUSTERS = 3_000, 128, 1_000
 _ROWS_FOR_ONE_CLUSTER = 850
 _CELL_IN_COLUMNS = 400  # searching a cell takes as long as filling it from so many
+_PATIENCE = 16
 _WIDEST_WEIGHTS = 1e6  # a ratio; beyond it, the search's running sums would lose light rows
 _LEAST_SHARE = 1e-3  # of the rows' squares. A cost that is less may be mostly rounding
 
 
-def suits_table(rows: Rows, k: int) -> bool:
-    """Whether the table is the quicker way to k clusters, and fits in little memory."""
+def suits_table(rows: Rows, k: int, share: float = 1.0) -> bool:
+    """Whether the table is the quicker way to k clusters, and fits in little memory.
+
+    The other way costs this `share` of what `search_start` does on the rows.
+    """
     if rows.is_thin:
         return False
     if rows.weights is not None and rows.weights.max() >= _WIDEST_WEIGHTS * rows.weights.min():
@@ -29,7 +33,7 @@ def suits_table(rows: Rows, k: int) -> bool:
     n, d = len(rows), rows.values.shape[1]
     # For each value, the table costs as much as there are rows, and the rows' own search about as
     # much as the root of k.
-    is_quicker = n * (1 + _CELL_IN_COLUMNS / d) <= _ROWS_FOR_ONE_CLUSTER * math.sqrt(k)
+    is_quicker = n * (1 + _CELL_IN_COLUMNS / d) <= share * _ROWS_FOR_ONE_CLUSTER * math.sqrt(k)
     return is_quicker and n <= _MOST_ROWS and d >= _LEAST_COLUMNS and k <= min(d, _MOST_CLUSTERS)
 
 
@@ -39,31 +43,28 @@ class PairTable:
 
     of_pairs: NDArray[np.float32]
     from_mean: NDArray[np.float32]
+    members: Indices | None  # the subset of the rows that it was made of
 
     @classmethod
-    def of(cls, run: Run, rows: Rows) -> PairTable:
-        if not isinstance(rows.values, np.ndarray):
-            rows = Rows(rows.take(np.arange(len(rows))), rows.weights)
-        whole = as_one_cluster(run, rows)
+    def of(cls, run: Run, rows: Rows, whole: Whole) -> PairTable:
+        dense = (
+            rows if isinstance(rows.values, np.ndarray) else Rows(rows.take(np.arange(len(rows))))
+        )
         scale = math.ldexp(1, -(math.frexp(whole.error / whole.weight)[1] // 2))
-        return cls(*native.pair_table(run, rows, whole.mean, scale))
+        return cls(*native.pair_table(run, dense, whole.mean, scale), rows.subset)
 
     def search(
-        self,
-        run: Run,
-        rows: Rows,
-        k: int,
-        patience: int,
-        rng: np.random.Generator,
-        subset: Indices | None = None,
-        reports: bool = False,
+        self, run: Run, rows: Rows, k: int, rng: np.random.Generator, reports: bool = False
     ) -> Indices | None:
-        """Labels for its rows, or a subset. None if the table is too coarse to tell them apart."""
+        """Labels for some or all of its rows. None if it is too coarse to tell them apart."""
+        places = None if len(rows) == len(self.from_mean) else rows.subset
+        if places is not None and self.members is not None:
+            places = self.members.searchsorted(places).astype(np.int32)
         weights = None if rows.weights is None else rows.weights / rows.weights.max()
         seed = int(rng.integers(2**63))
         labels, cost = native.search_table(
-            run, self.of_pairs, len(rows), subset, weights, k, seed, patience, reports
+            run, self.of_pairs, len(rows), places, weights, k, seed, _PATIENCE, reports
         )
-        squares = self.from_mean if subset is None else self.from_mean[subset]
+        squares = self.from_mean if places is None else self.from_mean[places]
         total = math.fsum((squares if weights is None else squares * weights).tolist())
         return labels if cost > _LEAST_SHARE * total else None

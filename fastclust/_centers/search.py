@@ -11,6 +11,7 @@ from fastclust._centers.pair_table import PairTable, suits_table
 from fastclust._centers.steps import (
     Centers,
     Rows,
+    as_one_cluster,
     cluster_errors,
     cluster_means,
     nearest_centers,
@@ -22,10 +23,11 @@ from fastclust._native.run import Run
 
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 16_000, 300
 _LEAST_CELLS, _CELLS_PER_CLUSTER = 200, 30
+_WIDE = 32
 _FEW_VALUES = 1 << 20
 _CENTERS_IN_ALL_STARTS = 9
 _TEMPORARIES = 8  # for each row of a block, while the sample is drawn
-_LEAST_PATIENCE, _TABLE_PATIENCE, _MOST_PATIENCE = 4, 16, 40
+_LEAST_PATIENCE, _MOST_PATIENCE = 4, 40
 
 
 def search_start(
@@ -40,12 +42,11 @@ def search_start(
 ) -> Centers:
     """k centres near the best there are; fewer if there aren't that many rows to choose from."""
     rows = rows.with_weight()
-    if k > 1 and not manhattan and init == "k-means++" and suits_table(rows, k):
-        table = PairTable.of(run, rows)
-        labels = table.search(run, rows, k, _TABLE_PATIENCE, rng, reports=reports)
-        if labels is not None:
-            return cluster_means(run, rows, labels, k)[0]
-    n_cells = count_cells(k)
+    is_free = not manhattan and init == "k-means++"  # the table's search has seeds of its own
+    if is_free and (found := _search_table(run, rows, k, rng, reports)):
+        return found
+    # In many columns, cutting cells is most of the work, and more of them are hardly tighter.
+    n_cells = count_cells(k) if rows.values.shape[1] < _WIDE else _CELLS_PER_CLUSTER * (k + 1)
     # Means of cells stand for their rows only under squared errors. Among so few, it is cheaper to
     # mend a poor seed than to choose it with care.
     by_cells = not manhattan and len(rows) >= 4 * n_cells
@@ -77,12 +78,27 @@ def search_start(
     means, weights = cut_into_cells(run, rows, centers, n_cells, rng)
     origin = Centers.at(means.anchors[[weights.argmax()]])  # so that a shift changes no bit
     cells, centers = means.minus(origin), Centers.at(centers.minus(origin))
-    search(Rows(cells, weights), 1, _LEAST_PATIENCE, _MOST_PATIENCE)
+    summary = Rows(cells, weights)
+    if is_free and (found := _search_table(run, summary, len(centers), rng, reports)):
+        centers = Centers.at(found.positions)
+    else:
+        search(summary, 1, _LEAST_PATIENCE, _MOST_PATIENCE)
     near = nearest_centers(run, Rows(centers.positions), Centers.at(cells), reports=False)
     offsets = means.offsets[near] + (centers.positions - cells[near])
     centers = Centers(anchors=means.anchors[near], offsets=offsets)
     search(rows, 0.15, 0, _LEAST_PATIENCE)
     return centers
+
+
+def _search_table(
+    run: Run, rows: Rows, k: int, rng: np.random.Generator, reports: bool
+) -> Centers | None:
+    """None unless the rows are few and wide, and their table can tell the clusters apart."""
+    if k == 1 or not suits_table(rows, k):
+        return None
+    table = PairTable.of(run, rows, as_one_cluster(run, rows))
+    labels = table.search(run, rows, k, rng, reports)
+    return None if labels is None else cluster_means(run, rows, labels, k)[0]
 
 
 def _search_diffuse(

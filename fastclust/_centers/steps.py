@@ -137,7 +137,7 @@ def cluster_means(run: Run, rows: Rows, labels: Indices, k: int) -> tuple[Center
 
 @dataclass(frozen=True, eq=False)
 class Whole:
-    """All rows as one cluster."""
+    """Some rows as one cluster."""
 
     mean: Centers
     weight: float

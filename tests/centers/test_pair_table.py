@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._centers.pair_table import PairTable
-from fastclust._centers.steps import Rows
+from fastclust._centers.steps import Rows, as_one_cluster
 from tests.state import state
 
 both_methods = pytest.mark.parametrize("method", [fc.kmeans, fc.divisive])
@@ -20,10 +20,12 @@ def blobs(n_rows, n_columns, k, apart):
     return rng.normal(0, apart, (k, n_columns))[truth] + rng.normal(size=(n_rows, n_columns)), truth
 
 
-def searched(X, k, weights=None, subset=None):
+def searched(X, k, weights, subset):
+    """On the table of all rows but the first."""
     with start_run() as run:
-        table = PairTable.of(run, Rows(X))
-        return table.search(run, Rows(X, weights, subset), k, 8, np.random.default_rng(0), subset)
+        rows = Rows(X, subset=np.arange(1, len(X), dtype=np.int32))
+        table = PairTable.of(run, rows, as_one_cluster(run, rows))
+        return table.search(run, rows.some(subset - 1, weights), k, np.random.default_rng(0))
 
 
 def cost(X, weights, labels):
@@ -37,7 +39,7 @@ def test_the_table_holds_squared_distances(simd, dtype, shape):
     X = np.random.default_rng(0).uniform(100, 200, shape).astype(dtype)
     X = np.r_[X, X[:1]]
     with start_run(3) as run:
-        table = PairTable.of(run, Rows(X))
+        table = PairTable.of(run, Rows(X), as_one_cluster(run, Rows(X)))
     n, X = len(X), X.astype(float)
     from_mean = ((X - X.mean(0)) ** 2).sum(1)
     unit = 4 ** round(np.log2(from_mean.sum() / table.from_mean.sum()) / 2)
@@ -49,7 +51,7 @@ def test_the_table_holds_squared_distances(simd, dtype, shape):
 
 
 @pytest.mark.parametrize("k", [2, 5, 19])
-@pytest.mark.parametrize("subset", [np.arange(45), np.arange(1, 45, 2)])
+@pytest.mark.parametrize("subset", [np.arange(1, 45), np.arange(1, 45, 2)])
 def test_no_row_gains_by_moving(k, subset):
     X, _ = blobs(45, 7, 3, 1)
     weights = 1.0 + np.arange(len(subset)) % 5
@@ -72,8 +74,8 @@ def test_faint_clusters_cost_no_more_than_the_truth(k, apart):
 @pytest.mark.parametrize("far", [1e3, 1e9])
 def test_a_far_row_blurs_no_cluster(method, far):
     X, truth = blobs(90, 200, 3, 1)
-    X[0], truth[0] = far, 3
-    assert searched(X, 4) is None
+    X[1], truth[1] = far, 3
+    assert searched(X, 4, None, np.arange(1, 90)) is None
     assert fc.metrics.adjusted_rand(truth, method(X, 4)) == 1
 
 
@@ -105,5 +107,5 @@ def test_exact_shifts_and_scalings_change_nothing(method):
 
 
 def test_a_cut_is_the_fit_with_that_many_clusters():
-    X, _ = blobs(100, 200, 1, 0)
+    X, _ = blobs(500, 200, 1, 0)
     assert_array_equal(fc.divisive(X, 30).cut(3), fc.divisive(X, 3).labels)
