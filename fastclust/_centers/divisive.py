@@ -46,7 +46,7 @@ from fastclust._native.run import Run, number_by_size
 _SAMPLE, _PASSES = 512, 4  # the rows that a split is searched on, and the passes over them
 _STORED_PER_COLUMN = 32  # the least in a sample of thin rows
 _HALVING_SHARE = 0.5  # of the time that a search of k-means takes
-_MOST_ROWS_IN_TABLES = 20_000  # each takes up to 2.4 kB
+_TABLE_COLUMNS = 1024  # in fewer, the cuts' sums stay in the cache and beat a table
 
 
 @record
@@ -323,7 +323,7 @@ def _grow(
     pending = [
         _Cluster(whole.mean, whole.weight, whole.error, 0, np.arange(len(rows), dtype=np.int32))
     ]
-    may_use_tables = len(rows) <= _MOST_ROWS_IN_TABLES
+    may_use_tables = rows.values.shape[1] >= _TABLE_COLUMNS
     tables: dict[int, PairTable | None] = {}  # by cluster, which hands its own down to its halves
     indivisible: list[_Cluster] = []
     splits: list[_Split] = []

@@ -73,7 +73,7 @@ def test_faint_clusters_cost_no_more_than_the_truth(k, apart):
 @both_methods
 @pytest.mark.parametrize("far", [1e3, 1e9])
 def test_a_far_row_blurs_no_cluster(method, far):
-    X, truth = blobs(90, 200, 3, 1)
+    X, truth = blobs(90, 1100, 3, 1)
     X[1], truth[1] = far, 3
     assert searched(X, 4, None, np.arange(1, 90)) is None
     assert fc.metrics.adjusted_rand(truth, method(X, 4)) == 1
@@ -82,14 +82,14 @@ def test_a_far_row_blurs_no_cluster(method, far):
 @both_methods
 @pytest.mark.parametrize("light", [0, 1e-30, 1e-5])
 def test_copies_and_light_rows(method, light):
-    X = blobs(4, 200, 4, 1)[0][np.arange(40) % 4]
+    X = blobs(4, 1100, 4, 1)[0][np.arange(40) % 4]
     weights = np.where(np.arange(40) < 20, light, 1.0)
     with pytest.warns(fc.ClusteringWarning, match="Only 4 of the 6"):
         assert method(X, 6, sample_weight=weights).cost == 0
 
 
 @both_methods
-@pytest.mark.parametrize("shape", [(150, 300), (50, 4500)])
+@pytest.mark.parametrize("shape", [(150, 1030), (50, 4500)])
 def test_same_bits_on_every_level_and_thread_count(method, shape, simd, monkeypatch):
     X = np.random.default_rng(0).random(shape, np.float32)
     many = method(X, 6, n_threads=3)
@@ -100,12 +100,12 @@ def test_same_bits_on_every_level_and_thread_count(method, shape, simd, monkeypa
 
 @both_methods
 def test_exact_shifts_and_scalings_change_nothing(method):
-    X = np.random.default_rng(0).integers(40, size=(100, 200)).astype(float)
+    X = np.random.default_rng(0).integers(40, size=(100, 1100)).astype(float)
     plain = method(X, 9).labels
     for shift, scale in [(1.7e9, 1), (0, 2.0**400), (0, 2.0**-400)]:
         assert_array_equal(method(X * scale + shift, 9).labels, plain)
 
 
 def test_a_cut_is_the_fit_with_that_many_clusters():
-    X, _ = blobs(500, 200, 1, 0)
+    X, _ = blobs(500, 1100, 1, 0)
     assert_array_equal(fc.divisive(X, 30).cut(3), fc.divisive(X, 3).labels)

@@ -54,7 +54,7 @@ def by_centers(method, shape, n_rows, n_threads):
 
 
 def by_table(method, n_rows, n_threads):
-    return by_centers(method, (301, "f4"), min(n_rows, 150), n_threads)
+    return by_centers(method, (1031, "f4"), min(n_rows, 100), n_threads)
 
 
 def by_distances(X, n_threads, **metric):
