@@ -137,7 +137,8 @@ class Features(Record):
 
 def without_gaps(labels: Indices) -> Counts:
     """Labels from 0 up, renumbered in their order so that every number occurs."""
-    return (np.bincount(labels) > 0).cumsum(dtype=np.int64)[labels] - 1
+    numbers: Counts = (np.bincount(labels) > 0).cumsum(dtype=np.int64) - 1
+    return numbers[labels]
 
 
 def split_levels(
