@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -92,12 +93,15 @@ def k_distance_curve(
         if rows is None or not distances.any():
             distances, rows = refits.k_distances(), None
         eps = knee(distances)
-        steps = _narrowings(eps, distances, k)
-        fit = refits.before_narrower(eps) if steps else refits.at(eps)
-        on_curve = slice(None) if rows is None else rows
-        narrower = _part_peaks(refits, k, steps, distances, on_curve, fit.labels)
+        if steps := _narrowings(eps, distances, k):
+            on_curve = slice(None) if rows is None else rows
+            fit, labels_at = refits.narrowing(eps, on_curve)
+            if narrower := _part_peaks(labels_at, k, steps, distances, fit.labels[on_curve]):
+                return distances, k, narrower
+        else:
+            fit = refits.at(eps)
         widest = np.max(distances, where=np.isfinite(distances), initial=0)
-        return distances, k, narrower or _take_in_fragments(refits, eps, widest, fit)
+        return distances, k, _take_in_fragments(refits, eps, widest, fit)
 
 
 def _is_dense(distances: Floats, k: int, eps: float) -> Flags:
@@ -115,7 +119,11 @@ def _narrowings(knee: float, distances: Floats, k: int) -> list[float]:
 
 
 def _part_peaks(
-    refits: Refits, k: int, steps: list[float], distances: Floats, rows: Any, labels: Indices
+    labels_at: Callable[[float], Indices],
+    k: int,
+    steps: list[float],
+    distances: Floats,
+    labels: Indices,
 ) -> float | None:
     """One of these narrower eps, if that parts peaks of density which run together at the knee.
 
@@ -123,13 +131,11 @@ def _part_peaks(
     In a peak, a quarter of the rows are dense. While narrowing only loses information it takes
     longer strides, and it goes back over one that ends in a rise.
     """
-    if not steps:
-        return None
 
     def information_at(eps: float) -> float:
-        return _information(refits.at(eps).labels[rows], _is_dense(distances, k, eps), k)
+        return _information(labels_at(eps), _is_dense(distances, k, eps), k)
 
-    most = last = _information(labels[rows], np.ones(len(distances), bool), k)
+    most = last = _information(labels, np.ones(len(distances), bool), k)
     best, stride = None, 1
     while steps:
         (*passed, end), steps = steps[:stride], steps[stride:]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,9 +30,6 @@ class Refits:
         self._run, self._space, self._k = run, space, k
         self._lists: tuple[Indices, Floats] | None = None
         self._floor = -np.inf  # an eps at which the lists left too much open
-        self._ceiling = -np.inf
-        self._kept: Indices | None = None  # the rows that a fit up to the ceiling can cluster
-        self._near: Space | None = None  # of those
 
     def k_distances(self) -> Floats:
         """Of all rows. Where no grid makes fits cheap, the lists behind them are kept."""
@@ -41,30 +40,28 @@ class Refits:
         self._lists = native.nearest(run, space, space, k)
         return self._lists[1][:, -1].copy()
 
-    def before_narrower(self, eps: float) -> Fit:
-        """`at`, where fits at narrower eps will follow."""
-        self._ceiling = eps
-        fit = self.at(eps)
-        # Noise stays noise under a narrower eps, and makes no other row core.
-        self._kept = np.flatnonzero(fit.labels >= 0).astype(np.int32)
-        self._near = None if self._near is None else self._near.take(self._kept)
-        return fit
-
     def at(self, eps: float) -> Fit:
-        if fit := self._by_lists(eps):
-            return fit
-        run, space, kept = self._run, self._space, self._kept
-        if eps > self._ceiling:
-            return Fit(*native.dbscan(run, space, eps, self._k, None)[:3])
-        if self._near is None:
-            part = space if kept is None else space.take(kept)
-            self._near = _measured_once(run, part, self._ceiling)
-        fit = Fit(*native.dbscan(run, self._near, eps, self._k, None)[:3])
-        if kept is None:
-            return fit
-        labels, is_core = np.full(len(space), -1, np.int32), np.zeros(len(space), bool)
-        labels[kept], is_core[kept] = fit.labels, fit.is_core
-        return Fit(labels, is_core, fit.n_clusters)
+        return self._by_lists(eps) or self._fit(self._space, eps)
+
+    def narrowing(self, eps: float, rows: Any) -> tuple[Fit, Callable[[float], Indices]]:
+        """`at`, and a function that labels these rows at any narrower eps."""
+        near = cache(lambda: _measured_once(self._run, self._space, eps))
+        fit = self._by_lists(eps) or self._fit(near(), eps)
+        # Noise stays noise under a narrower eps, and makes no other row core.
+        clustered = np.flatnonzero(fit.labels >= 0)
+        part, places = cache(lambda: near().take(clustered)), np.full_like(fit.labels, -1)
+        places[clustered] = np.arange(len(clustered))
+        places = places[rows]
+
+        def labels_at(narrower: float) -> Indices:
+            if found := self._by_lists(narrower):
+                return np.asarray(found.labels[rows])
+            return np.where(places < 0, -1, self._fit(part(), narrower).labels[places])
+
+        return fit, labels_at
+
+    def _fit(self, space: Space, eps: float) -> Fit:
+        return Fit(*native.dbscan(self._run, space, eps, self._k, None)[:3])
 
     def _by_lists(self, eps: float) -> Fit | None:
         """A link that the lists miss has an end outside the largest of their clusters. If such

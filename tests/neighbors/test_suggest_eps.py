@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,11 +95,11 @@ def test_narrowing_passes_over_steps_only_while_information_falls(monkeypatch, c
 
     def fit(eps):
         tried.append(eps)
-        return SimpleNamespace(labels=labels)
+        return labels
 
     monkeypatch.setattr(choice, "_information", lambda *_: curve[steps.index(tried[-1])])
-    fits, labels = SimpleNamespace(at=fit), np.zeros(2, np.int32)
-    found = choice._part_peaks(fits, 5, steps[1:], np.zeros(2), slice(None), labels)
+    labels = np.zeros(2, np.int32)
+    found = choice._part_peaks(fit, 5, steps[1:], np.zeros(2), labels)
     assert (found, len(tried) - 1) == (best and steps[best], n_fits)
 
 
@@ -140,9 +138,10 @@ def test_refits_are_those_of_dbscan(kind, metric, k):
     with start_run(1) as run:
         fits = refits.Refits(run, space, k)
         steps = np.quantile(fits.k_distances(), [0.8, 0.95, 1, 0.6, 0.4, 0.2], method="lower")
-        for at, eps in zip([fits.before_narrower, *[fits.at] * 5], steps, strict=True):
-            expected = choice.native.dbscan(run, space, eps, k, None)[:3]
-            np.testing.assert_equal(tuple(at(eps)), expected)
+        expected = [choice.native.dbscan(run, space, eps, k, None)[:3] for eps in steps]
+        fit, labels_at = fits.narrowing(steps[0], slice(None))
+        np.testing.assert_equal(list(map(tuple, [fit, *map(fits.at, steps[1:3])])), expected[:3])
+        np.testing.assert_equal(list(map(labels_at, steps[3:])), [e[0] for e in expected[3:]])
 
 
 def test_one_large_cluster_takes_one_search(monkeypatch):
