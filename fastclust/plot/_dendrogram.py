@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba
 
 from fastclust._base.blocks import as_contiguous
 from fastclust._base.parameters import check_integer
@@ -94,7 +95,7 @@ def dendrogram(
         ax.set_yscale("log")
     places = {leaf: (float(x), floor) for x, leaf in enumerate(leaves)}
     clusters, ticks, n_shown = _describe_leaves(forest, leaves, opened, names)
-    lines, colors, plain = [], [], ink(ax)
+    lines, colors, plain = [], [], to_rgba(ink(ax))
     for node in sorted(opened):
         left, right = forest.children(node)
         places[node] = ((places[left][0] + places[right][0]) / 2, heights[node])
@@ -103,12 +104,15 @@ def dendrogram(
             corner = (places[child][0], heights[node])
             lines += [[places[child], corner], [corner, places[node]]]
             colors += [color_of(c) if c >= 0 else plain for c in (clusters[child], clusters[node])]
-    ax.add_collection(LineCollection(lines, colors=colors, capstyle="round", clip_on=False))
+    segments, inks = np.reshape(lines, (-1, 2, 2)), np.reshape(colors, (-1, 4))
+    ax.add_collection(LineCollection(list(segments), colors=inks, capstyle="round", clip_on=False))
     if len(roots) > 1:
         stems = [[places[root], (places[root][0], top)] for root in roots]
         shades = [color_of(clusters[root]) if clusters[root] >= 0 else NOISE for root in roots]
         ax.add_collection(LineCollection(stems, colors=shades, linestyles=":"))
-    ax.set(xlim=(-0.7, len(leaves) - 0.3), ylim=(floor, top), ylabel=forest.title)
+    ax.set_xlim(-0.7, len(leaves) - 0.3)
+    ax.set_ylim(floor, top)
+    ax.set_ylabel(forest.title)
     font = np.clip(0.9 * ax.bbox.width / ax.figure.dpi * 72 / len(leaves), 4, 8)  # points
     ax.set_xticks(range(len(leaves)), ticks, rotation=90, fontsize=font, **AS_TYPED)
     hidden = f"{n_units - n_shown:,} rows outside these trees" if n_shown < n_units else ""
