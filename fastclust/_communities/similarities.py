@@ -52,7 +52,7 @@ def is_graded(matrix: Values, n_neighbors: int) -> bool:
 def as_sparse(run: Run, matrix: Values, name: str) -> SparsePoints:
     """All of its weights, checked."""
     if not isinstance(matrix, SparsePoints):
-        run.require(12 * sum(np.count_nonzero(matrix[rows]) for rows in row_blocks(*matrix.shape)))
+        run.require(12 * int(np.count_nonzero(matrix)))
         matrix = SparsePoints.of_dense(matrix)
     for span in row_blocks(len(matrix.data)):
         weights = matrix.data[span]
