@@ -9,6 +9,7 @@
 #include "spanning/sites.h"
 
 #define LAST_COLUMN INT64_MAX
+enum { PIECE = 256 };
 
 typedef struct {
     int64_t column;
@@ -30,9 +31,14 @@ static fc_status list_row(fc_run *run, const fc_groups *g, int32_t row, cluster 
         for (; x.at < x.end; x.at++)
             c->entries[c->count++] = (entry){x.rows.indices[x.at], fc_cursor_coordinate(&x), 0};
     } else {
-        FC_NEW(run, c->entries, fc_dimensions(space) + 1);
-        for (; c->count < fc_dimensions(space); c->count++)
-            c->entries[c->count] = (entry){c->count, fc_coordinate(space, row, c->count), 0};
+        const int64_t d = c->count = fc_dimensions(space);
+        FC_NEW(run, c->entries, d + 1);
+        for (int64_t first = 0; first < d; first += PIECE) {
+            double scratch[PIECE];
+            const double *x = fc_coordinates(space, row, first, FC_MIN(PIECE, d - first), scratch);
+            for (int64_t column = first; column < FC_MIN(first + PIECE, d); column++)
+                c->entries[column] = (entry){column, x[column - first], 0};
+        }
     }
     c->entries[c->count] = (entry){LAST_COLUMN, 0, 0};
     return FC_OK;
@@ -65,9 +71,14 @@ static fc_status merge(fc_run *run, const fc_groups *g, const cluster *a, const 
     const cluster *light = b->weight <= a->weight ? b : a, *heavy = light == b ? a : b;
     both->weight = a->weight + b->weight;
     const double share = fc_share(g->method, light->weight, both->weight);
-    FC_NEW(run, both->entries, a->count + b->count + 1);
+    const bool is_full =
+        heavy->count == g->space->points.n_columns; /* then it can blend in place */
+    if (is_full)
+        both->entries = heavy->entries;
+    else
+        FC_NEW(run, both->entries, a->count + b->count + 1);
     const double square = blend(heavy->entries, light->entries, share, both);
-    FC_FREE_ALL(run, a->entries, b->entries);
+    FC_FREE_ALL(run, light->entries, is_full ? NULL : heavy->entries);
     both->spread = (1 - share) * (heavy->spread + share * square) + share * light->spread;
     both->height = g->method == FC_WARD
                        ? fc_height_of(FC_WARD, fc_ward_factor(a->weight, b->weight) * square)

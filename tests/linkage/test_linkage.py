@@ -241,3 +241,13 @@ def test_one_row(method):
     Z = fc.linkage([[1.0, 2.0]], method)
     assert Z.shape == (0, 4)
     assert fc.cut(Z, 1).tolist() == [0]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_ward_of_few_very_long_rows_is_that_of_their_first_columns(weighted):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(60, 9)) + 1e6, rng.integers(1, 5, 60) if weighted else None
+    X[40:43] = X[7]
+    padded = np.pad(X, ((0, 0), (0, 4096)))
+    found, expected = (fc.linkage(rows, sample_weight=weights) for rows in (padded, X))
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
