@@ -51,6 +51,8 @@ fc_status fc_climb_step(fc_run *run, fc_climb *climb) {
 
 fc_status fc_climb_rows(fc_run *run, fc_climb *climb, const fc_mixture_rows *rows) {
     const fc_family *family = &climb->family;
+    fc_mixture_rows surveyed = *rows;
+    FC_TRY(fc_mixture_survey(run, family->n_numbers, &surveyed));
     while (!climb->is_done) {
         const fc_components *own = &climb->models[climb->current];
         const fc_mixture model = {family->n_clusters, family->n_numbers,
@@ -58,8 +60,9 @@ fc_status fc_climb_rows(fc_run *run, fc_climb *climb, const fc_mixture_rows *row
                                   own->log_shares,    own->means,
                                   own->covariances,   own->log_chances,
                                   climb->prior.blur,  NULL};
-        FC_TRY(fc_mixture_expect(run, &model, rows, &climb->sums));
+        FC_TRY(fc_mixture_expect(run, &model, &surveyed, &climb->sums));
         FC_TRY(fc_climb_step(run, climb));
     }
+    fc_free(run, surveyed.hashes);
     return FC_OK;
 }

@@ -10,36 +10,52 @@
 #include "mixture/pass.h"
 
 enum { MOST_PARTS = 64, LEAST_PART_ROWS = 256, MOST_PART_CELLS = 1 << 24, N_HASHES = 256 };
+enum { WORK_FOR_TWO = 1 << 17 };    /* parts, however few the rows */
 enum { MOST_KEPT_CELLS = 1 << 14 }; /* so that they stay in the cache */
 
 typedef struct {
     fc_pass pass;
     fc_pass_scratch *scratch; /* by worker */
-    int64_t *most_gaps;       /* by worker */
-    int32_t *hashes;          /* by row: of its gaps and its number of items */
     int32_t *order;           /* of the rows */
     int64_t part_rows;
     double *parts;
 } pass_job;
 
+typedef struct {
+    const fc_mixture_rows *rows;
+    int64_t n_numbers;
+    int64_t *most_gaps; /* by worker */
+} survey_job;
+
 static fc_status count_gaps(void *context, int64_t begin, int64_t end, int worker) {
-    const pass_job *job = context;
-    const int64_t d = job->pass.model->n_numbers;
+    const survey_job *job = context;
+    const int64_t d = job->n_numbers;
     int64_t most = job->most_gaps[worker];
     for (int64_t row = begin; row < end; row++) {
-        const double *x = job->pass.rows->numbers + row * d;
-        uint32_t count = 0, hash = 0;
-        for (uint32_t j = 0; j < d; j++) {
-            const uint32_t is_gap = x[j] != x[j];
-            count += is_gap;
-            hash += -is_gap & (j + 1) * (j + 1) * (j + 1) * 2654435761u;
-        }
-        most = FC_MAX(most, (int64_t)count);
-        const int64_t *indptr = job->pass.rows->indptr;
+        const double *x = job->rows->numbers + row * d;
+        int64_t count = 0;
+        uint32_t hash = 0;
+        for (int64_t j = 0; j < d; j++)
+            count += x[j] != x[j];
+        for (uint32_t j = 0; j < d && count; j++)
+            hash += -(uint32_t)(x[j] != x[j]) & (j + 1) * (j + 1) * (j + 1) * 2654435761u;
+        most = FC_MAX(most, count);
+        const int64_t *indptr = job->rows->indptr;
         const uint32_t n_items = indptr ? (uint32_t)(indptr[row + 1] - indptr[row]) : 0;
-        job->hashes[row] = (int32_t)(((hash >> 24) + n_items) % N_HASHES);
+        job->rows->hashes[row] = (int32_t)(((hash >> 24) + n_items) % N_HASHES);
     }
     job->most_gaps[worker] = most;
+    return FC_OK;
+}
+
+fc_status fc_mixture_survey(fc_run *run, int64_t n_numbers, fc_mixture_rows *rows) {
+    survey_job job = {rows, n_numbers, NULL};
+    FC_NEW_ZEROED(run, job.most_gaps, fc_workers(run));
+    FC_NEW(run, rows->hashes, rows->n_rows + 1);
+    FC_TRY(fc_parallel_for(run, rows->n_rows, (1 << 16) / (n_numbers + 2) + 1, count_gaps, &job));
+    for (int worker = 0; worker < fc_workers(run); worker++)
+        rows->most_gaps = FC_MAX(rows->most_gaps, job.most_gaps[worker]);
+    fc_free(run, job.most_gaps);
     return FC_OK;
 }
 
@@ -68,7 +84,7 @@ static fc_status sum_part(void *context, int64_t begin, int64_t end, int worker)
     double *part = job->parts + begin / job->part_rows * fc_part_size(pass);
     const bool is_even = !pass->most_gaps && !pass->rows->indptr;
     if (!pass->rows->groups && !is_even)
-        sort_rows(job->hashes, N_HASHES, begin, end, (int32_t[N_HASHES + 1]){0}, job->order);
+        sort_rows(pass->rows->hashes, N_HASHES, begin, end, (int32_t[N_HASHES + 1]){0}, job->order);
     for (int64_t row = begin; row < end && !pass->rows->groups && is_even; row++)
         job->order[row] = (int32_t)row;
     for (int64_t first = begin; first < end; first += FC_MIXTURE_TILE) {
@@ -80,6 +96,19 @@ static fc_status sum_part(void *context, int64_t begin, int64_t end, int worker)
     return FC_OK;
 }
 
+static void write_own_sums(const fc_pass *pass, const double *total, int64_t c) {
+    const int64_t d = pass->model->n_numbers;
+    const double *sums = total + fc_own_sums_at(pass, c),
+                 *triangle = sums + fc_round_up(d, FC_LINE);
+    double *scatter = pass->out->scatters + c * d * d;
+    for (int64_t i = 0; i < d; i++) {
+        pass->out->sums[c * d + i] = sums[i];
+        pass->out->gaps[c * d + i] = 0;
+        for (int64_t j = 0; j <= i; j++)
+            scatter[i * d + j] = scatter[j * d + i] = triangle[fc_banded_cell(i, j)];
+    }
+}
+
 static void write_sums(const fc_pass *pass, const double *total) {
     const int64_t k = pass->model->n_clusters, d = pass->model->n_numbers;
     const fc_expectation *out = pass->out;
@@ -87,6 +116,10 @@ static void write_sums(const fc_pass *pass, const double *total) {
         const double *own = total + fc_cluster_at(c, pass->sum_lines);
         const double *scatter = own + fc_factors_line(pass) * FC_LINE;
         out->sizes[c] = own[0];
+        if (pass->own_cells) {
+            write_own_sums(pass, total, c);
+            continue;
+        }
         for (int64_t i = 0; i < d; i++) {
             out->sums[c * d + i] = own[(fc_means_line() + i) * FC_LINE];
             out->gaps[c * d + i] = own[(fc_refunds_line(pass) + i) * FC_LINE];
@@ -111,7 +144,9 @@ static int64_t rows_per_part(const fc_pass *pass) {
     const int64_t work = n_rows * (pass->n_factors + 8) + n_listed;
     const int64_t affordable = FC_MIN(work / 8 / (size / pass->width + 1), MOST_PART_CELLS / size);
     const int64_t n_parts = FC_MIN(FC_MAX(affordable, 2), MOST_PARTS);
-    return fc_round_up(FC_MAX(fc_ceil_div(n_rows, n_parts), LEAST_PART_ROWS), FC_MIXTURE_TILE);
+    const int64_t least =
+        FC_MIN(LEAST_PART_ROWS, work < WORK_FOR_TWO ? n_rows + 1 : n_rows / 2 + 1);
+    return fc_round_up(FC_MAX(fc_ceil_div(n_rows, n_parts), least), FC_MIXTURE_TILE);
 }
 
 static fc_status lay_out(pass_job *job) {
@@ -119,22 +154,22 @@ static fc_status lay_out(pass_job *job) {
     fc_run *run = pass->run;
     const fc_mixture *model = pass->model;
     const int64_t k = model->n_clusters, d = model->n_numbers;
-    FC_NEW_ZEROED(run, job->most_gaps, fc_workers(run));
-    FC_NEW(run, job->hashes, pass->rows->n_rows + 1);
     FC_NEW_ZEROED(run, job->order, pass->rows->n_rows + k + 1);
     if (pass->rows->groups)
         sort_rows(pass->rows->groups, k, 0, pass->rows->n_rows, job->order + pass->rows->n_rows,
                   job->order);
-    FC_TRY(fc_parallel_for(run, pass->rows->n_rows, (1 << 16) / (d + 2) + 1, count_gaps, job));
-    for (int worker = 0; worker < fc_workers(run); worker++)
-        pass->most_gaps = FC_MAX(pass->most_gaps, job->most_gaps[worker]);
+    pass->most_gaps = pass->rows->most_gaps;
     const int64_t m = model->is_diagonal ? 0 : pass->most_gaps;
     pass->width = fc_round_up(k, FC_LINE);
     pass->depth = fc_round_up(d, 2);
     pass->n_factors = model->is_diagonal ? pass->depth : fc_triangle_line(pass->depth, 0);
     const bool has_precision = m || (model->prepared && !model->is_diagonal);
     pass->model_lines = fc_precision_line(pass) + (has_precision ? d * d : 0);
-    pass->sum_lines = pass->out->sizes ? fc_precision_line(pass) : 0;
+    const int64_t padded = fc_round_up(d, FC_LINE);
+    if (!model->is_diagonal && !m && d > FC_MIXTURE_NARROW)
+        pass->own_cells = padded + fc_banded_cell(padded, 0);
+    if (pass->out->sizes)
+        pass->sum_lines = pass->own_cells ? 1 + pass->own_cells : fc_precision_line(pass);
     const int64_t kept_cells = (fc_deviation_lines(pass) + fc_inverse_lines(pass)) * pass->width;
     pass->keeps_fills = m && pass->out->sizes && kept_cells <= MOST_KEPT_CELLS;
     if (!(pass->blocks = model->prepared))
@@ -172,14 +207,13 @@ static void free_scratch(const pass_job *job) {
     for (int worker = 0; worker < fc_workers(run); worker++)
         FC_FREE_ALL(run, job->scratch[worker].scores, job->scratch[worker].columns,
                     job->scratch[worker].listed);
-    FC_FREE_ALL(run, job->scratch, job->most_gaps, job->hashes, job->order, job->parts,
-                job->pass.log_chances);
+    FC_FREE_ALL(run, job->scratch, job->order, job->parts, job->pass.log_chances);
 }
 
 fc_status fc_mixture_prepare(fc_run *run, fc_mixture *model) {
-    const fc_mixture_rows none = {0};
+    const fc_mixture_rows none = {.most_gaps = 1};
     fc_expectation unwanted = {0};
-    pass_job job = {.pass = {run, model, &none, &unwanted, .most_gaps = 1}};
+    pass_job job = {.pass = {.run = run, .model = model, .rows = &none, .out = &unwanted}};
     FC_TRY(lay_out(&job));
     FC_TRY(prepare(&job));
     free_scratch(&job);
@@ -189,7 +223,10 @@ fc_status fc_mixture_prepare(fc_run *run, fc_mixture *model) {
 
 fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixture_rows *rows,
                             fc_expectation *out) {
-    pass_job job = {.pass = {.run = run, .model = model, .rows = rows, .out = out}};
+    fc_mixture_rows surveyed = *rows;
+    if (!rows->hashes)
+        FC_TRY(fc_mixture_survey(run, model->n_numbers, &surveyed));
+    pass_job job = {.pass = {.run = run, .model = model, .rows = &surveyed, .out = out}};
     const fc_pass *pass = &job.pass;
     FC_TRY(lay_out(&job));
     job.part_rows = rows_per_part(pass);
@@ -205,6 +242,6 @@ fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixtu
     if (out->sizes)
         write_sums(pass, job.parts);
     free_scratch(&job);
-    fc_free(run, model->prepared ? NULL : pass->blocks);
+    FC_FREE_ALL(run, model->prepared ? NULL : pass->blocks, rows->hashes ? NULL : surveyed.hashes);
     return FC_OK;
 }

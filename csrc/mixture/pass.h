@@ -7,6 +7,7 @@
 #include "mixture/expect.h"
 
 enum { FC_LINE = 8, FC_MIXTURE_TILE = 32, FC_MIXTURE_ROWS = 4 /* that are measured at once */ };
+enum { FC_MIXTURE_NARROW = 8 /* numbers, up to which loops are unrolled */ };
 
 typedef struct {
     fc_run *run;
@@ -19,7 +20,8 @@ typedef struct {
     int64_t n_factors; /* the lines of a triangle, or of a diagonal */
     /* Each block of the model has these lines, and each block of a part's sums those after. */
     int64_t model_lines, sum_lines;
-    bool keeps_fills; /* whether filled gaps stay from the scores to the sums */
+    bool keeps_fills;  /* whether filled gaps stay from the scores to the sums */
+    int64_t own_cells; /* if not 0, each cluster has its deviations and scatter to itself */
     double *blocks;
     double *log_chances; /* in blocks, with a line for each item */
 } fc_pass;
@@ -47,6 +49,18 @@ FC_INLINE int64_t fc_cluster_at(int64_t cluster, int64_t n_lines) {
 /* The line of cell (i, j <= i) of a triangle, whose rows are interleaved in pairs. */
 FC_INLINE int64_t fc_triangle_line(int64_t i, int64_t j) {
     return 2 * (i / 2) * (i / 2 + 1) + 2 * j + i % 2;
+}
+
+/* The same cell where a cluster has a triangle to itself, whose rows are padded to whole lines. */
+FC_INLINE int64_t fc_banded_cell(int64_t i, int64_t j) {
+    const int64_t band = i / FC_LINE;
+    return (band + 1) * FC_LINE * (band * FC_LINE / 2 + i % FC_LINE) + j;
+}
+
+/* Those cells follow the block's sizes: the deviations, padded likewise, and then the triangle. */
+FC_INLINE int64_t fc_own_sums_at(const fc_pass *pass, int64_t cluster) {
+    return (cluster / FC_LINE * pass->sum_lines + 1) * FC_LINE +
+           cluster % FC_LINE * pass->own_cells;
 }
 
 /* For each row of a tile, the few that are read past its end, and each number. */

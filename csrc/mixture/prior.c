@@ -11,8 +11,9 @@
 #define BLUR 0.01      /* of a column's variance */
 #define MOST_BLUR 0.05 /* of the variance within clusters, so that many tight ones stay apart */
 #define SHARPEST 16    /* how many times less than the usual a column's own blur may be */
-#define MOST_POOLED 3  /* times the median cluster's variance: a diffuse one mustn't set the prior \
-                        */
+#define MOST_POOLED                                                               \
+    3 /* times the median cluster's variance: a diffuse one mustn't set the prior \
+       */
 #define NEGLIGIBLE_COUNT 1e-6
 
 enum { N_STRENGTHS = 10, BATCH = 256, FEW_ENTRIES = 512 };

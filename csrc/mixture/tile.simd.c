@@ -4,15 +4,18 @@
  * its clusters' listing. That adds the same as adding the zeros, so the width of vectors changes no
  * bit. For few numbers the loops are unrolled, and deviations stay in registers. */
 #include "mixture/tile.h"
+#include "mixture/squares.h"
 
 #define NEGLIGIBLE (-36.7) /* log 2^-53 */
 #define FARTHEST_SQUARE 1e300
 
-enum { NARROW = 8 };
+enum { NARROW = FC_MIXTURE_NARROW };
 #define FOR_EACH_NARROW(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8)
 
-/* The squared Mahalanobis distances of ROWS rows. */
-FC_INLINE void measure(const fc_pass *pass, const double *factor, const double *z, vd *squares) {
+/* The squared Mahalanobis distances of ROWS rows in a vector of clusters, or else of ROWS vectors
+ * of rows in one cluster with a full covariance. */
+FC_INLINE void measure(const fc_pass *pass, const double *factor, const double *z, bool is_one,
+                       vd *squares) {
     const int64_t depth = pass->depth, stride = depth * VD_LANES;
     for (int r = 0; r < ROWS; r++)
         squares[r] = vd_zero();
@@ -28,8 +31,9 @@ FC_INLINE void measure(const fc_pass *pass, const double *factor, const double *
         for (int64_t j = 0; j < i + 2; j++, factor += 2 * FC_LINE)
             for (int r = 0; r < ROWS; r++) {
                 const vd x = vd_load(z + r * stride + j * VD_LANES);
-                upper[r] = vd_mul_add(line(factor, 0), x, upper[r]);
-                lower[r] = vd_mul_add(line(factor, 1), x, lower[r]);
+                upper[r] = vd_mul_add(is_one ? vd_set(factor[0]) : line(factor, 0), x, upper[r]);
+                lower[r] =
+                    vd_mul_add(is_one ? vd_set(factor[FC_LINE]) : line(factor, 1), x, lower[r]);
             }
         for (int r = 0; r < ROWS; r++)
             squares[r] =
@@ -82,8 +86,51 @@ FC_INLINE void score_narrow(tile *t, const double *own, listing listed, int d, b
     }
 }
 
+/* Scores only the clusters of these lanes, with vectors across rows, to the same bits. */
+static void score_lanes(const tile *t, const double *own, listing listed, uint64_t lanes,
+                        double *tops) {
+    enum { BATCH = ROWS * VD_LANES };
+    const int64_t d = t->pass->model->n_numbers, depth = t->pass->depth;
+    double *cells = t->deviations, *z = cells + BATCH * depth;
+    for (int first = 0; first < listed.count; first += BATCH) {
+        double by_row[BATCH * VD_LANES] = {0}, found[BATCH];
+        for (int r = 0; r < BATCH; r++) {
+            const double *x = t->x[listed.rows[FC_MIN(first + r, listed.count - 1)]];
+            double *turned = cells + r / VD_LANES * depth * VD_LANES + r % VD_LANES;
+            turned[(depth - 1) * VD_LANES] = 0;
+            for (int64_t j = 0; j < d; j++)
+                turned[j * VD_LANES] = x[j];
+        }
+        for (uint64_t left = lanes; left; left &= left - 1) {
+            const int lane = fc_lowest_bit(left);
+            for (int64_t j = 0; j < depth; j++) {
+                const vd mean = vd_set(own[(fc_means_line() + j) * FC_LINE + lane]);
+                for (int r = 0; r < ROWS; r++)
+                    set_vector(z, r * depth + j, vd_sub(vector(cells, r * depth + j), mean));
+            }
+            vd squares[ROWS];
+            measure(t->pass, own + fc_factors_line(t->pass) * FC_LINE + lane, z, true, squares);
+            for (int r = 0; r < ROWS; r++)
+                set_vector(found, r, squares[r]);
+            for (int r = 0; r < BATCH; r++)
+                by_row[r * VD_LANES + lane] = found[r];
+        }
+        for (int r = 0; r < FC_MIN(BATCH, listed.count - first); r++)
+            charge(listed, first + r, vector(by_row, r), tops);
+    }
+}
+
 static void score_wide(tile *t, const double *own, listing listed, double *tops) {
     const fc_pass *pass = t->pass;
+    if (!pass->model->is_diagonal && !pass->most_gaps && pass->depth) {
+        uint64_t lanes = 0; /* without those past the last cluster, or outside the rows' groups */
+        for (int i = 0; i < listed.count; i++)
+            lanes |= vd_bits(vd_lt(vd_set(-INFINITY), vector(listed.figures, i)));
+        if (lanes != (1u << VD_LANES) - 1) {
+            score_lanes(t, own, listed, lanes, tops);
+            return;
+        }
+    }
     for (int i = 0; i < listed.count; i += ROWS) {
         const listing few = {listed.rows + i, FC_MIN(ROWS, listed.count - i),
                              listed.figures + i * VD_LANES};
@@ -92,7 +139,7 @@ static void score_wide(tile *t, const double *own, listing listed, double *tops)
             measure_directly(t, own, few, squares);
         } else {
             const double *z = deviate(t, own, few, pass->model->n_numbers, NULL);
-            measure(pass, own + fc_factors_line(pass) * FC_LINE, z, squares);
+            measure(pass, own + fc_factors_line(pass) * FC_LINE, z, false, squares);
         }
         for (int r = 0; r < few.count; r++)
             charge(few, r, squares[r], tops);
@@ -397,6 +444,11 @@ static void sum_vector(tile *t, int64_t cluster, const double *scales, double *p
     }
     set_line(sums, 0, size);
     turn_to(t, cluster);
+    if (pass->own_cells) {
+        for (int lane = 0; lane < VD_LANES; lane++)
+            sum_cluster(t, cluster + lane, listed, part);
+        return;
+    }
     t->inverted = keeps_fills(t) ? t->scratch->inverted[cluster] : -1;
     switch (pass->model->is_diagonal ? 0 : pass->model->n_numbers) {
 #define SUM(d)                                                    \

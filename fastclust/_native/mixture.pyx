@@ -66,6 +66,8 @@ cdef extern from "mixture/expect.h" nogil:
         const double *weights
         const int32_t *groups
         int32_t span
+        int32_t *hashes
+        int64_t most_gaps
     ctypedef struct fc_expectation:
         double log_likelihood
         double *sizes
@@ -255,7 +257,7 @@ cdef class KeptMixture(Kept):
 
 cdef int view_rows(rows, fc_mixture_rows *view) except -1:
     view[0] = fc_mixture_rows(
-        len(rows.numbers), doubles(rows.numbers), NULL, NULL, doubles(rows.weights), NULL, 1
+        len(rows.numbers), doubles(rows.numbers), NULL, NULL, doubles(rows.weights), NULL, 1, NULL, 0
     )
     cdef const int64_t[::1] indptr
     cdef const int32_t[::1] items

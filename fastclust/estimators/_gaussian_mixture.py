@@ -121,9 +121,10 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
         prior = family.flat._replace(blur=no_blur + self.reg_covar / unit**2)
         if len(given) < 3:
             labels = self._first_labels(run, cells, parameters.check_random_state(random_state))
-            for _ in range(2):  # the second time around the means, so that no digits cancel
-                sums = model.sum_up(run, cells, no_blur, labels)
-                model = family.maximize(run, model, sums, prior)
+            members = np.zeros(len(model), np.intp)
+            np.maximum.at(members, labels, np.arange(len(cells)))
+            model = replace(model, means=cells.numbers[members])  # so that few digits cancel
+            model = family.maximize(run, model, model.sum_up(run, cells, no_blur, labels), prior)
         model, bounds = replace(model, **given), [self.lower_bound_ if resumes else -np.inf]
         log_volume = float(len(no_blur) * log(run, unit))
         for _ in range(self.max_iter):

@@ -11,6 +11,7 @@ from fastclust._mixture.em import Em
 from fastclust._mixture.evidence import choose_strengths
 from fastclust._mixture.family import COVARIANCES, Family
 from fastclust._native import mixture as core
+from fastclust._native.run import simd_levels
 from tests.reference import mixture as reference
 
 # Clusters, numbers and columns of categories, on both sides of the widths of vectors and pairs.
@@ -18,13 +19,14 @@ SHAPES = [(1, 1, 0), (3, 0, 3), (2, 2, 1), (5, 5, 2), (9, 7, 0), (17, 4, 1)]
 STRENGTHS = 0.3 * 3 ** np.arange(10)
 
 
-def problem(k, d, n_coded, n_rows=None):
+def problem(k, d, n_coded, n_rows=None, has_gaps=True):
     rng, n_rows = np.random.default_rng(k), n_rows or 30 * k + 7
     labels = np.arange(n_rows, dtype=np.int32) % k
     numbers = rng.normal(size=(k, d))[labels] + rng.normal(size=(n_rows, d)) @ rng.random((d, d))
     numbers += 0.3 * rng.normal(size=numbers.shape)
-    numbers[rng.random(numbers.shape) < 0.25 * rng.integers(2, size=(n_rows, 1))] = np.nan
-    numbers[3] = np.nan
+    if has_gaps:
+        numbers[rng.random(numbers.shape) < 0.25 * rng.integers(2, size=(n_rows, 1))] = np.nan
+        numbers[3] = np.nan
     codes = rng.integers(3, size=(n_rows, n_coded)) + 3 * np.arange(n_coded)
     items = [row[rng.random(n_coded) < 0.8] for row in codes]
     indptr = np.cumsum([0, *map(len, items)])
@@ -93,6 +95,32 @@ def test_rows_stay_in_their_groups(simd):
     scores[np.arange(10) // 2 != groups[groups >= 0, None]] = -np.inf
     np.testing.assert_allclose(found[groups >= 0], special.softmax(scores, axis=1), atol=1e-12)
     np.testing.assert_allclose(sizes, cells.weights[groups >= 0] @ found[groups >= 0])
+
+
+@pytest.mark.parametrize(("k", "d"), [(1, 9), (3, 14), (6, 16), (10, 21)])
+@pytest.mark.parametrize("span", [None, 1, 2])
+def test_sums_of_many_numbers_without_gaps(monkeypatch, k, d, span):
+    cells, items, labels, column_of = problem(k, d, 1, n_rows=43, has_gaps=False)
+    with start_run() as run:
+        model, prior = Em(run, Family("full", True, np.zeros(d), column_of), cells, None).start(
+            labels, k
+        )
+    groups = labels // span if span else None
+    scores = reference.log_joint(model, cells.numbers, items, prior.blur)
+    if span:
+        scores[np.arange(k) // span != groups[:, None]] = -np.inf
+    masses = cells.weights[:, None] * special.softmax(scores, axis=1)
+    offsets, found = cells.numbers[:, None] - model.means, []
+    for level in simd_levels():
+        monkeypatch.setenv("FASTCLUST_SIMD", level)
+        with start_run() as run:
+            found.append(sums := model.sum_up(run, cells, prior.blur, groups, span or 1))
+        np.testing.assert_equal(sums, found[0])
+    assert sums.log_likelihood == pytest.approx(cells.weights @ special.logsumexp(scores, axis=1))
+    np.testing.assert_allclose(sums.deviations, np.einsum("rc,rci->ci", masses, offsets), atol=1e-8)
+    expected = np.einsum("rc,rci,rcj->cij", masses, offsets, offsets)
+    np.testing.assert_allclose(sums.scatters, expected, atol=1e-8)
+    assert not sums.gaps.any()
 
 
 def test_the_strength_is_the_one_with_the_most_evidence():
