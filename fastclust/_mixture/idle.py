@@ -35,8 +35,8 @@ def without_idle_columns(em: Em) -> Em:
     if not is_idle.any():
         return em
     codes = _as_codes(em)
-    for at in np.flatnonzero(is_idle):
-        others = (own for other, own in enumerate(codes) if other != at)
+    for at in np.flatnonzero(is_idle):  # an earlier column that is still idle has met this one
+        others = (own for c, own in enumerate(codes) if c > at or not is_idle[c])
         is_idle[at] = not any(_are_related(codes[at], own) for own in others)
     if is_idle.all() or not is_idle.any():
         return em
@@ -69,7 +69,8 @@ def _as_codes(em: Em) -> list[Counts]:
     codes = np.full((column_of.max(initial=-1) + 1, len(cells)), -1)
     if (items := cells.items) is not None:
         codes[column_of[items.indices], items.row_of_each] = items.indices
-    bins = [np.sort(own).searchsorted(own) * _BINS // len(own) for own in cells.numbers.T]
+    below = (np.arange(1, _BINS) * len(cells) - 1) // _BINS  # the last rank before each bin
+    bins = [np.sort(own)[below].searchsorted(own) for own in cells.numbers.T]
     bins = [np.where(own == own, at, -1) for own, at in zip(cells.numbers.T, bins, strict=True)]
     return [np.unique(own, return_inverse=True)[1] for own in (*bins, *codes)]
 
@@ -77,7 +78,12 @@ def _as_codes(em: Em) -> list[Counts]:
 def _are_related(first: Counts, second: Counts) -> bool:
     """By Pearson's test, from the filled cells alone."""
     rows, columns = np.bincount(first), np.bincount(second)
-    filled, counts = np.unique(first * len(columns) + second, return_counts=True)
+    pairs = first * len(columns) + second
+    if len(rows) * len(columns) <= len(pairs):
+        filled = np.flatnonzero(counts := np.bincount(pairs))
+        counts = counts[filled]
+    else:
+        filled, counts = np.unique(pairs, return_counts=True)
     row, column = np.divmod(filled, len(columns))
     statistic = len(first) * ((counts * counts / (rows[row] * columns[column])).sum() - 1)
     freedom = (len(rows) - 1) * (len(columns) - 1)

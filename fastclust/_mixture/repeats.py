@@ -16,8 +16,7 @@ _LEAST_COVER = 0.8
 def find_repeats(table: Floats, is_number: Flags) -> dict[int, int]:
     """For each column to leave out, the one that determines it. `table` is columns by rows."""
     present = table == table
-    orders = np.argsort(table, axis=1, kind="stable")
-    rising = np.take_along_axis(table, orders, 1)
+    rising = np.sort(table, axis=1)
     varieties, disagreement = _varieties(rising)
     repeats: dict[int, int] = {}
     free = np.ones(len(table), bool)
@@ -25,8 +24,9 @@ def find_repeats(table: Floats, is_number: Flags) -> dict[int, int]:
         if not free[a]:
             continue
         free[a] = False
-        rows = orders[a, : np.count_nonzero(present[a])]
         tied = (rising[a, 1:] == rising[a, :-1]).nonzero()[0]
+        rows = np.argsort(table[a], kind="stable" if len(tied) else None)  # the latter is quicker
+        rows = rows[: np.count_nonzero(present[a])]
         found = _constant_within_ties(table, rows[tied], rows[tied + 1], free, disagreement)
         if is_number[a]:
             found += _in_step(table, rows, free & is_number, disagreement)
@@ -41,9 +41,13 @@ def _varieties(rising: Floats) -> tuple[Counts, Floats]:
     present = rising == rising
     is_first = present.copy()
     is_first[:, 1:] &= rising[:, 1:] != rising[:, :-1]
-    counts = np.bincount(is_first[present].cumsum())[1:]
-    agreeing = np.bincount(is_first.nonzero()[0], counts * counts, len(rising))
-    return is_first.sum(axis=1), 1 - agreeing / np.maximum(present.sum(axis=1), 1) ** 2
+    firsts = np.flatnonzero(is_first[present])
+    counts = np.diff(firsts, append=np.count_nonzero(present))
+    varieties = is_first.sum(axis=1)
+    agreeing = np.bincount(
+        np.repeat(np.arange(len(rising)), varieties), counts * counts, len(rising)
+    )
+    return varieties, 1 - agreeing / np.maximum(present.sum(axis=1), 1) ** 2
 
 
 def _screen(n_pairs: int) -> slice:
@@ -60,7 +64,7 @@ def _constant_within_ties(
     differ = np.abs(table[:, first[few]] - table[:, second[few]]) > 0
     if not len(suspects := np.flatnonzero(free & ~differ.any(axis=1))):
         return []
-    steps = np.abs(table[:, first] - table[:, second])
+    steps = np.abs(table.take(first, axis=1) - table.take(second, axis=1))
     steps = steps[suspects][:, (steps > 0).any(axis=0)]  # copies of a whole row prove nothing
     surprise = (steps == 0).sum(axis=1) * disagreement[suspects]
     return list(suspects[~(steps > 0).any(axis=1) & (surprise >= _SURPRISE)].tolist())

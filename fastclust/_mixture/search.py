@@ -16,7 +16,7 @@ from fastclust._mixture.starts import starting_partitions
 STARTS = 10
 _FIRST_STEPS = 20
 _FINALISTS = 3
-_UNANIMOUS = 0.4  # of the starts: if so many all find one optimum, the rest are left out
+_QUORUM = 0.4  # of the starts: once so many have found the best optimum, the rest are left out
 _LEEWAY = 0.05  # nats a row: a start that will stay further behind the best gives up
 _LEEWAY_CLUSTERS = 8  # among more, each has less of the score, and the leeway shrinks
 _NEAR_MISS = 4  # standard errors
@@ -47,9 +47,14 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) ->
         em.run.progress("starts", done, n_starts)
         seen.append(em.resume(*em.start(labels, found), lead, _FIRST_STEPS))
         lead = max(lead, seen[-1].score - _LEEWAY * min(_LEEWAY_CLUSTERS / k, 1))
-        if len(seen) >= max(_UNANIMOUS * n_starts, 4) and len(_best_few(em, seen)) == 1:
+        highest = max(fit.score for fit in seen)
+        n_agreeing = sum(fit.score >= highest - em.least_gain for fit in seen)
+        if n_agreeing >= max(_QUORUM * n_starts, 4):
             break
-    fits = [em.resume(fit.model, fit.prior, lead) for fit in _best_few(em, seen)]
+    fits = list[Fit]()
+    for fit in _best_few(em, seen):
+        fits.append(em.resume(fit.model, fit.prior, lead))
+        lead = max(lead, fits[-1].score)
     fits += [em.settle(own.take(np.arange(k)).score(em.run, em.cells)[0], k) for own in known]
     em.run.progress("regrouping", 0, 2)
     plain, fits = em, _best_few(em, [_grown(em, fit, k) for fit in fits])

@@ -24,6 +24,8 @@ def starting_partitions(
     run: Run, cells: Cells, k: int, rng: np.random.Generator
 ) -> Iterator[tuple[Indices, int]]:
     """Without end: labels, and how many clusters they have, which is k if the rows allow."""
+    while k == 1:
+        yield np.zeros(len(cells), np.int32), 1
     points = _as_points(cells)
 
     def settled(rows: Rows, find_start: Callable[..., Centers]) -> tuple[Indices, int]:

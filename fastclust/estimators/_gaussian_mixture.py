@@ -74,7 +74,7 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
         with start_run() as run:
             given = self._given(run, origin, unit, resumes)
             fits = [
-                self._climb(run, family, cells, unit, given, random_state, resumes)
+                self._climb(run, family, points, cells, unit, given, random_state, resumes)
                 for _ in range(1 if resumes else self.n_init)
             ]
             model, self.lower_bounds_, self.converged_ = max(fits, key=lambda fit: fit[1][-1:])
@@ -110,6 +110,7 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
         self,
         run: Run,
         family: Family,
+        points: Points,
         cells: Cells,
         unit: float,
         given: dict[str, Floats],
@@ -120,7 +121,7 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
         no_blur, model = family.flat.blur, family.blank(self.n_components)
         prior = family.flat._replace(blur=no_blur + self.reg_covar / unit**2)
         if len(given) < 3:
-            labels = self._first_labels(run, cells, parameters.check_random_state(random_state))
+            labels = self._first_labels(run, points, parameters.check_random_state(random_state))
             members = np.zeros(len(model), np.intp)
             np.maximum.at(members, labels, np.arange(len(cells)))
             model = replace(model, means=cells.numbers[members])  # so that few digits cancel
@@ -135,10 +136,10 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
                 return model, bounds[1:], True
         return model, bounds[1:], False
 
-    def _first_labels(self, run: Run, cells: Cells, rng: np.random.Generator) -> Indices:
-        rows, k = Rows(cells.numbers), self.n_components
+    def _first_labels(self, run: Run, points: Points, rng: np.random.Generator) -> Indices:
+        rows, k = Rows(points.values), self.n_components
         if self.init_params == "random":
-            return rng.permutation(np.arange(len(cells), dtype=np.int32) % k)
+            return rng.permutation(np.arange(len(points), dtype=np.int32) % k)
         how = "random" if self.init_params == "random_from_data" else "k-means++"
         start = choose_start(run, rows, k, how, rng)
         if self.init_params != "kmeans":
