@@ -75,6 +75,7 @@ def _is_greedy(X: Any, Z: Any, method: str, metric: str) -> bool:
     ("bbc-tfidf", "complete", "cosine"),
     ("bbc-tfidf", "average", "euclidean"),
     ("topics-1000x768", "average", "cosine"),
+    ("topics-1000x768", "complete", "cosine"),
     ("flat-200x20000", "ward", "euclidean"),
 )
 def linkage(X: Any, method: Any, metric: Any) -> Race:

@@ -13,13 +13,15 @@
 
 #include "base/sort.h"
 #include "linkage/farthest_pairs.h"
+#include "linkage/mean_chain.h"
 #include "linkage/mean_heights.h"
 #include "linkage/squares.h"
 #include "linkage/triangle.h"
 #include "spaces/merge.h"
 #include "spaces/right_angle.h"
 
-enum { LEAST_VALUES = 33, PROBES = 64, ROWS_PER_CHECK = 256 };
+enum { LEAST_VALUES = 33, LEAST_CHAINED = 200, PROBES = 64, ROWS_PER_CHECK = 256 };
+enum { FILLED_PART = 10 }; /* emptier rows may share nothing, and such ties end a chain */
 #define ROUNDOFF 0x1p-53
 
 typedef struct {
@@ -84,6 +86,20 @@ bool fc_products_are_exact(const fc_space *space) {
     return true;
 }
 
+/* Equal heights get an order that doesn't show which search found them: copies join the first of
+ * them in turn, and other merges go by their rows. */
+static fc_status order_ties(fc_run *run, fc_edges *merges) {
+    int32_t *firsts;
+    FC_NEW(run, firsts, merges->n_rows);
+    for (int32_t row = 0; row < merges->n_rows; row++)
+        firsts[row] = row;
+    for (fc_edge *e = merges->list + merges->count; e-- > merges->list;)
+        if (e->length == 0)
+            e->low_row = firsts[e->high_row] = firsts[e->low_row];
+    fc_free(run, firsts);
+    return fc_edges_sort(run, merges, 0, FC_BY_ROWS);
+}
+
 fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) {
     const fc_space *space = rows.space;
     const int64_t n = rows.count;
@@ -95,7 +111,9 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
         return FC_OK;
     census c = {0};
     FC_TRY(take_census(run, space, &c));
-    if (c.n_values < LEAST_VALUES * n || has_many_close_pairs(space))
+    const bool is_filled = FILLED_PART * c.n_values > n * space->points.n_columns;
+    const bool are_few = is_filled && n <= FC_FEW_ROWS && space->points.n_columns >= FC_VERY_LONG;
+    if (c.n_values < LEAST_VALUES * n || are_few || has_many_close_pairs(space))
         return FC_OK;
     /* Between longer rows, differences may miss a right angle that products find. */
     if (by_farthest ? 2 * c.most_values > FC_RIGHT_ANGLE_TERMS
@@ -110,10 +128,18 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
     rows.may_average_to_one = has_means && c.has_negative;
     rows.doubt = is_cosine ? 2 * (of_products / (2 * FC_LEAST_SHARE) + of_updates)
                            : 8 * (of_products + 16 * of_updates) * c.greatest_square;
-    FC_TRY(is_cosine ? fc_triangle_linkage(run, &rows, merges)
-                     : fc_linkage_of_squares(run, &rows, merges));
-    if (merges->count == n - 1)
-        return (has_means ? fc_measure_by_means : fc_measure_farthest_pairs)(run, &rows, merges);
-    merges->count = 0;
-    return FC_OK;
+    const bool suits_chain = is_cosine && has_means && n >= LEAST_CHAINED && is_filled;
+    const double of_chain = 4 * (double)(n + 64) * (double)(n + 64) + fc_bytes_of_means(space);
+    if (suits_chain && !fc_is_sparse(space) && of_chain < (double)fc_bytes_left(run))
+        FC_TRY(fc_chain_of_means(run, &rows, merges));
+    if (merges->count < n - 1) {
+        merges->count = 0;
+        FC_TRY((is_cosine ? fc_triangle_linkage : fc_linkage_of_squares)(run, &rows, merges));
+    }
+    if (merges->count < n - 1) {
+        merges->count = 0;
+        return FC_OK;
+    }
+    FC_TRY((has_means ? fc_measure_by_means : fc_measure_farthest_pairs)(run, &rows, merges));
+    return suits_chain ? order_ties(run, merges) : FC_OK;
 }

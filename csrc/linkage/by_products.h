@@ -5,6 +5,9 @@
 #include "linkage/groups.h"
 #include "spanning/edges.h"
 
+/* Among so few rows of so many columns, all pairs take less time than the clusters' means. */
+enum { FC_FEW_ROWS = 256, FC_VERY_LONG = 4096 };
+
 /* Whether products give the very distances of record: those of sparse Euclidean whole numbers. */
 bool fc_products_are_exact(const fc_space *space);
 

@@ -76,12 +76,16 @@ static fc_status table_pays(fc_run *run, const fc_sites *sites, bool has_means, 
 }
 
 fc_status fc_gap_table_open(fc_run *run, fc_gap_table *t, const fc_sites *sites, int64_t n_means) {
-    const int64_t n = sites->count;
     bool pays;
     FC_TRY(table_pays(run, sites, n_means > 0, &pays));
+    *t = (fc_gap_table){.n_sites = sites->count, .capacity = sites->count + n_means};
+    return pays && sites->count >= FC_TABLE_STRIP ? fc_gap_table_build(run, t, sites, n_means)
+                                                  : FC_OK;
+}
+
+fc_status fc_gap_table_build(fc_run *run, fc_gap_table *t, const fc_sites *sites, int64_t n_means) {
+    const int64_t n = sites->count;
     *t = (fc_gap_table){.n_sites = n, .capacity = n + n_means};
-    if (!pays || n < FC_TABLE_STRIP)
-        return FC_OK;
     /* An odd number of cache lines spreads a column over all of the cache. */
     t->stride = fc_round_up(t->capacity, FC_TABLE_STRIP) + FC_TABLE_STRIP / 2;
     FC_NEW_ZEROED(run, t->cells, t->stride * t->stride);

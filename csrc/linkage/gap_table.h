@@ -31,6 +31,9 @@ typedef struct {
 /* With room for `n_means` points after the sites, which have no offsets yet. */
 fc_status fc_gap_table_open(fc_run *run, fc_gap_table *table, const fc_sites *sites,
                             int64_t n_means);
+/* The same for a caller with no other search. It still has no cells if 16 bits are too rough. */
+fc_status fc_gap_table_build(fc_run *run, fc_gap_table *table, const fc_sites *sites,
+                             int64_t n_means);
 void fc_gap_table_close(fc_run *run, fc_gap_table *table);
 /* Forgets all means, and bars no site. No site's own line may have been blended into. */
 void fc_gap_table_rewind(fc_gap_table *table);

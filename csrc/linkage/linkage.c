@@ -12,7 +12,7 @@
 #include "spanning/site_index.h"
 #include "spanning/tree.h"
 
-enum { BLOCKS_FROM_ROWS = 1024, BLOCKS_UP_TO_COLUMNS = 32, FEW_ROWS = 256, VERY_LONG = 4096 };
+enum { BLOCKS_FROM_ROWS = 1024, BLOCKS_UP_TO_COLUMNS = 32 };
 
 static fc_status single_linkage(fc_run *run, const fc_space *space, fc_edges *merges) {
     if (fc_is_matrix(space) && space->layout != FC_SPARSE && !space->ids)
@@ -42,10 +42,10 @@ static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double
     return fc_edges_sort(run, merges, 0, FC_BY_LENGTH);
 }
 
-/* Among few, very long rows, all pairs take less time than the means and their close calls. */
 static bool suits_matrix(const fc_space *space, fc_linkage_method method) {
     return !fc_uses_centres(method) || !fc_has_coordinates(space) ||
-           (method == FC_WARD && space->n_rows <= FEW_ROWS && fc_dimensions(space) >= VERY_LONG);
+           (method == FC_WARD && space->n_rows <= FC_FEW_ROWS &&
+            fc_dimensions(space) >= FC_VERY_LONG);
 }
 
 fc_status fc_linkage(fc_run *run, const fc_space *space, fc_linkage_method method,

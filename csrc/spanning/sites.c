@@ -30,9 +30,12 @@ static fc_status copy_rows(void *context, int64_t begin, int64_t end, int worker
     (void)worker;
     const fc_space space = *((anchoring *)context)->space;
     const fc_sites sites = *((anchoring *)context)->sites;
-    for (int64_t site = begin; site < end; site++)
-        for (int64_t c = 0, row = sites.rows[site]; c < sites.n_columns; c++)
-            sites.anchors[site * sites.n_columns + c] = fc_coordinate(&space, row, c);
+    for (int64_t site = begin, d = sites.n_columns; site < end; site++) {
+        double *anchor = sites.anchors + site * d;
+        const double *x = fc_coordinates(&space, sites.rows[site], 0, d, anchor);
+        for (int64_t c = 0; x != anchor && c < d; c++)
+            anchor[c] = x[c];
+    }
     return FC_OK;
 }
 

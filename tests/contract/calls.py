@@ -338,6 +338,7 @@ PATHS = {
     "graph-jaccard": call(fc.neighbor_graph, categories, 0.5, metric="jaccard"),
     "nearest-queries": call(fc.nearest, points, 4, queries=points(3), n_rows=200),
     "nearest-few-queries": call(fc.nearest, points, 4, queries=points(33), n_rows=1600),
+    "nearest-matrix": call(fc.nearest, columns(64), 12),
     "nearest-descent": call(descend, columns(12), n_rows=100),
     "leader-halves": call(fc.leader, columns(20), 25, order="density", n_rows=400),
     "k_distances-pivots": call(fc.k_distances, columns(20), 4, n_rows=1100),
@@ -373,6 +374,7 @@ PATHS = {
     "birch-put-off": call(fc.birch, columns(48), 3),
     "cure-table": call(fc.cure, columns(256), 3),
     "linkage-products": call(fc.linkage, columns(40), "average", metric="cosine"),
+    "linkage-chain": call(fc.linkage, columns(40), "average", metric="cosine", n_rows=200),
     "linkage-farthest": call(
         fc.linkage, lambda n: sparse.csr_array(columns(40)(n)), "complete", metric="cosine"
     ),
@@ -383,6 +385,7 @@ PATHS = {
     "choose_k-birch": call(fc.choose_k, points, [2, 3], method=fc.birch),
     "silhouette-cosine": call(m.silhouette, points, LABELS, metric="cosine"),
     "silhouette-near": call(m.silhouette, columns(8), LABELS, n_rows=1024),
+    "silhouette-matrix": call(m.silhouette, columns(130), LABELS),
     "silhouette-many": call(m.silhouette, points, ByRow(many), n_rows=200),
     "validity-medoids": call(m.validity, points, LABELS, metric="manhattan"),
     "hopkins-jaccard": call(m.hopkins, categories, metric="jaccard"),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.cluster.hierarchy import cophenet
 
 import fastclust as fc
 from tests.reference.distances import distances
@@ -81,6 +82,22 @@ def test_clear_merges_are_found_by_products_and_measured_by_differences(name, me
             assert_array_equal(found[of_two_rows], expected[of_two_rows])
         if metric == "cosine":
             assert_array_equal(found, fc.linkage(X, method, metric=metric, sample_weight=weights))
+
+
+@pytest.mark.parametrize(
+    "name", ["plain", "copies", "near copies", "a chain", "equal pairs", "strangers", "a late tie"]
+)
+@pytest.mark.parametrize("method", ["average", "weighted"])
+def test_a_chain_over_rounded_products_finds_the_same_tree(name, method, simd):
+    X, stages = long_rows(name, 210, 60 + 20 * (name != "strangers")), set()
+    for weights in (None, np.geomspace(1e-3, 1e3, len(X))):
+        options = {"metric": "cosine", "sample_weight": weights}
+        found = fc.linkage(X, method, progress=lambda s, *_: stages.add(s), **options)
+        assert_array_equal(found, fc.linkage(sparse.csr_array(X), method, **options))
+        expected = directly(X, method, "cosine", sample_weight=weights)
+        assert_allclose(found[:, 2], expected[:, 2], rtol=1e-14)
+        assert_allclose(cophenet(found), cophenet(expected), rtol=1e-14)
+    assert ("distances" in stages) == (name in ("strangers", "a late tie"))
 
 
 @pytest.mark.parametrize("name", ["flags", "whole numbers", "rotations", "a late tie"])

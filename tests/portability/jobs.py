@@ -181,6 +181,7 @@ def by_products(n_rows, n_threads):
         for form in (X, rows)
         for method in ("average", "complete")
     ]
+    by_cosine.append(fc.linkage(points(210, 40, "f4") - 16, "average", metric="cosine", **options))
     return (*by_cosine, fc.linkage(rows, "ward", **options), fc.linkage(rows, "average", **options))
 
 
