@@ -12,7 +12,7 @@ from fastclust._mixture.components import Cells, Components
 from fastclust._native.mixture import exp, log
 from fastclust._native.run import Run
 
-_NUDGE = 0.25  # toward the cluster's oddest row, and away from it
+_NUDGE = 0.05  # toward the cluster's oddest row, and away from it: more would widen the density
 
 
 def with_every_cluster_filled(

@@ -191,6 +191,14 @@ def test_rows_that_are_all_equal(data, k):
     assert not result.labels.any() and np.isfinite(result.bic)
 
 
+@pytest.mark.parametrize("k", [3, 5])
+def test_clusters_that_the_rows_lack_do_not_spoil_the_density(k):
+    X = np.random.default_rng(0).normal(size=(8000, 1))
+    found = fc.mixture(X, k)
+    assert found.n_clusters == k
+    assert found.log_likelihood > fc.mixture(X, 1).log_likelihood - 0.01 * len(X)
+
+
 @pytest.mark.parametrize("scale", [1e-120, 1e120])
 def test_extreme_scales(scale):
     assert_same_partition(fc.mixture(V * scale, 2).labels, TWO)
