@@ -257,7 +257,8 @@ cdef class KeptMixture(Kept):
 
 cdef int view_rows(rows, fc_mixture_rows *view) except -1:
     view[0] = fc_mixture_rows(
-        len(rows.numbers), doubles(rows.numbers), NULL, NULL, doubles(rows.weights), NULL, 1, NULL, 0
+        len(rows.numbers), doubles(rows.numbers), NULL, NULL, doubles(rows.weights), NULL, 1,
+        NULL, 0
     )
     cdef const int64_t[::1] indptr
     cdef const int32_t[::1] items

@@ -7,7 +7,7 @@ from scipy import special
 from fastclust._base.run import start_run
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._mixture.components import Cells
-from fastclust._mixture.em import Em
+from fastclust._mixture.em import Em, climb
 from fastclust._mixture.evidence import choose_strengths
 from fastclust._mixture.family import COVARIANCES, Family
 from fastclust._native import mixture as core
@@ -81,6 +81,46 @@ def test_the_objective_never_falls(shape, covariance, has_prior):
             objectives.append(sums.log_likelihood + reference.log_prior(model, prior))
             model = family.maximize(run, model, sums, prior)
     assert np.diff(objectives).min() > -1e-9 and objectives[-1] > objectives[0]
+
+
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+def test_the_prior_is_the_references(covariance):
+    cells, _, labels, column_of = problem(5, 4, 0, has_gaps=False)
+    cells.numbers[labels == 2, 0] *= 30  # a diffuse cluster
+    cells.numbers[:, 1] /= 100  # and a tight column
+    rounding = np.array([0, 0, 0.5, 0])
+    with start_run() as run:
+        prior = Em(run, Family(covariance, True, rounding, column_of), cells, None).start(
+            labels, 5
+        )[1]
+    typical, blur = reference.typical_covariance(cells.numbers, cells.weights, labels, rounding)
+    np.testing.assert_allclose(prior.blur, blur, rtol=1e-6)
+    expected = typical if covariance == "full" else np.diag(typical)
+    np.testing.assert_allclose(prior.covariance, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("has_prior", [True, False])
+def test_a_climb_is_the_same_by_passes_and_only_a_prior_gives_it_momentum(has_prior):
+    numbers = np.random.default_rng(0).normal(size=(900, 2))
+    numbers[:300, 0] += 3
+    cells = Cells(numbers, None)
+    labels = np.digitize(numbers @ [0.2, 1], [-0.3, 0.7]).astype(np.int32)  # across the clusters
+    family = Family("full", has_prior, np.zeros(2), np.empty(0, np.int32))
+    with start_run() as run:
+        model, prior = Em(run, family, cells, None).start(labels, 3)
+        found, by_passes = (
+            climb(run, family, rows, model, prior, 0, 12)
+            for rows in (cells, lambda own, blur: own.sum_up(run, cells, blur))
+        )
+        for _ in range(12):
+            model = family.maximize(run, model, model.sum_up(run, cells, found.prior.blur), prior)
+        plain, last = (
+            own.sum_up(run, cells, found.prior.blur).log_likelihood / cells.total
+            for own in (model, found.model)
+        )
+    np.testing.assert_equal(found.model.arrays, by_passes.model.arrays)
+    assert found[2:] == by_passes[2:] == (pytest.approx(last), 12, False)
+    assert last > plain + 0.01 if has_prior else last == plain
 
 
 def test_rows_stay_in_their_groups(simd):

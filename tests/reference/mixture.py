@@ -58,6 +58,24 @@ def step(model, numbers, items, weights, column_of, covariance, prior):
     return weights @ densities, probabilities, (shares, means, spreads, chances)
 
 
+def typical_covariance(numbers, weights, labels, rounding):
+    """The prior's covariance and blur, for a partition of rows without gaps."""
+    members = [labels == c for c in np.unique(labels)]
+    sizes = np.array([weights[own].sum() for own in members])
+    within = np.array([np.cov(numbers[own].T, aweights=weights[own], ddof=0) for own in members])
+    pooled = np.average(within, axis=0, weights=sizes)
+    variances = np.einsum("cii->ci", within)
+    medians = [
+        min(v for v in own if 2 * sizes[own <= v].sum() >= sizes.sum()) for own in variances.T
+    ]
+    kept = np.minimum(np.diag(pooled), 3 * np.array(medians))
+    correlations = pooled / np.sqrt(np.outer(np.diag(pooled), np.diag(pooled)))
+    usual = min(0.01, 0.05 * kept.mean())
+    blur = np.maximum(np.clip(0.05 * kept, usual / 16, usual), rounding)
+    halved = (correlations + np.eye(len(kept))) / 2
+    return halved * np.sqrt(np.outer(kept, kept)) + np.diag(blur), blur
+
+
 def log_prior(model, prior):
     """But for a constant."""
     total = prior.pseudo_size * model.log_shares.sum()
