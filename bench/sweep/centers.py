@@ -136,6 +136,7 @@ def choose_k(X: Any, most: int) -> Race:
     ("iris", 3, "full"),
     ("towns-30000x4", 20, "full"),
     ("bbc", 5, "diag"),
+    ("flat-200x20000", 5, "diag"),
 )
 def gaussian_mixture(X: Any, k: int, covariance: str) -> Race:
     options = {"covariance_type": covariance, "random_state": 0}
@@ -146,7 +147,7 @@ def gaussian_mixture(X: Any, k: int, covariance: str) -> Race:
     )
 
 
-@cases("mixture, k {}", ("a3", 50), ("pendigits", 10))
+@cases("mixture, k {}", ("a3", 50), ("pendigits", 10), ("wine", 3))
 def numeric_mixture(X: Any, k: int) -> Race:
     return Race(
         lambda: fc.mixture(X, k).labels,
@@ -155,7 +156,17 @@ def numeric_mixture(X: Any, k: int) -> Race:
     )
 
 
-@cases("mixture of a table, k {}", ("customers-100000", 8), ("adult", 5))
+@cases("mixture as a density, k {}", ("heavy-3000x40", 3))
+def mixture_density(X: Any, k: int) -> Race:
+    """Where the rows have no clusters, two fits share no labels."""
+    return Race(
+        lambda: fc.mixture(X, k).log_likelihood / len(X),
+        {"scikit-learn": lambda: mixture.GaussianMixture(k, random_state=0).fit(X).lower_bound_},
+        lambda ours, theirs: ours >= theirs - 0.01,
+    )
+
+
+@cases("mixture of a table, k {}", ("customers-100000", 8), ("adult", 5), ("customers-500", 4))
 def table_mixture(frame: Any, k: int) -> Race:
     def one_hot_mixture() -> Any:
         model = mixture.GaussianMixture(k, covariance_type="diag", random_state=0)

@@ -194,7 +194,7 @@ def approximate(X: Any) -> Race:
     return Race(lambda: fc.nearest(X, 10, exact=False).distances.mean(), peers, no_dearer)
 
 
-@cases("cluster", "a3", "blobs-10000x8", "bbc")
+@cases("cluster", "a3", "blobs-10000x8", "bbc", "blobs-500x4", "iris")
 def automatic(X: Any) -> Race:
     """HDBSCAN is the usual answer to an unknown number of clusters."""
 
