@@ -23,7 +23,6 @@ from fastclust._native.run import Run
 
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 16_000, 300
 _LEAST_CELLS, _CELLS_PER_CLUSTER = 200, 30
-_WIDE = 32
 _FEW_VALUES = 1 << 20
 _CENTERS_IN_ALL_STARTS = 9
 _TEMPORARIES = 8  # for each row of a block, while the sample is drawn
@@ -42,11 +41,10 @@ def search_start(
 ) -> Centers:
     """k centres near the best there are; fewer if there aren't that many rows to choose from."""
     rows = rows.with_weight()
-    is_free = not manhattan and init == "k-means++"  # the table's search has seeds of its own
-    if is_free and (found := _search_table(run, rows, k, rng, reports)):
+    may_use_table = not manhattan and init == "k-means++"  # its search has seeds of its own
+    if may_use_table and (found := _search_table(run, rows, k, rng, reports)):
         return found
-    # In many columns, cutting cells is most of the work, and more of them are hardly tighter.
-    n_cells = count_cells(k) if rows.values.shape[1] < _WIDE else _CELLS_PER_CLUSTER * (k + 1)
+    n_cells = count_cells(k)
     # Means of cells stand for their rows only under squared errors. Among so few, it is cheaper to
     # mend a poor seed than to choose it with care.
     by_cells = not manhattan and len(rows) >= 4 * n_cells
@@ -78,11 +76,7 @@ def search_start(
     means, weights = cut_into_cells(run, rows, centers, n_cells, rng)
     origin = Centers.at(means.anchors[[weights.argmax()]])  # so that a shift changes no bit
     cells, centers = means.minus(origin), Centers.at(centers.minus(origin))
-    summary = Rows(cells, weights)
-    if is_free and (found := _search_table(run, summary, len(centers), rng, reports)):
-        centers = Centers.at(found.positions)
-    else:
-        search(summary, 1, _LEAST_PATIENCE, _MOST_PATIENCE)
+    search(Rows(cells, weights), 1, _LEAST_PATIENCE, _MOST_PATIENCE)
     near = nearest_centers(run, Rows(centers.positions), Centers.at(cells), reports=False)
     offsets = means.offsets[near] + (centers.positions - cells[near])
     centers = Centers(anchors=means.anchors[near], offsets=offsets)

@@ -7,8 +7,6 @@ import numpy as np
 from fastclust._base.types import Floats, Indices
 
 _ALIKE = 0.75  # the least overlap of two versions of one cluster
-_ENOUGH_ALIKE = 3
-_UNRELATED = 0.2  # a mean overlap under which fits share little more than one all-embracing cluster
 
 
 def _overlaps(labels: Indices, others: Indices) -> Floats:
@@ -43,11 +41,8 @@ class Vote:
         self._scores.append((n_alike, total))
 
     @property
-    def is_over(self) -> bool:
-        """Whether enough are alike, or the first two are so unlike that none will be typical."""
-        if len(self._scores) == 2:
-            return self._scores[0][1] < _UNRELATED
-        return max(self._scores, default=(0, 0.0))[0] >= _ENOUGH_ALIKE
+    def most_alike(self) -> int:
+        return max(self._scores, default=(0, 0.0))[0]
 
     @property
     def winner(self) -> int:

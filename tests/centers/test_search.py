@@ -123,3 +123,13 @@ def test_as_many_clusters_as_distinct_rows(method, n_rows):
     assert method(X, 6).cost == 0
     with pytest.warns(fc.ClusteringWarning, match="Only 6 of the 8"):
         assert method(X, 8).cost == 0
+
+
+def test_ten_wide_rows_beside_thousands_keep_their_cluster():
+    """It takes enough cells for one to fall among them."""
+    truth, n_kept = np.arange(3010) < 10, 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((3010, 200), np.float32) + np.float32(1.85) * truth[:, None]
+        n_kept += np.array_equal(fc.kmeans(X, 2, random_state=seed).labels, truth)
+    assert n_kept >= 17
