@@ -32,7 +32,7 @@ from fastclust._native.run import Run, number_by_size
 
 _PAPER_SAMPLE = 2500
 _SAMPLED_PER_CLUSTER = 100
-_MOST_FITS = 9
+_AGREEING_FITS, _MOST_FITS = 3, 9
 _CELLS_FOR_VOTE = 100_000  # a wider or longer sample is too slow to be fitted often
 
 
@@ -222,7 +222,7 @@ def fit_pool(
     samples = found.samples(size, rng, clean=False) if size < n_rows else iter([np.arange(size)])
     most = _MOST_FITS if is_voted else 1
     fits = _fit_samples(run, pool.values, samples, most, settings, rng)
-    while len(tried) < most and not vote.is_over:
+    while len(tried) < most and vote.most_alike < _AGREEING_FITS:
         fit, positions = next(fits)
         if may_clean and found.has_cluster_of_scatter(positions, fit.sample_labels):
             samples, may_clean = found.samples(size, rng, clean=True), False

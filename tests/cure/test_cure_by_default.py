@@ -9,7 +9,6 @@ import pytest
 
 import fastclust as fc
 from fastclust._base.run import start_run
-from fastclust._cure import api
 from fastclust._cure.api import check_settings
 from fastclust._native.cure import represent
 from fastclust._native.run import fail_allocation, live_blocks
@@ -69,11 +68,12 @@ def test_much_scatter(n, n_scattered):
     assert_finds(fc.cure(X, 10), blobs, truth)
 
 
-def test_samples_that_share_nothing_are_not_fitted_again(monkeypatch):
-    fits, represent = [], api.represent
-    monkeypatch.setattr(api, "represent", lambda *a: fits.append(a) or represent(*a))
-    fc.cure(np.random.default_rng(0).random((3000, 20)), 10, n_threads=1)
-    assert len(fits) == 2
+def test_the_vote_outlasts_two_fits_that_share_little():
+    """The first sample's fit has an index of 0.07."""
+    rng = np.random.default_rng(20)
+    truth = rng.integers(10, size=6000)
+    X = rng.normal(0, 1.1, (10, 20))[truth] + rng.normal(size=(6000, 20))
+    assert fc.metrics.adjusted_rand(truth, fc.cure(X, 10, random_state=0)) > 0.3
 
 
 def test_a_given_sample_size_is_the_papers_uniform_sample():
