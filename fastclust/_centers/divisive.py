@@ -45,6 +45,7 @@ from fastclust._native.run import Run, number_by_size
 
 _SAMPLE, _PASSES = 512, 4  # the rows that a split is searched on, and the passes over them
 _STORED_PER_COLUMN = 32  # the least in a sample of thin rows
+_MOST_STORED = 1 << 21  # Ctrl-C has to wait for the cuts of a sample
 _HALVING_SHARE = 0.5  # of the time that a search of k-means takes
 _TABLE_COLUMNS = 1024  # in fewer, the cuts' sums stay in the cache and beat a table
 
@@ -279,12 +280,13 @@ def _guess_halves(
     run: Run, part: Rows, mean: Centers, table: PairTable | None, rng: np.random.Generator
 ) -> Indices | Centers:
     """Each row's side if all were searched, and else two centres."""
-    if table and (sides := table.search(run, part, 2, rng)) is not None:
-        return sides
+    if table and (sides := table.search(run, weighed := part.with_weight(), 2, rng)) is not None:
+        return sides if weighed is part else cluster_means(run, weighed, sides, 2)[0]
     n_rows, n_columns = part.values.shape
     size = _SAMPLE
     if isinstance(part.values, SparsePoints) and part.is_thin:  # a larger sample saves slow steps
-        size = max(size, _STORED_PER_COLUMN * n_columns * n_rows // len(part.values.data))
+        n_stored = min(_STORED_PER_COLUMN * n_columns, _MOST_STORED)
+        size = max(size, n_stored * n_rows // len(part.values.data))
     pair = Centers.zeros(2, n_columns)
     gain, sides = halve(run, part, mean, int(rng.integers(2**63)), size, _PASSES, pair)
     return sides if gain and sides is not None else pair
@@ -339,8 +341,8 @@ def _grow(
             fit = best_of_starts(run, part, 2, "k-means++", n_starts, max_iter, least_shift, rng)
             found = _from_fit(run, part, fit, first)
         else:
-            if may_use_tables and not table and suits_table(part, 2, _HALVING_SHARE):
-                table = PairTable.of(run, part, cluster)
+            if may_use_tables and not table and suits_table(part.with_weight(), 2, _HALVING_SHARE):
+                table = PairTable.of(run, part.with_weight(), cluster)
             guess = _guess_halves(run, part, cluster.mean, table, rng)
             found = _settle(run, part, guess, first, max_iter, least_shift)
         if found is None:

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import fastclust as fc
+from fastclust._centers import divisive
 from tests.helpers import col
 
 X = np.random.default_rng(0).standard_normal((400, 3)) * [3, 2, 1]
@@ -63,3 +65,11 @@ def test_splits_are_a_scipy_linkage_matrix(result):
 def test_cut_refuses_more_clusters_than_were_made(result):
     with pytest.raises(ValueError, match="n_clusters must be at most 12"):
         result.cut(13)
+
+
+def test_the_sample_of_thin_rows_is_bounded(monkeypatch):
+    """Its cuts can't be interrupted."""
+    sizes, halve = [], divisive.halve
+    monkeypatch.setattr(divisive, "halve", lambda *a: sizes.append(a[4]) or halve(*a))
+    fc.divisive(sparse.identity(100_000, format="csr"), 2, max_iter=1)
+    assert sizes == [1 << 21]

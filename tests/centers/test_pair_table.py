@@ -89,6 +89,15 @@ def test_copies_and_light_rows(method, light):
 
 
 @both_methods
+def test_rows_of_no_weight_move_no_centre(method):
+    X, _ = blobs(120, 1100, 1, 0)
+    weights = np.arange(120) % 7 > 0
+    weighed, without = method(X, 6, sample_weight=weights), method(X[weights], 6)
+    assert fc.metrics.adjusted_rand(weighed.labels[weights], without.labels) == 1
+    assert_array_equal(weighed.predict(X), weighed.labels)
+
+
+@both_methods
 @pytest.mark.parametrize("shape", [(150, 1030), (50, 4500)])
 def test_same_bits_on_every_level_and_thread_count(method, shape, simd, monkeypatch):
     X = np.random.default_rng(0).random(shape, np.float32)
