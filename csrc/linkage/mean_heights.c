@@ -71,8 +71,8 @@ static fc_status merge(fc_run *run, const fc_groups *g, const cluster *a, const 
     const cluster *light = b->weight <= a->weight ? b : a, *heavy = light == b ? a : b;
     both->weight = a->weight + b->weight;
     const double share = fc_share(g->method, light->weight, both->weight);
-    const bool is_full =
-        heavy->count == g->space->points.n_columns; /* then it can blend in place */
+    /* A list of all columns can't grow, so it is blended in place. */
+    const bool is_full = heavy->count == g->space->points.n_columns;
     if (is_full)
         both->entries = heavy->entries;
     else

@@ -282,10 +282,11 @@ static fc_status may_meet_copies(fc_run *run, const fc_k_search *search, bool *m
  * So where the lists hold a good share of all pairs, they are read off the whole matrix. */
 static bool matrix_pays(fc_run *run, const fc_k_search *search) {
     const int64_t n = search->among.count;
-    const int64_t d = fc_dimensions(search->among.space);
+    const int64_t d = fc_dimensions(search->among.space), k = search->ranked.k;
+    const double shortlists = (double)fc_workers(run) * (double)(k + 64) * 1024; /* at most */
     return fc_searches_itself(search) && search->method == FC_ANY_METHOD && d >= LONG_ROW &&
-           n <= FC_MIN(LISTED_PART * search->ranked.k, MOST_MATRIX_ROWS) &&
-           16.0 * (double)n * (double)(n + d) <= (double)fc_bytes_left(run);
+           n <= FC_MIN(LISTED_PART * k, MOST_MATRIX_ROWS) &&
+           16.0 * (double)n * (double)(n + d) + shortlists <= (double)fc_bytes_left(run);
 }
 
 static fc_status search_matrix(fc_run *run, fc_k_search search) {

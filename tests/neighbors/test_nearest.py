@@ -61,6 +61,13 @@ def test_long_lists_of_long_rows(shape, metric):
         np.testing.assert_array_equal(fc.k_distances(X, k, metric=metric), kth)
 
 
+@pytest.mark.parametrize(("k", "least"), [(10, 380_000), (99, 680_000)])
+def test_the_matrix_leaves_room_for_every_thread(k, least):
+    X = np.random.default_rng(0).normal(size=(100, 64))
+    for memory in np.geomspace(least, 3e6, 20).astype(int).tolist():
+        assert_lists(fc.nearest(X, k, n_threads=8, memory=memory), distances(X, X), own=True)
+
+
 @pytest.mark.parametrize("k", [1, 7, 39, 40])
 @pytest.mark.parametrize("step", [1, 1e-5, 1e-13])
 def test_rows_that_come_ever_nearer_by_steps_too_fine_for_a_float(simd, k, step):
