@@ -93,8 +93,8 @@ static fc_status order_ties(fc_run *run, fc_edges *merges) {
     FC_NEW(run, firsts, merges->n_rows);
     for (int32_t row = 0; row < merges->n_rows; row++)
         firsts[row] = row;
-    for (fc_edge *e = merges->list + merges->count; e-- > merges->list;)
-        if (e->length == 0)
+    for (fc_edge *e = merges->list + merges->count; e > merges->list;)
+        if ((--e)->length == 0)
             e->low_row = firsts[e->high_row] = firsts[e->low_row];
     fc_free(run, firsts);
     return fc_edges_sort(run, merges, 0, FC_BY_ROWS);
@@ -129,8 +129,8 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
     rows.doubt = is_cosine ? 2 * (of_products / (2 * FC_LEAST_SHARE) + of_updates)
                            : 8 * (of_products + 16 * of_updates) * c.greatest_square;
     const bool suits_chain = is_cosine && has_means && n >= LEAST_CHAINED && is_filled;
-    const double of_chain = 4 * (double)(n + 64) * (double)(n + 64) + fc_bytes_of_means(space);
-    if (suits_chain && !fc_is_sparse(space) && of_chain < (double)fc_bytes_left(run))
+    if (suits_chain && !fc_is_sparse(space) &&
+        fc_bytes_of_chain(run, space) < (double)fc_bytes_left(run))
         FC_TRY(fc_chain_of_means(run, &rows, merges));
     if (merges->count < n - 1) {
         merges->count = 0;

@@ -7,6 +7,7 @@
 #include "linkage/mean_chain.h"
 
 #include "linkage/gap_table.h"
+#include "linkage/mean_heights.h"
 
 enum { MEASURED_PER_ROW = 32, PAIRS_PER_MEASURED = 32 }; /* past both, all pairs are quicker */
 
@@ -112,6 +113,13 @@ static fc_status follow_chain(chaining *c, fc_edges *merges) {
     }
     FC_FREE_ALL(c->run, chain, is_linked);
     return FC_OK;
+}
+
+/* Each worker has a strip of 16-bit rows, a line of scores and a list. */
+double fc_bytes_of_chain(const fc_run *run, const fc_space *space) {
+    const double side = (double)space->n_rows + 64, d = (double)fc_dimensions(space) + 64;
+    return 4 * side * side + fc_bytes_of_means(space) +
+           fc_workers(run) * (2 * FC_TABLE_STRIP * d + 8 * side);
 }
 
 fc_status fc_chain_of_means(fc_run *run, const fc_groups *rows, fc_edges *merges) {

@@ -158,6 +158,14 @@ def test_without_room_for_the_means_all_pairs_are_measured():
     assert_array_equal(found, directly(X, "average", "cosine"))
 
 
+def test_the_chain_leaves_room_for_every_thread():
+    X = np.random.default_rng(0).normal(size=(200, 40))
+    expected = fc.linkage(X, "average", metric="cosine")
+    for memory in range(500_000, 1_200_000, 100_000):
+        found = fc.linkage(X, "average", metric="cosine", memory=memory, n_threads=64)
+        assert_array_equal(found, expected)
+
+
 @pytest.mark.parametrize("n", [2, 55, 56, 57, 112])
 def test_sparse_rows_at_the_edges_of_blocks(n, simd):
     X = long_rows("plain", n, 9) * (np.arange(n) % 5 > 0)[:, None]
