@@ -199,6 +199,21 @@ def test_clusters_that_the_rows_lack_do_not_spoil_the_density(k):
     assert found.log_likelihood > fc.mixture(X, 1).log_likelihood - 0.01 * len(X)
 
 
+@pytest.mark.parametrize(
+    ("column", "k"),
+    [
+        (lambda rng: rng.normal(size=3000), 12),
+        (lambda rng: rng.normal(size=3000).round(1), 12),
+        (lambda rng: rng.integers(0, 40, 3000).astype(str), 30),
+    ],
+)
+def test_filling_one_cluster_empties_no_other(column, k):
+    data = {"only": column(np.random.default_rng(3))}
+    result = fc.mixture(data, k, covariance="tied", n_init=1, random_state=3)
+    assert result.n_clusters == k
+    np.testing.assert_array_equal(result.predict(data), result.labels)
+
+
 @pytest.mark.parametrize("scale", [1e-120, 1e120])
 def test_extreme_scales(scale):
     assert_same_partition(fc.mixture(V * scale, 2).labels, TWO)
