@@ -5,6 +5,7 @@ from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._native.run import Kept, Run
 
 MOST_BACKGROUND: float
+LEAST_VARIANCE: float
 
 def exp(run: Run, values: Any) -> Floats: ...
 def log(run: Run, values: Any) -> Floats: ...

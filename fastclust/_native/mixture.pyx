@@ -84,6 +84,7 @@ cdef extern from "mixture/expect.h" nogil:
 
 cdef extern from "mixture/maximize.h" nogil:
     const double FC_MOST_BACKGROUND
+    const double FC_LEAST_VARIANCE
     ctypedef enum fc_covariance:
         FC_FULL
         FC_TIED
@@ -145,6 +146,7 @@ cdef extern from "mixture/climb.h" nogil:
 
 
 MOST_BACKGROUND = FC_MOST_BACKGROUND
+LEAST_VARIANCE = FC_LEAST_VARIANCE
 
 cdef dict COVARIANCES = {
     "full": FC_FULL, "tied": FC_TIED, "diagonal": FC_DIAGONAL, "spherical": FC_SPHERICAL

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from dataclasses import replace
 from typing import Any, Self
@@ -21,9 +22,11 @@ from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points import Points
 from fastclust._mixture.components import Cells, Components, Scores
 from fastclust._mixture.family import Family
-from fastclust._native.mixture import exp, log
+from fastclust._native.mixture import LEAST_VARIANCE, exp, log
 from fastclust._native.run import Run
 from fastclust.estimators._base import Clusterer
+
+_FINEST_UNIT = 2.0**-60  # of the widest column's range, so that no square overflows
 
 
 class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
@@ -67,7 +70,7 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
                 f"n_components = {self.n_components}, n_samples = {len(points)}"
             )
         origin = points.values[0].astype(float)
-        unit = 2.0 ** np.frexp((points.high - points.low).max())[1]
+        unit = _choose_unit(float((points.high - points.low).max()), self.reg_covar)
         cells, random_state = _scaled(points, origin, unit), check_random_state(self.random_state)
         kind = self.covariance_type.replace("diag", "diagonal")
         family = Family(kind, False, np.zeros(points.n_columns), np.empty(0, np.int32))
@@ -200,6 +203,13 @@ class GaussianMixture(mixture.GaussianMixture):  # type: ignore[misc]
             no_items = np.empty((0, self.n_components))
             model = Components(log_chances=no_items, **self._given(run, origin, 1, True))
             return model.score(run, cells, probabilities=probabilities)
+
+
+def _choose_unit(widest_range: float, reg_covar: float) -> float:
+    """A power of two, in which the core's least variance is below `reg_covar` if it can be."""
+    fine_enough = math.sqrt(reg_covar / LEAST_VARIANCE) / 2
+    unit = max(min(fine_enough, widest_range), widest_range * _FINEST_UNIT)
+    return math.ldexp(1, math.frexp(unit or fine_enough)[1])
 
 
 def _scaled(points: Points, origin: Floats, unit: float) -> Cells:

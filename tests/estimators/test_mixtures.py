@@ -34,6 +34,34 @@ def test_the_same_start_takes_the_same_steps(X, kind):
     np.testing.assert_allclose(ours.sample(9)[0], theirs.sample(9)[0], 1e-5)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("reg_covar", [1e-6, 0])
+@pytest.mark.parametrize("unit", [1e7, 1e15])
+def test_a_wide_column_does_not_blur_a_narrow_one(kind, reg_covar, unit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2)) * [unit, 0.05] + np.arange(300)[:, None] % 2 * [0, 1]
+    precisions = {"spherical": np.full(2, unit**-2), "diag": np.array([[unit**-2, 9]] * 2)}
+    precisions["tied"] = np.diag(precisions["diag"][0])
+    precisions["full"] = np.array([precisions["tied"]] * 2)
+    start = {
+        "weights_init": [0.5] * 2,
+        "means_init": np.eye(2),
+        "precisions_init": precisions[kind],
+    }
+    ours, theirs = (
+        model(2, covariance_type=kind, reg_covar=reg_covar, **start).fit(X)
+        for model in (GaussianMixture, mixture.GaussianMixture)
+    )
+    np.testing.assert_allclose(ours.covariances_, theirs.covariances_, 1e-6)
+    assert ours.lower_bound_ == pytest.approx(theirs.lower_bound_)
+
+
+def test_one_far_row_does_not_blur_the_others():
+    X, truth = fc.datasets.make_blobs(300, 2)
+    labels = GaussianMixture(3, random_state=0).fit_predict(np.r_[X, X[:1] + 1e10])
+    assert fc.metrics.adjusted_rand(truth, labels[:-1]) > 0.95
+
+
 @pytest.mark.parametrize("start", ["kmeans", "k-means++", "random_from_data", "random"])
 def test_its_own_starts_are_as_good(start):
     X = fc.datasets.make_blobs(400, 3)[0]
