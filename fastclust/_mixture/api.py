@@ -35,7 +35,7 @@ from fastclust._mixture.reading import choose_features, read_table
 from fastclust._mixture.result import MixtureResult
 from fastclust._mixture.scan import MOST_CLUSTERS
 from fastclust._mixture.search import STARTS
-from fastclust._native.mixture import log
+from fastclust._native.mixture import exp, log
 from fastclust._native.run import Run, number_by_size
 
 _KEPT_PROBABILITIES = 1 << 22
@@ -131,7 +131,7 @@ def mixture(
         labels, densities, chances = fitted.model.score(run, blocks, probabilities=keeps)
         order, sizes = number_by_size(run, labels, len(fitted.model))
         if len(order) < len(fitted.model):
-            fitted, order = without_empty(fitted, order)
+            fitted, order = without_empty(run, fitted, order)
             densities, chances = fitted.model.score(run, blocks, probabilities=keeps)[1:]
         total = n_rows if weights is None else weights.sum()
         result = build_result(
@@ -184,10 +184,12 @@ def read_init(
     return known, replace(options, n_clusters=k, n_starts=1)
 
 
-def without_empty(fitted: Fitted, order: Indices) -> tuple[Fitted, Indices]:
-    """Only the clusters in `order`, and their new order."""
+def without_empty(run: Run, fitted: Fitted, order: Indices) -> tuple[Fitted, Indices]:
+    """Only the clusters in `order`, with shares that add up to 1 again, and their new order."""
     model, kept = fitted.model, np.sort(order)
     components = model.components.take(np.r_[kept, len(model) : len(model.components)])
+    shares = components.log_shares - log(run, exp(run, components.log_shares).sum())
+    components = replace(components, log_shares=shares)
     fitted = fitted._replace(model=replace(model, components=components))
     return fitted, kept.searchsorted(order).astype(np.int32)
 
@@ -224,13 +226,14 @@ def build_result(
     }
     if start.scan:
         params["max_clusters"] = options.max_clusters
+    n_parameters = start.family.count_parameters(len(order))
     return MixtureResult(
         sizes=sizes,
         params=params,
         notes=notes,
         log_likelihood=log_likelihood,
-        bic=float(fitted.n_parameters * log(run, total_weight) - 2 * log_likelihood),
-        n_parameters=fitted.n_parameters,
+        bic=float(n_parameters * log(run, total_weight) - 2 * log_likelihood),
+        n_parameters=n_parameters,
         n_iter=fitted.n_iter,
         scan=start.scan,
         model=fitted.model,

@@ -53,7 +53,6 @@ class Start(NamedTuple):
 
 class Fitted(NamedTuple):
     model: MixtureModel
-    n_parameters: int
     n_iter: int
     has_settled: bool
 
@@ -155,4 +154,4 @@ def finish(
         components=components,
         has_background=family.has_background,
     )
-    return Fitted(model, family.count_parameters(k), found.n_steps, found.has_settled)
+    return Fitted(model, found.n_steps, found.has_settled)

@@ -132,7 +132,8 @@ def mixture(
         order = order_by_size(sizes)
         sizes, shares = sizes[order].astype(np.int64), masses[order] / masses.sum()
         if len(order) < len(fitted.model):
-            fitted, order = without_empty(fitted, order)
+            fitted, order = without_empty(run, fitted, order)
+            log_likelihoods = parts.read(_tally, *weights.beside, model=fitted.model).sum()[2]
         labels = fitted.model.score(run, Blocks(run, features, table.columns)).labels
         labels = np.argsort(order).astype(np.int32)[labels]
         of_pool = describe_table(run, table, labels, len(order), counts)

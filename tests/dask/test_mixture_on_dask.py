@@ -42,6 +42,13 @@ def test_all_rows_are_fitted_and_not_only_the_pool(small_pool, tmp_path):
     assert fc.load(tmp_path / "mixture.npz").describe().sizes.tolist() == local.sizes.tolist()
 
 
+def test_the_likelihood_is_that_of_the_clusters_that_have_rows():
+    X = np.random.default_rng(0).normal(size=(600, 1))
+    with pytest.warns(fc.ClusteringWarning, match="init left some empty"):
+        result = fc.dask.mixture(as_array(X), init=[[0.0], [0.01], [0.02], [0.03]])
+    assert result.log_likelihood == pytest.approx(result.score_rows(X).sum(), rel=1e-9)
+
+
 def test_a_row_counter_and_a_category_that_the_pool_lacks(small_pool):
     frame = customers(3000, 3, apart=3)[0].assign(line=np.arange(3000) + 7)
     frame.loc[2998, "kind 0"] = "rare"

@@ -214,6 +214,15 @@ def test_filling_one_cluster_empties_no_other(column, k):
     np.testing.assert_array_equal(result.predict(data), result.labels)
 
 
+def test_a_cluster_that_init_leaves_empty_takes_no_density_with_it():
+    X = np.random.default_rng(0).normal(size=(3000, 1))
+    with pytest.warns(fc.ClusteringWarning, match="init left some empty"):
+        result = fc.mixture(X, init=np.arange(3000) % 3 * (np.arange(3000) > 200))
+    grid = np.linspace(-4, 4, 801)
+    assert trapezoid(np.exp(result.score_rows(grid[:, None])), grid) == pytest.approx(1, abs=0.01)
+    assert result.n_parameters == 3 * result.n_clusters - 1
+
+
 @pytest.mark.parametrize("scale", [1e-120, 1e120])
 def test_extreme_scales(scale):
     assert_same_partition(fc.mixture(V * scale, 2).labels, TWO)
