@@ -86,18 +86,29 @@ bool fc_products_are_exact(const fc_space *space) {
     return true;
 }
 
-/* Equal heights get an order that doesn't show which search found them: copies join the first of
- * them in turn, and other merges go by their rows. */
-static fc_status order_ties(fc_run *run, fc_edges *merges) {
+/* Copies join the first of them in turn, before all other merges. Their weights then add up to the
+ * same bits whichever search found them. */
+static fc_status order_copies(fc_run *run, fc_edges *merges) {
     int32_t *firsts;
     FC_NEW(run, firsts, merges->n_rows);
     for (int32_t row = 0; row < merges->n_rows; row++)
         firsts[row] = row;
-    for (fc_edge *e = merges->list + merges->count; e > merges->list;)
-        if ((--e)->length == 0)
-            e->low_row = firsts[e->high_row] = firsts[e->low_row];
+    fc_edge *others = merges->list + merges->count;
+    for (int64_t at = merges->count; at-- > 0;) {
+        const fc_edge edge = merges->list[at];
+        if (edge.length == 0)
+            firsts[edge.high_row] = firsts[edge.low_row];
+        else
+            *--others = edge;
+    }
+    const int64_t count = merges->count;
+    merges->count = 0;
+    for (int32_t row = 0; row < merges->n_rows; row++)
+        if (firsts[row] != row)
+            fc_edges_add(merges, firsts[row], row, 0);
+    merges->count = count;
     fc_free(run, firsts);
-    return fc_edges_sort(run, merges, 0, FC_BY_ROWS);
+    return FC_OK;
 }
 
 fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) {
@@ -140,6 +151,9 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
         merges->count = 0;
         return FC_OK;
     }
+    if (suits_chain)
+        FC_TRY(order_copies(run, merges));
     FC_TRY((has_means ? fc_measure_by_means : fc_measure_farthest_pairs)(run, &rows, merges));
-    return suits_chain ? order_ties(run, merges) : FC_OK;
+    /* Nor does the order of other equal heights show the search. */
+    return suits_chain ? fc_edges_sort(run, merges, 0, FC_BY_ROWS) : FC_OK;
 }

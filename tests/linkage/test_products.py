@@ -100,6 +100,18 @@ def test_a_chain_over_rounded_products_finds_the_same_tree(name, method, simd):
     assert ("distances" in stages) == (name in ("strangers", "a late tie"))
 
 
+def test_the_weights_of_copies_add_up_alike_in_sparse_and_dense_rows():
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        X, weights = rng.normal(size=(200, 40)), rng.random(200)
+        X[rng.permutation(200)[:90]] = X[rng.integers(3, size=90)]
+        dense, stored = (
+            fc.linkage(rows, "average", metric="cosine", sample_weight=weights)
+            for rows in (X, sparse.csr_array(X))
+        )
+        assert_array_equal(dense, stored)
+
+
 @pytest.mark.parametrize("name", ["flags", "whole numbers", "rotations", "a late tie"])
 @pytest.mark.parametrize(("method", "metric"), FILTERED)
 def test_close_calls_are_decided_by_direct_distances(name, method, metric):
