@@ -45,6 +45,7 @@ static fc_status normalise(fc_run *run, const fc_family *family, const fc_compon
         double *counts = model->log_chances + begin * k;
         for (int64_t c = 0; c < k; c++)
             divide(counts + c, end - begin, k, total_of(counts + c, end - begin, k));
+        FC_TRY(fc_check(run));
     }
     FC_TRY(fc_apply(run, FC_LOG, model->log_shares, k));
     return fc_apply(run, FC_LOG, model->log_chances, family->n_items * k);

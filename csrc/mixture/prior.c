@@ -11,9 +11,7 @@
 #define BLUR 0.01      /* of a column's variance */
 #define MOST_BLUR 0.05 /* of the variance within clusters, so that many tight ones stay apart */
 #define SHARPEST 16    /* how many times less than the usual a column's own blur may be */
-#define MOST_POOLED                                                               \
-    3 /* times the median cluster's variance: a diffuse one mustn't set the prior \
-       */
+#define MOST_POOLED 3  /* times the median cluster's variance, lest a diffuse one set the prior */
 #define NEGLIGIBLE_COUNT 1e-6
 
 enum { N_STRENGTHS = 10, BATCH = 256, FEW_ENTRIES = 512 };
@@ -26,7 +24,7 @@ static double strength_at(int64_t rank) {
 }
 
 typedef struct {
-    fc_isa isa;
+    fc_run *run;
     const fc_item_counts *counts;
     double *evidence; /* by strength, then column */
 } evidence_job;
@@ -52,6 +50,7 @@ static void log_rises(fc_isa isa, double strength, const double *frequencies, co
 static fc_status weigh_strengths(void *context, int64_t begin, int64_t end, int worker) {
     const evidence_job *job = context;
     const fc_item_counts *of = job->counts;
+    const fc_isa isa = job->run->isa;
     const int64_t n_totals = of->n_columns * of->n_clusters;
     double rises[BATCH];
     (void)worker;
@@ -59,15 +58,17 @@ static fc_status weigh_strengths(void *context, int64_t begin, int64_t end, int 
         double *evidence = job->evidence + rank * of->n_columns;
         for (int64_t at = 0; at < of->n_entries; at += BATCH) {
             const int64_t n = FC_MIN(BATCH, of->n_entries - at);
-            log_rises(job->isa, strength_at(rank), of->frequencies + at, of->counts + at, n, rises);
+            log_rises(isa, strength_at(rank), of->frequencies + at, of->counts + at, n, rises);
             for (int64_t i = 0; i < n; i++)
                 evidence[of->columns[at + i]] += rises[i];
+            FC_TRY(fc_check(job->run));
         }
         for (int64_t at = 0; at < n_totals; at += BATCH) {
             const int64_t n = FC_MIN(BATCH, n_totals - at);
-            log_rises(job->isa, strength_at(rank), NULL, of->totals + at, n, rises);
+            log_rises(isa, strength_at(rank), NULL, of->totals + at, n, rises);
             for (int64_t i = 0; i < n; i++)
                 evidence[(at + i) / of->n_clusters] -= rises[i];
+            FC_TRY(fc_check(job->run));
         }
     }
     return FC_OK;
@@ -75,7 +76,7 @@ static fc_status weigh_strengths(void *context, int64_t begin, int64_t end, int 
 
 fc_status fc_choose_strengths(fc_run *run, const fc_item_counts *counts, double *strengths) {
     const int64_t n_columns = counts->n_columns;
-    evidence_job job = {run->isa, counts, NULL};
+    evidence_job job = {run, counts, NULL};
     FC_NEW_ZEROED(run, job.evidence, N_STRENGTHS * n_columns);
     const int64_t grain = counts->n_entries < FEW_ENTRIES ? N_STRENGTHS : 1;
     FC_TRY(fc_parallel_for(run, N_STRENGTHS, grain, weigh_strengths, &job));
@@ -117,6 +118,8 @@ static fc_status choose_pseudo_counts(fc_run *run, const fc_family *family, cons
             columns[n] = column;
             n += entries[n] > NEGLIGIBLE_COUNT;
         }
+        if (item % BATCH == BATCH - 1)
+            FC_TRY(fc_check(run));
     }
     const fc_item_counts listed = {n, n_columns, k, entries, frequencies, columns, totals};
     FC_TRY(fc_choose_strengths(run, &listed, by_column));

@@ -2,7 +2,8 @@
 
 A cluster's chances in a column have a Dirichlet prior in proportion to those frequencies. Its
 strength is the one under which the clusters' counts are likeliest, so a column that says nothing
-about the clusters gets a strong one, and fades. Mixtures and ROCK's refinement share this.
+about the clusters gets a strong one, and fades. ROCK's refinement shares this with mixtures,
+whose priors are chosen in csrc/mixture/prior.c.
 """
 
 from __future__ import annotations
