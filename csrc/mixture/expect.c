@@ -10,6 +10,7 @@
 #include "mixture/pass.h"
 
 enum { MOST_PARTS = 64, LEAST_PART_ROWS = 256, MOST_PART_CELLS = 1 << 24, N_HASHES = 256 };
+enum { ITEMS_PER_CHECK = 256 };
 enum { WORK_FOR_TWO = 1 << 17 };    /* parts, however few the rows */
 enum { MOST_KEPT_CELLS = 1 << 14 }; /* so that they stay in the cache */
 
@@ -109,7 +110,7 @@ static void write_own_sums(const fc_pass *pass, const double *total, int64_t c) 
     }
 }
 
-static void write_sums(const fc_pass *pass, const double *total) {
+static fc_status write_sums(const fc_pass *pass, const double *total) {
     const int64_t k = pass->model->n_clusters, d = pass->model->n_numbers;
     const fc_expectation *out = pass->out;
     for (int64_t c = 0; c < k; c++) {
@@ -131,10 +132,14 @@ static void write_sums(const fc_pass *pass, const double *total) {
         }
     }
     const double *counts = total + pass->sum_lines * pass->width;
-    for (int64_t item = 0; item < pass->model->n_items; item++)
+    for (int64_t item = 0; item < pass->model->n_items; item++) {
         for (int64_t c = 0; c < k; c++)
             out->counts[item * k + c] =
                 counts[fc_cluster_at(c, pass->model->n_items) + item * FC_LINE];
+        if (item % ITEMS_PER_CHECK == 0)
+            FC_TRY(fc_check(pass->run));
+    }
+    return FC_OK;
 }
 
 /* Few enough parts that clearing and adding them costs little beside the rows. */
@@ -175,10 +180,13 @@ static fc_status lay_out(pass_job *job) {
     if (!(pass->blocks = model->prepared))
         FC_NEW_ZEROED(run, pass->blocks, pass->model_lines * pass->width);
     FC_NEW_ZEROED(run, pass->log_chances, model->n_items * pass->width);
-    for (int64_t item = 0; item < model->n_items; item++)
+    for (int64_t item = 0; item < model->n_items; item++) {
         for (int64_t c = 0; c < k; c++)
             pass->log_chances[fc_cluster_at(c, model->n_items) + item * FC_LINE] =
                 model->log_chances[item * k + c];
+        if (item % ITEMS_PER_CHECK == 0)
+            FC_TRY(fc_check(run));
+    }
     FC_NEW(run, job->scratch, fc_workers(run));
     for (int worker = 0; worker < fc_workers(run); worker++) {
         fc_pass_scratch *own = &job->scratch[worker];
@@ -240,7 +248,7 @@ fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixtu
             job.parts[cell] += job.parts[part * size + cell];
     out->log_likelihood = job.parts[size - 1];
     if (out->sizes)
-        write_sums(pass, job.parts);
+        FC_TRY(write_sums(pass, job.parts));
     free_scratch(&job);
     FC_FREE_ALL(run, model->prepared ? NULL : pass->blocks, rows->hashes ? NULL : surveyed.hashes);
     return FC_OK;
