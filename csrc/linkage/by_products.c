@@ -8,7 +8,8 @@
  *
  * With at most m values in a row and the unit roundoff u, a square from products is within
  * 16 (m + 4) u max |x|^2 of the one of record. The n levels of Lance and Williams's updates add a
- * few u each. Sparse and dense rows have the same m and products, and so take the same path. */
+ * few u each. Sparse and dense rows have the same m and products, and so meet the same close calls.
+ */
 #include "linkage/by_products.h"
 
 #include "base/sort.h"
@@ -140,6 +141,7 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
     rows.doubt = is_cosine ? 2 * (of_products / (2 * FC_LEAST_SHARE) + of_updates)
                            : 8 * (of_products + 16 * of_updates) * c.greatest_square;
     const bool suits_chain = is_cosine && has_means && n >= LEAST_CHAINED && is_filled;
+    rows.waits_for_rivals = suits_chain; /* so that the triangle succeeds wherever the chain does */
     if (suits_chain && !fc_is_sparse(space) &&
         fc_bytes_of_chain(run, space) < (double)fc_bytes_left(run))
         FC_TRY(fc_chain_of_means(run, &rows, merges));

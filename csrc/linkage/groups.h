@@ -31,6 +31,9 @@ typedef struct {
     /* 0, or merging stops where a third cluster is within this of being as near as a merge's two.
      * It is a share of the height, and for Ward a rise in its square for each unit of weight. */
     double doubt;
+    /* Such a third cluster may first merge elsewhere. Whether merging stops then doesn't depend on
+     * the order of the search. */
+    bool waits_for_rivals;
     bool may_average_to_one; /* distances on both sides of a right angle can */
 } fc_groups;
 

@@ -300,22 +300,40 @@ static void merge_now(triangle *t, int32_t first, int32_t second) {
         t->has_close_call = true;
 }
 
+/* A third cluster that is about as near to one of the two, or -1. */
+static int32_t rival_of(const triangle *t, int32_t a, int32_t b) {
+    const double limit = limit_of_rivals(t, *cell(t, a, b));
+    for (int64_t place = 0; place < t->n_survivors; place++) {
+        const int32_t k = t->survivors[place];
+        if (k != a && k != b && FC_MIN(*cell(t, k, a), *cell(t, k, b)) <= limit)
+            return k;
+    }
+    return -1;
+}
+
 /* Merges a quarter of the clusters. */
 static fc_status follow_chain(triangle *t) {
     int32_t *chain = t->pairs_before;
     list_survivors(t);
-    for (int64_t length = 0; 4 * t->n_survivors > 3 * t->count;) {
+    double waiting = INFINITY; /* the height of the last pair put off since a merge */
+    for (int64_t length = 0; 4 * t->n_survivors > 3 * t->count && !t->has_close_call;) {
         if (length == 0)
             chain[length++] = 0;
         int32_t tip = chain[length - 1], previous = length > 1 ? chain[length - 2] : -1;
         int32_t nearest = nearest_survivor(t, tip, previous);
-        if (nearest == previous) {
+        const bool may_wait = nearest == previous && t->groups->waits_for_rivals;
+        const int32_t rival = may_wait ? rival_of(t, tip, previous) : -1;
+        if (rival >= 0) { /* a chain from there ends at a lower pair, unless the tie is real */
+            t->has_close_call = *cell(t, tip, previous) >= waiting;
+            waiting = *cell(t, tip, previous);
+            chain[0] = rival, length = 1;
+        } else if (nearest == previous) {
             merge_now(t, FC_MIN(tip, previous), FC_MAX(tip, previous));
-            length -= 2;
+            length -= 2, waiting = INFINITY;
         } else {
             chain[length++] = nearest;
         }
-        FC_TRY(fc_advance(t->run, nearest == previous));
+        FC_TRY(fc_advance(t->run, nearest == previous && rival < 0));
     }
     t->n_pairs = 0;
     memset(t->pairs_before, 0, t->count * sizeof *t->pairs_before);
@@ -367,6 +385,8 @@ fc_status fc_triangle_linkage(fc_run *run, const fc_groups *groups, fc_edges *me
             break;
         if (pays && groups->doubt > 0)
             FC_TRY(check_pairs(&t));
+        if (t.has_close_call && groups->waits_for_rivals)
+            t.has_close_call = pays = false;
         FC_TRY(pays ? merge_mutual_pairs(&t) : follow_chain(&t));
         FC_TRY(close_up(&t));
     }

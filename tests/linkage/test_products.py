@@ -100,6 +100,21 @@ def test_a_chain_over_rounded_products_finds_the_same_tree(name, method, simd):
     assert ("distances" in stages) == (name in ("strangers", "a late tie"))
 
 
+def test_a_tie_with_a_row_that_merges_elsewhere_first_is_no_close_call():
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        X, (a, b, rival, twin) = rng.normal(size=(200, 40)), rng.permutation(200)[:4]
+        X[a] = X[a] + X[a, ::-1]
+        X[b] = X[a] + 0.3 * X[b]
+        X[rival] = X[b, ::-1]
+        X[twin] = X[rival] + 0.1 * (X[rival] - X[a])
+        (dense, by_means), (stored, _) = (
+            link(rows, "average", "cosine") for rows in (X, sparse.csr_array(X))
+        )
+        assert by_means and clusters_of(dense) == clusters_of(directly(X, "average", "cosine"))
+        assert_array_equal(dense, stored)
+
+
 def test_the_weights_of_copies_add_up_alike_in_sparse_and_dense_rows():
     rng = np.random.default_rng(0)
     for _ in range(8):
