@@ -1,4 +1,4 @@
-"""Times the cases, and leaves the median and the ten worst for docs/benchmarks.md."""
+"""Times the cases, and leaves the median, the ten worst and any other loss for docs/benchmarks.md."""
 
 import argparse
 import json
@@ -83,10 +83,14 @@ def line(row: Row) -> str:
     return f"{row['value']:7.2f}x {times}  {what}{'' if row['is_right'] else '  CHECK FAILED'}"
 
 
+def is_loss(row: Row) -> bool:
+    return bool(row["value"] < (row["at_least"] or 0))
+
+
 def figures(rows: list[Row]) -> list[Row]:
     bench, about = Bench(None, with_peers=True), ("Sweep", f"{len(rows)} everyday calls")
     median = statistics.median(row["value"] for row in rows)
-    n_losses = sum(row["value"] < (row["at_least"] or 0) for row in rows)
+    n_losses = sum(map(is_loss, rows))
     bench.figure(*about, "median speed-up", median, "×", at_least=MEDIAN_TARGET)
     bench.figure(*about, "calls over 5 ms that are slower than their peer", n_losses, at_most=0)
     return bench.rows
@@ -111,7 +115,8 @@ def main() -> None:
                 print(line(rows[-1]), flush=True)
     if not rows:
         raise SystemExit(f"no case that matches {options.only!r} has run")
-    worst, summary = sorted(rows, key=lambda row: row["value"])[:N_WORST], figures(rows)
+    rows.sort(key=lambda row: row["value"])
+    worst, summary = [*rows[:N_WORST], *filter(is_loss, rows[N_WORST:])], figures(rows)
     if len(rows) > N_WORST:
         print("\nThe worst:", *map(line, worst), sep="\n")
     print(*(f"{row['what']}: {row['value']:.3g}" for row in summary), sep="\n")
