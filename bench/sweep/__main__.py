@@ -1,4 +1,4 @@
-"""Times the cases, and leaves the median, the ten worst and any other loss for docs/benchmarks.md."""
+"""Times the cases, and leaves the median, the ten worst and all losses for docs/benchmarks.md."""
 
 import argparse
 import json
