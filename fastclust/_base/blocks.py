@@ -45,3 +45,9 @@ def tally(codes: NDArray[Any], n_codes: int) -> NDArray[np.int64]:
     for start in range(0, len(codes), step):
         counts += np.bincount(codes[start : start + step] + 1, minlength=len(counts))
     return counts[1:]
+
+
+def renumber(labels: NDArray[Any]) -> NDArray[np.int32]:
+    """Labels from 0 up, in the same order, without the numbers that aren't used."""
+    numbers: NDArray[np.int32] = (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
+    return numbers

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from fastclust._base.blocks import renumber
 from fastclust._base.kept import keep
 from fastclust._base.record import Record, record
 from fastclust._base.types import Counts, Flags, Floats, Indices
@@ -131,14 +132,8 @@ class Features(Record):
         """One feature for each label that occurs, in the labels' order. -1 is left out."""
         order = np.lexsort((-self.weights, labels))  # a group is anchored at its heaviest entry
         order = order[labels[order] >= 0].astype(np.int64)
-        groups = without_gaps(labels[order])
+        groups = renumber(labels[order]).astype(np.int64)
         return Features.of(sum_by(run, self.table, order, groups, groups.max(initial=-1) + 1))
-
-
-def without_gaps(labels: Indices) -> Counts:
-    """Labels from 0 up, renumbered in their order so that every number occurs."""
-    numbers: Counts = (np.bincount(labels) > 0).cumsum(dtype=np.int64) - 1
-    return numbers[labels]
 
 
 def split_levels(

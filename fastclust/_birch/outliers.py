@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from fastclust._base.blocks import renumber
 from fastclust._base.types import Flags, Floats, Indices
-from fastclust._birch.features import Features, without_gaps
+from fastclust._birch.features import Features
 from fastclust._hierarchy.linkage import linkage
 from fastclust._inputs.points import LARGEST_VALUE
 from fastclust._native.run import Run
@@ -184,7 +185,7 @@ class Trial:
         self._run = run
         self.labels, self._entries, self._kept = labels, entries, labels >= 0
         self.clusters = entries._sum_by(run, labels)
-        self._own = without_gaps(labels[self._kept]).astype(np.int32)
+        self._own = renumber(labels[self._kept])
         self._weights = entries.weights[self._kept]
 
     @cached_property

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from fastclust._base.blocks import renumber
 from fastclust._base.types import Counts, Floats, Indices
-from fastclust._communities.ties import LEAST_NODES, Ties, renumber
+from fastclust._communities.ties import LEAST_NODES, Ties
 from fastclust._communities.tree import PlaceTree
 from fastclust._native import communities as native
 from fastclust._native.run import Run

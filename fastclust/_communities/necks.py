@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastclust._base.blocks import renumber
 from fastclust._base.types import Indices
 from fastclust._communities.partition import cut_into_pieces
-from fastclust._communities.ties import LEAST_NODES, Ties, renumber
+from fastclust._communities.ties import LEAST_NODES, Ties
 from fastclust._communities.tree import PlaceTree, clusters_of_leaves
 from fastclust._native import communities as native
 from fastclust._native.run import Run

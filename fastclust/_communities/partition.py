@@ -6,12 +6,13 @@ import math
 
 import numpy as np
 
+from fastclust._base.blocks import renumber
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Rows, cluster_means
 from fastclust._communities.islands import MOST_COMPARED, find_islands
 from fastclust._communities.spacing import Spacing, Voters, measure_spacing
-from fastclust._communities.ties import Ties, renumber
+from fastclust._communities.ties import Ties
 from fastclust._communities.tree import PlaceTree, clusters_of_leaves
 from fastclust._native import communities as native
 from fastclust._native.mixture import exp

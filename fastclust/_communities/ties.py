@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastclust._base.blocks import as_contiguous, row_blocks
+from fastclust._base.blocks import as_contiguous, renumber, row_blocks
 from fastclust._base.kept import keep
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Counts, Floats, Indices, Reals
@@ -81,11 +81,6 @@ class Ties(Record):
         expect(type(self.mutual) is float and 0 <= self.mutual <= 1, "ties")
         spans_all = self.indptr[0] == 0 and self.indptr[-1] == len(self.others)
         expect(len(self) and spans_all and (np.diff(self.indptr) > 0).all(), "ties")
-
-
-def renumber(labels: Indices | Counts) -> Indices:
-    """In the same order, without the numbers that aren't used."""
-    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
 
 
 def tie_by_rank(run: Run, lists: Indices, least: int) -> tuple[Ties, Indices]:

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastclust._base.blocks import row_blocks
+from fastclust._base.blocks import renumber, row_blocks
 from fastclust._base.draws import draw_sample
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.types import Floats, Indices, Reals
 from fastclust._centers.lloyd import lloyd
 from fastclust._centers.steps import Centers, Rows, cluster_means, nearest_centers
 from fastclust._communities.cells import coarsen
-from fastclust._communities.ties import Ties, renumber
+from fastclust._communities.ties import Ties
 from fastclust._inputs.merges import read_linkage
 from fastclust._native import communities as native
 from fastclust._native.linkage import flatten, link

@@ -10,11 +10,12 @@ import math
 
 import numpy as np
 
+from fastclust._base.blocks import renumber
 from fastclust._base.draws import draw_sample
 from fastclust._base.types import Flags, Floats, Indices
 from fastclust._centers.steps import Rows, cluster_means
 from fastclust._communities.spacing import Voters
-from fastclust._communities.ties import Ties, renumber
+from fastclust._communities.ties import Ties
 from fastclust._communities.tree import PlaceTree, clusters_of_leaves
 from fastclust._native.mixture import multiply
 from fastclust._native.run import Run
