@@ -6,6 +6,7 @@
 #include "base/grouping.h"
 
 enum { ROWS_PER_CHECK = 1024 };
+enum { FEW_ITEMS = 1 << 14 }; /* in all rows: a second thread would cost more than it saves */
 
 fc_status fc_item_tallies_init(fc_run *run, fc_item_tally **tallies, int64_t n_items) {
     FC_NEW_ZEROED(run, *tallies, fc_workers(run));
@@ -99,36 +100,65 @@ static fc_status count_clusters(void *context, int64_t begin, int64_t end, int w
     return FC_OK;
 }
 
+fc_status fc_tally_reserve(fc_run *run, fc_tally *tally, int64_t n_entries) {
+    tally->n_entries = n_entries;
+    FC_NEW(run, tally->items, n_entries);
+    FC_NEW(run, tally->groups, n_entries);
+    FC_NEW(run, tally->counts, n_entries);
+    return FC_OK;
+}
+
+static fc_status turn_round(const counting *job, fc_tally *tally) {
+    const int64_t n_items = job->sets->n_items;
+    int64_t *next; /* by item */
+    FC_NEW_ZEROED(job->run, next, n_items + 1);
+    for (int32_t group = 0; group < tally->n_groups; group++)
+        for (const item_count *entry = job->lists[group]; entry->item >= 0; entry++)
+            next[entry->item + 1]++;
+    fc_lengths_to_starts(next, n_items);
+    FC_TRY(fc_tally_reserve(job->run, tally, next[n_items]));
+    for (int32_t group = 0; group < tally->n_groups; group++) {
+        for (const item_count *entry = job->lists[group]; entry->item >= 0; entry++) {
+            const int64_t at = next[entry->item]++;
+            tally->items[at] = entry->item;
+            tally->groups[at] = group;
+            tally->counts[at] = entry->count;
+        }
+        FC_TRY(fc_check(job->run));
+    }
+    fc_free(job->run, next);
+    return FC_OK;
+}
+
+static fc_status gather_groups(counting *job, const int32_t *labels, fc_tally *tally) {
+    const int64_t n_rows = job->sets->n_rows;
+    int32_t *groups;
+    FC_NEW(job->run, groups, n_rows);
+    FC_NEW_ZEROED(job->run, tally->sizes, tally->n_groups);
+    for (int64_t row = 0; row < n_rows; row++) {
+        groups[row] = labels[row] < 0 ? tally->n_groups - 1 : labels[row];
+        tally->sizes[groups[row]] += job->weights ? job->weights[row] : 1;
+    }
+    FC_NEW(job->run, job->starts, (int64_t)tally->n_groups + 1);
+    FC_TRY(fc_group_by_row(job->run, groups, NULL, n_rows, tally->n_groups, job->starts,
+                           &job->members));
+    fc_free(job->run, groups);
+    return FC_OK;
+}
+
 fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
-                         const double *weights, fc_graph *counts) {
+                         const double *weights, fc_tally *tally) {
     counting job = {.run = run, .sets = sets, .weights = weights};
+    *tally = (fc_tally){.n_groups = k + 1};
     if (weights)
         FC_NEW(run, job.masses, fc_workers(run) * sets->n_items);
-    FC_NEW(run, job.starts, (int64_t)k + 1);
-    FC_TRY(fc_group_by_row(run, labels, NULL, sets->n_rows, k, job.starts, &job.members));
+    FC_TRY(gather_groups(&job, labels, tally));
     FC_TRY(fc_item_tallies_init(run, &job.tallies, sets->n_items));
     FC_NEW_ZEROED(run, job.arenas, fc_workers(run));
-    FC_NEW(run, job.lists, k);
-    FC_TRY(fc_parallel_for(run, k, 1, count_clusters, &job));
-
-    /* Counting two places up, and filling through the next, leaves the starts. */
-    *counts = (fc_graph){.n_rows = sets->n_items};
-    FC_NEW_ZEROED(run, counts->indptr, sets->n_items + 2);
-    for (int32_t cluster = 0; cluster < k; cluster++)
-        for (const item_count *entry = job.lists[cluster]; entry->item >= 0; entry++)
-            counts->indptr[entry->item + 2]++;
-    for (int64_t item = 0; item < sets->n_items; item++)
-        counts->indptr[item + 2] += counts->indptr[item + 1];
-    FC_NEW(run, counts->indices, counts->indptr[sets->n_items + 1]);
-    FC_NEW(run, counts->data, counts->indptr[sets->n_items + 1]);
-    for (int32_t cluster = 0; cluster < k; cluster++) {
-        for (const item_count *entry = job.lists[cluster]; entry->item >= 0; entry++) {
-            int64_t at = counts->indptr[entry->item + 1]++;
-            counts->indices[at] = cluster;
-            counts->data[at] = entry->count;
-        }
-        FC_TRY(fc_check(run));
-    }
+    FC_NEW(run, job.lists, tally->n_groups);
+    const int64_t grain = sets->indptr[sets->n_rows] < FEW_ITEMS ? tally->n_groups : 1;
+    FC_TRY(fc_parallel_for(run, tally->n_groups, grain, count_clusters, &job));
+    FC_TRY(turn_round(&job, tally));
     fc_item_tallies_free(run, job.tallies);
     fc_arenas_free(run, job.arenas, fc_workers(run));
     FC_FREE_ALL(run, job.members, job.starts, job.lists, job.masses);

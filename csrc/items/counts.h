@@ -2,14 +2,24 @@
 #ifndef FC_ITEM_COUNTS_H
 #define FC_ITEM_COUNTS_H
 
-#include "base/graph.h"
 #include "base/run.h"
 #include "spaces/sets.h"
 
-/* For each item, the clusters that have it and in how many rows, or with what weight of rows.
- * Labels are in [-1, k), and `weights` may be NULL. */
+/* An entry for each item and group of rows that has it, by item and then group. */
+typedef struct {
+    int64_t n_entries;
+    int32_t *items, *groups;
+    double *counts; /* of rows, or their weight */
+    int32_t n_groups;
+    double *sizes; /* by group, likewise */
+} fc_tally;
+
+/* New arrays for so many entries. */
+fc_status fc_tally_reserve(fc_run *run, fc_tally *tally, int64_t n_entries);
+
+/* Labels are in [-1, k), and -1 is group k. `weights` may be NULL. */
 fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
-                         const double *weights, fc_graph *counts);
+                         const double *weights, fc_tally *tally);
 
 /* The counts of one cluster at a time. */
 typedef struct {

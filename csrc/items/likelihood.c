@@ -71,33 +71,60 @@ static fc_status assign_rows(void *context, int64_t begin, int64_t end, int work
     if (job->table)
         FC_KERNEL(job->run->isa, fc_likeliest_by_table)(
             job->model, job->table, job->handicaps, job->width, job->sets, begin, end, job->labels);
-    for (int64_t row = begin; row < end; row++)
+    const int32_t background = job->model->n_clusters - job->model->has_background;
+    for (int64_t row = begin; row < end; row++) {
         if (!job->table || !shares_an_item(job, row, job->labels[row]))
             job->labels[row] = likeliest_sharing(job, row, worker);
+        job->labels[row] = job->labels[row] == background ? -1 : job->labels[row];
+    }
     return FC_OK;
 }
 
+/* Each item's line, as for clusters that lack it, and then the priors. */
+static void spread_costs(const assignment *job) {
+    const fc_item_model *model = job->model;
+    const int64_t k = model->n_clusters, width = job->width, *starts = model->gains.indptr;
+    double *restrict line = job->table, *restrict costs = job->scores;
+    for (int64_t item = 0, column = -1; item < model->gains.n_rows; item++, line += width) {
+        if (column != model->column_of[item]) {
+            column = model->column_of[item];
+            for (int64_t c = 0; c < width; c++)
+                costs[c] = c < k ? model->costs[column * k + c] : 0;
+        }
+        const double factor = -model->weights[item] * (starts[item] < starts[item + 1]);
+        for (int64_t first = 0; first < width; first += 8)
+            for (int c = 0; c < 8; c++)
+                line[first + c] = factor * costs[first + c];
+    }
+    for (int64_t c = 0; c < width; c++)
+        line[c] = c < k ? model->priors[c] : -INFINITY;
+}
+
+/* One loop over all entries: the end of each item's own can't be predicted. */
 static fc_status spread_model(assignment *job) {
     const fc_item_model *model = job->model;
     const fc_graph gains = model->gains;
-    const int64_t k = model->n_clusters, width = job->width;
-    FC_NEW_ZEROED(job->run, job->table, (gains.n_rows + 1) * width);
+    const int64_t width = job->width, n_entries = gains.indptr[gains.n_rows];
+    int32_t *begun; /* by entry: the item whose list starts there, or 0 */
+    FC_NEW(job->run, job->table, (gains.n_rows + 1) * width);
     FC_NEW_ZEROED(job->run, job->has, gains.n_rows * width);
     if (model->own)
         FC_NEW_ZEROED(job->run, job->handicaps, gains.n_rows * width);
-    for (int64_t item = 0; item < gains.n_rows; item++) {
-        double *line = job->table + item * width, weight = model->weights[item];
-        for (int64_t c = 0; c < k && gains.indptr[item] < gains.indptr[item + 1]; c++)
-            line[c] = -weight * model->costs[model->column_of[item] * k + c];
-        for (int64_t at = gains.indptr[item]; at < gains.indptr[item + 1]; at++) {
-            line[gains.indices[at]] += weight * gains.data[at];
-            job->has[item * width + gains.indices[at]] = 1;
-            if (model->own)
-                job->handicaps[item * width + gains.indices[at]] = weight * model->handicaps[at];
-        }
+    FC_NEW_ZEROED(job->run, begun, n_entries + 1);
+    spread_costs(job);
+    for (int32_t item = 0; item < gains.n_rows; item++)
+        begun[gains.indptr[item]] = item;
+    const assignment to = *job;
+    const double *weights = model->weights, *handicaps = model->handicaps;
+    for (int64_t at = gains.indptr[0], item = 0; at < n_entries; at++) {
+        item = FC_MAX(item, begun[at]);
+        const int64_t cell = item * width + gains.indices[at];
+        to.table[cell] += weights[item] * gains.data[at];
+        to.has[cell] = 1;
+        if (to.handicaps)
+            to.handicaps[cell] = weights[item] * handicaps[at];
     }
-    for (int64_t c = 0; c < width; c++)
-        job->table[gains.n_rows * width + c] = c < k ? model->priors[c] : -INFINITY;
+    fc_free(job->run, begun);
     return FC_OK;
 }
 
@@ -107,10 +134,10 @@ fc_status fc_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *s
     assignment job = {.run = run, .model = model, .sets = sets, .labels = labels, .width = width};
     FC_NEW(run, job.scores, lines * width);
     FC_NEW(run, job.shared, lines * width);
-    for (int64_t cell = 0; cell < lines * width; cell++)
-        job.scores[cell] = NAN;
     if (model->gains.n_rows * width <= TABLE_CELLS)
         FC_TRY(spread_model(&job));
+    for (int64_t cell = 0; cell < lines * width; cell++)
+        job.scores[cell] = NAN;
     int64_t length = sets->indptr[sets->n_rows] / FC_MAX(sets->n_rows, 1) + 1;
     FC_TRY(
         fc_parallel_for(run, sets->n_rows, CELLS_PER_CHUNK / (length * width), assign_rows, &job));

@@ -19,6 +19,7 @@ typedef struct {
     const double *priors;     /* by cluster */
     const double *weights;    /* by item; they multiply gains and costs */
     int32_t n_clusters;
+    bool has_background; /* the last cluster's rows get -1 */
     /* NULL, or FC_JITTER_STARTS + n_clusters + 8 random values: each row adds a stretch of them to
      * its scores. */
     const double *jitter;

@@ -53,23 +53,45 @@ static int64_t overlap_needed(const fc_set_index *index, int64_t items) {
     return shared;
 }
 
+static int64_t head_start(const fc_set_index *index, int64_t length, int64_t other) {
+    const int64_t needed = overlap_needed(index, length + other);
+    return other && needed <= length ? ((int64_t)1 << set_counter_digits(length)) - needed : 0;
+}
+
+/* Bit i is that digit of values[i]. Masks, since the baseline has no shift by lanes. */
+static uint32_t plane_of_digit(const uint32_t values[32], int digit) {
+    uint32_t word = 0;
+    FC_UNROLL for (int i = 0; i < 32; i++) word |= -(values[i] >> digit & 1) & (1u << i);
+    return word;
+}
+
 static fc_status fill_head_starts(void *context, int64_t begin, int64_t end, int worker) {
+    enum { REMEMBERED = 128 };
     (void)worker;
     const plane_join *job = context;
     const fc_set_index *index = job->join->index;
+    const int64_t n_rows = index->sets.n_rows;
     for (int64_t length = begin; length < end; length++) {
-        int digits = set_counter_digits(length);
-        int64_t previous = 0, start = 0;
-        for (int64_t row = 0; job->head_starts[length] && row < index->sets.n_rows; row++) {
-            int64_t other = set_length(&index->sets, row);
-            if (other != previous) {
-                int64_t needed = overlap_needed(index, length + other);
-                start = other && needed <= length ? ((int64_t)1 << digits) - needed : 0;
-                previous = other;
+        const int digits = set_counter_digits(length);
+        uint32_t *planes = job->head_starts[length];
+        if (!planes)
+            continue;
+        struct {
+            uint32_t other, start;
+        } known[REMEMBERED] = {{0}};
+        for (int64_t first = 0; first < n_rows; first += 32) {
+            uint32_t starts[32] = {0};
+            for (int64_t row = first; row < FC_MIN(first + 32, n_rows); row++) {
+                const uint32_t other = (uint32_t)set_length(&index->sets, row);
+                const uint32_t slot = other % REMEMBERED;
+                if (known[slot].other != other) {
+                    known[slot].other = other;
+                    known[slot].start = (uint32_t)head_start(index, length, other);
+                }
+                starts[row - first] = known[slot].start;
             }
-            uint32_t *column = job->head_starts[length] + row / 32;
             for (int d = 0; d <= digits; d++)
-                column[d * index->planes.words] |= (uint32_t)(start >> d & 1) << row % 32;
+                planes[d * index->planes.words + first / 32] = plane_of_digit(starts, d);
         }
     }
     return FC_OK;

@@ -12,16 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.types import Floats, Indices
+from fastclust._base.types import Floats
 from fastclust._native import mixture as core
 from fastclust._native.run import Run
-
-
-def item_frequencies(counts: Floats, column_of: Indices) -> Floats:
-    """Each item's share of its column, from its count in all rows."""
-    totals = np.bincount(column_of, counts)[column_of]
-    frequencies: Floats = counts / np.where(totals > 0, totals, 1)
-    return frequencies
 
 
 def choose_strengths(

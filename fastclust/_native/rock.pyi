@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Any, Self
 
 from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
@@ -43,7 +43,26 @@ class KeptVoters(Kept):
 
 def count_items(
     run: Run, rows: ItemRows, labels: Indices, k: int, weights: Floats | None = None
-) -> tuple[Counts, Indices, Floats]: ...
+) -> tuple[Indices, Indices, Floats, Floats]: ...
+
+class Chances:
+    def __new__(cls, run: Run, recipe: Any, tally: Any) -> Self: ...
+    @property
+    def frequencies(self) -> Floats: ...
+    @property
+    def even(self) -> Floats: ...
+    def fits(self, run: Run, tally: Any) -> tuple[Floats, Floats]: ...
+    def model(self, run: Run, tally: Any) -> dict[str, Any]: ...
+    def reassign(
+        self,
+        run: Run,
+        tally: Any,
+        rows: ItemRows,
+        own: Indices | None = None,
+        uniforms: Floats | None = None,
+        temperature: float = 0,
+    ) -> Indices: ...
+
 def likeliest(
     run: Run,
     rows: ItemRows,
@@ -53,7 +72,7 @@ def likeliest(
     costs: Floats,
     priors: Floats,
     weights: Floats,
-    jitter: Floats | None,
+    has_background: bool,
     own: Indices | None,
     handicaps: Floats | None,
 ) -> Indices: ...

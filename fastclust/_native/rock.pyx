@@ -52,8 +52,15 @@ cdef extern from "rock/vote.h" nogil:
                                 int32_t *labels)
 
 cdef extern from "items/counts.h" nogil:
+    ctypedef struct fc_tally:
+        int64_t n_entries
+        int32_t *items
+        int32_t *groups
+        double *counts
+        int32_t n_groups
+        double *sizes
     fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
-                             const double *weights, fc_graph *counts)
+                             const double *weights, fc_tally *tally)
 
 cdef extern from "items/likelihood.h" nogil:
     ctypedef struct fc_item_model:
@@ -63,6 +70,7 @@ cdef extern from "items/likelihood.h" nogil:
         const double *priors
         const double *weights
         int32_t n_clusters
+        bint has_background
         const double *jitter
         const int32_t *own
         const double *handicaps
@@ -71,7 +79,40 @@ cdef extern from "items/likelihood.h" nogil:
     fc_status fc_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *sets,
                            int32_t *labels)
 
+cdef extern from "rock/chances.h" nogil:
+    ctypedef enum fc_item_kind:
+        FC_OF_TABLE
+        FC_OF_BASKETS
+        FC_OF_ANSWERS
+    ctypedef struct fc_recipe:
+        fc_item_kind kind
+        int64_t n_items
+        int64_t n_columns
+        const int32_t *column_of
+        const double *weights
+        const double *strengths
+        double pull
+        bint has_background
+        double *frequencies
+        double *even
+        double *pseudo_counts
+        double *common
+        double *overall
+        double overall_offset
+    ctypedef struct fc_drawing:
+        const int32_t *own
+        double *uniforms
+        double temperature
+    fc_status fc_complete_recipe(fc_run *run, fc_recipe *recipe, const fc_tally *tally)
+    fc_status fc_fit_of_groups(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
+                               double *fits, double *as_background)
+    fc_status fc_estimate_model(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
+                                bint with_handicaps, fc_item_model *model)
+    fc_status fc_reassign(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
+                          const fc_sets *sets, const fc_drawing *drawing, int32_t *labels)
 
+
+cdef dict ITEM_KINDS = {"table": FC_OF_TABLE, "baskets": FC_OF_BASKETS, "yes or no": FC_OF_ANSWERS}
 JOIN_METHODS = {"auto": FC_JOIN_AUTO, "planes": FC_JOIN_BIT_PLANES, "inverted": FC_JOIN_INVERTED}
 JITTER_STARTS = FC_JITTER_STARTS
 LINK_METHODS = {"auto": FC_LINKS_AUTO, "table": FC_LINKS_TABLE, "lists": FC_LINKS_LISTS}
@@ -204,27 +245,108 @@ def count_items(Run run, rows, const int32_t[::1] labels, int32_t k,
     if weights is not None:
         by_row = &weights[0]
     cdef fc_sets sets
-    cdef fc_graph counts
+    cdef fc_tally tally
     cdef fc_status status
     view_sets(rows, &sets)
     with nogil:
-        status = fc_count_items(run.c, &sets, &labels[0], k, by_row, &counts)
+        status = fc_count_items(run.c, &sets, &labels[0], k, by_row, &tally)
     run.check(status)
-    indptr, clusters = adopt_graph(run, counts)
-    return indptr, clusters, run.adopt(counts.data, len(clusters), np.float64)
+    return (
+        run.adopt(tally.items, tally.n_entries, np.int32),
+        run.adopt(tally.groups, tally.n_entries, np.int32),
+        run.adopt(tally.counts, tally.n_entries, np.float64),
+        run.adopt(tally.sizes, tally.n_groups, np.float64),
+    )
+
+
+cdef fc_tally view_tally(tally) except *:
+    cdef const int32_t[::1] items = tally.items, groups = tally.groups
+    cdef const double[::1] counts = tally.counts, sizes = tally.sizes
+    return fc_tally(items.shape[0], <int32_t *>&items[0], <int32_t *>&groups[0],
+                    <double *>&counts[0], sizes.shape[0], <double *>&sizes[0])
+
+
+cdef class Chances:
+    """A recipe, with what it takes from all rows together and so from any tally of them."""
+
+    cdef fc_recipe c
+    cdef object recipe
+    cdef readonly object frequencies, even
+
+    def __cinit__(self, Run run, recipe, tally):
+        cdef const int32_t[::1] column_of = recipe.column_of
+        cdef const double[::1] weights = recipe.weights, strengths = recipe.strengths
+        by_item = np.empty((5, weights.shape[0]))
+        cdef double[:, ::1] lines = by_item
+        cdef fc_tally counted = view_tally(tally)
+        cdef fc_status status
+        self.recipe, self.frequencies, self.even = recipe, by_item[0], by_item[1]
+        self.c = fc_recipe(
+            <fc_item_kind><int>ITEM_KINDS[recipe.kind], weights.shape[0], strengths.shape[0],
+            &column_of[0], &weights[0], &strengths[0], recipe.pull, recipe.has_background,
+            &lines[0, 0], &lines[1, 0], &lines[2, 0], &lines[3, 0], &lines[4, 0], 0
+        )
+        with nogil:
+            status = fc_complete_recipe(run.c, &self.c, &counted)
+        run.check(status)
+
+    def fits(self, Run run, tally):
+        cdef fc_tally counted = view_tally(tally)
+        both = np.empty((2, counted.n_groups))
+        cdef double[:, ::1] out = both
+        cdef fc_status status
+        with nogil:
+            status = fc_fit_of_groups(run.c, &self.c, &counted, &out[0, 0], &out[1, 0])
+        run.check(status)
+        return both[0], both[1]
+
+    def model(self, Run run, tally):
+        cdef fc_tally counted = view_tally(tally)
+        cdef fc_item_model model
+        cdef fc_status status
+        with nogil:
+            status = fc_estimate_model(run.c, &self.c, &counted, False, &model)
+        run.check(status)
+        starts, clusters = adopt_graph(run, model.gains)
+        costs = run.adopt(<void *>model.costs, self.c.n_columns * model.n_clusters, np.float64)
+        return {
+            "starts": starts,
+            "clusters": clusters,
+            "gains": run.adopt(model.gains.data, len(clusters), np.float64),
+            "column_of": self.recipe.column_of,
+            "costs": costs.reshape(self.c.n_columns, model.n_clusters),
+            "priors": run.adopt(<void *>model.priors, model.n_clusters, np.float64),
+            "weights": self.recipe.weights,
+            "has_background": self.recipe.has_background,
+        }
+
+    def reassign(self, Run run, tally, rows, const int32_t[::1] own=None,
+                 double[::1] uniforms=None, double temperature=0):
+        cdef fc_tally counted = view_tally(tally)
+        cdef fc_drawing drawing
+        cdef fc_drawing *by_chance = NULL
+        cdef fc_sets sets
+        cdef fc_status status
+        if own is not None:
+            drawing, by_chance = fc_drawing(&own[0], &uniforms[0], temperature), &drawing
+        view_sets(rows, &sets)
+        labels = np.empty(sets.n_rows, np.int32)
+        cdef int32_t[::1] out = labels
+        with nogil:
+            status = fc_reassign(run.c, &self.c, &counted, &sets, by_chance, &out[0])
+        run.check(status)
+        return labels
 
 
 def likeliest(Run run, rows, graph, const double[::1] gains, const int32_t[::1] column_of,
               const double[:, ::1] costs, const double[::1] priors, const double[::1] weights,
-              const double[::1] jitter, const int32_t[::1] own, const double[::1] handicaps):
+              bint has_background, const int32_t[::1] own, const double[::1] handicaps):
     cdef fc_item_model model = fc_item_model(
         view_graph(graph), &column_of[0], &costs[0, 0], &priors[0], &weights[0],
-        priors.shape[0], NULL, NULL, NULL
+        priors.shape[0], has_background, NULL, NULL, NULL
     )
     cdef fc_sets sets
     cdef fc_status status
-    if jitter is not None:
-        model.jitter = &jitter[0]
     if own is not None:
         model.own, model.handicaps = &own[0], &handicaps[0]
     model.gains.data = <double *>&gains[0]

@@ -88,7 +88,7 @@ def label_rows(run: Run, request: Request, merged: Merged) -> Labelled:
     """Every row of the request, in the labeller's numbering."""
     if request.refine:
         found = _refine_all(run, request, merged)
-        return Labelled(found.labels, found.model, found.is_stable, found.recipe)
+        return Labelled(found.labels, found.estimate.model(), found.is_stable, found.recipe)
     voters = Voters.of(merged.sample, merged.cut.labels, merged.nearness)
     return Labelled(voters.label(run, request.space, merged.rows, merged.cut.labels), voters)
 
@@ -204,14 +204,14 @@ def _refine_all(run: Run, request: Request, merged: Merged) -> Refined:
     pooled = request.rng.permutation(request.draw(max(pool_size(wanted), len(sample))))
     pool = sets.rows.take(pooled)
     refiner = Refiner(run, sample, merged.recipe or Recipe.of(pool, sets.encoding), request.rng)
-    model = refiner.with_evidence(start, k).refine(start, k, in_full=False).model
+    of_sample = refiner.with_evidence(start, k).refine(start, k, in_full=False).estimate
     refiner = replace(refiner, rows=pool)
     n_starts = None
     if merged.scan is not None:
         n_starts = 0 if is_unanimous(merged.scan, wanted) else STARTS
-    found = improve(refiner, model.likeliest(run, pool), k, wanted, n_starts)
+    found = improve(refiner, of_sample.likeliest(pool), k, wanted, n_starts)
     refiner = replace(refiner, rows=sets.rows, recipe=found.recipe, weights=request.weights)
-    return refiner.refine(found.model.likeliest(run, sets.rows), found.k)
+    return refiner.refine(found.estimate.likeliest(sets.rows), found.k)
 
 
 def _advice(run: Run, request: Request, merged: Merged, found: int) -> str:

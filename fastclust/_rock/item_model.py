@@ -28,19 +28,11 @@ class ItemModel(Record):
         return len(self.priors) - self.has_background
 
     def likeliest(
-        self,
-        run: Run,
-        rows: ItemRows,
-        jitter: Floats | None = None,
-        own: Indices | None = None,
-        handicaps: Floats | None = None,
+        self, run: Run, rows: ItemRows, own: Indices | None = None, handicaps: Floats | None = None
     ) -> Indices:
         by_item = (self.starts, self.clusters), self.gains, self.column_of
-        scoring = self.costs, self.priors, self.weights
-        labels = core.likeliest(run, rows, *by_item, *scoring, jitter, own, handicaps)
-        if self.has_background:
-            labels[labels == len(self)] = -1
-        return labels
+        scoring = self.costs, self.priors, self.weights, self.has_background
+        return core.likeliest(run, rows, *by_item, *scoring, own, handicaps)
 
     def _validate(self) -> None:
         limit, width = 1e100, len(self.priors)

@@ -1,41 +1,33 @@
-"""How counts of items by cluster become chances. This is not the paper's.
+"""The settings by which csrc/rock/chances.h turns counts of items by cluster into chances.
 
-A cluster gives an item the chance (count + s f) / (the column's total + s), where f is the item's
-frequency in all rows and s the column's strength. Baskets are one column with an even f, and a
-dense 0/1 matrix is a table of yes and no. A table's clusters also weigh in by the square roots of
-their sizes; for baskets that would let the largest swallow all the short ones.
+A table's clusters weigh in by the square roots of their sizes; for baskets that would let the
+largest swallow all the short ones.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fastclust._base.types import Counts, Floats, Indices
+from fastclust._base.types import Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._inputs.sets import Encoding
-from fastclust._mixture.evidence import choose_strengths, item_frequencies
+from fastclust._mixture.evidence import choose_strengths
 from fastclust._mixture.repeats import MOST_COLUMNS, MOST_ROWS, find_repeats
 from fastclust._native import rock as core
-from fastclust._native.mixture import log
 from fastclust._native.run import Run
 
 _DENSE = 0.15  # of a 0/1 matrix's cells: one-hot baskets fill far fewer, and yes/no answers more
 _PULL_OF_SIZE = 0.5  # at 1, the largest cluster swallows the rest where they overlap much
 _WEAKEST = 0.01  # the strength under which a cluster holds on to its rows
-_EVEN = 0.75
-_TINY = 1e-12
 
 
 class Tally(NamedTuple):
     """An entry for each item and group that has it. The groups are k clusters, then the rest."""
 
-    starts: Counts  # by item
-    items: Counts
+    items: Indices  # rising
     groups: Indices
     counts: Floats
     sizes: Floats  # by group
@@ -44,61 +36,7 @@ class Tally(NamedTuple):
     def of(
         cls, run: Run, rows: ItemRows, labels: Indices, k: int, weights: Floats | None = None
     ) -> Tally:
-        groups = np.where(labels < 0, np.int32(k), labels)
-        starts, found, counts = core.count_items(run, rows, groups, k + 1, weights)
-        items = np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
-        return cls(starts, items, found, counts, np.bincount(groups, weights, k + 1).astype(float))
-
-    def only(self, kept: np.ndarray) -> Tally:
-        if kept.all():
-            return self
-        entries = self.items[kept], self.groups[kept], self.counts[kept]
-        return Tally(self.starts_among(kept), *entries, self.sizes)
-
-    def starts_among(self, kept: np.ndarray) -> Counts:
-        before = np.zeros(len(kept) + 1, np.int64)
-        kept.cumsum(out=before[1:])
-        return before[self.starts]
-
-
-class Terms(NamedTuple):
-    """Log-chances, less a term for each item that is the same in every cluster."""
-
-    gains: Floats  # by entry
-    costs: Floats  # by column, then group
-    offsets: Floats  # by group
-    common: Floats  # by item: that term
-    left_out: Callable[[], Floats]  # by entry: a chance without the row, over that with it
-    overall: Floats  # by item: the log-chance in all rows, or the log-odds of a yes
-    overall_offset: float
-
-
-class Overall:
-    """By item: what a recipe takes from all rows together, and so from any tally of them."""
-
-    def __init__(self, run: Run, recipe: Recipe, tally: Tally) -> None:
-        self._run, self._recipe = run, recipe
-        counts = np.bincount(tally.items, tally.counts, len(recipe.weights)).astype(float)
-        if recipe.kind == "yes or no":
-            self.frequencies: Floats = (counts + 0.5) / (tally.sizes.sum() + 1)
-        else:
-            self.frequencies = np.maximum(item_frequencies(counts, recipe.column_of), _TINY)
-
-    @cached_property
-    def even(self) -> Floats:
-        is_seen = (self.frequencies > _TINY).astype(float)
-        return item_frequencies(is_seen, self._recipe.column_of) + _TINY
-
-    @property
-    def base(self) -> Floats:
-        """Drawn toward the best sellers, small clusters of baskets would mimic the largest."""
-        return self.even if self._recipe.kind == "baskets" else self.frequencies
-
-    @cached_property
-    def by_column(self) -> tuple[Floats, Floats, Floats]:
-        """The prior's counts, their logarithms and those of the frequencies."""
-        pseudo = self._recipe.strengths[self._recipe.column_of] * self.base
-        return pseudo, log(self._run, pseudo), log(self._run, self.frequencies)
+        return cls(*core.count_items(run, rows, labels, k, weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,10 +76,11 @@ class Recipe:
 
     def with_evidence(self, run: Run, tally: Tally) -> Recipe:
         """With the strengths that these counts support."""
-        k, overall = len(tally.sizes) - 1, Overall(run, self, tally)
-        _, items, groups, counts, sizes = tally.only(tally.groups < k)
+        k, chances, sizes = len(tally.sizes) - 1, core.Chances(run, self, tally), tally.sizes
+        kept = np.flatnonzero(tally.groups < k)
+        items, groups, counts = (by_entry.take(kept) for by_entry in tally[:3])
         if self.kind == "yes or no":
-            frequencies, n_items = overall.frequencies, len(self.weights)
+            frequencies, n_items = chances.frequencies, len(self.weights)
             totals = np.tile(sizes[:k], (n_items, 1))
             absent = totals.copy()
             absent[items, groups] -= counts
@@ -149,77 +88,13 @@ class Recipe:
             columns = np.append(items, np.repeat(np.arange(n_items), k))
             shares = np.append(frequencies[items], np.repeat(1 - frequencies, k))
         else:
-            columns, shares = self.column_of[items].astype(np.int64), overall.base[items]
+            base = chances.even if self.kind == "baskets" else chances.frequencies
+            columns, shares = self.column_of.take(items).astype(np.int64), base.take(items)
             totals = np.bincount(columns * k + groups, counts, len(self.strengths) * k).astype(
                 float
             )
         totals = totals.reshape(len(self.strengths), k)
         return replace(self, strengths=choose_strengths(run, counts, shares, columns, totals))
-
-    def _cells(self, tally: Tally) -> Counts:
-        """Each entry's place among the totals."""
-        return self.column_of[tally.items].astype(np.int64) * len(tally.sizes) + tally.groups
-
-    def _totals(self, tally: Tally, cells: Counts) -> Floats:
-        """By column, then group."""
-        totals = np.bincount(cells, tally.counts, len(self.strengths) * len(tally.sizes))
-        return totals.astype(float, copy=False).reshape(len(self.strengths), -1)
-
-    def terms_by_column(self, run: Run, tally: Tally, overall: Overall) -> Terms:
-        _, items, _, counts, sizes = tally
-        pseudo, common, in_all = overall.by_column
-        cells = self._cells(tally)
-        room = self._totals(tally, cells) + self.strengths[:, None]
-        own = pseudo[items]
-
-        def left_out() -> Floats:
-            left, whole = np.minimum(counts, 1), room.take(cells)
-            return np.asarray((counts - left + own) / (counts + own) * whole / (whole - left))
-
-        return Terms(
-            gains=log(run, 1 + counts / own),
-            costs=log(run, room),
-            offsets=np.zeros(len(sizes)),
-            common=common,
-            left_out=left_out,
-            overall=in_all,
-            overall_offset=0.0,
-        )
-
-    def terms_of_answers(self, run: Run, tally: Tally, overall: Overall) -> Terms:
-        """A cluster's offset is the chance of a row with no item, and an item adds its log-odds."""
-        (starts, items, groups, counts, sizes), frequencies = tally, overall.frequencies
-        yes, no = self.strengths * frequencies, self.strengths * (1 - frequencies)
-        room = sizes + no[:, None]
-        absent = room.copy()
-        absent[items, groups] = np.maximum(absent[items, groups] - counts, no[items])
-        used, own = self.weights * (np.diff(starts) > 0), yes[items]
-        of_none = log(run, absent / (room + yes[:, None]))
-        return Terms(
-            gains=log(run, (1 + counts / own) * room[items, groups] / absent[items, groups]),
-            costs=log(run, room),
-            offsets=(used[:, None] * of_none).sum(axis=0),
-            common=log(run, yes),
-            left_out=lambda: (np.maximum(counts - 1, 0) + own) / (counts + own),
-            overall=log(run, frequencies / (1 - frequencies)),
-            overall_offset=float((used * log(run, 1 - frequencies)).sum()),
-        )
-
-    def background_in(self, run: Run, tally: Tally, overall: Overall) -> Floats:
-        """Log-chances: mostly even, and partly those outside the cluster that has an item most."""
-        _, items, groups, counts, sizes = tally
-        totals = self._totals(tally, cells := self._cells(tally))
-        rates = np.where(groups < len(sizes) - 1, counts / (totals.take(cells) + 10), 0)
-        highest = np.zeros(len(self.weights))
-        np.maximum.at(highest, items, rates)
-        top = np.flatnonzero((rates == highest[items]) & (rates > 0))
-        top = top[np.diff(items[top], prepend=-1) > 0]
-        room = totals.sum(axis=1)[self.column_of]
-        others = overall.frequencies * room
-        others[items[top]] -= counts[top]
-        room[items[top]] -= totals.take(cells[top])
-        unowned = item_frequencies(np.maximum(others, 0) / (room + 1), self.column_of)
-        return log(run, _EVEN * overall.even + (1 - _EVEN) * unowned)
 
 
 def _repeated_columns(rows: ItemRows, column_of: Indices) -> list[int]:

@@ -12,11 +12,10 @@ from fastclust._base.kept import keep
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._mixture.regroup import count_filled, seed_halves
-from fastclust._native.rock import JITTER_STARTS
+from fastclust._native.rock import Chances
 from fastclust._native.run import Run
 from fastclust._rock.estimation import Estimate
-from fastclust._rock.item_model import ItemModel
-from fastclust._rock.recipe import Overall, Recipe, Tally
+from fastclust._rock.recipe import Recipe, Tally
 
 MAX_PASSES = 300
 # The temperature of each pass. At 1 a row's cluster is drawn by its chances, and at 0 is the best.
@@ -30,15 +29,15 @@ _BARRED = -1e9  # a handicap that no cluster makes up for
 
 
 class Refined(NamedTuple):
-    labels: Indices  # just what the model gives
-    model: ItemModel
+    labels: Indices  # just what the estimate gives
+    estimate: Estimate
     recipe: Recipe
     score: float  # nats a row, over one cluster of the same rows
     is_stable: bool
 
     @property
     def k(self) -> int:
-        return len(self.model)
+        return len(self.estimate.tally.sizes) - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +57,8 @@ class Refiner:
 
     def estimate(self, labels: Indices, k: int) -> Estimate:
         tally = Tally.of(self.run, self.rows, labels, k, self.weights)
-        overall = keep(self, "_overall", Overall, self.run, self.recipe, tally)
-        return Estimate(self.run, self.recipe, tally, overall)
+        chances = keep(self, "_chances", Chances, self.run, self.recipe, tally)
+        return Estimate(self.run, chances, tally)
 
     def with_evidence(self, labels: Indices, k: int) -> Refiner:
         tally = Tally.of(self.run, self.rows, labels, k, self.weights)
@@ -72,24 +71,20 @@ class Refiner:
         for passes in range(MAX_PASSES if in_full else _SEARCH_PASSES):
             if in_full:
                 self.run.progress("refining", passes, MAX_PASSES)
-            moved = (found := refiner.estimate(labels, k)).model.likeliest(self.run, self.rows)
+            moved = (found := refiner.estimate(labels, k)).likeliest(self.rows)
             if refiner is self and count_filled(moved) < n_filled:
                 refiner = replace(self, recipe=self.recipe.cautious())
-                moved = (found := refiner.estimate(labels, k)).model.likeliest(self.run, self.rows)
+                moved = (found := refiner.estimate(labels, k)).likeliest(self.rows)
             n_moved, labels = np.count_nonzero(moved != labels), moved
             if n_moved <= (0 if in_full else _FEW_MOVED * len(labels)):
                 break
-        fits = (found if refiner is self else self.estimate(labels, k)).fits
-        return Refined(labels, found.model, refiner.recipe, float(fits.sum() / total), not n_moved)
+        fits = (found if refiner is self else self.estimate(labels, k)).fits()
+        return Refined(labels, found, refiner.recipe, float(fits.sum() / total), not n_moved)
 
     def drawn(self, labels: Indices, k: int, temperatures: Iterable[float]) -> Indices:
         """Draw each row's cluster by the counts of the other rows."""
         for temperature in temperatures:
-            found = self.estimate(labels, k)
-            # The highest of log-likelihoods plus Gumbel noise is a draw by the chances. See
-            # csrc/items/likelihood.h for how the core deals the noise out.
-            jitter = self.rng.gumbel(0, temperature, JITTER_STARTS + k + 9)
-            labels = found.model.likeliest(self.run, self.rows, jitter, labels, found.handicaps)
+            labels = self.estimate(labels, k).drawn(self.rows, labels, temperature, self.rng)
         return labels
 
     def settle(self, labels: Indices, k: int, rival: Refined | None = None) -> Refined:
@@ -98,19 +93,18 @@ class Refiner:
         return self.refine(drawn if is_whole else labels, k, in_full=False)
 
     def worth(self, labels: Indices, k: int, like: Refined | None = None) -> Floats:
-        found = self.estimate(labels, k)
-        return (found.fits - found.as_background)[:k] / len(labels)
+        return self.estimate(labels, k).worth() / len(labels)
 
     def runners_up(self, fit: Refined) -> Indices:
-        model = fit.model
+        model = fit.estimate.model()
         barred = np.full(len(model.gains), _BARRED)
-        return model.likeliest(self.run, self.rows, None, fit.labels, barred)
+        return model.likeliest(self.run, self.rows, fit.labels, barred)
 
     def halve(self, labels: Indices, k: int) -> tuple[Indices, Floats]:
         plain, ones = replace(self, recipe=self.recipe.with_background(False)), np.ones(len(labels))
         sides, weights = seed_halves(self.rng, labels, k, ones, ones)
         seeded = replace(plain, recipe=plain.recipe.cautious(), weights=weights)
-        near = seeded.estimate(sides, 2 * k).model.likeliest(self.run, self.rows)
+        near = seeded.estimate(sides, 2 * k).likeliest(self.rows)
         halves = near = np.where(near >> 1 == labels, near, np.maximum(2 * labels, -1))
         few = np.arange(min(len(labels), max(_HALVED_ROWS, _HALVED_PER_CLUSTER * k)))
         of_few, halves = replace(plain, rows=self.rows.take(few)), halves[few]
@@ -118,12 +112,12 @@ class Refiner:
             drawn = of_few.drawn(halves, 2 * k, [temperature])
             halves = np.where(drawn >> 1 == labels[few], drawn, halves)
         if len(few) < len(labels):
-            drawn = of_few.estimate(halves, 2 * k).model.likeliest(self.run, self.rows)
+            drawn = of_few.estimate(halves, 2 * k).likeliest(self.rows)
             halves = np.append(halves, np.where(drawn >> 1 == labels, drawn, near)[len(few) :])
         sizes = np.bincount(halves + 1, minlength=2 * k + 1)[1:]
         has_closed = np.append(sizes[::2] * sizes[1::2] == 0, False)
         halves = np.where(has_closed[labels], near, halves)  # it can be parted, if to no gain
-        parts, whole = plain.estimate(halves, 2 * k).fits, plain.estimate(labels, k).fits
+        parts, whole = plain.estimate(halves, 2 * k).fits(), plain.estimate(labels, k).fits()
         gains = np.append((parts[:-1].reshape(k, 2).sum(axis=1) - whole[:k]) / len(labels), -np.inf)
         if self.has_background and len(outside := np.flatnonzero(labels < 0)) > 1:
             members, gains[k] = self._densest(labels, k, outside)
@@ -135,8 +129,9 @@ class Refiner:
         seeds = self.rng.permutation(outside)[: min(_NEWBORNS, len(outside) // 2)]
         tried, width = labels.copy(), k + len(seeds)
         tried[seeds] = np.arange(k, width)
+        rows = self.rows.take(outside)
         for _ in range(3):
-            found = self.estimate(tried, width).model.likeliest(self.run, self.rows.take(outside))
+            found = self.estimate(tried, width).likeliest(rows)
             tried[outside] = np.where(found < k, -1, found)
         gains = self.worth(tried, width)[k:]
         return np.flatnonzero(tried == k + gains.argmax()), float(gains.max())

@@ -102,7 +102,7 @@ def scan_thetas(
         cut = merge_and_cut(run, graph, candidate.f, options)
         start, k = seeds(run, graph, cut, options.n_clusters)
         refiner = plain.with_evidence(start, k)
-        score = own_score = float(refiner.estimate(start, k).fits.sum() / len(sample))
+        score = own_score = float(refiner.estimate(start, k).fits().sum() / len(sample))
         counts = cut.sizes
         if refining:
             labels, _, _, score, _ = refiner.refine(start, k, in_full=False)

@@ -95,9 +95,9 @@ def _are_outliers(plain: Refiner, refiner: Refiner, fit: Refined, without: Refin
     has_fewer = count_filled(fit.labels) < count_filled(without.labels)
     if has_fewer or fit.score <= without.score or not 0 < outside.mean() <= _MOST_OUTLIERS:
         return False
-    forced = plain.estimate(fit.labels, k).model.likeliest(plain.run, plain.rows)
-    own = refiner.estimate(fit.labels, k).fits.sum()
-    loss = own - plain.estimate(np.where(outside, forced, fit.labels), k).fits.sum()
-    gain = plain.estimate(np.where(outside, np.int32(k), fit.labels), k + 1).fits.sum() - own
+    forced = plain.estimate(fit.labels, k).likeliest(plain.rows)
+    own = refiner.estimate(fit.labels, k).fits().sum()
+    loss = own - plain.estimate(np.where(outside, forced, fit.labels), k).fits().sum()
+    gain = plain.estimate(np.where(outside, np.int32(k), fit.labels), k + 1).fits().sum() - own
     is_far = loss > _LEAST_LOSS * np.count_nonzero(outside)
     return bool(is_far and gain < _MOST_STRUCTURE * loss)

@@ -11,10 +11,11 @@ from fastclust._base.types import Counts, Floats, Indices
 from fastclust._describe.items import Description
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._native.encode import rank_cells
+from fastclust._native.rock import Chances
 from fastclust._native.run import Run
 from fastclust._rock.estimation import Estimate
 from fastclust._rock.item_model import ItemModel
-from fastclust._rock.recipe import Overall, Recipe, Tally
+from fastclust._rock.recipe import Recipe, Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,8 @@ class ItemCounts:
         if rows is None:
             sizes = np.roll(np.bincount(labels + 1, minlength=k + 1), -1).astype(float)
             return cls(sizes, np.empty(0, np.int64), np.empty(0))
-        _, items, groups, counts, sizes = Tally.of(run, rows, labels, k, weights)
-        return cls(sizes, items * (k + 1) + groups, counts)
+        items, groups, counts, sizes = Tally.of(run, rows, labels, k, weights)
+        return cls(sizes, items.astype(np.int64) * (k + 1) + groups, counts)
 
     def __add__(self, other: ItemCounts) -> ItemCounts:
         cells, places = np.unique(np.append(self.cells, other.cells), return_inverse=True)
@@ -46,11 +47,10 @@ class ItemCounts:
 
     def to_model(self, run: Run, recipe: Recipe) -> ItemModel:
         items, groups = np.divmod(self.cells, len(self.sizes))
-        starts = np.searchsorted(items, np.arange(len(recipe.weights) + 1)).astype(np.int64)
-        known = slice(starts[-1])
-        entries = items[known], groups[known].astype(np.int32), self.counts[known]
-        tally = Tally(starts, *entries, self.sizes)
-        return Estimate(run, recipe, tally, Overall(run, recipe, tally)).model
+        known = slice(np.searchsorted(items, len(recipe.weights)))
+        places = items[known].astype(np.int32), groups[known].astype(np.int32)
+        tally = Tally(*places, self.counts[known], self.sizes)
+        return Estimate(run, Chances(run, recipe, tally), tally).model()
 
     def describe(self, of_sample: Description, order: Indices) -> Description:
         """With the sizes and items of all rows."""

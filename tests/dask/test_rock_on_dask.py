@@ -40,9 +40,9 @@ def assert_describes_all_rows(result, data, **reading):
 
 def assert_rests_on(model, tally):
     """An item's odds in each cluster are its counts there, over one pseudo-count."""
-    tally = tally.only(tally.groups < len(model))
-    pseudo_counts = tally.counts / np.expm1(model.gains[model.clusters < len(model)])
-    np.testing.assert_allclose(pseudo_counts, pseudo_counts[tally.starts[tally.items]])
+    items, _, counts = (by_entry[tally.groups < len(model)] for by_entry in tally[:3])
+    pseudo_counts = counts / np.expm1(model.gains[model.clusters < len(model)])
+    np.testing.assert_allclose(pseudo_counts, pseudo_counts[items.searchsorted(items)])
 
 
 def test_weights_count_in_every_partition(small_pool):

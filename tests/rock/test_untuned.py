@@ -16,8 +16,7 @@ def estimate(sets, labels, k, weights=None):
     with start_run() as run:
         recipe = Recipe.of(sets.rows, sets.encoding)
         refiner = Refiner(run, sets.rows, recipe, None, weights).with_evidence(labels, k)
-        found = refiner.estimate(labels, k)
-        return refiner.recipe, found.model, found.handicaps
+        return refiner.recipe, refiner.estimate(labels, k).model()
 
 
 def likeliest(model, *arguments):
@@ -57,7 +56,7 @@ def test_rows_go_to_the_likeliest_cluster(simd, form):
     labels = rng.integers(-1, k, len(sets)).astype(np.int32)
     labels[-1] = -1
     weights = rng.integers(0, 4, 300) * 0.7 if form == "weighted" else None
-    recipe, model, _ = estimate(sets, labels, k, weights)
+    recipe, model = estimate(sets, labels, k, weights)
     found, scores = (
         likeliest(model, sets.rows),
         likelihoods(sets, labels, k, recipe.strengths, weights),
@@ -72,7 +71,7 @@ def test_zeros_count_in_a_dense_binary_table(simd):
     labels = rng.integers(0, 9, 300).astype(np.int32)
     has = rng.random((300, 12)) < rng.uniform(0.2, 0.8, (9, 12))[labels]
     sets = fc.Sets.from_matrix(has)
-    recipe, model, _ = estimate(sets, labels, 9)
+    recipe, model = estimate(sets, labels, 9)
     sizes, strengths = np.bincount(labels), recipe.strengths[:, None]
     counts = np.stack([has[labels == c].sum(0) for c in range(9)], axis=1)
     chances = (counts + strengths * (has.sum(0)[:, None] + 0.5) / 301) / (sizes + strengths)
@@ -85,14 +84,85 @@ def test_handicaps_leave_a_row_out_of_its_own_counts(simd, k):
     rng = np.random.default_rng(0)
     sets = fc.Sets.from_table(rng.integers(0, 5, (200, 12)))
     labels = rng.integers(0, 11, 200).astype(np.int32)
-    recipe, model, handicaps = estimate(sets, labels, k)
-    found = likeliest(model, sets.rows, None, labels, handicaps)
+    recipe = estimate(sets, labels, k)[0]
+    with start_run() as run:
+        found = Refiner(run, sets.rows, recipe, rng).drawn(labels, k, [0])
     priors = np.log(np.bincount(labels) + 1) / 2
     for row in range(0, 200, 10):
         others = np.where(np.arange(200) == row, -1, labels)
         scores = likelihoods(sets, others, 11, recipe.strengths)[row]
         scores += priors - np.log(np.bincount(others + 1)[1:] + 1) / 2
         assert scores[found[row]] == pytest.approx(scores.max())
+
+
+def log_chance(recipe, has, weights, row, members):
+    """Of a row's items in the cluster of these members, less one copy of the row; and in all."""
+    counts, in_all = (weights * members) @ has - has[row], weights @ has
+    strengths = recipe.strengths[recipe.column_of]
+    if recipe.kind == "yes or no":
+        overall, size = (in_all + 0.5) / (weights.sum() + 1), weights @ members
+        yes = (counts + strengths * overall) / (size + strengths)
+        no = 1 - (counts + has[row] + strengths * overall) / (size + strengths)
+        return np.log(np.where(has[row], yes / overall, no / (1 - overall))) @ recipe.weights
+    same = recipe.column_of[:, None] == recipe.column_of
+    overall = in_all / (same @ in_all)
+    base = np.full(len(overall), 1 / len(overall)) if recipe.kind == "baskets" else overall
+    chances = (counts + strengths * base) / (same @ (counts + has[row]) - 1 + strengths)
+    return np.log(chances / overall) @ (recipe.weights * has[row])
+
+
+@pytest.mark.parametrize("item_weights", [None, "idf"])
+@pytest.mark.parametrize("kind", ["table", "baskets", "yes or no"])
+def test_a_cluster_fits_as_its_rows_do_without_themselves(simd, kind, item_weights):
+    rng = np.random.default_rng(0)
+    if kind == "table":
+        codes = rng.integers(0, 4, (90, 6)) * [1, 1, 1, 1, 1, 0]
+        sets = fc.Sets.from_table(codes, item_weights=item_weights)
+    elif kind == "baskets":
+        sets = fc.Sets.from_baskets(random_sets(rng, 90, 60, 4), item_weights=item_weights)
+    else:
+        sets = fc.Sets.from_matrix(rng.random((90, 9)) < 0.4, item_weights=item_weights)
+    labels, weights = rng.integers(-1, 3, 90).astype(np.int32), rng.uniform(1, 3, 90)
+    has = np.zeros((90, sets.n_items))
+    has[sets.rows.row_of_each, sets.rows.indices] = 1
+    recipe = estimate(sets, labels, 3, weights)[0]
+    assert recipe.kind == kind
+    with start_run() as run:
+        fits = Refiner(run, sets.rows, recipe, rng, weights).estimate(labels, 3).fits()
+    for cluster in range(3):
+        members = labels == cluster
+        share = np.log((weights @ members + 1) / (weights.sum() + 4))
+        by_row = [log_chance(recipe, has, weights, row, members) for row in np.flatnonzero(members)]
+        assert fits[cluster] == pytest.approx(weights[members] @ (share + np.array(by_row)))
+
+
+def test_the_background_is_mostly_even_and_partly_what_no_cluster_owns(simd):
+    rng = np.random.default_rng(0)
+    sets = fc.Sets.from_baskets(random_sets(rng, 90, 60, 4))
+    labels = rng.integers(-1, 3, 90).astype(np.int32)
+    has = np.zeros((90, sets.n_items))
+    has[sets.rows.row_of_each, sets.rows.indices] = 1
+    counts = np.stack([has[labels == c].sum(0) for c in range(3)])
+    owners, in_all = (counts / (counts.sum(1, keepdims=True) + 10)).argmax(0), has.sum(0)
+    owned = counts[owners, np.arange(sets.n_items)]
+    unowned = (in_all - owned) / (has.sum() - counts.sum(1)[owners] * (owned > 0) + 1)
+    chances = 0.75 / sets.n_items + 0.25 * unowned / unowned.sum()
+    share = np.log((np.sum(labels < 0) + 1) / 94)
+    recipe = Recipe.of(sets.rows, sets.encoding).with_background()
+    with start_run() as run:
+        fits = Refiner(run, sets.rows, recipe, rng).estimate(labels, 3).fits()
+    assert fits[3] == pytest.approx(
+        (has[labels < 0] @ np.log(chances * has.sum() / in_all) + share).sum()
+    )
+
+
+def test_clusters_are_drawn_by_their_chances(simd):
+    sets = fc.Sets.from_table(np.zeros((4000, 1), int))
+    labels = (np.arange(4000) < 400).astype(np.int32)
+    with start_run() as run:
+        recipe = Recipe.of(sets.rows, sets.encoding)
+        drawn = Refiner(run, sets.rows, recipe, np.random.default_rng(0)).drawn(labels, 2, [1])
+    assert drawn.mean() == pytest.approx(1 / (1 + 3), abs=0.03)  # by the roots of the sizes
 
 
 def test_columns_that_say_nothing_get_a_strong_prior():

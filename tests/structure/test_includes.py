@@ -19,7 +19,7 @@ FAMILIES = {
     "mixture": [],
     "communities": [],
     "hdbscan": ["linkage"],
-    "rock": [],
+    "rock": ["mixture"],
     "validity": [],
 }
 ORDER = [*SHARED, *FAMILIES]
