@@ -13,6 +13,7 @@
 #include "linkage/by_products.h"
 
 #include "base/sort.h"
+#include "linkage/census.h"
 #include "linkage/farthest_pairs.h"
 #include "linkage/mean_chain.h"
 #include "linkage/mean_heights.h"
@@ -21,56 +22,9 @@
 #include "spaces/merge.h"
 #include "spaces/right_angle.h"
 
-enum { LEAST_VALUES = 33, LEAST_CHAINED = 200, PROBES = 64, ROWS_PER_CHECK = 256 };
-enum { FILLED_PART = 10 }; /* emptier rows may share nothing, and such ties end a chain */
+enum { LEAST_CHAINED = 200 };
 #define ROUNDOFF 0x1p-53
-
-typedef struct {
-    int64_t n_values, most_values; /* that aren't 0: in all, and in one row */
-    double greatest_square;
-    bool has_negative;
-} census;
-
-static int64_t count_values(const fc_space *space, int64_t row, bool *has_negative) {
-    int64_t count = 0, n_negative = 0;
-    if (fc_is_sparse(space))
-        FC_FOR_EACH_STORED(at, &space->sparse, row) {
-            const double value = fc_stored_value(&space->sparse, at);
-            count += value != 0, n_negative += value < 0;
-        }
-    for (int64_t column = 0; column < fc_dimensions(space); column++) {
-        const double value = fc_point_value(&space->points, row, column);
-        count += value != 0, n_negative += value < 0;
-    }
-    *has_negative |= n_negative > 0;
-    return count;
-}
-
-static fc_status take_census(fc_run *run, const fc_space *space, census *c) {
-    for (int64_t row = 0; row < space->n_rows; row++) {
-        const int64_t count = count_values(space, row, &c->has_negative);
-        const double square = fc_square_of_row(space, row);
-        c->n_values += count;
-        c->most_values = FC_MAX(c->most_values, count);
-        c->greatest_square = FC_MAX(c->greatest_square, square);
-        if (row % ROWS_PER_CHECK == 0)
-            FC_TRY(fc_check(run));
-    }
-    return FC_OK;
-}
-
-/* Such pairs are measured one at a time. */
-static bool has_many_close_pairs(const fc_space *space) {
-    const int64_t n = space->n_rows;
-    int n_close = 0;
-    for (int probe = 0; probe < FC_MIN(PROBES, n); probe++) {
-        const int64_t a = (int64_t)(fc_mix(2 * probe) % n);
-        const int64_t b = (a + 1 + (int64_t)(fc_mix(2 * probe + 1) % (n - 1))) % n;
-        n_close += fc_reduced_distance(space, a, space, b) <
-                   FC_LEAST_SHARE * (fc_square_of_row(space, a) + fc_square_of_row(space, b));
-    }
-    return n_close > PROBES / 8;
-}
+#define MOST_CLOSE 0x1p-3 /* of the pairs: those are measured one at a time */
 
 bool fc_products_are_exact(const fc_space *space) {
     if (!fc_products_suit(space) || space->metric->finishing != FC_ROOT)
@@ -121,11 +75,10 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
     const bool by_farthest = is_cosine && rows.method == FC_COMPLETE && fc_is_sparse(space);
     if (!(has_means || by_farthest) || !fc_products_suit(space) || n < 2)
         return FC_OK;
-    census c = {0};
-    FC_TRY(take_census(run, space, &c));
-    const bool is_filled = FILLED_PART * c.n_values > n * space->points.n_columns;
-    const bool are_few = is_filled && n <= FC_FEW_ROWS && space->points.n_columns >= FC_VERY_LONG;
-    if (c.n_values < LEAST_VALUES * n || are_few || has_many_close_pairs(space))
+    fc_census c;
+    FC_TRY(fc_take_census(run, space, &c));
+    const bool are_few = c.is_filled && n <= FC_FEW_ROWS && space->points.n_columns >= FC_VERY_LONG;
+    if (!c.is_long || are_few || fc_share_of_close_pairs(space, FC_LEAST_SHARE, 0) > MOST_CLOSE)
         return FC_OK;
     /* Between longer rows, differences may miss a right angle that products find. */
     if (by_farthest ? 2 * c.most_values > FC_RIGHT_ANGLE_TERMS
@@ -140,7 +93,8 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
     rows.may_average_to_one = has_means && c.has_negative;
     rows.doubt = is_cosine ? 2 * (of_products / (2 * FC_LEAST_SHARE) + of_updates)
                            : 8 * (of_products + 16 * of_updates) * c.greatest_square;
-    const bool suits_chain = is_cosine && has_means && n >= LEAST_CHAINED && is_filled;
+    /* Emptier rows may share nothing, and such ties end a chain. */
+    const bool suits_chain = is_cosine && has_means && n >= LEAST_CHAINED && c.is_filled;
     rows.waits_for_rivals = suits_chain; /* so that the triangle succeeds wherever the chain does */
     if (suits_chain && !fc_is_sparse(space) &&
         fc_bytes_of_chain(run, space) < (double)fc_bytes_left(run))

@@ -8,6 +8,10 @@ enum { TILE_ROWS = 16, TILE_WIDTH = 128 };
 
 fc_status fc_gauge_build(fc_run *run, const fc_groups *g, fc_gauge *gauge) {
     const int32_t *rows = g->starts ? g->members : g->rows;
+    if (g->sums) {
+        *gauge = (fc_gauge){.grain = FC_PRODUCT_LINES};
+        return FC_OK;
+    }
     if (g->by_products) {
         *gauge = (fc_gauge){.grain = FC_PRODUCT_LINES};
         FC_TRY(fc_products_build(run, &gauge->products, g->space));
@@ -104,6 +108,8 @@ static fc_status measure_members(fc_run *run, const fc_groups *g, const fc_self_
 
 fc_status fc_measure_groups(fc_run *run, const fc_groups *g, const fc_gauge *gauge, int64_t first,
                             int64_t last, double *values, const int64_t *starts) {
+    if (g->sums)
+        return fc_term_sum_lines(run, g->sums, first, last, values, starts);
     if (g->by_products)
         return fc_product_lines(run, &gauge->products, first, last, values, starts);
     if (gauge->blocks.space)

@@ -6,6 +6,7 @@
 #include "spaces/products.h"
 #include "spaces/self_tile.h"
 #include "spaces/sparse_blocks.h"
+#include "spaces/term_sums.h"
 
 enum { FC_GROUPS_PER_TILE = 16 };
 
@@ -28,6 +29,7 @@ typedef struct {
 
     /* Only for single rows, with no `rows`. Without a `doubt`, the products must be exact. */
     bool by_products;
+    const fc_term_sums *sums; /* likewise, or NULL */
     /* 0, or merging stops where a third cluster is within this of being as near as a merge's two.
      * It is a share of the height, and for Ward a rise in its square for each unit of weight. */
     double doubt;

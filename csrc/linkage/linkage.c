@@ -3,6 +3,8 @@
 
 #include "linkage/blocks.h"
 #include "linkage/by_products.h"
+#include "linkage/by_sums.h"
+#include "linkage/census.h"
 #include "linkage/centroids.h"
 #include "linkage/genie.h"
 #include "linkage/matrix_tree.h"
@@ -20,15 +22,20 @@ static fc_status single_linkage(fc_run *run, const fc_space *space, fc_edges *me
     return fc_spanning_tree(run, space, merges);
 }
 
-/* The budget must hold the whole matrix, since what blocks save is only known afterwards. */
-static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double *weights,
+static bool suits_sums(const fc_space *space, fc_linkage_method method) {
+    return (method == FC_AVERAGE || method == FC_WEIGHTED) &&
+           (fc_has_coordinates(space) || fc_is_sparse(space)) &&
+           space->metric->finishing == FC_ROOT;
+}
+
+static fc_status link_all_pairs(fc_run *run, const fc_space *space, const double *weights,
                                 fc_linkage_method method, fc_edges *merges) {
-    int64_t n = space->n_rows;
-    FC_TRY(fc_require(run, 4.0 * (double)n * (double)(n - 1)));
+    const int64_t n = space->n_rows;
     const fc_groups rows = {space, method, n, .weights = weights,
                             .by_products = fc_products_are_exact(space)};
+    const bool by_sums = suits_sums(space, method);
     if (!rows.by_products)
-        FC_TRY(fc_linkage_by_products(run, rows, merges));
+        FC_TRY((by_sums ? fc_linkage_by_sums : fc_linkage_by_products)(run, rows, merges));
     if (merges->count > 0) /* equal heights in the order that the direct way has */
         return fc_edges_sort(run, merges, 0,
                              method == FC_WARD ? FC_BY_LENGTH_THEN_ROWS : FC_BY_LENGTH);
@@ -40,6 +47,20 @@ static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double
     else
         FC_TRY(fc_triangle_linkage(run, &rows, merges));
     return fc_edges_sort(run, merges, 0, FC_BY_LENGTH);
+}
+
+/* The budget must hold the whole matrix, since what blocks save is only known afterwards. Rows that
+ * are mostly zeros take one way whatever their form. */
+static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double *weights,
+                                fc_linkage_method method, fc_edges *merges) {
+    const double bytes = 4.0 * (double)space->n_rows * (double)(space->n_rows - 1);
+    FC_TRY(fc_require(run, bytes));
+    fc_space compact = {0};
+    if (suits_sums(space, method))
+        FC_TRY(fc_compact_rows(run, space, ((double)fc_bytes_left(run) - bytes) / 8, &compact));
+    FC_TRY(link_all_pairs(run, compact.n_rows ? &compact : space, weights, method, merges));
+    fc_compact_rows_free(run, &compact);
+    return FC_OK;
 }
 
 static bool suits_matrix(const fc_space *space, fc_linkage_method method) {

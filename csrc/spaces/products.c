@@ -32,7 +32,7 @@ static int64_t end_of_column(const uint64_t *columns, int64_t begin, int64_t cou
     return end;
 }
 
-static fc_status index_columns(fc_run *run, fc_products *p) {
+fc_status fc_index_columns(fc_run *run, fc_products *p, bool lists_zeros) {
     const fc_sparse *sparse = &p->space->sparse;
     const int64_t n = p->space->n_rows, count = sparse->indptr[n];
     uint64_t *columns;
@@ -46,7 +46,7 @@ static fc_status index_columns(fc_run *run, fc_products *p) {
     int64_t n_postings = 0;
     for (int64_t begin = 0, end; begin < count; begin = end) {
         end = end_of_column(columns, begin, count);
-        const bool is_common = (end - begin) * COMMON_PART >= n;
+        const bool is_common = lists_zeros && (end - begin) * COMMON_PART >= n;
         const int64_t first = n_postings;
         n_postings += is_common ? n : end - begin;
         for (int64_t i = begin; i < end; i++) /* in a common column, the row will say where */
@@ -74,7 +74,7 @@ fc_status fc_products_build(fc_run *run, fc_products *p, const fc_space *space) 
     FC_NEW(run, p->squares, space->n_rows);
     for (int64_t row = 0; row < space->n_rows; row++)
         p->squares[row] = fc_square_of_row(space, row);
-    return fc_is_sparse(space) ? index_columns(run, p)
+    return fc_is_sparse(space) ? fc_index_columns(run, p, true)
                                : fc_panel_build(run, &p->panel, space, NULL, 0, space->n_rows);
 }
 

@@ -44,6 +44,8 @@ fc_status fc_product_lines(fc_run *run, const fc_products *products, int64_t fir
 
 /* The rest is shared among its own files. Row j of a line is at line[j]. */
 
+/* Fills the postings of the space's rows. Without `lists_zeros`, no column counts as common. */
+fc_status fc_index_columns(fc_run *run, fc_products *products, bool lists_zeros);
 /* The products of a sparse row with all later ones. */
 FC_DECLARE_KERNEL(void, fc_multiply_later,
                   (const fc_products *products, int64_t row, double *line));

@@ -197,3 +197,44 @@ def test_the_chain_leaves_room_for_every_thread():
 def test_sparse_rows_at_the_edges_of_blocks(n, simd):
     X = long_rows("plain", n, 9) * (np.arange(n) % 5 > 0)[:, None]
     assert_array_equal(fc.linkage(sparse.csr_array(X), "average"), fc.linkage(X, "average"))
+
+
+def documents(name, n=210, d=1500):
+    rng = np.random.default_rng(0)
+    X = (rng.random((n, d)) < np.geomspace(0.2, 0.005, d)) * rng.normal(size=(n, d))
+    if name == "copies":
+        X[rng.permutation(n)[:20]] = X[rng.integers(8, size=20)]
+    elif name == "near copies":
+        X[:30] = X[30:60] * (1 + np.geomspace(1e-9, 0.3, 30)[:, None] * rng.random((30, d)))
+    elif name == "uneven":
+        X *= np.r_[0, 1e-30, 1e-3, np.geomspace(0.3, 1, n - 3)][:, None] * 1e40
+    elif name == "one long row":
+        X[0] *= 1000
+    elif name == "rotations":
+        X = np.array([np.roll(X[0], step) for step in range(n)])
+    elif name == "whole numbers":
+        X = np.round(3 * X)
+    return X
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["plain", "copies", "near copies", "uneven", "one long row", "rotations", "whole numbers"],
+)
+@pytest.mark.parametrize("method", ["average", "weighted"])
+def test_rows_that_are_mostly_zeros_get_the_tree_of_direct_distances(name, method):
+    X = documents(name)
+    padded = sparse.csr_array(np.where(np.arange(X.shape[1]) % 9, X, X + (X == 0) * np.pi))
+    padded.data[padded.data == np.pi] = 0
+    for weights in (None, 1 + np.arange(len(X)) % 7 / 3):
+        found = fc.linkage(sparse.csr_array(X), method, sample_weight=weights)
+        expected = directly(X, method, "euclidean", sample_weight=weights)
+        assert_array_equal(found[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+        is_summed = name not in ("one long row", "rotations", "whole numbers")
+        assert np.array_equal(found, expected) != is_summed
+        assert_allclose(found, expected, rtol=2e-15)
+        if weights is None:
+            assert_array_equal(found[found[:, 3] == 2], expected[found[:, 3] == 2])
+        for rows in (X, padded):
+            assert_array_equal(found, fc.linkage(rows, method, sample_weight=weights))
+        assert_array_equal(found[:, 2] / 8, fc.linkage(X / 8, method, sample_weight=weights)[:, 2])
