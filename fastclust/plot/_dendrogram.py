@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
+from matplotlib.ticker import FixedFormatter, FixedLocator
 
 from fastclust._base.blocks import as_contiguous
 from fastclust._base.parameters import check_integer
@@ -114,10 +115,21 @@ def dendrogram(
     ax.set_ylim(floor, top)
     ax.set_ylabel(forest.title)
     font = np.clip(0.9 * ax.bbox.width / ax.figure.dpi * 72 / len(leaves), 4, 8)  # points
-    ax.set_xticks(range(len(leaves)), ticks, rotation=90, fontsize=font, **AS_TYPED)
+    _label_leaves(ax, ticks, rotation=90, fontsize=font, **AS_TYPED)
     hidden = f"{n_units - n_shown:,} rows outside these trees" if n_shown < n_units else ""
     remark(ax, part_of(len(opened), len(forest.merges), "merges"), hidden)
     return ax
+
+
+def _label_leaves(ax: Axes, labels: list[str], **style: Any) -> None:
+    """Ticks are slow to make, so Matplotlib is left to copy the first when it needs more."""
+    ax.xaxis.set_major_locator(FixedLocator(range(len(labels))))
+    ax.xaxis.set_major_formatter(FixedFormatter(labels))
+    if any("$" in label for label in labels):  # a copy doesn't keep `parse_math`
+        ax.xaxis.get_major_ticks()
+    for tick in ax.xaxis.majorTicks:
+        tick.label1.set(**style)
+        tick.label2.set(**style)
 
 
 def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:
