@@ -1,16 +1,26 @@
 /* Passes over the features, with the arithmetic of the tree. See table.h. */
 #include "birch/table.h"
 
+#include "base/sort.h"
 #include "birch/feature.h"
 
 enum { FEATURES_PER_CHECK = 64, CELLS_PER_TASK = 1 << 16 };
 
-fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int64_t *order, const int64_t *groups,
-                       int64_t count, double *sums) {
-    int64_t d = table.n_columns;
+fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int32_t *labels, double *sums) {
+    int64_t d = table.n_columns, count = 0;
+    uint64_t *keys;
+    int32_t *order;
+    FC_NEW(run, keys, table.count);
+    FC_NEW(run, order, table.count);
+    for (int32_t i = 0; i < table.count; i++) {
+        keys[count] = fc_key_of_double(-table.features[i * cf_width(d) + CF_WEIGHT]);
+        order[count] = i;
+        count += !labels || labels[i] >= 0;
+    }
+    FC_TRY(fc_sort_by_key(run, keys, order, count));
     for (int64_t i = 0; i < count; i++) {
         cf_view x = cf_view_of(table.features + order[i] * cf_width(d), d);
-        double *sum = sums + groups[i] * cf_width(d);
+        double *sum = sums + (labels ? labels[order[i]] : 0) * cf_width(d);
         if (sum[CF_ROWS] == 0)
             cf_store(sum, x, d);
         else
@@ -18,6 +28,7 @@ fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int64_t *order, con
         if (i % FEATURES_PER_CHECK == 0)
             FC_TRY(fc_check(run));
     }
+    FC_FREE_ALL(run, keys, order);
     return FC_OK;
 }
 
@@ -40,9 +51,9 @@ static fc_status measure_gaps(void *context, int64_t begin, int64_t end, int wor
 }
 
 fc_status fc_cf_gaps(fc_run *run, fc_cf_table table, const double *others, const int64_t *partners,
-                     int64_t count, double *gaps) {
-    return fc_parallel_for(run, count, fc_ceil_div(CELLS_PER_TASK, table.n_columns), measure_gaps,
-                           &(pass){table, others, partners, NULL, gaps});
+                     double *gaps) {
+    return fc_parallel_for(run, table.count, fc_ceil_div(CELLS_PER_TASK, table.n_columns),
+                           measure_gaps, &(pass){table, others, partners, NULL, gaps});
 }
 
 static fc_status place_centres(void *context, int64_t begin, int64_t end, int worker) {
@@ -61,8 +72,8 @@ static fc_status place_centres(void *context, int64_t begin, int64_t end, int wo
     return FC_OK;
 }
 
-fc_status fc_cf_centres(fc_run *run, fc_cf_table table, const double *origin, int64_t count,
-                        double *centres, double *sizes) {
-    return fc_parallel_for(run, count, fc_ceil_div(CELLS_PER_TASK, table.n_columns), place_centres,
-                           &(pass){table, origin, NULL, centres, sizes});
+fc_status fc_cf_centres(fc_run *run, fc_cf_table table, const double *origin, double *centres,
+                        double *sizes) {
+    return fc_parallel_for(run, table.count, fc_ceil_div(CELLS_PER_TASK, table.n_columns),
+                           place_centres, &(pass){table, origin, NULL, centres, sizes});
 }

@@ -6,19 +6,19 @@
 
 typedef struct {
     const double *features;
-    int64_t n_columns;
+    int64_t n_columns, count;
 } fc_cf_table;
 
-/* Adds feature order[i] to sums[groups[i]], for i < count in turn. `sums` starts zeroed. */
-fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int64_t *order, const int64_t *groups,
-                       int64_t count, double *sums);
+/* Adds each feature to the sum with its label, the heaviest first, which then anchors it. -1 is
+ * left out, and NULL is all 0. `sums` starts zeroed. */
+fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int32_t *labels, double *sums);
 
-/* The squared distance between the means of feature i and of others[partners[i]], for i < count. */
+/* The squared distance between the means of feature i and of others[partners[i]]. */
 fc_status fc_cf_gaps(fc_run *run, fc_cf_table table, const double *others, const int64_t *partners,
-                     int64_t count, double *gaps);
+                     double *gaps);
 
 /* Writes each feature's mean less the origin, and the greatest size among its columns. */
-fc_status fc_cf_centres(fc_run *run, fc_cf_table table, const double *origin, int64_t count,
-                        double *centres, double *sizes);
+fc_status fc_cf_centres(fc_run *run, fc_cf_table table, const double *origin, double *centres,
+                        double *sizes);
 
 #endif

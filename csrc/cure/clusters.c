@@ -14,10 +14,9 @@
 enum { MERGES_PER_REPORT = 64, CHOICES_PER_CHECK = 64, WIDE_COLUMNS = 48, KNOWN_GAPS = 4096 };
 
 /* A growing cluster asks for the same gaps at each merge. */
-FC_INLINE double gap_between(const fc_cure_clusters *c, int32_t a, int32_t b) {
-    const int64_t d = c->sites.n_columns;
+FC_INLINE double gap_between(const fc_cure_clusters *c, int32_t a, int32_t b, int64_t d) {
     const double *x = c->sites.anchors + a * d, *y = c->sites.anchors + b * d;
-    if (!c->known)
+    if (d < WIDE_COLUMNS)
         return fc_squared_gap(x, NULL, y, NULL, d);
     const int32_t low = FC_MIN(a, b), high = FC_MAX(a, b);
     fc_known_gap *known = &c->known[fc_mix((uint64_t)low << 32 | (uint64_t)high) % KNOWN_GAPS];
@@ -26,8 +25,7 @@ FC_INLINE double gap_between(const fc_cure_clusters *c, int32_t a, int32_t b) {
     return known->square;
 }
 
-static void measure_spreads(fc_cure_clusters *c, int32_t cluster, int64_t count) {
-    const int64_t d = c->sites.n_columns;
+FC_INLINE void measure_spreads(fc_cure_clusters *c, int32_t cluster, int64_t count, int64_t d) {
     const double *anchors = c->sites.anchors, *offset = c->means.offsets + cluster * d;
     for (int64_t i = 0; i < count; i++) {
         const double *anchor = anchors + cluster * d, *row = anchors + c->candidates[i] * d;
@@ -37,24 +35,33 @@ static void measure_spreads(fc_cure_clusters *c, int32_t cluster, int64_t count)
     }
 }
 
+/* Gaps order as their bits do, and integers are compared without a branch. */
+FC_INLINE int64_t farthest(const fc_cure_clusters *c, int64_t first, int64_t count) {
+    int64_t far = first, widest = -1;
+    for (int64_t i = first; i < count; i++) {
+        int64_t gap;
+        memcpy(&gap, c->gaps + i, sizeof gap);
+        if (gap == widest && c->sites.rows[c->candidates[i]] < c->sites.rows[c->candidates[far]])
+            far = i;
+        far ^= (far ^ i) & -(int64_t)(gap > widest);
+        widest = FC_MAX(widest, gap);
+    }
+    return far;
+}
+
 /* Moves the n_representatives best scattered of `count` candidates to the front. */
-static fc_status scatter(fc_run *run, fc_cure_clusters *c, int64_t count) {
-    const int32_t *rows = c->sites.rows;
+FC_INLINE fc_status scatter(fc_run *run, fc_cure_clusters *c, int64_t count, int64_t d) {
     int32_t *candidates = c->candidates;
     double *gaps = c->gaps;
     for (int64_t place = 0;; place++) {
-        int64_t far = place;
-        for (int64_t i = place + 1; i < count; i++)
-            if (gaps[i] > gaps[far] ||
-                (gaps[i] == gaps[far] && rows[candidates[i]] < rows[candidates[far]]))
-                far = i;
+        const int64_t far = farthest(c, place, count);
         int32_t chosen = candidates[far];
         candidates[far] = candidates[place], gaps[far] = gaps[place];
         candidates[place] = chosen;
         if (place + 1 == c->shape.n_representatives)
             return FC_OK;
         for (int64_t i = place + 1; i < count; i++) {
-            double gap = gap_between(c, candidates[i], chosen);
+            double gap = gap_between(c, candidates[i], chosen, d);
             gaps[i] = place == 0 ? gap : FC_MIN(gaps[i], gap);
         }
         if ((place + 1) % CHOICES_PER_CHECK == 0)
@@ -62,31 +69,44 @@ static fc_status scatter(fc_run *run, fc_cure_clusters *c, int64_t count) {
     }
 }
 
-void fc_cure_offset(const fc_cure_clusters *c, int32_t site, double *restrict offset) {
-    const int64_t d = c->sites.n_columns, cluster = c->sites.owners[site];
+FC_INLINE void find_offset(const fc_cure_clusters *c, int32_t site, double *restrict offset,
+                           int64_t d) {
+    const int64_t cluster = c->sites.owners[site];
     const double *row = c->sites.anchors + site * d, *anchor = c->means.anchors + cluster * d;
     const double *mean_offset = c->means.offsets + cluster * d;
     for (int64_t column = 0; column < d; column++)
         offset[column] = c->shape.shrink * ((anchor[column] - row[column]) + mean_offset[column]);
 }
 
-static void update_site(fc_cure_clusters *c, int32_t site) {
+void fc_cure_offset(const fc_cure_clusters *c, int32_t site, double *offset) {
+    find_offset(c, site, offset, c->sites.n_columns);
+}
+
+FC_INLINE void update_site(fc_cure_clusters *c, int32_t site, int64_t d) {
     if (c->table) {
         fc_cure_table_update(c, site, c->spreads[site]);
         return;
     }
-    fc_cure_offset(c, site, c->sites.offsets + site * c->sites.n_columns);
-    fc_site_index_update(&c->index, site);
+    find_offset(c, site, c->sites.offsets + site * d, d);
+    if (c->flat.sites)
+        FC_KERNEL(c->dots_isa, fc_flat_update)(&c->flat, site);
+    else if (c->pairs.index)
+        fc_site_index_update(&c->index, site);
 }
 
 static void remove_site(fc_cure_clusters *c, int32_t site) {
     if (c->table)
         fc_cure_table_remove(c, site);
-    else
+    else if (c->flat.sites)
+        fc_flat_remove(&c->flat, site);
+    else if (c->pairs.index)
         fc_site_index_remove(&c->index, site);
+    else
+        c->sites.owners[site] = -1;
 }
 
-static fc_status merge(fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t joining) {
+FC_INLINE fc_status merge_in(fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t joining,
+                             int64_t d) {
     int64_t count = 0;
     for (int32_t site = c->first_site[kept]; site >= 0; site = c->next_site[site])
         c->candidates[count++] = site;
@@ -96,9 +116,9 @@ static fc_status merge(fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t j
         fc_cure_table_merge(run, c, kept, joining);
     fc_sites_average(&c->means, kept, joining);
     if (c->table || count > c->shape.n_representatives)
-        measure_spreads(c, kept, count);
+        measure_spreads(c, kept, count, d);
     if (count > c->shape.n_representatives)
-        FC_TRY(scatter(run, c, count));
+        FC_TRY(scatter(run, c, count, d));
     while (count > c->shape.n_representatives)
         remove_site(c, c->candidates[--count]);
     c->first_site[kept] = c->first_site[joining] = -1;
@@ -107,10 +127,15 @@ static fc_status merge(fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t j
         c->next_site[site] = c->first_site[kept];
         c->first_site[kept] = site;
         c->sites.owners[site] = kept;
-        update_site(c, site);
+        update_site(c, site, d);
     }
     fc_pairs_merged(&c->pairs, kept, joining);
     return --c->count % MERGES_PER_REPORT ? FC_OK : fc_advance(run, MERGES_PER_REPORT);
+}
+
+static fc_status merge(fc_run *run, fc_cure_clusters *c, int32_t kept, int32_t joining) {
+    const int64_t d = c->sites.n_columns;
+    return d == 2 ? merge_in(run, c, kept, joining, 2) : merge_in(run, c, kept, joining, d);
 }
 
 static fc_status repeat_merges(fc_run *run, fc_cure_clusters *c, const fc_edges *merges) {
@@ -131,10 +156,22 @@ static fc_status borrow_anchors(fc_run *run, const fc_sites *sites, fc_sites *ta
     return FC_OK;
 }
 
+/* It is opened only once the known merges have been repeated. */
+static fc_status open_flat(fc_run *run, fc_cure_clusters *c) {
+    FC_TRY(fc_flat_open(run, &c->flat, &c->sites, false));
+    if (c->flat.sites) {
+        c->pairs.flat = &c->flat;
+        return FC_OK;
+    }
+    c->pairs.index = &c->index;
+    c->index.cluster_sites = 0; /* a scan can't start from sites that have moved */
+    return fc_site_index_build(run, &c->index, false);
+}
+
 fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, const fc_sites *sites,
                        const int32_t *chosen, int64_t count, fc_gap_table *table,
                        const fc_edges *merges) {
-    *c = (fc_cure_clusters){shape, run->isa,
+    *c = (fc_cure_clusters){shape, run->isa, run->dots_isa,
                             .index = {.sites = &c->sites, .cluster_sites = shape.n_representatives},
                             .count = count};
     const bool has_table = table && table->cells;
@@ -142,12 +179,13 @@ fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, co
                      : fc_sites_take(run, sites, chosen, count, &c->sites));
     for (int32_t site = 0; site < count; site++)
         c->sites.rows[site] = site;
-    if (!has_table)
+    const bool has_tree = !has_table && !fc_flat_pays(&c->sites);
+    if (has_tree)
         FC_TRY(fc_site_index_build(run, &c->index, true));
-    c->means = c->sites;
-    FC_NEW_ZEROED(run, c->means.offsets, count * sites->n_columns);
     if (!has_table)
         FC_NEW_ZEROED(run, c->sites.offsets, count * sites->n_columns);
+    c->means = c->sites;
+    FC_NEW_ZEROED(run, c->means.offsets, count * sites->n_columns);
     if (sites->n_columns >= WIDE_COLUMNS)
         FC_NEW_ZEROED(run, c->known, KNOWN_GAPS);
     FC_NEW(run, c->spreads, count);
@@ -160,11 +198,14 @@ fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, co
         c->first_site[site] = c->site_of_row[c->sites.rows[site]] = site;
         c->next_site[site] = -1;
     }
-    FC_TRY(has_table ? fc_cure_table_open(run, c, table)
-                     : fc_pairs_init(run, &c->pairs, &c->index));
+    FC_TRY(has_table   ? fc_cure_table_open(run, c, table)
+           : !has_tree ? fc_pairs_init_with(run, &c->pairs, &c->sites, NULL, NULL)
+                       : fc_pairs_init(run, &c->pairs, &c->index));
     c->pairs.first_site = c->first_site;
     c->pairs.next_site = c->next_site;
     FC_TRY(repeat_merges(run, c, merges));
+    if (!has_table && !has_tree)
+        FC_TRY(open_flat(run, c));
     int64_t n_searches = count;
     if (merges->count == 0)
         FC_TRY(fc_pairs_refresh(run, &c->pairs, NULL, &n_searches));
@@ -173,6 +214,7 @@ fc_status fc_cure_open(fc_run *run, fc_cure_clusters *c, fc_cure_shape shape, co
 
 void fc_cure_close(fc_run *run, fc_cure_clusters *c) {
     fc_pairs_free(run, &c->pairs);
+    fc_flat_close(run, &c->flat);
     fc_site_index_free(run, &c->index);
     if (c->table) {
         fc_cure_table_close(run, c);

@@ -3,6 +3,7 @@
 #define FC_CURE_CLUSTERS_H
 
 #include "linkage/closest_pair.h"
+#include "linkage/flat_index.h"
 #include "linkage/gap_table.h"
 
 typedef struct {
@@ -21,11 +22,13 @@ typedef struct {
  * the number of the site that anchors its mean. The struct points into itself, so it can't move. */
 typedef struct {
     fc_cure_shape shape;
-    fc_isa isa;
+    fc_isa isa, dots_isa;
     fc_sites sites;
     fc_sites means; /* shares all but the offsets with `sites` */
+    /* One of these three finds neighbours. With a table, sites have no offsets. */
+    fc_flat_index flat;
     fc_site_index index;
-    fc_cure_table *table; /* if not NULL, there is no index, and sites have no offsets */
+    fc_cure_table *table;
     fc_pairs pairs;
     int32_t *first_site, *next_site; /* first_site is -1 for a cluster that is no more */
     int32_t *site_of_row;

@@ -152,7 +152,8 @@ static fc_status fit_sample(fc_run *run, const fc_points *sample, const int32_t 
     FC_TRY(fc_edges_init(run, &f.of_distinct, f.distinct.count));
     if (options->n_partitions > 1)
         FC_TRY(reduce_partitions(run, &f));
-    FC_TRY(fc_gap_table_open(run, &f.table, &f.distinct, f.distinct.count / 2));
+    FC_TRY(
+        fc_gap_table_open(run, &f.table, &f.distinct, f.distinct.count / 2, options->table_bytes));
     if (options->drop_outliers && fc_outlier_size(&rule) >= 1)
         FC_TRY(merge_without_outliers(run, &f, &rule, &clusters));
     else

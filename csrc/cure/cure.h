@@ -11,6 +11,7 @@ typedef struct {
     bool drop_outliers;
     bool drop_clumps; /* also outliers of more rows than the paper's */
     int64_t n_partitions;
+    int64_t table_bytes; /* the most for each sample's table of gaps, which it can do without */
 } fc_cure_options;
 
 typedef struct {

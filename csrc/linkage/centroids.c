@@ -10,16 +10,20 @@
 #include <string.h>
 
 #include "linkage/closest_pair.h"
+#include "linkage/flat_index.h"
 #include "linkage/gap_table.h"
 
 enum { SEARCHES_PER_MERGE = 12, CLUSTERS_PER_MERGE = 256, MERGES_PER_REPORT = 256 };
+enum { FLAT_FROM_COLUMNS = 8 };
 
 typedef struct {
     fc_linkage_method method;
     fc_sites sites;
     fc_isa isa;
     int64_t n_live;
-    fc_site_index index; /* not built where the table has cells */
+    /* One of these three finds neighbours. */
+    fc_flat_index flat;
+    fc_site_index index;
     fc_gap_table table;
     fc_blended_pair *waiting; /* merges that the table has yet to take in */
     double *costs;            /* of those */
@@ -64,7 +68,18 @@ static void set_lightness(const clustering *c, int32_t site) {
 }
 
 static fc_status open_search(fc_run *run, clustering *c) {
-    FC_TRY(fc_gap_table_open(run, &c->table, &c->sites, 0));
+    FC_TRY(fc_gap_table_open(run, &c->table, &c->sites, 0, fc_bytes_left(run) / 2));
+    if (!c->table.cells && c->sites.n_columns >= FLAT_FROM_COLUMNS && fc_flat_pays(&c->sites)) {
+        FC_NEW_ZEROED(run, c->sites.offsets, c->sites.count * c->sites.n_columns);
+        FC_TRY(fc_flat_open(run, &c->flat, &c->sites, c->index.ward));
+        if (c->flat.sites) {
+            FC_TRY(fc_pairs_init_with(run, &c->pairs, &c->sites, NULL, NULL));
+            c->pairs.flat = &c->flat;
+            return FC_OK;
+        }
+        fc_free(run, c->sites.offsets);
+        c->sites.offsets = NULL;
+    }
     if (!c->table.cells) {
         FC_TRY(fc_site_index_build(run, &c->index, true));
         return fc_pairs_init(run, &c->pairs, &c->index);
@@ -117,6 +132,11 @@ static fc_status merge_sites(fc_run *run, clustering *c, int32_t kept, int32_t j
         return FC_OK;
     }
     fc_merge_centres(&c->sites, c->method, kept, joining);
+    if (c->flat.sites) {
+        fc_flat_remove(&c->flat, joining);
+        FC_KERNEL(run->dots_isa, fc_flat_update)(&c->flat, kept);
+        return FC_OK;
+    }
     fc_site_index_remove(&c->index, joining);
     if (c->index.scan) {
         const double share = c->sites.weights[joining] / c->sites.weights[kept];
@@ -140,21 +160,23 @@ static fc_status merge(fc_run *run, clustering *c, int32_t kept, int32_t joining
 }
 
 FC_INLINE int64_t count_leaves(const clustering *c) {
-    return c->table.cells ? fc_ceil_div(c->sites.count, FC_LEAF_SITES) : c->index.n_leaves;
+    return !c->pairs.index ? fc_ceil_div(c->sites.count, FC_LEAF_SITES) : c->index.n_leaves;
 }
 
 FC_INLINE int32_t site_in(const clustering *c, int64_t leaf, uint32_t lanes) {
     const int lane = fc_lowest_bit(lanes);
-    return c->table.cells ? (int32_t)(leaf * FC_LEAF_SITES + lane)
-                          : c->index.leaves[leaf].sites[lane];
+    return !c->pairs.index ? (int32_t)(leaf * FC_LEAF_SITES + lane)
+                           : c->index.leaves[leaf].sites[lane];
 }
 
 FC_INLINE uint32_t live_lanes(const clustering *c, int64_t leaf) {
-    if (!c->table.cells)
+    if (c->pairs.index)
         return c->index.leaves[leaf].live;
     uint32_t lanes = 0;
-    for (int lane = 0; lane < FC_LEAF_SITES; lane++)
-        lanes |= (uint32_t)(c->table.barred[leaf * FC_LEAF_SITES + lane] == 0) << lane;
+    const int64_t first = leaf * FC_LEAF_SITES,
+                  count = FC_MIN(FC_LEAF_SITES, c->sites.count - first);
+    for (int64_t lane = 0; lane < count; lane++)
+        lanes |= (uint32_t)(c->sites.owners[first + lane] >= 0) << lane;
     return lanes;
 }
 
@@ -207,7 +229,7 @@ static fc_status merge_in_rounds(fc_run *run, clustering *c) {
         FC_NEW(run, c->wanted, n);
     do {
         int64_t before = c->n_live;
-        if (!c->table.cells)
+        if (c->pairs.index)
             FC_TRY(fc_site_index_rebuild_if_sparse(run, &c->index));
         FC_TRY(fc_pairs_refresh(run, &c->pairs, before < n ? c->wanted : NULL, &n_searches));
         FC_TRY(merge_mutual_neighbors(run, c));
@@ -245,7 +267,8 @@ fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *
     FC_TRY(fc_advance(run, merges->count));
     c.n_live = c.sites.count;
     FC_TRY(open_search(run, &c));
-    FC_NEW_ZEROED(run, c.sites.offsets, c.sites.count * c.sites.n_columns);
+    if (!c.sites.offsets)
+        FC_NEW_ZEROED(run, c.sites.offsets, c.sites.count * c.sites.n_columns);
     if (ward) {
         FC_NEW_ZEROED(run, c.heights, c.sites.count);
         FC_TRY(merge_in_rounds(run, &c));
@@ -253,6 +276,7 @@ fc_status fc_centroid_linkage(fc_run *run, const fc_space *space, const double *
     if (c.n_live > 1)
         FC_TRY(merge_one_at_a_time(run, &c));
     FC_FREE_ALL(run, c.heights, c.lightness, c.waiting, c.costs);
+    fc_flat_close(run, &c.flat);
     fc_gap_table_close(run, &c.table);
     fc_pairs_free(run, &c.pairs);
     fc_site_index_free(run, &c.index);

@@ -28,7 +28,7 @@ fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index) {
 
 void fc_pairs_free(fc_run *run, fc_pairs *pairs) {
     FC_FREE_ALL(run, pairs->neighbors, pairs->changed, pairs->cluster_of_row);
-    fc_heap_free(run, &pairs->heap);
+    fc_tournament_free(run, &pairs->heap);
 }
 
 typedef struct {
@@ -133,9 +133,44 @@ static fc_status refresh_by_search(refreshing *job, int64_t *n_searches) {
     return FC_OK;
 }
 
+static fc_status search_flat(void *context, int64_t begin, int64_t end, int worker) {
+    const refreshing *job = context;
+    fc_pairs *pairs = job->pairs;
+    for (; begin < end; begin += FC_FLAT_APART) {
+        const int32_t *sites = job->listed + begin;
+        const int count = (int)FC_MIN(FC_FLAT_APART, end - begin);
+        fc_site_query queries[FC_FLAT_APART];
+        for (int i = 0; i < count; i++)
+            queries[i] = fc_query_of_site(pairs->sites, sites[i], INFINITY);
+        FC_KERNEL(job->run->dots_isa, fc_flat_search_each)(pairs->flat, sites, count, queries,
+                                                           worker);
+        for (int i = 0; i < count; i++)
+            pairs->neighbors[sites[i]] =
+                (fc_nearest_cluster){queries[i].cost, queries[i].nearest, pairs->clock};
+    }
+    return FC_OK;
+}
+
+/* In the order of the blocks, so that those which share a pass lie close together. */
+static fc_status refresh_flat(refreshing *job, fc_flat_index *flat, int64_t *n_searches) {
+    int64_t count = 0;
+    fc_flat_cut_if_sparse(job->run, flat);
+    FC_NEW(job->run, job->listed, flat->n_live);
+    for (const int32_t *site = flat->site_at; site < flat->site_at + flat->n_cut; site++)
+        if (flat->sites->owners[*site] >= 0 && needs_search(job, *site))
+            job->listed[count++] = *site;
+    const int64_t grain =
+        FC_FLAT_APART * (1 + (1 << 20) / (flat->n_cut * flat->sites->n_columns * FC_FLAT_APART));
+    FC_TRY(fc_parallel_for(job->run, *n_searches = count, grain, search_flat, job));
+    fc_free(job->run, job->listed);
+    return FC_OK;
+}
+
 fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, atomic_bool *wanted, int64_t *n_searches) {
     const fc_site_index *index = pairs->index;
     refreshing job = {run, pairs, wanted, 0, NULL};
+    if (pairs->flat)
+        return refresh_flat(&job, pairs->flat, n_searches);
     if (!index)
         return refresh_by_search(&job, n_searches);
     if (index->scan)
@@ -149,8 +184,9 @@ fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, atomic_bool *wanted, in
 
 fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows) {
     const fc_sites *sites = pairs->sites;
-    FC_TRY(fc_heap_init(run, &pairs->heap, (int32_t)n_rows));
+    FC_TRY(fc_tournament_init(run, &pairs->heap, n_rows));
     FC_NEW(run, pairs->cluster_of_row, n_rows);
+    pairs->newest = -1;
     for (int64_t site = 0; site < sites->count; site++) {
         int32_t cluster = sites->owners[site];
         if (cluster < 0)
@@ -158,8 +194,9 @@ fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows) {
         if (site % 65536 == 0)
             FC_TRY(fc_check(run));
         pairs->cluster_of_row[sites->rows[cluster]] = cluster;
-        fc_heap_set(&pairs->heap, sites->rows[cluster], pairs->neighbors[cluster].cost);
+        fc_tournament_enter(&pairs->heap, sites->rows[cluster], pairs->neighbors[cluster].cost);
     }
+    fc_tournament_play(&pairs->heap);
     return FC_OK;
 }
 
@@ -187,11 +224,18 @@ static fc_status search_index(fc_run *run, fc_pairs *pairs, fc_site_query *found
 static fc_status search_cluster(fc_run *run, fc_pairs *pairs, int32_t cluster) {
     const fc_sites *sites = pairs->sites;
     fc_site_query found = fc_query_of_site(sites, cluster, INFINITY);
-    FC_TRY(pairs->index ? search_index(run, pairs, &found)
-                        : pairs->search(run, pairs->context, &found, 0));
+    if (pairs->flat) {
+        found.site = pairs->first_site ? pairs->first_site[cluster] : cluster;
+        fc_flat_cut_if_sparse(run, pairs->flat);
+        FC_KERNEL(run->dots_isa, fc_flat_search)(pairs->flat, pairs->next_site, &found, 0);
+        if (++pairs->n_searches % (2 * SEARCHES_PER_CHECK) == 0)
+            FC_TRY(fc_check(run));
+    } else
+        FC_TRY(pairs->index ? search_index(run, pairs, &found)
+                            : pairs->search(run, pairs->context, &found, 0));
     pairs->neighbors[cluster] =
         (fc_nearest_cluster){found.cost, sites->owners[found.nearest], pairs->clock};
-    fc_heap_set(&pairs->heap, sites->rows[cluster], found.cost);
+    fc_tournament_set(&pairs->heap, sites->rows[cluster], found.cost);
     return FC_OK;
 }
 
@@ -199,8 +243,11 @@ fc_status fc_pairs_closest(fc_run *run, fc_pairs *pairs, int32_t *kept, int32_t 
                            double *cost) {
     if (pairs->index)
         FC_TRY(fc_site_index_rebuild_if_sparse(run, pairs->index));
-    int32_t top;
-    while (!fc_is_current(pairs, top = pairs->cluster_of_row[pairs->heap.entries[0].id]))
+    int32_t top = pairs->newest;
+    if (top >= 0 && pairs->changed[top] != UINT32_MAX)
+        FC_TRY(search_cluster(run, pairs, top));
+    pairs->newest = -1;
+    while (!fc_is_current(pairs, top = pairs->cluster_of_row[fc_tournament_winner(&pairs->heap)]))
         FC_TRY(search_cluster(run, pairs, top));
     int32_t other = pairs->neighbors[top].nearest;
     *kept = fc_site_outweighs(pairs->sites, top, other) ? top : other;
@@ -212,13 +259,12 @@ fc_status fc_pairs_closest(fc_run *run, fc_pairs *pairs, int32_t *kept, int32_t 
 void fc_pairs_remove(fc_pairs *pairs, int32_t cluster) {
     pairs->changed[cluster] = UINT32_MAX;
     if (pairs->cluster_of_row)
-        fc_heap_remove(&pairs->heap, pairs->sites->rows[cluster]);
+        fc_tournament_remove(&pairs->heap, pairs->sites->rows[cluster]);
 }
 
 void fc_pairs_merged(fc_pairs *pairs, int32_t kept, int32_t joining) {
     pairs->changed[kept] = ++pairs->clock;
     pairs->neighbors[kept] = (fc_nearest_cluster){0, -1, 0};
-    if (pairs->cluster_of_row)
-        fc_heap_set(&pairs->heap, pairs->sites->rows[kept], -1);
+    pairs->newest = kept;
     fc_pairs_remove(pairs, joining);
 }

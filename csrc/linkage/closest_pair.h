@@ -3,7 +3,8 @@
 #ifndef FC_CLOSEST_PAIR_H
 #define FC_CLOSEST_PAIR_H
 
-#include "base/heap.h"
+#include "linkage/flat_index.h"
+#include "linkage/tournament.h"
 #include "spanning/site_index.h"
 
 typedef struct {
@@ -17,14 +18,17 @@ typedef fc_status fc_cluster_search(fc_run *run, void *context, fc_site_query *q
 
 typedef struct {
     const fc_sites *sites;
-    fc_site_index *index; /* NULL where `search` stands in for it */
+    /* The first of these three that is not NULL finds neighbours. */
+    fc_flat_index *flat;
+    fc_site_index *index;
     fc_cluster_search *search;
     void *context;
     /* A cluster's sites, as a list that ends with -1. NULL where each cluster is its one site. */
     const int32_t *first_site, *next_site;
     fc_nearest_cluster *neighbors;
     uint32_t *changed, clock, n_searches;
-    fc_heap heap;            /* of rows, so that ties follow the input's order */
+    fc_tournament heap;      /* of rows, so that ties follow the input's order */
+    int32_t newest;          /* the last merge's cluster until it has searched, or -1 */
     int32_t *cluster_of_row; /* NULL until the heap is started */
 } fc_pairs;
 

@@ -6,7 +6,7 @@
 #include "neighbors/plan.h"
 
 enum { LEAST_COLUMNS = 48, SITES_PER_COLUMN = 8, MOST_SITES = 8192 };
-enum { FEW_SITES = 1536, FEW_SITES_WITH_MEANS = 4096 };
+enum { FEW_SITES = 1536, FEW_SITES_WITH_MEANS = 4096, FEW_SITES_COLUMNS = 32 };
 enum { PROBES = 16, MOST_IN_DOUBT = 16, COLUMNS_PER_CHECK = 1 << 20 };
 #define UNDERFLOW_SLACK 0x1p-60
 
@@ -59,11 +59,11 @@ static bool is_too_rough(const fc_run *run, const fc_gap_table *t, const fc_site
 }
 
 /* For few sites a table also beats a tree that prunes badly, and for more where a cluster has
- * several, as it searches from each. */
+ * several, as it searches from each. In few columns the flat index beats both. */
 static fc_status table_pays(fc_run *run, const fc_sites *sites, bool has_means, bool *pays) {
     const int64_t n = sites->count, d = sites->n_columns;
     *pays = d >= LEAST_COLUMNS && n <= FC_MIN(SITES_PER_COLUMN * d, MOST_SITES);
-    if (*pays || n > (has_means ? FEW_SITES_WITH_MEANS : FEW_SITES))
+    if (*pays || d < FEW_SITES_COLUMNS || n > (has_means ? FEW_SITES_WITH_MEANS : FEW_SITES))
         return FC_OK;
     const fc_space space = fc_euclidean_space((fc_points){sites->anchors, n, d, false});
     const fc_search_shape shape = {fc_all_rows(&space), fc_all_rows(&space), 2, INFINITY, false};
@@ -75,9 +75,17 @@ static fc_status table_pays(fc_run *run, const fc_sites *sites, bool has_means, 
     return FC_OK;
 }
 
-fc_status fc_gap_table_open(fc_run *run, fc_gap_table *t, const fc_sites *sites, int64_t n_means) {
-    bool pays;
-    FC_TRY(table_pays(run, sites, n_means > 0, &pays));
+/* An odd number of cache lines spreads a column over all of the cache. */
+static int64_t stride_for(int64_t capacity) {
+    return fc_round_up(capacity, FC_TABLE_STRIP) + FC_TABLE_STRIP / 2;
+}
+
+fc_status fc_gap_table_open(fc_run *run, fc_gap_table *t, const fc_sites *sites, int64_t n_means,
+                            int64_t most_bytes) {
+    const double stride = (double)stride_for(sites->count + n_means);
+    bool pays = false;
+    if (stride * stride * sizeof *t->cells <= (double)most_bytes)
+        FC_TRY(table_pays(run, sites, n_means > 0, &pays));
     *t = (fc_gap_table){.n_sites = sites->count, .capacity = sites->count + n_means};
     return pays && sites->count >= FC_TABLE_STRIP ? fc_gap_table_build(run, t, sites, n_means)
                                                   : FC_OK;
@@ -86,8 +94,7 @@ fc_status fc_gap_table_open(fc_run *run, fc_gap_table *t, const fc_sites *sites,
 fc_status fc_gap_table_build(fc_run *run, fc_gap_table *t, const fc_sites *sites, int64_t n_means) {
     const int64_t n = sites->count;
     *t = (fc_gap_table){.n_sites = n, .capacity = n + n_means};
-    /* An odd number of cache lines spreads a column over all of the cache. */
-    t->stride = fc_round_up(t->capacity, FC_TABLE_STRIP) + FC_TABLE_STRIP / 2;
+    t->stride = stride_for(t->capacity);
     FC_NEW_ZEROED(run, t->cells, t->stride * t->stride);
     FC_NEW(run, t->barred, t->stride);
     FC_NEW(run, t->log, n);

@@ -28,9 +28,10 @@ typedef struct {
     int32_t *listed;         /* by worker */
 } fc_gap_table;
 
-/* With room for `n_means` points after the sites, which have no offsets yet. */
+/* With room for `n_means` points after the sites, which have no offsets yet. It has no cells if
+ * they would take over `most_bytes`. */
 fc_status fc_gap_table_open(fc_run *run, fc_gap_table *table, const fc_sites *sites,
-                            int64_t n_means);
+                            int64_t n_means, int64_t most_bytes);
 /* The same for a caller with no other search. It still has no cells if 16 bits are too rough. */
 fc_status fc_gap_table_build(fc_run *run, fc_gap_table *table, const fc_sites *sites,
                              int64_t n_means);

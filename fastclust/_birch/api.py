@@ -12,12 +12,12 @@ from fastclust._base.types import Progress
 from fastclust._base.warnings import warn
 from fastclust._birch.entries import (
     ENTRIES_PER_CLUSTER,
-    Method,
     Plan,
     all_entries,
     cluster_entries,
     condense,
 )
+from fastclust._birch.linking import Method
 from fastclust._birch.options import DEFAULT_ENTRIES, NAMES, TreeOptions
 from fastclust._birch.refine import fit_of_entries, fit_of_rows, outlier_reach
 from fastclust._birch.result import BirchResult, CFTree, build_result

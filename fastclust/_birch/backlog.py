@@ -1,7 +1,7 @@
 """Rows that wait to enter a CF tree.
 
 A tree that has a threshold of 0 and room for all its rows only sorts them into leaves, which phase
-3 has no use for. In many columns that costs as much as phase 3, so `birch` puts it off.
+3 has no use for. That can cost as much as phase 3, so `birch` puts it off.
 """
 
 from __future__ import annotations

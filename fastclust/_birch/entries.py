@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fastclust._base.parameters import check_choice, check_flag, check_integer
-from fastclust._base.types import Flags, Indices
+from fastclust._base.types import Flags
 from fastclust._birch.features import Features
-from fastclust._birch.outliers import FEWEST_WITNESSES, Sparseness, Trial, link_entries
+from fastclust._birch.linking import Labeller, Method
+from fastclust._birch.outliers import FEWEST_WITNESSES, Sparseness, Trial
 from fastclust._birch.tree import FeatureTree
-from fastclust._hierarchy.cut import cut
 from fastclust._native.run import Run
-
-Method = str | Callable[..., Any]
 
 ENTRIES_PER_CLUSTER = 20  # so that phase 3 has a choice, however many clusters are wanted
 _CONDENSED_ENTRIES = 10_000
@@ -73,28 +71,6 @@ def all_entries(run: Run, tree: FeatureTree) -> Features:
     return Features.of(np.vstack([leaves, outliers.table]) if len(outliers) else leaves)
 
 
-def label_entries(run: Run, entries: Features, n_clusters: int, method: Method) -> Indices:
-    """Phase 3: a cluster for each entry, weighted by its size. Only a callable gives -1."""
-    if len(entries) <= n_clusters:
-        return np.arange(len(entries), dtype=np.int32)
-    if callable(method):
-        found = method(entries.centers, n_clusters, sample_weight=entries.weights)
-        return _check_labels(getattr(found, "labels", found), len(entries))
-    return cut(link_entries(run, entries, method, entries.weights), n_clusters)
-
-
-def _check_labels(found: Any, n_entries: int) -> Indices:
-    labels = np.asarray(found)
-    if labels.shape != (n_entries,) or labels.dtype.kind not in "iu":
-        raise ValueError(
-            f"method must return an integer label for each of the {n_entries:,} entries, not "
-            f"{labels.dtype} of shape {labels.shape}"
-        )
-    if labels.min() < -1 or labels.max() < 0:
-        raise ValueError("method must return labels from 0 up, and -1 only for some outliers")
-    return np.where(labels < 0, -1, np.unique(labels, return_inverse=True)[1]).astype(np.int32)
-
-
 def cluster_entries(run: Run, entries: Features, plan: Plan) -> tuple[Features, Features]:
     """A feature for each cluster, and the entries that were dropped, of a condensed tree's."""
     if not len(entries):
@@ -106,51 +82,58 @@ def best_clusters(
     run: Run, entries: Features, sparseness: Sparseness, plan: Plan
 ) -> tuple[Features, Features]:
     """`cluster_entries`, for a caller that keeps the sparseness."""
-
+    labeller = Labeller(run, entries, plan.n_clusters, plan.method)
     if plan.drop_outliers and len(entries) > plan.n_clusters:
-        best = _best_trial(run, entries, sparseness, plan)
+        best = _best_trial(run, entries, sparseness, labeller, plan)
     else:
-        best = _try_without(run, entries, np.zeros(len(entries), bool), plan)
+        best = Trial(run, entries, labeller.without(np.zeros(len(entries), bool)))
     return best.clusters, best.dropped
 
 
-def _try_without(run: Run, entries: Features, dropped: Flags, plan: Plan) -> Trial:
-    labels = np.full(len(entries), -1, np.int32)
-    labels[~dropped] = label_entries(run, entries._take(~dropped), plan.n_clusters, plan.method)
-    return Trial(run, entries, labels)
-
-
-def _best_trial(run: Run, entries: Features, sparseness: Sparseness, plan: Plan) -> Trial:
+def _best_trial(
+    run: Run, entries: Features, sparseness: Sparseness, labeller: Labeller, plan: Plan
+) -> Trial:
     """The clusters without the light entries, unless scatter shapes those and a fit without it is
     likelier. That keeps a loose cluster beside a tight one from passing for scatter."""
     k = plan.n_clusters
     most, light = len(entries) - k, sparseness.light()
-    best = _try_without(run, entries, light & (light.sum() <= most), plan)
+    best = Trial(run, entries, labeller.without(light & (light.sum() <= most)))
     if not best.may_hold_scatter():
         return best
 
     def is_scatter(trial: Trial, witnesses: int) -> bool:
-        width = 2 * np.median(trial.clusters.radii)
-        is_shown = witnesses == FEWEST_WITNESSES or sparseness.count_gaps(width) > k + 2
-        return is_shown and trial.drops_scatter()
+        return trial.drops_scatter() and (
+            witnesses == FEWEST_WITNESSES
+            or sparseness.count_gaps(2 * np.median(trial.clusters.radii)) > k + 2
+        )
+
+    def is_promising(dropped: Flags, witnesses: int) -> bool:
+        preview = _preview(run, sparseness.sketched, dropped, plan)
+        return preview is None or is_scatter(preview, witnesses)
+
+    def trials(choices: list[Flags], witnesses: int) -> Iterator[Trial]:
+        """Threads label some ahead, but one counts as tried only once it has been asked for."""
+        for start in range(0, len(choices), labeller.n_at_once):
+            batch = choices[start : start + labeller.n_at_once]
+            promises = [is_promising(dropped, witnesses) for dropped in batch]
+            labellings = labeller.without_each(list(compress(batch, promises)))
+            for dropped, promise in zip(batch, promises, strict=True):
+                tried.add(dropped.tobytes())
+                if promise:
+                    yield Trial(run, entries, next(labellings))
 
     # Scatter that comes in clumps or copies takes more witnesses, which a small cluster lacks too.
     enough = max(int(entries.sizes.sum()) // (3 * k), FEWEST_WITNESSES)
     tried: set[bytes] = set()
     for witnesses in sorted({min(FEWEST_WITNESSES**power, enough) for power in (1, 2, 3)}):
         suspects = filter(best.is_shaped_by, sparseness.scattered(witnesses))
-        too_costly = np.inf  # from here, the scatter that a trial takes back has begun to tell
-        for dropped in islice((s for s in suspects if s.sum() <= most), _MOST_TRIALS):
-            if dropped.tobytes() in tried:
-                continue
-            tried.add(dropped.tobytes())
-            preview = _preview(run, sparseness.sketched, dropped, plan)
-            if preview is not None and not is_scatter(preview, witnesses):
-                continue
-            trial = _try_without(run, entries, dropped, plan)
-            if trial.cost > too_costly:
+        possible = (each for each in suspects if np.count_nonzero(each) <= most)
+        choices = {each.tobytes(): each for each in islice(possible, _MOST_TRIALS)}
+        too_costly = None  # from here, the scatter that a trial takes back has begun to tell
+        for trial in trials([choices[key] for key in choices if key not in tried], witnesses):
+            if too_costly is not None and trial.cost > too_costly:
                 break
-            if trial.cost < best.cost and is_scatter(trial, witnesses):
+            if is_scatter(trial, witnesses) and trial.cost < best.cost:
                 best, too_costly = trial, trial.cost + _CLEAR_LOSS * entries.weights.sum()
     return best
 
@@ -168,4 +151,6 @@ def _preview(run: Run, entries: Features, dropped: Flags, plan: Plan) -> Trial |
             chosen[np.flatnonzero(side)[np.searchsorted(running, steps)]] = True
     if np.count_nonzero(chosen & ~dropped) < size // 2:
         return None
-    return _try_without(run, entries._take(chosen), dropped[chosen], plan)
+    sample = entries._take(chosen)
+    labeller = Labeller(run, sample, plan.n_clusters, plan.method)
+    return Trial(run, sample, labeller.without(dropped[chosen]))

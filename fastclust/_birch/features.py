@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastclust._base.blocks import renumber
 from fastclust._base.kept import keep
 from fastclust._base.record import Record, record
 from fastclust._base.types import Counts, Flags, Floats, Indices
@@ -129,11 +128,8 @@ class Features(Record):
         return keep(self, "_whole", lambda: self._sum_by(run, np.zeros(len(self), np.int32)))
 
     def _sum_by(self, run: Run, labels: Indices) -> Features:
-        """One feature for each label that occurs, in the labels' order. -1 is left out."""
-        order = np.lexsort((-self.weights, labels))  # a group is anchored at its heaviest entry
-        order = order[labels[order] >= 0].astype(np.int64)
-        groups = renumber(labels[order]).astype(np.int64)
-        return Features.of(sum_by(run, self.table, order, groups, groups.max(initial=-1) + 1))
+        """One feature for each label from 0 up, of which none is skipped. -1 is left out."""
+        return Features.of(sum_by(run, self.table, labels, int(labels.max()) + 1))
 
 
 def split_levels(

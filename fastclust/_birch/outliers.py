@@ -8,110 +8,57 @@ from functools import cached_property
 import numpy as np
 
 from fastclust._base.blocks import renumber
-from fastclust._base.types import Flags, Floats, Indices
+from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._birch.features import Features
-from fastclust._hierarchy.linkage import linkage
-from fastclust._inputs.points import LARGEST_VALUE
+from fastclust._birch.linking import link_entries
+from fastclust._native.birch import drops_scatter, find_holders, fold_groups
 from fastclust._native.run import Run
 
-_LEAST_WEIGHT = 1e-100  # relative to the greatest
 _LIGHT_SHARE = 0.25  # of the mean weight of an entry, as in the paper
 _LEAST_SEPARATION = 1.5
 _ODDS, _ODDS_IN_SCATTER = 20, 1000  # against noise passing for a small cluster
 FEWEST_WITNESSES = 8
 _DENSE_SHARE = 1 / 3  # of all weight, which is never taken for scatter
-_FAR_RADII = 10.0  # times the radius of all clusters together
 _MOST_STEP = 3.0  # between the spacings at which scatter is tried
 
 
-def link_entries(run: Run, entries: Features, method: str, weights: Floats | None) -> Floats:
-    """The linkage matrix of the entries. Sums and differences can leave the range that inputs must
-    keep to, so they are brought back by powers of two.
-    """
-    centers, size = entries._relative_centers(run)
-    unit = 4.0 if size > LARGEST_VALUE else 1.0
-    centers = centers if unit == 1 else centers / unit
-    if weights is not None:
-        weights = np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), _LEAST_WEIGHT)
-    merges: Floats = linkage(
-        centers,
-        method,
-        sample_weight=weights,
-        n_threads=run.n_threads,
-        progress=run.progress,
-    )
-    return merges * [1, 1, unit, 1]
-
-
 class Groups:
-    """The entries, and then the groups that single linkage makes of them.
-
-    In the dendrogram's order a group is a run of entries, so sums over all groups are one cumsum.
-    """
+    """The entries, and then the groups that single linkage makes of them."""
 
     def __init__(self, merges: Floats, radii: Floats, n_columns: int) -> None:
-        n = len(radii)
-        pairs = merges[:, :2].astype(np.intp)
-        self.n_columns = n_columns
-        self.parents = np.full(2 * n - 1, 2 * n - 2)
-        self.parents[pairs] = np.arange(n, 2 * n - 1)[:, None]
-        self.heights = np.append(np.zeros(n), merges[:, 2])
-        counts = np.append(np.ones(n), merges[:, 3]).astype(np.intp)
-        self.starts, above = np.zeros(2 * n - 1, np.intp), self.parents
-        self.starts[pairs[:, 1]] = counts[pairs[:, 0]]
-        for _ in range(n.bit_length()):  # each round adds in twice as many ancestors
-            self.starts, above = self.starts + self.starts[above], above[above]
-        self.ends, self.places = self.starts + counts, self.starts[:n]
+        self._merges, self.n_columns = merges, n_columns
+        self.heights = np.concatenate([np.zeros(len(radii)), merges[:, 2]])
         # Entries that touch are over two radii apart in a plane, and about one in many dimensions.
-        self.looseness = np.maximum(
-            self.heights, self.greatest(radii * (1 + 2 / np.sqrt(n_columns)))
-        )
-
-    def greatest(self, values: Floats) -> Floats:
-        """Each run is covered by two windows, whose width is a power of two."""
-        windows, found = np.empty(len(values)), np.empty(len(self.starts))
-        windows[self.places] = values
-        levels = np.frexp(self.ends - self.starts)[1] - 1
-        for level in range(len(values).bit_length()):
-            at, width = np.flatnonzero(levels == level), 1 << level
-            found[at] = np.maximum(windows[self.starts[at]], windows[self.ends[at] - width])
-            windows = np.maximum(windows[:-width], windows[width:])
-        return found
+        widths = fold_groups(merges, radii * (1 + 2 / n_columns**0.5), True)
+        self._looseness, self._gaps = np.maximum(self.heights, widths), self.heights.copy()
+        self._gaps[merges[:, :2].astype(np.intp)] = merges[:, 2:3]
+        self._distinct = np.flatnonzero(self._gaps > _LEAST_SEPARATION * self._looseness)
 
     def sums(self, values: Floats) -> Floats:
-        running = np.zeros(len(values) + 1)
-        running[self.places + 1] = values
-        running = running.cumsum()
-        sums: Floats = running[self.ends] - running[self.starts]
-        return sums
+        return fold_groups(self._merges, values, False)
 
-    def members(self, chosen: Flags) -> Flags:
-        """The entries that are in any of the chosen groups."""
-        n = len(self.places) + 1
-        opened, closed = (np.bincount(at[chosen], minlength=n) for at in (self.starts, self.ends))
-        return (opened - closed).cumsum()[self.places] > 0
+    def outermost(self, chosen: Counts) -> Indices:
+        """For each entry, the largest of the chosen groups that holds it, or -1."""
+        flags = np.zeros(len(self.heights), bool)
+        flags[chosen] = True
+        return find_holders(self._merges, flags, True)
 
-    def stand_apart(self, rows: Floats, odds: float) -> Flags:
-        """The groups that lie farther from the rest than chance would put them.
+    def stand_apart(self, held: Floats, odds: float, fewest: int = 2) -> Counts:
+        """The groups of enough rows that lie farther from the rest than chance would put them.
 
         In evenly spread noise, m rows lie s times closer to each other than to the rest with a
         chance that falls as s^-d(m-1). The factor 1 + 1/d is a rough allowance for the many shapes
         that a chain of m rows can take.
         """
-        rows, power = self.sums(rows), 1 / self.n_columns
-        by_chance = (1 + power) * odds ** (power / np.maximum(rows - 1, 1))
-        least_gaps = np.maximum(by_chance, _LEAST_SEPARATION) * self.looseness
-        apart: Flags = (rows >= 2) & (self.heights[self.parents] > least_gaps)
-        return apart
+        found, power = self._distinct[held[self._distinct] >= fewest], 1 / self.n_columns
+        by_chance = (1 + power) * odds ** (power / (held[found] - 1))
+        return found[self._gaps[found] > by_chance * self._looseness[found]]
 
-    def spacings(self, rows: Floats, witnesses: int) -> Floats:
+    def spacings(self, held: Floats, witnesses: int) -> Floats:
         """For each entry, the room that this many rows take in its first group that has them."""
-        held = self.sums(rows)
-        first = np.where(held >= witnesses, np.arange(len(held)), self.parents)
-        for _ in range(witnesses.bit_length()):
-            first = first[first]
-        crowding = np.maximum(rows / witnesses, 1) ** (1 / self.n_columns)
-        spacings: Floats = self.looseness[first[: len(rows)]] / crowding
+        first = find_holders(self._merges, held >= witnesses, False)  # -1 is the last: all entries
+        crowding = np.maximum(held[: len(first)] / witnesses, 1) ** (1 / self.n_columns)
+        spacings: Floats = self._looseness[first] / crowding
         return spacings
 
 
@@ -124,8 +71,13 @@ class Sparseness:
 
     @cached_property
     def _groups(self) -> Groups:
-        merges = link_entries(self._run, self._entries, "single", None)
+        merges = link_entries(self._run, self._entries, "single")
         return Groups(merges, self._entries.radii, self._entries._halves()[0].shape[1])
+
+    @cached_property
+    def _held(self) -> Floats:
+        """The rows in each group."""
+        return self._groups.sums(self._rows)
 
     @cached_property
     def sketched(self) -> Features:
@@ -137,8 +89,8 @@ class Sparseness:
         light: Flags = self._weights < _LIGHT_SHARE * self._weights.mean()
         if not light.any():
             return light
-        rows = np.clip(self._weights, self._rows, 2.0**32)
-        apart = self._groups.stand_apart(rows, _ODDS * light.sum())
+        held = self._groups.sums(np.clip(self._weights, self._rows, 2.0**32))
+        apart = self._groups.stand_apart(held, _ODDS * light.sum())
         return self._spare(light, _LIGHT_SHARE, apart)
 
     def scattered(self, witnesses: int) -> Iterator[Flags]:
@@ -148,34 +100,33 @@ class Sparseness:
         takes `witnesses` rows to show a spacing.
         """
         groups = self._groups
-        spacings = groups.spacings(self._rows, witnesses)
-        is_sizeable = groups.sums(self._rows) >= (witnesses if witnesses > FEWEST_WITNESSES else 0)
-        step = float(np.clip(10 ** (1 / groups.n_columns), _LEAST_SEPARATION, _MOST_STEP))
+        spacings = groups.spacings(self._held, witnesses)
+        fewest = witnesses if witnesses > FEWEST_WITNESSES else 2
+        step = min(max(10 ** (1 / groups.n_columns), _LEAST_SEPARATION), _MOST_STEP)
         limit = step * _dense_level(spacings, self._weights)
-        while (wide := spacings > limit).any():
-            apart = groups.stand_apart(self._rows, _ODDS_IN_SCATTER * wide.sum())
-            yield self._spare(wide, 0.9, apart & is_sizeable)
+        while n_wide := np.count_nonzero(wide := spacings > limit):
+            apart = groups.stand_apart(self._held, _ODDS_IN_SCATTER * n_wide, fewest)
+            yield self._spare(wide, 0.9, apart)
             limit = max(step * limit, spacings[wide].min())
 
     def islands(self, least: float, most: float) -> Features:
         """The outermost groups that stand apart, among those with such a share of the weight."""
         groups, shares = self._groups, self._groups.sums(self._weights / self._weights.sum())
-        apart = groups.stand_apart(self._rows, _ODDS_IN_SCATTER * len(self._rows))
-        chosen = apart & (groups.sums(self._rows) >= FEWEST_WITNESSES)
-        chosen &= (least <= shares) & (shares <= most)
-        ends = np.zeros(len(self._rows), np.int32)  # by place: where the outermost group there ends
-        np.maximum.at(ends, groups.starts[chosen], groups.ends[chosen])
-        labels = np.maximum.accumulate(ends)[groups.places]
-        return self._entries._sum_by(self._run, np.where(labels > groups.places, labels, -1))
+        apart = groups.stand_apart(self._held, _ODDS_IN_SCATTER * len(self._rows), FEWEST_WITNESSES)
+        labels = groups.outermost(apart[(least <= shares[apart]) & (shares[apart] <= most)])
+        labels[labels >= 0] = renumber(labels[labels >= 0])
+        return self._entries._sum_by(self._run, labels)
 
     def count_gaps(self, width: float) -> int:
         """Into how many parts, less one, gaps of this width divide the entries."""
         return int(np.count_nonzero(self._groups.heights > width))
 
-    def _spare(self, sparse: Flags, share: float, apart: Flags) -> Flags:
+    def _spare(self, sparse: Flags, share: float, apart: Counts) -> Flags:
         """Without the groups that stand apart and have over this share of their weight in it."""
-        at_risk = self._groups.sums(self._weights * (sparse - share)) > 0
-        return sparse & ~self._groups.members(at_risk & apart)
+        if not len(apart):
+            return sparse
+        at_risk = self._groups.sums(self._weights * (sparse - share))[apart] > 0
+        return sparse & (self._groups.outermost(apart[at_risk]) < 0)
 
 
 class Trial:
@@ -185,8 +136,7 @@ class Trial:
         self._run = run
         self.labels, self._entries, self._kept = labels, entries, labels >= 0
         self.clusters = entries._sum_by(run, labels)
-        self._own = renumber(labels[self._kept])
-        self._weights = entries.weights[self._kept]
+        self._own, self._weights = labels[self._kept], entries.weights[self._kept]
 
     @cached_property
     def dropped(self) -> Features:
@@ -194,13 +144,8 @@ class Trial:
 
     @cached_property
     def _errors(self) -> Floats:
-        return self._entries._errors(self._run, self.clusters, self._spread(self._own))[self._kept]
-
-    def _spread(self, clusters: Indices) -> Indices:
-        """One for each entry, from one for each that is kept."""
-        spread = np.zeros(len(self._kept), np.int32)
-        spread[self._kept] = clusters
-        return spread
+        own = np.maximum(self.labels, 0)
+        return self._entries._errors(self._run, self.clusters, own)[self._kept]
 
     def may_hold_scatter(self) -> bool:
         """False where all rows are about equally far from their centres, as is usual in many
@@ -215,37 +160,10 @@ class Trial:
         return bool(np.bincount(self._own, excess).max() > 0 or (excess * self._errors).sum() > 0)
 
     def drops_scatter(self) -> bool:
-        """Whether what was dropped lies around the clusters or far from them, or the clusters have
-        valleys between them. If none of these holds, it is the long tail of skewed data."""
-        if self._kept.all():
-            return False
-        whole, dropped = self.clusters._sum(self._run), self.dropped
-        distances, weights = np.sqrt(dropped._errors(self._run, whole) + 1e-300), dropped.weights
-        drift = np.average(dropped._means().minus(whole._means()) / distances[:, None], 0, weights)
-        is_far = _quantile(distances, weights, 0.5) > _FAR_RADII * whole.radii[0]
-        return bool(is_far or np.square(drift).sum() < 0.25 or self._are_separate())
-
-    def _are_separate(self) -> bool:
-        """Along the line to the nearest centre. Halves of one body are under 4 deviations apart."""
-        run, clusters, entries = self._run, self.clusters, self._entries
-        nearest, squares = np.zeros(len(clusters), np.int32), np.full(len(clusters), np.inf)
-        for other in range(len(clusters)):
-            gaps = clusters._gaps(run, clusters, other)
-            is_nearer = (gaps > 0) & (gaps < squares)
-            nearest[is_nearer], squares[is_nearer] = other, gaps[is_nearer]
-        if np.isinf(squares).any():
-            return False
-        own, lengths = self._own, np.sqrt(squares)
-        to_own, to_nearest = (
-            entries._gaps(run, clusters, self._spread(ends))[self._kept]
-            for ends in (own, nearest[own])
+        """Rather than the long tail of skewed data: see csrc/birch/scatter.c."""
+        return len(self._own) < len(self.labels) and drops_scatter(
+            self._run, self._entries.table, self.labels, self.clusters.table
         )
-        # By the law of cosines. Rounding must not take it beyond the distance itself.
-        along = np.minimum(
-            abs(to_own - to_nearest + squares[own]) / (2 * lengths[own]), np.sqrt(to_own)
-        )
-        variances = np.bincount(self._own, self._weights * along**2) / self.clusters.weights
-        return bool(np.mean(lengths > 4.5 * np.sqrt(variances)) > 0.75)
 
     @cached_property
     def cost(self) -> float:
@@ -282,6 +200,7 @@ def _dense_level(values: Floats, weights: Floats) -> float:
 
 
 def _quantile(values: Floats, weights: Floats, share: float) -> float:
-    order = np.argsort(values, kind="stable")
+    # Equal weights add up alike in any order, which allows the quicker sort.
+    order = np.argsort(values, kind="stable" if weights.min() < weights.max() else None)
     running = weights[order].cumsum()
     return float(values[order[np.searchsorted(running, share * running[-1])]])

@@ -12,8 +12,9 @@ from fastclust._base.result import Clustering
 from fastclust._base.run import start_run
 from fastclust._base.types import Floats, Indices, Progress
 from fastclust._base.warnings import warn
-from fastclust._birch.entries import Method, Plan, all_entries, cluster_entries, condense
+from fastclust._birch.entries import Plan, all_entries, cluster_entries, condense
 from fastclust._birch.features import Features
+from fastclust._birch.linking import Method
 from fastclust._birch.refine import Fit, fit_of_entries, label_rows
 from fastclust._birch.tree import FeatureTree
 from fastclust._centers.steps import Centers, Rows

@@ -33,8 +33,6 @@ from fastclust._inputs.points.chunks import has_no_rows
 from fastclust._native.birch import Tree
 from fastclust._native.run import Run
 
-_WAITING_COLUMNS = 48
-
 
 class FeatureTree(Saveable):
     """All of `CFTree` but the later phases, which are built on this."""
@@ -202,11 +200,9 @@ class FeatureTree(Saveable):
         with self._lock:
             native = self._prepare(run, np.array([points.low, points.high]), points.columns)
             options = self._options
-            if (
-                points.n_columns >= _WAITING_COLUMNS
-                and not (native.n_rows or options["threshold"] or options["memory"])
-                and self.n_rows + len(points) <= min(room, options["max_entries"])
-            ):
+            if not (
+                native.n_rows or options["threshold"] or options["memory"]
+            ) and self.n_rows + len(points) <= min(room, options["max_entries"]):
                 self._backlog.add(points.values, weights)
             else:
                 self._backlog.hand_over(run, native)

@@ -13,6 +13,7 @@ from fastclust._base.draws import draw_sample
 from fastclust._base.parameters import (
     check_flag,
     check_integer,
+    check_memory,
     check_n_clusters,
     check_random_state,
     check_real,
@@ -20,7 +21,16 @@ from fastclust._base.parameters import (
     seed_of,
 )
 from fastclust._base.run import start_run
-from fastclust._base.types import Counts, Floats, Indices, Progress, RandomState, Reals, SampleSize
+from fastclust._base.types import (
+    Counts,
+    Floats,
+    Indices,
+    Memory,
+    Progress,
+    RandomState,
+    Reals,
+    SampleSize,
+)
 from fastclust._base.warnings import warn
 from fastclust._centers.steps import Centers
 from fastclust._cure.result import CureResult, label_rows
@@ -47,6 +57,7 @@ class CureSettings:
     n_partitions: int
     drop_outliers: bool
     is_automatic: bool  # sample_size was "auto", and so not the paper's
+    memory: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +84,7 @@ def cure(
     n_partitions: int = 1,
     drop_outliers: bool = True,
     random_state: RandomState = 0,
+    memory: Memory = None,
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> CureResult:
@@ -101,6 +113,9 @@ def cure(
         Leave rows that are slow to merge out of the clusters' shapes. They are still labelled.
     random_state : int, Generator or None
         For the sample and the partitions.
+    memory : int or str, optional
+        The most for tables of distances, which speed up wide samples. Over it they are left out,
+        and the result is the same. By default it is half of the machine's.
     n_threads : int, optional
         By default every processor that the process may use. It does not change the result.
     progress : bool or callable
@@ -121,7 +136,14 @@ def cure(
     """
     points = read_points(X, packed=True)
     settings = check_settings(
-        len(points), n_clusters, n_representatives, shrink, sample_size, n_partitions, drop_outliers
+        len(points),
+        n_clusters,
+        n_representatives,
+        shrink,
+        sample_size,
+        n_partitions,
+        drop_outliers,
+        memory,
     )
     rng = check_random_state(random_state)
     rows = draw_pool(rng, len(points), points.n_columns, settings)
@@ -155,7 +177,7 @@ def build_result(
         notes.append(_explain_shortfall(fit, settings, n_rows))
         warn(notes[-1])
     params = asdict(settings) | {"random_state": seed_of(random_state)}
-    del params["is_automatic"]
+    del params["is_automatic"], params["memory"]
     return CureResult(
         labels=labels,
         sizes=sizes,
@@ -175,6 +197,7 @@ def check_settings(
     sample_size: Any,
     n_partitions: Any,
     drop_outliers: Any,
+    memory: Memory = None,
 ) -> CureSettings:
     n_clusters = check_integer(n_clusters, "n_clusters")
     size = check_sample_size(sample_size, n_clusters) or n_rows
@@ -190,6 +213,7 @@ def check_settings(
         n_partitions=min(check_integer(n_partitions, "n_partitions"), sample_size),
         drop_outliers=check_flag(drop_outliers, "drop_outliers"),
         is_automatic=is_automatic,
+        memory=check_memory(memory),
     )
 
 

@@ -105,8 +105,9 @@ class Survey:
         tree = FeatureTree(max_entries=max(limit, ENTRIES_PER_CLUSTER * n_clusters))
         self.origin = rough_median(pool.values)
         self.values = sketch(run, pool.values, self.origin)
-        tree._insert(run, read_points(self.values), pool.weights)
+        tree._insert(run, read_points(self.values), pool.weights, len(pool.rows))
         self.pool, self._run, self._entries = pool, run, all_entries(run, tree)
+        self._entries_are_rows = tree._backlog.n_rows == len(self._entries)
         self._sparseness = Sparseness(run, self._entries)
         self._plan = Plan.check(n_clusters, "ward", None, True)
 
@@ -135,13 +136,21 @@ class Survey:
     def _is_sparse(self, positions: Counts) -> Flags:
         if not (len(positions) and self._sparse.any()):
             return np.zeros(len(positions), bool)
+        if self._entries_are_rows:
+            return self._sparse[positions]
         rows = Rows(self.values[positions])
         return self._sparse[nearest_centers(self._run, rows, self._entries._means())]
 
     def has_cluster_of_scatter(self, positions: Counts, labels: Indices) -> bool:
-        """Whether scatter is most of some cluster. A fit of all rows may never need the parts."""
-        tests = [self.is_scatter] if "parts" in vars(self) else [self._is_sparse, self.is_scatter]
-        return all(np.bincount(labels + 1, test(positions) - 0.5)[1:].max() > 0 for test in tests)
+        """Whether scatter is most of some cluster."""
+
+        def fills_a_cluster(flags: Flags) -> bool:
+            return bool(np.bincount(labels + 1, flags - 0.5)[1:].max() > 0)
+
+        # Scatter is sparse. A fit of all rows has needed no parts so far, and that may spare them.
+        if len(positions) == len(self.values) and not fills_a_cluster(self._is_sparse(positions)):
+            return False
+        return fills_a_cluster(self.is_scatter(positions))
 
     def samples(self, size: int, rng: np.random.Generator, *, clean: bool) -> Iterator[Counts]:
         """Rising positions: uniform but for small parts, and if `clean` without scatter."""

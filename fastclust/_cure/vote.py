@@ -11,16 +11,11 @@ _ALIKE = 0.75  # the least overlap of two versions of one cluster
 
 def _overlaps(labels: Indices, others: Indices) -> Floats:
     """For each cluster of either labelling, its best Jaccard index with one of the other's."""
-    width = int(others.max()) + 1
-    pairs, shared = np.unique(labels.astype(np.int64) * width + others, return_counts=True)
-    sides = np.divmod(pairs, width)
-    indices = shared / (sum(np.bincount(side, shared)[side] for side in sides) - shared)
-    best = []
-    for side in sides:
-        most = np.zeros(side.max() + 1)
-        np.maximum.at(most, side, indices)
-        best.append(most[most > 0])
-    return np.concatenate(best)
+    height, width = int(labels.max()) + 1, int(others.max()) + 1
+    shared = np.bincount(labels * width + others, minlength=height * width).reshape(height, width)
+    indices = shared / np.maximum(shared.sum(1)[:, None] + shared.sum(0) - shared, 1)
+    best = np.concatenate([indices.max(1), indices.max(0)])
+    return best[best > 0]
 
 
 class Vote:

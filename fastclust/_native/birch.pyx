@@ -1,7 +1,7 @@
 """The CF tree of the C core. The caller's lock keeps other threads out."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from fastclust._native.run cimport Run, fc_points, fc_pool, fc_run, fc_status, view_points
 
@@ -53,28 +53,97 @@ cdef extern from "birch/table.h" nogil:
     ctypedef struct fc_cf_table:
         const double *features
         int64_t n_columns
+        int64_t count
 
-    fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int64_t *order,
-                           const int64_t *groups, int64_t count, double *sums)
+    fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int32_t *labels, double *sums)
     fc_status fc_cf_gaps(fc_run *run, fc_cf_table table, const double *others,
-                         const int64_t *partners, int64_t count, double *gaps)
-    fc_status fc_cf_centres(fc_run *run, fc_cf_table table, const double *origin, int64_t count,
+                         const int64_t *partners, double *gaps)
+    fc_status fc_cf_centres(fc_run *run, fc_cf_table table, const double *origin,
                             double *centres, double *sizes)
+
+cdef extern from "birch/scatter.h" nogil:
+    ctypedef bint flag "bool"
+    fc_status fc_cf_drops_scatter(fc_run *run, fc_cf_table entries, const int32_t *labels,
+                                  fc_cf_table clusters, flag *answer)
+
+cdef extern from "birch/groups.h" nogil:
+    void fc_fold_groups(const double *merges, int64_t n, bint takes_greater, double *values)
+    void fc_find_holders(const double *merges, int64_t n, const uint8_t *chosen, bint outermost,
+                         int32_t *holders)
+
+cdef extern from "linkage/guided.h" nogil:
+    ctypedef struct fc_ward_guide:
+        const double *values
+        const double *weights
+        int64_t n_rows
+        int64_t n_columns
+        const uint8_t *left_out
+        const double *merges
+
+    fc_status fc_ward_without(fc_run *run, const fc_ward_guide *guide, const uint8_t *left_out,
+                              int64_t count, int64_t n_clusters, int32_t *labels)
 
 
 cdef fc_cf_table view_table(const double[:, ::1] features):
-    return fc_cf_table(&features[0, 0], (features.shape[1] - 3) // 2)
+    return fc_cf_table(&features[0, 0], (features.shape[1] - 3) // 2, features.shape[0])
 
 
-def sum_by(Run run, features, const int64_t[::1] order, const int64_t[::1] groups, n_groups):
+def sum_by(Run run, features, const int32_t[::1] labels, n_groups):
     sums = np.zeros((n_groups, features.shape[1]))
     cdef double[:, ::1] out = sums
     cdef fc_cf_table table = view_table(features)
     cdef fc_status status
     with nogil:
-        status = fc_cf_sum_by(run.c, table, &order[0], &groups[0], order.shape[0], &out[0, 0])
+        status = fc_cf_sum_by(run.c, table, &labels[0], &out[0, 0])
     run.check(status)
     return sums
+
+
+def drops_scatter(Run run, features, const int32_t[::1] labels, sums):
+    cdef fc_cf_table entries = view_table(features), clusters = view_table(sums)
+    cdef flag answer = False
+    cdef fc_status status
+    with nogil:
+        status = fc_cf_drops_scatter(run.c, entries, &labels[0], clusters, &answer)
+    run.check(status)
+    return bool(answer)
+
+
+def fold_groups(const double[:, ::1] merges, values, bint takes_greater):
+    """A value for every group, from one for each entry."""
+    folded = np.empty(2 * merges.shape[0] + 1)
+    folded[: merges.shape[0] + 1] = values
+    cdef double[::1] out = folded
+    with nogil:
+        fc_fold_groups(&merges[0, 0], merges.shape[0] + 1, takes_greater, &out[0])
+    return folded
+
+
+def find_holders(const double[:, ::1] merges, const uint8_t[::1] chosen, bint outermost):
+    """For each entry, the outermost or innermost chosen group that holds it, or -1."""
+    holders = np.empty(chosen.shape[0], np.int32)
+    cdef int32_t[::1] out = holders
+    with nogil:
+        fc_find_holders(&merges[0, 0], merges.shape[0] + 1, &chosen[0], outermost, &out[0])
+    return holders[: merges.shape[0] + 1]
+
+
+def ward_without(Run run, const double[:, ::1] values, const double[::1] weights,
+                 const uint8_t[::1] unlinked, const double[:, ::1] merges,
+                 const uint8_t[:, ::1] left_out, int64_t n_clusters):
+    """Labels for each line of `left_out`, given the merges of all rows but the `unlinked`."""
+    labels = np.empty((left_out.shape[0], left_out.shape[1]), np.int32)
+    cdef int32_t[:, ::1] out = labels
+    cdef fc_ward_guide guide = fc_ward_guide(
+        &values[0, 0], &weights[0], values.shape[0], values.shape[1], &unlinked[0], &merges[0, 0]
+    )
+    cdef fc_status status
+    with nogil:
+        status = fc_ward_without(
+            run.c, &guide, &left_out[0, 0], left_out.shape[0], n_clusters, &out[0, 0]
+        )
+    run.check(status)
+    return labels
 
 
 def gaps(Run run, features, const double[:, ::1] others, const int64_t[::1] partners):
@@ -83,7 +152,7 @@ def gaps(Run run, features, const double[:, ::1] others, const int64_t[::1] part
     cdef fc_cf_table table = view_table(features)
     cdef fc_status status
     with nogil:
-        status = fc_cf_gaps(run.c, table, &others[0, 0], &partners[0], out.shape[0], &out[0])
+        status = fc_cf_gaps(run.c, table, &others[0, 0], &partners[0], &out[0])
     run.check(status)
     return found
 
@@ -96,7 +165,7 @@ def centers_about(Run run, features, const double[::1] origin):
     cdef double[::1] greatest = sizes
     cdef fc_status status
     with nogil:
-        status = fc_cf_centres(run.c, table, &origin[0], out.shape[0], &out[0, 0], &greatest[0])
+        status = fc_cf_centres(run.c, table, &origin[0], &out[0, 0], &greatest[0])
     run.check(status)
     return centers, float(sizes.max())
 

@@ -15,6 +15,7 @@ cdef extern from "cure/cure.h" nogil:
         bint drop_outliers
         bint drop_clumps
         int64_t n_partitions
+        int64_t table_bytes
     ctypedef struct fc_cure_sample:
         fc_points points
         const int32_t *partitions
@@ -59,6 +60,7 @@ def represent(Run run, list given, settings):
     options.drop_outliers = settings.drop_outliers
     options.drop_clumps = settings.is_automatic
     options.n_partitions = settings.n_partitions
+    options.table_bytes = settings.memory // count
     cdef fc_cure_result[MOST_SAMPLES] found
     cdef fc_status status
     with nogil:

@@ -11,7 +11,8 @@ from fastclust._base.record import record
 from fastclust._base.run import start_run
 from fastclust._base.types import Progress
 from fastclust._birch.api import new_tree
-from fastclust._birch.entries import Method, Plan, all_entries, cluster_entries, condense
+from fastclust._birch.entries import Plan, all_entries, cluster_entries, condense
+from fastclust._birch.linking import Method
 from fastclust._birch.options import TreeOptions
 from fastclust._birch.refine import Fit, moved_centers, outlier_reach, pulling_reach
 from fastclust._birch.result import BirchResult, CFTree, build_result

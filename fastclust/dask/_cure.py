@@ -10,7 +10,7 @@ import numpy as np
 from fastclust._base.parameters import MAX_ROWS, check_random_state
 from fastclust._base.record import record
 from fastclust._base.run import start_run
-from fastclust._base.types import Progress, RandomState
+from fastclust._base.types import Memory, Progress, RandomState
 from fastclust._centers.steps import Rows
 from fastclust._cure.api import build_result, check_settings, draw_pool, fit_pool, renumber
 from fastclust._cure.result import CureResult
@@ -39,6 +39,7 @@ def cure(
     n_partitions: int = 1,
     drop_outliers: bool = True,
     random_state: RandomState = 0,
+    memory: Memory = None,
     n_threads: int | None = None,
     progress: Progress = False,
 ) -> DaskCureResult:
@@ -55,13 +56,13 @@ def cure(
     """
     refuse_gathering(sample_size)
     given = (n_clusters, n_representatives, shrink, sample_size, n_partitions, drop_outliers)
-    check_settings(MAX_ROWS, *given)  # so that a bad parameter costs no pass
+    check_settings(MAX_ROWS, *given, memory)  # so that a bad parameter costs no pass
     rng = check_random_state(random_state)
     with start_run(n_threads, progress) as run:
         parts = PointPartitions(X, None, n_threads)
         run.progress("sampling", 0, 1)
         parts.survey()
-        settings = check_settings(parts.n_rows, *given)
+        settings = check_settings(parts.n_rows, *given, memory)
         rows = draw_pool(rng, parts.n_rows, parts.n_columns, settings)
         pool = Pool(rows, read_points(parts.take(rows)).values)
         fit, sample = fit_pool(run, pool, parts.n_rows, partial(_cast, parts), settings, rng)

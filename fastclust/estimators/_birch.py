@@ -9,8 +9,8 @@ import numpy as np
 from fastclust._base.parameters import check_flag, check_integer, check_real
 from fastclust._base.run import start_run
 from fastclust._base.types import Counts, Reals
+from fastclust._birch.linking import link_entries
 from fastclust._birch.options import LARGEST_NODE
-from fastclust._birch.outliers import link_entries
 from fastclust._birch.result import CFTree
 from fastclust._centers.steps import Rows
 from fastclust._inputs.points import Points
@@ -135,7 +135,7 @@ class Birch(DistanceTransformer, Clusterer):
             )
         elif wanted is not None and len(entries) > 1:
             with start_run() as run:
-                labels = cut_as_sklearn(link_entries(run, entries, "ward", None), wanted)
+                labels = cut_as_sklearn(link_entries(run, entries, "ward"), wanted)
         self._means, self._n_features_out = entries._means(), len(entries)
         self.subcluster_centers_, self.subcluster_labels_ = centers, labels
 

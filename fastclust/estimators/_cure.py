@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from fastclust._base.types import RandomState, SampleSize
+from fastclust._base.types import Memory, RandomState, SampleSize
 from fastclust._cure.api import cure
 from fastclust.estimators._base import ResultClusterer
 
@@ -36,6 +36,7 @@ class CURE(ResultClusterer):
         n_partitions: int = 1,
         drop_outliers: bool = True,
         random_state: RandomState = 0,
+        memory: Memory = None,
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -45,6 +46,7 @@ class CURE(ResultClusterer):
         self.n_partitions = n_partitions
         self.drop_outliers = drop_outliers
         self.random_state = random_state
+        self.memory = memory
         self.n_threads = n_threads
 
     def fit(self, X: Any, y: Any = None) -> Self:

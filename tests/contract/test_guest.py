@@ -236,9 +236,14 @@ def quadratic_calls():
     }
 
 
-# k-medoids takes a sample that fits instead.
+# k-medoids takes a sample that fits instead, and CURE does without its table.
 @pytest.mark.parametrize(
-    "name", [name for name, call in PUBLIC.items() if call.takes("memory") and name != "kmedoids"]
+    "name",
+    [
+        name
+        for name, call in PUBLIC.items()
+        if call.takes("memory") and name not in ("kmedoids", "cure")
+    ],
 )
 def test_work_over_the_budget_is_refused_with_the_figure_and_the_way_out(name):
     call, blocks = made(quadratic_calls)[name], live_blocks()

@@ -7,6 +7,9 @@ import pytest
 from scipy.cluster.hierarchy import is_valid_linkage
 
 import fastclust as fc
+from fastclust._base.run import start_run
+from fastclust._cure.api import check_settings
+from fastclust._native.cure import represent
 from tests.helpers import assert_same_partition, col
 from tests.linkage.shapes import AWKWARD, blobs, grid
 from tests.reference.cure import Replay
@@ -41,9 +44,21 @@ def assert_state_matches(result, replay):
         AWKWARD["line"][:50],
         np.eye(7),
         blobs(70, 50),
+        np.random.default_rng(0).random((90, 13)),
+        np.random.default_rng(0).integers(2, size=(90, 9)).astype(float),
         np.pad(grid(100, 2, 9), ((0, 0), (0, 46))),
     ],
-    ids=["plane", "six columns", "grid", "line", "simplex", "wide", "wide ties"],
+    ids=[
+        "plane",
+        "six columns",
+        "grid",
+        "line",
+        "simplex",
+        "wide",
+        "odd columns",
+        "bits",
+        "wide ties",
+    ],
 )
 def test_every_merge_is_closest(X, c, shrink):
     result, replay = (
@@ -57,13 +72,26 @@ def test_every_merge_is_closest(X, c, shrink):
         replay.check_and_merge(merge)
 
 
-@pytest.mark.parametrize("n_columns", [16, 30])
-def test_the_table_merges_as_the_index_does(n_columns, simd):
-    """Rows that fill their columns get a table, unless a far copy makes them too tight for it."""
+@pytest.mark.parametrize("n_columns", [4, 16, 31, 40])
+def test_every_search_merges_alike(n_columns, simd):
+    """The flat index or a table serves, unless a far copy makes the rows too tight for them."""
     X = np.random.default_rng(0).integers(4, size=(1000, n_columns)).astype(float)
     heights = fc.cure(X, 1, **PLAIN).merges[:, 2]
     doubled = fc.cure(np.vstack([X, X + 2**30]), 1, **PLAIN).merges[:-1, 2]
     np.testing.assert_array_equal(np.sort(doubled), np.sort(heights).repeat(2))
+
+
+@pytest.mark.parametrize("n_columns", [40, 200])
+def test_over_the_budget_there_is_no_table(n_columns):
+    X = np.random.default_rng(0).random((1500, n_columns))
+    table, peaks = 9 * len(X) ** 2, []
+    for memory in (2 * table, table):
+        with start_run(1) as run:
+            settings = check_settings(len(X), 3, 10, 0.3, None, 1, True, memory)
+            represent(run, [(X, np.zeros(len(X), np.int32))], settings)
+            peaks.append(run.peak_bytes)
+    assert peaks[1] < 8 * X.nbytes < table < peaks[0]
+    np.testing.assert_array_equal(fc.cure(X, 3, memory="1MB").merges, fc.cure(X, 3).merges)
 
 
 @pytest.mark.parametrize("n_partitions", [1, 3])
