@@ -108,6 +108,10 @@ fc_status fc_tally_reserve(fc_run *run, fc_tally *tally, int64_t n_entries) {
     return FC_OK;
 }
 
+void fc_tally_free(fc_run *run, fc_tally *tally) {
+    FC_FREE_ALL(run, tally->items, tally->groups, tally->counts, tally->sizes);
+}
+
 static fc_status turn_round(const counting *job, fc_tally *tally) {
     const int64_t n_items = job->sets->n_items;
     int64_t *next; /* by item */
@@ -130,37 +134,38 @@ static fc_status turn_round(const counting *job, fc_tally *tally) {
     return FC_OK;
 }
 
-static fc_status gather_groups(counting *job, const int32_t *labels, fc_tally *tally) {
-    const int64_t n_rows = job->sets->n_rows;
-    int32_t *groups;
-    FC_NEW(job->run, groups, n_rows);
-    FC_NEW_ZEROED(job->run, tally->sizes, tally->n_groups);
-    for (int64_t row = 0; row < n_rows; row++) {
-        groups[row] = labels[row] < 0 ? tally->n_groups - 1 : labels[row];
-        tally->sizes[groups[row]] += job->weights ? job->weights[row] : 1;
-    }
-    FC_NEW(job->run, job->starts, (int64_t)tally->n_groups + 1);
-    FC_TRY(fc_group_by_row(job->run, groups, NULL, n_rows, tally->n_groups, job->starts,
-                           &job->members));
-    fc_free(job->run, groups);
+static fc_status count_by_groups(fc_run *run, const fc_sets *sets, const int32_t *groups,
+                                 const double *weights, fc_tally *tally) {
+    counting job = {.run = run, .sets = sets, .weights = weights};
+    if (weights)
+        FC_NEW(run, job.masses, fc_workers(run) * sets->n_items);
+    FC_NEW(run, job.starts, (int64_t)tally->n_groups + 1);
+    FC_TRY(fc_group_by_row(run, groups, NULL, sets->n_rows, tally->n_groups, job.starts,
+                           &job.members));
+    FC_TRY(fc_item_tallies_init(run, &job.tallies, sets->n_items));
+    FC_NEW_ZEROED(run, job.arenas, fc_workers(run));
+    FC_NEW(run, job.lists, tally->n_groups);
+    FC_TRY(fc_parallel_for(run, tally->n_groups, 1, count_clusters, &job));
+    FC_TRY(turn_round(&job, tally));
+    fc_item_tallies_free(run, job.tallies);
+    fc_arenas_free(run, job.arenas, fc_workers(run));
+    FC_FREE_ALL(run, job.members, job.starts, job.lists, job.masses);
     return FC_OK;
 }
 
 fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
                          const double *weights, fc_tally *tally) {
-    counting job = {.run = run, .sets = sets, .weights = weights};
+    int32_t *groups;
     *tally = (fc_tally){.n_groups = k + 1};
-    if (weights)
-        FC_NEW(run, job.masses, fc_workers(run) * sets->n_items);
-    FC_TRY(gather_groups(&job, labels, tally));
-    FC_TRY(fc_item_tallies_init(run, &job.tallies, sets->n_items));
-    FC_NEW_ZEROED(run, job.arenas, fc_workers(run));
-    FC_NEW(run, job.lists, tally->n_groups);
-    const int64_t grain = sets->indptr[sets->n_rows] < FEW_ITEMS ? tally->n_groups : 1;
-    FC_TRY(fc_parallel_for(run, tally->n_groups, grain, count_clusters, &job));
-    FC_TRY(turn_round(&job, tally));
-    fc_item_tallies_free(run, job.tallies);
-    fc_arenas_free(run, job.arenas, fc_workers(run));
-    FC_FREE_ALL(run, job.members, job.starts, job.lists, job.masses);
+    FC_NEW(run, groups, sets->n_rows);
+    FC_NEW_ZEROED(run, tally->sizes, tally->n_groups);
+    for (int64_t row = 0; row < sets->n_rows; row++) {
+        groups[row] = labels[row] < 0 ? k : labels[row];
+        tally->sizes[groups[row]] += weights ? weights[row] : 1;
+    }
+    const bool are_few = k < 64 && sets->indptr[sets->n_rows] < FEW_ITEMS;
+    FC_TRY((are_few ? FC_KERNEL(run->isa, fc_count_by_words) : count_by_groups)(run, sets, groups,
+                                                                                weights, tally));
+    fc_free(run, groups);
     return FC_OK;
 }

@@ -16,10 +16,16 @@ typedef struct {
 
 /* New arrays for so many entries. */
 fc_status fc_tally_reserve(fc_run *run, fc_tally *tally, int64_t n_entries);
+void fc_tally_free(fc_run *run, fc_tally *tally);
 
 /* Labels are in [-1, k), and -1 is group k. `weights` may be NULL. */
 fc_status fc_count_items(fc_run *run, const fc_sets *sets, const int32_t *labels, int32_t k,
                          const double *weights, fc_tally *tally);
+
+/* The entries, for up to 64 groups, on one thread. */
+FC_DECLARE_KERNEL(fc_status, fc_count_by_words,
+                  (fc_run * run, const fc_sets *sets, const int32_t *groups, const double *weights,
+                   fc_tally *tally));
 
 /* The counts of one cluster at a time. */
 typedef struct {

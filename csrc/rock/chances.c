@@ -76,6 +76,9 @@ fc_status fc_complete_recipe(fc_run *run, fc_recipe *r, const fc_tally *tally) {
     for (int64_t at = 0; at < tally->n_entries; at++)
         r->frequencies[tally->items[at]] += tally->counts[at];
     r->overall_offset = 0;
+    r->has_weightless = false;
+    for (int64_t item = 0; item < r->n_items; item++)
+        r->has_weightless |= r->weights[item] == 0;
     FC_TRY(r->kind == FC_OF_ANSWERS
                ? complete_for_answers(run, r, total_size(tally, tally->n_groups))
                : complete_by_column(run, r));
@@ -92,7 +95,6 @@ typedef struct {
     fc_run *run;
     const fc_recipe *recipe;
     fc_tally tally; /* without the items that have no weight */
-    bool is_copy;
     int32_t k;
     double *gains;      /* by entry */
     double *left_out;   /* by entry, if wanted: what a gain changes by without the row itself */
@@ -111,10 +113,6 @@ FC_INLINE int64_t cell_of(const terms *t, int64_t at) {
 static fc_status drop_weightless(terms *t) {
     const fc_tally all = t->tally;
     const double *weights = t->recipe->weights;
-    for (int64_t item = 0; item < t->recipe->n_items; item++)
-        t->is_copy |= weights[item] == 0;
-    if (!t->is_copy)
-        return FC_OK;
     FC_TRY(fc_tally_reserve(t->run, &t->tally, all.n_entries));
     int64_t n = 0;
     for (int64_t at = 0; at < all.n_entries; at++) {
@@ -127,15 +125,28 @@ static fc_status drop_weightless(terms *t) {
     return FC_OK;
 }
 
+/* In one column most entries go to the same few totals, and would wait for each other. */
+static fc_status add_up_columns(terms *t) {
+    const int64_t n_cells = t->recipe->n_columns * t->tally.n_groups;
+    const int64_t n_banks = t->recipe->n_columns == 1 ? 8 : 1;
+    FC_NEW_ZEROED(t->run, t->totals, n_banks * n_cells);
+    for (int64_t at = 0; at < t->tally.n_entries; at++)
+        t->totals[(at & (n_banks - 1)) * n_cells + cell_of(t, at)] += t->tally.counts[at];
+    for (int64_t bank = 1; bank < n_banks; bank++)
+        for (int64_t cell = 0; cell < n_cells; cell++)
+            t->totals[cell] += t->totals[bank * n_cells + cell];
+    return FC_OK;
+}
+
 /* This and the next leave the gains, costs and `left_out` as ratios. */
 static fc_status find_terms_by_column(terms *t) {
     const fc_recipe *r = t->recipe;
     const fc_tally tally = t->tally;
-    FC_NEW_ZEROED(t->run, t->totals, r->n_columns * tally.n_groups);
-    for (int64_t at = 0; at < tally.n_entries; at++) {
-        t->totals[cell_of(t, at)] += tally.counts[at];
-        t->gains[at] = 1 + tally.counts[at] / r->pseudo_counts[tally.items[at]];
-    }
+    FC_TRY(add_up_columns(t));
+    for (int64_t at = 0; at < tally.n_entries; at++)
+        t->gains[at] = r->pseudo_counts[tally.items[at]];
+    for (int64_t at = 0; at < tally.n_entries; at++) /* apart, so that it is vectorised */
+        t->gains[at] = 1 + tally.counts[at] / t->gains[at];
     for (int64_t column = 0, cell = 0; column < r->n_columns; column++)
         for (int32_t group = 0; group < tally.n_groups; group++, cell++)
             t->costs[cell] = t->totals[cell] + r->strengths[column];
@@ -223,7 +234,8 @@ static fc_status find_terms(fc_run *run, const fc_recipe *r, const fc_tally *tal
                             terms *t) {
     const int32_t n_groups = tally->n_groups;
     *t = (terms){.run = run, .recipe = r, .tally = *tally, .k = n_groups - 1};
-    FC_TRY(drop_weightless(t));
+    if (r->has_weightless)
+        FC_TRY(drop_weightless(t));
     const int64_t n_entries = t->tally.n_entries;
     FC_NEW(run, t->gains, n_entries);
     if (leaves_out)
@@ -244,7 +256,7 @@ static fc_status find_terms(fc_run *run, const fc_recipe *r, const fc_tally *tal
 }
 
 static void free_terms(terms *t) {
-    if (t->is_copy)
+    if (t->recipe->has_weightless)
         FC_FREE_ALL(t->run, t->tally.items, t->tally.groups, t->tally.counts);
     FC_FREE_ALL(t->run, t->gains, t->left_out, t->costs, t->totals, t->offsets, t->shares,
                 t->background);
@@ -361,27 +373,12 @@ fc_status fc_estimate_model(fc_run *run, const fc_recipe *r, const fc_tally *tal
     return FC_OK;
 }
 
-static fc_status make_gumbel(fc_run *run, double *values, int64_t count, double scale) {
-    for (int64_t i = 0; i < count; i++)
-        values[i] = 1 - values[i];
-    for (int round = 0; round < 2; round++) {
-        FC_TRY(take_logs(run, values, count));
-        for (int64_t i = 0; i < count; i++)
-            values[i] *= round ? -scale : -1;
-    }
-    return FC_OK;
-}
-
 fc_status fc_reassign(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
-                      const fc_sets *sets, const fc_drawing *drawing, int32_t *labels) {
+                      const fc_sets *sets, const fc_draw *draw, int32_t *labels) {
     fc_item_model model;
-    FC_TRY(fc_estimate_model(run, recipe, tally, drawing != NULL, &model));
-    if (drawing) {
-        const int64_t count = FC_JITTER_STARTS + tally->n_groups + 8;
-        FC_TRY(make_gumbel(run, drawing->uniforms, count, drawing->temperature));
-        model.jitter = drawing->uniforms;
-        model.own = drawing->own;
-    }
+    FC_TRY(fc_estimate_model(run, recipe, tally, draw != NULL, &model));
+    if (draw)
+        model.jitter = draw->jitter, model.own = draw->own;
     FC_TRY(fc_likeliest(run, &model, sets, labels));
     FC_FREE_ALL(run, model.gains.indptr, model.gains.indices, model.gains.data, (void *)model.costs,
                 (void *)model.priors, (void *)model.handicaps);

@@ -28,6 +28,7 @@ typedef struct {
     double *common;        /* their logarithms, which all clusters' log-chances share */
     double *overall;       /* the log-chance, or the log-odds of a yes */
     double overall_offset; /* for answers, the log-chance of a row with no item */
+    bool has_weightless;
 } fc_recipe;
 
 /* Fills what all rows give. The caller provides the arrays. */
@@ -43,16 +44,14 @@ fc_status fc_fit_of_groups(fc_run *run, const fc_recipe *recipe, const fc_tally 
 fc_status fc_estimate_model(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
                             bool with_handicaps, fc_item_model *model);
 
-/* The highest of log-likelihoods plus Gumbel noise is a draw by the chances. */
 typedef struct {
-    const int32_t *own; /* the labels that were tallied */
-    double *uniforms;   /* in [0, 1), as many as a model's jitter; they are overwritten */
-    double temperature; /* at 1 a row's cluster is drawn by its chances, and at 0 is the best */
-} fc_drawing;
+    const int32_t *own;   /* the labels that were tallied */
+    const double *jitter; /* as a model's */
+} fc_draw;
 
-/* Each row's likeliest cluster under the tally's model, or with `drawing` a random one. Rows of the
- * background get -1. */
+/* Each row's likeliest cluster under the tally's model, or -1. With a `draw`, a row is left out of
+ * its own cluster's counts, and its scores are jittered. */
 fc_status fc_reassign(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
-                      const fc_sets *sets, const fc_drawing *drawing, int32_t *labels);
+                      const fc_sets *sets, const fc_draw *draw, int32_t *labels);
 
 #endif

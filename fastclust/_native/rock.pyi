@@ -53,15 +53,30 @@ class Chances:
     def even(self) -> Floats: ...
     def fits(self, run: Run, tally: Any) -> tuple[Floats, Floats]: ...
     def model(self, run: Run, tally: Any) -> dict[str, Any]: ...
-    def reassign(
+    def likeliest(self, run: Run, tally: Any, rows: ItemRows) -> Indices: ...
+    def refine(
         self,
         run: Run,
-        tally: Any,
         rows: ItemRows,
-        own: Indices | None = None,
-        uniforms: Floats | None = None,
-        temperature: float = 0,
-    ) -> Indices: ...
+        weights: Floats | None,
+        labels: Indices,
+        k: int,
+        n_passes: int,
+        few_moved: int,
+        least_filled: int,
+        reports: bool,
+    ) -> tuple[tuple[Indices, Indices, Floats, Floats], int, int]: ...
+    def draw(
+        self,
+        run: Run,
+        rows: ItemRows,
+        weights: Floats | None,
+        labels: Indices,
+        k: int,
+        uniforms: Floats,
+        temperatures: Floats,
+        within_pairs: bool,
+    ) -> None: ...
 
 def likeliest(
     run: Run,

@@ -99,17 +99,37 @@ cdef extern from "rock/chances.h" nogil:
         double *common
         double *overall
         double overall_offset
-    ctypedef struct fc_drawing:
-        const int32_t *own
-        double *uniforms
-        double temperature
+        bint has_weightless
+    ctypedef struct fc_draw
     fc_status fc_complete_recipe(fc_run *run, fc_recipe *recipe, const fc_tally *tally)
     fc_status fc_fit_of_groups(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
                                double *fits, double *as_background)
     fc_status fc_estimate_model(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
                                 bint with_handicaps, fc_item_model *model)
     fc_status fc_reassign(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
-                          const fc_sets *sets, const fc_drawing *drawing, int32_t *labels)
+                          const fc_sets *sets, const fc_draw *draw, int32_t *labels)
+
+cdef extern from "rock/refine.h" nogil:
+    ctypedef struct fc_labelling:
+        const fc_recipe *recipe
+        const fc_sets *sets
+        const double *weights
+        int32_t k
+        int32_t *labels
+    ctypedef struct fc_refining:
+        int64_t passes_left
+        int64_t few_moved
+        int32_t least_filled
+        bint reports
+    ctypedef struct fc_drawing:
+        double *uniforms
+        int64_t n_uniforms
+        const double *temperatures
+        int64_t n_passes
+        bint within_pairs
+    fc_status fc_refine(fc_run *run, const fc_labelling *of, fc_refining *how, fc_tally *tally,
+                        int64_t *n_moved)
+    fc_status fc_draw_labels(fc_run *run, const fc_labelling *of, const fc_drawing *how)
 
 
 cdef dict ITEM_KINDS = {"table": FC_OF_TABLE, "baskets": FC_OF_BASKETS, "yes or no": FC_OF_ANSWERS}
@@ -239,11 +259,15 @@ cdef class KeptVoters(Kept):
         run.check(status)
 
 
+cdef const double *first_or_null(const double[::1] values) noexcept:
+    if values is None:
+        return NULL
+    return &values[0]
+
+
 def count_items(Run run, rows, const int32_t[::1] labels, int32_t k,
                 const double[::1] weights=None):
-    cdef const double *by_row = NULL
-    if weights is not None:
-        by_row = &weights[0]
+    cdef const double *by_row = first_or_null(weights)
     cdef fc_sets sets
     cdef fc_tally tally
     cdef fc_status status
@@ -251,6 +275,10 @@ def count_items(Run run, rows, const int32_t[::1] labels, int32_t k,
     with nogil:
         status = fc_count_items(run.c, &sets, &labels[0], k, by_row, &tally)
     run.check(status)
+    return adopt_tally(run, tally)
+
+
+cdef tuple adopt_tally(Run run, fc_tally tally):
     return (
         run.adopt(tally.items, tally.n_entries, np.int32),
         run.adopt(tally.groups, tally.n_entries, np.int32),
@@ -284,7 +312,7 @@ cdef class Chances:
         self.c = fc_recipe(
             <fc_item_kind><int>ITEM_KINDS[recipe.kind], weights.shape[0], strengths.shape[0],
             &column_of[0], &weights[0], &strengths[0], recipe.pull, recipe.has_background,
-            &lines[0, 0], &lines[1, 0], &lines[2, 0], &lines[3, 0], &lines[4, 0], 0
+            &lines[0, 0], &lines[1, 0], &lines[2, 0], &lines[3, 0], &lines[4, 0], 0, False
         )
         with nogil:
             status = fc_complete_recipe(run.c, &self.c, &counted)
@@ -320,22 +348,45 @@ cdef class Chances:
             "has_background": self.recipe.has_background,
         }
 
-    def reassign(self, Run run, tally, rows, const int32_t[::1] own=None,
-                 double[::1] uniforms=None, double temperature=0):
+    def likeliest(self, Run run, tally, rows):
         cdef fc_tally counted = view_tally(tally)
-        cdef fc_drawing drawing
-        cdef fc_drawing *by_chance = NULL
         cdef fc_sets sets
         cdef fc_status status
-        if own is not None:
-            drawing, by_chance = fc_drawing(&own[0], &uniforms[0], temperature), &drawing
         view_sets(rows, &sets)
         labels = np.empty(sets.n_rows, np.int32)
         cdef int32_t[::1] out = labels
         with nogil:
-            status = fc_reassign(run.c, &self.c, &counted, &sets, by_chance, &out[0])
+            status = fc_reassign(run.c, &self.c, &counted, &sets, NULL, &out[0])
         run.check(status)
         return labels
+
+    def refine(self, Run run, rows, const double[::1] weights, int32_t[::1] labels, int32_t k,
+               int64_t n_passes, int64_t few_moved, int32_t least_filled, bint reports):
+        """Returns the last tally, the rows that it moved, and the passes left."""
+        cdef fc_sets sets
+        cdef fc_labelling of = fc_labelling(&self.c, &sets, first_or_null(weights), k, &labels[0])
+        cdef fc_refining how = fc_refining(n_passes, few_moved, least_filled, reports)
+        cdef fc_tally tally
+        cdef int64_t n_moved = 0
+        cdef fc_status status
+        view_sets(rows, &sets)
+        with nogil:
+            status = fc_refine(run.c, &of, &how, &tally, &n_moved)
+        run.check(status)
+        return adopt_tally(run, tally), n_moved, how.passes_left
+
+    def draw(self, Run run, rows, const double[::1] weights, int32_t[::1] labels, int32_t k,
+             double[:, ::1] uniforms, const double[::1] temperatures, bint within_pairs):
+        cdef fc_sets sets
+        cdef fc_labelling of = fc_labelling(&self.c, &sets, first_or_null(weights), k, &labels[0])
+        cdef fc_drawing how = fc_drawing(
+            &uniforms[0, 0], uniforms.shape[1], &temperatures[0], uniforms.shape[0], within_pairs
+        )
+        cdef fc_status status
+        view_sets(rows, &sets)
+        with nogil:
+            status = fc_draw_labels(run.c, &of, &how)
+        run.check(status)
 
 
 def likeliest(Run run, rows, graph, const double[::1] gains, const int32_t[::1] column_of,

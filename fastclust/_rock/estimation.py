@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from fastclust._base.types import Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
-from fastclust._native.rock import JITTER_STARTS, Chances
+from fastclust._native.rock import Chances
 from fastclust._native.run import Run
 from fastclust._rock.item_model import ItemModel
 from fastclust._rock.recipe import Tally
@@ -38,11 +36,4 @@ class Estimate(NamedTuple):
 
     def likeliest(self, rows: ItemRows) -> Indices:
         """What the model gives."""
-        return self.chances.reassign(self.run, self.tally, rows)
-
-    def drawn(
-        self, rows: ItemRows, own: Indices, temperature: float, rng: np.random.Generator
-    ) -> Indices:
-        """Each of the tallied rows draws a cluster by the counts of the others."""
-        uniforms = rng.random(JITTER_STARTS + len(self.tally.sizes) + 8)
-        return self.chances.reassign(self.run, self.tally, rows, own, uniforms, temperature)
+        return self.chances.likeliest(self.run, self.tally, rows)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from fastclust._base.kept import keep
+from fastclust._base.kept import keep, kept
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._mixture.regroup import count_filled, seed_halves
-from fastclust._native.rock import Chances
+from fastclust._native.rock import JITTER_STARTS, Chances
 from fastclust._native.run import Run
 from fastclust._rock.estimation import Estimate
 from fastclust._rock.recipe import Recipe, Tally
@@ -55,36 +55,57 @@ class Refiner:
     def has_background(self) -> bool:
         return self.recipe.has_background
 
+    @kept
+    def _without_background(self) -> Refiner:
+        return replace(self, recipe=self.recipe.with_background(False))
+
+    def _following(self, recipe: Recipe, tally: Tally) -> Refiner:
+        """With another recipe. Any tally of the rows spares it a count of its own."""
+        other = replace(self, recipe=recipe)
+        other._chances_by(lambda: tally)
+        return other
+
+    def _tally(self, labels: Indices, k: int) -> Tally:
+        return Tally.of(self.run, self.rows, labels, k, self.weights)
+
+    def _chances_by(self, count: Callable[[], Tally]) -> Chances:
+        return keep(self, "_chances", lambda: Chances(self.run, self.recipe, count()))
+
     def estimate(self, labels: Indices, k: int) -> Estimate:
-        tally = Tally.of(self.run, self.rows, labels, k, self.weights)
-        chances = keep(self, "_chances", Chances, self.run, self.recipe, tally)
-        return Estimate(self.run, chances, tally)
+        tally = self._tally(labels, k)
+        return Estimate(self.run, self._chances_by(lambda: tally), tally)
 
     def with_evidence(self, labels: Indices, k: int) -> Refiner:
-        tally = Tally.of(self.run, self.rows, labels, k, self.weights)
-        return replace(self, recipe=self.recipe.with_evidence(self.run, tally))
+        tally = self._tally(labels, k)
+        return self._following(self.recipe.with_evidence(self.run, tally), tally)
 
     def refine(self, labels: Indices, k: int, *, in_full: bool = True) -> Refined:
         """Refit and reassign until no row moves. If that empties a cluster, the prior gives way."""
-        refiner, n_filled = self, count_filled(labels)
-        total = len(labels) if self.weights is None else self.weights.sum()
-        for passes in range(MAX_PASSES if in_full else _SEARCH_PASSES):
-            if in_full:
-                self.run.progress("refining", passes, MAX_PASSES)
-            moved = (found := refiner.estimate(labels, k)).likeliest(self.rows)
-            if refiner is self and count_filled(moved) < n_filled:
-                refiner = replace(self, recipe=self.recipe.cautious())
-                moved = (found := refiner.estimate(labels, k)).likeliest(self.rows)
-            n_moved, labels = np.count_nonzero(moved != labels), moved
-            if n_moved <= (0 if in_full else _FEW_MOVED * len(labels)):
+        labels, n_passes = labels.copy(), MAX_PASSES if in_full else _SEARCH_PASSES
+        few_moved = 0 if in_full else int(_FEW_MOVED * len(labels))
+        refiner = self
+        for least_filled in (count_filled(labels), 0):
+            chances = refiner._chances_by(lambda: self._tally(labels, k))
+            limits = n_passes, few_moved, least_filled
+            counts, n_moved, n_passes = chances.refine(
+                self.run, self.rows, self.weights, labels, k, *limits, in_full
+            )
+            found = Estimate(self.run, chances, Tally(*counts))
+            if n_moved >= 0:
                 break
+            refiner = self._following(self.recipe.cautious(), found.tally)
         fits = (found if refiner is self else self.estimate(labels, k)).fits()
+        total = len(labels) if self.weights is None else self.weights.sum()
         return Refined(labels, found, refiner.recipe, float(fits.sum() / total), not n_moved)
 
-    def drawn(self, labels: Indices, k: int, temperatures: Iterable[float]) -> Indices:
-        """Draw each row's cluster by the counts of the other rows."""
-        for temperature in temperatures:
-            labels = self.estimate(labels, k).drawn(self.rows, labels, temperature, self.rng)
+    def drawn(
+        self, labels: Indices, k: int, temperatures: Floats, within_pairs: bool = False
+    ) -> Indices:
+        """Draw each row's cluster by the counts of the other rows, once at each temperature."""
+        chances, labels = self._chances_by(lambda: self._tally(labels, k)), labels.copy()
+        uniforms = self.rng.random((len(temperatures), JITTER_STARTS + k + 9))
+        drawing = uniforms, temperatures, within_pairs
+        chances.draw(self.run, self.rows, self.weights, labels, k, *drawing)
         return labels
 
     def settle(self, labels: Indices, k: int, rival: Refined | None = None) -> Refined:
@@ -101,16 +122,14 @@ class Refiner:
         return model.likeliest(self.run, self.rows, fit.labels, barred)
 
     def halve(self, labels: Indices, k: int) -> tuple[Indices, Floats]:
-        plain, ones = replace(self, recipe=self.recipe.with_background(False)), np.ones(len(labels))
+        plain, ones = self._without_background, np.ones(len(labels))
         sides, weights = seed_halves(self.rng, labels, k, ones, ones)
         seeded = replace(plain, recipe=plain.recipe.cautious(), weights=weights)
         near = seeded.estimate(sides, 2 * k).likeliest(self.rows)
-        halves = near = np.where(near >> 1 == labels, near, np.maximum(2 * labels, -1))
+        near = np.where(near >> 1 == labels, near, np.maximum(2 * labels, -1))
         few = np.arange(min(len(labels), max(_HALVED_ROWS, _HALVED_PER_CLUSTER * k)))
-        of_few, halves = replace(plain, rows=self.rows.take(few)), halves[few]
-        for temperature in _SPLITTING:
-            drawn = of_few.drawn(halves, 2 * k, [temperature])
-            halves = np.where(drawn >> 1 == labels[few], drawn, halves)
+        of_few = replace(plain, rows=self.rows.take(few)) if len(few) < len(labels) else plain
+        halves = of_few.drawn(near[few], 2 * k, _SPLITTING, within_pairs=True)
         if len(few) < len(labels):
             drawn = of_few.estimate(halves, 2 * k).likeliest(self.rows)
             halves = np.append(halves, np.where(drawn >> 1 == labels, drawn, near)[len(few) :])

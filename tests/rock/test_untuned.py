@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import fastclust as fc
 from fastclust._base.run import start_run
-from fastclust._rock.recipe import Recipe
+from fastclust._rock.recipe import Recipe, Tally
 from fastclust._rock.refinement import Refiner
 from tests.rock.inputs import random_sets
 
@@ -86,7 +86,7 @@ def test_handicaps_leave_a_row_out_of_its_own_counts(simd, k):
     labels = rng.integers(0, 11, 200).astype(np.int32)
     recipe = estimate(sets, labels, k)[0]
     with start_run() as run:
-        found = Refiner(run, sets.rows, recipe, rng).drawn(labels, k, [0])
+        found = Refiner(run, sets.rows, recipe, rng).drawn(labels, k, np.zeros(1))
     priors = np.log(np.bincount(labels) + 1) / 2
     for row in range(0, 200, 10):
         others = np.where(np.arange(200) == row, -1, labels)
@@ -161,8 +161,37 @@ def test_clusters_are_drawn_by_their_chances(simd):
     labels = (np.arange(4000) < 400).astype(np.int32)
     with start_run() as run:
         recipe = Recipe.of(sets.rows, sets.encoding)
-        drawn = Refiner(run, sets.rows, recipe, np.random.default_rng(0)).drawn(labels, 2, [1])
+        drawn = Refiner(run, sets.rows, recipe, np.random.default_rng(0)).drawn(
+            labels, 2, np.ones(1)
+        )
     assert drawn.mean() == pytest.approx(1 / (1 + 3), abs=0.03)  # by the roots of the sizes
+
+
+@pytest.mark.parametrize("k", [1, 63, 64])
+def test_items_are_counted_by_group(simd, k):
+    rng = np.random.default_rng(0)
+    rows = fc.Sets.from_baskets(random_sets(rng, 300, 50, 4)).rows
+    labels, weights = rng.integers(-1, k, 300).astype(np.int32), rng.integers(0, 3, 300) / 4
+    expected = np.zeros((rows.n_items, k + 1))
+    np.add.at(expected, (rows.indices, labels[rows.row_of_each]), weights[rows.row_of_each])
+    with start_run() as run:
+        tally = Tally.of(run, rows, labels, k, weights)
+    np.testing.assert_array_equal(tally[:3], [*expected.nonzero(), expected[expected > 0]])
+    np.testing.assert_array_equal(tally.sizes, np.bincount(labels % (k + 1), weights, k + 1))
+
+
+def test_refining_repeats_the_model_until_no_row_moves(simd):
+    rng = np.random.default_rng(0)
+    sets = fc.Sets.from_table(fc.datasets.make_table(300, 4, missing=0.5)[0])
+    start = labels = rng.integers(0, 4, 300).astype(np.int32)
+    with start_run() as run:
+        refiner = Refiner(run, sets.rows, Recipe.of(sets.rows, sets.encoding), rng)
+        for _ in range(40):
+            labels = refiner.estimate(labels, 4).model().likeliest(run, sets.rows)
+        found = refiner.refine(start, 4)
+        halves = refiner.drawn(start, 4, np.ones(3), within_pairs=True)
+    assert found.is_stable and np.array_equal(found.labels, labels)
+    assert np.array_equal(halves >> 1, start >> 1) and not np.array_equal(halves, start)
 
 
 def test_columns_that_say_nothing_get_a_strong_prior():
