@@ -23,6 +23,9 @@ _FEW, _PIECES = 6, 12  # clusters, and pieces of what may be a curve
 _ALIKE = 0.9  # adjusted Rand index
 _COARSE = 0.7  # a column's step, over the reach of a row's neighbours
 _ROUGH = 1e-3  # the tolerance of a mixture that starts from good clusters
+# Among more rows chance nearly always parts the finest clusters, and in more columns they blur.
+_FINEST = {"min_cluster_size": 6, "min_samples": 4, "selection": "leaf"}
+_FEW_ROWS, _NARROW = 2_000, 8
 
 
 def find_obstacle(trial: Trial, k: int | None) -> str | None:
@@ -61,6 +64,8 @@ def choose_with_k(trial: Trial, k: int) -> Candidate:
 
 def choose_without_k(trial: Trial) -> Candidate:
     """Valleys of density count the clusters. Among many columns, communities do."""
+    if plain := _plain_gaussians(trial):
+        return plain
     judge, rival = trial.judge, trial.hdbscan() if trial.is_flat else trial.communities(None)
     is_apart, k = _are_apart(trial, rival), judge.count_apart(rival.labels, *_DEEP)
     # On a line both counts err upward: HDBSCAN's by chance gaps, and the mixture's by tiles.
@@ -93,6 +98,24 @@ def choose_without_k(trial: Trial) -> Candidate:
     if trial.is_flat:
         return rival
     return _refined(trial, rival) if rival.k > 1 else trial.mixture(None)
+
+
+def _plain_gaussians(trial: Trial) -> Candidate | None:
+    """HDBSCAN's finest clusters err only by being too many, which shows as a leak.
+
+    If even they are sealed, apart and Gaussian, the far dearer communities have nothing to add.
+    """
+    judge = trial.judge
+    if trial.is_flat or trial.space.n_columns > _NARROW or len(trial.rows) > _FEW_ROWS:
+        return None
+    finest = trial.hdbscan(**_FINEST)
+    if not (finest.k > 1 and finest.leak < 4 * _SLIGHT):
+        return None
+    if judge.count_apart(finest.labels, *_SHALLOW) < finest.k:
+        return None
+    best = _or_its_mixture(trial, finest)
+    is_sure = best.method == "mixture" and best.k == finest.k and best.leak < 2 * _SLIGHT
+    return best if is_sure else None
 
 
 def is_even(trial: Trial) -> bool:

@@ -267,3 +267,14 @@ def test_a_skewed_segment_stays_whole():
 def test_a_result_of_float32_rows_is_evaluated_in_silence():
     X = PLACES.astype(np.float32)
     assert fc.evaluate(X, fc.cluster(X, 3), truth=TOWNS).adjusted_rand == 1
+
+
+@pytest.mark.parametrize(("size", "is_plain"), [(20, True), (250, False)])
+def test_a_few_rows_of_plain_gaussians_need_no_communities(size, is_plain):
+    truth, centers = np.arange(10 * size) % 10, 12 * np.vstack([np.eye(5), -np.eye(5)])
+    data = centers[truth] + np.random.default_rng(0).normal(size=(len(truth), 5))
+    result = fc.cluster(data)
+    assert ("communities" not in result.reason) == is_plain
+    assert fc.metrics.adjusted_rand(truth, result.labels) == 1
+    again = eval(result.reason.partition("repeat: ")[2], {"fc": fc, "data": data})
+    np.testing.assert_array_equal(again.labels, result.labels)
