@@ -21,17 +21,17 @@ fc_status fc_climb_step(fc_run *run, fc_climb *climb) {
         total += climb->sums.sizes[c];
     const double score = climb->sums.log_likelihood / total;
     const double last = step ? climb->score : -INFINITY, gain = fabs(score - last);
-    if (climb->current == AHEAD && score < last - climb->tol) {
+    if (climb->current == AHEAD && score < last - climb->limits.tol) {
         climb->current = climb->plain;
         climb->n_creeping = 0;
         return FC_OK;
     }
     const bool creeps =
         family->has_prior && score > last && (climb->n_creeping || gain > CREEP * climb->gain);
-    const bool is_beaten = step > 1 && score + PATIENCE * gain < climb->rival;
+    const bool is_beaten = step > 1 && score + PATIENCE * gain < climb->limits.rival;
     climb->score = score;
     climb->gain = gain;
-    climb->is_done = gain < climb->tol || is_beaten || step == climb->max_steps;
+    climb->is_done = gain < climb->limits.tol || is_beaten || step == climb->limits.max_steps;
     if (climb->is_done)
         return FC_OK;
     if (family->has_prior && (step == 3 || step % STEPS_PER_PRIOR == 0))
@@ -47,22 +47,4 @@ fc_status fc_climb_step(fc_run *run, fc_climb *climb) {
     const double momentum = (double)(climb->n_creeping + 1) / (double)(climb->n_creeping + 3);
     return fc_carry_on(run, family, &models[before], &models[plain],
                        FC_MIN(momentum, MOST_MOMENTUM), &models[AHEAD]);
-}
-
-fc_status fc_climb_rows(fc_run *run, fc_climb *climb, const fc_mixture_rows *rows) {
-    const fc_family *family = &climb->family;
-    fc_mixture_rows surveyed = *rows;
-    FC_TRY(fc_mixture_survey(run, family->n_numbers, &surveyed));
-    while (!climb->is_done) {
-        const fc_components *own = &climb->models[climb->current];
-        const fc_mixture model = {family->n_clusters, family->n_numbers,
-                                  family->n_items,    fc_is_diagonal(family),
-                                  own->log_shares,    own->means,
-                                  own->covariances,   own->log_chances,
-                                  climb->prior.blur,  NULL};
-        FC_TRY(fc_mixture_expect(run, &model, &surveyed, &climb->sums));
-        FC_TRY(fc_climb_step(run, climb));
-    }
-    fc_free(run, surveyed.hashes);
-    return FC_OK;
 }

@@ -5,10 +5,14 @@
 #include "mixture/maximize.h"
 
 typedef struct {
-    fc_family family;
     double tol;   /* nats a row */
     double rival; /* a score: the climb gives up once it can't beat that */
     int64_t max_steps;
+} fc_climb_limits;
+
+typedef struct {
+    fc_family family;
+    fc_climb_limits limits;
     /* The caller's space. The first model is the start, and a family without a prior keeps this. */
     fc_components models[3];
     fc_prior prior;
@@ -24,8 +28,5 @@ typedef struct {
 
 /* Call it with the sums of the current model under the prior's blur, until it is done. */
 fc_status fc_climb_step(fc_run *run, fc_climb *climb);
-
-/* The whole climb on rows in memory. The last pass is of the result. */
-fc_status fc_climb_rows(fc_run *run, fc_climb *climb, const fc_mixture_rows *rows);
 
 #endif

@@ -6,6 +6,7 @@
  * numbers (k d if diagonal), k for each item, and k (m^3 + m d) for m gaps. A row's label is the
  * first of its likeliest clusters. */
 #include <math.h>
+#include <string.h>
 
 #include "mixture/pass.h"
 
@@ -14,26 +15,25 @@ enum { ITEMS_PER_CHECK = 256 };
 enum { WORK_FOR_TWO = 1 << 17 };    /* parts, however few the rows */
 enum { MOST_KEPT_CELLS = 1 << 14 }; /* so that they stay in the cache */
 
-typedef struct {
+struct fc_passes {
     fc_pass pass;
     fc_pass_scratch *scratch; /* by worker */
-    int32_t *order;           /* of the rows */
-    int64_t part_rows;
-    double *parts;
-} pass_job;
-
-typedef struct {
-    const fc_mixture_rows *rows;
-    int64_t n_numbers;
+    int n_workers;
+    int32_t *order;     /* of the rows */
+    int32_t *hashes;    /* by row: of its gaps and its number of items */
     int64_t *most_gaps; /* by worker */
-} survey_job;
+    bool is_ordered;
+    int64_t part_rows, n_parts;
+    double *parts;
+};
 
 static fc_status count_gaps(void *context, int64_t begin, int64_t end, int worker) {
-    const survey_job *job = context;
-    const int64_t d = job->n_numbers;
+    const fc_passes *job = context;
+    const fc_mixture_rows *rows = job->pass.rows;
+    const int64_t d = job->pass.model->n_numbers;
     int64_t most = job->most_gaps[worker];
     for (int64_t row = begin; row < end; row++) {
-        const double *x = job->rows->numbers + row * d;
+        const double *x = rows->numbers + row * d;
         int64_t count = 0;
         uint32_t hash = 0;
         for (int64_t j = 0; j < d; j++)
@@ -41,22 +41,22 @@ static fc_status count_gaps(void *context, int64_t begin, int64_t end, int worke
         for (uint32_t j = 0; j < d && count; j++)
             hash += -(uint32_t)(x[j] != x[j]) & (j + 1) * (j + 1) * (j + 1) * 2654435761u;
         most = FC_MAX(most, count);
-        const int64_t *indptr = job->rows->indptr;
+        const int64_t *indptr = rows->indptr;
         const uint32_t n_items = indptr ? (uint32_t)(indptr[row + 1] - indptr[row]) : 0;
-        job->rows->hashes[row] = (int32_t)(((hash >> 24) + n_items) % N_HASHES);
+        job->hashes[row] = (int32_t)(((hash >> 24) + n_items) % N_HASHES);
     }
     job->most_gaps[worker] = most;
     return FC_OK;
 }
 
-fc_status fc_mixture_survey(fc_run *run, int64_t n_numbers, fc_mixture_rows *rows) {
-    survey_job job = {rows, n_numbers, NULL};
-    FC_NEW_ZEROED(run, job.most_gaps, fc_workers(run));
-    FC_NEW(run, rows->hashes, rows->n_rows + 1);
-    FC_TRY(fc_parallel_for(run, rows->n_rows, (1 << 16) / (n_numbers + 2) + 1, count_gaps, &job));
-    for (int worker = 0; worker < fc_workers(run); worker++)
-        rows->most_gaps = FC_MAX(rows->most_gaps, job.most_gaps[worker]);
-    fc_free(run, job.most_gaps);
+static fc_status survey(fc_passes *job) {
+    fc_pass *pass = &job->pass;
+    const int64_t n_rows = pass->rows->n_rows, grain = (1 << 16) / (pass->model->n_numbers + 2) + 1;
+    FC_NEW_ZEROED(pass->run, job->most_gaps, job->n_workers);
+    FC_NEW(pass->run, job->hashes, n_rows);
+    FC_TRY(fc_parallel_for(pass->run, n_rows, grain, count_gaps, job));
+    for (int worker = 0; worker < job->n_workers; worker++)
+        pass->most_gaps = FC_MAX(pass->most_gaps, job->most_gaps[worker]);
     return FC_OK;
 }
 
@@ -72,7 +72,7 @@ static void sort_rows(const int32_t *keys, int64_t n_keys, int64_t begin, int64_
 }
 
 static fc_status prepare_blocks(void *context, int64_t begin, int64_t end, int worker) {
-    const pass_job *job = context;
+    const fc_passes *job = context;
     for (int64_t block = begin; block < end; block++)
         FC_TRY(FC_KERNEL(job->pass.run->isa, fc_prepare_block)(&job->pass, block,
                                                                &job->scratch[worker]));
@@ -80,13 +80,14 @@ static fc_status prepare_blocks(void *context, int64_t begin, int64_t end, int w
 }
 
 static fc_status sum_part(void *context, int64_t begin, int64_t end, int worker) {
-    const pass_job *job = context;
+    const fc_passes *job = context;
     const fc_pass *pass = &job->pass;
     double *part = job->parts + begin / job->part_rows * fc_part_size(pass);
+    memset(part, 0, (size_t)fc_part_size(pass) * sizeof *part);
     const bool is_even = !pass->most_gaps && !pass->rows->indptr;
-    if (!pass->rows->groups && !is_even)
-        sort_rows(pass->rows->hashes, N_HASHES, begin, end, (int32_t[N_HASHES + 1]){0}, job->order);
-    for (int64_t row = begin; row < end && !pass->rows->groups && is_even; row++)
+    if (!job->is_ordered && !is_even)
+        sort_rows(job->hashes, N_HASHES, begin, end, (int32_t[N_HASHES + 1]){0}, job->order);
+    for (int64_t row = begin; row < end && !job->is_ordered && is_even; row++)
         job->order[row] = (int32_t)row;
     for (int64_t first = begin; first < end; first += FC_MIXTURE_TILE) {
         const int count = (int)FC_MIN(FC_MIXTURE_TILE, end - first);
@@ -136,7 +137,7 @@ static fc_status write_sums(const fc_pass *pass, const double *total) {
         for (int64_t c = 0; c < k; c++)
             out->counts[item * k + c] =
                 counts[fc_cluster_at(c, pass->model->n_items) + item * FC_LINE];
-        if (item % ITEMS_PER_CHECK == 0)
+        if ((item + 1) % ITEMS_PER_CHECK == 0)
             FC_TRY(fc_check(pass->run));
     }
     return FC_OK;
@@ -154,16 +155,26 @@ static int64_t rows_per_part(const fc_pass *pass) {
     return fc_round_up(FC_MAX(fc_ceil_div(n_rows, n_parts), least), FC_MIXTURE_TILE);
 }
 
-static fc_status lay_out(pass_job *job) {
-    fc_pass *pass = &job->pass;
+static int64_t blocks_per_chunk(const fc_pass *pass) { return 1024 / (pass->n_factors + 1) + 1; }
+
+static fc_status open_scratch(const fc_pass *pass, fc_pass_scratch *own) {
     fc_run *run = pass->run;
+    const int64_t n_scores = FC_MIXTURE_TILE * pass->width;
+    const int64_t n_kept = pass->keeps_fills ? pass->width : FC_LINE;
+    const int64_t n_deviations = fc_deviation_lines(pass) * n_kept;
+    FC_NEW_ZEROED(run, own->scores, n_scores + n_deviations + fc_inverse_lines(pass) * n_kept);
+    FC_NEW(run, own->columns, pass->most_gaps ? FC_MIXTURE_TILE * pass->model->n_numbers : 1);
+    FC_NEW(run, own->listed, n_scores + 2 * pass->width);
+    own->n_listed = own->listed + n_scores;
+    own->inverted = (int8_t *)own->n_listed + pass->width;
+    own->deviations = own->scores + n_scores;
+    own->inverse = own->deviations + n_deviations;
+    return FC_OK;
+}
+
+static void lay_out(fc_pass *pass) {
     const fc_mixture *model = pass->model;
     const int64_t k = model->n_clusters, d = model->n_numbers;
-    FC_NEW_ZEROED(run, job->order, pass->rows->n_rows + k + 1);
-    if (pass->rows->groups)
-        sort_rows(pass->rows->groups, k, 0, pass->rows->n_rows, job->order + pass->rows->n_rows,
-                  job->order);
-    pass->most_gaps = pass->rows->most_gaps;
     const int64_t m = model->is_diagonal ? 0 : pass->most_gaps;
     pass->width = fc_round_up(k, FC_LINE);
     pass->depth = fc_round_up(d, 2);
@@ -177,79 +188,104 @@ static fc_status lay_out(pass_job *job) {
         pass->sum_lines = pass->own_cells ? 1 + pass->own_cells : fc_precision_line(pass);
     const int64_t kept_cells = (fc_deviation_lines(pass) + fc_inverse_lines(pass)) * pass->width;
     pass->keeps_fills = m && pass->out->sizes && kept_cells <= MOST_KEPT_CELLS;
-    if (!(pass->blocks = model->prepared))
+}
+
+/* A single chunk goes to the first worker, so a small problem needs no scratch for the others. */
+static fc_status allocate(fc_passes *job) {
+    fc_pass *pass = &job->pass;
+    fc_run *run = pass->run;
+    lay_out(pass);
+    job->part_rows = rows_per_part(pass);
+    job->n_parts = fc_ceil_div(pass->rows->n_rows, job->part_rows);
+    if (job->n_parts <= 1 && pass->width / FC_LINE <= blocks_per_chunk(pass))
+        job->n_workers = 1;
+    if (!(pass->blocks = pass->model->prepared))
         FC_NEW_ZEROED(run, pass->blocks, pass->model_lines * pass->width);
-    FC_NEW_ZEROED(run, pass->log_chances, model->n_items * pass->width);
+    FC_NEW_ZEROED(run, pass->log_chances, pass->model->n_items * pass->width);
+    FC_NEW_ZEROED(run, job->scratch, job->n_workers);
+    for (int worker = 0; worker < job->n_workers; worker++)
+        FC_TRY(open_scratch(pass, &job->scratch[worker]));
+    FC_NEW(run, job->order, pass->rows->n_rows);
+    const int64_t size = FC_MAX(job->n_parts, 1) * fc_part_size(pass);
+    FC_ASSIGN_OR_RETURN(run, job->parts, fc_alloc(run, size, sizeof(double), !job->n_parts));
+    return FC_OK;
+}
+
+static fc_status prepare(fc_passes *job) {
+    const fc_pass *pass = &job->pass;
+    const fc_mixture *model = pass->model;
+    const int64_t k = model->n_clusters;
     for (int64_t item = 0; item < model->n_items; item++) {
         for (int64_t c = 0; c < k; c++)
             pass->log_chances[fc_cluster_at(c, model->n_items) + item * FC_LINE] =
                 model->log_chances[item * k + c];
-        if (item % ITEMS_PER_CHECK == 0)
-            FC_TRY(fc_check(run));
+        if ((item + 1) % ITEMS_PER_CHECK == 0)
+            FC_TRY(fc_check(pass->run));
     }
-    FC_NEW(run, job->scratch, fc_workers(run));
-    for (int worker = 0; worker < fc_workers(run); worker++) {
-        fc_pass_scratch *own = &job->scratch[worker];
-        const int64_t n_scores = FC_MIXTURE_TILE * pass->width;
-        const int64_t n_kept = pass->keeps_fills ? pass->width : FC_LINE;
-        const int64_t n_deviations = fc_deviation_lines(pass) * n_kept;
-        FC_NEW_ZEROED(run, own->scores, n_scores + n_deviations + fc_inverse_lines(pass) * n_kept);
-        FC_NEW(run, own->columns, pass->most_gaps ? FC_MIXTURE_TILE * d : 1);
-        FC_NEW(run, own->listed, n_scores + 2 * pass->width);
-        own->n_listed = own->listed + n_scores;
-        own->inverted = (int8_t *)own->n_listed + pass->width;
-        own->deviations = own->scores + n_scores;
-        own->inverse = own->deviations + n_deviations;
-    }
+    const int64_t n_blocks = model->prepared ? 0 : pass->width / FC_LINE;
+    return fc_parallel_for(pass->run, n_blocks, blocks_per_chunk(pass), prepare_blocks, job);
+}
+
+static fc_status begin_passes(fc_pass pass, fc_passes **passes) {
+    FC_NEW_ZEROED(pass.run, *passes, 1);
+    (*passes)->pass = pass;
+    (*passes)->n_workers = fc_workers(pass.run);
+    FC_TRY(survey(*passes));
+    return allocate(*passes);
+}
+
+fc_status fc_passes_open(fc_run *run, const fc_mixture *model, const fc_mixture_rows *rows,
+                         fc_expectation *out, fc_passes **passes) {
+    FC_TRY(begin_passes((fc_pass){.run = run, .model = model, .rows = rows, .out = out}, passes));
+    if (!rows->groups)
+        return FC_OK;
+    int32_t *starts;
+    FC_NEW_ZEROED(run, starts, model->n_clusters + 1);
+    sort_rows(rows->groups, model->n_clusters, 0, rows->n_rows, starts, (*passes)->order);
+    (*passes)->is_ordered = true;
+    fc_free(run, starts);
     return FC_OK;
 }
 
-static fc_status prepare(pass_job *job) {
+fc_status fc_passes_take(fc_passes *job) {
     const fc_pass *pass = &job->pass;
-    const int64_t grain = 1024 / (pass->n_factors + 1) + 1;
-    return fc_parallel_for(pass->run, pass->width / FC_LINE, grain, prepare_blocks, job);
+    const int64_t size = fc_part_size(pass);
+    FC_TRY(prepare(job));
+    FC_TRY(fc_parallel_for(pass->run, pass->rows->n_rows, job->part_rows, sum_part, job));
+    job->is_ordered = true;
+    for (int64_t part = 1; part < job->n_parts; part++)
+        for (int64_t cell = 0; cell < size; cell++)
+            job->parts[cell] += job->parts[part * size + cell];
+    pass->out->log_likelihood = job->parts[size - 1];
+    return pass->out->sizes ? write_sums(pass, job->parts) : FC_OK;
 }
 
-static void free_scratch(const pass_job *job) {
-    fc_run *run = job->pass.run;
-    for (int worker = 0; worker < fc_workers(run); worker++)
-        FC_FREE_ALL(run, job->scratch[worker].scores, job->scratch[worker].columns,
+void fc_passes_close(fc_passes *job) {
+    const fc_pass pass = job->pass;
+    for (int worker = 0; worker < job->n_workers; worker++)
+        FC_FREE_ALL(pass.run, job->scratch[worker].scores, job->scratch[worker].columns,
                     job->scratch[worker].listed);
-    FC_FREE_ALL(run, job->scratch, job->order, job->parts, job->pass.log_chances);
+    FC_FREE_ALL(pass.run, job->scratch, job->order, job->hashes, job->most_gaps, job->parts,
+                pass.log_chances, pass.model->prepared ? NULL : pass.blocks, job);
 }
 
 fc_status fc_mixture_prepare(fc_run *run, fc_mixture *model) {
-    const fc_mixture_rows none = {.most_gaps = 1};
+    const fc_mixture_rows none = {0};
     fc_expectation unwanted = {0};
-    pass_job job = {.pass = {.run = run, .model = model, .rows = &none, .out = &unwanted}};
-    FC_TRY(lay_out(&job));
-    FC_TRY(prepare(&job));
-    free_scratch(&job);
-    model->prepared = job.pass.blocks;
+    const fc_pass pass = {run, model, &none, &unwanted, .most_gaps = 1};
+    fc_passes *job;
+    FC_TRY(begin_passes(pass, &job));
+    FC_TRY(prepare(job));
+    model->prepared = job->pass.blocks;
+    fc_passes_close(job);
     return FC_OK;
 }
 
 fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixture_rows *rows,
                             fc_expectation *out) {
-    fc_mixture_rows surveyed = *rows;
-    if (!rows->hashes)
-        FC_TRY(fc_mixture_survey(run, model->n_numbers, &surveyed));
-    pass_job job = {.pass = {.run = run, .model = model, .rows = &surveyed, .out = out}};
-    const fc_pass *pass = &job.pass;
-    FC_TRY(lay_out(&job));
-    job.part_rows = rows_per_part(pass);
-    const int64_t n_parts = fc_ceil_div(rows->n_rows, job.part_rows), size = fc_part_size(pass);
-    FC_NEW_ZEROED(run, job.parts, FC_MAX(n_parts, 1) * size);
-    if (!model->prepared)
-        FC_TRY(prepare(&job));
-    FC_TRY(fc_parallel_for(run, rows->n_rows, job.part_rows, sum_part, &job));
-    for (int64_t part = 1; part < n_parts; part++)
-        for (int64_t cell = 0; cell < size; cell++)
-            job.parts[cell] += job.parts[part * size + cell];
-    out->log_likelihood = job.parts[size - 1];
-    if (out->sizes)
-        FC_TRY(write_sums(pass, job.parts));
-    free_scratch(&job);
-    FC_FREE_ALL(run, model->prepared ? NULL : pass->blocks, rows->hashes ? NULL : surveyed.hashes);
+    fc_passes *passes;
+    FC_TRY(fc_passes_open(run, model, rows, out, &passes));
+    FC_TRY(fc_passes_take(passes));
+    fc_passes_close(passes);
     return FC_OK;
 }

@@ -26,9 +26,6 @@ typedef struct {
      * -1 counts for nothing. */
     const int32_t *groups;
     int32_t span;
-    /* Zeros, or from fc_mixture_survey. */
-    int32_t *hashes;   /* by row: of its gaps and its number of items */
-    int64_t most_gaps; /* in one row */
 } fc_mixture_rows;
 
 /* The sums are over rows, each times its weight and its probability in the cluster. A row's
@@ -45,11 +42,17 @@ typedef struct {
     double *log_densities, *probabilities;
 } fc_expectation;
 
-/* Looks for gaps once for any number of passes. The caller frees the hashes. */
-fc_status fc_mixture_survey(fc_run *run, int64_t n_numbers, fc_mixture_rows *rows);
 /* Factorises the covariances once for any number of passes, at k d^3. */
 fc_status fc_mixture_prepare(fc_run *run, fc_mixture *model);
 fc_status fc_mixture_expect(fc_run *run, const fc_mixture *model, const fc_mixture_rows *rows,
                             fc_expectation *out);
+
+/* Several passes over the same rows. Between them the arrays of `model` may change, but not its
+ * shape. All three arguments must outlive the passes. */
+typedef struct fc_passes fc_passes;
+fc_status fc_passes_open(fc_run *run, const fc_mixture *model, const fc_mixture_rows *rows,
+                         fc_expectation *out, fc_passes **passes);
+fc_status fc_passes_take(fc_passes *passes);
+void fc_passes_close(fc_passes *passes);
 
 #endif

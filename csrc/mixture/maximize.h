@@ -45,6 +45,20 @@ FC_INLINE int64_t fc_variance_stride(const fc_family *family) {
     return fc_is_diagonal(family) ? 1 : family->n_numbers + 1;
 }
 
+FC_INLINE fc_mixture fc_mixture_of(const fc_family *family, const fc_components *own,
+                                   const double *blur) {
+    return (fc_mixture){family->n_clusters,
+                        family->n_numbers,
+                        family->n_items,
+                        fc_is_diagonal(family),
+                        own->log_shares,
+                        own->means,
+                        own->covariances,
+                        own->log_chances,
+                        blur,
+                        NULL};
+}
+
 /* How far a cluster's mean moves, and the scatter around the new one. */
 void fc_recenter(const fc_family *family, const fc_expectation *sums, int64_t cluster,
                  double *shifts, double *scatter);

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -19,10 +20,11 @@ from fastclust._base.parameters import (
 )
 from fastclust._base.run import start_run
 from fastclust._base.scanning import Scan
-from fastclust._base.types import Counts, Indices, Memory, Progress, RandomState
+from fastclust._base.types import Counts, Floats, Indices, Memory, Progress, RandomState
 from fastclust._centers.kmeans import warn_if_fewer
 from fastclust._centers.lloyd import check_n_init
 from fastclust._describe.columns import describe_table
+from fastclust._describe.table import TableDescription
 from fastclust._inputs.labels import read_labels
 from fastclust._inputs.points import read_weights
 from fastclust._inputs.table.typed import TypedTable
@@ -39,6 +41,8 @@ from fastclust._native.mixture import exp, log
 from fastclust._native.run import Run, number_by_size
 
 _KEPT_PROBABILITIES = 1 << 22
+_QUICK_ROWS = 10_000  # up to which the last steps are taken in the core, and report no progress
+_COPIED_CELLS = 100_000
 _KEPT_BYTES = 1 << 28  # of encoded rows; the rest are encoded again for each pass
 
 
@@ -126,7 +130,9 @@ def mixture(
         known, options = read_init(run, init, table, features, options)
         start = find_start(run, table, features, counts, options, known, rng)
         blocks = Blocks(run, features, table.columns, counts, min(_KEPT_BYTES, run.budget // 4))
-        fitted = finish(run, table, features, start, options, blocks.sum_up)
+        is_quick = n_rows <= _QUICK_ROWS and len(blocks) == 1
+        rows = next(iter(blocks))[1] if is_quick else blocks.sum_up
+        fitted = finish(run, table, features, start, options, rows)
         keeps = n_rows * len(fitted.model) <= _KEPT_PROBABILITIES
         labels, densities, chances = fitted.model.score(run, blocks, probabilities=keeps)
         order, sizes = number_by_size(run, labels, len(fitted.model))
@@ -138,12 +144,28 @@ def mixture(
             run, fitted, start, options, order, sizes, seed_of(random_state),
             float((densities if weights is None else densities * weights).sum()), total,
             labels=labels,
-            description=describe_table(run, table, labels, len(order), weights),
+            description=_describe(run, table, labels, len(order), weights),
             kept_probabilities=chances.take(order, axis=1) if keeps else None,
         )  # fmt: skip
     if not keeps:  # no field, so it is never saved
         vars(result)["_source"] = data, densities.sum()
     return result
+
+
+def _describe(
+    run: Run, table: TypedTable, labels: Indices, k: int, weights: Floats | None
+) -> TableDescription | Callable[[], TableDescription]:
+    """A small table costs far less to copy than to describe, so that waits until needed."""
+    if len(labels) * len(table.columns) > _COPIED_CELLS:
+        return describe_table(run, table, labels, k, weights)
+    columns = [column._replace(cells=column.cells.copy()) for column in table.columns]
+    own, own_weights = TypedTable(table.schema, columns, copy(table.ids)), copy(weights)
+
+    def describe() -> TableDescription:
+        with start_run(1) as later:
+            return describe_table(later, own, labels, k, own_weights)
+
+    return describe
 
 
 def check_options(

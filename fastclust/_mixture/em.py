@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -18,8 +18,7 @@ from fastclust._native import mixture as core
 from fastclust._native.mixture import MOST_BACKGROUND, exp, log
 from fastclust._native.run import Run
 
-_HALVING_STEPS = 8
-_BLUNT_STEPS = 3
+_NEWBORN_STEPS = 3
 _NEWBORNS = 23  # rows of the background, each tried as a cluster
 _DIFFUSE = 0.5  # a small cluster with more than this of the table's variance may be mere scatter
 _TIGHT = -1.2  # the mean log of the variances within clusters, where the table has 1
@@ -42,16 +41,20 @@ def climb(
     prior: Prior,
     tol: float,
     max_steps: int,
-    rival: float = -np.inf,
-    labels: Indices | None = None,
 ) -> Climb:
     """Take steps of EM until one gains under `tol` nats a row. The last pass is of the result.
 
-    `rows` are cells, whose `labels` are filled, or a function that makes a pass.
+    `rows` are cells, or a function that makes a pass.
     """
-    source = rows if isinstance(rows, Cells) else lambda own, blur: rows(Components.of(own), blur)
-    limits = tol, max_steps, rival
-    found = core.climb(run, family, source, model.arrays, prior, *limits, labels)
+    if isinstance(rows, Cells):
+        fit = core.Fitting(family, len(model), None, model.arrays, prior)
+        core.climb_fits(run, rows, [fit], tol, max_steps, -np.inf)
+        return Climb(Components.of(fit.model), Prior(*fit.prior), *fit.outcome)
+
+    def sum_up(arrays: list[Floats], blur: Floats) -> Sums:
+        return rows(Components.of(arrays), blur)
+
+    found = core.climb_by_passes(run, family, sum_up, model.arrays, prior, tol, max_steps)
     return Climb(Components.of(found[0]), Prior(*found[1]), *found[2:])
 
 
@@ -84,35 +87,37 @@ class Em:
         self, labels: Indices, k: int, prior: Prior | None = None
     ) -> tuple[Components, Prior]:
         """The components of a partition."""
-        run, family, model = self.run, self.family, self.family.blank(k + self.has_background)
-        if self.has_background:
-            labels = np.where(labels < 0, np.int32(k), labels)
-        sums = model.sum_up(run, self.cells, family.flat.blur, labels)
-        if sums.gaps.any():  # which were filled from the blank model, and now are from the cluster
-            seen = np.maximum(sums.sizes[:, None] - sums.gaps, 1e-9)
-            means = sums.deviations / seen
-            means[k:] = 0
-            spreads = (variances_of(sums.scatters) - sums.gaps - seen * means**2 + 1) / (seen + 1)
-            covariances = model.covariances.copy()
-            variances_of(covariances)[:] = np.maximum(spreads, 1e-9)
-            model = replace(model, means=means, covariances=covariances)
-            sums = model.sum_up(run, self.cells, family.flat.blur, labels)
-        prior = prior or family.choose_prior(run, sums)
-        return family.maximize(run, model, sums, prior), prior
+        fit = core.Fitting(self.family, k + self.has_background, labels, None, prior)
+        core.start_fit(self.run, self.cells, fit, prior is not None)
+        return Components.of(fit.model), Prior(*fit.prior)
 
-    def resume(
-        self, model: Components, prior: Prior, rival: float = -np.inf, max_steps: int = 0
-    ) -> Fit:
-        labels = np.empty(len(self.cells), np.int32)
-        limits = self.tol, max_steps or self.max_steps, rival
-        found, k = (
-            climb(self.run, self.family, self.cells, model, prior, *limits, labels),
-            len(model),
-        )
-        if self.has_background:
-            k -= 1
-            labels[labels == k] = -1
-        return Fit(*found[:3], labels, k)
+    def resume(self, model: Components, prior: Prior, rival: float = -np.inf) -> Fit:
+        fit = core.Fitting(self.family, len(model), None, model.arrays, prior)
+        return self._climb([fit], rival, self.max_steps)[0]
+
+    def settle(self, labels: Indices, k: int, rival: Fit | None = None) -> Fit:
+        return self.settle_each([(labels, k)], rival.score if rival else -np.inf, self.max_steps)[0]
+
+    def settle_each(
+        self, partitions: Iterable[tuple[Indices, int]], rival: float, max_steps: int
+    ) -> list[Fit]:
+        """Side by side, each on one thread, unless there is only one."""
+        extra = self.has_background
+        fits = [core.Fitting(self.family, k + extra, own, None, None) for own, k in partitions]
+        return self._climb(fits, rival, max_steps)
+
+    def _climb(self, fits: list[core.Fitting], rival: float, max_steps: int) -> list[Fit]:
+        core.climb_fits(self.run, self.cells, fits, self.tol, max_steps, rival)
+        return [
+            Fit(
+                Components.of(fit.model),
+                Prior(*fit.prior),
+                fit.outcome[0],
+                fit.labels,
+                len(fit.model[0]) - self.has_background,
+            )
+            for fit in fits
+        ]
 
     def with_background(self) -> Em:
         return replace(self, family=replace(self.family, has_background=True))
@@ -121,12 +126,12 @@ class Em:
         """Rows can be said to lie scattered between tight clusters, or very far from their own."""
         if self.has_background or not self.family.has_prior or not len(self.family.rounding):
             return False
-        offsets = np.nan_to_num(self.cells.numbers - model.means[labels])
-        n_seen = np.maximum(np.isfinite(self.cells.numbers).sum(axis=1), 1)
-        squares = Tally.of(np.square(offsets).sum(axis=1) / n_seen, self.cells.weights)
+        offsets = np.square(self.cells.numbers - model.means.take(labels, axis=0))
+        n_seen = np.maximum((offsets == offsets).sum(axis=1), 1)
+        squares = Tally.of(np.fmax(offsets, 0).sum(axis=1) / n_seen, self.cells.weights)
         typical = log(self.run, variances_of(prior.covariance[None])).mean()
         # Scattered rows swell every variance that they are in, so the median row has a say too.
-        is_tight = min(typical, log(self.run, squares.quantile(0.5)) + 1) <= _TIGHT
+        is_tight = min(typical, log(self.run, squares.median) + 1) <= _TIGHT
         return bool(is_tight or squares.values[-1] > _FAR**2)
 
     def with_background_if_needed(self, fit: Fit) -> tuple[Em, Fit]:
@@ -138,9 +143,6 @@ class Em:
         is_diffuse &= exp(self.run, fit.model.log_shares) < MOST_BACKGROUND
         labels = np.where(is_diffuse[fit.labels], np.int32(-1), fit.labels)
         return em, em.settle(labels, fit.k)
-
-    def settle(self, labels: Indices, k: int, rival: Fit | None = None) -> Fit:
-        return self.resume(*self.start(labels, k), rival.score if rival else -np.inf)
 
     def worth(self, labels: Indices, k: int, like: Fit) -> Floats:
         model, prior = self.start(labels, k, like.prior)
@@ -157,9 +159,11 @@ class Em:
         )
         chances[np.arange(len(chances)), fit.labels] = 0
         second = np.where(chances.any(axis=1), chances.argmax(axis=1), -1).astype(np.int32)
-        for cluster in np.setdiff1d(
-            fit.labels, np.append(fit.labels[second >= 0], np.int64(-1))
-        ):  # one far from all others
+        sizes, n_torn = (
+            np.bincount(own + 1, minlength=fit.k + 1)[1:]
+            for own in (fit.labels, fit.labels[second >= 0])
+        )
+        for cluster in np.flatnonzero((sizes > 0) & (n_torn == 0)):  # one far from all others
             rows = np.flatnonzero(fit.labels == cluster)[:16]
             others = np.delete(np.arange(fit.k), cluster)
             second[rows] = others[fit.model.take(others).score(self.run, self.cells.take(rows))[0]]
@@ -170,19 +174,9 @@ class Em:
         run, cells, (whole, prior) = self.run, self.cells, self.start(labels, k)
         family = replace(self.family, has_background=False)
         before = whole.score(run, cells, prior.blur, labels).log_densities
-        model = whole.take(np.arange(2 * k) >> 1)
         sides, weights = seed_halves(self.rng, labels, k, self._weights, before)
-        sums = model.sum_up(run, replace(cells, weights=weights), prior.blur, sides)
-        blunt = family.blank(len(model)).covariances.copy()
-        if blunt.size:
-            variances_of(blunt)[:] = variances_of(model.covariances).mean(axis=1, keepdims=True) / 2
-        for step in range(_HALVING_STEPS):
-            model = family.maximize(run, model, sums, prior)
-            if step < _BLUNT_STEPS:
-                model = replace(model, covariances=blunt)
-            sums = model.sum_up(run, cells, prior.blur, labels, 2)
-        model = family.maximize(run, model, sums, prior)
-        halves, after, _ = model.score(run, cells, prior.blur, labels, 2)
+        fit = core.Fitting(family, 2 * k, sides, whole.take(np.arange(2 * k) >> 1).arrays, prior)
+        after, halves = core.halve(run, cells, labels, weights, fit), fit.labels
         halves[labels < 0] = -1
         gains = np.append(self._by_cluster(after - before, labels, k), -np.inf)
         if self.has_background and len(outside := np.flatnonzero(labels < 0)) > 1:
@@ -199,7 +193,7 @@ class Em:
         model = em.start(labels, len(seeds), prior)[0]
         background = model.take([-1]).score(run, em.cells, prior.blur).log_densities
         background -= model.log_shares[-1]
-        for _ in range(_BLUNT_STEPS):
+        for _ in range(_NEWBORN_STEPS):
             model = self.family.maximize(run, model, model.sum_up(run, em.cells, prior.blur), prior)
         labels, densities, _ = model.score(run, em.cells, prior.blur)
         gains = np.bincount(labels, (densities - background) * em._weights, len(model))[:-1]

@@ -45,7 +45,7 @@ class Family:
         return Components.blank(k, len(self.rounding), len(self.column_of), self.is_diagonal)
 
     def count_parameters(self, k: int) -> int:
-        d, n_chances = len(self.rounding), len(self.column_of) - len(np.unique(self.column_of))
+        d, n_chances = len(self.rounding), len(self.column_of) - len(set(self.column_of.tolist()))
         full = d * (d + 1) // 2
         spreads = {"full": k * full, "tied": full, "diagonal": k * d, "spherical": k * min(d, 1)}
         return k - 1 + 2 * self.has_background + k * (d + n_chances) + spreads[self.covariance]
@@ -54,9 +54,6 @@ class Family:
     def flat(self) -> Prior:
         zeros = np.zeros(len(self.rounding))
         return Prior(0, np.zeros(()), zeros, np.zeros(len(self.column_of)), 0)
-
-    def choose_prior(self, run: Run, sums: Sums) -> Prior:
-        return Prior(*core.choose_prior(run, self, sums)) if self.has_prior else self.flat
 
     def maximize(self, run: Run, old: Components, sums: Sums, prior: Prior) -> Components:
         """`old` is the model that the sums were taken under."""

@@ -16,6 +16,7 @@ from fastclust._mixture.columns import Scale
 from fastclust._mixture.components import Cells
 from fastclust._mixture.subspace import Subspace
 from fastclust._native import mixture as core
+from fastclust._native.columns import scale
 from fastclust._native.encode import rows_of_columns
 from fastclust._native.run import Run
 
@@ -77,7 +78,7 @@ class Features(Record):
         n_rows = len(columns[0].cells[rows])
         cells = [columns[c].cells[rows] for c in self.numbers]
         cells = [own if own.flags.aligned else own.copy() for own in cells]
-        numbers, log_slopes = core.scale(run, cells, self.scales, n_rows)
+        numbers, log_slopes = scale(run, cells, self.scales, n_rows)
         if self.subspace is not None:
             numbers, log_rest = self.subspace.project(run, numbers)
             log_slopes += log_rest
@@ -92,11 +93,11 @@ class Features(Record):
     def _lookups(self) -> list[Indices]:
         ends = np.cumsum([category.n_items for category in self.categories])
         spans = zip(ends, self.categories, strict=True)
-        return [np.r_[end - own.n_items : end, -1].astype(np.int32) for end, own in spans]
+        return [np.array([*range(end - own.n_items, end), -1], np.int32) for end, own in spans]
 
     @property
     def logged(self) -> list[int]:
-        return [c for c, scale in zip(self.numbers, self.scales, strict=True) if Scale(*scale).knee]
+        return [c for c, own in zip(self.numbers, self.scales, strict=True) if Scale(*own).knee]
 
     def unscaled_means(self, run: Run, means: Floats) -> Floats:
         """The cells that scale to these."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,18 +133,19 @@ def finish(
     features: Features,
     start: Start,
     options: Options,
-    sum_up: Callable[[Components, Floats], Sums],
+    rows: Cells | Callable[[Components, Floats], Sums],
 ) -> Fitted:
-    """`sum_up` makes a pass over all rows."""
-    family, n_passes = start.family, 0
+    """`rows` are all of them, or a function that makes a pass over them."""
+    family, passes = start.family, count()
 
     def report_and_sum(components: Components, blur: Floats) -> Sums:
-        nonlocal n_passes
-        run.progress("fitting", n_passes, options.max_iter + 1)
-        n_passes += 1
-        return sum_up(components, blur)
+        assert callable(rows)
+        run.progress("fitting", next(passes), options.max_iter + 1)
+        return rows(components, blur)
 
-    found = climb(run, family, report_and_sum, *start[1:3], options.tol, options.max_iter)
+    run.progress("fitting", 0, options.max_iter + 1)
+    source = rows if isinstance(rows, Cells) else report_and_sum
+    found = climb(run, family, source, *start[1:3], options.tol, options.max_iter)
     k = len(found.model) - family.has_background
     components = found.model
     if start.n_searched:

@@ -13,7 +13,8 @@ import numpy as np
 
 from fastclust._base.types import Counts, Floats
 from fastclust._mixture.em import Em
-from fastclust._mixture.valleys import in_valleys
+from fastclust._native.columns import find_valleys
+from fastclust._native.run import Run
 
 _LEAST_ROWS = 300  # fewer show neither valleys nor relations
 _MANY_VALUES = 12
@@ -31,7 +32,8 @@ def without_idle_columns(em: Em) -> Em:
         weights is not None and weights.std() > _LIKE_WEIGHTS * weights.mean()
     ):
         return em
-    is_idle = np.array([*map(_is_spread_evenly, cells.numbers.T), *(n_values > _MANY_VALUES)], bool)
+    are_even = (_is_spread_evenly(em.run, column) for column in cells.numbers.T)
+    is_idle = np.array([*are_even, *(n_values > _MANY_VALUES)], bool)
     if not is_idle.any():
         return em
     codes = _as_codes(em)
@@ -50,7 +52,7 @@ def without_idle_columns(em: Em) -> Em:
     )
 
 
-def _is_spread_evenly(column: Floats) -> bool:
+def _is_spread_evenly(run: Run, column: Floats) -> bool:
     """With a hard edge, no long tail, and no valley of any width."""
     rising = np.sort(column[column == column])
     if len(rising) < _LEAST_ROWS:
@@ -60,7 +62,7 @@ def _is_spread_evenly(column: Floats) -> bool:
     if not (min(spans[0], spans[-1]) < _EDGE * usual and spans.max() < _TAIL * usual):
         return False
     counts = (1 << power for power in range(3, (len(rising) // 3).bit_length()))
-    return not any(in_valleys(rising, count).any() for count in counts)
+    return not any(find_valleys(run, rising, count).any() for count in counts)
 
 
 def _as_codes(em: Em) -> list[Counts]:

@@ -97,6 +97,9 @@ class Blocks:
         self._step, self._room = max(_CELLS_PER_BLOCK // max(len(columns), 16), 1), room
         self._kept: dict[int, tuple[Cells, Floats]] = {}
 
+    def __len__(self) -> int:
+        return -(-self.n_rows // self._step)
+
     def sum_up(self, components: Components, blur: Floats) -> Sums:
         return reduce(add, (components.sum_up(self._run, cells, blur) for _, cells, _ in self))
 

@@ -12,18 +12,11 @@ from fastclust._base.draws import draw_sample
 from fastclust._base.parameters import check_choice
 from fastclust._base.types import Floats, Indices
 from fastclust._inputs.table.typed import TypedColumn, TypedTable, read_typed
-from fastclust._mixture.columns import (
-    Scale,
-    Tally,
-    choose_scale,
-    choose_wide_scale,
-    has_few_values,
-    plain_scale,
-    usual_value,
-)
+from fastclust._mixture.columns import Scale, Tally
 from fastclust._mixture.features import MEASURES, Category, Features
 from fastclust._mixture.repeats import MOST_COLUMNS, MOST_ROWS, find_repeats
 from fastclust._mixture.subspace import MOST_NUMBERS, find_subspace
+from fastclust._native.columns import choose_scale
 from fastclust._native.run import Run
 
 _SURVEYED_ROWS = 10_000
@@ -71,11 +64,11 @@ def choose_features(
             categories.append(Category(column=c, n_items=len(column.values)))
             continue
         tally = Tally.of(column.cells[rows], None if weights is None else weights[rows])
-        if has_few_values(tally) and len(rows) < len(column.cells):
+        if tally.has_few_values and len(rows) < len(column.cells):
             tally = Tally.of(column.cells, weights)
         if not len(tally.values):
             continue
-        if c in given or is_alone or not has_few_values(tally):
+        if c in given or is_alone or not tally.has_few_values:
             tallies[c] = tally
         else:
             categories.append(Category(column=c, n_items=len(tally.values), levels=tally.values))
@@ -83,17 +76,12 @@ def choose_features(
     is_wide = has_prior and len(tallies) > MOST_NUMBERS
     scales, rounding = np.empty((len(tallies), len(Scale._fields))), np.zeros(len(tallies))
     for j, (c, tally) in enumerate(tallies.items()):
-        if not has_prior and given.get(c) != "log":
-            scales[j] = plain_scale(tally)
-            continue
-        logs = given[c] == "log" if c in given else None
-        if is_wide:
-            scales[j] = choose_wide_scale(run, tally, logs)
-            continue
-        usual = np.nan if c in given or is_alone else usual_value(tally)
+        reading = given.get(c, "either" if is_alone or is_wide else "any")
+        reading = reading if has_prior or reading == "log" else "plain"
+        scale, rounding[j] = choose_scale(run, *tally, reading, is_wide)
+        scales[j], usual = scale, Scale(*scale).usual
         if usual == usual:
             categories.append(Category(column=c, n_items=2, usual=usual))
-        scales[j], rounding[j] = choose_scale(run, tally, usual, logs)
     if covariance == "spherical" and not has_prior:  # round in the columns' own units
         units = scales[:, Scale._fields.index("unit")]
         units[:] = units[[len(tally.values) > 1 for tally in tallies.values()]].max(initial=0) or 1

@@ -105,7 +105,7 @@ def grow(learner: Learner[_Fit], fit: _Fit, k: int) -> _Fit:
     """Split the clusters that gain most, until k have rows or none will part."""
     failures = 0
     while (n_filled := count_filled(fit.labels)) < k and failures < 3:
-        labels = _without_gaps(fit.labels, fit.k)
+        labels = without_gaps(fit.labels, fit.k)
         halves, _, splits = _splits(learner, labels, n_filled)
         if not (splits := splits[failures:][: min(k - n_filled, n_filled // 2 + 1)]):
             break
@@ -127,7 +127,7 @@ def shrink(learner: Learner[_Fit], fit: _Fit, k: int) -> _Fit:
             if taken.isdisjoint((freed, kept)) and len(taken) < min(2 * (fit.k - k), fit.k / 2):
                 label_of[freed] = kept
                 taken.update((freed, kept if kept >= 0 else -1 - freed))
-        labels = _without_gaps(label_of[fit.labels], fit.k)
+        labels = without_gaps(label_of[fit.labels], fit.k)
         fit = learner.settle(labels, max(count_filled(labels), 1))
     return fit
 
@@ -209,7 +209,7 @@ def _wholes(k: int) -> Indices:
     return np.append(np.arange(2 * k) >> 1, [-1, -1]).astype(np.int32)
 
 
-def _without_gaps(labels: Indices, k: int) -> Indices:
+def without_gaps(labels: Indices, k: int) -> Indices:
     is_filled = np.bincount(labels + 1, minlength=k + 1)[1:] > 0
     label_of: Indices = np.append(is_filled.cumsum() - 1, -1).astype(np.int32)
     return label_of[labels]

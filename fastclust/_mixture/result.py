@@ -21,6 +21,20 @@ from fastclust._mixture.scan import MixtureScan
 from fastclust._native.mixture import exp
 
 
+class _Description:
+    """A field that may be given as a function, which is called when the field is first read."""
+
+    def __get__(self, result: MixtureResult | None, owner: type) -> TableDescription:
+        if result is None:
+            raise AttributeError("description")  # so that `dataclass` finds no default
+        if callable(found := vars(result)["description"]):
+            found = vars(result)["description"] = found()
+        return found  # type: ignore[no-any-return]
+
+    def __set__(self, result: MixtureResult, description: Any) -> None:
+        vars(result)["description"] = description
+
+
 @record
 class MixtureResult(Clustering):
     """The result of `mixture`.
@@ -61,7 +75,7 @@ class MixtureResult(Clustering):
     scan: MixtureScan | None
     model: MixtureModel
     order: Indices  # the model's number for each cluster
-    description: TableDescription
+    description: TableDescription = _Description()  # type: ignore[assignment]
     kept_probabilities: Floats | None
 
     @property

@@ -16,7 +16,7 @@ from fastclust._mixture.em import Em, Fit
 from fastclust._mixture.idle import without_idle_columns
 from fastclust._mixture.regroup import count_filled, grow, regroup, shrink
 from fastclust._mixture.search import on_fewer_rows, search
-from fastclust._mixture.starts import starting_partitions
+from fastclust._mixture.starts import Starts
 from fastclust._native.mixture import log
 
 MOST_CLUSTERS = 128
@@ -126,9 +126,7 @@ class _Curve:
                 known = [fit.model] if fit.k == k else []
                 self._keep(*search(self.plain, k, max(n_starts // 3, 1), known), k)
             elif self.best.fit.k != k:  # splitting may have stalled, where k-means does not
-                self._keep(
-                    em, em.settle(*next(starting_partitions(em.run, em.cells, k, em.rng)), fit), k
-                )
+                self._keep(em, em.settle(*Starts(em.run, em.cells, k, em.rng).take(1)[0], fit), k)
             n_worse = 0 if self.best.fit.k == k else n_worse + 1
 
     def descend(self) -> None:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
 from fastclust._mixture.components import Components
 from fastclust._mixture.em import Em, Fit
 from fastclust._mixture.regroup import count_filled, grow, regroup
-from fastclust._mixture.starts import starting_partitions
+from fastclust._mixture.starts import Starts
 
 STARTS = 10
 _FIRST_STEPS = 20
+_MOST_ABREAST = 20_000  # rows by clusters: passes over so few can't keep several threads busy
 _FINALISTS = 3
 _QUORUM = 0.4  # of the starts: once so many have found the best optimum, the rest are left out
 _LEEWAY = 0.05  # nats a row: a start that will stay further behind the best gives up
@@ -41,16 +41,8 @@ def on_fewer_rows(em: Em, size: int) -> Em:
 
 def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) -> tuple[Em, Fit]:
     """The best fit to the pool, and how it was fitted. `known` are further starts."""
-    em, seen = on_fewer_rows(pool, search_size(k)), list[Fit]()
-    partitions, lead = starting_partitions(em.run, em.cells, k, em.rng), -np.inf
-    for done, (labels, found) in enumerate(islice(partitions, n_starts if k > 1 else 1)):
-        em.run.progress("starts", done, n_starts)
-        seen.append(em.resume(*em.start(labels, found), lead, _FIRST_STEPS))
-        lead = max(lead, seen[-1].score - _LEEWAY * min(_LEEWAY_CLUSTERS / k, 1))
-        highest = max(fit.score for fit in seen)
-        n_agreeing = sum(fit.score >= highest - em.least_gain for fit in seen)
-        if n_agreeing >= max(_QUORUM * n_starts, 4):
-            break
+    em = on_fewer_rows(pool, search_size(k))
+    seen, lead = _try_starts(em, k, n_starts if k > 1 else 1)
     fits = list[Fit]()
     for fit in _best_few(em, seen):
         fits.append(em.resume(fit.model, fit.prior, lead))
@@ -72,6 +64,22 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) ->
     for fit in rivals:
         best = _best_few(em, [best, em.resume(fit.model, fit.prior, best.score)])[0]
     return em, regroup(em, _grown(em, best, k), _MOVES_TRIED_ON_POOL)
+
+
+def _try_starts(em: Em, k: int, n_starts: int) -> tuple[list[Fit], float]:
+    """Their fits after a few steps, and the score that one must reach to stay in the running."""
+    starts, seen, lead = Starts(em.run, em.cells, k, em.rng), list[Fit](), -np.inf
+    is_small = len(em.cells) * k <= _MOST_ABREAST
+    while len(seen) < n_starts:
+        em.run.progress("starts", len(seen), n_starts)
+        count = min(max(len(seen), 2) if is_small else 1, n_starts - len(seen))
+        seen += em.settle_each(starts.take(count), lead, _FIRST_STEPS)
+        highest = max(fit.score for fit in seen)
+        lead = highest - _LEEWAY * min(_LEEWAY_CLUSTERS / k, 1)
+        n_agreeing = sum(fit.score >= highest - em.least_gain for fit in seen)
+        if n_agreeing >= max(_QUORUM * n_starts, 4):
+            break
+    return seen, lead
 
 
 def _near_misses(em: Em, best: Fit, seen: list[Fit]) -> list[Fit]:

@@ -2,46 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from fastclust._base.types import Floats, Indices
-from fastclust._centers.lloyd import choose_start, lloyd
+from fastclust._centers.lloyd import lloyd
 from fastclust._centers.search import search_start
 from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._mixture.components import Cells
+from fastclust._mixture.regroup import count_filled, without_gaps
 from fastclust._mixture.valleys import sharpness
+from fastclust._native.mixture import draw_partitions
 from fastclust._native.run import Run
 
 _MOST_ITEMS = 256  # the commonest; rare ones hardly move k-means
-_LLOYD_STEPS = 10
+_STEPS = 10  # of Lloyd's
 _FEW_SHARP = 3  # columns: more make themselves heard
 
 
-def starting_partitions(
-    run: Run, cells: Cells, k: int, rng: np.random.Generator
-) -> Iterator[tuple[Indices, int]]:
-    """Without end: labels, and how many clusters they have, which is k if the rows allow."""
-    while k == 1:
-        yield np.zeros(len(cells), np.int32), 1
-    points = _as_points(cells)
+class Starts:
+    """A partition is labels and how many clusters they have, which is k if the rows allow."""
 
-    def settled(rows: Rows, find_start: Callable[..., Centers]) -> tuple[Indices, int]:
-        fit = lloyd(run, rows, find_start(run, rows, k, "k-means++", rng), _LLOYD_STEPS, 0.0)
-        return fit.labels, len(fit.sizes)
+    def __init__(self, run: Run, cells: Cells, k: int, rng: np.random.Generator) -> None:
+        self._run, self._cells, self._k, self._rng = run, cells, k, rng
+        self._points = _as_points(cells)
+        self._searched = _points_to_search(run, cells, self._points)
 
-    rows = Rows(points, cells.weights)
-    yield settled(rows, search_start)  # a strong first, so that poor ones end early
+    def take(self, count: int) -> list[tuple[Indices, int]]:
+        """The next ones. The first is strong, so that poor ones end early."""
+        run, weights, k = self._run, self._cells.weights, self._k
+        if k == 1:
+            return [(np.zeros(len(self._cells), np.int32), 1)] * count
+        found = []
+        for points in islice(self._searched, count):
+            rows = Rows(points, weights)
+            fit = lloyd(run, rows, search_start(run, rows, k, "k-means++", self._rng), _STEPS, 0.0)
+            found.append((fit.labels, len(fit.sizes)))
+        seeds = self._rng.integers(2**63, size=count - len(found)).astype(np.uint64)
+        n_trials = 2 + int(math.log(k))
+        for labels in draw_partitions(run, self._points, weights, k, n_trials, _STEPS, seeds):
+            n_filled = count_filled(labels)
+            found.append((labels if n_filled == k else without_gaps(labels, k), n_filled))
+        return found
+
+
+def _points_to_search(run: Run, cells: Cells, points: Floats) -> Iterator[Floats]:
+    yield points
     # Scaled by its whole spread, a column of clear groups is lost in the noise of the others.
-    stretches = np.array([*map(sharpness, cells.numbers.T)])
+    stretches = np.array([sharpness(run, column) for column in cells.numbers.T])
     if 0 < np.count_nonzero(stretches > 1) <= min(_FEW_SHARP, len(stretches) - 1):
         stretched = points.copy()
         stretched[:, : len(stretches)] *= stretches
-        yield settled(Rows(stretched, cells.weights), search_start)
-    while True:
-        yield settled(rows, choose_start)
+        yield stretched
 
 
 def nearest_of(run: Run, cells: Cells, given: Cells) -> Indices:
@@ -58,7 +74,7 @@ def _as_points(cells: Cells, counts: Any = None) -> Floats:
         counts = np.zeros(0) if cells.items is None else np.bincount(cells.items.indices)
     common = np.argsort(-counts, kind="stable")[:_MOST_ITEMS]
     points = np.zeros((len(cells), n_numbers + len(common) + 1))  # the last takes the rare items
-    points[:, :n_numbers] = np.nan_to_num(cells.numbers)
+    np.copyto(points[:, :n_numbers], cells.numbers, where=cells.numbers == cells.numbers)
     if cells.items is not None:
         place = np.full(len(counts), -1)
         place[common] = n_numbers + np.arange(len(common))

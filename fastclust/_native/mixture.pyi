@@ -1,7 +1,7 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from fastclust._base.types import Counts, Floats, Indices, Reals
+from fastclust._base.types import Counts, Floats, Indices
 from fastclust._native.run import Kept, Run
 
 MOST_BACKGROUND: float
@@ -9,9 +9,7 @@ LEAST_VARIANCE: float
 
 def exp(run: Run, values: Any) -> Floats: ...
 def log(run: Run, values: Any) -> Floats: ...
-def log_gamma(run: Run, values: Any) -> Floats: ...
 def multiply(run: Run, left: Floats, right: Floats) -> Floats: ...
-def scale(run: Run, columns: list[Reals], scales: Floats, n_rows: int) -> tuple[Floats, Floats]: ...
 
 class KeptMixture(Kept):
     def __new__(cls, run: Run, model: Any) -> Self: ...
@@ -31,20 +29,53 @@ def expect(
 def choose_strengths(
     run: Run, counts: Floats, frequencies: Floats, columns: Counts, totals: Floats
 ) -> Floats: ...
-def choose_prior(
-    run: Run, family: Any, sums: Any
-) -> tuple[float, Floats, Floats, Floats, float]: ...
 def maximize(
     run: Run, family: Any, old: Sequence[Floats], sums: Any, prior: Any
 ) -> list[Floats]: ...
-def climb(
+
+_Prior = tuple[float, Floats, Floats, Floats, float]
+
+def climb_by_passes(
     run: Run,
     family: Any,
-    rows: Any,
+    sum_up: Callable[[list[Floats], Floats], Any],
     start: Sequence[Floats],
-    prior: Any,
+    prior: _Prior,
     tol: float,
     max_steps: int,
-    rival: float,
-    labels: Indices | None,
-) -> tuple[list[Floats], tuple[float, Floats, Floats, Floats, float], float, int, bool]: ...
+) -> tuple[list[Floats], _Prior, float, int, bool]: ...
+
+class Fitting:
+    def __new__(
+        cls,
+        family: Any,
+        k: int,
+        start: Indices | None,
+        model: Sequence[Floats] | None,
+        prior: _Prior | None,
+    ) -> Self: ...
+    @property
+    def model(self) -> list[Floats]: ...
+    @property
+    def labels(self) -> Indices: ...
+    @property
+    def prior(self) -> _Prior: ...
+    @property
+    def outcome(self) -> tuple[float, int, bool]: ...
+
+def start_fit(run: Run, rows: Any, fit: Fitting, keeps_prior: bool) -> None: ...
+def climb_fits(
+    run: Run, rows: Any, fits: list[Fitting], tol: float, max_steps: int, rival: float
+) -> None: ...
+def halve(
+    run: Run, rows: Any, groups: Indices, first_weights: Floats, halves: Fitting
+) -> Floats: ...
+def draw_partitions(
+    run: Run,
+    points: Floats,
+    weights: Floats | None,
+    k: int,
+    n_trials: int,
+    n_steps: int,
+    random_seeds: Any,
+) -> Indices: ...

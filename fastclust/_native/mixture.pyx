@@ -1,10 +1,10 @@
 """Bindings to csrc/mixture."""
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset, strcmp
 
-from fastclust._native.run cimport Kept, Run, fc_run, fc_status
+from fastclust._native.run cimport Kept, Run, fc_points, fc_run, fc_status, view_points
 
 import numpy as np
 
@@ -13,7 +13,6 @@ cdef extern from "mixture/arrays.h" nogil:
     ctypedef enum fc_function:
         FC_EXP
         FC_LOG
-        FC_LOG_GAMMA
     ctypedef struct fc_product:
         const double *left
         int64_t row_stride
@@ -25,26 +24,6 @@ cdef extern from "mixture/arrays.h" nogil:
         double *out
     fc_status fc_apply(fc_run *run, fc_function function, double *values, int64_t count)
     fc_status fc_multiply(fc_run *run, const fc_product *product)
-
-cdef extern from "mixture/scaling.h" nogil:
-    ctypedef struct fc_scale:
-        double usual
-        double knee
-        double origin
-        double unit
-        double limit
-    ctypedef struct fc_number_column:
-        const char *cells
-        int64_t stride
-        bint is_float32
-        fc_scale scale
-    ctypedef struct fc_scaling:
-        const fc_number_column *columns
-        int64_t n_rows
-        int64_t n_columns
-        double *out
-        double *log_slopes
-    fc_status fc_scale_numbers(fc_run *run, const fc_scaling *scaling)
 
 cdef extern from "mixture/expect.h" nogil:
     ctypedef struct fc_mixture:
@@ -66,8 +45,6 @@ cdef extern from "mixture/expect.h" nogil:
         const double *weights
         const int32_t *groups
         int32_t span
-        int32_t *hashes
-        int64_t most_gaps
     ctypedef struct fc_expectation:
         double log_likelihood
         double *sizes
@@ -124,15 +101,15 @@ cdef extern from "mixture/prior.h" nogil:
         const int64_t *columns
         const double *totals
     fc_status fc_choose_strengths(fc_run *run, const fc_item_counts *counts, double *strengths)
-    fc_status fc_choose_prior(fc_run *run, const fc_family *family, const fc_expectation *sums,
-                              fc_prior *prior)
 
 cdef extern from "mixture/climb.h" nogil:
-    ctypedef struct fc_climb:
-        fc_family family
+    ctypedef struct fc_climb_limits:
         double tol
         double rival
         int64_t max_steps
+    ctypedef struct fc_climb:
+        fc_family family
+        fc_climb_limits limits
         fc_components models[3]
         fc_prior prior
         fc_expectation sums
@@ -142,7 +119,34 @@ cdef extern from "mixture/climb.h" nogil:
         double gain
         bint is_done
     fc_status fc_climb_step(fc_run *run, fc_climb *climb)
-    fc_status fc_climb_rows(fc_run *run, fc_climb *climb, const fc_mixture_rows *rows)
+
+cdef extern from "mixture/fits.h" nogil:
+    ctypedef struct fc_fit:
+        fc_family family
+        fc_components model
+        fc_prior prior
+        const int32_t *start
+        int32_t *labels
+        double score
+        int64_t n_steps
+        bint has_settled
+    fc_status fc_start_fit(fc_run *run, const fc_mixture_rows *rows, bint keeps_prior, fc_fit *fit)
+    fc_status fc_climb_fits(fc_run *run, const fc_mixture_rows *rows, const fc_climb_limits *limits,
+                            fc_fit *fits, int64_t count)
+    fc_status fc_fit_halves(fc_run *run, const fc_mixture_rows *rows, const double *first_weights,
+                       fc_fit *halves, double *log_densities)
+
+cdef extern from "mixture/partitions.h" nogil:
+    ctypedef struct fc_partitions:
+        fc_points points
+        const double *weights
+        int32_t k
+        int n_trials
+        int64_t n_steps
+        int64_t count
+        const uint64_t *random_seeds
+        int32_t *labels
+    fc_status fc_draw_partitions(fc_run *run, const fc_partitions *wanted)
 
 
 MOST_BACKGROUND = FC_MOST_BACKGROUND
@@ -186,10 +190,6 @@ def log(Run run, values):
     return apply(run, FC_LOG, values)
 
 
-def log_gamma(Run run, values):
-    return apply(run, FC_LOG_GAMMA, values)
-
-
 def multiply(Run run, const double[:, :] left, right):
     padded = np.zeros((left.shape[1], -(-right.shape[1] // 8) * 8))
     padded[:, :right.shape[1]] = right
@@ -203,34 +203,6 @@ def multiply(Run run, const double[:, :] left, right):
         status = fc_multiply(run.c, &product)
     run.check(status)
     return np.ascontiguousarray(out[:, :right.shape[1]])
-
-
-def scale(Run run, list columns, const double[:, ::1] scales, int64_t n_rows):
-    cdef uint8_t[::1] space = np.empty((len(columns) + 1) * sizeof(fc_number_column), np.uint8)
-    cdef fc_number_column *views = <fc_number_column *>&space[0]
-    cdef const float[:] narrow
-    cdef const double[:] wide
-    cdef Py_ssize_t j
-    for j, cells in enumerate(columns):
-        views[j].is_float32 = cells.dtype == np.float32
-        if views[j].is_float32:
-            narrow = cells
-            views[j].cells, views[j].stride = <const char *>&narrow[0], narrow.strides[0]
-        else:
-            wide = cells
-            views[j].cells, views[j].stride = <const char *>&wide[0], wide.strides[0]
-        views[j].scale = fc_scale(
-            scales[j, 0], scales[j, 1], scales[j, 2], scales[j, 3], scales[j, 4]
-        )
-    out, log_slopes = np.empty((n_rows, len(columns))), np.empty(n_rows)
-    cdef fc_scaling scaling = fc_scaling(
-        views, n_rows, len(columns), doubles(out), doubles(log_slopes)
-    )
-    cdef fc_status status
-    with nogil:
-        status = fc_scale_numbers(run.c, &scaling)
-    run.check(status)
-    return out, log_slopes
 
 
 cdef int view_mixture(model, blur, fc_mixture *mixture) except -1:
@@ -259,8 +231,7 @@ cdef class KeptMixture(Kept):
 
 cdef int view_rows(rows, fc_mixture_rows *view) except -1:
     view[0] = fc_mixture_rows(
-        len(rows.numbers), doubles(rows.numbers), NULL, NULL, doubles(rows.weights), NULL, 1,
-        NULL, 0
+        len(rows.numbers), doubles(rows.numbers), NULL, NULL, doubles(rows.weights), NULL, 1
     )
     cdef const int64_t[::1] indptr
     cdef const int32_t[::1] items
@@ -340,18 +311,6 @@ def choose_strengths(Run run, const double[::1] counts, const double[::1] freque
     return strengths
 
 
-def choose_prior(Run run, family, sums):
-    cdef fc_family kind = view_family(family, len(sums[0]))
-    cdef fc_expectation given = view_sums(sums)
-    arrays = [np.empty(sums[3].shape[1:]), np.empty(kind.n_numbers), np.empty(kind.n_items)]
-    cdef fc_prior prior = view_prior((0, *arrays, 0))
-    cdef fc_status status
-    with nogil:
-        status = fc_choose_prior(run.c, &kind, &given, &prior)
-    run.check(status)
-    return prior.rows, *arrays, prior.pseudo_size
-
-
 def maximize(Run run, family, old, sums, prior):
     arrays = empty_like(old)
     cdef fc_family kind = view_family(family, len(sums[0]))
@@ -365,29 +324,19 @@ def maximize(Run run, family, old, sums, prior):
     return arrays
 
 
-def climb(Run run, family, rows, start, prior, double tol, int64_t max_steps, double rival,
-          int32_t[::1] labels):
-    """`rows` are cells, or a function that gives the sums of a model's arrays under a blur."""
+def climb_by_passes(Run run, family, sum_up, start, prior, double tol, int64_t max_steps):
+    """`sum_up` gives the sums of a model's arrays under a blur."""
     cdef fc_climb state
     memset(&state, 0, sizeof(state))
     models, arrays = (copy_of(start), empty_like(start), empty_like(start)), copy_of(prior[1:4])
     state.family = view_family(family, len(start[0]))
-    state.tol, state.max_steps, state.rival = tol, max_steps, rival
+    state.limits = fc_climb_limits(tol, -np.inf, max_steps)
     state.prior = view_prior((prior[0], *arrays, prior[4]))
     for at in range(3):
         state.models[at] = view_components(models[at])
-    cdef fc_mixture_rows view
     cdef fc_status status
-    if not callable(rows):
-        view_rows(rows, &view)
-        sums = empty_like((start[0], start[1], *start[1:]))
-        state.sums = view_sums(sums)
-        state.sums.labels = NULL if labels is None else &labels[0]
-        with nogil:
-            status = fc_climb_rows(run.c, &state, &view)
-        run.check(status)
     while not state.is_done:
-        *sums, log_likelihood = rows(copy_of(models[state.current]), arrays[1].copy())
+        *sums, log_likelihood = sum_up(copy_of(models[state.current]), arrays[1].copy())
         sums = copy_of(sums)  # those from another process may be misaligned
         state.sums = view_sums(sums)
         state.sums.log_likelihood = log_likelihood
@@ -396,3 +345,104 @@ def climb(Run run, family, rows, start, prior, double tol, int64_t max_steps, do
         run.check(status)
     prior = state.prior.rows, *arrays, state.prior.pseudo_size
     return models[state.current], prior, state.score, state.n_steps, state.gain < tol
+
+
+cdef class Fitting:
+    """The arrays of an `fc_fit`. It has labels to start from, or a model's arrays, or both."""
+
+    cdef fc_fit c
+    cdef const int32_t[::1] start
+    cdef object family
+    cdef list drawn_to
+    cdef readonly list model
+    cdef readonly object labels
+
+    def __cinit__(self, family, int64_t k, start, model, prior):
+        cdef fc_family kind = view_family(family, k)
+        cdef int64_t d = kind.n_numbers
+        spread = [d] if family.is_diagonal else [d, d]
+        if model is None:
+            shapes = k, (k, d), (k, *spread), (kind.n_items, k)
+            self.model = [np.empty(shape) for shape in shapes]
+        else:
+            self.model = copy_of(model)
+        if prior is None:
+            prior = 0, np.zeros(spread), np.zeros(d), np.zeros(kind.n_items), 0
+        self.family, self.start, self.drawn_to = family, start, copy_of(prior[1:4])
+        self.c.family, self.c.model = kind, view_components(self.model)
+        self.c.prior = view_prior((prior[0], *self.drawn_to, prior[4]))
+        if start is not None:
+            self.c.start = &self.start[0]
+
+    cdef int make_labels(self, int64_t n_rows) except -1:
+        self.labels = np.empty(n_rows, np.int32)
+        cdef int32_t[::1] labels = self.labels
+        self.c.labels = &labels[0]
+        return 0
+
+    @property
+    def prior(self):
+        return self.c.prior.rows, *self.drawn_to, self.c.prior.pseudo_size
+
+    @property
+    def outcome(self):
+        return self.c.score, self.c.n_steps, self.c.has_settled
+
+
+def start_fit(Run run, rows, Fitting fit, bint keeps_prior):
+    cdef fc_mixture_rows view
+    view_rows(rows, &view)
+    cdef fc_status status
+    with nogil:
+        status = fc_start_fit(run.c, &view, keeps_prior, &fit.c)
+    run.check(status)
+
+
+def climb_fits(Run run, rows, list fits, double tol, int64_t max_steps, double rival):
+    cdef fc_mixture_rows view
+    view_rows(rows, &view)
+    cdef fc_climb_limits limits = fc_climb_limits(tol, rival, max_steps)
+    cdef int64_t at, count = len(fits)
+    space = np.empty(count * sizeof(fc_fit) // 8 + 1)
+    cdef fc_fit *views = <fc_fit *>doubles(space)
+    cdef Fitting fit
+    for at, fit in enumerate(fits):
+        fit.make_labels(view.n_rows)
+        views[at] = fit.c
+    cdef fc_status status
+    with nogil:
+        status = fc_climb_fits(run.c, &view, &limits, views, count)
+    run.check(status)
+    for at, fit in enumerate(fits):
+        fit.c = views[at]
+
+
+def halve(Run run, rows, const int32_t[::1] groups, first_weights, Fitting halves):
+    cdef fc_mixture_rows view
+    view_rows(rows, &view)
+    view.groups, view.span = &groups[0], 2
+    halves.make_labels(view.n_rows)
+    log_densities = np.empty(view.n_rows)
+    cdef double *weights = doubles(first_weights)
+    cdef double *out = doubles(log_densities)
+    cdef fc_status status
+    with nogil:
+        status = fc_fit_halves(run.c, &view, weights, &halves.c, out)
+    run.check(status)
+    return log_densities
+
+
+def draw_partitions(Run run, points, weights, int32_t k, int n_trials, int64_t n_steps,
+                    const uint64_t[::1] random_seeds):
+    labels = np.empty((len(random_seeds), len(points)), np.int32)
+    cdef int32_t[:, ::1] out = labels
+    cdef fc_points view
+    view_points(points, &view)
+    cdef fc_partitions wanted = fc_partitions(
+        view, doubles(weights), k, n_trials, n_steps, len(random_seeds), &random_seeds[0], &out[0, 0]
+    )
+    cdef fc_status status
+    with nogil:
+        status = fc_draw_partitions(run.c, &wanted)
+    run.check(status)
+    return labels

@@ -94,3 +94,13 @@ def test_a_mixture_describes_its_own_labels():
     frame = customers(300, 3)[0]
     result = fc.mixture(frame, 3)
     assert repr(result.describe()) == repr(describe(frame, result.labels))
+
+
+def test_a_description_is_of_the_data_as_it_was_fitted():
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(200, 3)) + 6 * rng.integers(2, size=(200, 1)), 1 + rng.random(200)
+    expected = str(fc.mixture(X, 2, sample_weight=weights).describe())
+    result = fc.mixture(X, 2, sample_weight=weights)
+    X[:], weights[:100] = 0, 0
+    assert str(result.describe()) == expected
+    assert result.describe() is result.describe()

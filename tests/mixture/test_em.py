@@ -5,6 +5,8 @@ import pytest
 from scipy import special
 
 from fastclust._base.run import start_run
+from fastclust._centers.lloyd import choose_start, lloyd
+from fastclust._centers.steps import Rows
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._mixture.components import Cells
 from fastclust._mixture.em import Em, climb
@@ -123,6 +125,43 @@ def test_a_climb_is_the_same_by_passes_and_only_a_prior_gives_it_momentum(has_pr
     assert last > plain + 0.01 if has_prior else last == plain
 
 
+@pytest.mark.parametrize("has_background", [False, True])
+def test_fits_side_by_side_are_those_alone(has_background):
+    cells, _, labels, column_of = problem(4, 3, 2, n_rows=700)
+    partitions = [(labels, 4), (labels % 3, 3), (np.sort(labels), 4), (labels // 2, 2)]
+    with start_run(2) as run:
+        em = Em(run, Family("full", True, np.zeros(3), column_of, has_background), cells, None)
+        for fit, own in zip(em.settle_each(partitions, -np.inf, 100), partitions, strict=True):
+            alone = em.resume(*em.start(*own))
+            np.testing.assert_equal((fit.model.arrays, *fit[1:]), (alone.model.arrays, *alone[1:]))
+
+
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+def test_halves_part_the_cluster_that_is_two(covariance):
+    rng, truth = np.random.default_rng(0), np.arange(300, dtype=np.int32) % 3
+    cells = Cells(np.eye(3)[truth] * 3 + rng.normal(0, 0.3, (300, 3)), None)
+    family = Family(covariance, True, np.zeros(3), np.empty(0, np.int32))
+    with start_run() as run:
+        halves, gains = Em(run, family, cells, rng).halve(truth // 2, 2)
+    np.testing.assert_array_equal(halves >> 1, truth // 2)
+    assert {frozenset(halves[truth == c]) for c in (0, 1)} == {frozenset([0]), frozenset([1])}
+    assert gains[0] > 5 * abs(gains[1])
+
+
+def test_drawn_partitions_are_those_of_k_means():
+    cells = problem(5, 4, 0, has_gaps=False)[0]
+    rows, seeds = (
+        Rows(cells.numbers, cells.weights),
+        np.random.default_rng(0).integers(2**63, size=3),
+    )
+    with start_run(2) as run:
+        found = core.draw_partitions(run, rows.values, rows.weights, 5, 3, 10, seeds.astype("u8"))
+        rng = np.random.default_rng(0)
+        for labels in found:
+            start = choose_start(run, rows, 5, "k-means++", rng)
+            np.testing.assert_array_equal(labels, lloyd(run, rows, start, 10, 0.0).labels)
+
+
 def test_rows_stay_in_their_groups(simd):
     cells, items, labels, column_of = problem(10, 3, 2, n_rows=70)
     groups = np.where(np.arange(70) % 9, labels // 2, -1).astype(np.int32)
@@ -186,8 +225,6 @@ def test_elementary_functions(simd):
     with start_run() as run:
         np.testing.assert_allclose(core.exp(run, powers), np.exp(powers), rtol=5e-16)
         np.testing.assert_allclose(core.log(run, sizes), np.log(sizes), rtol=5e-16)
-        found = core.log_gamma(run, sizes)
-        np.testing.assert_allclose(found, special.gammaln(sizes), rtol=2e-14, atol=2e-14)
         assert core.exp(run, 0) == 1 and core.log(run, 1) == 0
 
 

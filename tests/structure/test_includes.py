@@ -16,7 +16,7 @@ FAMILIES = {
     "dbscan": [],
     "linkage": [],
     "cure": ["linkage"],
-    "mixture": [],
+    "mixture": ["centers"],
     "communities": [],
     "hdbscan": ["linkage"],
     "rock": ["mixture"],
