@@ -7,6 +7,7 @@
 #include "centers/sparse.h"
 
 #define ERROR_ROWS 4
+#define VALUES_PER_TASK (1 << 16)
 
 typedef struct {
     fc_run *run;
@@ -67,7 +68,8 @@ fc_status fc_row_errors(fc_run *run, const fc_members *members, const int32_t *l
     if (fc_are_sparse(members))
         return fc_sparse_errors(run, members, labels, centers, errors);
     measuring job = {run, members, labels, centers, 0, errors};
-    return fc_parallel_for(run, members->count, FC_SUM_BATCH, measure_batch, &job);
+    const int64_t grain = FC_MIN(VALUES_PER_TASK / members->points.n_columns + 1, FC_SUM_BATCH);
+    return fc_parallel_for(run, members->count, grain, measure_batch, &job);
 }
 
 /* Whole cache lines, so that threads on neighbouring chunks don't fight over one. */
@@ -104,6 +106,7 @@ fc_status fc_cluster_errors(fc_run *run, const fc_members *members, const int32_
         return sum_row_errors(run, members, labels, centers, errors);
     int64_t n = members->count, k = centers->count, line = line_length(centers);
     measuring job = {run, members, labels, centers, fc_chunk_bits(n, k, 1), NULL};
+    job.chunk_bits = FC_MIN(job.chunk_bits, fc_chunk_bits(n, k, members->points.n_columns));
     int64_t grain = (int64_t)1 << job.chunk_bits, n_cells = fc_ceil_div(n, grain) * line;
     FC_NEW_ZEROED(run, job.errors, n_cells);
     FC_TRY(fc_parallel_for(run, n, grain, sum_chunk, &job));

@@ -6,17 +6,21 @@
 
 #include "centers/sparse.h"
 
-#define LEAST_CHUNK_BITS 11
+#define USUAL_ROWS 2048
+#define LEAST_VALUES (1 << 16)
 #define COMPARED_AT_ONCE 32
 #define MOST_LOSS 16 /* a cell may lose this many times what it still holds */
 
 enum { CHUNK_NEW, CHUNK_SUMMED, CHUNK_MERGED };
 enum { CELL_MERGED, CELL_CHANGED, CELL_STALE };
 
-/* Chunks grow until their cells take a few bytes a row, or only a few chunks are left. */
+/* Chunks grow until their cells take a few bytes a row, or only a few chunks are left. Wide rows
+ * may have shorter ones, so that threads can share a few of them. */
 int fc_chunk_bits(int64_t n, int64_t k, int64_t d) {
-    int64_t wanted = FC_MIN(FC_MAX(128 * k, fc_round_up(k, 8) * d / 2), n / 16);
-    int bits = LEAST_CHUNK_BITS;
+    const int64_t least = FC_MIN(FC_MAX(128 * k, LEAST_VALUES / d), USUAL_ROWS);
+    const int64_t wanted =
+        FC_MAX(FC_MIN(FC_MAX(128 * k, fc_round_up(k, 8) * d / 2), n / 16), least);
+    int bits = 0;
     while ((int64_t)1 << bits < wanted)
         bits++;
     return bits;

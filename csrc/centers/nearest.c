@@ -2,7 +2,6 @@
 #include "centers/nearest.h"
 
 #define TERMS_PER_TASK (1 << 27)
-#define BOUNDED_COLUMNS 256
 #define CELLS_PER_TASK (1 << 18)
 
 static int64_t grain_of(const fc_members *members, int32_t k) {
@@ -24,8 +23,7 @@ fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_
                                  .grain = grain_of(members, centers->count)};
     if (fc_are_sparse(members))
         return fc_sparse_search_open(run, &search->sparse, members, centers);
-    /* On fewer columns, a tile of products is cheaper than the bounds that might spare it. */
-    lasting &= centers->manhattan || d >= BOUNDED_COLUMNS;
+    lasting &= (centers->manhattan || d >= FC_VERY_WIDE) && !fc_has_few_centers(search);
     if (d >= FC_WIDE)
         FC_TRY(fc_floors_open(run, &search->floors, members, centers->count, lasting));
     FC_TRY(fc_filter_open(run, &search->filter, d, centers->count));
@@ -59,8 +57,8 @@ void fc_center_search_close(fc_run *run, fc_center_search *search) {
 void fc_nearest_batch(const fc_center_search *search, const int32_t *positions, int count,
                       int worker, int32_t *labels, double *leads) {
     if (fc_are_sparse(search->members))
-        FC_KERNEL(search->isa, fc_nearest_sparse)(&search->sparse, positions, count, worker, labels,
-                                                  leads);
+        FC_KERNEL(search->sparse.isa, fc_nearest_sparse)(&search->sparse, positions, count, worker,
+                                                         labels, leads);
     else if (search->members->points.n_columns < FC_WIDE)
         FC_KERNEL(search->isa, fc_nearest_narrow)(search, positions, count, worker, labels, leads);
     else

@@ -8,6 +8,9 @@
 #include "centers/sweep.h"
 
 #define FC_NEAREST_BATCH 2048
+#define FC_FEW_CENTERS 4
+/* On fewer columns, a tile of products is cheaper than any way to spare it. */
+#define FC_VERY_WIDE 256
 /* The relative room that bounds on distances leave for float64 rounding. */
 #define FC_BOUND_MARGIN 1e-6
 
@@ -22,6 +25,11 @@ typedef struct {
     fc_isa isa;
     int64_t grain; /* the rows of a task, at most FC_NEAREST_BATCH */
 } fc_center_search;
+
+FC_INLINE bool fc_has_few_centers(const fc_center_search *search) {
+    return search->centers->count <= FC_FEW_CENTERS &&
+           search->members->points.n_columns >= FC_VERY_WIDE;
+}
 
 /* A `lasting` search keeps bounds for the steps to come. */
 fc_status fc_center_search_open(fc_run *run, fc_center_search *search, const fc_members *members,

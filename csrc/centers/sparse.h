@@ -44,6 +44,7 @@ typedef struct {
     const fc_members *members;
     const fc_centers *centers;
     fc_center_size *sizes;
+    fc_isa isa;
     int64_t stride; /* the centres, in whole vectors */
     double scale;
     float *by_column;

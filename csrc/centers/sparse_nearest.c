@@ -3,13 +3,16 @@
 
 #include <math.h>
 
-enum { COLUMNS_AT_ONCE = 64, CELLS_PER_TASK = 1 << 15 };
+enum { FEW_CENTERS = 40, COLUMNS_AT_ONCE = 64, CELLS_PER_TASK = 1 << 15 };
 #define LONGEST 0x1p30 /* the longest centre, scaled */
 
 fc_status fc_sparse_search_open(fc_run *run, fc_sparse_search *search, const fc_members *members,
                                 const fc_centers *centers) {
-    const int64_t stride = fc_round_up(centers->count, run->isa == FC_AVX512 ? 16 : 8);
-    *search = (fc_sparse_search){run, members, centers, .stride = stride};
+    /* The table's size sets the pace, so a few centres aren't filled up to the widest vector. */
+    const bool are_few = centers->count <= FEW_CENTERS && (centers->count - 1) % 16 < 8;
+    const fc_isa isa = run->isa == FC_AVX512 && are_few ? FC_AVX2 : run->isa;
+    const int64_t stride = fc_round_up(centers->count, isa == FC_AVX512 ? 16 : 8);
+    *search = (fc_sparse_search){run, members, centers, .isa = isa, .stride = stride};
     FC_NEW(run, search->sizes, centers->count);
     FC_NEW_ZEROED(run, search->by_column, members->points.n_columns * stride);
     FC_NEW(run, search->squares, stride);

@@ -41,28 +41,42 @@ static void narrow_row(const query *row) {
         line[column] = 0;
 }
 
-FC_INLINE float line_error(const float *a, const float *b, int64_t padded, bool manhattan) {
-    enum { STRANDS = 4 };
-    vf sums[STRANDS] = {vf_zero(), vf_zero(), vf_zero(), vf_zero()};
-    int64_t column = 0;
-    while (column + STRANDS * VF_LANES <= padded) {
-        FC_UNROLL
-        for (int s = 0; s < STRANDS; s++, column += VF_LANES)
-            sums[s] =
-                add_term(sums[s], vf_sub(vf_load(a + column), vf_load(b + column)), manhattan);
+/* Of a line against `count` centres in a row. */
+FC_INLINE void line_errors(const float *line, const float *centers, int64_t padded, int count,
+                           bool manhattan, float *errors) {
+    enum { MOST_STRANDS = 4 };
+    const int n_strands = count == 1 ? MOST_STRANDS : 2;
+    vf sums[FC_FEW_CENTERS][MOST_STRANDS];
+    FC_UNROLL for (int c = 0; c < count; c++) {
+        FC_UNROLL for (int s = 0; s < MOST_STRANDS; s++) sums[c][s] = vf_zero();
     }
-    for (; column < padded; column += VF_LANES)
-        sums[0] = add_term(sums[0], vf_sub(vf_load(a + column), vf_load(b + column)), manhattan);
-    return vf_sum(vf_add(vf_add(sums[0], sums[1]), vf_add(sums[2], sums[3])));
+#define ADD_TERMS(s)                                                                        \
+    FC_UNROLL for (int c = 0; c < count; c++) sums[c][s] = add_term(                        \
+        sums[c][s], vf_sub(vf_load(line + column), vf_load(centers + c * padded + column)), \
+        manhattan)
+    int64_t column = 0;
+    while (column + n_strands * VF_LANES <= padded)
+        FC_UNROLL for (int s = 0; s < n_strands; s++, column += VF_LANES) { ADD_TERMS(s); }
+    for (; column < padded; column += VF_LANES) {
+        ADD_TERMS(0);
+    }
+    FC_UNROLL for (int c = 0; c < count; c++) errors[c] =
+        vf_sum(vf_add(vf_add(sums[c][0], sums[c][1]), vf_add(sums[c][2], sums[c][3])));
+}
+
+FC_INLINE void errors_from(const query *row, int32_t first, int count, float *errors) {
+    const fc_filter *filter = &row->search->filter;
+    const float *centers = filter->lines + first * filter->padded;
+    if (filter->manhattan)
+        line_errors(row->line, centers, filter->padded, count, true, errors);
+    else
+        line_errors(row->line, centers, filter->padded, count, false, errors);
 }
 
 /* Raises the centre's floor, and takes it if its ceiling is the lowest. Narrowing moved the centre
  * by 2^-24 of its length, and the row by as much of that length plus their distance. */
-static void measure(query *row, int32_t c) {
+FC_INLINE void take_error(query *row, int32_t c, float error) {
     const fc_filter *filter = &row->search->filter;
-    const float *center = filter->lines + c * filter->padded;
-    float error = filter->manhattan ? line_error(row->line, center, filter->padded, true)
-                                    : line_error(row->line, center, filter->padded, false);
     if (!(error < FC_FILTER_LARGEST_NORM))
         return;
     float distance = filter->manhattan ? error : sqrtf(error);
@@ -74,6 +88,12 @@ static void measure(query *row, int32_t c) {
         row->ceiling = distance + slack;
         row->label = c;
     }
+}
+
+static void measure(query *row, int32_t c) {
+    float error;
+    errors_from(row, c, 1, &error);
+    take_error(row, c, error);
 }
 
 FC_INLINE vf floors_from(const query *row, int64_t first) {
@@ -233,6 +253,39 @@ static void search_tile(const fc_center_search *search, const int32_t *positions
     }
 }
 
+/* Returns the lead. */
+FC_INLINE float measure_all(query *row, int count) {
+    const float *drift = row->search->floors.drift;
+    float errors[FC_FEW_CENTERS], least = FC_FILTER_LARGEST_NORM;
+    narrow_row(row);
+    errors_from(row, 0, count, errors);
+    for (int c = 0; c < count; c++) {
+        row->floors[c] = 0;
+        take_error(row, c, errors[c]);
+    }
+    for (int c = 0; c < count; c++)
+        least = c == row->label ? least : FC_MIN(least, (row->floors[c] - drift[c]) * SHRUNK);
+    const float lead = (least - row->ceiling) * FC_ROUNDED_DOWN;
+    if (!(lead > 0))
+        break_tie(row);
+    return lead > 0 ? lead : 0;
+}
+
+/* So few centres are quicker measured all at once than by a tile or by bounds, which they lack. */
+static void search_few(const fc_center_search *search, const int32_t *positions, int count,
+                       int worker, int32_t *labels, double *leads) {
+    const fc_filter *filter = &search->filter;
+    float floors[FC_WIDEST_VECTOR] = {0}, *line = filter->tiles + worker * filter->tile_size;
+    for (int i = 0; i < count; i++) {
+        query row = {search, positions[i], 0, floors, line, INFINITY};
+        const float lead = filter->count == 1   ? measure_all(&row, 1)
+                           : filter->count == 2 ? measure_all(&row, 2)
+                           : filter->count == 3 ? measure_all(&row, 3)
+                                                : measure_all(&row, FC_FEW_CENTERS);
+        labels[i] = row.label, leads[i] = lead / filter->scale;
+    }
+}
+
 static void search_without_filter(const fc_center_search *search, int32_t position,
                                   int32_t *label) {
     double least = INFINITY;
@@ -254,6 +307,10 @@ static int64_t worth_of_tile(const fc_center_search *search) {
 void FC_SIMD(fc_nearest_wide)(const fc_center_search *search, const int32_t *positions, int count,
                               int worker, int32_t *labels, double *leads) {
     const fc_filter *filter = &search->filter;
+    if (filter->usable && fc_has_few_centers(search)) {
+        search_few(search, positions, count, worker, labels, leads);
+        return;
+    }
     int32_t slots[FC_NEAREST_BATCH], waiting[FC_NEAREST_BATCH];
     int n_waiting = 0;
     int64_t most = worth_of_tile(search), n_measured = 0;
