@@ -82,7 +82,7 @@ static fc_status pack(halving *job) {
         cuts->rows[i].begin = n_values;
         cuts->rows[i].end = n_values +=
             is_sparse ? members->sparse.indptr[row + 1] - members->sparse.indptr[row]
-                      : cuts->n_columns;
+                      : fc_round_up(cuts->n_columns, 2);
     }
     FC_NEW(job->run, cuts->values, n_values);
     if (!is_sparse) {
@@ -114,7 +114,7 @@ static void draw_seeds(halving *job, int32_t seeds[2][FC_CUTS]) {
     }
 }
 
-static void take_best(const halving *job, fc_centers *pair, double *gain, int32_t *sides) {
+static void take_best(const halving *job, fc_centers *pair, double *gain) {
     const fc_cuts *cuts = &job->cuts;
     const int64_t d = cuts->n_columns;
     int best = 0;
@@ -125,14 +125,13 @@ static void take_best(const halving *job, fc_centers *pair, double *gain, int32_
     }
     if (*gain == 0)
         return;
-    for (int64_t i = 0; sides && i < cuts->count; i++)
-        sides[job->positions[i]] = !(cuts->rows[i].sides >> best & 1);
     *gain = *gain / job->scale / job->scale * job->weight;
     const double first = cuts->weights[0][best], second = cuts->weights[1][best];
     const double unit = 1 / job->scale, steps[] = {unit / first, -unit / second};
     for (int64_t column = 0; column < d; column++) {
         const double mean = cuts->mean[column];
-        const double sum = cuts->sums[column * FC_CUTS + best] - (cuts->columns ? first * mean : 0);
+        const double sum =
+            cuts->sums[fc_cut_cell(cuts, column, best)] - (cuts->columns ? first * mean : 0);
         const double middle = (cuts->columns ? 0 : job->mean->offsets[column]) + mean * unit;
         pair->offsets[column] = middle + sum * steps[0];
         pair->offsets[d + column] = middle + sum * steps[1];
@@ -141,9 +140,10 @@ static void take_best(const halving *job, fc_centers *pair, double *gain, int32_
 
 fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
                    uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair,
-                   double *gain, int32_t *sides) {
+                   double *gain) {
     const int64_t d = members->points.n_columns;
-    halving job = {run, members, mean, random_seed, most_rows, .cuts.n_columns = d};
+    halving job = {run,         members,   mean,
+                   random_seed, most_rows, .cuts = {.run = run, .n_columns = d}};
     fc_cuts *cuts = &job.cuts;
     *gain = 0;
     for (int side = 0; side < 2; side++)
@@ -160,13 +160,17 @@ fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mea
     if (cuts->count > 1) {
         int32_t seeds[2][FC_CUTS];
         FC_TRY(pack(&job));
-        FC_NEW_ZEROED(run, cuts->sums, (2 * FC_CUTS + 1) * d);
-        cuts->axes = cuts->sums + FC_CUTS * d;
-        cuts->mean = cuts->axes + FC_CUTS * d;
+        const int64_t n_cells = FC_CUTS * fc_round_up(d, 2);
+        FC_TRY(fc_run_status(run));
+        FC_NEW_ZEROED(run, cuts->sums, 2 * n_cells + d);
+        cuts->axes = cuts->sums + n_cells;
+        cuts->mean = cuts->axes + n_cells;
         FC_KERNEL(run->isa, fc_center_sample)(cuts);
+        FC_TRY(fc_run_status(run));
         draw_seeds(&job, seeds);
         FC_KERNEL(run->isa, fc_improve_cuts)(cuts, seeds, n_passes);
-        take_best(&job, pair, gain, sides);
+        FC_TRY(fc_run_status(run));
+        take_best(&job, pair, gain);
     }
     FC_FREE_ALL(run, cuts->rows, cuts->values, cuts->columns, cuts->sums, job.positions,
                 job.passed);

@@ -257,21 +257,19 @@ static void close_fit(lloyd *fit) {
     fc_cell_sums_close(run, &fit->cells);
 }
 
-fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
-                   fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
-                   int64_t *n_iter) {
-    lloyd fit = {.run = run,
-                 .members = members,
-                 .centers = centers,
-                 .previous = *centers,
-                 .spherical = options->spherical,
-                 .labels = labels};
-    int64_t d = members->points.n_columns;
-    FC_TRY(open_fit(&fit));
-    if (fit.spherical) { /* a start without direction takes that of a row */
+static fc_status iterate(lloyd *fit, const fc_lloyd_options *options, int64_t *sizes,
+                         double *errors, int64_t *n_iter) {
+    fc_run *run = fit->run;
+    const fc_members *members = fit->members;
+    fc_centers *centers = fit->centers;
+    int32_t *labels = fit->labels;
+    const int64_t d = members->points.n_columns;
+    fit->previous = *centers, fit->spherical = options->spherical;
+    FC_TRY(open_fit(fit));
+    if (fit->spherical) { /* a start without direction takes that of a row */
         for (int32_t label = 0; label < centers->count; label++)
-            fc_center_at_member(&fit.previous, label, members, label % members->count);
-        FC_TRY(keep_on_sphere(&fit));
+            fc_center_at_member(&fit->previous, label, members, label % members->count);
+        FC_TRY(keep_on_sphere(fit));
     }
     if (options->reports)
         FC_TRY(fc_stage(run, "iterating", options->max_iter));
@@ -279,35 +277,58 @@ fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_option
     double shift = 0, least_shift = options->least_shift;
     bool settled = false, relocated;
     for (*n_iter = 0;; ++*n_iter) {
-        FC_TRY(*n_iter == 0 ? fc_search_all(run, &fit.search, false, labels, fit.leads)
-                            : reassign(&fit, !settled && *n_iter < options->max_iter));
+        FC_TRY(*n_iter == 0 ? fc_search_all(run, &fit->search, false, labels, fit->leads)
+                            : reassign(fit, !settled && *n_iter < options->max_iter));
         if (errors && (settled || *n_iter == options->max_iter))
             FC_TRY(fc_cluster_errors(run, members, labels, centers, errors));
         /* The cost only falls, so a step that fails the last known limit needs no newer one. */
         if (settled && options->cluster_tol > 0) {
-            double limit = options->cluster_tol * centers->count * cluster_variance(&fit, errors);
+            double limit = options->cluster_tol * centers->count * cluster_variance(fit, errors);
             least_shift = FC_MIN(limit, least_shift);
             settled = shift <= least_shift;
         }
-        if (settled && options->promising > 0 && total_cost(&fit, errors) < options->promising) {
+        if (settled && options->promising > 0 && total_cost(fit, errors) < options->promising) {
             least_shift = options->finer_shift;
             settled = shift <= least_shift;
         }
         /* Small moves don't end the fit while a cluster is empty and could be filled. */
-        if (*n_iter == options->max_iter || (settled && mark_occupied(&fit, sizes)))
+        if (*n_iter == options->max_iter || (settled && mark_occupied(fit, sizes)))
             break;
-        fc_copy_centers(&fit.previous, 0, centers, 0, centers->count, d);
-        FC_TRY(update(&fit));
-        FC_TRY(relocate(&fit, &relocated));
+        fc_copy_centers(&fit->previous, 0, centers, 0, centers->count, d);
+        FC_TRY(update(fit));
+        FC_TRY(relocate(fit, &relocated));
         if (settled && !relocated) {
-            fc_copy_centers(centers, 0, &fit.previous, 0, centers->count, d);
+            fc_copy_centers(centers, 0, &fit->previous, 0, centers->count, d);
             break;
         }
-        shift = measure_step(&fit);
+        shift = measure_step(fit);
         settled = shift <= least_shift;
         FC_TRY(fc_advance(run, options->reports));
     }
-    count_rows(&fit, sizes);
+    count_rows(fit, sizes);
+    return FC_OK;
+}
+
+fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_options *options,
+                   fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
+                   int64_t *n_iter) {
+    lloyd fit = {.run = run, .members = members, .centers = centers, .labels = labels};
+    FC_TRY(iterate(&fit, options, sizes, errors, n_iter));
+    close_fit(&fit);
+    return FC_OK;
+}
+
+fc_status fc_lloyd_and_means(fc_run *run, const fc_members *members,
+                             const fc_lloyd_options *options, fc_centers *centers, int32_t *labels,
+                             int64_t *sizes, fc_centers *means, double *weights) {
+    lloyd fit = {.run = run, .members = members, .centers = centers, .labels = labels};
+    int64_t n_iter;
+    FC_TRY(iterate(&fit, options, sizes, NULL, &n_iter));
+    /* The centres are the means of the last labels but one, so only the rows that moved are read.
+     */
+    fc_copy_centers(means, 0, centers, 0, centers->count, members->points.n_columns);
+    memcpy(weights, fit.weights, (size_t)centers->count * sizeof *weights);
+    FC_TRY(fc_update_means(run, &fit.cells, means, weights));
     close_fit(&fit);
     return FC_OK;
 }

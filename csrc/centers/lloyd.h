@@ -23,4 +23,10 @@ fc_status fc_lloyd(fc_run *run, const fc_members *members, const fc_lloyd_option
                    fc_centers *centers, int32_t *labels, int64_t *sizes, double *errors,
                    int64_t *n_iter);
 
+/* Plain k-means of one step or more. Unless a size is 0, it also gives the final labels' own means
+ * and weights. */
+fc_status fc_lloyd_and_means(fc_run *run, const fc_members *members,
+                             const fc_lloyd_options *options, fc_centers *centers, int32_t *labels,
+                             int64_t *sizes, fc_centers *means, double *weights);
+
 #endif

@@ -1,4 +1,4 @@
-/* The squared distances of all pairs of a few dense rows, roughly, for searches that would
+/* The squared distances of all pairs of a few rows, roughly, for searches that would
  * otherwise read their many columns again and again. */
 #ifndef FC_CENTERS_PAIR_TABLE_H
 #define FC_CENTERS_PAIR_TABLE_H

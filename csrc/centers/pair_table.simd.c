@@ -15,13 +15,30 @@ FC_INLINE void narrow_as(const fc_slab *slab, const void *row, float *restrict l
             (float)(((fc_cell(row, column, storage) - anchor[column]) - offset[column]) * scale);
 }
 
+static void narrow_sparse(const fc_slab *slab, int64_t position, float *line) {
+    const fc_sparse *rows = &slab->members->sparse;
+    const fc_slab own = {.origin = &(fc_centers){slab->origin->anchors + slab->first,
+                                                 slab->origin->offsets + slab->first, 1, false},
+                         .scale = slab->scale,
+                         .width = slab->width};
+    double cells[SLAB] = {0};
+    FC_FOR_EACH_STORED(at, rows, fc_member_row(slab->members, position)) {
+        const int64_t column = rows->indices[at] - slab->first;
+        if (column >= 0 && column < slab->width)
+            cells[column] = fc_stored_value(rows, at);
+    }
+    narrow_as(&own, cells, line, FC_FLOAT64);
+}
+
 void FC_SIMD(fc_pack_slab)(const fc_slab *slab, int64_t group) {
     const fc_members *members = slab->members;
     _Alignas(64) float lines[GROUP][SLAB];
     for (int64_t lane = 0, position = group * GROUP; lane < GROUP; lane++, position++) {
         const int64_t filled = position < members->count ? slab->width : 0;
 #define NARROW(storage) narrow_as(slab, fc_member(members, position), lines[lane], storage)
-        if (filled)
+        if (filled && fc_are_sparse(members))
+            narrow_sparse(slab, position, lines[lane]);
+        else if (filled)
             FC_FOR_STORAGE(members->points.storage, NARROW);
         memset(lines[lane] + filled, 0, (size_t)(SLAB - filled) * sizeof **lines);
     }

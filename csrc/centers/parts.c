@@ -79,7 +79,7 @@ static fc_status split(const cutting *job, int64_t label, const fc_members *own,
     if (!pair.manhattan) {
         const fc_centers mean = fc_some_centers(job->centers, label, 1, own->points.n_columns);
         return fc_halve(job->run, own, &mean, fc_mix(job->random_seed + (uint64_t)label),
-                        FC_HALVING_ROWS, SPLIT_STEPS, &pair, job->out + label, NULL);
+                        FC_HALVING_ROWS, SPLIT_STEPS, &pair, job->out + label);
     }
     FC_TRY(seed_parts(job, label, own, SPLIT_TRIALS, &pair));
     if (pair.count < 2)

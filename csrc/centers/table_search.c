@@ -285,25 +285,15 @@ static fc_status improve(search *job, int patience, bool reports) {
     return settle(job, MOST_PASSES, 0);
 }
 
-static fc_status take_subset(fc_run *run, const fc_table_rows *rows, float **table) {
-    const int64_t n = rows->count, side = fc_table_side(n);
-    FC_NEW_ZEROED(run, *table, n * side);
-    for (int64_t i = 0; i < n; i++) {
-        const float *line = rows->table + rows->subset[i] * rows->side;
-        for (int64_t j = 0; j < n; j++)
-            (*table)[i * side + j] = line[rows->subset[j]];
-    }
-    return FC_OK;
-}
-
 fc_status fc_search_table(fc_run *run, const fc_table_rows *rows, int32_t k, uint64_t random_seed,
                           int patience, bool reports, int32_t *labels, double *cost) {
-    float *part = NULL;
-    if (rows->subset)
-        FC_TRY(take_subset(run, rows, &part));
-    search job = {
-        run,           part ? part : rows->table,     rows->count, fc_table_side(rows->count), k,
-        k + 1 + k / 4, .counter = fc_mix(random_seed)};
+    search job = {run,
+                  rows->table,
+                  rows->count,
+                  fc_table_side(rows->count),
+                  k,
+                  k + 1 + k / 4,
+                  .counter = fc_mix(random_seed)};
     if (reports)
         FC_TRY(fc_stage(run, "moving centres", patience));
     FC_TRY(open_search(&job, rows->weights));
@@ -320,6 +310,5 @@ fc_status fc_search_table(fc_run *run, const fc_table_rows *rows, int32_t k, uin
             if (job.now.labels[i] == c)
                 labels[i] = label, label += !--left;
     close_search(&job);
-    fc_free(run, part);
     return FC_OK;
 }

@@ -5,10 +5,8 @@
 #include "centers/pair_table.h"
 
 typedef struct {
-    const float *table; /* from fc_fill_pair_table */
-    int64_t side;
-    const int32_t *subset; /* its rows that take part, or NULL for the first `count` */
-    const double *weights; /* positive and by position in the subset, or NULL for ones */
+    const float *table;    /* from fc_fill_pair_table */
+    const double *weights; /* positive, or NULL for ones */
     int64_t count;
 } fc_table_rows;
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import heapq
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,28 +24,15 @@ from fastclust._base.scanning import Scan
 from fastclust._base.types import Floats, Indices, Progress, RandomState
 from fastclust._centers.columns import UsedColumns, narrowed, share_of, widened
 from fastclust._centers.kmeans import check_model, warn_if_fewer
-from fastclust._centers.lloyd import Fit, best_of_starts, check_n_init, lloyd
-from fastclust._centers.pair_table import PairTable, suits_table
+from fastclust._centers.lloyd import check_n_init
 from fastclust._centers.reading import read_new_rows, read_rows
 from fastclust._centers.steps import (
     Centers,
     Rows,
-    Whole,
-    as_one_cluster,
-    cluster_errors,
-    cluster_means,
-    nearest_centers,
 )
 from fastclust._centers.transform import center_distances
-from fastclust._inputs.points import SparsePoints
-from fastclust._native.centers import halve
-from fastclust._native.run import Run, number_by_size
-
-_SAMPLE, _PASSES = 512, 4  # the rows that a split is searched on, and the passes over them
-_STORED_PER_COLUMN = 32  # the least in a sample of thin rows
-_MOST_STORED = 1 << 21  # Ctrl-C has to wait for the cuts of a sample
-_HALVING_SHARE = 0.5  # of the time that a search of k-means takes
-_TABLE_COLUMNS = 1024  # in fewer, the cuts' sums stay in the cache and beat a table
+from fastclust._native.centers import divide
+from fastclust._native.run import number_by_size
 
 
 @record
@@ -205,18 +190,9 @@ def divisive(
     rng = check_random_state(random_state)
 
     with start_run(n_threads, progress) as run:
-        leaves, splits = _grow(run, rows, k, n_starts, max_iter, tol * share_of(used), rng)
-        labels = np.empty(len(rows), np.int32)
-        for label, leaf in enumerate(leaves):
-            labels[leaf.members] = label
-        order, sizes = number_by_size(run, labels, len(leaves))
-
-    leaves = [leaves[old] for old in order]
-    model = None
-    if splits:
-        anchors = np.concatenate([split.pair.anchors for split in reversed(splits)])
-        offsets = np.concatenate([split.pair.offsets for split in reversed(splits)])
-        model = Centers(anchors=anchors, offsets=offsets)
+        labels, sizes, means, errors, splits, anchors, offsets = divide(
+            run, rows, k, n_starts or 0, max_iter, tol * share_of(used), int(rng.integers(2**63))
+        )
     return DivisiveResult(
         labels=labels,
         sizes=sizes,
@@ -228,143 +204,16 @@ def divisive(
             "tol": tol,
             "random_state": seed_of(random_state),
         },
-        notes=warn_if_fewer(len(leaves), k),
-        centers=widened(np.array([leaf.mean.positions[0] for leaf in leaves]), used),
-        cost=math.fsum(leaf.error for leaf in leaves),
-        splits=_as_linkage(leaves, splits),
+        notes=warn_if_fewer(len(means), k),
+        centers=widened(means, used),
+        cost=math.fsum(errors.tolist()),
+        splits=splits,
         columns=space.columns,
         used=used,
-        model=model,
+        model=Centers(anchors=anchors, offsets=offsets) if len(splits) else None,
     )
-
-
-@dataclass(frozen=True, eq=False)
-class _Cluster(Whole):
-    number: int  # the whole is 0, and split s forms 2 s + 1 and 2 s + 2
-    members: Indices
-
-    def __lt__(self, other: _Cluster) -> bool:
-        """Whether this is split before the other."""
-        return (-self.error, self.number) < (-other.error, other.number)
-
-
-@dataclass(frozen=True, eq=False)
-class _Split:
-    number: int  # of the cluster that was split
-    error: float
-    pair: Centers
 
 
 def _on_side(members: Indices, sides: Indices, side: int) -> Indices:
     parts = [members[block].compress(sides[block] == side) for block in row_blocks(len(members))]
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _describe(run: Run, rows: Rows, sides: Indices, first: int) -> tuple[Centers, list[_Cluster]]:
-    """The means of two halves, and each as a cluster."""
-    members = np.arange(len(rows), dtype=np.int32) if rows.subset is None else rows.subset
-    means, weights = cluster_means(run, rows, sides, 2)
-    facts = zip(
-        map(means.take, (slice(1), slice(1, 2))),
-        weights,
-        cluster_errors(run, rows, sides, means),
-        strict=True,
-    )
-    return means, [
-        _Cluster(mean, float(weight), float(error), first + side, _on_side(members, sides, side))
-        for side, (mean, weight, error) in enumerate(facts)
-    ]
-
-
-def _guess_halves(
-    run: Run, part: Rows, mean: Centers, table: PairTable | None, rng: np.random.Generator
-) -> Indices | Centers:
-    """Each row's side if all were searched, and else two centres."""
-    if table and (sides := table.search(run, weighed := part.with_weight(), 2, rng)) is not None:
-        return sides if weighed is part else cluster_means(run, weighed, sides, 2)[0]
-    n_rows, n_columns = part.values.shape
-    size = _SAMPLE
-    if isinstance(part.values, SparsePoints) and part.is_thin:  # a larger sample saves slow steps
-        n_stored = min(_STORED_PER_COLUMN * n_columns, _MOST_STORED)
-        size = max(size, n_stored * n_rows // len(part.values.data))
-    pair = Centers.zeros(2, n_columns)
-    gain, sides = halve(run, part, mean, int(rng.integers(2**63)), size, _PASSES, pair)
-    return sides if gain and sides is not None else pair
-
-
-def _settle(
-    run: Run, part: Rows, guess: Indices | Centers, first: int, max_iter: int, least_shift: float
-) -> tuple[Centers, list[_Cluster]] | None:
-    if not isinstance(guess, Centers):
-        means, halves = _describe(run, part, guess, first)
-        nearest = nearest_centers(run, part, means, reports=False)
-        if all(half.weight for half in halves) and np.array_equal(nearest, guess):
-            return means, halves
-        guess = means
-    return _from_fit(run, part, lloyd(run, part, guess, max_iter, least_shift), first)
-
-
-def _from_fit(run: Run, part: Rows, fit: Fit, first: int) -> tuple[Centers, list[_Cluster]] | None:
-    """The centres that part the halves, and those. None if the rows can't be parted."""
-    return (
-        (fit.centers, _describe(run, part, fit.labels, first)[1]) if len(fit.centers) == 2 else None
-    )
-
-
-def _grow(
-    run: Run,
-    rows: Rows,
-    k: int,
-    n_starts: int | None,
-    max_iter: int,
-    tol: float,
-    rng: np.random.Generator,
-) -> tuple[list[_Cluster], list[_Split]]:
-    """The clusters in the order in which they were formed, and the splits."""
-    whole = as_one_cluster(run, rows)
-    pending = [
-        _Cluster(whole.mean, whole.weight, whole.error, 0, np.arange(len(rows), dtype=np.int32))
-    ]
-    may_use_tables = rows.values.shape[1] >= _TABLE_COLUMNS
-    tables: dict[int, PairTable | None] = {}  # by cluster, which hands its own down to its halves
-    indivisible: list[_Cluster] = []
-    splits: list[_Split] = []
-    while pending and pending[0].error > 0 and len(splits) < k - 1:
-        run.progress("splitting", len(splits), k - 1)
-        cluster = heapq.heappop(pending)
-        weights = None if rows.weights is None else rows.weights[cluster.members]
-        part = Rows(rows.values, weights, cluster.members) if splits else rows
-        least_shift = tol * cluster.error / cluster.weight / rows.values.shape[1]
-        first = 2 * len(splits) + 1
-        table = tables.pop(cluster.number, None)
-        if n_starts:
-            fit = best_of_starts(run, part, 2, "k-means++", n_starts, max_iter, least_shift, rng)
-            found = _from_fit(run, part, fit, first)
-        else:
-            if may_use_tables and not table and suits_table(part.with_weight(), 2, _HALVING_SHARE):
-                table = PairTable.of(run, part.with_weight(), cluster)
-            guess = _guess_halves(run, part, cluster.mean, table, rng)
-            found = _settle(run, part, guess, first, max_iter, least_shift)
-        if found is None:
-            indivisible.append(cluster)
-            continue
-        pair, halves = found
-        for half in halves:
-            heapq.heappush(pending, half)
-            tables[half.number] = table
-        splits.append(_Split(cluster.number, cluster.error, pair))
-    return sorted(pending + indivisible, key=lambda cluster: cluster.number), splits
-
-
-def _as_linkage(leaves: list[_Cluster], splits: list[_Split]) -> Floats:
-    ids = {leaf.number: label for label, leaf in enumerate(leaves)}
-    leaf_counts = [1] * len(leaves)
-    tree = np.empty((len(splits), 4))
-    for row, step in enumerate(reversed(range(len(splits)))):
-        left, right = ids[2 * step + 1], ids[2 * step + 2]
-        ids[splits[step].number] = len(leaves) + row
-        leaf_counts.append(leaf_counts[left] + leaf_counts[right])
-        tree[row] = left, right, splits[step].error, leaf_counts[-1]
-    # A part's error is below the whole's, but rounding could put it a hair above.
-    tree[:, 2] = np.maximum.accumulate(tree[:, 2])
-    return tree

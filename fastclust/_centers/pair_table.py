@@ -21,11 +21,8 @@ _WIDEST_WEIGHTS = 1e6  # a ratio; beyond it, the search's running sums would los
 _LEAST_SHARE = 1e-3  # of the rows' squares. A cost that is less may be mostly rounding
 
 
-def suits_table(rows: Rows, k: int, share: float = 1.0) -> bool:
-    """Whether the table is the quicker way to k clusters, and fits in little memory.
-
-    The other way costs this `share` of what `search_start` does on the rows.
-    """
+def suits_table(rows: Rows, k: int) -> bool:
+    """Whether the table is the quicker way to k clusters, and fits in little memory."""
     if rows.is_thin:
         return False
     if rows.weights is not None and rows.weights.max() >= _WIDEST_WEIGHTS * rows.weights.min():
@@ -33,7 +30,7 @@ def suits_table(rows: Rows, k: int, share: float = 1.0) -> bool:
     n, d = len(rows), rows.values.shape[1]
     # For each value, the table costs as much as there are rows, and the rows' own search about as
     # much as the root of k.
-    is_quicker = n * (1 + _CELL_IN_COLUMNS / d) <= share * _ROWS_FOR_ONE_CLUSTER * math.sqrt(k)
+    is_quicker = n * (1 + _CELL_IN_COLUMNS / d) <= _ROWS_FOR_ONE_CLUSTER * math.sqrt(k)
     return is_quicker and n <= _MOST_ROWS and d >= _LEAST_COLUMNS and k <= min(d, _MOST_CLUSTERS)
 
 
@@ -43,28 +40,21 @@ class PairTable:
 
     of_pairs: NDArray[np.float32]
     from_mean: NDArray[np.float32]
-    members: Indices | None  # the subset of the rows that it was made of
 
     @classmethod
     def of(cls, run: Run, rows: Rows, whole: Whole) -> PairTable:
-        dense = (
-            rows if isinstance(rows.values, np.ndarray) else Rows(rows.take(np.arange(len(rows))))
-        )
         scale = math.ldexp(1, -(math.frexp(whole.error / whole.weight)[1] // 2))
-        return cls(*native.pair_table(run, dense, whole.mean, scale), rows.subset)
+        return cls(*native.pair_table(run, rows, whole.mean, scale))
 
     def search(
         self, run: Run, rows: Rows, k: int, rng: np.random.Generator, reports: bool = False
     ) -> Indices | None:
-        """Labels for some or all of its rows. None if it is too coarse to tell them apart."""
-        places = None if len(rows) == len(self.from_mean) else rows.subset
-        if places is not None and self.members is not None:
-            places = self.members.searchsorted(places).astype(np.int32)
+        """Labels for its rows. None if it is too coarse to tell them apart."""
         weights = None if rows.weights is None else rows.weights / rows.weights.max()
         seed = int(rng.integers(2**63))
         labels, cost = native.search_table(
-            run, self.of_pairs, len(rows), places, weights, k, seed, _PATIENCE, reports
+            run, self.of_pairs, len(rows), weights, k, seed, _PATIENCE, reports
         )
-        squares = self.from_mean if places is None else self.from_mean[places]
-        total = math.fsum((squares if weights is None else squares * weights).tolist())
+        squares = self.from_mean if weights is None else self.from_mean * weights
+        total = math.fsum(squares.tolist())
         return labels if cost > _LEAST_SHARE * total else None

@@ -59,7 +59,10 @@ def halve(
     most_rows: int,
     n_passes: int,
     pair: Centers,
-) -> tuple[float, Indices | None]: ...
+) -> float: ...
+def divide(
+    run: Run, rows: Rows, k: int, n_starts: int, max_iter: int, tol: float, random_seed: int
+) -> tuple[Indices, Counts, Floats, Floats, Floats, Floats, Floats]: ...
 def pair_table(
     run: Run, rows: Rows, origin: Centers, scale: float
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
@@ -67,7 +70,6 @@ def search_table(
     run: Run,
     table: NDArray[np.float32],
     n_rows: int,
-    subset: Indices | None,
     weights: Floats | None,
     k: int,
     random_seed: int,

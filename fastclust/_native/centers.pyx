@@ -107,13 +107,31 @@ cdef extern from "centers/diffuse.h" nogil:
 cdef extern from "centers/halving.h" nogil:
     fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
                        uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair,
-                       double *gain, int32_t *sides)
+                       double *gain)
+
+cdef extern from "centers/divisive.h" nogil:
+    ctypedef struct fc_divisive_options:
+        int32_t k
+        int64_t n_starts
+        int64_t max_iter
+        double tol
+        bint is_thin
+        uint64_t random_seed
+
+    ctypedef struct fc_division:
+        int32_t n_clusters
+        int64_t *sizes
+        double *means
+        double *errors
+        double *splits
+        fc_centers pairs
+
+    fc_status fc_divide(fc_run *run, const fc_members *members,
+                        const fc_divisive_options *options, int32_t *labels, fc_division *division)
 
 cdef extern from "centers/table_search.h" nogil:
     ctypedef struct fc_table_rows:
         const float *table
-        int64_t side
-        const int32_t *subset
         const double *weights
         int64_t count
 
@@ -368,7 +386,7 @@ def fill_cells(
 
 
 def halve(Run run, rows, mean, uint64_t random_seed, int64_t most_rows, int n_passes, pair):
-    """Overwrites `pair`. Returns about what it gains, and the sides if no sample was drawn."""
+    """Overwrites `pair`, and returns about what it gains."""
     cdef fc_members members
     cdef fc_centers c_mean, c_pair
     cdef fc_status status
@@ -376,15 +394,40 @@ def halve(Run run, rows, mean, uint64_t random_seed, int64_t most_rows, int n_pa
     view_members(rows, &members)
     view_centers(mean, &c_mean)
     view_centers(pair, &c_pair)
-    sides = np.zeros(members.count, np.int32) if members.count <= most_rows else None
-    cdef int32_t[::1] out = sides
-    cdef int32_t *c_sides = NULL if sides is None else &out[0]
     with nogil:
         status = fc_halve(
-            run.c, &members, &c_mean, random_seed, most_rows, n_passes, &c_pair, &gain, c_sides
+            run.c, &members, &c_mean, random_seed, most_rows, n_passes, &c_pair, &gain
         )
     run.check(status)
-    return gain, sides
+    return gain
+
+
+def divide(
+    Run run, rows, int32_t k, int64_t n_starts, int64_t max_iter, double tol, uint64_t random_seed
+):
+    """Labels, the clusters' sizes, means and errors, the splits, their anchors and offsets."""
+    cdef fc_members members
+    cdef fc_divisive_options options = fc_divisive_options(
+        k, n_starts, max_iter, tol, rows.is_thin, random_seed
+    )
+    cdef fc_division found
+    cdef fc_status status
+    view_members(rows, &members)
+    labels = np.empty(members.count, np.int32)
+    cdef int32_t[::1] out = labels
+    with nogil:
+        status = fc_divide(run.c, &members, &options, &out[0], &found)
+    run.check(status)
+    cdef int64_t count = found.n_clusters, d = members.points.n_columns
+    return (
+        labels,
+        run.adopt(found.sizes, count, np.int64),
+        run.adopt(found.means, count * d, np.float64).reshape(count, d),
+        run.adopt(found.errors, count, np.float64),
+        run.adopt(found.splits, 4 * (count - 1), np.float64).reshape(count - 1, 4),
+        run.adopt(found.pairs.anchors, found.pairs.count * d, np.float64).reshape(-1, d),
+        run.adopt(found.pairs.offsets, found.pairs.count * d, np.float64).reshape(-1, d),
+    )
 
 
 def breathe(Run run, rows, centers, uint64_t random_seed, int patience, bint reports):
@@ -433,15 +476,13 @@ def pair_table(Run run, rows, origin, double scale):
 
 
 def search_table(
-    Run run, const float[:, ::1] table, int64_t n_rows, const int32_t[::1] subset,
-    const double[::1] weights, int32_t k, uint64_t random_seed, int patience, bint reports
+    Run run, const float[:, ::1] table, int64_t n_rows, const double[::1] weights, int32_t k,
+    uint64_t random_seed, int patience, bint reports
 ):
-    """The labels of k-means on the first rows of a `pair_table`, or a subset, and their cost."""
-    cdef fc_table_rows rows = fc_table_rows(&table[0, 0], table.shape[1], NULL, NULL, n_rows)
+    """The labels of k-means on the rows of a `pair_table`, and their cost."""
+    cdef fc_table_rows rows = fc_table_rows(&table[0, 0], NULL, n_rows)
     cdef fc_status status
     cdef double cost = 0
-    if subset is not None:
-        rows.subset = &subset[0]
     if weights is not None:
         rows.weights = &weights[0]
     labels = np.empty(n_rows, np.int32)

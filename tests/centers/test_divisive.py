@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import fastclust as fc
-from fastclust._centers import divisive
 from tests.helpers import col
+from tests.state import state
 
 X = np.random.default_rng(0).standard_normal((400, 3)) * [3, 2, 1]
 WEIGHTS = np.arange(400) % 4.0
@@ -67,9 +67,30 @@ def test_cut_refuses_more_clusters_than_were_made(result):
         result.cut(13)
 
 
-def test_the_sample_of_thin_rows_is_bounded(monkeypatch):
-    """Its cuts can't be interrupted."""
-    sizes, halve = [], divisive.halve
-    monkeypatch.setattr(divisive, "halve", lambda *a: sizes.append(a[4]) or halve(*a))
-    fc.divisive(sparse.identity(100_000, format="csr"), 2, max_iter=1)
-    assert sizes == [1 << 21]
+@pytest.mark.parametrize("n_init", ["auto", 3])
+def test_thin_rows_are_split_in_their_own_columns(n_init):
+    X = sparse.random_array((300, 900), density=0.01, format="lil", rng=0)
+    X[:150, 5] = 1e6 + np.arange(150)[:, None] % 2  # a column with an anchor
+    rows, weights = X.toarray(), np.arange(300) % 3
+    found = fc.divisive(X.tocsr(), 25, n_init=n_init, tol=0, sample_weight=weights)
+    means = [np.average(rows, 0, weights * (found.labels == label)) for label in range(25)]
+    assert_allclose(found.centers, means, rtol=1e-13, atol=1e-13)
+    assert found.cost == pytest.approx(weights @ ((rows - found.centers[found.labels]) ** 2).sum(1))
+    assert_array_equal(found.predict(X.tocsr()), found.labels)
+    assert_array_equal(found.predict(rows), found.labels)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_splits_ahead_of_their_turn_change_nothing(form):
+    rng = np.random.default_rng(0)
+    X = form(rng.lognormal(0, 2, (500, 600)) * (rng.random((500, 600)) < 0.02))
+    one, *others = (state(fc.divisive(X, 40, n_threads=count)) for count in (1, 2, 9))
+    assert others == [one, one]
+
+
+def test_a_split_of_wide_rows_finds_a_faint_pair_of_clusters():
+    """The halves of a smaller sample leave nearly all other rows on one side."""
+    rng = np.random.default_rng(0)
+    truth = np.arange(1400) % 2
+    X = rng.standard_normal((1400, 2000), np.float32) + 0.075 * (truth[:, None] - 0.5)
+    assert fc.metrics.adjusted_rand(truth, fc.divisive(X, 2)) > 0.4

@@ -15,7 +15,7 @@ def halved(X, weights=None, seed=0):
     with start_run() as run:
         mean, _ = cluster_means(run, rows, np.zeros(len(rows), np.int32), 1)
         pair = mean.take([0, 0])
-        gain, _ = halve(run, rows, mean, seed, 512, 20, pair)
+        gain = halve(run, rows, mean, seed, 512, 20, pair)
     return pair.positions, gain
 
 

@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._centers.pair_table import PairTable
+from fastclust._centers.reading import read_rows
 from fastclust._centers.steps import Rows, as_one_cluster
+from fastclust._inputs.points import SparsePoints
 from tests.state import state
 
 both_methods = pytest.mark.parametrize("method", [fc.kmeans, fc.divisive])
@@ -21,11 +24,10 @@ def blobs(n_rows, n_columns, k, apart):
 
 
 def searched(X, k, weights, subset):
-    """On the table of all rows but the first."""
     with start_run() as run:
-        rows = Rows(X, subset=np.arange(1, len(X), dtype=np.int32))
+        rows = Rows(X, weights, subset.astype(np.int32))
         table = PairTable.of(run, rows, as_one_cluster(run, rows))
-        return table.search(run, rows.some(subset - 1, weights), k, np.random.default_rng(0))
+        return table.search(run, rows, k, np.random.default_rng(0))
 
 
 def cost(X, weights, labels):
@@ -50,12 +52,21 @@ def test_the_table_holds_squared_distances(simd, dtype, shape):
     assert not table.of_pairs[n:].any() and not table.of_pairs[:, n:].any()
 
 
+def test_sparse_rows_give_the_dense_table_and_stay_sparse(simd, monkeypatch):
+    X = sparse.random_array((50, 300), density=0.1, format="csr", rng=0)
+    monkeypatch.delattr(SparsePoints, "to_dense")
+    dense, stored = Rows(X.toarray()), Rows(read_rows(X).points)
+    with start_run() as run:
+        tables = [PairTable.of(run, rows, as_one_cluster(run, dense)) for rows in (dense, stored)]
+    assert_array_equal(tables[1].of_pairs, tables[0].of_pairs)
+
+
 @pytest.mark.parametrize("k", [2, 5, 19])
 @pytest.mark.parametrize("subset", [np.arange(1, 45), np.arange(1, 45, 2)])
 def test_no_row_gains_by_moving(k, subset):
     X, _ = blobs(45, 7, 3, 1)
     weights = 1.0 + np.arange(len(subset)) % 5
-    labels = searched(X, k, weights, subset.astype(np.int32))
+    labels = searched(X, k, weights, subset)
     assert set(labels) == set(range(k))
     least = cost(X[subset], weights, labels) * (1 - 1e-6)
     for row in np.eye(len(subset), dtype=bool):

@@ -355,7 +355,7 @@ PATHS = {
         lambda X, **options: one_start(X).transform(X, **options), columns(130)
     ),
     "kmeans-by-table": call(fc.kmeans, columns(130), 3),
-    "divisive-by-table": call(fc.divisive, columns(4100), 3, n_rows=30),
+    "divisive-wide": call(fc.divisive, columns(4100), 3, n_rows=30),
     "kmeans-diffuse": call(fc.kmeans, words, 4),
     "kmeans-swept": call(fc.kmeans, points, 800, init="random", n_init=1, max_iter=1, n_rows=1100),
     "divisive-sampled": call(fc.divisive, points, 3, n_rows=600),
