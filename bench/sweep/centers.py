@@ -112,8 +112,19 @@ def medoids(X: Any, k: int, metric: Any) -> Race:
     ("flat-1000x5000", 8),
 )
 def divisive(X: Any, k: int) -> Race:
-    peers = {"scikit-learn": lambda: cluster.BisectingKMeans(k, random_state=0).fit(X).inertia_}
-    return Race(lambda: fc.divisive(X, k).cost, peers, no_dearer)
+    """One greedy tree may cost a tenth more than another, so the check is on several."""
+
+    def ours(seed: int = 0) -> float:
+        return fc.divisive(X, k, random_state=seed).cost
+
+    def theirs(seed: int = 0) -> float:
+        return cluster.BisectingKMeans(k, random_state=seed).fit(X).inertia_
+
+    def check(our_cost: float, their_cost: float) -> bool:
+        seeds = range(1, 5)
+        return no_dearer(our_cost + sum(map(ours, seeds)), their_cost + sum(map(theirs, seeds)))
+
+    return Race(ours, {"scikit-learn": theirs}, check)
 
 
 @cases("choose_k, 2 to {}", ("iris", 6), ("blobs-5000x8", 25), ("bbc-tfidf", 8))
