@@ -5,7 +5,8 @@
  * the next candidates ahead of their turn, and all work past the first success is thrown away, so
  * the swaps are those of the serial algorithm. Distances are computed as they are needed: O(n^2) of
  * them a cycle, in O(n) memory. With stored floors, a candidate is measured only if even those
- * would let it lower the cost. That changes no swap. */
+ * would let it lower the cost. That changes no swap, and nor does the screening of swap_screen.h.
+ */
 #include "centers/medoids.h"
 
 #include <float.h>
@@ -13,11 +14,13 @@
 #include <string.h>
 
 #include "centers/pair_floors.h"
+#include "centers/swap_screen.h"
 #include "spaces/pairs.h"
 
 #define TILE_ROWS FC_CLOSEST_ROWS
 #define ROWS_PER_TASK 1024
 #define GROUPS_PER_WORKER 64
+#define SCREENED_MEDOIDS 32 /* with fewer, a candidate is near too many rows */
 
 typedef struct {
     fc_run *run;
@@ -59,6 +62,7 @@ typedef struct {
     int32_t *cycle; /* the candidates in order */
     fc_two_nearest *rows;
     fc_pair_floors floors; /* may have no lines */
+    fc_swap_screen screen; /* may have no rows */
     fc_panel all_rows, medoids;
     fc_panel *candidates; /* for each worker */
     double *changes;      /* for each worker */
@@ -84,6 +88,15 @@ static void lay_out_cycle(int32_t *cycle, int64_t n) {
     }
 }
 
+static bool has_plain_lines(const fc_space *space) {
+    return fc_is_matrix(space) && space->points.storage == FC_FLOAT64 && !space->ids &&
+           space->layout == FC_FULL;
+}
+
+static const double *line_of(const pam *job, int64_t row) {
+    return (const double *)job->space->points.values + row * job->space->points.n_columns;
+}
+
 /* Distances from some rows to the candidates. A matrix is symmetric, and is read along the
  * candidates' own lines. */
 static void measure_candidates(const pam *job, const int32_t *rows, const fc_panel *candidates,
@@ -97,8 +110,7 @@ static void measure_candidates(const pam *job, const int32_t *rows, const fc_pan
         fc_tile(job->run, job->space, NULL, first, count, candidates, 0, width, tile, width);
         return;
     }
-    if (job->space->points.storage == FC_FLOAT64 && !job->space->ids &&
-        job->space->layout == FC_FULL && count % FC_GROUP == 0) {
+    if (has_plain_lines(job->space) && count % FC_GROUP == 0) {
         FC_KERNEL(job->run->isa, fc_turn_lines)(&job->space->points, rows, job->width, first, count,
                                                 tile);
         return;
@@ -145,6 +157,31 @@ static fc_status confirm(const pam *job, int32_t candidate, double *changes) {
     return FC_OK;
 }
 
+static void propose_swap(pam *job, int64_t turn, int64_t leaving) {
+    int64_t swap = turn * job->k + leaving, known = atomic_load(&job->first_swap);
+    while (swap < known && !atomic_compare_exchange_weak(&job->first_swap, &known, swap)) {
+    }
+}
+
+static double *changes_of(const pam *job, int worker) {
+    return job->changes + worker * (1 + (int64_t)job->k) * (FC_MOST_CANDIDATES + FC_GROUP);
+}
+
+static fc_status screen_candidates(void *context, int64_t begin, int64_t end, int worker) {
+    pam *job = context;
+    double *changes = changes_of(job, worker);
+    for (int64_t turn = begin; turn < end && atomic_load(&job->first_swap) > turn * job->k;
+         turn++) {
+        const double *line = line_of(job, job->cycle[(job->start + turn) % job->space->n_rows]);
+        if (!FC_KERNEL(job->run->isa, fc_changes_if_hopeful)(&job->screen, line, changes))
+            continue;
+        const int64_t cheapest = medoid_to_swap(job, changes, 1, false);
+        if (cheapest >= 0)
+            propose_swap(job, turn, cheapest);
+    }
+    return FC_OK;
+}
+
 static fc_status try_candidates(void *context, int64_t begin, int64_t end, int worker) {
     pam *job = context;
     int64_t n = job->space->n_rows, k = job->k;
@@ -157,7 +194,7 @@ static fc_status try_candidates(void *context, int64_t begin, int64_t end, int w
     fc_panel *panel = &job->candidates[worker];
     if (!job->floors.lines)
         fc_panel_pack(panel, candidates, 0, width);
-    double *changes = job->changes + worker * (1 + k) * (FC_MOST_CANDIDATES + FC_GROUP);
+    double *changes = changes_of(job, worker);
     double *confirmed = changes + (1 + k) * FC_MOST_CANDIDATES;
     memset(changes, 0, (size_t)((1 + k) * width) * sizeof *changes);
 
@@ -181,9 +218,7 @@ static fc_status try_candidates(void *context, int64_t begin, int64_t end, int w
             cheapest = medoid_to_swap(job, confirmed, FC_GROUP, false);
         }
         if (cheapest >= 0) {
-            int64_t swap = (begin + c) * k + cheapest, known = atomic_load(&job->first_swap);
-            while (swap < known && !atomic_compare_exchange_weak(&job->first_swap, &known, swap)) {
-            }
+            propose_swap(job, begin + c, cheapest);
             break;
         }
     }
@@ -229,6 +264,35 @@ static int replace_by_floors(const pam *job, const int32_t *rows, int count, int
     return n_left;
 }
 
+/* The row keeps one of its two medoids, and takes the nearest of the others. */
+static void replace_by_line(const pam *job, int32_t number) {
+    fc_two_nearest *row = &job->rows[number];
+    const double *line = line_of(job, number);
+    const int32_t *medoids = job->medoids.rows;
+    if (row->nearest == job->replaced)
+        row->nearest = row->second, row->nearest_distance = row->second_distance;
+    int32_t best = job->replaced;
+    double least = line[medoids[best]];
+    for (int32_t place = 0, k = job->k, kept = row->nearest; place < k; place++)
+        if (line[medoids[place]] < least && place != kept)
+            least = line[medoids[place]], best = place;
+    row->second_distance = INFINITY;
+    fc_offer_place(row, best, FC_MAX(least, 0));
+}
+
+/* Whether the newest medoid is clearly one of the row's two, as the one in its place was. */
+static bool take_over(fc_two_nearest *row, int32_t place, double distance) {
+    if (!(distance < row->second_distance) || distance == row->nearest_distance)
+        return false;
+    if (row->nearest == place) {
+        row->nearest_distance = distance;
+    } else {
+        row->second_distance = INFINITY;
+        fc_offer_place(row, place, distance);
+    }
+    return true;
+}
+
 /* Offers the rows the newest medoid. Those that lost one of their two are measured afresh. */
 static fc_status update_rows(void *context, int64_t begin, int64_t end, int worker) {
     (void)worker;
@@ -241,15 +305,18 @@ static fc_status update_rows(void *context, int64_t begin, int64_t end, int work
             fc_measure_if_near(job->run, &job->floors, job->medoids.rows[replaced], first,
                                FC_MIN(end - first, TILE_ROWS), job->rows + first,
                                distances + first - begin);
+    else if (replaced >= 0 && has_plain_lines(job->space))
+        for (int64_t i = begin; i < end; i++)
+            distances[i - begin] = FC_MAX(line_of(job, job->medoids.rows[replaced])[i], 0);
     else if (replaced >= 0)
         fc_tile(job->run, job->space, job->medoids.rows, replaced, 1, &job->all_rows, begin, end,
                 distances, ROWS_PER_TASK);
     for (int64_t i = begin; i < end; i++) {
         fc_two_nearest *row = &job->rows[i];
-        if (replaced < 0 || row->nearest == replaced || row->second == replaced)
-            bereft[count++] = (int32_t)i;
-        else
+        if (replaced >= 0 && row->nearest != replaced && row->second != replaced)
             fc_offer_place(row, replaced, distances[i - begin]);
+        else if (replaced < 0 || !take_over(row, replaced, distances[i - begin]))
+            bereft[count++] = (int32_t)i;
     }
     if (replaced >= 0 && job->floors.lines && job->k > 1) {
         int n_left = 0;
@@ -258,6 +325,8 @@ static fc_status update_rows(void *context, int64_t begin, int64_t end, int work
                                         bereft + n_left);
         count = n_left;
     }
+    while (replaced >= 0 && job->screen.rows && count)
+        replace_by_line(job, bereft[--count]);
     for (int first = 0; first < count; first += TILE_ROWS) {
         fc_two_nearest found[TILE_ROWS];
         int some = FC_MIN(count - first, TILE_ROWS);
@@ -273,7 +342,10 @@ static fc_status update_rows(void *context, int64_t begin, int64_t end, int work
 static fc_status set_medoids(pam *job, const int32_t *medoids, int32_t replaced) {
     job->replaced = replaced;
     fc_panel_pack(&job->medoids, medoids, 0, job->k);
-    return fc_parallel_for(job->run, job->space->n_rows, ROWS_PER_TASK, update_rows, job);
+    FC_TRY(fc_parallel_for(job->run, job->space->n_rows, ROWS_PER_TASK, update_rows, job));
+    if (job->screen.rows)
+        FC_KERNEL(job->run->isa, fc_swap_screen_set)(&job->screen);
+    return FC_OK;
 }
 
 static fc_status open_pam(pam *job) {
@@ -281,6 +353,9 @@ static fc_status open_pam(pam *job) {
     int n_workers = fc_workers(run);
     FC_NEW(run, job->rows, job->space->n_rows);
     FC_NEW(run, job->changes, n_workers * (1 + (int64_t)job->k) * (FC_MOST_CANDIDATES + FC_GROUP));
+    if (has_plain_lines(job->space) && job->k >= SCREENED_MEDOIDS)
+        FC_TRY(fc_swap_screen_open(run, &job->screen, job->rows, job->weights, job->space->n_rows,
+                                   job->k));
     FC_NEW(run, job->candidates, n_workers);
     for (int worker = 0; worker < n_workers; worker++)
         FC_TRY(fc_panel_init(run, &job->candidates[worker], job->space, FC_MOST_CANDIDATES));
@@ -292,12 +367,14 @@ static void close_pam(pam *job) {
     for (int worker = 0; worker < fc_workers(run); worker++)
         fc_panel_free(run, &job->candidates[worker]);
     fc_panel_free(run, &job->medoids);
-    FC_FREE_ALL(run, job->candidates, job->changes, job->rows);
+    FC_FREE_ALL(run, job->candidates, job->changes, job->rows, job->screen.seconds,
+                job->screen.removals);
 }
 
 typedef struct {
     pam shared; /* with the cycle, and the floors or all rows */
     int32_t *medoids;
+    double *costs;
     bool counts_cycles, counts_starts; /* for progress */
 } starts;
 
@@ -321,7 +398,8 @@ static fc_status improve_start(void *context, int64_t start, int64_t end, int wo
         int64_t n_groups = fc_workers(run) * (job.width == FC_GROUP ? 2 : GROUPS_PER_WORKER);
         int64_t tried = FC_MIN(n_groups * job.width, n - since_swap);
         atomic_store(&job.first_swap, INT64_MAX);
-        FC_TRY(fc_parallel_for(run, tried, job.width, try_candidates, &job));
+        FC_TRY(fc_parallel_for(run, tried, job.width,
+                               job.screen.rows ? screen_candidates : try_candidates, &job));
         int64_t swap = atomic_load(&job.first_swap);
         if (swap == INT64_MAX) {
             since_swap += tried;
@@ -335,15 +413,20 @@ static fc_status improve_start(void *context, int64_t start, int64_t end, int wo
         }
         job.start = (job.start + tried) % n;
     }
+    double cost = 0;
+    for (int64_t i = 0; i < n; i++)
+        cost += job.rows[i].nearest_distance * (job.weights ? job.weights[i] : 1);
+    all->costs[start] = cost;
     close_pam(&job);
     return fc_advance(run, all->counts_starts);
 }
 
 fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
                           int32_t *medoids, int32_t k, int64_t n_starts, bool with_floors,
-                          bool reports) {
+                          bool reports, double *costs) {
     starts all = {{.run = run, .space = space, .weights = weights, .k = k},
                   medoids,
+                  costs,
                   reports && n_starts == 1,
                   reports && n_starts > 1};
     pam *shared = &all.shared;

@@ -8,7 +8,7 @@
  * may be NULL. Floors take 4 n^2 bytes, and need dense rows and a metric that sums squares. */
 fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
                           int32_t *medoids, int32_t k, int64_t n_starts, bool with_floors,
-                          bool reports);
+                          bool reports, double *costs);
 
 /* For each row of `space`, the nearest of these rows of `others` (the first of equals). */
 fc_status fc_nearest_medoids(fc_run *run, const fc_space *space, const fc_space *others,

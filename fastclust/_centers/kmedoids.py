@@ -226,12 +226,13 @@ class _Part:
     def find_medoids(
         self, run: Run, k: int, n_starts: int, rng: np.random.Generator, reports: bool
     ) -> Indices:
-        """Their places among these rows, for each start."""
+        """Their places among these rows, from the best start."""
         n_rows = len(self.rows)
         draws = [rng.choice(n_rows, min(k, n_rows), replace=False) for _ in range(n_starts)]
         starts = np.array(draws, np.int32)
-        swap_medoids(run, self.space, self.weights, starts, self.with_floors, reports)
-        return starts
+        costs = swap_medoids(run, self.space, self.weights, starts, self.with_floors, reports)
+        best: Indices = starts[costs.argmin()]
+        return best
 
 
 def _search_all_rows(
@@ -247,10 +248,7 @@ def _search_all_rows(
         part = _take(run, space, np.arange(len(space)), None, budget)
     else:
         part = _take(run, space, np.flatnonzero(weights), weights[weights > 0], budget)
-    starts = part.find_medoids(run, k, n_init, rng, True)
-    fits = (_label(run, part.space, part.weights, medoids) for medoids in starts)
-    best = min(fits, key=lambda fit: fit.cost)
-    return best if part.space is space else _label(run, space, weights, part.rows[best.medoids])
+    return _label(run, space, weights, part.rows[part.find_medoids(run, k, n_init, rng, True)])
 
 
 def _search_samples(
@@ -268,9 +266,7 @@ def _search_samples(
         if n_init > 1:
             run.progress("samples", start, n_init)
         part = _sample(run, space, weights, size, best, budget, rng)
-        fit = _label(
-            run, space, weights, part.rows[part.find_medoids(run, k, 1, rng, n_init == 1)[0]]
-        )
+        fit = _label(run, space, weights, part.rows[part.find_medoids(run, k, 1, rng, n_init == 1)])
         best = fit if best is None or fit.cost < best.cost else best
     assert best is not None
     return best

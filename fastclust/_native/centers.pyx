@@ -145,7 +145,7 @@ cdef extern from "centers/table_search.h" nogil:
 cdef extern from "centers/medoids.h" nogil:
     fc_status fc_swap_medoids(fc_run *run, const fc_space *space, const double *weights,
                               int32_t *medoids, int32_t k, int64_t n_starts, bint with_floors,
-                              bint reports)
+                              bint reports, double *costs)
     fc_status fc_nearest_medoids(fc_run *run, const fc_space *space, const fc_space *others,
                                  const int32_t *medoids, int32_t k, bint reports, int32_t *labels,
                                  double *distances)
@@ -497,19 +497,22 @@ def swap_medoids(
     Run run, space, const double[::1] weights, int32_t[:, ::1] starts, bint with_floors,
     bint reports
 ):
-    """Overwrites each start's medoids."""
+    """Overwrites each start's medoids, and returns their costs."""
     cdef fc_space c_space
     cdef const double *c_weights = NULL
     cdef fc_status status
     view_space(space, &c_space)
     if weights is not None:
         c_weights = &weights[0]
+    costs = np.empty(starts.shape[0])
+    cdef double[::1] out = costs
     with nogil:
         status = fc_swap_medoids(
             run.c, &c_space, c_weights, &starts[0, 0], starts.shape[1], starts.shape[0],
-            with_floors, reports
+            with_floors, reports, &out[0]
         )
     run.check(status)
+    return costs
 
 
 def nearest_medoids(Run run, space, others, const int32_t[::1] medoids, bint reports):

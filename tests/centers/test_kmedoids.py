@@ -4,6 +4,7 @@ from numpy.testing import assert_array_equal
 
 import fastclust as fc
 from fastclust._base.run import start_run
+from fastclust._centers.kmedoids import rough_distances
 from fastclust._native.centers import swap_medoids
 from fastclust._spaces.space import read_space
 from tests.helpers import assert_same_partition, col
@@ -33,6 +34,26 @@ def test_swaps_are_those_of_the_serial_algorithm(simd, k, n_threads):
     with start_run(n_threads) as run:
         swap_medoids(run, read_space(X, "manhattan"), weights, medoids[None], False, False)
     assert_array_equal(medoids, expected)
+
+
+@pytest.mark.parametrize("kind", ["plain", "ties", "far rows"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_screening_a_matrix_changes_no_swap(simd, kind, weighted):
+    rng = np.random.default_rng(0)
+    X = rng.integers(12, size=(333, 2)) if kind == "ties" else rng.standard_normal((333, 2))
+    X[:20] *= 10**12 if kind == "far rows" else 1
+    weights = rng.lognormal(0, 3, 333) if weighted else None
+    points = read_space(X)
+    found = np.tile(np.arange(40, dtype=np.int32), (2, 1, 1))
+    with start_run(3) as run:
+        matrix = read_space(rough_distances(run, points), "precomputed")
+        costs = [
+            swap_medoids(run, space, weights, medoids, False, False)
+            for space, medoids in zip((points, matrix), found, strict=True)
+        ]
+    assert_array_equal(found[1], found[0])
+    least = distances(X, X)[found[0, 0]].min(0)
+    assert costs[0] == costs[1] == pytest.approx(least @ weights if weighted else least.sum())
 
 
 @pytest.mark.parametrize("metric", list(dict(metrics_on("points", "angles"))))
