@@ -10,7 +10,8 @@
 
 #include "mixture/pass.h"
 
-enum { MOST_PARTS = 64, LEAST_PART_ROWS = 256, MOST_PART_CELLS = 1 << 24, N_HASHES = 256 };
+enum { MOST_PARTS = 64, LEAST_PART_ROWS = 256, MOST_PART_CELLS = 1 << 24 };
+enum { N_LENGTHS = 256, N_HASHES = 4 * N_LENGTHS };
 enum { ITEMS_PER_CHECK = 256 };
 enum { WORK_FOR_TWO = 1 << 17 };    /* parts, however few the rows */
 enum { MOST_KEPT_CELLS = 1 << 14 }; /* so that they stay in the cache */
@@ -20,7 +21,7 @@ struct fc_passes {
     fc_pass_scratch *scratch; /* by worker */
     int n_workers;
     int32_t *order;     /* of the rows */
-    int32_t *hashes;    /* by row: of its gaps and its number of items */
+    int32_t *hashes;    /* by row: of its gaps, and then of its number of items */
     int64_t *most_gaps; /* by worker */
     bool is_ordered;
     int64_t part_rows, n_parts;
@@ -36,14 +37,15 @@ static fc_status count_gaps(void *context, int64_t begin, int64_t end, int worke
         const double *x = rows->numbers + row * d;
         int64_t count = 0;
         uint32_t hash = 0;
-        for (int64_t j = 0; j < d; j++)
+        for (int64_t j = 0; j < d && !rows->is_complete; j++)
             count += x[j] != x[j];
         for (uint32_t j = 0; j < d && count; j++)
             hash += -(uint32_t)(x[j] != x[j]) & (j + 1) * (j + 1) * (j + 1) * 2654435761u;
         most = FC_MAX(most, count);
         const int64_t *indptr = rows->indptr;
         const uint32_t n_items = indptr ? (uint32_t)(indptr[row + 1] - indptr[row]) : 0;
-        job->hashes[row] = (int32_t)(((hash >> 24) + n_items) % N_HASHES);
+        const uint32_t by_gaps = N_LENGTHS + (hash >> 20) % (3 * N_LENGTHS / 4) * 4 + n_items % 4;
+        job->hashes[row] = (int32_t)(count ? by_gaps : n_items % N_LENGTHS);
     }
     job->most_gaps[worker] = most;
     return FC_OK;
@@ -187,7 +189,9 @@ static void lay_out(fc_pass *pass) {
     if (pass->out->sizes)
         pass->sum_lines = pass->own_cells ? 1 + pass->own_cells : fc_precision_line(pass);
     const int64_t kept_cells = (fc_deviation_lines(pass) + fc_inverse_lines(pass)) * pass->width;
-    pass->keeps_fills = m && pass->out->sizes && kept_cells <= MOST_KEPT_CELLS;
+    pass->is_foregone = pass->rows->groups && pass->rows->span == 1 && !pass->out->log_densities;
+    pass->keeps_fills =
+        m && pass->out->sizes && !pass->is_foregone && kept_cells <= MOST_KEPT_CELLS;
 }
 
 /* A single chunk goes to the first worker, so a small problem needs no scratch for the others. */
@@ -256,7 +260,7 @@ fc_status fc_passes_take(fc_passes *job) {
     for (int64_t part = 1; part < job->n_parts; part++)
         for (int64_t cell = 0; cell < size; cell++)
             job->parts[cell] += job->parts[part * size + cell];
-    pass->out->log_likelihood = job->parts[size - 1];
+    pass->out->log_likelihood = pass->is_foregone ? NAN : job->parts[size - 1];
     return pass->out->sizes ? write_sums(pass, job->parts) : FC_OK;
 }
 

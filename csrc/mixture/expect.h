@@ -26,17 +26,18 @@ typedef struct {
      * -1 counts for nothing. */
     const int32_t *groups;
     int32_t span;
+    bool is_complete; /* the numbers are known to have no gaps */
 } fc_mixture_rows;
 
 /* The sums are over rows, each times its weight and its probability in the cluster. A row's
  * deviation is from the model's mean, with each gap at its expected value given the other cells. */
 typedef struct {
-    double log_likelihood;
-    double *sizes;    /* by cluster; NULL if no sums are wanted */
-    double *gaps;     /* as the means: 1 for each gap */
-    double *sums;     /* as the means: deviations */
-    double *scatters; /* as the covariances: expected products of deviations */
-    double *counts;   /* as the chances */
+    double log_likelihood; /* NaN if groups leave rows no choice, and no densities are wanted */
+    double *sizes;         /* by cluster; NULL if no sums are wanted */
+    double *gaps;          /* as the means: 1 for each gap */
+    double *sums;          /* as the means: deviations */
+    double *scatters;      /* as the covariances: expected products of deviations */
+    double *counts;        /* as the chances */
     /* By row, and each may be NULL. */
     int32_t *labels;
     double *log_densities, *probabilities;

@@ -20,6 +20,7 @@ typedef struct {
     int64_t n_factors; /* the lines of a triangle, or of a diagonal */
     /* Each block of the model has these lines, and each block of a part's sums those after. */
     int64_t model_lines, sum_lines;
+    bool is_foregone;  /* each row has one cluster, and needs no score */
     bool keeps_fills;  /* whether filled gaps stay from the scores to the sums */
     int64_t own_cells; /* if not 0, each cluster has its deviations and scatter to itself */
     double *blocks;

@@ -40,9 +40,11 @@ static void sum_cluster(const tile *t, int64_t cluster, listing listed, double *
     const double *means = pass->model->means + cluster * d;
     double *sums = part + fc_own_sums_at(pass, cluster);
     double *z = t->deviations, *weighted = z + TILE * width;
-    for (int64_t j = 0; j + VD_LANES <= d; j += VD_LANES) {
-        const vd mean = vd_load(means + j);
-        vd sum = vd_load(sums + j);
+    /* The last vector overlaps the one before. What lies past it only reaches unused cells. */
+    for (int64_t next = 0; next < d; next += VD_LANES) {
+        const int64_t j = FC_MIN(next, d - VD_LANES);
+        const vd mean = vd_load(means + j), before = vd_load(sums + j);
+        vd sum = before;
         for (int r = 0; r < count; r++) {
             const vd plain = vd_sub(vd_load(x[r] + j), mean);
             const vd scaled = vd_mul(vd_set(masses[r]), plain);
@@ -50,15 +52,7 @@ static void sum_cluster(const tile *t, int64_t cluster, listing listed, double *
             vd_store(weighted + r * width + j, scaled);
             sum = vd_add(sum, scaled);
         }
-        vd_store(sums + j, sum);
-    }
-    for (int64_t j = d / VD_LANES * VD_LANES; j < fc_round_up(d, FC_MAX(VD_LANES, 4)); j++) {
-        double sum = sums[j];
-        for (int r = 0; r < count; r++) {
-            z[r * width + j] = j < d ? x[r][j] - means[j] : 0;
-            sum += weighted[r * width + j] = masses[r] * z[r * width + j];
-        }
-        sums[j] = sum;
+        vd_store(sums + j, vd_select(vd_lt(vd_iota(), vd_set((double)(next - j))), before, sum));
     }
     for (int64_t i = 0; i < d; i += 4) {
         int64_t j = 0;

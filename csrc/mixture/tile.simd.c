@@ -5,6 +5,7 @@
  * bit. For few numbers the loops are unrolled, and deviations stay in registers. */
 #include "mixture/tile.h"
 #include "mixture/squares.h"
+#include "simd/transpose.h"
 
 #define NEGLIGIBLE (-36.7) /* log 2^-53 */
 #define FARTHEST_SQUARE 1e300
@@ -86,20 +87,36 @@ FC_INLINE void score_narrow(tile *t, const double *own, listing listed, int d, b
     }
 }
 
+/* A vector for each number, of the listed rows from `first` on. Numbers are more than lanes. */
+FC_INLINE void turn_rows(const tile *t, listing listed, int first, double *cells) {
+    const int64_t d = t->pass->model->n_numbers;
+    const double *x[VD_LANES];
+    for (int lane = 0; lane < VD_LANES; lane++)
+        x[lane] = t->x[listed.rows[FC_MIN(first + lane, listed.count - 1)]];
+    set_vector(cells, t->pass->depth - 1, vd_zero());
+    for (int64_t next = 0; next < d; next += VD_LANES) {
+        const int64_t j = FC_MIN(next, d - VD_LANES);
+        vd square[VD_LANES];
+        for (int lane = 0; lane < VD_LANES; lane++)
+            square[lane] = vd_load(x[lane] + j);
+        vd_transpose(square);
+        for (int lane = 0; lane < VD_LANES; lane++)
+            set_vector(cells, j + lane, square[lane]);
+    }
+}
+
 /* Scores only the clusters of these lanes, with vectors across rows, to the same bits. */
 static void score_lanes(const tile *t, const double *own, listing listed, uint64_t lanes,
                         double *tops) {
     enum { BATCH = ROWS * VD_LANES };
-    const int64_t d = t->pass->model->n_numbers, depth = t->pass->depth;
+    const int64_t depth = t->pass->depth;
     double *cells = t->deviations, *z = cells + BATCH * depth;
     for (int first = 0; first < listed.count; first += BATCH) {
-        double by_row[BATCH * VD_LANES] = {0}, found[BATCH];
-        for (int r = 0; r < BATCH; r++) {
-            const double *x = t->x[listed.rows[FC_MIN(first + r, listed.count - 1)]];
-            double *turned = cells + r / VD_LANES * depth * VD_LANES + r % VD_LANES;
-            turned[(depth - 1) * VD_LANES] = 0;
-            for (int64_t j = 0; j < d; j++)
-                turned[j * VD_LANES] = x[j];
+        vd found[ROWS][VD_LANES];
+        for (int r = 0; r < ROWS; r++) {
+            turn_rows(t, listed, first + r * VD_LANES, cells + r * depth * VD_LANES);
+            for (int lane = 0; lane < VD_LANES; lane++)
+                found[r][lane] = vd_zero();
         }
         for (uint64_t left = lanes; left; left &= left - 1) {
             const int lane = fc_lowest_bit(left);
@@ -111,12 +128,12 @@ static void score_lanes(const tile *t, const double *own, listing listed, uint64
             vd squares[ROWS];
             measure(t->pass, own + fc_factors_line(t->pass) * FC_LINE + lane, z, true, squares);
             for (int r = 0; r < ROWS; r++)
-                set_vector(found, r, squares[r]);
-            for (int r = 0; r < BATCH; r++)
-                by_row[r * VD_LANES + lane] = found[r];
+                found[r][lane] = squares[r];
         }
+        for (int r = 0; r < ROWS; r++)
+            vd_transpose(found[r]);
         for (int r = 0; r < FC_MIN(BATCH, listed.count - first); r++)
-            charge(listed, first + r, vector(by_row, r), tops);
+            charge(listed, first + r, found[r / VD_LANES][r % VD_LANES], tops);
     }
 }
 
@@ -187,6 +204,11 @@ static void score_vector(tile *t, int64_t cluster, double *tops) {
     const double *own = pass->blocks + fc_cluster_at(cluster, pass->model_lines);
     const double *chances = pass->log_chances + fc_cluster_at(cluster, pass->model->n_items);
     const listing listed = list_rows(t, cluster, line(own, 0));
+    if (pass->is_foregone) {
+        for (int i = 0; i < listed.count; i++)
+            charge(listed, i, vd_zero(), tops);
+        return;
+    }
     for (int i = 0; i < listed.count && rows->indptr; i++) {
         const int64_t *span = rows->indptr + t->rows[listed.rows[i]];
         vd sum = vector(listed.figures, i);

@@ -23,6 +23,7 @@ class Cells:
     numbers: Floats
     items: ItemRows | None
     weights: Floats | None = None
+    is_complete: bool = False  # known to have no gaps, which spares the core a look
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -98,6 +98,9 @@ class Em:
     def settle(self, labels: Indices, k: int, rival: Fit | None = None) -> Fit:
         return self.settle_each([(labels, k)], rival.score if rival else -np.inf, self.max_steps)[0]
 
+    def settle_moves(self, starts: list[Indices], rival: Fit) -> list[Fit]:
+        return self.settle_each([(own, rival.k) for own in starts], rival.score, self.max_steps)
+
     def settle_each(
         self, partitions: Iterable[tuple[Indices, int]], rival: float, max_steps: int
     ) -> list[Fit]:

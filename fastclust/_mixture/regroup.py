@@ -8,7 +8,8 @@ ROCK's refinement share this.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -122,7 +123,7 @@ def grow(learner: Learner[_Fit], fit: _Fit, k: int) -> _Fit:
 def shrink(learner: Learner[_Fit], fit: _Fit, k: int) -> _Fit:
     """Merge the pairs that lose least, until k clusters are left."""
     while fit.k > k:
-        label_of, taken = np.append(np.arange(fit.k), -1).astype(np.int32), set[int]()
+        label_of, taken = _wholes(fit.k)[::2], set[int]()
         for _, freed, kept in _merges(learner, fit) or [_Merge(0, fit.k - 1, 0)]:
             if taken.isdisjoint((freed, kept)) and len(taken) < min(2 * (fit.k - k), fit.k / 2):
                 label_of[freed] = kept
@@ -138,11 +139,12 @@ def regroup(
     patience: int,
     most_rounds: int = 30,
     seen: list[_Fit] | None = None,
+    settle_together: Callable[[list[Indices], _Fit], list[_Fit]] | None = None,
 ) -> _Fit:
     """Merge two clusters and split a third, until `patience` moves in a row gain nothing.
 
     Every fit on the way is added to `seen`. A move that has failed is only made again with halves
-    that promise more.
+    that promise more. `settle_together` makes all of a round's moves at once, to the same end.
     """
     failures, merges, promised = 0, list[_Merge](), dict[_Move, float]()
     for _ in range(most_rounds):
@@ -156,11 +158,13 @@ def regroup(
         failures += tries
         halving = _splits(learner, fit.labels, fit.k)
         merges = merges or _merges(learner, fit)
+        starts = []
         for move, promise, labels in islice(_moves(fit, merges, *halving), tries):
-            if promise <= promised.get(move, -np.inf) + learner.least_gain:
-                continue
-            promised[move] = promise
-            moved = learner.settle(labels, fit.k, fit)
+            if promise > promised.get(move, -np.inf) + learner.least_gain:
+                promised[move] = promise
+                starts.append(labels)
+        in_turn = map(partial(learner.settle, k=fit.k, rival=fit), starts)
+        for moved in settle_together(starts, fit) if settle_together else in_turn:
             if seen is not None:
                 seen.append(moved)
             gains = moved.score > fit.score + learner.least_gain
@@ -206,7 +210,9 @@ def _moves(
 
 def _wholes(k: int) -> Indices:
     """The cluster of each half, and then -1 for those of the background."""
-    return np.append(np.arange(2 * k) >> 1, [-1, -1]).astype(np.int32)
+    wholes = np.arange(2 * k + 2, dtype=np.int32) >> 1
+    wholes[-2:] = -1
+    return wholes
 
 
 def without_gaps(labels: Indices, k: int) -> Indices:
@@ -237,7 +243,7 @@ def _merges(learner: Learner[_Fit], fit: _Fit) -> list[_Merge]:
     if learner.has_background:
         merges += [_Merge(whole[c], c, -1) for c in np.flatnonzero(sizes).tolist()]
     for _ in range(_MATCHINGS):
-        label_of, pairs, free = np.append(np.arange(k), -1).astype(np.int32), [], set(range(k))
+        label_of, pairs, free = _wholes(k)[::2], [], set(range(k))
         for kept, freed in list(waiting):
             if free.issuperset((kept, freed)):
                 free.difference_update((kept, freed))

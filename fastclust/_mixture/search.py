@@ -52,7 +52,8 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) ->
     plain, fits = em, _best_few(em, [_grown(em, fit, k) for fit in fits])
     em, best = em.with_background_if_needed(fits[0])
     seen = seen + fits if em is plain else [em.settle(fit.labels, fit.k, best) for fit in fits[1:]]
-    best = regroup(em, _grown(em, best, k), _MOVES_TRIED, seen=seen)
+    together = em.settle_moves if _is_small(em, k) else None
+    best = regroup(em, _grown(em, best, k), _MOVES_TRIED, seen=seen, settle_together=together)
     best = _best_few(em, [best, *seen])[0]
     if len(em.cells) == len(pool.cells):
         return em, best
@@ -66,13 +67,16 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) ->
     return em, regroup(em, _grown(em, best, k), _MOVES_TRIED_ON_POOL)
 
 
+def _is_small(em: Em, k: int) -> bool:
+    return len(em.cells) * k <= _MOST_ABREAST
+
+
 def _try_starts(em: Em, k: int, n_starts: int) -> tuple[list[Fit], float]:
     """Their fits after a few steps, and the score that one must reach to stay in the running."""
     starts, seen, lead = Starts(em.run, em.cells, k, em.rng), list[Fit](), -np.inf
-    is_small = len(em.cells) * k <= _MOST_ABREAST
     while len(seen) < n_starts:
         em.run.progress("starts", len(seen), n_starts)
-        count = min(max(len(seen), 2) if is_small else 1, n_starts - len(seen))
+        count = min(max(len(seen), 2) if _is_small(em, k) else 1, n_starts - len(seen))
         seen += em.settle_each(starts.take(count), lead, _FIRST_STEPS)
         highest = max(fit.score for fit in seen)
         lead = highest - _LEEWAY * min(_LEEWAY_CLUSTERS / k, 1)
@@ -107,6 +111,8 @@ def _grown(em: Em, fit: Fit, k: int) -> Fit:
 
 def _best_few(em: Em, fits: list[Fit]) -> list[Fit]:
     """Without those that score as another does, which are taken for the same optimum."""
+    if len(fits) == 1:
+        return fits
     few: list[Fit] = []
     for fit in sorted(fits, key=lambda fit: (-fit.k, -count_filled(fit.labels), -fit.score)):
         if all(abs(fit.score - other.score) > em.least_gain for other in few):

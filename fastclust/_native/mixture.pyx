@@ -45,6 +45,7 @@ cdef extern from "mixture/expect.h" nogil:
         const double *weights
         const int32_t *groups
         int32_t span
+        bint is_complete
     ctypedef struct fc_expectation:
         double log_likelihood
         double *sizes
@@ -134,7 +135,7 @@ cdef extern from "mixture/fits.h" nogil:
     fc_status fc_climb_fits(fc_run *run, const fc_mixture_rows *rows, const fc_climb_limits *limits,
                             fc_fit *fits, int64_t count)
     fc_status fc_fit_halves(fc_run *run, const fc_mixture_rows *rows, const double *first_weights,
-                       fc_fit *halves, double *log_densities)
+                            fc_fit *halves, double *log_densities)
 
 cdef extern from "mixture/partitions.h" nogil:
     ctypedef struct fc_partitions:
@@ -231,7 +232,8 @@ cdef class KeptMixture(Kept):
 
 cdef int view_rows(rows, fc_mixture_rows *view) except -1:
     view[0] = fc_mixture_rows(
-        len(rows.numbers), doubles(rows.numbers), NULL, NULL, doubles(rows.weights), NULL, 1
+        len(rows.numbers), doubles(rows.numbers), NULL, NULL, doubles(rows.weights), NULL, 1,
+        rows.is_complete
     )
     cdef const int64_t[::1] indptr
     cdef const int32_t[::1] items
@@ -439,7 +441,7 @@ def draw_partitions(Run run, points, weights, int32_t k, int n_trials, int64_t n
     cdef fc_points view
     view_points(points, &view)
     cdef fc_partitions wanted = fc_partitions(
-        view, doubles(weights), k, n_trials, n_steps, len(random_seeds), &random_seeds[0], &out[0, 0]
+        view, doubles(weights), k, n_trials, n_steps, len(labels), &random_seeds[0], &out[0, 0]
     )
     cdef fc_status status
     with nogil:

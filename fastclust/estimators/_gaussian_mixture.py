@@ -215,7 +215,7 @@ def _choose_unit(widest_range: float, reg_covar: float) -> float:
 def _scaled(points: Points, origin: Floats, unit: float) -> Cells:
     numbers = np.subtract(points.values, origin, dtype=float)
     numbers /= unit
-    return Cells(numbers, None)
+    return Cells(numbers, None, is_complete=True)
 
 
 def _checked(model: Any, name: str, shape: tuple[int, ...]) -> Floats | None:

@@ -195,7 +195,8 @@ def test_sums_of_many_numbers_without_gaps(monkeypatch, k, d, span):
         with start_run() as run:
             found.append(sums := model.sum_up(run, cells, prior.blur, groups, span or 1))
         np.testing.assert_equal(sums, found[0])
-    assert sums.log_likelihood == pytest.approx(cells.weights @ special.logsumexp(scores, axis=1))
+    log_likelihood = np.nan if span == 1 else cells.weights @ special.logsumexp(scores, axis=1)
+    np.testing.assert_allclose(sums.log_likelihood, log_likelihood, rtol=1e-6)
     np.testing.assert_allclose(sums.deviations, np.einsum("rc,rci->ci", masses, offsets), atol=1e-8)
     expected = np.einsum("rc,rci,rcj->cij", masses, offsets, offsets)
     np.testing.assert_allclose(sums.scatters, expected, atol=1e-8)
