@@ -15,14 +15,17 @@
 #include "base/sort.h"
 #include "linkage/census.h"
 #include "linkage/farthest_pairs.h"
-#include "linkage/mean_chain.h"
 #include "linkage/mean_heights.h"
 #include "linkage/squares.h"
+#include "linkage/table_chain.h"
 #include "linkage/triangle.h"
 #include "spaces/merge.h"
 #include "spaces/right_angle.h"
 
 enum { LEAST_CHAINED = 200 };
+/* The search for farthest pairs is serial. It beats direct distances only in few, very long rows.
+ */
+enum { WIDE_ROW = 500, ROWS_PER_VALUE = 2, FEW_THREADS = 4 };
 #define ROUNDOFF 0x1p-53
 #define MOST_CLOSE 0x1p-3 /* of the pairs: those are measured one at a time */
 
@@ -66,23 +69,77 @@ static fc_status order_copies(fc_run *run, fc_edges *merges) {
     return FC_OK;
 }
 
+static fc_status try_chain(fc_run *run, const fc_groups *rows, fc_edges *merges) {
+    if (!fc_is_sparse(rows->space) && fc_bytes_of_chain(run, rows) < (double)fc_bytes_left(run))
+        FC_TRY(fc_chain_over_table(run, rows, merges));
+    if (merges->count < rows->count - 1)
+        merges->count = 0;
+    return FC_OK;
+}
+
+static fc_status link_by_means(fc_run *run, fc_groups rows, bool suits_chain, fc_edges *merges) {
+    if (fc_bytes_of_means(rows.space) > (double)fc_bytes_left(run))
+        return FC_OK;
+    rows.waits_for_rivals = suits_chain; /* so that the triangle succeeds wherever the chain does */
+    if (suits_chain)
+        FC_TRY(try_chain(run, &rows, merges));
+    if (!merges->count)
+        FC_TRY((rows.method == FC_WARD ? fc_linkage_of_squares : fc_triangle_linkage)(run, &rows,
+                                                                                      merges));
+    if (merges->count < rows.count - 1) {
+        merges->count = 0;
+        return FC_OK;
+    }
+    if (suits_chain)
+        FC_TRY(order_copies(run, merges));
+    FC_TRY(fc_measure_by_means(run, &rows, merges));
+    /* Nor does the order of other equal heights show the search. */
+    return suits_chain ? fc_edges_sort(run, merges, 0, FC_BY_ROWS) : FC_OK;
+}
+
+/* Their order would show the search, unless they are of copies. */
+static fc_status refuse_equal_heights(fc_run *run, fc_edges *merges) {
+    FC_TRY(fc_edges_sort(run, merges, 0, FC_BY_LENGTH));
+    for (int64_t at = 1; at < merges->count; at++)
+        if (merges->list[at].length > 0 && merges->list[at].length == merges->list[at - 1].length)
+            merges->count = 0;
+    return FC_OK;
+}
+
+/* Where dense rows try a chain, every other way must order copies as that does. */
+static fc_status link_by_farthest(fc_run *run, fc_groups rows, const fc_census *c, bool suits_chain,
+                                  fc_edges *merges) {
+    if (suits_chain && fc_workers(run) <= FEW_THREADS) {
+        FC_TRY(try_chain(run, &rows, merges));
+        FC_TRY(refuse_equal_heights(run, merges));
+    }
+    /* Between longer rows, differences may miss a right angle that products find. */
+    if (fc_is_sparse(rows.space) && 2 * c->most_values <= FC_RIGHT_ANGLE_TERMS) {
+        FC_TRY(fc_triangle_linkage(run, &rows, merges));
+        if (merges->count)
+            FC_TRY(fc_measure_farthest_pairs(run, &rows, merges));
+    }
+    if (!suits_chain)
+        return FC_OK;
+    rows.by_products = false, rows.doubt = 0;
+    if (!merges->count)
+        FC_TRY(fc_triangle_linkage(run, &rows, merges));
+    return order_copies(run, merges);
+}
+
 fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) {
     const fc_space *space = rows.space;
     const int64_t n = rows.count;
     const bool is_cosine = space->metric->finishing == FC_HALF;
     const bool has_means = is_cosine ? rows.method == FC_AVERAGE || rows.method == FC_WEIGHTED
                                      : rows.method == FC_WARD;
-    const bool by_farthest = is_cosine && rows.method == FC_COMPLETE && fc_is_sparse(space);
+    const bool by_farthest = is_cosine && rows.method == FC_COMPLETE;
     if (!(has_means || by_farthest) || !fc_products_suit(space) || n < 2)
         return FC_OK;
     fc_census c;
     FC_TRY(fc_take_census(run, space, &c));
     const bool are_few = c.is_filled && n <= FC_FEW_ROWS && space->points.n_columns >= FC_VERY_LONG;
     if (!c.is_long || are_few || fc_share_of_close_pairs(space, FC_LEAST_SHARE, 0) > MOST_CLOSE)
-        return FC_OK;
-    /* Between longer rows, differences may miss a right angle that products find. */
-    if (by_farthest ? 2 * c.most_values > FC_RIGHT_ANGLE_TERMS
-                    : fc_bytes_of_means(space) > (double)fc_bytes_left(run))
         return FC_OK;
 
     /* Both a merge and its rival may be off. Ward's cost also takes in the squares within its two
@@ -94,22 +151,9 @@ fc_status fc_linkage_by_products(fc_run *run, fc_groups rows, fc_edges *merges) 
     rows.doubt = is_cosine ? 2 * (of_products / (2 * FC_LEAST_SHARE) + of_updates)
                            : 8 * (of_products + 16 * of_updates) * c.greatest_square;
     /* Emptier rows may share nothing, and such ties end a chain. */
-    const bool suits_chain = is_cosine && has_means && n >= LEAST_CHAINED && c.is_filled;
-    rows.waits_for_rivals = suits_chain; /* so that the triangle succeeds wherever the chain does */
-    if (suits_chain && !fc_is_sparse(space) &&
-        fc_bytes_of_chain(run, space) < (double)fc_bytes_left(run))
-        FC_TRY(fc_chain_of_means(run, &rows, merges));
-    if (merges->count < n - 1) {
-        merges->count = 0;
-        FC_TRY((is_cosine ? fc_triangle_linkage : fc_linkage_of_squares)(run, &rows, merges));
-    }
-    if (merges->count < n - 1) {
-        merges->count = 0;
-        return FC_OK;
-    }
-    if (suits_chain)
-        FC_TRY(order_copies(run, merges));
-    FC_TRY((has_means ? fc_measure_by_means : fc_measure_farthest_pairs)(run, &rows, merges));
-    /* Nor does the order of other equal heights show the search. */
-    return suits_chain ? fc_edges_sort(run, merges, 0, FC_BY_ROWS) : FC_OK;
+    const bool suits_chain = is_cosine && n >= LEAST_CHAINED && c.is_filled;
+    if (has_means)
+        return link_by_means(run, rows, suits_chain, merges);
+    const bool is_wide = c.n_values / n >= FC_MAX(WIDE_ROW, n / ROWS_PER_VALUE);
+    return link_by_farthest(run, rows, &c, suits_chain && is_wide, merges);
 }

@@ -36,6 +36,10 @@ static fc_status fill(fc_run *run, fc_gap_table *t, const fc_sites *sites) {
     FC_NEW(run, job.panels, fc_workers(run) * FC_TABLE_STRIP * job.rounded.n_words);
     FC_TRY(fc_parallel_for(run, t->width / FC_TABLE_STRIP, 1, fill_strip, &job));
     t->scale = frame.scale;
+    for (int64_t site = 0; site < sites->count; site++) {
+        t->most_error = FC_MAX(t->most_error, job.rounded.roundings[site].error);
+        t->most_square = FC_MAX(t->most_square, job.rounded.roundings[site].square);
+    }
     fc_rounded_free(run, &job.rounded);
     FC_FREE_ALL(run, frame.origin, job.panels);
     return FC_OK;
@@ -164,6 +168,23 @@ void fc_gap_table_blend(const fc_run *run, fc_gap_table *t, int32_t into, int32_
                                         line);
     line[into] = FC_OWN_GAP;
     log_change(t, into);
+}
+
+void fc_gap_table_take_greater(fc_gap_table *t, int32_t kept, int32_t joining) {
+    const float *own = fc_gap_line(t, kept), *other = fc_gap_line(t, joining);
+    float *line = t->cells + kept * t->stride;
+    for (int64_t point = 0; point < t->width; point++)
+        line[point] = FC_MAX(own[point], other[point]);
+    log_change(t, kept);
+    fc_gap_table_remove(t, joining);
+}
+
+/* fc_upper_bound backwards, then fc_lower_bound. An infinite error leaves 0. */
+float fc_least_cell(const fc_gap_table *t, double square) {
+    const double errors = 2.0 * t->most_error, shrunk = 6.0 * FC_SQUARE_SHRINKING * t->most_square;
+    const double rounded = FC_MAX(sqrt(square) * (1 - 0x1p-18) - errors, 0);
+    const double length = FC_MAX(sqrt(FC_MAX(rounded * rounded - shrunk, 0)) - errors, 0);
+    return (float)(length * length * (1 - 0x1p-16));
 }
 
 typedef struct {

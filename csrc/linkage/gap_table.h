@@ -17,12 +17,13 @@ enum { FC_TABLE_STRIP = 32 };
 
 typedef struct {
     int64_t n_sites, capacity;
-    int64_t width;           /* of the points in use, in whole strips */
-    int64_t stride;          /* from one line to the next */
-    float *cells;            /* NULL where no table pays */
-    double scale;            /* a cell is of lengths times this */
-    float *barred;           /* by point: 0 for a site that may be found, and else infinity */
-    int32_t clock, *log;     /* the point that changed at each tick */
+    int64_t width;                 /* of the points in use, in whole strips */
+    int64_t stride;                /* from one line to the next */
+    float *cells;                  /* NULL where no table pays */
+    double scale;                  /* a cell is of lengths times this */
+    float most_error, most_square; /* of a rounded site */
+    float *barred;                 /* by point: 0 for a site that may be found, and else infinity */
+    int32_t clock, *log;           /* the point that changed at each tick */
     int32_t *changed, *seen; /* by point: the tick of its change, and of its line's last reading */
     float *scores;           /* by worker */
     int32_t *listed;         /* by worker */
@@ -56,6 +57,10 @@ typedef struct {
 /* The same for many pairs of sites, in parallel. Each `joining` is removed. */
 fc_status fc_gap_table_merge(fc_run *run, fc_gap_table *table, const fc_blended_pair *pairs,
                              int64_t count);
+/* Gives `kept` the greater of its bounds and those of `joining`, which is removed. */
+void fc_gap_table_take_greater(fc_gap_table *table, int32_t kept, int32_t joining);
+/* Two sites whose square, in the table's scale, is about this or more had no lower first bound. */
+float fc_least_cell(const fc_gap_table *table, double square);
 /* For a point whose bounds no line will need again. */
 FC_INLINE void fc_gap_table_remove(fc_gap_table *table, int32_t point) {
     table->barred[point] = INFINITY;

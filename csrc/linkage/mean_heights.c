@@ -79,7 +79,7 @@ static fc_status merge(fc_run *run, const fc_groups *g, const cluster *a, const 
         FC_NEW(run, both->entries, a->count + b->count + 1);
     const double square = blend(heavy->entries, light->entries, share, both);
     FC_FREE_ALL(run, light->entries, is_full ? NULL : heavy->entries);
-    both->spread = (1 - share) * (heavy->spread + share * square) + share * light->spread;
+    both->spread = fc_join_spreads(heavy->spread, light->spread, square, share);
     both->height = g->method == FC_WARD
                        ? fc_height_of(FC_WARD, fc_ward_factor(a->weight, b->weight) * square)
                        : fc_finish(g->space, square + (a->spread + b->spread));

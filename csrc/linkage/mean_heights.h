@@ -12,4 +12,9 @@ fc_status fc_measure_by_means(fc_run *run, const fc_groups *rows, fc_edges *merg
 /* The most that it allocates. */
 double fc_bytes_of_means(const fc_space *space);
 
+/* The mean square about the mean of two clusters, whose own means are `square` apart. */
+FC_INLINE double fc_join_spreads(double heavy, double light, double square, double share) {
+    return (1 - share) * (heavy + share * square) + share * light;
+}
+
 #endif

@@ -100,6 +100,24 @@ def test_a_chain_over_rounded_products_finds_the_same_tree(name, method, simd):
     assert ("distances" in stages) == (name in ("strangers", "a late tie"))
 
 
+@pytest.mark.parametrize(
+    "name", ["plain", "copies", "near copies", "a chain", "strangers", "rotations", "mirrored"]
+)
+def test_a_chain_finds_the_farthest_pairs_of_direct_distances(name, simd):
+    X, stages = long_rows(name, 210, 1100)[:210], set()
+    if name == "mirrored":  # two merges are equally high, and neither is the other's rival
+        X[:4] = np.kron(np.eye(2), [X[4, :550], X[4, :550] + X[5, :550] / 9])
+    options = {"metric": "cosine", "progress": lambda s, *_: stages.add(s), "n_threads": 2}
+    found = fc.linkage(X, "complete", **options)
+    assert_array_equal(found, fc.linkage(X, "complete", metric="cosine", n_threads=5))
+    assert_array_equal(found, fc.linkage(sparse.csr_array(X), "complete", metric="cosine"))
+    expected = directly(X, "complete", "cosine")
+    assert_array_equal(found[:, 2], expected[:, 2])
+    assert_array_equal(cophenet(found), cophenet(expected))
+    assert name == "copies" or np.array_equal(found, expected)
+    assert ("distances" in stages) == (name in ("strangers", "rotations", "mirrored"))
+
+
 def test_a_tie_with_a_row_that_merges_elsewhere_first_is_no_close_call():
     rng = np.random.default_rng(0)
     for _ in range(12):
