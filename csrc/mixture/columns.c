@@ -22,12 +22,11 @@ void fc_merge_ties(fc_tally *tally) {
     double *values = tally->values, *masses = tally->masses;
     int64_t count = 0;
     for (int64_t i = 0; i < tally->count && values[i] == values[i]; i++) {
-        if (count && values[i] == values[count - 1]) {
-            masses[count - 1] += masses[i];
-        } else if (masses[i] > 0) {
+        if (!count || values[i] != values[count - 1]) {
             values[count] = values[i];
-            masses[count++] = masses[i];
+            masses[count++] = 0;
         }
+        masses[count - 1]++;
     }
     tally->count = count;
 }

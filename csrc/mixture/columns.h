@@ -18,7 +18,7 @@ typedef enum {
     FC_READ_ANY /* and a usual value may be set apart */
 } fc_reading;
 
-/* Merges equal values in place, and drops those without weight and the NaNs at the end. */
+/* Turns rising cells, with NaNs at the end, into their tally in place. */
 void fc_merge_ties(fc_tally *tally);
 
 /* `rounding` gets the variance of the column's rounding on that scale. `is_wide` says that the

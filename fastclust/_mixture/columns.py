@@ -30,11 +30,11 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, cells: Any, weights: Floats | None) -> Tally:
-        if weights is None:
-            values, masses = np.sort(cells).astype(float, copy=False), np.ones(len(cells))
-        else:
-            order = cells.argsort(kind="stable")
-            values, masses = cells[order].astype(float, copy=False), weights[order]
+        if weights is not None:
+            present = (cells == cells) & (weights > 0)
+            values, places = np.unique(cells[present], return_inverse=True)
+            return cls(values.astype(float), np.bincount(places, weights[present]).astype(float))
+        values, masses = np.sort(cells).astype(float, copy=False), np.empty(len(cells))
         count = merge_ties(values, masses)
         return cls(values[:count].copy(), masses[:count].copy())
 
