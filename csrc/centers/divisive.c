@@ -48,7 +48,6 @@ typedef struct {
     int32_t *positions; /* cluster after cluster */
     cluster *clusters;  /* the whole is 0, and split s forms 2 s + 1 and 2 s + 2 */
     int32_t *parents, n_splits;
-    fc_centers pairs; /* filled from the end */
     fc_heap pending;
     int32_t abreast[MOST_ABREAST];
 } dividing;
@@ -196,7 +195,7 @@ static int choose_abreast(dividing *job) {
 static fc_status make_split(dividing *job, int32_t number) {
     cluster *parent = job->clusters + number;
     split *halves = &parent->halves;
-    const int64_t d = job->all->points.n_columns, width = parent->own.members.points.n_columns;
+    const int64_t width = parent->own.members.points.n_columns;
     FC_FREE_ALL(job->run, parent->mean.anchors, parent->mean.offsets);
     for (int side = 0; side < 2; side++) {
         const int32_t child = 2 * job->n_splits + 1 + side;
@@ -210,16 +209,11 @@ static fc_status make_split(dividing *job, int32_t number) {
         };
         FC_TRY(open_centers(job->run, &job->clusters[child].mean, 1, width));
         fc_copy_centers(&job->clusters[child].mean, 0, &halves->means, side, 1, width);
-        const int64_t to = (job->pairs.count - 2 * (int64_t)job->n_splits - 2 + side) * d;
-        fc_spread_columns(&parent->own, halves->pair.anchors + side * width,
-                          job->pairs.anchors + to);
-        fc_spread_columns(&parent->own, halves->pair.offsets + side * width,
-                          job->pairs.offsets + to);
         fc_heap_set(&job->pending, child, -halves->errors[side]);
     }
     parent->is_split = true;
     job->parents[job->n_splits++] = number;
-    close_split(job->run, halves);
+    FC_FREE_ALL(job->run, halves->means.anchors, halves->means.offsets);
     return fc_advance(job->run, 1);
 }
 
@@ -239,60 +233,86 @@ static fc_status grow(dividing *job) {
     return FC_OK;
 }
 
+typedef struct {
+    const dividing *job;
+    int32_t *leaves, *labels;
+    fc_division *out;
+} listing;
+
 /* The clusters that weren't split, by falling size and then by age. */
-static fc_status rank_clusters(const dividing *job, int32_t *numbers) {
+static fc_status rank_leaves(const dividing *job, int32_t *leaves) {
     uint64_t *keys;
     FC_NEW(job->run, keys, job->n_splits + 1);
     for (int32_t number = 0, count = 0; count <= job->n_splits; number++)
-        if (!job->clusters[number].is_split)
-            keys[count] = (uint64_t)(job->all->count - job->clusters[number].count),
-            numbers[count++] = number;
-    return fc_sort_by_key(job->run, keys, numbers, job->n_splits + 1);
+        if (!job->clusters[number].is_split) {
+            keys[count] = (uint64_t)(job->all->count - job->clusters[number].count);
+            leaves[count++] = number;
+        }
+    return fc_sort_by_key(job->run, keys, leaves, job->n_splits + 1);
 }
 
-static fc_status list_clusters(const dividing *job, int32_t *labels, fc_division *out) {
-    const int64_t d = job->all->points.n_columns;
-    int32_t *numbers;
-    out->n_clusters = job->n_splits + 1;
-    FC_NEW(job->run, numbers, out->n_clusters);
-    FC_TRY(rank_clusters(job, numbers));
-    FC_NEW_ZEROED(job->run, out->means, out->n_clusters * d);
-    FC_NEW(job->run, out->errors, out->n_clusters);
-    FC_NEW(job->run, out->sizes, out->n_clusters);
-    for (int32_t label = 0; label < out->n_clusters; label++) {
-        cluster *own = job->clusters + numbers[label];
-        for (int64_t i = own->begin; i < own->begin + own->count; i++)
-            labels[job->positions[i]] = label;
-        for (int64_t column = 0; column < own->in_parent->members.points.n_columns; column++)
-            own->mean.offsets[column] += own->mean.anchors[column];
-        fc_spread_columns(own->in_parent, own->mean.offsets, out->means + label * d);
-        FC_FREE_ALL(job->run, own->mean.anchors, own->mean.offsets);
-        out->errors[label] = own->error, out->sizes[label] = own->count;
-        own->id = label, own->n_leaves = 1;
-        FC_TRY(fc_check(job->run));
-    }
+static fc_status list_leaf(void *context, int64_t label, int64_t end, int worker) {
+    (void)end, (void)worker;
+    const listing *list = context;
+    const dividing *job = list->job;
+    cluster *own = job->clusters + list->leaves[label];
+    for (int64_t i = own->begin; i < own->begin + own->count; i++)
+        list->labels[job->positions[i]] = (int32_t)label;
+    for (int64_t column = 0; column < own->in_parent->members.points.n_columns; column++)
+        own->mean.offsets[column] += own->mean.anchors[column];
+    fc_spread_columns(own->in_parent, own->mean.offsets,
+                      list->out->means + label * job->all->points.n_columns);
+    FC_FREE_ALL(job->run, own->mean.anchors, own->mean.offsets);
+    list->out->errors[label] = own->error, list->out->sizes[label] = own->count;
+    own->id = (int32_t)label, own->n_leaves = 1;
     return FC_OK;
 }
 
-static fc_status list_splits(const dividing *job, fc_division *out) {
-    const int64_t d = job->all->points.n_columns;
-    double height = 0;
-    FC_NEW(job->run, out->splits, 4 * (int64_t)job->n_splits);
-    out->pairs = job->pairs, out->pairs.count = 2 * job->n_splits;
-    if (out->pairs.count < job->pairs.count) {
-        FC_TRY(open_centers(job->run, &out->pairs, out->pairs.count, d));
-        fc_copy_centers(&out->pairs, 0, &job->pairs, job->pairs.count - out->pairs.count,
-                        out->pairs.count, d);
+static fc_status list_pair(void *context, int64_t line, int64_t end, int worker) {
+    (void)end, (void)worker;
+    const listing *list = context;
+    const dividing *job = list->job;
+    const cluster *parent = job->clusters + job->parents[job->n_splits - 1 - line];
+    const fc_centers *from = &parent->halves.pair, *to = &list->out->pairs;
+    for (int64_t side = 0; side < 2; side++) {
+        const int64_t at = side * parent->own.members.points.n_columns;
+        const int64_t place = (2 * line + side) * job->all->points.n_columns;
+        fc_spread_columns(&parent->own, from->anchors + at, to->anchors + place);
+        fc_spread_columns(&parent->own, from->offsets + at, to->offsets + place);
     }
+    FC_FREE_ALL(job->run, from->anchors, from->offsets);
+    return FC_OK;
+}
+
+static void list_splits(const dividing *job, double *splits) {
+    double height = 0;
     for (int64_t line = 0, step = job->n_splits - 1; step >= 0; line++, step--) {
         cluster *own = job->clusters + job->parents[step], *parts = job->clusters + 2 * step + 1;
-        own->id = out->n_clusters + (int32_t)line;
+        own->id = job->n_splits + 1 + (int32_t)line;
         own->n_leaves = parts[0].n_leaves + parts[1].n_leaves;
         /* A part's error is below the whole's, but rounding could put it a hair above. */
         height = FC_MAX(height, own->error);
         const double values[] = {parts[0].id, parts[1].id, height, own->n_leaves};
-        memcpy(out->splits + 4 * line, values, sizeof values);
+        memcpy(splits + 4 * line, values, sizeof values);
     }
+}
+
+static fc_status list_all(const dividing *job, int32_t *labels, fc_division *out) {
+    fc_run *run = job->run;
+    const int64_t d = job->all->points.n_columns;
+    listing list = {job, NULL, labels, out};
+    *out = (fc_division){.n_clusters = job->n_splits + 1, .pairs.count = 2 * job->n_splits};
+    FC_NEW(run, list.leaves, out->n_clusters);
+    FC_TRY(rank_leaves(job, list.leaves));
+    FC_NEW_ZEROED(run, out->means, out->n_clusters * d);
+    FC_NEW(run, out->errors, out->n_clusters);
+    FC_NEW(run, out->sizes, out->n_clusters);
+    FC_TRY(fc_parallel_for(run, out->n_clusters, 1, list_leaf, &list));
+    FC_NEW_ZEROED(run, out->pairs.anchors, out->pairs.count * d);
+    FC_NEW_ZEROED(run, out->pairs.offsets, out->pairs.count * d);
+    FC_TRY(fc_parallel_for(run, job->n_splits, 1, list_pair, &list));
+    FC_NEW(run, out->splits, 4 * (int64_t)job->n_splits);
+    list_splits(job, out->splits);
     return FC_OK;
 }
 
@@ -311,10 +331,9 @@ fc_status fc_divide(fc_run *run, const fc_members *members, const fc_divisive_op
     const int64_t most_clusters = 2 * (int64_t)options->k - 1;
     if (most_clusters > INT32_MAX)
         return FC_NO_MEMORY;
+    /* The result's centres, which may well be far larger than sparse rows. */
+    FC_TRY(fc_require(run, 8 * (5.0 * options->k - 4) * (double)members->points.n_columns));
     FC_TRY(fc_stage(run, "splitting", options->k - 1));
-    job.pairs.count = 2 * options->k - 2;
-    FC_NEW_ZEROED(run, job.pairs.anchors, job.pairs.count * members->points.n_columns);
-    FC_NEW_ZEROED(run, job.pairs.offsets, job.pairs.count * members->points.n_columns);
     FC_NEW(run, job.positions, members->count);
     FC_NEW(run, job.clusters, most_clusters);
     FC_NEW(run, job.parents, options->k);
@@ -331,6 +350,5 @@ fc_status fc_divide(fc_run *run, const fc_members *members, const fc_divisive_op
     FC_TRY(fc_cluster_errors(run, members, labels, &whole->mean, &whole->error));
     fc_heap_set(&job.pending, 0, -whole->error);
     FC_TRY(grow(&job));
-    FC_TRY(list_clusters(&job, labels, division));
-    return list_splits(&job, division);
+    return list_all(&job, labels, division);
 }

@@ -96,7 +96,8 @@ static fc_status pack(halving *job) {
     return FC_OK;
 }
 
-/* One seed of each cut is drawn by error, and the other by weight. */
+/* One seed of each cut is drawn by error, and the other by weight. Few draws would hit a small far
+ * group, so the first cut takes the farthest row. */
 static void draw_seeds(halving *job, int32_t seeds[2][FC_CUTS]) {
     const int32_t count = (int32_t)job->cuts.count;
     double *passed = job->passed;
@@ -112,6 +113,9 @@ static void draw_seeds(halving *job, int32_t seeds[2][FC_CUTS]) {
             seeds[side][cut] = low;
         }
     }
+    for (int32_t i = 0; i < count; i++)
+        if (job->cuts.rows[i].square > job->cuts.rows[seeds[0][0]].square)
+            seeds[0][0] = i;
 }
 
 static void take_best(const halving *job, fc_centers *pair, double *gain) {
@@ -159,12 +163,12 @@ fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mea
             take_row(&job, i, fc_member_weight(members, i));
     if (cuts->count > 1) {
         int32_t seeds[2][FC_CUTS];
-        FC_TRY(pack(&job));
         const int64_t n_cells = FC_CUTS * fc_round_up(d, 2);
-        FC_TRY(fc_run_status(run));
         FC_NEW_ZEROED(run, cuts->sums, 2 * n_cells + d);
         cuts->axes = cuts->sums + n_cells;
         cuts->mean = cuts->axes + n_cells;
+        FC_TRY(pack(&job));
+        FC_TRY(fc_run_status(run));
         FC_KERNEL(run->isa, fc_center_sample)(cuts);
         FC_TRY(fc_run_status(run));
         draw_seeds(&job, seeds);
@@ -175,4 +179,40 @@ fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mea
     FC_FREE_ALL(run, cuts->rows, cuts->values, cuts->columns, cuts->sums, job.positions,
                 job.passed);
     return fc_check(run);
+}
+
+enum { TRIES = 2 };
+
+typedef struct {
+    fc_run *run;
+    const fc_members *members;
+    const fc_centers *mean;
+    uint64_t random_seed;
+    int64_t most_rows;
+    int n_passes;
+    fc_centers pairs;
+    double gains[TRIES];
+} tries;
+
+static fc_status try_halving(void *context, int64_t number, int64_t end, int worker) {
+    (void)end, (void)worker;
+    tries *job = context;
+    fc_centers pair = fc_some_centers(&job->pairs, 2 * number, 2, job->members->points.n_columns);
+    return fc_halve(job->run, job->members, job->mean, fc_mix(job->random_seed + (uint64_t)number),
+                    job->most_rows, job->n_passes, &pair, job->gains + number);
+}
+
+fc_status fc_halve_twice(fc_run *run, const fc_members *members, const fc_centers *mean,
+                         uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair,
+                         double *gain) {
+    const int64_t d = members->points.n_columns;
+    tries job = {run, members, mean, random_seed, most_rows, n_passes, .pairs.count = 2 * TRIES};
+    FC_NEW(run, job.pairs.anchors, 2 * TRIES * d);
+    FC_NEW(run, job.pairs.offsets, 2 * TRIES * d);
+    FC_TRY(fc_parallel_for(run, TRIES, 1, try_halving, &job));
+    const int best = job.gains[1] > job.gains[0];
+    fc_copy_centers(pair, 0, &job.pairs, 2 * best, 2, d);
+    *gain = job.gains[best];
+    FC_FREE_ALL(run, job.pairs.anchors, job.pairs.offsets);
+    return FC_OK;
 }

@@ -14,6 +14,10 @@
 fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
                    uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair,
                    double *gain);
+/* The better of two, which are made side by side. */
+fc_status fc_halve_twice(fc_run *run, const fc_members *members, const fc_centers *mean,
+                         uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair,
+                         double *gain);
 
 /* The rest is shared with halving.simd.c and halving_sample.simd.c. */
 
@@ -60,11 +64,11 @@ FC_INLINE double fc_unit_scale(double reach) {
     return reach > 0 ? ldexp(1, -FC_MAX(ilogb(reach), -1000)) : 1;
 }
 
-/* Fills in the values of dense rows, less `mean`. Returns their scale. */
+/* Fills in the values of dense rows, less `mean`, and their own mean. Returns their scale. */
 FC_DECLARE_KERNEL(double, fc_pack_sample,
                   (fc_cuts * cuts, const fc_members *members, const int32_t *positions,
                    const fc_centers *mean));
-/* Fills in the rows' squares, and the mean. */
+/* Fills in the rows' squares, and the mean of sparse ones. */
 FC_DECLARE_KERNEL(void, fc_center_sample, (fc_cuts * cuts));
 /* Each cut starts halfway between its two seeds. `sums` ends as those of its first half. */
 FC_DECLARE_KERNEL(void, fc_improve_cuts, (fc_cuts * cuts, int32_t seeds[2][FC_CUTS], int n_passes));

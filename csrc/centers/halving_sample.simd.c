@@ -12,6 +12,7 @@ FC_INLINE double pack_as(fc_cuts *cuts, const fc_members *members, const int32_t
                          const fc_centers *mean, double scale, fc_storage storage) {
     const int64_t d = cuts->n_columns;
     const double *anchor = mean->anchors, *offset = mean->offsets;
+    float *restrict own_mean = memset(cuts->mean, 0, (size_t)d * sizeof *own_mean);
     vd reaches = vd_zero();
     double reach = 0;
     for (int64_t i = 0; i < cuts->count && !fc_cuts_must_stop(cuts, i, 1); i++) {
@@ -30,6 +31,9 @@ FC_INLINE double pack_as(fc_cuts *cuts, const fc_members *members, const int32_t
             reach = FC_MAX(reach, fabs(apart));
             values[column] = (float)(apart * scale);
         }
+        const float weight = (float)cuts->rows[i].weight;
+        for (column = 0; column < d; column++)
+            own_mean[column] += weight * values[column];
         if (d % 2)
             values[d] = 0;
     }
@@ -86,11 +90,7 @@ static void multiply_block(const float *const *rows, int64_t d, float products[B
 
 static void center_dense(fc_cuts *cuts) {
     const int64_t d = cuts->n_columns;
-    float *restrict mean = cuts->mean;
-    for (int64_t i = 0; i < cuts->count && !fc_cuts_must_stop(cuts, i, 1); i++)
-        for (int64_t column = 0; column < d; column++)
-            mean[column] +=
-                (float)cuts->rows[i].weight * cuts->values[cuts->rows[i].begin + column];
+    const float *restrict mean = cuts->mean;
     for (int64_t first = 0; first < cuts->count; first += BLOCK) {
         const int count = (int)FC_MIN(cuts->count - first, BLOCK);
         if (fc_cuts_must_stop(cuts, first, count))

@@ -63,7 +63,12 @@ void fc_own_columns_drop_rows(fc_run *run, fc_own_columns *own) {
 
 /* A page of zeros that isn't written costs nothing, and anchors are mostly zeros. */
 void fc_spread_columns(const fc_own_columns *own, const double *from, double *to) {
-    for (int64_t column = 0; column < own->members.points.n_columns; column++)
-        if (from[column] != 0)
-            to[own->columns ? own->columns[column] : column] = from[column];
+    const int64_t width = own->members.points.n_columns;
+    int64_t column = 0;
+    while (column < width && from[column] == 0)
+        column++;
+    if (!own->columns)
+        memcpy(to + column, from + column, (size_t)(width - column) * sizeof *to);
+    for (; own->columns && column < width; column++)
+        to[own->columns[column]] = from[column];
 }

@@ -27,6 +27,7 @@ _FEW_VALUES = 1 << 20
 _CENTERS_IN_ALL_STARTS = 9
 _TEMPORARIES = 8  # for each row of a block, while the sample is drawn
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 40
+_CUT_COLUMNS, _MOST_CUT_VALUES, _CUT_PASSES = 256, 1 << 21, 6
 
 
 def search_start(
@@ -41,9 +42,10 @@ def search_start(
 ) -> Centers:
     """k centres near the best there are; fewer if there aren't that many rows to choose from."""
     rows = rows.with_weight()
-    may_use_table = not manhattan and init == "k-means++"  # its search has seeds of its own
-    if may_use_table and (found := _search_table(run, rows, k, rng, reports)):
-        return found
+    if not manhattan and init == "k-means++":  # these two have seeds of their own
+        found = _search_cuts(run, rows, k, rng) or _search_table(run, rows, k, rng, reports)
+        if found:
+            return found
     n_cells = count_cells(k)
     # Means of cells stand for their rows only under squared errors. Among so few, it is cheaper to
     # mend a poor seed than to choose it with care.
@@ -82,6 +84,16 @@ def search_start(
     centers = Centers(anchors=means.anchors[near], offsets=offsets)
     search(rows, 0.15, 0, _LEAST_PATIENCE)
     return centers
+
+
+def _search_cuts(run: Run, rows: Rows, k: int, rng: np.random.Generator) -> Centers | None:
+    """None but for two clusters of rows that are wide, and few enough to be cut without a sample."""
+    n, d = len(rows), rows.values.shape[1]
+    if k != 2 or rows.is_thin or d < _CUT_COLUMNS or n * d > _MOST_CUT_VALUES:
+        return None
+    pair, seed = Centers.zeros(2, d), int(rng.integers(2**63))
+    gain = native.halve(run, rows, as_one_cluster(run, rows).mean, seed, n, _CUT_PASSES, pair)
+    return pair if gain else None
 
 
 def _search_table(

@@ -105,9 +105,9 @@ cdef extern from "centers/diffuse.h" nogil:
                                 bint reports, fc_centers *centers, double *share)
 
 cdef extern from "centers/halving.h" nogil:
-    fc_status fc_halve(fc_run *run, const fc_members *members, const fc_centers *mean,
-                       uint64_t random_seed, int64_t most_rows, int n_passes, fc_centers *pair,
-                       double *gain)
+    fc_status fc_halve_twice(fc_run *run, const fc_members *members, const fc_centers *mean,
+                             uint64_t random_seed, int64_t most_rows, int n_passes,
+                             fc_centers *pair, double *gain)
 
 cdef extern from "centers/divisive.h" nogil:
     ctypedef struct fc_divisive_options:
@@ -395,7 +395,7 @@ def halve(Run run, rows, mean, uint64_t random_seed, int64_t most_rows, int n_pa
     view_centers(mean, &c_mean)
     view_centers(pair, &c_pair)
     with nogil:
-        status = fc_halve(
+        status = fc_halve_twice(
             run.c, &members, &c_mean, random_seed, most_rows, n_passes, &c_pair, &gain
         )
     run.check(status)

@@ -69,3 +69,12 @@ def test_divisive_is_as_good_as_ten_starts():
         for n_init in ("auto", 10)
     )
     assert ours < 1.005 * ten
+
+
+@pytest.mark.parametrize("method", [fc.kmeans, fc.divisive])
+@pytest.mark.parametrize(("n_far", "distance"), [(1, 80), (3, 40)])
+def test_a_small_far_group_of_wide_rows_is_split_off(method, n_far, distance):
+    X = np.random.default_rng(0).standard_normal((1200, 400), np.float32)
+    X[5 : 5 + n_far] += distance / 20
+    for seed in range(6):
+        assert method(X, 2, random_state=seed).sizes[1] == n_far
