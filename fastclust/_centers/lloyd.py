@@ -76,7 +76,7 @@ def choose_start(
 ) -> Centers:
     """k rows by "k-means++" or at "random"; fewer if there aren't that many to choose from."""
     if init == "k-means++":
-        n_trials = _count_trials(k) if greedy else 1
+        n_trials = count_trials(k) if greedy else 1
         return _seed(run, rows, k, n_trials, int(rng.integers(2**63)), manhattan, reports)
     if rows.weights is None:
         seeds: Any = rng.choice(len(rows), k, replace=False)
@@ -85,7 +85,7 @@ def choose_start(
     return Centers.at(rows.take(seeds), manhattan=manhattan)
 
 
-def _count_trials(k: int) -> int:
+def count_trials(k: int) -> int:
     return 2 + int(math.log(k))
 
 
@@ -142,7 +142,7 @@ def best_of_starts(
     """The fit with the lowest cost, and the first of equals."""
     is_small = len(rows) <= _SMALL_ROWS and k * rows.values.shape[1] <= _SMALL_CENTERS
     if is_small and n_init >= _STARTS_ABREAST and init == "k-means++" and choose is choose_start:
-        seeds, n_trials = rng.integers(2**63, size=n_init).astype(np.uint64), _count_trials(k)
+        seeds, n_trials = rng.integers(2**63, size=n_init).astype(np.uint64), count_trials(k)
         errors = native.try_starts(
             run, rows, k, n_trials, seeds, manhattan, max_iter, least_shift, cluster_tol, reports
         )
@@ -164,6 +164,6 @@ def best_of_starts(
 
 def cluster_each(run: Run, sets: Floats, counts: list[int], n_init: int) -> Indices:
     """The labels of a rough, plain k-means, by set of points, number of clusters and row."""
-    ks, n_trials = np.array(counts, np.int32), _count_trials(max(counts))
+    ks, n_trials = np.array(counts, np.int32), count_trials(max(counts))
     seeds = np.arange(n_init, dtype=np.uint64)
     return native.cluster_each(run, sets, ks, n_trials, seeds, 300, 1e-3)

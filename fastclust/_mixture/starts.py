@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastclust._base.types import Floats, Indices
-from fastclust._centers.lloyd import lloyd
+from fastclust._centers.lloyd import count_trials, lloyd
 from fastclust._centers.search import search_start
 from fastclust._centers.steps import Centers, Rows, nearest_centers
 from fastclust._mixture.components import Cells
@@ -43,7 +42,7 @@ class Starts:
             fit = lloyd(run, rows, search_start(run, rows, k, "k-means++", self._rng), _STEPS, 0.0)
             found.append((fit.labels, len(fit.sizes)))
         seeds = self._rng.integers(2**63, size=count - len(found)).astype(np.uint64)
-        n_trials = 2 + int(math.log(k))
+        n_trials = count_trials(k)
         for labels in draw_partitions(run, self._points, weights, k, n_trials, _STEPS, seeds):
             n_filled = count_filled(labels)
             found.append((labels if n_filled == k else without_gaps(labels, k), n_filled))
