@@ -87,7 +87,7 @@ def search_start(
 
 
 def _search_cuts(run: Run, rows: Rows, k: int, rng: np.random.Generator) -> Centers | None:
-    """None but for two clusters of rows that are wide, and few enough to be cut without a sample."""
+    """None but for two clusters of wide rows, few enough to be cut without a sample."""
     n, d = len(rows), rows.values.shape[1]
     if k != 2 or rows.is_thin or d < _CUT_COLUMNS or n * d > _MOST_CUT_VALUES:
         return None
