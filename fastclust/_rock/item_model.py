@@ -31,8 +31,8 @@ class ItemModel(Record):
         self, run: Run, rows: ItemRows, own: Indices | None = None, handicaps: Floats | None = None
     ) -> Indices:
         by_item = (self.starts, self.clusters), self.gains, self.column_of
-        scoring = self.costs, self.priors, self.weights, self.has_background
-        return core.likeliest(run, rows, *by_item, *scoring, own, handicaps)
+        scoring = self.costs, self.priors, self.weights
+        return core.likeliest(run, rows, *by_item, *scoring, self.has_background, own, handicaps)
 
     def _validate(self) -> None:
         limit, width = 1e100, len(self.priors)

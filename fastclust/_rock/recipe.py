@@ -78,7 +78,7 @@ class Recipe:
         """With the strengths that these counts support."""
         k, chances, sizes = len(tally.sizes) - 1, core.Chances(run, self, tally), tally.sizes
         kept = np.flatnonzero(tally.groups < k)
-        items, groups, counts = (by_entry.take(kept) for by_entry in tally[:3])
+        items, groups, counts = tally.items[kept], tally.groups[kept], tally.counts[kept]
         if self.kind == "yes or no":
             frequencies, n_items = chances.frequencies, len(self.weights)
             totals = np.tile(sizes[:k], (n_items, 1))
