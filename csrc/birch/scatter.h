@@ -6,7 +6,13 @@
 
 /* `labels` are places in `clusters`, which are their sums, and -1 for a dropped entry. There must
  * be some of both. */
-fc_status fc_cf_drops_scatter(fc_run *run, fc_cf_table entries, const int32_t *labels,
-                              fc_cf_table clusters, bool *answer);
+FC_DECLARE_KERNEL(fc_status, fc_cf_drops_scatter,
+                  (fc_run * run, fc_cf_table entries, const int32_t *labels, fc_cf_table clusters,
+                   bool *answer));
+
+FC_INLINE fc_status fc_cf_drops_scatter(fc_run *run, fc_cf_table entries, const int32_t *labels,
+                                        fc_cf_table clusters, bool *answer) {
+    return FC_KERNEL(run->isa, fc_cf_drops_scatter)(run, entries, labels, clusters, answer);
+}
 
 #endif

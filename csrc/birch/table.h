@@ -11,7 +11,12 @@ typedef struct {
 
 /* Adds each feature to the sum with its label, the heaviest first, which then anchors it. -1 is
  * left out, and NULL is all 0. `sums` starts zeroed. */
-fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int32_t *labels, double *sums);
+FC_DECLARE_KERNEL(fc_status, fc_cf_sum_by,
+                  (fc_run * run, fc_cf_table table, const int32_t *labels, double *sums));
+FC_INLINE fc_status fc_cf_sum_by(fc_run *run, fc_cf_table table, const int32_t *labels,
+                                 double *sums) {
+    return FC_KERNEL(run->isa, fc_cf_sum_by)(run, table, labels, sums);
+}
 
 /* The squared distance between the means of feature i and of others[partners[i]]. */
 fc_status fc_cf_gaps(fc_run *run, fc_cf_table table, const double *others, const int64_t *partners,

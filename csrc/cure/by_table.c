@@ -28,7 +28,7 @@ FC_INLINE const double *mean_offset(const fc_cure_clusters *c, int32_t cluster) 
 static const double *offset_of(const fc_cure_clusters *c, int32_t site, double *scratch) {
     if (c->table->place_of[site] < 0)
         return NULL;
-    fc_cure_offset(c, site, scratch);
+    fc_cure_offset(c, site, scratch, c->sites.n_columns);
     return scratch;
 }
 

@@ -11,6 +11,9 @@ typedef struct {
     double shrink;
 } fc_cure_shape;
 
+enum { FC_CURE_WIDE = 32 /* columns, from which fc_squared_gap sums in strands */ };
+enum { FC_KNOWN_GAPS = 4096 };
+
 typedef struct fc_cure_table fc_cure_table;
 
 typedef struct {
@@ -36,6 +39,7 @@ typedef struct {
 
     int32_t *candidates; /* scratch for a merge */
     double *gaps;
+    double *columns;     /* unless they are wide: the candidates' rows, by vector, column, lane */
     double *spreads;     /* by site: its squared distance from the mean at the last merge */
     fc_known_gap *known; /* NULL, or a cache of gaps between scattered rows */
 } fc_cure_clusters;
@@ -49,7 +53,19 @@ fc_status fc_cure_open(fc_run *run, fc_cure_clusters *clusters, fc_cure_shape sh
 void fc_cure_close(fc_run *run, fc_cure_clusters *clusters);
 
 /* From a live site's row to its representative. */
-void fc_cure_offset(const fc_cure_clusters *clusters, int32_t site, double *offset);
+FC_INLINE void fc_cure_offset(const fc_cure_clusters *c, int32_t site, double *restrict offset,
+                              int64_t d) {
+    const int64_t cluster = c->sites.owners[site];
+    const double *row = c->sites.anchors + site * d, *anchor = c->means.anchors + cluster * d;
+    const double *mean_offset = c->means.offsets + cluster * d;
+    for (int64_t column = 0; column < d; column++)
+        offset[column] = c->shape.shrink * ((anchor[column] - row[column]) + mean_offset[column]);
+}
+
+void fc_cure_remove_site(fc_cure_clusters *clusters, int32_t site);
+/* All of a merge but for `pairs` and `count`. */
+FC_DECLARE_KERNEL(fc_status, fc_cure_merge,
+                  (fc_run * run, fc_cure_clusters *clusters, int32_t kept, int32_t joining));
 
 /* Merges until at most `count` >= 1 clusters are left, and adds to `merges`. */
 fc_status fc_cure_reduce(fc_run *run, fc_cure_clusters *clusters, int64_t count, fc_edges *merges);

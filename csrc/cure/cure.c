@@ -129,7 +129,7 @@ static fc_status report_clusters(fc_run *run, const fitting *f, const fc_cure_cl
             continue;
         int32_t *label = &result->labels[fc_find(parents, row)];
         *label = *label < 0 ? result->n_clusters++ : *label;
-        fc_cure_offset(c, site, result->offsets + result->n_representatives * d);
+        fc_cure_offset(c, site, result->offsets + result->n_representatives * d, d);
         result->scattered_rows[result->n_representatives++] = row;
     }
     for (int32_t row = 0; row < n; row++)

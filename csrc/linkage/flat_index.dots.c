@@ -101,7 +101,7 @@ typedef struct {
 
 typedef struct {
     const fc_flat_index *index;
-    const int32_t *queries; /* by word, MOST_QUERIES */
+    const char *queries[MOST_QUERIES]; /* their words */
     const float *low, *high;
     float squares[MOST_QUERIES], lightest;
     pursuit pursuits[FC_FLAT_APART];
@@ -114,18 +114,19 @@ typedef struct {
     vf squares[MOST_QUERIES][VECTORS];
 } running_sums;
 
-FC_INLINE void add_word(const int32_t *column, const int32_t *words, int n, bool is_whole,
-                        running_sums *sums, int first) {
+FC_INLINE void add_word(const int32_t *columns, const char *const *queries, int64_t at, int n,
+                        bool is_whole, running_sums *sums, int first) {
     FC_UNROLL for (int v = 0; v < VECTORS; v++) {
-        const int32_t *lanes = column + v * VF_LANES;
+        const int32_t *lanes = columns + at * BLOCK + v * VF_LANES;
         const vp pairs = is_whole ? vp_load_once(lanes) : vp_set(0);
         FC_UNROLL for (int i = 0; i < n; i++) {
+            int32_t word;
+            memcpy(&word, queries[i] + at * sizeof word, sizeof word);
             if (is_whole) {
                 vp *sum = &sums->products[first + i][v];
-                *sum = vw_dot(pairs, vp_set(words[i]), *sum);
+                *sum = vw_dot(pairs, vp_set(word), *sum);
             } else {
-                const vf gap =
-                    vf_sub(vf_load((const float *)lanes), vf_from_bits((uint32_t)words[i]));
+                const vf gap = vf_sub(vf_load((const float *)lanes), vf_from_bits((uint32_t)word));
                 sums->squares[first + i][v] = vf_fma(gap, gap, sums->squares[first + i][v]);
             }
         }
@@ -138,8 +139,7 @@ FC_INLINE void take_queries(const search *s, int64_t block, int first, int n, sh
                             vf (*least)[VECTORS]) {
     const int strands = form.d == 2 || 2 * n > TOGETHER ? 1 : 2;
     const int64_t n_words = count_words(form.d, form.is_whole);
-    const int32_t *columns = s->index->columns + block * BLOCK * n_words,
-                  *words = s->queries + first;
+    const int32_t *columns = s->index->columns + block * BLOCK * n_words;
     running_sums sums;
     FC_UNROLL for (int i = 0; i < MOST_QUERIES; i++) FC_UNROLL for (int v = 0; v < VECTORS; v++)
         sums.products[i][v] = vp_set(0),
@@ -147,10 +147,9 @@ FC_INLINE void take_queries(const search *s, int64_t block, int first, int n, sh
     int64_t at = 0;
     for (; at + strands <= n_words; at += strands)
         FC_UNROLL for (int k = 0; k < strands; k++)
-            add_word(columns + (at + k) * BLOCK, words + (at + k) * MOST_QUERIES, n, form.is_whole,
-                     &sums, k * n);
+            add_word(columns, s->queries + first, at + k, n, form.is_whole, &sums, k * n);
     if (strands > 1 && at < n_words)
-        add_word(columns + at * BLOCK, words + at * MOST_QUERIES, n, form.is_whole, &sums, 0);
+        add_word(columns, s->queries + first, at, n, form.is_whole, &sums, 0);
     FC_UNROLL for (int i = 0; i < n; i++) FC_UNROLL for (int v = 0; v < VECTORS; v++) {
         vf sum = form.is_whole ? vf_set(s->squares[first + i]) : sums.squares[i][v];
         FC_UNROLL for (int k = !form.is_whole; k < strands; k++) sum =
@@ -293,16 +292,14 @@ FC_INLINE void search_from(const fc_flat_index *x, const int32_t *sites, int cou
                            fc_site_query *answers, int worker, shape form) {
     const int64_t d = form.d;
     float *restrict low = x->scores + worker * fc_flat_scratch_size(x), *restrict high = low + d;
-    int32_t *restrict queries = x->contenders + worker * fc_flat_scratch_size(x);
+    int32_t *contenders = x->contenders + worker * fc_flat_scratch_size(x);
     float size = 0;
     search s;
-    s.index = x, s.queries = queries, s.low = low, s.high = high, s.lightest = 0;
+    s.index = x, s.low = low, s.high = high, s.lightest = 0;
     for (int i = 0; i < form.n_queries; i++) {
         const int32_t site = sites[FC_MIN(i, count - 1)];
         const float *position = x->positions + site * d;
-        const char *words = words_of(x, site, d, form.is_whole);
-        for (int64_t at = 0; at < count_words(d, form.is_whole); at++)
-            memcpy(queries + at * MOST_QUERIES + i, words + at * sizeof *queries, sizeof *queries);
+        s.queries[i] = words_of(x, site, d, form.is_whole);
         for (int64_t c = 0; c < d; c++) {
             low[c] = i ? FC_MIN(low[c], position[c]) : position[c];
             high[c] = i ? FC_MAX(high[c], position[c]) : position[c];
@@ -314,7 +311,7 @@ FC_INLINE void search_from(const fc_flat_index *x, const int32_t *sites, int cou
         size += FC_MAX(low[c] * low[c], high[c] * high[c]);
     FC_UNROLL for (int i = 0; i < count_answers(form); i++) {
         const int32_t site = sites[FC_MIN(i, count - 1)];
-        const int64_t start = MOST_QUERIES * d + i * x->most_slots;
+        const int64_t start = 2 * d + i * x->most_slots;
         const float lightness = form.ward ? x->lightness[x->slots[site]] : 1;
         const float slack = size * (form.is_whole ? WHOLE_SLACK : FLOAT_SLACK) + (float)d * FLOOR;
         s.pursuits[i] = (pursuit){fc_owner_tag(x->sites->owners[site]),
@@ -323,7 +320,7 @@ FC_INLINE void search_from(const fc_flat_index *x, const int32_t *sites, int cou
                                   form.is_whole ? fc_flat_doubt(d) / sqrtf(lightness) : 0,
                                   FLT_MAX,
                                   0,
-                                  queries + start,
+                                  contenders + start,
                                   low + start};
         s.lightest = FC_MAX(s.lightest, lightness);
     }

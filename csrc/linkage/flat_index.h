@@ -34,7 +34,7 @@ typedef struct {
     int32_t *site_at;    /* by slot */
     uint64_t *keys;      /* scratch for cutting */
     float *scores;       /* by worker: the box of the queries, and scores */
-    int32_t *contenders; /* by worker: the words of the queries, and blocks */
+    int32_t *contenders; /* by worker: blocks */
 } fc_flat_index;
 
 /* Where no table of gaps does. */
@@ -57,7 +57,7 @@ FC_INLINE float *fc_flat_box(const fc_flat_index *index, int64_t block) {
 
 FC_INLINE int64_t fc_flat_scratch_size(const fc_flat_index *index) {
     return FC_FLAT_APART * index->most_slots +
-           fc_round_up(FC_FLAT_QUERIES * index->sites->n_columns, 2 * FC_FLAT_BLOCK);
+           fc_round_up(2 * index->sites->n_columns, 2 * FC_FLAT_BLOCK);
 }
 
 /* Twice the most by which rounding to wholes changes a distance. */

@@ -75,27 +75,28 @@ def cluster_entries(run: Run, entries: Features, plan: Plan) -> tuple[Features, 
     """A feature for each cluster, and the entries that were dropped, of a condensed tree's."""
     if not len(entries):
         raise ValueError("the tree has no rows of positive weight: insert some first")
-    return best_clusters(run, entries, Sparseness(run, entries), plan)
+    return best_clusters(run, entries, sparseness_of(run, entries, plan), plan)
+
+
+def sparseness_of(run: Run, entries: Features, plan: Plan) -> Sparseness:
+    return Sparseness(run, entries, Labeller(run, entries, plan.n_clusters, plan.method))
 
 
 def best_clusters(
     run: Run, entries: Features, sparseness: Sparseness, plan: Plan
 ) -> tuple[Features, Features]:
     """`cluster_entries`, for a caller that keeps the sparseness."""
-    labeller = Labeller(run, entries, plan.n_clusters, plan.method)
     if plan.drop_outliers and len(entries) > plan.n_clusters:
-        best = _best_trial(run, entries, sparseness, labeller, plan)
+        best = _best_trial(run, entries, sparseness, plan)
     else:
-        best = Trial(run, entries, labeller.without(np.zeros(len(entries), bool)))
+        best = Trial(run, entries, sparseness.labeller.without(np.zeros(len(entries), bool)))
     return best.clusters, best.dropped
 
 
-def _best_trial(
-    run: Run, entries: Features, sparseness: Sparseness, labeller: Labeller, plan: Plan
-) -> Trial:
+def _best_trial(run: Run, entries: Features, sparseness: Sparseness, plan: Plan) -> Trial:
     """The clusters without the light entries, unless scatter shapes those and a fit without it is
     likelier. That keeps a loose cluster beside a tight one from passing for scatter."""
-    k = plan.n_clusters
+    k, labeller = plan.n_clusters, sparseness.labeller
     most, light = len(entries) - k, sparseness.light()
     best = Trial(run, entries, labeller.without(light & (light.sum() <= most)))
     if not best.may_hold_scatter():

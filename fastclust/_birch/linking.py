@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastclust._base.types import Flags, Floats, Indices
 from fastclust._birch.features import Features
 from fastclust._hierarchy.linkage import linkage
 from fastclust._inputs.points import LARGEST_VALUE
-from fastclust._native.birch import ward_without
+from fastclust._native.birch import link_both, ward_without
 from fastclust._native.linkage import flatten, link
 from fastclust._native.run import Run, number_by_size
 from fastclust._spaces.space import Space
@@ -19,6 +20,7 @@ from fastclust._spaces.space import Space
 Method = str | Callable[..., Any]
 
 _LEAST_WEIGHT = 1e-100  # relative to the greatest
+_FEW_CELLS = 2**15  # among which one linkage leaves a second thread idle
 _ON_A_MATRIX = ("average", "complete")
 
 
@@ -63,6 +65,21 @@ class Labeller:
         self._weights = _scale_weights(entries.weights)
         self._guide: tuple[Floats, Floats, Flags, Floats] | None = None
 
+    @cached_property
+    def _both(self) -> Floats | None:
+        """Ward and single linkage of all entries, if the second comes at no cost in time."""
+        centers, unit = _in_range(self._run, self._entries)
+        if self.n_at_once == 1 or centers.size > _FEW_CELLS or len(centers) <= self._k or unit > 1:
+            return None
+        return link_both(self._run, centers, self._weights)
+
+    def single_linkage(self) -> Floats:
+        return (
+            link_entries(self._run, self._entries, "single")
+            if self._both is None
+            else self._both[1]
+        )
+
     def without_each(self, choices: Sequence[Flags]) -> Iterator[Indices]:
         """`without`, for choices that each leave at least n_clusters."""
         if self._guide is None or not choices:
@@ -88,7 +105,8 @@ class Labeller:
             found = self._method(entries.centers, self._k, sample_weight=entries.weights)
             return _check_labels(getattr(found, "labels", found), len(entries))
         centers = _in_range(run, self._entries)[0]
-        merges = _link(run, centers[kept], self._method, weights)
+        both = None if dropped.any() else self._both
+        merges = _link(run, centers[kept], self._method, weights) if both is None else both[0]
         if self._method == "ward" and self._guide is None:
             self._guide = centers, self._weights, dropped, merges
         labels, _ = flatten(run, merges[: len(weights) - self._k], len(weights), np.inf)

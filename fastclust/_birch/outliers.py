@@ -10,7 +10,7 @@ import numpy as np
 from fastclust._base.blocks import renumber
 from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._birch.features import Features
-from fastclust._birch.linking import link_entries
+from fastclust._birch.linking import Labeller
 from fastclust._native.birch import drops_scatter, find_holders, fold_groups
 from fastclust._native.run import Run
 
@@ -65,13 +65,14 @@ class Groups:
 class Sparseness:
     """Two ways to tell sparse entries. Both spare a cluster that stands apart."""
 
-    def __init__(self, run: Run, entries: Features) -> None:
+    def __init__(self, run: Run, entries: Features, labeller: Labeller) -> None:
         self._run, self._entries, self._weights = run, entries, entries.weights
+        self.labeller = labeller
         self._rows = entries.sizes.astype(float)
 
     @cached_property
     def _groups(self) -> Groups:
-        merges = link_entries(self._run, self._entries, "single")
+        merges = self.labeller.single_linkage()
         return Groups(merges, self._entries.radii, self._entries._halves()[0].shape[1])
 
     @cached_property

@@ -235,14 +235,16 @@ def fit_pool(
 ) -> tuple[SampleFit, Pool]:
     """A fit and its sample. `cast` casts a net over all rows."""
     if not settings.is_automatic:
-        return next(_fit_samples(run, pool.values, iter([slice(None)]), 1, settings, rng))[0], pool
+        return next(
+            _fit_samples(run, pool.values, iter([np.arange(len(pool.rows))]), 1, settings, rng)
+        )[0], pool
     found = survey(run, pool, n_rows, settings.n_clusters, cast)
     pool, size = found.pool, settings.sample_size
     is_voted = size < n_rows and size * pool.values.shape[1] <= _CELLS_FOR_VOTE
 
     # One early merge can decide where two clusters part, so samples are fitted until a few agree.
     tried: list[tuple[SampleFit, Counts]] = []
-    vote, may_clean = Vote(), settings.drop_outliers
+    vote, may_clean = Vote(settings.n_clusters), settings.drop_outliers
     samples = found.samples(size, rng, clean=False) if size < n_rows else iter([np.arange(size)])
     most = _MOST_FITS if is_voted else 1
     fits = _fit_samples(run, pool.values, samples, most, settings, rng)
@@ -265,7 +267,7 @@ def fit_pool(
 def _fit_samples(
     run: Run,
     values: Reals,
-    samples: Iterator[Any],
+    samples: Iterator[Counts],
     most: int,
     settings: CureSettings,
     rng: np.random.Generator,
@@ -278,7 +280,7 @@ def _fit_samples(
     for n_done in range(0, most, run.n_threads):
         given, draws = [], []
         for positions in islice(samples, min(run.n_threads, most - n_done)):
-            rows = values[positions]
+            rows = values if len(positions) == len(values) else values.take(positions, 0)
             partitions = np.arange(len(rows), dtype=np.int32) % settings.n_partitions
             if settings.n_partitions > 1:
                 rng.shuffle(partitions)

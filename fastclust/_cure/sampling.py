@@ -15,10 +15,16 @@ import numpy as np
 from fastclust._base.blocks import row_blocks
 from fastclust._base.draws import draw_distinct
 from fastclust._base.types import Counts, Flags, Floats, Indices, Reals
-from fastclust._birch.entries import ENTRIES_PER_CLUSTER, Plan, all_entries, best_clusters
+from fastclust._birch.entries import (
+    ENTRIES_PER_CLUSTER,
+    Plan,
+    all_entries,
+    best_clusters,
+    sparseness_of,
+)
 from fastclust._birch.features import Features
 from fastclust._birch.options import DEFAULT_ENTRIES
-from fastclust._birch.outliers import FEWEST_WITNESSES, Sparseness
+from fastclust._birch.outliers import FEWEST_WITNESSES
 from fastclust._birch.refine import label_rows
 from fastclust._birch.sketch import SKETCHED_COLUMNS, rough_median, sketch
 from fastclust._birch.tree import FeatureTree
@@ -46,7 +52,7 @@ class Pool:
         """A sample: rising positions, whose rows then count alike."""
         if len(positions) == len(self.rows):
             return Pool(self.rows, self.values)
-        return Pool(self.rows[positions], self.values[positions])
+        return Pool(self.rows[positions], self.values.take(positions, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +114,8 @@ class Survey:
         tree._insert(run, read_points(self.values), pool.weights, len(pool.rows))
         self.pool, self._run, self._entries = pool, run, all_entries(run, tree)
         self._entries_are_rows = tree._backlog.n_rows == len(self._entries)
-        self._sparseness = Sparseness(run, self._entries)
         self._plan = Plan.check(n_clusters, "ward", None, True)
+        self._sparseness = sparseness_of(run, self._entries, self._plan)
 
     @cached_property
     def parts(self) -> Features:

@@ -4,35 +4,39 @@ from __future__ import annotations
 
 import numpy as np
 
-from fastclust._base.types import Floats, Indices
+from fastclust._base.types import Counts, Floats, Indices
 
 _ALIKE = 0.75  # the least overlap of two versions of one cluster
 
 
-def _overlaps(labels: Indices, others: Indices) -> Floats:
-    """For each cluster of either labelling, its best Jaccard index with one of the other's."""
-    height, width = int(labels.max()) + 1, int(others.max()) + 1
-    shared = np.bincount(labels * width + others, minlength=height * width).reshape(height, width)
-    indices = shared / np.maximum(shared.sum(1)[:, None] + shared.sum(0) - shared, 1)
-    best = np.concatenate([indices.max(1), indices.max(0)])
-    return best[best > 0]
+def _overlaps(cells: Counts, n_pairs: int, k: int) -> Floats:
+    """For each cluster of either labelling of a pair, its best Jaccard index with one of the
+    other's, or NaN if it is empty. `cells` places the rows in a table by pair, label and label."""
+    shared = np.bincount(cells.ravel(), minlength=n_pairs * k * k).reshape(n_pairs, k, k)
+    unions = shared.sum(2, keepdims=True) + shared.sum(1, keepdims=True) - shared
+    indices = shared / np.maximum(unions, 1)
+    best = np.concatenate([indices.max(2), indices.max(1)], axis=1)
+    return np.where(best > 0, best, np.nan)
 
 
 class Vote:
-    """Labellings of the same rows, of which the most typical wins."""
+    """Labellings of the same rows in up to k clusters, of which the most typical wins."""
 
-    def __init__(self) -> None:
-        self._labellings: list[Indices] = []
+    def __init__(self, k: int) -> None:
+        self._k = k
+        self._cells: list[Counts] = []  # each labelling's part of the places for `_overlaps`
         self._scores: list[tuple[int, float]] = []  # (how many are alike, total overlap)
 
     def add(self, labels: Indices) -> None:
-        n_alike, total = 1, 0.0
-        for at, earlier in enumerate(self._labellings):
-            found = _overlaps(labels, earlier)
-            is_alike, mean = int(found.min() >= _ALIKE), float(found.mean())
-            self._scores[at] = (self._scores[at][0] + is_alike, self._scores[at][1] + mean)
-            n_alike, total = n_alike + is_alike, total + mean
-        self._labellings.append(labels)
+        k, count, n_alike, total = self._k, len(self._cells), 1, 0.0
+        if count:
+            found = _overlaps(np.add(self._cells, labels.astype(np.int64) * k), count, k)
+            least, sums = np.fmin.reduce(found, 1).tolist(), np.nansum(found, 1)
+            for at, mean in enumerate((sums / (found > 0).sum(1)).tolist()):
+                is_alike = int(least[at] >= _ALIKE)
+                self._scores[at] = (self._scores[at][0] + is_alike, self._scores[at][1] + mean)
+                n_alike, total = n_alike + is_alike, total + mean
+        self._cells.append(labels + np.int64(count * k * k))
         self._scores.append((n_alike, total))
 
     @property

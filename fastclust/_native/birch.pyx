@@ -71,6 +71,9 @@ cdef extern from "birch/groups.h" nogil:
     void fc_find_holders(const double *merges, int64_t n, const uint8_t *chosen, bint outermost,
                          int32_t *holders)
 
+cdef extern from "birch/both_linkages.h" nogil:
+    fc_status fc_link_both(fc_run *run, fc_points points, const double *weights, double *matrices)
+
 cdef extern from "linkage/guided.h" nogil:
     ctypedef struct fc_ward_guide:
         const double *values
@@ -126,6 +129,19 @@ def find_holders(const double[:, ::1] merges, const uint8_t[::1] chosen, bint ou
     with nogil:
         fc_find_holders(&merges[0, 0], merges.shape[0] + 1, &chosen[0], outermost, &out[0])
     return holders[: merges.shape[0] + 1]
+
+
+def link_both(Run run, values, const double[::1] weights):
+    """The matrices of Ward's linkage with these weights, and of single linkage."""
+    matrices = np.empty((2, len(values) - 1, 4))
+    cdef double[:, :, ::1] out = matrices
+    cdef fc_points points
+    cdef fc_status status
+    view_points(values, &points)
+    with nogil:
+        status = fc_link_both(run.c, points, &weights[0], &out[0, 0, 0])
+    run.check(status)
+    return matrices
 
 
 def ward_without(Run run, const double[:, ::1] values, const double[::1] weights,

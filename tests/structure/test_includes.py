@@ -12,9 +12,9 @@ SHARED = ["simd", "base", "spaces", "neighbors", "items", "spanning"]
 FAMILIES = {
     "encode": [],
     "centers": [],
-    "birch": [],
     "dbscan": [],
     "linkage": [],
+    "birch": ["linkage"],
     "cure": ["linkage"],
     "mixture": ["centers"],
     "communities": [],

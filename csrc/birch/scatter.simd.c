@@ -94,11 +94,11 @@ static fc_status are_separate(fc_run *run, fc_cf_table entries, const int32_t *l
     return FC_OK;
 }
 
-fc_status fc_cf_drops_scatter(fc_run *run, fc_cf_table entries, const int32_t *labels,
-                              fc_cf_table clusters, bool *answer) {
+fc_status FC_SIMD(fc_cf_drops_scatter)(fc_run *run, fc_cf_table entries, const int32_t *labels,
+                                       fc_cf_table clusters, bool *answer) {
     double *whole;
     FC_NEW_ZEROED(run, whole, cf_width(entries.n_columns));
-    FC_TRY(fc_cf_sum_by(run, clusters, NULL, whole));
+    FC_TRY(FC_SIMD(fc_cf_sum_by)(run, clusters, NULL, whole));
     FC_TRY(lie_around_or_far(run, entries, labels, whole, answer));
     fc_free(run, whole);
     return *answer ? FC_OK : are_separate(run, entries, labels, clusters, answer);
