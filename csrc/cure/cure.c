@@ -82,21 +82,57 @@ static fc_status open_all(fc_run *run, fitting *f, const char *stage, fc_cure_cl
                         &f->of_distinct);
 }
 
-/* Leaves the clusters as they are after the second round. */
+/* After the early merges, one pass goes on with all rows and another without the lone ones. */
+typedef struct {
+    fitting *fit;
+    const fc_outlier_rule *rule;
+    fc_cure_clusters *with_all, *without;
+    fc_edges *of_all;
+} passes;
+
+static fc_status make_pass(void *context, int64_t drops, int64_t end, int worker) {
+    (void)end, (void)worker;
+    const passes *p = context;
+    fc_run *run = p->fit->run;
+    if (!drops) {
+        FC_TRY(fc_cure_reduce(run, p->with_all, 1, p->of_all));
+        fc_cure_close(run, p->with_all);
+        return FC_OK;
+    }
+    FC_TRY(open_all(run, p->fit, "merging", p->without));
+    FC_TRY(fc_drop_outliers(run, p->rule, p->without, 1));
+    return fc_cure_reduce(run, p->without, NEAR_THE_END * p->rule->n_clusters,
+                          &p->fit->of_distinct);
+}
+
+/* Leaves the clusters as they are after the second round. A second thread guesses that no lone row
+ * will be spared, and so needn't wait for the first pass. */
 static fc_status merge_without_outliers(fc_run *run, fitting *f, fc_outlier_rule *rule,
                                         fc_cure_clusters *clusters) {
-    fc_edges *merges = &f->of_distinct;
-    int64_t n_early = f->distinct.count - reduced_count(f, f->distinct.count);
-    FC_TRY(open_all(run, f, "finding outliers", clusters));
-    FC_TRY(fc_cure_reduce(run, clusters, 1, merges));
-    fc_cure_close(run, clusters);
-    FC_TRY(fc_spare_small_clusters(run, rule, &f->distinct, merges, n_early));
-    merges->count = n_early;
-    FC_TRY(open_all(run, f, "merging", clusters));
-    FC_TRY(fc_drop_outliers(run, rule, clusters, 1));
-    FC_TRY(fc_cure_reduce(run, clusters, NEAR_THE_END * rule->n_clusters, merges));
+    const int64_t n = f->distinct.count, n_early = n - reduced_count(f, n);
+    fc_cure_clusters with_all;
+    fc_edges of_all;
+    passes both = {f, rule, &with_all, clusters, &of_all};
+    bool spares_lone;
+    FC_NEW_ZEROED(run, rule->spared, n);
+    FC_TRY(open_all(run, f, "finding outliers", &with_all));
+    FC_TRY(fc_cure_reduce(run, &with_all, n - n_early, &f->of_distinct));
+    FC_TRY(fc_edges_init(run, &of_all, n));
+    memcpy(of_all.list, f->of_distinct.list,
+           (of_all.count = f->of_distinct.count) * sizeof(fc_edge));
+    const bool guesses = fc_workers(run) > 1 && with_all.pairs.flat;
+    if (guesses)
+        FC_TRY(fc_stage(run, "merging", 2 * n));
+    FC_TRY(guesses ? fc_parallel_for(run, 2, 1, make_pass, &both) : make_pass(&both, 0, 1, 0));
+    FC_TRY(fc_spare_small_clusters(run, rule, &f->distinct, &of_all, n_early, &spares_lone));
+    if (guesses && spares_lone)
+        fc_cure_close(run, clusters);
+    if (!guesses || spares_lone) {
+        f->of_distinct.count = n_early;
+        FC_TRY(make_pass(&both, 1, 2, 0));
+    }
     FC_TRY(fc_drop_outliers(run, rule, clusters, fc_outlier_size(rule)));
-    fc_free(run, rule->spared);
+    FC_FREE_ALL(run, rule->spared, of_all.list);
     return FC_OK;
 }
 

@@ -41,7 +41,7 @@ static bool is_small_cluster(const fc_outlier_rule *rule, group g, double next_h
 }
 
 fc_status fc_spare_small_clusters(fc_run *run, fc_outlier_rule *rule, const fc_sites *sites,
-                                  const fc_edges *merges, int64_t n_early) {
+                                  const fc_edges *merges, int64_t n_early, bool *spares_lone) {
     fc_parent *parents;
     group *groups;
     struct {
@@ -51,7 +51,6 @@ fc_status fc_spare_small_clusters(fc_run *run, fc_outlier_rule *rule, const fc_s
     FC_TRY(fc_union_find_init(run, &parents, sites->count));
     FC_NEW(run, groups, sites->count);
     FC_NEW(run, steps, merges->count);
-    FC_NEW_ZEROED(run, rule->spared, sites->count);
     for (int64_t site = 0; site < sites->count; site++)
         groups[site] = (group){sites->weights[site], sites->weights[site] == 1, 0, 1};
     for (int64_t i = 0; i < merges->count; i++) {
@@ -72,6 +71,13 @@ fc_status fc_spare_small_clusters(fc_run *run, fc_outlier_rule *rule, const fc_s
         rule->spared[steps[i].high] = rule->spared[steps[i].low] || steps[i].high_spared;
         rule->spared[steps[i].low] |= steps[i].low_spared;
     }
+    for (int64_t site = 0; site < sites->count; site++)
+        groups[site].lone_rows = sites->weights[site] == 1;
+    for (int64_t i = 0; i < n_early; i++)
+        groups[steps[i].low].lone_rows = groups[steps[i].high].lone_rows = 0;
+    *spares_lone = false;
+    for (int64_t site = 0; site < sites->count; site++)
+        *spares_lone |= rule->spared[site] && groups[site].lone_rows > 0;
     FC_FREE_ALL(run, (void *)parents, groups, steps);
     return FC_OK;
 }

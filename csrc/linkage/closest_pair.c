@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { SEARCHES_PER_CHECK = 16 };
+enum { SEARCHES_PER_CHECK = 16, MANY_SITES = 256, CELLS_PER_TASK = 1 << 20 };
 
 fc_status fc_pairs_init_with(fc_run *run, fc_pairs *pairs, const fc_sites *sites,
                              fc_cluster_search *search, void *context) {
@@ -133,7 +133,7 @@ static fc_status refresh_by_search(refreshing *job, int64_t *n_searches) {
     return FC_OK;
 }
 
-static fc_status search_flat(void *context, int64_t begin, int64_t end, int worker) {
+static fc_status search_flat_from_listed(void *context, int64_t begin, int64_t end, int worker) {
     const refreshing *job = context;
     fc_pairs *pairs = job->pairs;
     for (; begin < end; begin += FC_FLAT_APART) {
@@ -160,8 +160,9 @@ static fc_status refresh_flat(refreshing *job, fc_flat_index *flat, int64_t *n_s
         if (flat->sites->owners[*site] >= 0 && needs_search(job, *site))
             job->listed[count++] = *site;
     const int64_t grain =
-        FC_FLAT_APART * (1 + (1 << 20) / (flat->n_cut * flat->sites->n_columns * FC_FLAT_APART));
-    FC_TRY(fc_parallel_for(job->run, *n_searches = count, grain, search_flat, job));
+        FC_FLAT_APART *
+        (1 + CELLS_PER_TASK / (flat->n_cut * flat->sites->n_columns * FC_FLAT_APART));
+    FC_TRY(fc_parallel_for(job->run, *n_searches = count, grain, search_flat_from_listed, job));
     fc_free(job->run, job->listed);
     return FC_OK;
 }
@@ -221,18 +222,22 @@ static fc_status search_index(fc_run *run, fc_pairs *pairs, fc_site_query *found
     return FC_OK;
 }
 
+static fc_status search_flat(fc_run *run, fc_pairs *pairs, fc_site_query *found) {
+    const bool may_be_long = pairs->sites->weights[found->site] > MANY_SITES;
+    if (pairs->first_site)
+        found->site = pairs->first_site[found->site];
+    fc_flat_cut_if_sparse(run, pairs->flat);
+    FC_KERNEL(run->dots_isa, fc_flat_search)(pairs->flat, pairs->next_site, found, 0);
+    return may_be_long || ++pairs->n_searches % (2 * SEARCHES_PER_CHECK) == 0 ? fc_check(run)
+                                                                              : FC_OK;
+}
+
 static fc_status search_cluster(fc_run *run, fc_pairs *pairs, int32_t cluster) {
     const fc_sites *sites = pairs->sites;
     fc_site_query found = fc_query_of_site(sites, cluster, INFINITY);
-    if (pairs->flat) {
-        found.site = pairs->first_site ? pairs->first_site[cluster] : cluster;
-        fc_flat_cut_if_sparse(run, pairs->flat);
-        FC_KERNEL(run->dots_isa, fc_flat_search)(pairs->flat, pairs->next_site, &found, 0);
-        if (++pairs->n_searches % (2 * SEARCHES_PER_CHECK) == 0)
-            FC_TRY(fc_check(run));
-    } else
-        FC_TRY(pairs->index ? search_index(run, pairs, &found)
-                            : pairs->search(run, pairs->context, &found, 0));
+    FC_TRY(pairs->flat    ? search_flat(run, pairs, &found)
+           : pairs->index ? search_index(run, pairs, &found)
+                          : pairs->search(run, pairs->context, &found, 0));
     pairs->neighbors[cluster] =
         (fc_nearest_cluster){found.cost, sites->owners[found.nearest], pairs->clock};
     fc_tournament_set(&pairs->heap, sites->rows[cluster], found.cost);

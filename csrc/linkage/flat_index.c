@@ -4,7 +4,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = FC_FLAT_BLOCK, SAMPLED = 8, CUT_COLUMNS = 64, WHOLE_COLUMNS = 6 };
+enum {
+    BLOCK = FC_FLAT_BLOCK,
+    SAMPLED = 8,
+    BINS = 256,
+    FEW_BLOCKS = 8,
+    CUT_COLUMNS = 64,
+    WHOLE_COLUMNS = 6
+};
 #define MOST_WEIGHT_RATIO 0x1p24
 
 static int64_t widest_column(const fc_flat_index *x, const int32_t *sites, int64_t count) {
@@ -42,23 +49,65 @@ static void select_least(uint64_t *keys, int64_t count, int64_t rank) {
     }
 }
 
+FC_INLINE uint64_t key_of(float value, int32_t site) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits ^= (0u - (bits >> 31)) | 0x80000000u;
+    return (uint64_t)bits << 32 | (uint32_t)site;
+}
+
+static void read_sites(const uint64_t *keys, int64_t count, int32_t *sites) {
+    for (int64_t i = 0; i < count; i++)
+        sites[i] = (int32_t)(keys[i] & INT32_MAX);
+}
+
 /* The recursion is log2(n) deep. */
-static void cut(const fc_flat_index *x, int32_t *sites, int64_t count) {
+static void cut_in_halves(const fc_flat_index *x, int32_t *sites, int64_t count) {
     if (count <= BLOCK)
         return;
     const int64_t d = x->sites->n_columns, half = fc_ceil_div(count, 2 * BLOCK) * BLOCK;
     const float *column = x->positions + widest_column(x, sites, count);
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, column + sites[i] * d, sizeof bits);
-        bits ^= (0u - (bits >> 31)) | 0x80000000u;
-        x->keys[i] = (uint64_t)bits << 32 | (uint32_t)sites[i];
-    }
-    select_least(x->keys, count, half);
     for (int64_t i = 0; i < count; i++)
-        sites[i] = (int32_t)(x->keys[i] & INT32_MAX);
-    cut(x, sites, half);
-    cut(x, sites + half, count - half);
+        x->keys[i] = key_of(column[sites[i] * d], sites[i]);
+    select_least(x->keys, count, half);
+    read_sites(x->keys, count, sites);
+    cut_in_halves(x, sites, half);
+    cut_in_halves(x, sites + half, count - half);
+}
+
+/* Orders sites of a plane along a column, but for the order within each run of `step`. A counting
+ * sort leaves only a few to select among where two runs meet. */
+static void cut_in_runs(const fc_flat_index *x, int32_t *sites, int64_t count, int64_t column,
+                        int64_t step) {
+    float *values = x->scores, low = INFINITY, high = -INFINITY;
+    int32_t ends[BINS + 1] = {0};
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = x->positions[2 * sites[i] + column];
+        low = FC_MIN(low, values[i]), high = FC_MAX(high, values[i]);
+    }
+    const float scale = (BINS - 1) / FC_MAX(high - low, 1e-30f);
+    for (int64_t i = 0; i < count; i++)
+        ends[(int)((values[i] - low) * scale) + 1]++;
+    for (int bin = 0; bin < BINS; bin++)
+        ends[bin + 1] += ends[bin];
+    for (int64_t i = 0; i < count; i++)
+        x->keys[ends[(int)((values[i] - low) * scale)]++] = key_of(values[i], sites[i]);
+    for (int64_t rank = step, bin = 0; rank < count; rank += step) {
+        while (ends[bin] <= rank)
+            bin++;
+        const int64_t start = FC_MAX(bin ? ends[bin - 1] : 0, rank - step);
+        select_least(x->keys + start, ends[bin] - start, rank - start);
+    }
+    read_sites(x->keys, count, sites);
+}
+
+/* In a plane, two sorts do as well as all the halvings. */
+static void cut_in_strips(const fc_flat_index *x) {
+    const int64_t count = x->n_live, step = BLOCK * (int64_t)sqrt((double)x->n_blocks);
+    const int64_t along = widest_column(x, x->site_at, count);
+    cut_in_runs(x, x->site_at, count, along, step);
+    for (int64_t first = 0; first < count; first += step)
+        cut_in_runs(x, x->site_at + first, FC_MIN(step, count - first), 1 - along, BLOCK);
 }
 
 static void enclose(const fc_flat_index *x, int64_t block) {
@@ -83,7 +132,10 @@ static void cut_blocks(fc_flat_index *x) {
     }
     x->n_cut = x->n_live;
     x->n_blocks = fc_ceil_div(x->n_live, BLOCK);
-    cut(x, x->site_at, x->n_live);
+    if (x->sites->n_columns == 2 && x->n_blocks > FEW_BLOCKS)
+        cut_in_strips(x);
+    else
+        cut_in_halves(x, x->site_at, x->n_live);
     for (int64_t block = 0; block < x->n_blocks; block++)
         enclose(x, block);
 }

@@ -1,6 +1,6 @@
 /* The nearest site of another owner, among a few thousand that fit in the cache.
  *
- * Sites lie in blocks of 16, cut as a k-d tree's leaves are, with no tree above them: a search
+ * Sites lie in blocks of 16, cut along columns, with no tree above them: a search
  * tests every block's box, 16 at a time, and all sites of a cluster search together. Boxes only
  * grow, and the blocks are cut again whenever half of the sites have gone. Coordinates in float32,
  * or in 16 bits where those are fine enough, only filter, and equal costs go to the lowest row. */

@@ -14,7 +14,7 @@
 #include "linkage/flat_index.h"
 #include "linkage/tournament.h"
 
-enum { MOST_ROWS = 16384, MOST_CELLS = 1 << 19, STEPS_PER_CHECK = 64 };
+enum { MOST_ROWS = 16384, MOST_COLUMNS = 512, MOST_CELLS = 1 << 19, STEPS_PER_CHECK = 64 };
 
 typedef struct {
     int32_t node;    /* in the guide, or -1 for a stray */
@@ -34,12 +34,12 @@ typedef struct {
     int64_t n_searches;
 } following;
 
-static void make_stray(following *f, int32_t site, double least_cost) {
+static void make_stray(following *f, int32_t site) {
     cluster *c = &f->clusters[site];
     if (c->node >= 0)
         f->site_of_node[c->node] = -1;
     c->node = c->nearest = -1;
-    fc_tournament_set(&f->strays, site, least_cost);
+    fc_tournament_set(&f->strays, site, 0);
 }
 
 static int32_t merge(following *f, int32_t a, int32_t b) {
@@ -61,7 +61,7 @@ static fc_status advance_stray(following *f) {
     const int32_t site = fc_tournament_winner(&f->strays);
     cluster *c = &f->clusters[site];
     if (c->nearest >= 0 && f->clusters[c->nearest].changed <= c->searched) {
-        make_stray(f, merge(f, site, c->nearest), 0);
+        make_stray(f, merge(f, site, c->nearest));
         return FC_OK;
     }
     fc_site_query query = fc_query_of_site(&f->sites, site, INFINITY);
@@ -84,7 +84,7 @@ static fc_status follow(following *f, const double *merges, int32_t n_leaves, in
         if (a >= 0 && b >= 0)
             f->clusters[f->site_of_node[node] = merge(f, a, b)].node = node;
         else if (a >= 0 || b >= 0)
-            make_stray(f, FC_MAX(a, b), 0);
+            make_stray(f, FC_MAX(a, b));
     }
     while (f->index.n_live > n_clusters)
         FC_TRY(advance_stray(f));
@@ -153,7 +153,7 @@ static fc_status label_line(void *context, int64_t line, int64_t end, int worker
                 continue;
             f.clusters[site] = (cluster){g->left_out[row] ? -1 : n_leaves, -1, 0, 0};
             if (g->left_out[row])
-                make_stray(&f, site++, 0);
+                make_stray(&f, site++);
             else
                 f.site_of_node[n_leaves] = site++;
         }
@@ -170,7 +170,8 @@ static fc_status label_line(void *context, int64_t line, int64_t end, int worker
 fc_status fc_ward_without(fc_run *run, const fc_ward_guide *guide, const uint8_t *left_out,
                           int64_t count, int64_t n_clusters, int32_t *labels) {
     memset(labels, -1, count * guide->n_rows * sizeof *labels);
-    if (guide->n_rows > MOST_ROWS || guide->n_rows * guide->n_columns > MOST_CELLS)
+    if (guide->n_rows > MOST_ROWS || guide->n_columns > MOST_COLUMNS ||
+        guide->n_rows * guide->n_columns > MOST_CELLS)
         return FC_OK;
     return fc_parallel_for(run, count, 1, label_line,
                            &(batch){run, guide, left_out, n_clusters, labels});

@@ -18,7 +18,8 @@ def draw_distinct(weights: Floats, count: int, rng: np.random.Generator) -> Coun
     for block in row_blocks(len(weights)):
         new = block.start + np.flatnonzero(weights[block])
         rows = np.append(rows, new)
-        waits = np.append(waits, -rng.gumbel(size=len(new)) - np.log(weights[new]))  # as logs
+        unit_waits = np.maximum(-np.log(1 - rng.random(len(new))), 1e-300)
+        waits = np.append(waits, np.log(unit_waits) - np.log(weights[new]))  # as logs
         if len(rows) > count:
             first = np.argpartition(waits, count)[:count]
             rows, waits = rows[first], waits[first]

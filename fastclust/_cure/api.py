@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -176,7 +176,7 @@ def build_result(
     if len(sizes) < settings.n_clusters:
         notes.append(_explain_shortfall(fit, settings, n_rows))
         warn(notes[-1])
-    params = asdict(settings) | {"random_state": seed_of(random_state)}
+    params = vars(settings) | {"random_state": seed_of(random_state)}
     del params["is_automatic"], params["memory"]
     return CureResult(
         labels=labels,
@@ -281,8 +281,9 @@ def _fit_samples(
         given, draws = [], []
         for positions in islice(samples, min(run.n_threads, most - n_done)):
             rows = values if len(positions) == len(values) else values.take(positions, 0)
-            partitions = np.arange(len(rows), dtype=np.int32) % settings.n_partitions
+            partitions = np.zeros(len(rows), np.int32)
             if settings.n_partitions > 1:
+                partitions = np.arange(len(rows), dtype=np.int32) % settings.n_partitions
                 rng.shuffle(partitions)
             given.append((rows, partitions))
             draws.append((positions, rng.bit_generator.state))

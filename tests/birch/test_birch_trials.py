@@ -43,6 +43,14 @@ def test_clusters_too_tight_for_the_guide_are_linked_anew():
     np.testing.assert_array_equal(labels[~dropped], fc.cut(fc.linkage(X[~dropped], "ward"), 8))
 
 
+@pytest.mark.parametrize("d", [2, 12])
+def test_threads_change_no_trial_among_ties(d):
+    X = np.random.default_rng(0).lognormal(1, 1.2, (700, d)).round()
+    one, three = (fc.birch(X, 6, n_threads=n) for n in (1, 3))
+    np.testing.assert_array_equal(one.centers, three.centers)
+    assert one.dropped_weight == three.dropped_weight
+
+
 def test_groups_know_their_entries():
     rng = np.random.default_rng(0)
     merges, values = fc.linkage(rng.normal(size=(40, 2)), "single"), rng.random(40)

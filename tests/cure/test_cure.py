@@ -200,6 +200,14 @@ def test_a_sparse_cluster_survives_beside_a_dense_one():
     assert_same_partition(fc.cure(X, 2).labels, truth)
 
 
+@pytest.mark.parametrize("sizes", [(400, 300), (600, 9)])
+def test_a_second_thread_changes_nothing_if_lone_rows_are_spared_or_not(sizes):
+    X, truth = in_a_row(*sizes)
+    one, two = (fc.cure(X, 2, sample_size=None, n_threads=n) for n in (1, 2))
+    np.testing.assert_array_equal(one.merges, two.merges)
+    assert_same_partition(two.labels, truth)
+
+
 def test_outliers_take_no_cluster():
     X, truth = in_a_row(500, 500)
     X = np.r_[X, [[0, 90], [200, 0], [-70, -70], [-70, -70.01], [-70.01, -70]]]
