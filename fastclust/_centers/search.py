@@ -28,6 +28,7 @@ _CENTERS_IN_ALL_STARTS = 9
 _TEMPORARIES = 8  # for each row of a block, while the sample is drawn
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 40
 _CUT_COLUMNS, _MOST_CUT_VALUES, _CUT_PASSES = 256, 1 << 21, 6
+_MOST_CUT_SHARE = 0.04  # of the rows' squares
 
 
 def search_start(
@@ -91,8 +92,11 @@ def _search_cuts(run: Run, rows: Rows, k: int, rng: np.random.Generator) -> Cent
     n, d = len(rows), rows.values.shape[1]
     if k != 2 or rows.is_thin or d < _CUT_COLUMNS or n * d > _MOST_CUT_VALUES:
         return None
-    pair, seed = Centers.zeros(2, d), int(rng.integers(2**63))
-    gain = native.halve(run, rows, as_one_cluster(run, rows).mean, seed, n, _CUT_PASSES, pair)
+    whole, pair, seed = as_one_cluster(run, rows), Centers.zeros(2, d), int(rng.integers(2**63))
+    gain = native.halve(run, rows, whole.mean, seed, n, _CUT_PASSES, pair)
+    # A cut that gains much may run between tight groups, which no single row's move regroups.
+    if gain > _MOST_CUT_SHARE * whole.error:
+        native.breathe(run, rows, pair, int(rng.integers(2**63)), _LEAST_PATIENCE, False)
     return pair if gain else None
 
 

@@ -78,3 +78,17 @@ def test_a_small_far_group_of_wide_rows_is_split_off(method, n_far, distance):
     X[5 : 5 + n_far] += distance / 20
     for seed in range(6):
         assert method(X, 2, random_state=seed).sizes[1] == n_far
+
+
+@pytest.mark.parametrize("data_seed", range(4))
+def test_two_wide_clusters_are_the_best_division_of_tight_groups(data_seed):
+    rng = np.random.default_rng(data_seed)
+    groups = rng.choice(6, 200, p=rng.dirichlet(np.full(6, 2)))
+    X = 3 * rng.standard_normal((6, 300))[groups] + rng.standard_normal((200, 300))
+    divisions = (chosen >> groups & 1 for chosen in range(1, 32))
+    least = min(
+        sum(X[sides == side].var(axis=0).sum() * np.sum(sides == side) for side in set(sides))
+        for sides in divisions
+    )
+    for seed in range(10):
+        assert fc.kmeans(X, 2, random_state=seed).cost == pytest.approx(least)
