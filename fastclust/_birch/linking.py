@@ -32,7 +32,8 @@ def _in_range(run: Run, entries: Features) -> tuple[Floats, float]:
 
 
 def _scale_weights(weights: Floats) -> Floats:
-    return np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), _LEAST_WEIGHT)
+    scaled: Floats = np.ldexp(weights, -np.frexp(weights.max())[1])
+    return np.maximum(scaled, _LEAST_WEIGHT)
 
 
 def _link(run: Run, centers: Floats, method: str, weights: Floats | None) -> Floats:
@@ -123,5 +124,5 @@ def _check_labels(found: Any, n_entries: int) -> Indices:
         )
     if labels.min() < -1 or labels.max() < 0:
         raise ValueError("method must return labels from 0 up, and -1 only for some outliers")
-    numbers = np.unique(labels, return_inverse=True)[1] - (labels.min() < 0)
-    return numbers.astype(np.int32)
+    numbers: Indices = np.unique(labels, return_inverse=True)[1].astype(np.int32)
+    return numbers - 1 if labels.min() < 0 else numbers

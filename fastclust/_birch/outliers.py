@@ -52,7 +52,8 @@ class Groups:
         """
         found, power = self._distinct[held[self._distinct] >= fewest], 1 / self.n_columns
         by_chance = (1 + power) * odds ** (power / (held[found] - 1))
-        return found[self._gaps[found] > by_chance * self._looseness[found]]
+        apart: Counts = found[self._gaps[found] > by_chance * self._looseness[found]]
+        return apart
 
     def spacings(self, held: Floats, witnesses: int) -> Floats:
         """For each entry, the room that this many rows take in its first group that has them."""
@@ -105,7 +106,7 @@ class Sparseness:
         fewest = witnesses if witnesses > FEWEST_WITNESSES else 2
         step = min(max(10 ** (1 / groups.n_columns), _LEAST_SEPARATION), _MOST_STEP)
         limit = step * _dense_level(spacings, self._weights)
-        while n_wide := np.count_nonzero(wide := spacings > limit):
+        while n_wide := int(np.count_nonzero(wide := spacings > limit)):
             apart = groups.stand_apart(self._held, _ODDS_IN_SCATTER * n_wide, fewest)
             yield self._spare(wide, 0.9, apart)
             limit = max(step * limit, spacings[wide].min())
@@ -161,7 +162,7 @@ class Trial:
         return bool(np.bincount(self._own, excess).max() > 0 or (excess * self._errors).sum() > 0)
 
     def drops_scatter(self) -> bool:
-        """Rather than the long tail of skewed data: see csrc/birch/scatter.c."""
+        """Rather than the long tail of skewed data: see csrc/birch/scatter.simd.c."""
         return len(self._own) < len(self.labels) and drops_scatter(
             self._run, self._entries.table, self.labels, self.clusters.table
         )
