@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from fastclust._base.types import Indices
@@ -26,6 +28,7 @@ _ROUGH = 1e-3  # the tolerance of a mixture that starts from good clusters
 # Among more rows chance nearly always parts the finest clusters, and in more columns they blur.
 _FINEST = {"min_cluster_size": 6, "min_samples": 4, "selection": "leaf"}
 _FEW_ROWS, _NARROW = 2_000, 8
+_ROUND = 5  # standard errors
 
 
 def find_obstacle(trial: Trial, k: int | None) -> str | None:
@@ -101,21 +104,37 @@ def choose_without_k(trial: Trial) -> Candidate:
 
 
 def _plain_gaussians(trial: Trial) -> Candidate | None:
-    """HDBSCAN's finest clusters err only by being too many, which shows as a leak.
+    """If HDBSCAN's finest clusters are too many, they leak. If too few, one is not round.
 
-    If even they are sealed, apart and Gaussian, the far dearer communities have nothing to add.
+    Where they are sealed, apart, round and Gaussian, the far dearer communities add nothing.
     """
-    judge = trial.judge
-    if trial.is_flat or trial.space.n_columns > _NARROW or len(trial.rows) > _FEW_ROWS:
+    judge, is_small = trial.judge, trial.space.n_columns <= _NARROW and len(trial.rows) <= _FEW_ROWS
+    if trial.is_flat or not (is_small and trial.has_mixture):
         return None
     finest = trial.hdbscan(**_FINEST)
     if not (finest.k > 1 and finest.leak < 4 * _SLIGHT):
         return None
-    if judge.count_apart(finest.labels, *_SHALLOW) < finest.k:
+    if judge.count_apart(finest.labels, *_SHALLOW) < finest.k or not _are_round(trial, finest):
         return None
     best = _or_its_mixture(trial, finest)
     is_sure = best.method == "mixture" and best.k == finest.k and best.leak < 2 * _SLIGHT
     return best if is_sure else None
+
+
+def _are_round(trial: Trial, found: Candidate) -> bool:
+    """Whether each cluster passes John's test of sphericity (1971)."""
+    assert trial.space.values is not None
+    d = trial.space.n_columns
+    freedom = d * (d + 1) / 2 - 1
+    for label in range(found.k):
+        rows = trial.space.values[found.labels == label].astype(float)
+        rows -= rows.mean(axis=0)
+        rows /= np.abs(rows).max() or 1
+        scatter = (rows[:, :, None] * rows[:, None]).sum(axis=0)
+        excess = d * np.square(scatter).sum() / (scatter.trace() or 1) ** 2 - 1
+        if excess * (len(rows) - 1) * d / 2 > freedom + _ROUND * math.sqrt(2 * freedom):
+            return False
+    return True
 
 
 def is_even(trial: Trial) -> bool:

@@ -278,3 +278,11 @@ def test_a_few_rows_of_plain_gaussians_need_no_communities(size, is_plain):
     assert fc.metrics.adjusted_rand(truth, result.labels) == 1
     again = eval(result.reason.partition("repeat: ")[2], {"fc": fc, "data": data})
     np.testing.assert_array_equal(again.labels, result.labels)
+
+
+@pytest.mark.parametrize("seed", [9, 18])  # draws in which HDBSCAN's finest clusters join the two
+def test_two_near_gaussians_of_few_rows_are_not_taken_for_one(seed):
+    truth, centers = np.repeat([0, 1, 2], [60, 20, 20]), np.zeros((3, 7))
+    centers[1, 0], centers[2, 1] = 5, 15
+    data = centers[truth] + np.random.default_rng(seed).normal(size=(100, 7))
+    assert fc.metrics.adjusted_rand(truth, fc.cluster(data).labels) > 0.85
