@@ -163,11 +163,15 @@ def hdbscan(X: Any) -> Race:
 
 @cases("HDBSCAN.fit", "towns-5000x4")
 def hdbscan_estimator(X: Any) -> Race:
-    return Race(
-        lambda: fc.estimators.HDBSCAN(20).fit_predict(X) < 0,
-        {"scikit-learn": lambda: cluster.HDBSCAN(20, copy=True).fit_predict(X) < 0},
-        mostly_equal,
-    )
+    def check(ours: Any, theirs: Any) -> bool:
+        """The peer's clusters depend on how its sort breaks ties, and cuts of its tree don't."""
+        radii = np.quantile(fc.k_distances(X, 20), [0.1, 0.5, 0.9]) * 1.001
+        cuts = ((ours.dbscan_clustering(r), theirs.dbscan_clustering(r)) for r in radii)
+        is_same_tree = all(fc.metrics.adjusted_rand(*pair) == 1 for pair in cuts)
+        return is_same_tree and fc.metrics.adjusted_rand(ours.labels_, theirs.labels_) > 0.85
+
+    peers = {"scikit-learn": lambda: cluster.HDBSCAN(20, copy=True).fit(X)}
+    return Race(lambda: fc.estimators.HDBSCAN(20).fit(X), peers, check)
 
 
 @cases("communities, k {}", ("tweets", 50), ("bbc-tfidf", 5))
