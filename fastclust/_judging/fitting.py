@@ -27,6 +27,7 @@ class Fitter:
     space: Space  # what its clusters are scored in
     weights: Floats | None
     options: dict[str, Any]
+    takes: set[str]  # the function's parameters
 
     @classmethod
     def read(
@@ -50,7 +51,7 @@ class Fitter:
         scan = Scan.of(method)
         if scan.refusal:
             raise ValueError(scan.refusal)
-        takes = _parameters_of(method)
+        takes = set(inspect.signature(method).parameters)
         metric = options.get("metric") if metric is None else metric
         metric = cast(Metric | None, metric or scan.metric)
         p = options.get("p") if p is None else p
@@ -82,7 +83,7 @@ class Fitter:
             X = replace(read_points(space.values), columns=space.columns)
         elif _is_ours(method) and is_plain and space.sparse is not None:
             X = space.sparse
-        return cls(method, scan, X, space, weights, options)
+        return cls(method, scan, X, space, weights, options, takes)
 
     @property
     def name(self) -> str:
@@ -100,8 +101,7 @@ class Fitter:
     def fit_each(self, counts: list[int], seed: int, n_threads: int | None) -> Iterable[Any]:
         """A result or labels for each of the rising counts."""
         shared: dict[str, Any] = {"random_state": seed, "n_threads": n_threads}
-        takes = _parameters_of(self.function)
-        options = {name: value for name, value in shared.items() if name in takes} | self.options
+        options = {name: shared[name] for name in shared if name in self.takes} | self.options
         if self.scan.fits:
             return self.scan.fits(self.data, counts, **options)
         return (self.function(self.data, k, **options) for k in counts)
@@ -109,7 +109,3 @@ class Fitter:
 
 def _is_ours(function: Any) -> bool:
     return str(getattr(function, "__module__", "")).startswith("fastclust.")
-
-
-def _parameters_of(function: Callable[..., Any]) -> set[str]:
-    return set(inspect.signature(function).parameters)
