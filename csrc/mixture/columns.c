@@ -3,6 +3,7 @@
  * lowest is the usual one. */
 #include "mixture/columns.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "mixture/arrays.h"
@@ -11,9 +12,10 @@
 #define SPIKE_SHARE 0.3 /* or this share, and SPIKE_HEIGHT times the next commonest value */
 #define SPIKE_HEIGHT 4
 #define MOST_SKEW 1.0
-#define KNEE_QUANTILE \
-    0.05          /* with zeros, the log is nearly linear below this quantile of the rest */
-#define LIMIT 4.0 /* standard deviations */
+#define KNEE_QUANTILE 0.05 /* with zeros, logs are nearly linear below this quantile of the rest \
+                            */
+#define AS_ZERO 1e-5       /* of that quantile */
+#define LIMIT 4.0          /* standard deviations */
 #define COMMON_SHARE 0.05
 
 enum { MOST_CLIPPINGS = 8 };
@@ -140,6 +142,16 @@ static double rounding_of(const fc_tally *tally, double unit) {
     return width * width / 12;
 }
 
+/* A value that is all but 0, such as what rounding leaves of a balance, would have a far log that
+ * skews the column the other way. No value over the knee may overflow. */
+static double knee_of(const fc_tally *tally, fc_tally *spare) {
+    leave_out(tally, 0, spare);
+    const double lowest = tally->values[0], low = fabs(quantile(spare, KNEE_QUANTILE));
+    const double largest = FC_MAX(-lowest, tally->values[tally->count - 1]);
+    return FC_MAX(lowest > AS_ZERO * low ? lowest / 1024 : low,
+                  FC_MAX(largest * 0x1p-1000, DBL_MIN));
+}
+
 /* Replaces the values by their logs, if the reading says so or they are then less skewed. */
 static fc_status take_logs(fc_run *run, fc_tally *tally, fc_reading reading, fc_tally *spare,
                            fc_scale *scale) {
@@ -147,11 +159,7 @@ static fc_status take_logs(fc_run *run, fc_tally *tally, fc_reading reading, fc_
     const double skew = is_bound || tally->values[0] < 0 ? 0 : skew_of(tally);
     if (!is_bound && !(skew > MOST_SKEW))
         return FC_OK;
-    double knee = tally->values[0] / 1024;
-    if (tally->values[0] <= 0) {
-        leave_out(tally, 0, spare);
-        knee = fabs(quantile(spare, KNEE_QUANTILE));
-    }
+    const double knee = knee_of(tally, spare);
     const fc_tally logs = {spare->values, tally->masses, tally->count};
     for (int64_t i = 0; i < logs.count; i++)
         logs.values[i] = 1 + fabs(tally->values[i]) / knee;

@@ -23,5 +23,6 @@ def sharpness(run: Run, column: Floats) -> float:
         return 1.0
     edges = np.flatnonzero(np.diff(is_low, prepend=False, append=False)).reshape(-1, 2)
     cuts = {low + 1 + int(np.diff(rising[low : high + count]).argmax()) for low, high in edges}
+    rising = (rising - rising[0]) / (rising[-1] - rising[0])  # or tiny squares would vanish
     within = sum(len(part) * part.var() for part in np.split(rising, sorted(cuts))) / len(rising)
     return math.sqrt(rising.var() / max(within, rising.var() / _MOST_STRETCH**2))

@@ -3,15 +3,19 @@
 import numpy as np
 import pytest
 
+import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._mixture.columns import Tally
 from fastclust._mixture.repeats import find_repeats
+from fastclust._mixture.valleys import sharpness
 from fastclust._native.columns import choose_scale, find_valleys
+from tests.helpers import assert_same_partition
 from tests.reference import columns as reference
 
 COLUMNS = {
     "bell": lambda rng: rng.normal(5, 2, 400),
     "skewed": lambda rng: rng.lognormal(0, 1.2, 400),
+    "all but 0": lambda rng: np.append(rng.lognormal(0, 1.2, 399), 1e-14),
     "counts": lambda rng: rng.geometric(0.2, 400) - 1.0,
     "mostly 0": lambda rng: rng.lognormal(3, 1, 400) * (rng.random(400) < 0.4),
     "far cells": lambda rng: np.append(rng.normal(size=397), [-900, 70, 4000]),
@@ -43,6 +47,28 @@ def test_valleys(name, count):
         found = find_valleys(run, rising, count)
     np.testing.assert_array_equal(found, reference.valleys(rising, count))
     assert found.any() == (name == "two groups") or name == "mostly 0"
+
+
+def test_sharpness_of_a_tiny_column():
+    column = COLUMNS["two groups"](np.random.default_rng(0))
+    with start_run() as run:
+        assert sharpness(run, column * 2.0**-700) == sharpness(run, column) > 1
+
+
+@pytest.mark.parametrize("least", [1e-305, 5e-324])
+def test_a_value_that_is_all_but_zero_keeps_the_logs(least):
+    groups = np.arange(300) % 2
+    amounts = np.random.default_rng(0).lognormal(7 + 9 * groups, 1)
+    amounts[0] = least
+    assert_same_partition(fc.mixture({"amount": amounts}, 2).labels, groups)
+
+
+def test_logs_of_any_range_stay_finite():
+    cells = np.append(np.full(30, 5e-324), np.logspace(0, 100, 70))
+    with start_run() as run:
+        (_, knee, _, unit, _), _ = choose_scale(run, *Tally.of(cells, None), "log", False)
+    assert knee > 0
+    assert unit == pytest.approx(np.log1p(cells / knee).std())
 
 
 @pytest.mark.parametrize("n_rows", [25, 60, 300])

@@ -21,7 +21,8 @@ def scale(cells):
     usual, knee = usual_value(cells), 0
     cells = cells[cells != usual]
     if cells.min() >= 0 and stats.skew(cells) > 1:
-        bend = cells.min() / 1024 or _quantile(cells[cells > 0], 0.05)
+        low = _quantile(cells[cells > 0], 0.05)
+        bend = cells.min() / 1024 if cells.min() > 1e-5 * low else low
         if abs(stats.skew(logs := np.log1p(cells / bend))) < stats.skew(cells):
             cells, knee = logs, bend
     origin, unit = _quantile(cells, 0.5), cells.std()
