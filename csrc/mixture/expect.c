@@ -10,7 +10,7 @@
 
 #include "mixture/pass.h"
 
-enum { MOST_PARTS = 64, LEAST_PART_ROWS = 256, MOST_PART_CELLS = 1 << 24 };
+enum { MOST_PARTS = 64, MOST_PART_CELLS = 1 << 24 };
 enum { N_LENGTHS = 256, N_HASHES = 4 * N_LENGTHS };
 enum { ITEMS_PER_CHECK = 256 };
 enum { WORK_FOR_TWO = 1 << 17 };    /* parts, however few the rows */
@@ -153,7 +153,7 @@ static int64_t rows_per_part(const fc_pass *pass) {
     const int64_t affordable = FC_MIN(work / 8 / (size / pass->width + 1), MOST_PART_CELLS / size);
     const int64_t n_parts = FC_MIN(FC_MAX(affordable, 2), MOST_PARTS);
     const int64_t least =
-        FC_MIN(LEAST_PART_ROWS, work < WORK_FOR_TWO ? n_rows + 1 : n_rows / 2 + 1);
+        FC_MIN(FC_LEAST_PART_ROWS, work < WORK_FOR_TWO ? n_rows + 1 : n_rows / 2 + 1);
     return fc_round_up(FC_MAX(fc_ceil_div(n_rows, n_parts), least), FC_MIXTURE_TILE);
 }
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "mixture/pass.h"
 #include "mixture/prior.h"
 
 #define LEAST_SPREAD 1e-9
@@ -152,10 +153,24 @@ static fc_status climb_fit(void *context, int64_t number, int64_t end, int worke
     return FC_OK;
 }
 
+/* A generous figure for one climb: its models, the parts of its sums, and its scratch. */
+static double bytes_of_climb(fc_family family, int64_t n_rows) {
+    family.n_clusters = fc_round_up(family.n_clusters, FC_LINE);
+    const int64_t n_copies = 10 + n_rows / FC_LEAST_PART_ROWS;
+    return 8 * ((double)n_copies * (double)size_of_model(&family) + 2 * (double)n_rows + 0x1p15);
+}
+
 fc_status fc_climb_fits(fc_run *run, const fc_mixture_rows *rows, const fc_climb_limits *limits,
                         fc_fit *fits, int64_t count) {
     climbing job = {run, rows, limits, fits};
-    return count == 1 ? climb_fit(&job, 0, 1, 0) : fc_parallel_for(run, count, 1, climb_fit, &job);
+    double bytes = 0;
+    for (int64_t number = 0; number < count; number++)
+        bytes = FC_MAX(bytes, bytes_of_climb(fits[number].family, rows->n_rows));
+    if (count > 1 && bytes * (double)FC_MIN(count, fc_workers(run)) <= (double)fc_bytes_left(run))
+        return fc_parallel_for(run, count, 1, climb_fit, &job);
+    for (int64_t number = 0; number < count; number++)
+        FC_TRY(climb_fit(&job, number, number + 1, 0));
+    return FC_OK;
 }
 
 /* Round, with half of each one's mean variance: under these, steps are like those of k-means. */

@@ -19,8 +19,8 @@ typedef struct {
 /* The model of the fit's `start`. Its prior is chosen too, unless `keeps_prior`. */
 fc_status fc_start_fit(fc_run *run, const fc_mixture_rows *rows, bool keeps_prior, fc_fit *fit);
 
-/* Climbs from each fit's `start`, or else from its model. Several fits run side by side, each with
- * the bits that it would have alone. */
+/* Climbs from each fit's `start`, or else from its model. Several fits run side by side if the
+ * budget has room, each with the bits that it would have alone. */
 fc_status fc_climb_fits(fc_run *run, const fc_mixture_rows *rows, const fc_climb_limits *limits,
                         fc_fit *fits, int64_t count);
 

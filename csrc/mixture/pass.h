@@ -8,6 +8,7 @@
 
 enum { FC_LINE = 8, FC_MIXTURE_TILE = 32, FC_MIXTURE_ROWS = 4 /* that are measured at once */ };
 enum { FC_MIXTURE_NARROW = 8 /* numbers, up to which loops are unrolled */ };
+enum { FC_LEAST_PART_ROWS = 256 /* unless there are only two parts */ };
 
 typedef struct {
     fc_run *run;

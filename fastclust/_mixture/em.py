@@ -104,7 +104,7 @@ class Em:
     def settle_each(
         self, partitions: Iterable[tuple[Indices, int]], rival: float, max_steps: int
     ) -> list[Fit]:
-        """Side by side, each on one thread, unless there is only one."""
+        """Side by side, each on one thread, unless there is only one or memory is short."""
         extra = self.has_background
         fits = [core.Fitting(self.family, k + extra, own, None, None) for own, k in partitions]
         return self._climb(fits, rival, max_steps)

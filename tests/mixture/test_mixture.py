@@ -312,6 +312,14 @@ def test_rows_that_do_not_fit_in_memory_are_encoded_again(monkeypatch):
     assert state(fc.mixture(frame, 3)) == expected
 
 
+def test_starts_take_turns_where_memory_is_short():
+    codes = np.random.default_rng(0).integers(200, size=(20, 1000))
+    table = {f"kind {c}": own for c, own in enumerate(codes)}
+    options = {"n_init": 4, "read_as": dict.fromkeys(table, "category"), "memory": "5MB"}
+    one, many = (state(fc.mixture(table, 9, n_threads=count, **options)) for count in (1, 4))
+    assert many == one
+
+
 def test_a_start_from_rows():
     frame, truth = customers(600, 3, missing=0, apart=4)
     rows = frame.iloc[np.unique(truth, return_index=True)[1], ::-1]
