@@ -71,14 +71,41 @@ static fc_status complete_by_column(fc_run *run, fc_recipe *r) {
     return FC_OK;
 }
 
+/* The frequencies are still counts. */
+static fc_status compare_weights(fc_run *run, fc_recipe *r) {
+    struct {
+        double last, total, count;
+    } *by_column;
+    FC_NEW_ZEROED(run, by_column, r->n_columns);
+    r->has_weightless = r->is_uneven = false;
+    for (int64_t item = 0; item < r->n_items; item++) {
+        const double weight = r->weights[item];
+        double *last = &by_column[r->column_of[item]].last;
+        r->has_weightless |= weight == 0;
+        if (weight > 0 && weight != *last) {
+            r->is_uneven |= *last > 0;
+            *last = weight;
+        }
+    }
+    for (int64_t item = 0; r->is_uneven && item < r->n_items; item++) {
+        by_column[r->column_of[item]].total += r->frequencies[item] * r->weights[item];
+        by_column[r->column_of[item]].count += r->frequencies[item] * (r->weights[item] > 0);
+    }
+    for (int64_t item = 0; r->is_uneven && item < r->n_items; item++) {
+        const int32_t column = r->column_of[item];
+        const double total = by_column[column].total;
+        r->relative[item] = total > 0 ? r->weights[item] / (total / by_column[column].count) : 1;
+    }
+    fc_free(run, by_column);
+    return FC_OK;
+}
+
 fc_status fc_complete_recipe(fc_run *run, fc_recipe *r, const fc_tally *tally) {
     memset(r->frequencies, 0, (size_t)r->n_items * sizeof *r->frequencies);
     for (int64_t at = 0; at < tally->n_entries; at++)
         r->frequencies[tally->items[at]] += tally->counts[at];
     r->overall_offset = 0;
-    r->has_weightless = false;
-    for (int64_t item = 0; item < r->n_items; item++)
-        r->has_weightless |= r->weights[item] == 0;
+    FC_TRY(compare_weights(run, r));
     FC_TRY(r->kind == FC_OF_ANSWERS
                ? complete_for_answers(run, r, total_size(tally, tally->n_groups))
                : complete_by_column(run, r));
@@ -138,6 +165,28 @@ static fc_status add_up_columns(terms *t) {
     return FC_OK;
 }
 
+/* By column, the sum of these values by item at the items' relative weights. */
+static fc_status weigh_columns(const terms *t, const double *values, double **sums) {
+    const fc_recipe *r = t->recipe;
+    FC_NEW_ZEROED(t->run, *sums, r->n_columns);
+    for (int64_t item = 0; item < r->n_items; item++)
+        (*sums)[r->column_of[item]] += r->relative[item] * values[item];
+    return FC_OK;
+}
+
+static fc_status weigh_costs(const terms *t) {
+    const fc_recipe *r = t->recipe;
+    double *priors;
+    FC_TRY(weigh_columns(t, r->pseudo_counts, &priors));
+    for (int64_t column = 0, cell = 0; column < r->n_columns; column++)
+        for (int32_t group = 0; group < t->tally.n_groups; group++)
+            t->costs[cell++] = priors[column];
+    for (int64_t at = 0; at < t->tally.n_entries; at++)
+        t->costs[cell_of(t, at)] += r->relative[t->tally.items[at]] * t->tally.counts[at];
+    fc_free(t->run, priors);
+    return FC_OK;
+}
+
 /* This and the next leave the gains, costs and `left_out` as ratios. */
 static fc_status find_terms_by_column(terms *t) {
     const fc_recipe *r = t->recipe;
@@ -150,11 +199,14 @@ static fc_status find_terms_by_column(terms *t) {
     for (int64_t column = 0, cell = 0; column < r->n_columns; column++)
         for (int32_t group = 0; group < tally.n_groups; group++, cell++)
             t->costs[cell] = t->totals[cell] + r->strengths[column];
+    if (r->is_uneven)
+        FC_TRY(weigh_costs(t));
     FC_TRY(fc_check(t->run));
     for (int64_t at = 0; t->left_out && at < tally.n_entries; at++) {
         const double count = tally.counts[at], pseudo = r->pseudo_counts[tally.items[at]];
         const double own = FC_MIN(count, 1), room = t->costs[cell_of(t, at)];
-        t->left_out[at] = (count - own + pseudo) * room / ((count + pseudo) * (room - own));
+        const double taken = r->is_uneven ? own * r->relative[tally.items[at]] : own;
+        t->left_out[at] = (count - own + pseudo) * room / ((count + pseudo) * (room - taken));
     }
     return FC_OK;
 }
@@ -227,6 +279,12 @@ static fc_status find_background(terms *t) {
     for (int64_t item = 0; item < r->n_items; item++)
         chances[item] = EVEN_PART * r->even[item] + (1 - EVEN_PART) * chances[item];
     FC_FREE_ALL(t->run, in_column, highest, top);
+    if (r->is_uneven) {
+        FC_TRY(weigh_columns(t, chances, &in_column));
+        for (int64_t item = 0; item < r->n_items; item++)
+            chances[item] /= FC_MAX(in_column[r->column_of[item]], TINY);
+        fc_free(t->run, in_column);
+    }
     return take_logs(t->run, chances, r->n_items);
 }
 

@@ -3,7 +3,12 @@
  * A cluster gives an item the chance (count + s f) / (the column's total + s), where f is the
  * item's frequency in all rows and s the column's strength. Baskets are one column with an even f,
  * and a dense 0/1 matrix is a table of yes and no. A row props up whichever cluster it is in, so
- * fits and draws leave it out of the counts. All costs O(entries + columns x clusters). */
+ * fits and draws leave it out of the counts.
+ *
+ * An item's weight multiplies its log-chance, as if it came so many times. So it must also count so
+ * often in its column's total, or any cluster would gain by gathering heavy items.
+ *
+ * All costs O(entries + columns x clusters). */
 #ifndef FC_ROCK_CHANCES_H
 #define FC_ROCK_CHANCES_H
 
@@ -28,7 +33,9 @@ typedef struct {
     double *common;        /* their logarithms, which all clusters' log-chances share */
     double *overall;       /* the log-chance, or the log-odds of a yes */
     double overall_offset; /* for answers, the log-chance of a row with no item */
+    double *relative;      /* if `is_uneven`, the weight over its column's mean in the rows */
     bool has_weightless;
+    bool is_uneven; /* some column's items have different weights, other than 0 */
 } fc_recipe;
 
 /* Fills what all rows give. The caller provides the arrays. */

@@ -99,7 +99,9 @@ cdef extern from "rock/chances.h" nogil:
         double *common
         double *overall
         double overall_offset
+        double *relative
         bint has_weightless
+        bint is_uneven
     ctypedef struct fc_draw
     fc_status fc_complete_recipe(fc_run *run, fc_recipe *recipe, const fc_tally *tally)
     fc_status fc_fit_of_groups(fc_run *run, const fc_recipe *recipe, const fc_tally *tally,
@@ -304,7 +306,7 @@ cdef class Chances:
     def __cinit__(self, Run run, recipe, tally):
         cdef const int32_t[::1] column_of = recipe.column_of
         cdef const double[::1] weights = recipe.weights, strengths = recipe.strengths
-        by_item = np.empty((5, weights.shape[0]))
+        by_item = np.empty((6, weights.shape[0]))
         cdef double[:, ::1] lines = by_item
         cdef fc_tally counted = view_tally(tally)
         cdef fc_status status
@@ -312,7 +314,8 @@ cdef class Chances:
         self.c = fc_recipe(
             <fc_item_kind><int>ITEM_KINDS[recipe.kind], weights.shape[0], strengths.shape[0],
             &column_of[0], &weights[0], &strengths[0], recipe.pull, recipe.has_background,
-            &lines[0, 0], &lines[1, 0], &lines[2, 0], &lines[3, 0], &lines[4, 0], 0, False
+            &lines[0, 0], &lines[1, 0], &lines[2, 0], &lines[3, 0], &lines[4, 0], 0,
+            &lines[5, 0], False, False
         )
         with nogil:
             status = fc_complete_recipe(run.c, &self.c, &counted)

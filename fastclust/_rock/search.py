@@ -82,11 +82,12 @@ def _with_background(plain: Refiner, found: Refined) -> Refined | None:
         starts.append(np.where(found.labels == vaguest, np.int32(-1), found.labels))
     fits = [grow(refiner, refiner.refine(labels, k, in_full=False), k) for labels in starts]
     fits = [fit for fit in fits if _are_outliers(plain, refiner, fit, found)]
-    return (
-        regroup(refiner, max(fits, key=lambda fit: fit.score), _MOVES_TRIED, _MOST_ROUNDS)
-        if fits
-        else None
-    )
+    best = max(fits, key=lambda fit: fit.score, default=None)
+    # Where clusters foretell their rows so poorly, the likeliest moves only starve them.
+    if best is None or best.score <= 0:
+        return best
+    moved = regroup(refiner, best, _MOVES_TRIED, _MOST_ROUNDS)
+    return moved if moved is best or _are_outliers(plain, refiner, moved, found) else best
 
 
 def _are_outliers(plain: Refiner, refiner: Refiner, fit: Refined, without: Refined) -> bool:

@@ -107,7 +107,9 @@ def log_chance(recipe, has, weights, row, members):
     same = recipe.column_of[:, None] == recipe.column_of
     overall = in_all / (same @ in_all)
     base = np.full(len(overall), 1 / len(overall)) if recipe.kind == "baskets" else overall
-    chances = (counts + strengths * base) / (same @ (counts + has[row]) - 1 + strengths)
+    relative = recipe.weights * (same @ in_all) / (same @ (in_all * recipe.weights))
+    rooms = same @ (relative * (counts + has[row] + strengths * base)) - relative
+    chances = (counts + strengths * base) / rooms
     return np.log(chances / overall) @ (recipe.weights * has[row])
 
 
@@ -240,6 +242,27 @@ def test_outliers_do_not_swell_a_small_segment(seed):
     assert (result.labels[truth < 0] < 0).mean() > 0.8
     assert result.sizes[3] < 120 and (result.labels[truth == 3] == 3).mean() > 0.9
     np.testing.assert_array_equal(result.predict(baskets), result.labels)
+
+
+@pytest.mark.parametrize("form", ["table", "baskets"])
+def test_heavy_items_make_no_outliers(form):
+    if form == "baskets":
+        data, truth = fc.datasets.make_baskets(3000, 4)
+    else:
+        data, truth = fc.datasets.make_table(600, 4)
+        data[:30], truth[:30] = (
+            np.random.default_rng(0).integers(data.max() + 1, size=data[:30].shape),
+            -1,
+        )
+    is_noise = fc.rock(data, 4, item_weights="idf").labels < 0
+    assert is_noise[truth < 0].mean() > 0.8 and is_noise[truth >= 0].mean() < 0.02
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_background_starves_no_cluster_of_a_few_baskets(data_dir, seed):
+    lines = (data_dir / "retail.txt").read_text(encoding="utf-8").splitlines()[:500]
+    result = fc.rock([line.split() for line in lines], 5, random_state=seed)
+    assert (result.labels < 0).mean() <= 0.25 and result.sizes[2] >= 10
 
 
 def test_seeds_agree_on_a_census(data_dir):
