@@ -47,7 +47,7 @@ static int32_t likeliest_sharing(const assignment *job, int64_t row, int worker)
     }
     for (int32_t i = 0; i < n_shared; i++) {
         double score = scores[shared[i]];
-        score += model->jitter ? fc_jitter_of(model->jitter, row)[shared[i]] : 0;
+        score += model->jitter ? fc_jitter_of(model->jitter, job->sets->n_rows, row)[shared[i]] : 0;
         if (score > highest || (score == highest && shared[i] < winner)) {
             highest = score;
             winner = shared[i];

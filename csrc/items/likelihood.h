@@ -20,7 +20,7 @@ typedef struct {
     const double *weights;    /* by item; they multiply gains and costs */
     int32_t n_clusters;
     bool has_background; /* the last cluster's rows get -1 */
-    /* NULL, or FC_JITTER_STARTS + n_clusters + 8 random values: each row adds a stretch of them to
+    /* NULL, or fc_jitter_starts + n_clusters + 8 random values: each row adds a stretch of them to
      * its scores. */
     const double *jitter;
     /* Both NULL, or a label for each row, and what is added to each gain for the cluster's own rows
@@ -29,10 +29,13 @@ typedef struct {
     const double *handicaps;
 } fc_item_model;
 
-enum { FC_JITTER_STARTS = 4096 };
+/* A power of 2. More than one for each row would cost more to draw than the pass does. */
+FC_INLINE int64_t fc_jitter_starts(int64_t n_rows) {
+    return n_rows <= 512 ? 512 : n_rows <= 1024 ? 1024 : 4096;
+}
 
-FC_INLINE const double *fc_jitter_of(const double *jitter, int64_t row) {
-    return jitter + fc_mix(row) % FC_JITTER_STARTS;
+FC_INLINE const double *fc_jitter_of(const double *jitter, int64_t n_rows, int64_t row) {
+    return jitter + (fc_mix(row) & (uint64_t)(fc_jitter_starts(n_rows) - 1));
 }
 
 fc_status fc_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *sets,

@@ -1,25 +1,24 @@
 from typing import Any, Self
 
+import numpy as np
+
 from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._native.run import Kept, Run
 
 JOIN_METHODS: dict[str, int]
-JITTER_STARTS: int
 LINK_METHODS: dict[str, int]
 
 def set_graph(
     run: Run, rows: ItemRows, theta: float, queries: ItemRows | None = None, method: str = "auto"
 ) -> tuple[Counts, Indices]: ...
-def merge(
+def set_graphs(run: Run, rows: ItemRows, thetas: Floats) -> list[tuple[Counts, Indices]]: ...
+def merge_each(
     run: Run,
-    graph: tuple[Counts, Indices],
-    f: float,
-    merging: Flags,
-    weed_after: int = -1,
+    tasks: list[tuple[tuple[Counts, Indices], float, Flags, int]],
     weed_below: int = 0,
     method: str = "auto",
-) -> Floats: ...
+) -> list[Floats]: ...
 def count_links(
     run: Run, graph: tuple[Counts, Indices], method: str = "auto"
 ) -> tuple[Counts, Indices, Indices]: ...
@@ -73,7 +72,7 @@ class Chances:
         weights: Floats | None,
         labels: Indices,
         k: int,
-        uniforms: Floats,
+        rng: np.random.Generator,
         temperatures: Floats,
         within_pairs: bool,
     ) -> None: ...

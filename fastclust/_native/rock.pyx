@@ -33,13 +33,21 @@ cdef extern from "rock/rock.h" nogil:
         int64_t weed_after
         int32_t weed_below
         fc_link_method method
-    fc_status fc_rock_merge(fc_run *run, const fc_graph *graph, const fc_rock_options *options,
-                            double *merges, int64_t *n_merges)
     fc_status fc_rock_links(fc_run *run, const fc_graph *graph, fc_link_method method,
                             fc_graph *links, int32_t **counts)
     fc_status fc_rock_components(fc_run *run, const fc_graph *graph, int32_t *component_of)
     fc_status fc_rock_links_inside(fc_run *run, const fc_graph *graph, const int32_t *labels,
                                    int32_t k, double *inside)
+
+cdef extern from "rock/several.h" nogil:
+    ctypedef struct fc_rock_merging:
+        fc_graph graph
+        fc_rock_options options
+        double *merges
+        int64_t n_merges
+    fc_status fc_rock_graphs(fc_run *run, const fc_sets *sets, const double *thetas, int64_t count,
+                             fc_graph *graphs)
+    fc_status fc_rock_merge_each(fc_run *run, fc_rock_merging *mergings, int64_t count)
 
 cdef extern from "rock/vote.h" nogil:
     ctypedef struct fc_voters:
@@ -74,8 +82,7 @@ cdef extern from "items/likelihood.h" nogil:
         const double *jitter
         const int32_t *own
         const double *handicaps
-    enum:
-        FC_JITTER_STARTS
+    int64_t fc_jitter_starts(int64_t n_rows)
     fc_status fc_likeliest(fc_run *run, const fc_item_model *model, const fc_sets *sets,
                            int32_t *labels)
 
@@ -136,7 +143,6 @@ cdef extern from "rock/refine.h" nogil:
 
 cdef dict ITEM_KINDS = {"table": FC_OF_TABLE, "baskets": FC_OF_BASKETS, "yes or no": FC_OF_ANSWERS}
 JOIN_METHODS = {"auto": FC_JOIN_AUTO, "planes": FC_JOIN_BIT_PLANES, "inverted": FC_JOIN_INVERTED}
-JITTER_STARTS = FC_JITTER_STARTS
 LINK_METHODS = {"auto": FC_LINKS_AUTO, "table": FC_LINKS_TABLE, "lists": FC_LINKS_LISTS}
 
 
@@ -177,20 +183,39 @@ def set_graph(Run run, rows, double theta, queries=None, method="auto"):
     return adopt_graph(run, graph)
 
 
-def merge(Run run, graph, double f, const uint8_t[::1] merging, int64_t weed_after=-1,
-          int32_t weed_below=0, method="auto"):
-    cdef fc_graph near = view_graph(graph)
-    cdef fc_rock_options options = fc_rock_options(
-        f, &merging[0], weed_after, weed_below, <fc_link_method><int>LINK_METHODS[method]
-    )
-    merges = np.empty((near.n_rows, 4))
-    cdef double[:, ::1] out = merges
-    cdef int64_t n_merges = 0
+def set_graphs(Run run, rows, const double[::1] thetas):
+    cdef uint8_t[::1] room = np.empty(thetas.shape[0] * sizeof(fc_graph), np.uint8)
+    cdef fc_graph *graphs = <fc_graph *>&room[0]
+    cdef fc_sets sets
     cdef fc_status status
+    view_sets(rows, &sets)
     with nogil:
-        status = fc_rock_merge(run.c, &near, &options, &out[0, 0], &n_merges)
+        status = fc_rock_graphs(run.c, &sets, &thetas[0], thetas.shape[0], graphs)
     run.check(status)
-    return merges[:n_merges].copy()
+    return [adopt_graph(run, graphs[i]) for i in range(thetas.shape[0])]
+
+
+def merge_each(Run run, list tasks, int32_t weed_below=0, method="auto"):
+    """The merges for each graph, f, mask of merging rows, and number of merges before weeding."""
+    cdef int64_t count = len(tasks)
+    cdef uint8_t[::1] room = np.empty(count * sizeof(fc_rock_merging), np.uint8)
+    cdef fc_rock_merging *mergings = <fc_rock_merging *>&room[0]
+    cdef fc_link_method how = <fc_link_method><int>LINK_METHODS[method]
+    cdef const uint8_t[::1] merging
+    cdef double[:, ::1] out
+    cdef fc_status status
+    found = []
+    for i, (graph, f, merging, weed_after) in enumerate(tasks):
+        found.append(np.empty((len(merging), 4)))
+        out = found[i]
+        mergings[i] = fc_rock_merging(
+            view_graph(graph), fc_rock_options(f, &merging[0], weed_after, weed_below, how),
+            &out[0, 0], 0
+        )
+    with nogil:
+        status = fc_rock_merge_each(run.c, mergings, count)
+    run.check(status)
+    return [found[i][:mergings[i].n_merges].copy() for i in range(count)]
 
 
 def count_links(Run run, graph, method="auto"):
@@ -379,7 +404,10 @@ cdef class Chances:
         return adopt_tally(run, tally), n_moved, how.passes_left
 
     def draw(self, Run run, rows, const double[::1] weights, int32_t[::1] labels, int32_t k,
-             double[:, ::1] uniforms, const double[::1] temperatures, bint within_pairs):
+             rng, const double[::1] temperatures, bint within_pairs):
+        cdef double[:, ::1] uniforms = rng.random(
+            (temperatures.shape[0], fc_jitter_starts(labels.shape[0]) + k + 9)
+        )
         cdef fc_sets sets
         cdef fc_labelling of = fc_labelling(&self.c, &sets, first_or_null(weights), k, &labels[0])
         cdef fc_drawing how = fc_drawing(

@@ -191,7 +191,7 @@ def _merge(run: Run, request: Request, size: int) -> Merged:
             return Merged(nearness, scan, rows, sample, graph, cut, recipe if is_all else None)
     require_room(run, sample, nearness)
     graph = nearness.graph(run, sample)
-    cut = merge_and_cut(run, graph, nearness.f, possible)
+    [cut] = merge_and_cut(run, [graph], [nearness.f], possible)
     return Merged(nearness, scan, rows, sample, graph, cut)
 
 

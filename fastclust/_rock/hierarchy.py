@@ -32,25 +32,31 @@ class Cut(NamedTuple):
     min_cluster_size: int
 
 
-def merge_and_cut(run: Run, graph: Lists, f: float, options: Merging) -> Cut:
-    merging = np.diff(graph[0]) >= options.min_neighbors
-    weed_after = -1
-    if f == 0:  # theta is 1: no goodness is defined, and neighbours are equal rows
-        leaves, merges = core.components(run, graph), np.empty((0, 4))
-    else:
-        if options.weed_at is not None:
+def merge_and_cut(run: Run, graphs: list[Lists], fs: list[float], options: Merging) -> list[Cut]:
+    """Several graphs are merged side by side."""
+    tasks = []
+    for graph, f in zip(graphs, fs, strict=True):
+        merging, weed_after = np.diff(graph[0]) >= options.min_neighbors, -1
+        if f and options.weed_at is not None:
             weed_after = max(int(merging.sum()) - options.weed_at, 0)
-        leaves = np.arange(len(merging), dtype=np.int32)
-        merges = core.merge(run, graph, f, merging, weed_after, options.weed_below)
-    forest = Forest(
-        leaf_of=np.where(merging, leaves, np.int32(-1)),
-        merges=merges,
-        weed_after=min(weed_after, len(merges)),
-        weed_below=options.weed_below,
-        min_size=options.min_cluster_size,
-    )
-    size = forest.size_for(options.n_clusters)
-    return Cut(*forest.cut(options.n_clusters, size), forest, size)
+        tasks.append((graph, f, merging, weed_after))
+    found = iter(core.merge_each(run, [task for task in tasks if task[1]], options.weed_below))
+    cuts = []
+    for graph, f, merging, weed_after in tasks:
+        if f:
+            leaves, merges = np.arange(len(merging), dtype=np.int32), next(found)
+        else:  # theta is 1: no goodness is defined, and neighbours are equal rows
+            leaves, merges = core.components(run, graph), np.empty((0, 4))
+        forest = Forest(
+            leaf_of=np.where(merging, leaves, np.int32(-1)),
+            merges=merges,
+            weed_after=min(weed_after, len(merges)),
+            weed_below=options.weed_below,
+            min_size=options.min_cluster_size,
+        )
+        size = forest.size_for(options.n_clusters)
+        cuts.append(Cut(*forest.cut(options.n_clusters, size), forest, size))
+    return cuts
 
 
 def seeds(run: Run, graph: Lists, cut: Cut, n_clusters: int) -> tuple[Indices, int]:

@@ -12,7 +12,7 @@ from fastclust._base.kept import keep, kept
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._inputs.item_rows import ItemRows
 from fastclust._mixture.regroup import count_filled, seed_halves
-from fastclust._native.rock import JITTER_STARTS, Chances
+from fastclust._native.rock import Chances
 from fastclust._native.run import Run
 from fastclust._rock.estimation import Estimate
 from fastclust._rock.recipe import Recipe, Tally
@@ -103,8 +103,7 @@ class Refiner:
     ) -> Indices:
         """Draw each row's cluster by the counts of the other rows, once at each temperature."""
         chances, labels = self._chances_by(lambda: self._tally(labels, k)), labels.copy()
-        uniforms = self.rng.random((len(temperatures), JITTER_STARTS + k + 9))
-        drawing = uniforms, temperatures, within_pairs
+        drawing = self.rng, temperatures, within_pairs
         chances.draw(self.run, self.rows, self.weights, labels, k, *drawing)
         return labels
 

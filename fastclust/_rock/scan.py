@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from fastclust._base.draws import draw_sample
 from fastclust._base.record import Record, expect, expect_array, record
 from fastclust._base.text import first_few
 from fastclust._base.types import Counts, Floats
+from fastclust._inputs.item_rows import ItemRows
+from fastclust._native.rock import set_graphs
 from fastclust._native.run import Run
 from fastclust._native.space import distances
 from fastclust._rock.hierarchy import Cut, Merging, merge_and_cut, seeds
@@ -27,6 +30,8 @@ _FEWEST_NEIGHBORS = 2
 _PROBED_PAIRS = 1_000_000
 _PROBED_ITEMS = 20_000_000  # over all those pairs
 _THETA_WITHOUT_OVERLAP = 0.5
+_FEW_ROWS = 1_000
+_BYTES_PER_PAIR, _BYTES_PER_ITEM, _SPARE_BYTES = 64, 1_000, 2**22  # well over one theta's need
 
 
 @record
@@ -96,10 +101,7 @@ def scan_thetas(
     thetas = _candidates(run, sample, options.n_clusters, rng)
     scores, coverage, sizes, ranks = [], [], [], []
     plain = Refiner(run, sample.sets, recipe, rng)
-    for theta in thetas:
-        candidate = replace(nearness, theta=theta)
-        graph = candidate.graph(run, sample)
-        cut = merge_and_cut(run, graph, candidate.f, options)
+    for graph, cut in _fit_each(run, sample.sets, thetas, nearness, options):
         start, k = seeds(run, graph, cut, options.n_clusters)
         refiner = plain.with_evidence(start, k)
         score = own_score = float(refiner.estimate(start, k).fits().sum() / len(sample))
@@ -123,6 +125,19 @@ def scan_thetas(
         best=ranks.index(max(ranks)),
     )
     return scan, *chosen
+
+
+def _fit_each(
+    run: Run, rows: ItemRows, thetas: list[float], nearness: Nearness, options: Merging
+) -> Iterator[tuple[Lists, Cut]]:
+    """Few rows are fitted side by side, if the budget can't then depend on the threads' timing."""
+    n_items = len(rows.indices) + rows.n_items
+    need = _BYTES_PER_PAIR * len(rows) ** 2 + _BYTES_PER_ITEM * n_items + _SPARE_BYTES
+    is_small = len(rows) <= _FEW_ROWS and len(thetas) * need <= run.budget
+    for batch in [thetas] if is_small else [[theta] for theta in thetas]:
+        graphs = set_graphs(run, rows, np.array(batch))
+        fs = [replace(nearness, theta=theta).f for theta in batch]
+        yield from zip(graphs, merge_and_cut(run, graphs, fs, options), strict=True)
 
 
 def _candidates(run: Run, sample: Space, n_clusters: int, rng: np.random.Generator) -> list[float]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastclust._inputs.item_rows import ItemRows
+from fastclust._native.rock import merge_each
 
 
 def random_sets(rng, n, n_items, length):
@@ -38,3 +39,7 @@ def random_graph(rng, n):
     near &= rng.random((n, n)) < rng.choice([0.3, 1.0])
     near = np.triu(near, 1)
     return near | near.T
+
+
+def merge(run, near, f, merging, weed_after=-1, weed_below=0, method="auto"):
+    return merge_each(run, [(to_lists(near), f, merging, weed_after)], weed_below, method)[0]

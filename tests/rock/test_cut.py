@@ -3,10 +3,9 @@ import pytest
 
 import fastclust as fc
 from fastclust._base.run import start_run
-from fastclust._native.rock import merge
 from fastclust._rock.cut import Forest
 from tests.reference import rock as reference
-from tests.rock.inputs import random_graph, to_lists
+from tests.rock.inputs import merge, random_graph
 
 
 def cliques(*sizes):
@@ -20,7 +19,7 @@ def test_cut_is_the_last_point_with_enough_large_clusters(seed):
     near = random_graph(rng, 60)
     merging = near.sum(1) >= seed % 3
     with start_run() as run:
-        merges = merge(run, to_lists(near), [0.3, 1.0][seed % 2], merging)
+        merges = merge(run, near, [0.3, 1.0][seed % 2], merging)
     forest = Forest(leaf_of=np.where(merging, np.arange(60, dtype=np.int32), -1), merges=merges)
     for k in (1, 3, 8, 50):
         for min_size in (1, 2, 5, 61):

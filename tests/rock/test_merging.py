@@ -4,7 +4,7 @@ import pytest
 from fastclust._base.run import start_run
 from fastclust._native import rock as core
 from tests.reference import rock as reference
-from tests.rock.inputs import random_graph, to_lists
+from tests.rock.inputs import merge, random_graph, to_lists
 
 METHODS = ("table", "lists", "auto")
 
@@ -13,7 +13,7 @@ def merges_on_every_path(near, *arguments):
     found = []
     for n_threads in (1, 3):
         with start_run(n_threads) as run:
-            found += [core.merge(run, to_lists(near), *arguments, method=m) for m in METHODS]
+            found += [merge(run, near, *arguments, method=m) for m in METHODS]
     for other in found[1:]:
         np.testing.assert_array_equal(other, found[0])
     return found[0]
@@ -48,7 +48,7 @@ def test_links_between_clusters_pass_32_bits():
     # With f = 1 every pair in a clique is equally good, and the tie rule then merges evenly.
     n = 3000
     with start_run() as run:
-        merges = core.merge(run, to_lists(~np.eye(n, dtype=bool)), 1.0, np.ones(n, bool))
+        merges = merge(run, ~np.eye(n, dtype=bool), 1.0, np.ones(n, bool))
     sizes = np.concatenate([np.ones(n), merges[:, 3]])
     left, right = sizes[merges[:, :2].astype(int)].T
     links = left * right * (n - 2)

@@ -169,6 +169,34 @@ def test_clusters_are_drawn_by_their_chances(simd):
     assert drawn.mean() == pytest.approx(1 / (1 + 3), abs=0.03)  # by the roots of the sizes
 
 
+@pytest.mark.parametrize("k", [5, 70])
+def test_lumping_the_items_of_one_basket_changes_no_draw(simd, k):
+    rng = np.random.default_rng(0)
+    baskets = [{-1, *(5000 ** rng.random(n)).astype(int)} for n in rng.integers(1, 20, 300)]
+    sets = fc.Sets.from_baskets([*baskets, {-2}, {-3, -4}, set()])
+    labels = np.append(rng.integers(-1, k, 300), [-1, 1, -1]).astype(np.int32)
+    recipe = estimate(sets, labels, k)[0]
+    with start_run() as run:
+        lumped, plain = (
+            Refiner(run, sets.rows, recipe, np.random.default_rng(0), weights).drawn(
+                labels, k, np.ones(1)
+            )
+            for weights in (None, np.ones(303))
+        )
+    np.testing.assert_array_equal(lumped, plain)
+    assert (lumped != labels).mean() > 0.5 and list(lumped[-3:]) == [-1, 1, -1]
+
+
+@pytest.mark.parametrize("weed_at", [None, 40])
+def test_thetas_side_by_side_give_what_they_do_in_turn(weed_at):
+    baskets = fc.datasets.make_baskets(300, 4)[0]
+    together, in_turn = (
+        fc.rock(baskets, 4, weed_at=weed_at, n_threads=3, memory=memory) for memory in (1e9, 1e7)
+    )
+    np.testing.assert_array_equal(together.scan.scores, in_turn.scan.scores)
+    np.testing.assert_array_equal(together.merges, in_turn.merges)
+
+
 @pytest.mark.parametrize("k", [1, 63, 64])
 def test_items_are_counted_by_group(simd, k):
     rng = np.random.default_rng(0)
