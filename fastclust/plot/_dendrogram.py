@@ -10,7 +10,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
-from matplotlib.ticker import FixedFormatter, FixedLocator
 
 from fastclust._base.blocks import as_contiguous
 from fastclust._base.parameters import check_integer
@@ -27,7 +26,16 @@ from fastclust._inputs.labels import Groups
 from fastclust._inputs.merges import check_merges, read_linkage
 from fastclust._native.linkage import flatten
 from fastclust._rock import RockResult
-from fastclust.plot._style import AS_TYPED, NOISE, color_of, ink, open_axes, part_of, remark, short
+from fastclust.plot._style import (
+    NOISE,
+    color_of,
+    ink,
+    name_ticks,
+    open_axes,
+    part_of,
+    remark,
+    short,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,21 +123,10 @@ def dendrogram(
     ax.set_ylim(floor, top)
     ax.set_ylabel(forest.title)
     font = np.clip(0.9 * ax.bbox.width / ax.figure.dpi * 72 / len(leaves), 4, 8)  # points
-    _label_leaves(ax, ticks, rotation=90, fontsize=font, **AS_TYPED)
+    name_ticks(ax.xaxis, range(len(leaves)), ticks, labelrotation=90, labelsize=font)
     hidden = f"{n_units - n_shown:,} rows outside these trees" if n_shown < n_units else ""
     remark(ax, part_of(len(opened), len(forest.merges), "merges"), hidden)
     return ax
-
-
-def _label_leaves(ax: Axes, labels: list[str], **style: Any) -> None:
-    """Ticks are slow to make, so Matplotlib is left to copy the first when it needs more."""
-    ax.xaxis.set_major_locator(FixedLocator(range(len(labels))))
-    ax.xaxis.set_major_formatter(FixedFormatter(labels))
-    if any("$" in label for label in labels):  # a copy doesn't keep `parse_math`
-        ax.xaxis.get_major_ticks()
-    for tick in ax.xaxis.majorTicks:
-        tick.label1.set(**style)
-        tick.label2.set(**style)
 
 
 def _read_forest(tree: Any, n_clusters: int | None) -> _Forest:

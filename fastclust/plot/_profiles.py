@@ -21,10 +21,10 @@ from fastclust._spaces.metrics import Metric
 from fastclust.metrics._pairs import choose_sample_size, measure_pairs, sample_groups
 from fastclust.metrics._reading import read_clusters, read_groups, read_judged_space
 from fastclust.plot._style import (
-    AS_TYPED,
     color_of,
     ink,
     name_bands,
+    name_ticks,
     open_axes,
     part_of,
     remark,
@@ -86,7 +86,7 @@ def similarity_matrix(
     ax.figure.colorbar(image, ax=ax, label=label, shrink=0.8)
     edges = sample.starts.astype(np.float64)
     is_wordy = max(len(str(name)) for name in sample.names) > 2 or len(sample) > 10
-    name_bands(ax.xaxis, edges, sample.names, rotation=90 * is_wordy)
+    name_bands(ax.xaxis, edges, sample.names, labelrotation=90 * is_wordy)
     name_bands(ax.yaxis, edges, sample.names)
     ax.set_ylabel("cluster")
     remark(ax, part_of(len(part), len(space)), part_of(len(shown), len(groups), "clusters"))
@@ -189,7 +189,7 @@ def item_profile(
         overall += [item.support / item.lift for item in items]
         line += max(len(items), 1) + 1
     ax.plot(overall, places, "|", color=ink(ax), markersize=9, markeredgewidth=1.5, clip_on=False)
-    ax.set_yticks(places, names, fontsize="small", **AS_TYPED)
+    name_ticks(ax.yaxis, places, names)
     ax.set(xlim=(0, 1), ylim=(line - 1.2, -0.8))
     ax.set_xlabel("rows with the item: in the cluster (bar), and in all (mark)")
     ax.xaxis.set_major_formatter(PercentFormatter(1))

@@ -15,7 +15,16 @@ from fastclust._base.tables import format_share
 from fastclust._describe.columns import COLUMNS_KEPT
 from fastclust._describe.table import TableDescription, line_of
 from fastclust._mixture.result import MixtureResult
-from fastclust.plot._style import AS_TYPED, BLUE, color_of, open_axes, part_of, remark, short
+from fastclust.plot._style import (
+    AS_TYPED,
+    BLUE,
+    color_of,
+    name_ticks,
+    open_axes,
+    part_of,
+    remark,
+    short,
+)
 
 _MOST_BARS = 32
 
@@ -71,7 +80,7 @@ def column_profile(
         ax.text(1.02, top + (len(columns) - 1) / 2, title, va="center", fontsize="small")
         places += lines
         top += len(columns) + 1
-    ax.set_yticks(places, names, fontsize="small", **AS_TYPED)
+    name_ticks(ax.yaxis, places, names)
     ax.set(xlim=(0, 1), ylim=(top - 1.2, -0.8), xlabel="difference from all rows")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     remark(ax, part_of(len(shown), len(found), "clusters"))

@@ -10,6 +10,7 @@ from matplotlib import colormaps, rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_rgba
+from matplotlib.ticker import FixedLocator, Formatter
 from matplotlib.transforms import ScaledTranslation
 
 from fastclust._base.tables import shorten
@@ -60,8 +61,35 @@ def name_bands(axis: Axis, edges: Floats, names: Sequence[Any], **style: Any) ->
     for band in reversed(range(len(middles) - 1)):
         if middles[kept[-1]] - middles[band] >= room:
             kept.append(band)
-    labels = [short(names[band]) for band in kept]
-    axis.set_ticks(middles[kept], labels, fontsize="small", **AS_TYPED, **style)
+    name_ticks(axis, middles[kept], [short(names[band]) for band in kept], **style)
+
+
+def name_ticks(axis: Axis, places: Any, names: Sequence[str], **style: Any) -> None:
+    """Ticks are slow to make, so that is left until they are needed."""
+    axis.set_major_locator(FixedLocator(places))
+    axis.set_major_formatter(_Names(dict(zip(places, names, strict=True))))
+    axis.set_tick_params(**{"labelsize": "small", **style})
+
+
+class _Names(Formatter):
+    """User text by place, drawn as typed."""
+
+    def __init__(self, names: dict[float, str]) -> None:
+        self.names = names
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.names.get(x, "")
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        """New ticks don't inherit `parse_math`, nor do those of axes that share this one."""
+        assert isinstance(self.axis, Axis)
+        for ax in {self.axis.axes, *self.axis.axes.figure.figure.axes}:
+            for axis in (ax.xaxis, ax.yaxis):
+                if axis.get_major_formatter() is self:
+                    for tick in axis.get_major_ticks(len(values)):
+                        tick.label1.update(AS_TYPED)
+                        tick.label2.update(AS_TYPED)
+        return super().format_ticks(values)
 
 
 def legend_below(ax: Axes, keys: list[Any]) -> None:

@@ -176,6 +176,26 @@ def test_user_text_is_drawn_as_typed(ax, name):
     assert {PRICE, "_b"} <= {text.get_text() for text in ax.findobj(mpl.text.Text)}
 
 
+@pytest.mark.parametrize("change", ["shared axes", "moved spine"])
+@pytest.mark.parametrize("name", ["dendrogram", "similarity_matrix"])
+def test_ticks_that_are_made_later_keep_user_text(name, change):
+    ax, _ = Figure().subplots(2, sharex=change == "shared axes")
+    points, labels = [[0], [1], [8], [9]], [PRICE, PRICE, "b", "b"]
+    if name == "dendrogram":
+        fc.plot.dendrogram(fc.linkage(points), names=labels, ax=ax)
+    else:
+        fc.plot.similarity_matrix(points, labels, ax=ax)
+    if change == "moved spine":
+        ax.spines["bottom"].set_position(("outward", 5))
+    assert PRICE in rendered(ax)
+
+
+def test_leaves_keep_their_names_when_ticks_are_thinned(ax):
+    fc.plot.dendrogram(fc.linkage([[0], [1], [8], [10]]), names=list("abcd"), ax=ax)
+    ax.set_xticks([1, 3])
+    assert [label.get_text() for label in ax.get_xticklabels()] == ["b", "d"]
+
+
 @pytest.mark.parametrize("labels", [np.full(300, -1), np.zeros(300), np.arange(300)])
 def test_degenerate_labels_are_drawn(ax, labels):
     fc.plot.clusters(X, labels, ax=ax)
