@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,7 +56,8 @@ def link_entries(run: Run, entries: Features, method: str) -> Floats:
 class Labeller:
     """Phase 3: a cluster for each entry, weighted by its size, and -1 for those that are dropped.
 
-    Ward's first hierarchy guides the later ones, which share most of its merges.
+    Ward's first hierarchy guides the later ones, which share most of its merges. No later one
+    stands in for it, since which those are depends on the threads.
     """
 
     def __init__(self, run: Run, entries: Features, n_clusters: int, method: Method) -> None:
@@ -65,21 +65,13 @@ class Labeller:
         self.n_at_once = run.n_threads if method == "ward" else 1  # that `without_each` can use
         self._weights = _scale_weights(entries.weights)
         self._guide: tuple[Floats, Floats, Flags, Floats] | None = None
-
-    @cached_property
-    def _both(self) -> Floats | None:
-        """Ward and single linkage of all entries, if the second comes at no cost in time."""
-        centers, unit = _in_range(self._run, self._entries)
-        if self.n_at_once == 1 or centers.size > _FEW_CELLS or len(centers) <= self._k or unit > 1:
-            return None
-        return link_both(self._run, centers, self._weights)
+        self._single: Floats | None = None
+        self._has_labelled = False
 
     def single_linkage(self) -> Floats:
-        return (
-            link_entries(self._run, self._entries, "single")
-            if self._both is None
-            else self._both[1]
-        )
+        if self._single is None:
+            self._single = link_entries(self._run, self._entries, "single")
+        return self._single
 
     def without_each(self, choices: Sequence[Flags]) -> Iterator[Indices]:
         """`without`, for choices that each leave at least n_clusters."""
@@ -94,6 +86,7 @@ class Labeller:
     def without(self, dropped: Flags) -> Indices:
         labels = np.full(len(dropped), -1, np.int32)
         labels[~dropped] = self._label(dropped)
+        self._has_labelled = True
         return labels
 
     def _label(self, dropped: Flags) -> Indices:
@@ -105,14 +98,27 @@ class Labeller:
             entries = self._entries._take(~dropped)
             found = self._method(entries.centers, self._k, sample_weight=entries.weights)
             return _check_labels(getattr(found, "labels", found), len(entries))
-        centers = _in_range(run, self._entries)[0]
-        both = None if dropped.any() else self._both
-        merges = _link(run, centers[kept], self._method, weights) if both is None else both[0]
-        if self._method == "ward" and self._guide is None:
-            self._guide = centers, self._weights, dropped, merges
+        if self._method == "ward" and not self._has_labelled:
+            merges = self._link_guide(dropped)
+        else:
+            merges = _link(run, _in_range(run, self._entries)[0][kept], self._method, weights)
         labels, _ = flatten(run, merges[: len(weights) - self._k], len(weights), np.inf)
         number_by_size(run, labels, self._k)
         return labels
+
+    def _link_guide(self, dropped: Flags) -> Floats:
+        """Ward's linkage, with single linkage on the side if that costs no time."""
+        run, weights = self._run, self._weights
+        centers, unit = _in_range(run, self._entries)
+        has_idle_thread = run.n_threads > 1 and centers.size <= _FEW_CELLS
+        if dropped.any():
+            merges = _link(run, centers[~dropped], "ward", weights[~dropped])
+        elif has_idle_thread and self._single is None and unit == 1:
+            merges, self._single = link_both(run, centers, weights)
+        else:
+            merges = _link(run, centers, "ward", weights)
+        self._guide = centers, weights, dropped, merges
+        return merges
 
 
 def _check_labels(found: Any, n_entries: int) -> Indices:

@@ -78,3 +78,21 @@ def test_what_counts_as_scatter(gap, dropped_at, expected):
     X[400:, 0], labels[400:] = np.resize(dropped_at, 20), -1
     with start_run(1) as run:
         assert Trial(run, entries_at(X, np.ones(420)), labels).drops_scatter() is expected
+
+
+def test_batches_change_no_labels_after_a_first_fit_without_merges():
+    rng = np.random.default_rng(0)
+    X = np.indices((15, 15)).reshape(2, -1).T.astype(float)
+    choices, found = list(rng.random((4, len(X))) < 0.1), []
+    with start_run(4) as run:
+        for batches in ([choices], [[each] for each in choices]):
+            labeller = Labeller(run, entries_at(X, np.ones(len(X))), 9, "ward")
+            labeller.without(np.arange(len(X)) >= 9)
+            found.append([labels for batch in batches for labels in labeller.without_each(batch)])
+    np.testing.assert_array_equal(*found)
+
+
+def test_no_linkage_is_made_for_nothing_if_light_entries_go(monkeypatch):
+    monkeypatch.delattr("fastclust._birch.linking.link_both")
+    X = np.random.default_rng(0).normal(size=(3000, 2))
+    assert fc.birch(X, 3, max_entries=200, n_threads=2).dropped_weight > 0
