@@ -12,10 +12,17 @@ _ALIKE = 0.75  # the least overlap of two versions of one cluster
 def _overlaps(cells: Counts, n_pairs: int, k: int) -> Floats:
     """For each cluster of either labelling of a pair, its best Jaccard index with one of the
     other's, or NaN if it is empty. `cells` places the rows in a table by pair, label and label."""
-    shared = np.bincount(cells.ravel(), minlength=n_pairs * k * k).reshape(n_pairs, k, k)
-    unions = shared.sum(2, keepdims=True) + shared.sum(1, keepdims=True) - shared
-    indices = shared / np.maximum(unions, 1)
-    best = np.concatenate([indices.max(2), indices.max(1)], axis=1)
+    if n_pairs * k * k <= cells.size:
+        counts = np.bincount(cells.ravel())
+        filled = np.flatnonzero(counts)
+        shared = counts[filled]
+    else:
+        filled, shared = np.unique(cells, return_counts=True)
+    pairs, within = np.divmod(filled, k * k)
+    clusters = (2 * k * pairs + np.array([within // k, k + within % k])).ravel()
+    sizes = np.bincount(clusters, np.tile(shared, 2))[clusters].reshape(2, -1)
+    best = np.zeros((n_pairs, 2 * k))
+    np.maximum.at(best.ravel(), clusters, np.tile(shared / (sizes.sum(0) - shared), 2))
     return np.where(best > 0, best, np.nan)
 
 

@@ -1,5 +1,6 @@
 """With sample_size="auto", CURE finds small clusters, and the seed doesn't decide the shapes."""
 
+import tracemalloc
 from contextlib import suppress
 from itertools import count
 
@@ -10,6 +11,7 @@ import pytest
 import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._cure.api import check_settings
+from fastclust._cure.vote import Vote
 from fastclust._native.cure import represent
 from fastclust._native.run import fail_allocation, live_blocks
 from tests.birch.test_birch_in_scatter import assert_finds, in_scatter
@@ -74,6 +76,20 @@ def test_the_vote_outlasts_two_fits_that_share_little():
     truth = rng.integers(10, size=6000)
     X = rng.normal(0, 1.1, (10, 20))[truth] + rng.normal(size=(6000, 20))
     assert fc.metrics.adjusted_rand(truth, fc.cure(X, 10, random_state=0)) > 0.3
+
+
+@pytest.mark.parametrize("k", [4, 1000])
+def test_the_vote_finds_the_typical_fit_in_linear_memory(k):
+    rng = np.random.default_rng(0)
+    typical, vote = np.arange(20 * k, dtype=np.int32) // 20, Vote(k)
+    shifted = [np.roll(typical, by) for by in (-2, 2, 0)]  # only the last is like both others
+    tracemalloc.start()
+    for labels in (rng.permutation(typical), typical // 2, *shifted):
+        vote.add(rng.permutation(k).astype(np.int32)[labels])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (vote.winner, vote.most_alike) == (4, 3)
+    assert peak < 100_000 + 400 * len(typical)
 
 
 def test_a_given_sample_size_is_the_papers_uniform_sample():
