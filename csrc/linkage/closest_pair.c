@@ -9,6 +9,7 @@
 #include <math.h>
 
 enum { SEARCHES_PER_CHECK = 16, MANY_SITES = 256, CELLS_PER_TASK = 1 << 20 };
+enum { ROWS_PER_CHECK = 1 << 16 };
 
 fc_status fc_pairs_init_with(fc_run *run, fc_pairs *pairs, const fc_sites *sites,
                              fc_cluster_search *search, void *context) {
@@ -27,7 +28,7 @@ fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index) {
 }
 
 void fc_pairs_free(fc_run *run, fc_pairs *pairs) {
-    FC_FREE_ALL(run, pairs->neighbors, pairs->changed, pairs->cluster_of_row);
+    FC_FREE_ALL(run, pairs->neighbors, pairs->changed, pairs->ranks, pairs->ranked);
     fc_tournament_free(run, &pairs->heap);
 }
 
@@ -183,22 +184,38 @@ fc_status fc_pairs_refresh(fc_run *run, fc_pairs *pairs, atomic_bool *wanted, in
     return FC_OK;
 }
 
-fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows) {
+/* Copies and earlier merges can leave far fewer clusters than rows. */
+static fc_status rank_clusters(fc_run *run, fc_pairs *pairs, int64_t n_rows, int32_t *count) {
     const fc_sites *sites = pairs->sites;
-    FC_TRY(fc_tournament_init(run, &pairs->heap, n_rows));
-    FC_NEW(run, pairs->cluster_of_row, n_rows);
-    pairs->newest = -1;
+    FC_NEW_ZEROED(run, pairs->ranked, n_rows); /* at first by row: its cluster plus 1 */
     for (int64_t site = 0; site < sites->count; site++) {
-        int32_t cluster = sites->owners[site];
-        if (cluster < 0)
-            continue;
-        if (site % 65536 == 0)
+        if (site % ROWS_PER_CHECK == 0)
             FC_TRY(fc_check(run));
-        pairs->cluster_of_row[sites->rows[cluster]] = cluster;
-        fc_tournament_enter(&pairs->heap, sites->rows[cluster], pairs->neighbors[cluster].cost);
+        if (sites->owners[site] >= 0)
+            pairs->ranked[sites->rows[sites->owners[site]]] = sites->owners[site] + 1;
     }
-    fc_tournament_play(&pairs->heap);
+    *count = 0;
+    for (int64_t row = 0; row < n_rows; row++) {
+        const int32_t cluster = pairs->ranked[row] - 1;
+        pairs->ranked[*count] = cluster;
+        *count += cluster >= 0;
+    }
     return FC_OK;
+}
+
+fc_status fc_pairs_start_heap(fc_run *run, fc_pairs *pairs, int64_t n_rows) {
+    int32_t count;
+    FC_TRY(rank_clusters(run, pairs, n_rows, &count));
+    FC_TRY(fc_tournament_init(run, &pairs->heap, count));
+    FC_NEW(run, pairs->ranks, pairs->sites->count);
+    pairs->newest = -1;
+    for (int32_t rank = 0; rank < count; rank++) {
+        if (rank % ROWS_PER_CHECK == 0)
+            FC_TRY(fc_check(run));
+        pairs->ranks[pairs->ranked[rank]] = rank;
+        fc_tournament_enter(&pairs->heap, rank, pairs->neighbors[pairs->ranked[rank]].cost);
+    }
+    return fc_tournament_play(run, &pairs->heap);
 }
 
 static fc_status search_index(fc_run *run, fc_pairs *pairs, fc_site_query *found) {
@@ -240,7 +257,7 @@ static fc_status search_cluster(fc_run *run, fc_pairs *pairs, int32_t cluster) {
                           : pairs->search(run, pairs->context, &found, 0));
     pairs->neighbors[cluster] =
         (fc_nearest_cluster){found.cost, sites->owners[found.nearest], pairs->clock};
-    fc_tournament_set(&pairs->heap, sites->rows[cluster], found.cost);
+    fc_tournament_set(&pairs->heap, pairs->ranks[cluster], found.cost);
     return FC_OK;
 }
 
@@ -252,7 +269,7 @@ fc_status fc_pairs_closest(fc_run *run, fc_pairs *pairs, int32_t *kept, int32_t 
     if (top >= 0 && pairs->changed[top] != UINT32_MAX)
         FC_TRY(search_cluster(run, pairs, top));
     pairs->newest = -1;
-    while (!fc_is_current(pairs, top = pairs->cluster_of_row[fc_tournament_winner(&pairs->heap)]))
+    while (!fc_is_current(pairs, top = pairs->ranked[fc_tournament_winner(&pairs->heap)]))
         FC_TRY(search_cluster(run, pairs, top));
     int32_t other = pairs->neighbors[top].nearest;
     *kept = fc_site_outweighs(pairs->sites, top, other) ? top : other;
@@ -263,8 +280,8 @@ fc_status fc_pairs_closest(fc_run *run, fc_pairs *pairs, int32_t *kept, int32_t 
 
 void fc_pairs_remove(fc_pairs *pairs, int32_t cluster) {
     pairs->changed[cluster] = UINT32_MAX;
-    if (pairs->cluster_of_row)
-        fc_tournament_remove(&pairs->heap, pairs->sites->rows[cluster]);
+    if (pairs->ranks)
+        fc_tournament_remove(&pairs->heap, pairs->ranks[cluster]);
 }
 
 void fc_pairs_merged(fc_pairs *pairs, int32_t kept, int32_t joining) {

@@ -27,9 +27,9 @@ typedef struct {
     const int32_t *first_site, *next_site;
     fc_nearest_cluster *neighbors;
     uint32_t *changed, clock, n_searches;
-    fc_tournament heap;      /* of rows, so that ties follow the input's order */
+    fc_tournament heap;      /* of ranks by row, so that ties follow the input's order */
     int32_t newest;          /* the last merge's cluster until it has searched, or -1 */
-    int32_t *cluster_of_row; /* NULL until the heap is started */
+    int32_t *ranks, *ranked; /* by cluster and by rank; NULL until the heap is started */
 } fc_pairs;
 
 fc_status fc_pairs_init(fc_run *run, fc_pairs *pairs, fc_site_index *index);

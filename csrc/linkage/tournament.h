@@ -8,6 +8,7 @@
 #include "base/sort.h"
 
 #define FC_NO_ENTRANT (UINT64_MAX - 1)
+enum { FC_MATCHES_PER_CHECK = 1 << 16 };
 
 typedef struct {
     int64_t n_leaves;
@@ -21,9 +22,12 @@ FC_INLINE fc_status fc_tournament_init(fc_run *run, fc_tournament *t, int64_t ca
         t->n_leaves *= 2;
     FC_NEW(run, t->keys, 2 * t->n_leaves);
     FC_NEW_ZEROED(run, t->ids, 2 * t->n_leaves);
-    for (int64_t node = 0; node < 2 * t->n_leaves; node++)
+    for (int64_t node = 0; node < 2 * t->n_leaves; node++) {
+        if (node % FC_MATCHES_PER_CHECK == 0)
+            FC_TRY(fc_check(run));
         t->keys[node] = FC_NO_ENTRANT;
-    return fc_check(run);
+    }
+    return FC_OK;
 }
 
 FC_INLINE void fc_tournament_free(fc_run *run, fc_tournament *t) {
@@ -35,11 +39,14 @@ FC_INLINE void fc_tournament_enter(const fc_tournament *t, int32_t id, double co
     t->keys[t->n_leaves + id] = fc_key_of_double(cost), t->ids[t->n_leaves + id] = id;
 }
 
-FC_INLINE void fc_tournament_play(const fc_tournament *t) {
+FC_INLINE fc_status fc_tournament_play(fc_run *run, const fc_tournament *t) {
     for (int64_t node = t->n_leaves - 1; node > 0; node--) {
         const int64_t winner = 2 * node + (t->keys[2 * node + 1] < t->keys[2 * node]);
         t->keys[node] = t->keys[winner], t->ids[node] = t->ids[winner];
+        if (node % FC_MATCHES_PER_CHECK == 0)
+            FC_TRY(fc_check(run));
     }
+    return FC_OK;
 }
 
 FC_INLINE void fc_tournament_replay(const fc_tournament *t, int32_t id, uint64_t key) {
