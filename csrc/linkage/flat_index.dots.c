@@ -12,7 +12,8 @@ enum { BLOCK = FC_FLAT_BLOCK, VECTORS = BLOCK / VF_LANES, MOST_QUERIES = FC_FLAT
 enum { TOGETHER = VECTORS == 1 ? MOST_QUERIES : MOST_QUERIES / 2 /* sums that fit in registers */ };
 
 /* For floats, (r + e)^2 <= r^2 (1 + 1/1024) + 1025 e^2. The slacks are shares of the query's
- * squared distance from the origin, and the floor covers float64's rounding in each column. */
+ * squared distance from the origin, and the floor covers float64's rounding, which over all columns
+ * is under 2^-48 of the radius. */
 #define MARGIN (1 + 0x1p-8f)
 #define FLOAT_SLACK 0x1p-31f
 #define WHOLE_SLACK 0x1p-19f
@@ -313,7 +314,7 @@ FC_INLINE void search_from(const fc_flat_index *x, const int32_t *sites, int cou
         const int32_t site = sites[FC_MIN(i, count - 1)];
         const int64_t start = 2 * d + i * x->most_slots;
         const float lightness = form.ward ? x->lightness[x->slots[site]] : 1;
-        const float slack = size * (form.is_whole ? WHOLE_SLACK : FLOAT_SLACK) + (float)d * FLOOR;
+        const float slack = size * (form.is_whole ? WHOLE_SLACK : FLOAT_SLACK) + FLOOR;
         s.pursuits[i] = (pursuit){fc_owner_tag(x->sites->owners[site]),
                                   lightness,
                                   slack / lightness,
