@@ -65,6 +65,36 @@ FC_INLINE int64_t farthest(const fc_cure_clusters *c, int64_t count, vd widest) 
     return far;
 }
 
+/* Marks `far` as CHOSEN, brings the others' gaps down to those from it, and returns the widest. The
+ * first choice replaces the gaps from the mean. */
+FC_INLINE vd choose_narrow(fc_cure_clusters *c, int64_t count, int64_t far, bool is_first,
+                           int64_t d) {
+    const double *row = c->sites.anchors + c->candidates[far] * d;
+    double *gaps = c->gaps;
+    vd widest = vd_zero();
+    for (int64_t first = 0; first < count; first += VD_LANES) {
+        const vd old = vd_load(gaps + first);
+        vd gap = narrow_gaps(c, first, row, NULL, d);
+        gap = is_first ? vd_select(vd_lt(old, vd_zero()), old, gap) : vd_min(gap, old);
+        gap = vd_select(vd_eq(vd_iota(), vd_set((double)(far - first))), vd_set(CHOSEN), gap);
+        vd_store(gaps + first, gap);
+        widest = vd_max(widest, gap);
+    }
+    return widest;
+}
+
+FC_INLINE vd choose_wide(fc_cure_clusters *c, int64_t count, int64_t far, bool is_first) {
+    double *gaps = c->gaps, widest = 0;
+    gaps[far] = CHOSEN;
+    for (int64_t i = 0; i < count; i++)
+        if (gaps[i] != CHOSEN) {
+            const double gap = known_gap(c, c->candidates[i], c->candidates[far]);
+            gaps[i] = is_first ? gap : FC_MIN(gaps[i], gap);
+            widest = FC_MAX(widest, gaps[i]);
+        }
+    return vd_set(widest);
+}
+
 /* Marks the n_representatives best scattered of `count` candidates as CHOSEN. */
 FC_INLINE fc_status scatter(fc_run *run, fc_cure_clusters *c, int64_t count, int64_t d) {
     double *gaps = c->gaps;
@@ -76,24 +106,12 @@ FC_INLINE fc_status scatter(fc_run *run, fc_cure_clusters *c, int64_t count, int
     }
     for (int64_t n_chosen = 1;; n_chosen++) {
         const int64_t far = farthest(c, count, widest);
-        const double *row = c->sites.anchors + c->candidates[far] * d;
         if (n_chosen == c->shape.n_representatives) {
             gaps[far] = CHOSEN;
             return FC_OK;
         }
-        widest = vd_zero();
-        for (int64_t first = 0; first < count; first += VD_LANES) {
-            double wide_gaps[VD_LANES] = {0};
-            for (int64_t i = first; d >= FC_CURE_WIDE && i < first + VD_LANES; i++)
-                if (gaps[i] != CHOSEN && i != far)
-                    wide_gaps[i - first] = known_gap(c, c->candidates[i], c->candidates[far]);
-            const vd old = vd_load(gaps + first);
-            vd gap = d < FC_CURE_WIDE ? narrow_gaps(c, first, row, NULL, d) : vd_load(wide_gaps);
-            gap = n_chosen > 1 ? vd_min(gap, old) : vd_select(vd_lt(old, vd_zero()), old, gap);
-            gap = vd_select(vd_eq(vd_iota(), vd_set((double)(far - first))), vd_set(CHOSEN), gap);
-            vd_store(gaps + first, gap);
-            widest = vd_max(widest, gap);
-        }
+        widest = d < FC_CURE_WIDE ? choose_narrow(c, count, far, n_chosen == 1, d)
+                                  : choose_wide(c, count, far, n_chosen == 1);
         if (n_chosen % CHOICES_PER_CHECK == 0)
             FC_TRY(fc_check(run));
     }
