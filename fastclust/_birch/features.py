@@ -92,13 +92,10 @@ class Features(Record):
         anchors, offsets = self._halves()
         return Centers(anchors=anchors.copy(), offsets=offsets.copy())
 
-    def _gaps(self, run: Run, others: Features, partners: Indices | int) -> Floats:
-        """The squared distance of each entry's mean from its partner's."""
-        return gaps(run, self.table, others.table, np.full(len(self), partners, np.int64))
-
     def _errors(self, run: Run, clusters: Features, own: Indices | int = 0) -> Floats:
         """The mean squared distance of each entry's rows from the mean of its own cluster."""
-        return self._gaps(run, clusters, own) + self.scatters / self.weights
+        squares = gaps(run, self.table, clusters.table, np.full(len(self), own, np.int64))
+        return squares + self.scatters / self.weights
 
     def _nearest(self, run: Run, clusters: Features) -> tuple[Indices, Floats]:
         """The cluster that is nearest to each entry's mean, and the entry's error there."""
