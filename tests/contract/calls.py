@@ -285,6 +285,14 @@ def columns(n_columns):
     return partial(points, n_columns=n_columns)
 
 
+def unclustered(n_rows):
+    return np.random.default_rng(0).random((n_rows, 66))
+
+
+def heavy_tails(n_rows):
+    return np.random.default_rng(0).standard_cauchy((n_rows, 3))
+
+
 def signs(n_rows):
     return np.random.default_rng(0).integers(2, size=(n_rows, 40)) * 2.0 - 1
 
@@ -367,10 +375,11 @@ PATHS = {
     "kmedoids-stored": call(fc.kmedoids, points, 3, metric="minkowski", p=3, n_init=1),
     "linkage-prim": call(fc.linkage, columns(20), "single", metric="manhattan"),
     "linkage-blocks": call(fc.linkage, columns(1), "average", n_rows=1024),
-    "linkage-scan": call(fc.linkage, columns(46), n_rows=220),
-    "linkage-scan-centroid": call(fc.linkage, columns(46), "centroid", n_rows=220),
+    "linkage-scan": call(fc.linkage, unclustered, n_rows=1560),
+    "linkage-scan-centroid": call(fc.linkage, unclustered, "centroid", n_rows=1560),
     "linkage-wide": call(fc.linkage, columns(40), sample_weight=WEIGHTS),
     "linkage-table": call(fc.linkage, columns(48)),
+    "birch-guided": call(fc.birch, heavy_tails, 3, n_rows=200),
     "birch-put-off": call(fc.birch, columns(48), 3),
     "cure-table": call(fc.cure, columns(256), 3),
     "linkage-products": call(fc.linkage, columns(40), "average", metric="cosine"),

@@ -20,7 +20,7 @@ STRIDES = {
 }
 STRIDES |= {"mixture": 37, "mixture-wide": 37, "mixture-scanned": 401}
 STRIDES |= {"communities": 7, "communities-sparse": 7, "communities-leaves": 101}
-STRIDES |= {"communities-flat": 37}
+STRIDES |= {"communities-flat": 37, "linkage-scan": 29}
 STRIDES |= {"CommunitiesResult.cut": 7, "cluster": 997, "cluster-chosen": 4999}
 
 

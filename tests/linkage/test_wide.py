@@ -1,4 +1,4 @@
-"""Data in which boxes prune nothing, made to defeat the rounding of the scans and the table."""
+"""Data in which boxes prune nothing, made to defeat the rounding of each search."""
 
 import numpy as np
 import pytest
@@ -40,9 +40,9 @@ SHAPES = [
 
 @pytest.mark.parametrize("method", ON_CENTRES)
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("spread", "d"), [(0, 70), (2, 70), (0, 46), (2, 46)])
+@pytest.mark.parametrize(("spread", "d"), [(0, 70), (2, 70), (0, 24), (2, 24)])
 def test_every_merge_is_closest(method, shape, spread, d):
-    """The wider rows are searched in a table of gaps, and the others by scans."""
+    """The wider rows are searched in a table of gaps, and the others in the flat index."""
     X = wide(shape, d=d)
     weights = 10 ** np.random.default_rng(1).uniform(-spread, spread, len(X))
     Z = fc.linkage(X, method, sample_weight=weights)
@@ -100,8 +100,8 @@ def test_a_far_row_leaves_the_other_merges_alone(method, far, d):
 
 
 @pytest.mark.parametrize("method", ON_CENTRES)
-@pytest.mark.parametrize("d", [46, 70])
-def test_the_tree_the_scan_and_the_table_break_ties_alike(method, d):
+@pytest.mark.parametrize("d", [24, 70])
+def test_the_tree_the_flat_index_and_the_table_break_ties_alike(method, d):
     """Far copies of the whole make the data prune, and don't merge with it until the end."""
     X = wide("ties", 220, d)
     Z = fc.linkage(np.vstack([X + 4096 * copy for copy in range(16)]), method)
@@ -110,6 +110,23 @@ def test_the_tree_the_scan_and_the_table_break_ties_alike(method, d):
         first_rows[len(Z) + 1 + step] = min(first_rows[a], first_rows[b])
     of_first_copy = Z[first_rows[len(Z) + 1 :] < 220][:219]
     np.testing.assert_array_equal(of_first_copy[:, 2:], fc.linkage(X, method)[:, 2:])
+
+
+@pytest.mark.parametrize("method", ["ward", "centroid"])
+@pytest.mark.parametrize("shape", [shape for shape in SHAPES if shape != "simplex"])
+def test_scans_give_the_bits_of_the_table(method, shape):
+    """So many rows get a table only with the added columns of zeros."""
+    X = wide(shape, 1560, 80)
+    expected = fc.linkage(np.pad(X, ((0, 0), (0, 128))), method)
+    np.testing.assert_array_equal(fc.linkage(X, method), expected)
+
+
+@pytest.mark.parametrize("method", ON_CENTRES)
+@pytest.mark.parametrize("far", [1e4, 1e9, 1e11])
+def test_a_far_row_changes_no_near_tie(method, far):
+    X = wide("near ties", 300, 24)
+    Z = fc.linkage(np.vstack([X, np.full(24, far)]), method)
+    np.testing.assert_array_equal(Z[:-1, 2:], fc.linkage(X, method)[:, 2:])
 
 
 @pytest.mark.parametrize("method", ON_CENTRES)

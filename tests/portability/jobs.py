@@ -186,11 +186,18 @@ def by_products(n_rows, n_threads):
 
 
 def in_many_columns(n_columns, n_rows, n_threads):
-    """Scans in 46 columns. In 260, a table of gaps, a sketch, and a tree that is put off."""
+    """The flat index in 46 columns, and in 260 a table of gaps and a sketch."""
     X = points(n_rows, n_columns, "f4")
     X[::11] *= 1 + np.arange(len(X))[::11, None] % 7
     trees = [fc.linkage(X, method, n_threads=n_threads) for method in ("ward", "median")]
     return *trees, fc.birch(X, 5, n_threads=n_threads), fc.cure(X, 5, n_threads=n_threads)
+
+
+def by_scans(n_rows, n_threads):
+    """Too many columns for the flat index, and too many rows or too little memory for a table."""
+    X = np.random.default_rng(0).normal(size=(n_rows + 1540, 66))
+    fit = fc.cure(X[:n_rows], 5, sample_size=None, memory=1, n_threads=n_threads)
+    return fc.linkage(X, "ward", n_threads=n_threads), fit
 
 
 def cure_by_vote(n_rows, n_threads):
@@ -257,7 +264,7 @@ for shape in SHAPES:
 JOBS |= {name: partial(other_metric, name) for name in METRICS if METRICS[name].reads != "sets"}
 JOBS |= {f"pivots-{m}": partial(by_pivots, m) for m in ("euclidean", "manhattan", "cosine")}
 JOBS |= {f"sparse-{m}": partial(sparse_points, m) for m in ("euclidean", "cosine")}
-JOBS |= {"linkage-products": by_products, "cure-voted": cure_by_vote}
+JOBS |= {"linkage-products": by_products, "linkage-scans": by_scans, "cure-voted": cure_by_vote}
 JOBS |= {f"{m}-by-table": partial(by_table, m) for m in ("kmeans", "divisive")}
 JOBS |= {f"hierarchies-{d}": partial(in_many_columns, d) for d in (46, 260)}
 JOBS |= {f"tree-D{number}": partial(cf_tree, f"D{number}") for number in range(5)}
