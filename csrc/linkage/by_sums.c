@@ -31,7 +31,9 @@ fc_status fc_linkage_by_sums(fc_run *run, fc_groups rows, fc_edges *merges) {
     if (n < LEAST_ROWS || !fc_products_suit(space))
         return FC_OK;
     FC_TRY(fc_take_census(run, space, &c));
-    const double bytes = 4 * n * n + BYTES_PER_VALUE * ((double)c.n_values + n * fc_workers(run));
+    /* Sums change the last digits, so the thread count has no say. A long row's bytes have room for
+     * its share of the workers' scratch. */
+    const double bytes = 4 * n * n + BYTES_PER_VALUE * ((double)c.n_values + n);
     if (!c.is_long || c.is_filled || !(c.greatest_square > 1e-200 && c.greatest_square < 1e200) ||
         bytes > (double)fc_bytes_left(run) ||
         fc_share_of_close_pairs(space, 0, FC_LEAST_SUM_SHARE * c.greatest_square) > MOST_CLOSE)

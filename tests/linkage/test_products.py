@@ -256,3 +256,12 @@ def test_rows_that_are_mostly_zeros_get_the_tree_of_direct_distances(name, metho
         for rows in (X, padded):
             assert_array_equal(found, fc.linkage(rows, method, sample_weight=weights))
         assert_array_equal(found[:, 2] / 8, fc.linkage(X / 8, method, sample_weight=weights)[:, 2])
+
+
+def test_the_threads_do_not_decide_whether_sums_fit():
+    X, heights = sparse.csr_array(documents("plain")), set()
+    for memory in range(1_100_000, 1_500_000, 50_000):
+        one, many = (fc.linkage(X, "average", memory=memory, n_threads=n) for n in (1, 8))
+        assert_array_equal(one, many)
+        heights.add(one.tobytes())
+    assert len(heights) == 2
