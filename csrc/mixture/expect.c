@@ -1,9 +1,9 @@
 /* The E step of Dempster, Laird and Rubin (1977), with the sums that the M step needs.
  *
- * Rows of one group, or else with the same gaps, are taken together, as they share work. They are
- * cut into parts by the shape of the problem alone. Each part is summed in that order, and the
- * parts in theirs, so the bits depend on neither threads nor vectors. A row costs k d^2 / 2 for d
- * numbers (k d if diagonal), k for each item, and k (m^3 + m d) for m gaps. A row's label is the
+ * Rows of one group, and then those with the same gaps, are taken together, as they share work.
+ * They are cut into parts by the shape of the problem alone. Each part is summed in that order, and
+ * the parts in theirs, so the bits depend on neither threads nor vectors. A row costs k d^2 / 2 for
+ * d numbers (k d if diagonal), k for each item, and k (m^3 + m d) for m gaps. A row's label is the
  * first of its likeliest clusters. */
 #include <math.h>
 #include <string.h>
@@ -28,6 +28,21 @@ struct fc_passes {
     double *parts;
 };
 
+/* Sets the bits of a row's gaps, and returns a hash of them. */
+static uint32_t mark_gaps(const fc_pass *pass, int64_t row) {
+    const int64_t d = pass->model->n_numbers;
+    const double *x = pass->rows->numbers + row * d;
+    uint64_t hash = 0;
+    for (int64_t word = 0; word < pass->gap_words; word++) {
+        uint64_t bits = 0;
+        for (int64_t j = FC_MIN(64 * word + 64, d) - 1; j >= 64 * word; j--)
+            bits = 2 * bits + (x[j] != x[j]);
+        pass->gap_bits[row * pass->gap_words + word] = bits;
+        hash = fc_mix(hash + bits);
+    }
+    return (uint32_t)hash;
+}
+
 static fc_status count_gaps(void *context, int64_t begin, int64_t end, int worker) {
     const fc_passes *job = context;
     const fc_mixture_rows *rows = job->pass.rows;
@@ -36,15 +51,13 @@ static fc_status count_gaps(void *context, int64_t begin, int64_t end, int worke
     for (int64_t row = begin; row < end; row++) {
         const double *x = rows->numbers + row * d;
         int64_t count = 0;
-        uint32_t hash = 0;
         for (int64_t j = 0; j < d && !rows->is_complete; j++)
             count += x[j] != x[j];
-        for (uint32_t j = 0; j < d && count; j++)
-            hash += -(uint32_t)(x[j] != x[j]) & (j + 1) * (j + 1) * (j + 1) * 2654435761u;
+        const uint32_t hash = count ? mark_gaps(&job->pass, row) : 0;
         most = FC_MAX(most, count);
         const int64_t *indptr = rows->indptr;
         const uint32_t n_items = indptr ? (uint32_t)(indptr[row + 1] - indptr[row]) : 0;
-        const uint32_t by_gaps = N_LENGTHS + (hash >> 20) % (3 * N_LENGTHS / 4) * 4 + n_items % 4;
+        const uint32_t by_gaps = N_LENGTHS + hash % (3 * N_LENGTHS / 4) * 4 + n_items % 4;
         job->hashes[row] = (int32_t)(count ? by_gaps : n_items % N_LENGTHS);
     }
     job->most_gaps[worker] = most;
@@ -56,21 +69,35 @@ static fc_status survey(fc_passes *job) {
     const int64_t n_rows = pass->rows->n_rows, grain = (1 << 16) / (pass->model->n_numbers + 2) + 1;
     FC_NEW_ZEROED(pass->run, job->most_gaps, job->n_workers);
     FC_NEW(pass->run, job->hashes, n_rows);
+    pass->gap_words = pass->rows->is_complete ? 0 : fc_ceil_div(pass->model->n_numbers, 64);
+    FC_NEW_ZEROED(pass->run, pass->gap_bits, n_rows * pass->gap_words);
     FC_TRY(fc_parallel_for(pass->run, n_rows, grain, count_gaps, job));
     for (int worker = 0; worker < job->n_workers; worker++)
         pass->most_gaps = FC_MAX(pass->most_gaps, job->most_gaps[worker]);
     return FC_OK;
 }
 
-/* A stable sort of these rows by keys under n_keys, where -1 counts as 0. `starts` are zeros. */
+/* A stable sort of these rows by keys under n_keys, where -1 counts as 0. `starts` are zeros.
+ * `before` is their order so far, or NULL. */
 static void sort_rows(const int32_t *keys, int64_t n_keys, int64_t begin, int64_t end,
-                      int32_t *starts, int32_t *order) {
+                      const int32_t *before, int32_t *starts, int32_t *order) {
     for (int64_t row = begin; row < end; row++)
         starts[FC_MAX(keys[row], 0) + 1]++;
     for (int64_t key = 1; key < n_keys; key++)
         starts[key] += starts[key - 1];
-    for (int64_t row = begin; row < end; row++)
-        order[begin + starts[FC_MAX(keys[row], 0)]++] = (int32_t)row;
+    for (int64_t at = begin; at < end; at++) {
+        const int32_t row = before ? before[at] : (int32_t)at;
+        order[begin + starts[FC_MAX(keys[row], 0)]++] = row;
+    }
+}
+
+static void bring_like_rows_together(const fc_passes *job, int64_t begin, int64_t end,
+                                     int32_t *order) {
+    if (job->pass.most_gaps || job->pass.rows->indptr)
+        sort_rows(job->hashes, N_HASHES, begin, end, NULL, (int32_t[N_HASHES + 1]){0}, order);
+    else
+        for (int64_t row = begin; row < end; row++)
+            order[row] = (int32_t)row;
 }
 
 static fc_status prepare_blocks(void *context, int64_t begin, int64_t end, int worker) {
@@ -86,11 +113,8 @@ static fc_status sum_part(void *context, int64_t begin, int64_t end, int worker)
     const fc_pass *pass = &job->pass;
     double *part = job->parts + begin / job->part_rows * fc_part_size(pass);
     memset(part, 0, (size_t)fc_part_size(pass) * sizeof *part);
-    const bool is_even = !pass->most_gaps && !pass->rows->indptr;
-    if (!job->is_ordered && !is_even)
-        sort_rows(job->hashes, N_HASHES, begin, end, (int32_t[N_HASHES + 1]){0}, job->order);
-    for (int64_t row = begin; row < end && !job->is_ordered && is_even; row++)
-        job->order[row] = (int32_t)row;
+    if (!job->is_ordered)
+        bring_like_rows_together(job, begin, end, job->order);
     for (int64_t first = begin; first < end; first += FC_MIXTURE_TILE) {
         const int count = (int)FC_MIN(FC_MIXTURE_TILE, end - first);
         FC_KERNEL(pass->run->isa, fc_expect_tile)(pass, job->order + first, count,
@@ -243,11 +267,13 @@ fc_status fc_passes_open(fc_run *run, const fc_mixture *model, const fc_mixture_
     FC_TRY(begin_passes((fc_pass){.run = run, .model = model, .rows = rows, .out = out}, passes));
     if (!rows->groups)
         return FC_OK;
-    int32_t *starts;
+    int32_t *starts, *alike;
     FC_NEW_ZEROED(run, starts, model->n_clusters + 1);
-    sort_rows(rows->groups, model->n_clusters, 0, rows->n_rows, starts, (*passes)->order);
+    FC_NEW(run, alike, rows->n_rows);
+    bring_like_rows_together(*passes, 0, rows->n_rows, alike);
+    sort_rows(rows->groups, model->n_clusters, 0, rows->n_rows, alike, starts, (*passes)->order);
     (*passes)->is_ordered = true;
-    fc_free(run, starts);
+    FC_FREE_ALL(run, starts, alike);
     return FC_OK;
 }
 
@@ -270,7 +296,7 @@ void fc_passes_close(fc_passes *job) {
         FC_FREE_ALL(pass.run, job->scratch[worker].scores, job->scratch[worker].columns,
                     job->scratch[worker].listed);
     FC_FREE_ALL(pass.run, job->scratch, job->order, job->hashes, job->most_gaps, job->parts,
-                pass.log_chances, pass.model->prepared ? NULL : pass.blocks, job);
+                pass.gap_bits, pass.log_chances, pass.model->prepared ? NULL : pass.blocks, job);
 }
 
 fc_status fc_mixture_prepare(fc_run *run, fc_mixture *model) {

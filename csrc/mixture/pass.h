@@ -18,6 +18,8 @@ typedef struct {
     int64_t width;     /* the clusters, rounded up to whole lines */
     int64_t depth;     /* the numbers, rounded up to whole pairs */
     int64_t most_gaps; /* in one row */
+    int64_t gap_words; /* for each row of `gap_bits`; 0 if the rows are known to have no gaps */
+    uint64_t *gap_bits;
     int64_t n_factors; /* the lines of a triangle, or of a diagonal */
     /* Each block of the model has these lines, and each block of a part's sums those after. */
     int64_t model_lines, sum_lines;

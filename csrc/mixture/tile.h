@@ -45,17 +45,19 @@ FC_INLINE int32_t *columns_of(const tile *t, int pattern) {
 
 static void find_patterns(tile *t) {
     const int32_t d = (int32_t)t->pass->model->n_numbers;
+    const int64_t n_words = t->pass->gap_words;
+    const uint64_t *last = NULL;
     for (int r = 0, pattern = -1; r < t->count; r++) {
-        const double *x = t->x[r], *last = t->x[r ? r - 1 : 0];
-        bool is_new = !r;
-        for (int32_t j = 0; j < d; j++)
-            is_new |= (x[j] != x[j]) != (last[j] != last[j]);
+        const uint64_t *bits = t->pass->gap_bits + t->rows[r] * n_words;
+        bool is_new = !last || bits[0] != last[0];
+        for (int64_t word = 1; word < n_words && !is_new; word++)
+            is_new = bits[word] != last[word];
+        last = bits;
         if (is_new) {
             int32_t *columns = columns_of(t, ++pattern), m = 0;
-            for (int32_t j = 0; j < d; j++) {
-                const bool is_gap = x[j] != x[j];
-                columns[is_gap ? m : d - 1 - (j - m)] = j;
-                m += is_gap;
+            for (int32_t j = 0; j < d; j++) { /* what is wrong is overwritten */
+                columns[m] = columns[d - 1 - (j - m)] = j;
+                m += (int32_t)(bits[(uint32_t)j / 64] >> (uint32_t)j % 64 & 1);
             }
             t->n_gaps[pattern] = m;
             t->has_gaps |= m > 0;
@@ -65,10 +67,10 @@ static void find_patterns(tile *t) {
 }
 
 /* Inverts P[M, M] by Gauss-Jordan steps, and notes what the gaps add to a row's score. */
-FC_INLINE void invert_pattern(tile *t, const double *own, int pattern, bool is_scored) {
+FC_INLINE void invert_pattern(tile *t, const double *own, int pattern, int64_t m, bool is_scored) {
     const fc_pass *pass = t->pass;
     const int32_t *gaps = columns_of(t, pattern);
-    const int64_t d = pass->model->n_numbers, m = t->n_gaps[pattern];
+    const int64_t d = pass->model->n_numbers;
     double *a = t->inverse;
     vd score = vd_zero();
     for (int64_t i = 0; i < m; i++) {
@@ -100,9 +102,9 @@ FC_INLINE void invert_pattern(tile *t, const double *own, int pattern, bool is_s
 }
 
 /* Puts the expected deviations into the gaps of up to ROWS rows of the inverted pattern. */
-FC_INLINE void fill_rows(const tile *t, const double *own, int count, double *z) {
+FC_INLINE void fill_rows(const tile *t, const double *own, int64_t m, int count, double *z) {
     const int32_t *columns = columns_of(t, t->inverted);
-    const int64_t d = t->pass->model->n_numbers, m = t->n_gaps[t->inverted], depth = t->pass->depth;
+    const int64_t d = t->pass->model->n_numbers, depth = t->pass->depth;
     const bool is_full = !t->pass->model->is_diagonal;
     double *inverse = t->inverse;
     vd sums[ROWS];
@@ -129,10 +131,10 @@ FC_INLINE void fill_rows(const tile *t, const double *own, int count, double *z)
 }
 
 /* Adds the gaps of the inverted pattern, and their covariance, for rows of this total mass. */
-static void add_gaps(const tile *t, const double *own, vd mass, double *sums) {
+FC_INLINE void add_gaps(const tile *t, const double *own, int64_t m, vd mass, double *sums) {
     const fc_pass *pass = t->pass;
     const int32_t *gaps = columns_of(t, t->inverted);
-    const int64_t m = t->n_gaps[t->inverted], base = fc_factors_line(pass);
+    const int64_t base = fc_factors_line(pass);
     for (int64_t i = 0; i < m; i++) {
         add_to_line(sums, fc_refunds_line(pass) + gaps[i], mass);
         if (pass->model->is_diagonal)
@@ -153,29 +155,41 @@ FC_INLINE int end_of_pattern(const tile *t, listing listed, int begin) {
     return begin;
 }
 
-/* Fills the gaps of `z`, unless that is NULL. With `sums` the figures are masses, and the gaps are
- * added there. Else they are scores. */
-static void fill_gaps(tile *t, const double *own, listing listed, double *z, double *sums) {
+/* As fill_gaps, for listed rows that are all of one pattern with m gaps. */
+FC_INLINE void fill_pattern(tile *t, const double *own, listing listed, int64_t m, double *z,
+                            double *sums) {
     const int64_t stride = t->pass->depth * VD_LANES;
+    const int pattern = t->pattern_of[listed.rows[0]];
+    if (t->inverted != pattern)
+        invert_pattern(t, own, pattern, m, !sums);
+    int i = z ? 0 : listed.count;
+    for (; i + ROWS <= listed.count; i += ROWS)
+        fill_rows(t, own, m, ROWS, z + i * stride);
+    for (; i < listed.count; i++)
+        fill_rows(t, own, m, 1, z + i * stride);
+    vd mass = vd_zero();
+    for (i = 0; i < listed.count && sums; i++)
+        mass = vd_add(mass, vector(listed.figures, i));
+    if (sums)
+        add_gaps(t, own, m, mass, sums);
+    for (i = 0; i < listed.count && !sums; i++)
+        set_vector(listed.figures, i, vd_add(vector(listed.figures, i), vd_load(t->gap_score)));
+}
+
+/* Fills the gaps of `z`, unless that is NULL. With `sums` the figures are masses, and the gaps are
+ * added there. Else they are scores. Most patterns have a gap or two, and get unrolled loops. */
+static void fill_gaps(tile *t, const double *own, listing listed, double *z, double *sums) {
     for (int begin = 0, end; begin < listed.count; begin = end) {
-        const int pattern = t->pattern_of[listed.rows[begin]];
         end = end_of_pattern(t, listed, begin);
-        if (!t->n_gaps[pattern])
-            continue;
-        if (t->inverted != pattern)
-            invert_pattern(t, own, pattern, !sums);
-        int i = z ? begin : end;
-        for (; i + ROWS <= end; i += ROWS)
-            fill_rows(t, own, ROWS, z + i * stride);
-        for (; i < end; i++)
-            fill_rows(t, own, 1, z + i * stride);
-        vd mass = vd_zero();
-        for (i = begin; i < end && sums; i++)
-            mass = vd_add(mass, vector(listed.figures, i));
-        if (sums)
-            add_gaps(t, own, mass, sums);
-        for (i = begin; i < end && !sums; i++)
-            set_vector(listed.figures, i, vd_add(vector(listed.figures, i), vd_load(t->gap_score)));
+        const listing some = {listed.rows + begin, end - begin, listed.figures + begin * VD_LANES};
+        const int64_t m = t->n_gaps[t->pattern_of[some.rows[0]]];
+        double *first = z ? z + begin * t->pass->depth * VD_LANES : NULL;
+        if (m == 1)
+            fill_pattern(t, own, some, 1, first, sums);
+        else if (m == 2)
+            fill_pattern(t, own, some, 2, first, sums);
+        else if (m)
+            fill_pattern(t, own, some, m, first, sums);
     }
 }
 

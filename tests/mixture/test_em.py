@@ -162,6 +162,18 @@ def test_drawn_partitions_are_those_of_k_means():
             np.testing.assert_array_equal(labels, lloyd(run, rows, start, 10, 0.0).labels)
 
 
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+def test_rows_that_differ_only_in_the_gaps_of_late_columns(simd, covariance):
+    cells, items, labels, column_of = problem(2, 70, 1, n_rows=40, has_gaps=False)
+    cells.numbers[:, 62:][np.random.default_rng(0).random((40, 8)) < 0.15] = np.nan
+    with start_run() as run:
+        family = Family(covariance, True, np.zeros(70), column_of)
+        model, prior = Em(run, family, cells, None).start(labels, 2)
+        found = model.score(run, cells, prior.blur).log_densities
+    scores = reference.log_joint(model, cells.numbers, items, prior.blur)
+    np.testing.assert_allclose(found, special.logsumexp(scores, axis=1), rtol=1e-10)
+
+
 def test_rows_stay_in_their_groups(simd):
     cells, items, labels, column_of = problem(10, 3, 2, n_rows=70)
     groups = np.where(np.arange(70) % 9, labels // 2, -1).astype(np.int32)
