@@ -117,11 +117,46 @@ typedef struct {
     const fc_mixture_rows *rows;
     const fc_climb_limits *limits;
     fc_fit *fits;
+    /* The last of those side by side pauses, so that the idle threads can share its passes. */
+    _Atomic int64_t n_abreast; /* still to end; not positive while climbs take turns */
+    fc_fit *paused;
+    fc_climb paused_climb;
 } climbing;
+
+static void end_climb(const climbing *job, const fc_climb *climb, fc_fit *fit) {
+    const fc_family *family = &fit->family;
+    copy_model(family, &fit->model, &climb->models[climb->current]);
+    for (int64_t row = 0; row < job->rows->n_rows && fit->labels && family->has_background; row++)
+        fit->labels[row] = fit->labels[row] == family->n_clusters - 1 ? -1 : fit->labels[row];
+    fit->prior = climb->prior;
+    fit->score = climb->score;
+    fit->n_steps = climb->n_steps;
+    fit->has_settled = climb->gain < job->limits->tol;
+    FC_FREE_ALL(job->run, climb->models[1].log_shares, climb->models[2].log_shares,
+                climb->sums.sizes, climb->sums.gaps);
+}
+
+static fc_status climb_on(climbing *job, fc_climb climb, fc_fit *fit) {
+    fc_mixture model = fc_mixture_of(&fit->family, climb.models, climb.prior.blur);
+    fc_passes *passes;
+    FC_TRY(fc_passes_open(job->run, &model, job->rows, &climb.sums, &passes));
+    while (!climb.is_done && atomic_load(&job->n_abreast) != 1) {
+        model = fc_mixture_of(&fit->family, &climb.models[climb.current], climb.prior.blur);
+        FC_TRY(fc_passes_take(passes));
+        FC_TRY(fc_climb_step(job->run, &climb));
+    }
+    fc_passes_close(passes);
+    if (climb.is_done)
+        end_climb(job, &climb, fit);
+    else
+        job->paused = fit, job->paused_climb = climb;
+    atomic_fetch_sub(&job->n_abreast, 1);
+    return FC_OK;
+}
 
 static fc_status climb_fit(void *context, int64_t number, int64_t end, int worker) {
     (void)end, (void)worker;
-    const climbing *job = context;
+    climbing *job = context;
     fc_run *run = job->run;
     fc_fit *fit = job->fits + number;
     const fc_family *family = &fit->family;
@@ -132,25 +167,7 @@ static fc_status climb_fit(void *context, int64_t number, int64_t end, int worke
     FC_TRY(new_model(run, family, &climb.models[2]));
     FC_TRY(new_sums(run, family, &climb.sums));
     climb.sums.labels = fit->labels;
-    fc_mixture model = fc_mixture_of(family, climb.models, climb.prior.blur);
-    fc_passes *passes;
-    FC_TRY(fc_passes_open(run, &model, job->rows, &climb.sums, &passes));
-    while (!climb.is_done) {
-        model = fc_mixture_of(family, &climb.models[climb.current], climb.prior.blur);
-        FC_TRY(fc_passes_take(passes));
-        FC_TRY(fc_climb_step(run, &climb));
-    }
-    fc_passes_close(passes);
-    copy_model(family, &fit->model, &climb.models[climb.current]);
-    for (int64_t row = 0; row < job->rows->n_rows && fit->labels && family->has_background; row++)
-        fit->labels[row] = fit->labels[row] == family->n_clusters - 1 ? -1 : fit->labels[row];
-    fit->prior = climb.prior;
-    fit->score = climb.score;
-    fit->n_steps = climb.n_steps;
-    fit->has_settled = climb.gain < job->limits->tol;
-    FC_FREE_ALL(run, climb.models[1].log_shares, climb.models[2].log_shares, climb.sums.sizes,
-                climb.sums.gaps);
-    return FC_OK;
+    return climb_on(job, climb, fit);
 }
 
 /* A generous figure for one climb: its models, the parts of its sums, and its scratch. */
@@ -162,12 +179,16 @@ static double bytes_of_climb(fc_family family, int64_t n_rows) {
 
 fc_status fc_climb_fits(fc_run *run, const fc_mixture_rows *rows, const fc_climb_limits *limits,
                         fc_fit *fits, int64_t count) {
-    climbing job = {run, rows, limits, fits};
+    climbing job = {run, rows, limits, .fits = fits};
     double bytes = 0;
     for (int64_t number = 0; number < count; number++)
         bytes = FC_MAX(bytes, bytes_of_climb(fits[number].family, rows->n_rows));
-    if (count > 1 && bytes * (double)FC_MIN(count, fc_workers(run)) <= (double)fc_bytes_left(run))
-        return fc_parallel_for(run, count, 1, climb_fit, &job);
+    const int64_t at_once = FC_MIN(count, fc_workers(run));
+    if (at_once > 1 && bytes * (double)at_once <= (double)fc_bytes_left(run)) {
+        atomic_store(&job.n_abreast, count);
+        FC_TRY(fc_parallel_for(run, count, 1, climb_fit, &job));
+        return job.paused ? climb_on(&job, job.paused_climb, job.paused) : FC_OK;
+    }
     for (int64_t number = 0; number < count; number++)
         FC_TRY(climb_fit(&job, number, number + 1, 0));
     return FC_OK;

@@ -59,8 +59,13 @@ static fc_status weigh_strengths(void *context, int64_t begin, int64_t end, int 
         for (int64_t at = 0; at < of->n_entries; at += BATCH) {
             const int64_t n = FC_MIN(BATCH, of->n_entries - at);
             log_rises(isa, strength_at(rank), of->frequencies + at, of->counts + at, n, rises);
-            for (int64_t i = 0; i < n; i++)
-                evidence[of->columns[at + i]] += rises[i];
+            for (int64_t i = 0; i < n;) { /* a column's sum stays in a register */
+                const int64_t column = of->columns[at + i];
+                double sum = evidence[column];
+                while (i < n && of->columns[at + i] == column)
+                    sum += rises[i++];
+                evidence[column] = sum;
+            }
             FC_TRY(fc_check(job->run));
         }
         for (int64_t at = 0; at < n_totals; at += BATCH) {
