@@ -134,11 +134,12 @@ def mixture(
         rows = next(iter(blocks))[1] if is_quick else blocks.sum_up
         fitted = finish(run, table, features, start, options, rows)
         keeps = n_rows * len(fitted.model) <= _KEPT_PROBABILITIES
-        labels, densities, chances = fitted.model.score(run, blocks, probabilities=keeps)
-        order, sizes = number_by_size(run, labels, len(fitted.model))
-        if len(order) < len(fitted.model):
-            fitted, order = without_empty(run, fitted, order)
-            densities, chances = fitted.model.score(run, blocks, probabilities=keeps)[1:]
+        while True:  # new shares may round a tie the other way, so rows are labelled again
+            labels, densities, chances = fitted.model.score(run, blocks, probabilities=keeps)
+            order, sizes = number_by_size(run, labels, len(fitted.model))
+            if len(order) == len(fitted.model):
+                break
+            fitted = without_empty(run, fitted, order)[0]
         total = n_rows if weights is None else weights.sum()
         result = build_result(
             run, fitted, start, options, order, sizes, seed_of(random_state),

@@ -320,6 +320,17 @@ def test_starts_take_turns_where_memory_is_short():
     assert many == one
 
 
+@pytest.mark.parametrize("seed", [29, 30, 87])
+def test_labels_are_the_models_after_empty_clusters_are_dropped(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(30, 2)) * [1, 1e20]
+    X[rng.random(30) < 0.6, 1] = np.nan  # these rows are all but tied between clusters
+    X = np.c_[X, rng.poisson(1, (30, 2))]
+    with pytest.warns(fc.ClusteringWarning, match="could be formed"):
+        result = fc.mixture(X, 29, covariance="spherical", prior=False)
+    np.testing.assert_array_equal(result.predict(X), result.labels)
+
+
 def test_a_start_from_rows():
     frame, truth = customers(600, 3, missing=0, apart=4)
     rows = frame.iloc[np.unique(truth, return_index=True)[1], ::-1]
