@@ -138,14 +138,14 @@ class Em:
         return bool(is_tight or squares.values[-1] > _FAR**2)
 
     def with_background_if_needed(self, fit: Fit) -> tuple[Em, Fit]:
-        """It takes over the rows of small, diffuse clusters."""
+        """It takes over the rows of small, diffuse clusters, unless all are such."""
         if not self.needs_background(fit.model, fit.prior, fit.labels):
             return self, fit
         em = self.with_background()
         is_diffuse = variances_of(fit.model.covariances).mean(axis=1) > _DIFFUSE
         is_diffuse &= exp(self.run, fit.model.log_shares) < MOST_BACKGROUND
         labels = np.where(is_diffuse[fit.labels], np.int32(-1), fit.labels)
-        return em, em.settle(labels, fit.k)
+        return (em, em.settle(labels, fit.k)) if labels.max() >= 0 else (self, fit)
 
     def worth(self, labels: Indices, k: int, like: Fit) -> Floats:
         model, prior = self.start(labels, k, like.prior)
@@ -174,6 +174,8 @@ class Em:
 
     def halve(self, labels: Indices, k: int) -> tuple[Indices, Floats]:
         """Each half starts near a row of its own. The first steps are like those of k-means."""
+        if not k:  # the background has every row
+            return labels, np.array([-np.inf])
         run, cells, (whole, prior) = self.run, self.cells, self.start(labels, k)
         family = replace(self.family, has_background=False)
         before = whole.score(run, cells, prior.blur, labels).log_densities

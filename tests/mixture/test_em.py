@@ -148,6 +148,15 @@ def test_halves_part_the_cluster_that_is_two(covariance):
     assert gains[0] > 5 * abs(gains[1])
 
 
+def test_there_is_nothing_to_halve_if_the_background_has_every_row():
+    cells, _, labels, column_of = problem(4, 3, 2, n_rows=40)
+    family = Family("full", True, np.zeros(3), column_of, has_background=True)
+    with start_run() as run:
+        em = Em(run, family, cells, np.random.default_rng(0))
+        halves, gains = em.halve(np.full_like(labels, -1), 0)
+    assert (halves == -1).all() and gains.tolist() == [-np.inf]
+
+
 def test_drawn_partitions_are_those_of_k_means():
     cells = problem(5, 4, 0, has_gaps=False)[0]
     rows, seeds = (

@@ -331,6 +331,17 @@ def test_labels_are_the_models_after_empty_clusters_are_dropped(seed):
     np.testing.assert_array_equal(result.predict(X), result.labels)
 
 
+@pytest.mark.parametrize("k", [12, None])
+@pytest.mark.parametrize("share_of_first", [0, 0.2])
+def test_one_far_number_leaves_clusters_of_categories_alone(k, share_of_first):
+    rng = np.random.default_rng(0)
+    truth = np.where(rng.random(600) < share_of_first, 0, np.arange(600) % 12)
+    codes = np.where(rng.random((6, 600)) < 0.9, truth, rng.integers(12, size=(6, 600)))
+    table = {f"c{j}": [f"v{code}" for code in column] for j, column in enumerate(codes)}
+    table["x"] = np.r_[6, rng.normal(size=599)]  # by it, small clusters look like mere scatter
+    assert adjusted_rand(truth, fc.mixture(table, k).labels) > 0.97
+
+
 def test_a_start_from_rows():
     frame, truth = customers(600, 3, missing=0, apart=4)
     rows = frame.iloc[np.unique(truth, return_index=True)[1], ::-1]
