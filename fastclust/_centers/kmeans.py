@@ -41,6 +41,7 @@ from fastclust._spaces.metrics import Metric, facts_of
 from fastclust._spaces.space import Space
 
 KMEANS_METRICS = ("euclidean", "cosine")
+_TINY = 5_000  # values by clusters: so few are fitted in about the time a thread takes to start
 _ERRORS = {
     "euclidean": "squared errors",
     "manhattan": "absolute errors",
@@ -229,6 +230,8 @@ def fit_centers(
     max_iter, tol = check_integer(max_iter, "max_iter"), check_real(tol, "tol")
     rng = check_random_state(random_state)
 
+    if n_threads is None and not kind._manhattan and len(space) * space.n_columns * k <= _TINY:
+        n_threads = 1
     with start_run(n_threads, progress) as run:
         own_tol = tol * share_of(used)
         least_shift = tol and own_tol * mean_variance(run, rows)
