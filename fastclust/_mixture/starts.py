@@ -30,6 +30,7 @@ class Starts:
         self._run, self._cells, self._k, self._rng = run, cells, k, rng
         self._points = _as_points(cells)
         self._searched = _points_to_search(run, cells, self._points)
+        self._owes_items = cells.items is not None and cells.numbers.shape[1] > 0
 
     def take(self, count: int) -> list[tuple[Indices, int]]:
         """The next ones. The first is strong, so that poor ones end early."""
@@ -42,11 +43,17 @@ class Starts:
             fit = lloyd(run, rows, search_start(run, rows, k, "k-means++", self._rng), _STEPS, 0.0)
             found.append((fit.labels, len(fit.sizes)))
         seeds = self._rng.integers(2**63, size=count - len(found)).astype(np.uint64)
-        n_trials = count_trials(k)
-        for labels in draw_partitions(run, self._points, weights, k, n_trials, _STEPS, seeds):
+        if self._owes_items and len(seeds):  # numbers of mere noise outweigh rare items in k-means
+            items = self._points[:, self._cells.numbers.shape[1] :].copy()
+            found += self._draw(items, seeds[:1])
+            self._owes_items, seeds = False, seeds[1:]
+        return [*found, *self._draw(self._points, seeds)]
+
+    def _draw(self, points: Floats, seeds: Any) -> Iterator[tuple[Indices, int]]:
+        run, weights, k = self._run, self._cells.weights, self._k
+        for labels in draw_partitions(run, points, weights, k, count_trials(k), _STEPS, seeds):
             n_filled = count_filled(labels)
-            found.append((labels if n_filled == k else without_gaps(labels, k), n_filled))
-        return found
+            yield labels if n_filled == k else without_gaps(labels, k), n_filled
 
 
 def _points_to_search(run: Run, cells: Cells, points: Floats) -> Iterator[Floats]:

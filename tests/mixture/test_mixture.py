@@ -331,15 +331,26 @@ def test_labels_are_the_models_after_empty_clusters_are_dropped(seed):
     np.testing.assert_array_equal(result.predict(X), result.labels)
 
 
+def categories_of(truth, rng):
+    k, shape = truth.max() + 1, (6, len(truth))
+    codes = np.where(rng.random(shape) < 0.9, truth, rng.integers(k, size=shape))
+    return {f"c{j}": [f"v{code}" for code in column] for j, column in enumerate(codes)}
+
+
 @pytest.mark.parametrize("k", [12, None])
 @pytest.mark.parametrize("share_of_first", [0, 0.2])
 def test_one_far_number_leaves_clusters_of_categories_alone(k, share_of_first):
     rng = np.random.default_rng(0)
     truth = np.where(rng.random(600) < share_of_first, 0, np.arange(600) % 12)
-    codes = np.where(rng.random((6, 600)) < 0.9, truth, rng.integers(12, size=(6, 600)))
-    table = {f"c{j}": [f"v{code}" for code in column] for j, column in enumerate(codes)}
+    table = categories_of(truth, rng)
     table["x"] = np.r_[6, rng.normal(size=599)]  # by it, small clusters look like mere scatter
     assert adjusted_rand(truth, fc.mixture(table, k).labels) > 0.97
+
+
+def test_numbers_of_noise_do_not_hide_many_clusters_of_categories():
+    rng, truth = np.random.default_rng(0), np.arange(1500) % 25
+    table = categories_of(truth, rng) | {name: rng.normal(size=1500) for name in "xyz"}
+    assert adjusted_rand(truth, fc.mixture(table).labels) > 0.97
 
 
 def test_a_start_from_rows():
