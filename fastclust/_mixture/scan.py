@@ -11,6 +11,7 @@ import numpy as np
 from fastclust._base.record import expect, expect_array, record
 from fastclust._base.tables import Report, Table, make_frame
 from fastclust._base.types import Counts, Floats
+from fastclust._mixture.components import Cells, variances_of
 from fastclust._mixture.copies import as_observed
 from fastclust._mixture.em import Em, Fit
 from fastclust._mixture.idle import without_idle_columns
@@ -25,6 +26,7 @@ _COST_OF_A_PARAMETER = 3
 _PATIENCE = 3  # numbers of clusters past the best
 _ROWS_PER_PAIR = 4  # of numbers, in the mean cluster: with fewer, diagonal covariances are tried
 _ROWS_PER_CLUSTER = 3  # with fewer no spread is left, and a cluster for each row is the likeliest
+_FAR_TIGHTER = 9  # in variance
 _TOL = 5e-4
 
 
@@ -122,11 +124,13 @@ class _Curve:
             em, fit, _ = self.points[max(self.points)]
             em, fit = em.with_background_if_needed(grow(em, fit, k))
             self._keep(em, fit, k)
-            if k <= 3 and not em.has_background:  # few clusters leave few moves, so start afresh
+            # Few clusters leave few moves, so start afresh.
+            if k <= 3 and (not em.has_background or self.best.fit.k == 1):
                 known = [fit.model] if fit.k == k else []
                 self._keep(*search(self.plain, k, max(n_starts // 3, 1), known), k)
             elif self.best.fit.k != k:  # splitting may have stalled, where k-means does not
-                self._keep(em, em.settle(*Starts(em.run, em.cells, k, em.rng).take(1)[0], fit), k)
+                starts = Starts(em.run, _in_units_of(fit, em.cells), k, em.rng)
+                self._keep(em, em.settle(*starts.take(1)[0], fit), k)
             n_worse = 0 if self.best.fit.k == k else n_worse + 1
 
     def descend(self) -> None:
@@ -184,6 +188,14 @@ def scan_counts(pool: Em, n_starts: int, most: int, offset: float) -> tuple[Mixt
     if em is not whole:
         fit = (whole.with_background() if fit.labels.min() < 0 else whole).settle(fit.labels, fit.k)
     return scan, fit
+
+
+def _in_units_of(fit: Fit, cells: Cells) -> Cells:
+    """Where clusters are far tighter in some columns, k-means would split the noise of the rest."""
+    variances = variances_of(fit.prior.covariance[None])[0]
+    if not len(variances) or variances.max() <= _FAR_TIGHTER * variances.min():
+        return cells
+    return replace(cells, numbers=cells.numbers * np.sqrt(variances.max() / variances))
 
 
 def _score(em: Em, fit: Fit) -> float:

@@ -353,6 +353,19 @@ def test_numbers_of_noise_do_not_hide_many_clusters_of_categories():
     assert adjusted_rand(truth, fc.mixture(table).labels) > 0.97
 
 
+def test_nor_do_they_where_some_rows_are_scattered():
+    rng, truth = np.random.default_rng(3), np.arange(800) % 20
+    spreads = np.where(np.arange(800) < 32, 3, 1)
+    table = categories_of(truth, rng) | {name: rng.normal(0, spreads) for name in "xyz"}
+    assert adjusted_rand(truth, fc.mixture(table).labels) > 0.9
+
+
+def test_columns_of_noise_do_not_hide_a_grid_of_clusters():
+    truth, X = np.arange(1120) % 14, np.random.default_rng(0).normal(size=(1120, 6))
+    X[:, :2] += 8 * np.c_[truth % 4, truth // 4]
+    assert adjusted_rand(truth, fc.mixture(X).labels) > 0.97
+
+
 def test_a_start_from_rows():
     frame, truth = customers(600, 3, missing=0, apart=4)
     rows = frame.iloc[np.unique(truth, return_index=True)[1], ::-1]
