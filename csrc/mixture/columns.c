@@ -12,8 +12,7 @@
 #define SPIKE_SHARE 0.3 /* or this share, and SPIKE_HEIGHT times the next commonest value */
 #define SPIKE_HEIGHT 4
 #define MOST_SKEW 1.0
-#define KNEE_QUANTILE 0.05 /* with zeros, logs are nearly linear below this quantile of the rest \
-                            */
+#define KNEE_QUANTILE 0.05 /* with zeros, logs are near linear below this quantile of the rest */
 #define AS_ZERO 1e-5       /* of that quantile */
 #define LIMIT 4.0          /* standard deviations */
 #define COMMON_SHARE 0.05
