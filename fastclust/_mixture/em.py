@@ -137,9 +137,12 @@ class Em:
         is_tight = min(typical, log(self.run, squares.median) + 1) <= _TIGHT
         return bool(is_tight or squares.values[-1] > _FAR**2)
 
-    def with_background_if_needed(self, fit: Fit) -> tuple[Em, Fit]:
-        """It takes over the rows of small, diffuse clusters, unless all are such."""
-        if not self.needs_background(fit.model, fit.prior, fit.labels):
+    def with_background_if_needed(self, fit: Fit, *rivals: Fit) -> tuple[Em, Fit]:
+        """It takes over the rows of small, diffuse clusters, unless all are such.
+
+        A fit that spends a cluster on scatter has joined two others, so only a rival looks tight.
+        """
+        if not any(self.needs_background(*own[:2], own.labels) for own in (fit, *rivals)):
             return self, fit
         em = self.with_background()
         is_diffuse = variances_of(fit.model.covariances).mean(axis=1) > _DIFFUSE

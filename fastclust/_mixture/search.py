@@ -50,7 +50,7 @@ def search(pool: Em, k: int, n_starts: int, known: Sequence[Components] = ()) ->
     fits += [em.settle(own.take(np.arange(k)).score(em.run, em.cells)[0], k) for own in known]
     em.run.progress("regrouping", 0, 2)
     plain, fits = em, _best_few(em, [_grown(em, fit, k) for fit in fits])
-    em, best = em.with_background_if_needed(fits[0])
+    em, best = em.with_background_if_needed(*fits)
     seen = seen + fits if em is plain else [em.settle(fit.labels, fit.k, best) for fit in fits[1:]]
     together = em.settle_moves if _is_small(em, k) else None
     best = regroup(em, _grown(em, best, k), _MOVES_TRIED, seen=seen, settle_together=together)

@@ -366,6 +366,14 @@ def test_columns_of_noise_do_not_hide_a_grid_of_clusters():
     assert adjusted_rand(truth, fc.mixture(X).labels) > 0.97
 
 
+def test_scattered_rows_take_none_of_a_few_clusters():
+    truth = np.arange(300) % 3
+    for rng in map(np.random.default_rng, range(16)):
+        X = rng.normal(size=(300, 6)) + 7 * rng.normal(size=(3, 6))[truth]
+        X[:24] = rng.normal(0, 1.5 * X.std(axis=0), (24, 6))
+        assert adjusted_rand(truth[24:], fc.mixture(X, 3).labels[24:]) > 0.97
+
+
 def test_a_start_from_rows():
     frame, truth = customers(600, 3, missing=0, apart=4)
     rows = frame.iloc[np.unique(truth, return_index=True)[1], ::-1]
