@@ -100,7 +100,8 @@ fc_status fc_compact_rows(fc_run *run, const fc_space *space, double room, fc_sp
     if (n_values < FC_LONG_ROW * n || n_values == start_of(space, n) ||
         12.0 * (double)(n_values + n + 1) > room)
         return FC_OK;
-    *compact = (fc_space){fc_sparse_metric_named("euclidean"), n, .points = {NULL, n, d}};
+    *compact =
+        (fc_space){fc_sparse_metric_named("euclidean"), n, .points = {.n_rows = n, .n_columns = d}};
     return copy_values(run, space, n_values, &compact->sparse);
 }
 
