@@ -69,7 +69,7 @@ def test_cut_refuses_more_clusters_than_were_made(result):
 
 @pytest.mark.parametrize("n_init", ["auto", 3])
 def test_thin_rows_are_split_in_their_own_columns(n_init):
-    X = sparse.random_array((300, 900), density=0.01, format="lil", rng=0)
+    X = sparse.random_array((300, 900), density=0.01, format="lil", random_state=0)
     X[:150, 5] = 1e6 + np.arange(150)[:, None] % 2  # a column with an anchor
     rows, weights = X.toarray(), np.arange(300) % 3
     found = fc.divisive(X.tocsr(), 25, n_init=n_init, tol=0, sample_weight=weights)

@@ -53,7 +53,7 @@ def test_the_table_holds_squared_distances(simd, dtype, shape):
 
 
 def test_sparse_rows_give_the_dense_table_and_stay_sparse(simd, monkeypatch):
-    X = sparse.random_array((50, 300), density=0.1, format="csr", rng=0)
+    X = sparse.random_array((50, 300), density=0.1, format="csr", random_state=0)
     monkeypatch.delattr(SparsePoints, "to_dense")
     dense, stored = Rows(X.toarray()), Rows(read_rows(X).points)
     with start_run() as run:
