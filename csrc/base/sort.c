@@ -19,6 +19,9 @@ static fc_status count_digits(void *context, int64_t begin, int64_t end, int wor
     memset(counts, 0, p.n_digits * sizeof *counts);
     for (int64_t i = begin; i < end; i++)
         counts[p.keys[i] >> p.shift & (p.n_digits - 1)]++;
+    /* Or the first slice to scatter would fault in every page, and Ctrl-C wait for all that. */
+    for (int64_t i = begin; i < end; i += 4096 / sizeof *p.keys)
+        p.keys_out[i] = 0, p.values_out[i] = 0;
     return FC_OK;
 }
 
