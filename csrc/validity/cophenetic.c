@@ -6,8 +6,9 @@
 
 #include <math.h>
 
+/* Often, as the writes are scattered: each of the first may fault in a huge page. */
 static fc_status check_now_and_then(fc_run *run, int64_t step) {
-    return step % (1 << 16) ? FC_OK : fc_check(run);
+    return step % 32 ? FC_OK : fc_check(run);
 }
 
 /* pairs[p] gets the number of pairs that the merge at place p joins. */
