@@ -142,7 +142,8 @@ class Em:
 
         A fit that spends a cluster on scatter has joined two others, so only a rival looks tight.
         """
-        if not any(self.needs_background(*own[:2], own.labels) for own in (fit, *rivals)):
+        fits = fit, *rivals
+        if not any(self.needs_background(own.model, own.prior, own.labels) for own in fits):
             return self, fit
         em = self.with_background()
         is_diffuse = variances_of(fit.model.covariances).mean(axis=1) > _DIFFUSE

@@ -353,7 +353,7 @@ def test_numbers_of_noise_do_not_hide_many_clusters_of_categories():
     assert adjusted_rand(truth, fc.mixture(table).labels) > 0.97
 
 
-def test_nor_do_they_where_some_rows_are_scattered():
+def test_scattered_numbers_do_not_hide_many_clusters_of_categories():
     rng, truth = np.random.default_rng(3), np.arange(800) % 20
     spreads = np.where(np.arange(800) < 32, 3, 1)
     table = categories_of(truth, rng) | {name: rng.normal(0, spreads) for name in "xyz"}
