@@ -2,6 +2,8 @@
  * sort has one outcome, so the slices may follow the thread count. */
 #include "base/sort.h"
 
+#include "base/pages.h"
+
 enum { MOST_DIGITS = 1 << 11, SHORT = 48, SLICE_AT_LEAST = 1 << 15, SLICE_AT_MOST = 1 << 21 };
 
 typedef struct {
@@ -19,9 +21,6 @@ static fc_status count_digits(void *context, int64_t begin, int64_t end, int wor
     memset(counts, 0, p.n_digits * sizeof *counts);
     for (int64_t i = begin; i < end; i++)
         counts[p.keys[i] >> p.shift & (p.n_digits - 1)]++;
-    /* Or the first slice to scatter would fault in every page, and Ctrl-C wait for all that. */
-    for (int64_t i = begin; i < end; i += 4096 / sizeof *p.keys)
-        p.keys_out[i] = 0, p.values_out[i] = 0;
     return FC_OK;
 }
 
@@ -67,6 +66,8 @@ fc_status fc_sort_by_key(fc_run *run, uint64_t *keys, int32_t *values, int64_t n
     FC_NEW(run, p.keys_out, n);
     FC_NEW(run, p.values_out, n);
     FC_NEW(run, p.places, n_slices * p.n_digits);
+    FC_TOUCH(run, p.keys_out, n);
+    FC_TOUCH(run, p.values_out, n);
     while (differing) {
         p.shift = fc_lowest_bit(differing);
         differing &= ~((uint64_t)(p.n_digits - 1) << p.shift);

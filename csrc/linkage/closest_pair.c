@@ -8,6 +8,8 @@
 
 #include <math.h>
 
+#include "base/pages.h"
+
 enum { SEARCHES_PER_CHECK = 16, MANY_SITES = 256, CELLS_PER_TASK = 1 << 20 };
 enum { ROWS_PER_CHECK = 1 << 16 };
 
@@ -16,6 +18,7 @@ fc_status fc_pairs_init_with(fc_run *run, fc_pairs *pairs, const fc_sites *sites
     *pairs = (fc_pairs){.sites = sites, .search = search, .context = context};
     FC_NEW(run, pairs->neighbors, sites->count);
     FC_NEW_ZEROED(run, pairs->changed, sites->count);
+    FC_TOUCH(run, pairs->neighbors, sites->count);
     for (int64_t site = 0; site < sites->count; site++)
         pairs->neighbors[site] = (fc_nearest_cluster){0, -1, 0};
     return FC_OK;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/pages.h"
 #include "base/union_find.h"
 
 enum { CHECK_EVERY = 1 << 16, AHEAD = 16 };
@@ -80,6 +81,7 @@ fc_status fc_cut(fc_run *run, const double *matrix, int64_t n_merges, int64_t n_
     enum { ALONE = -1, LEFT_OUT = -2 };
     int32_t *tops; /* by row and then merge: the highest merge that holds it, or one of those */
     FC_NEW(run, tops, n_rows + n_merges);
+    FC_TOUCH(run, tops, n_rows + n_merges);
     memset(tops, ALONE, (size_t)(n_rows + n_merges) * sizeof *tops);
     int32_t *of_merges = tops + n_rows;
     for (int64_t i = 0; limit < INFINITY && i < n_merges; i++) {

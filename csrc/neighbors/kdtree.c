@@ -9,6 +9,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/pages.h"
+
 enum { SAMPLE = 64, CHECK_EVERY = 1 << 18, COLUMN_BATCH = 32, AHEAD = 48 };
 
 /* A subtree is one thread's task, and its scattered rows should fit the last-level cache. One of
@@ -242,6 +244,7 @@ fc_status fc_kdtree_build(fc_run *run, fc_kdtree *tree, const fc_space *space, c
     FC_NEW(run, tree->boxes, tree->n_nodes * 2 * d);
     FC_NEW(run, b.words, count);
     FC_NEW(run, queue, tree->n_nodes);
+    FC_TOUCH(run, b.words, count);
     for (int64_t i = 0; i < count; i++)
         b.words[i] = (uint64_t)(rows ? rows[i] : i);
     tree->panel.count = count;

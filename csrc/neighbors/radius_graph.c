@@ -2,6 +2,7 @@
  * exactly that room. The queries of a batch share most of their neighbours, so these are sorted
  * once for all of them, and then dealt out. */
 #include "neighbors/edges.h"
+#include "base/pages.h"
 #include "neighbors/methods.h"
 #include "neighbors/queries.h"
 #include "spaces/pairs.h"
@@ -176,6 +177,7 @@ fc_status fc_radius_graph(fc_run *run, const fc_space *queries, const fc_space *
     fc_frame frame;
     *graph = (fc_graph){.n_rows = queries->n_rows};
     FC_NEW_ZEROED(run, graph->indptr, graph->n_rows + 1);
+    FC_TOUCH(run, graph->indptr, graph->n_rows + 1);
     FC_TRY(fc_probe(run, &shape, &method, &frame));
     FC_TRY(!queries->n_rows || !space->n_rows ? fc_allocate_edges(&lists)
            : frame.origin ? fc_edges_by_join(&lists, &frame, queries, space, shape.limit)

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/pages.h"
 #include "spaces/merge.h"
 
 /* The first difference of two sparse rows that is not 0, if any. */
@@ -189,6 +190,7 @@ static fc_status find_firsts(fc_run *run, const fc_space *space, bool empty_sets
         return FC_OK;
     }
     FC_NEW_ZEROED(run, t.slots, (int64_t)t.n_slots);
+    FC_TOUCH(run, t.slots, (int64_t)t.n_slots);
     const int64_t width =
         fc_is_sparse(space) ? 4 * space->sparse.indptr[n] / FC_MAX(n, 1) : fc_dimensions(space);
     FC_TRY(fc_parallel_for(run, n, 32 + (1 << 15) / (8 + width), insert_rows, &t));

@@ -6,9 +6,10 @@
 
 #include <math.h>
 
-/* Often, as the writes are scattered: each of the first may fault in a huge page. */
+#include "base/pages.h"
+
 static fc_status check_now_and_then(fc_run *run, int64_t step) {
-    return step % 32 ? FC_OK : fc_check(run);
+    return step % 65536 ? FC_OK : fc_check(run);
 }
 
 /* pairs[p] gets the number of pairs that the merge at place p joins. */
@@ -21,6 +22,11 @@ static fc_status order_leaves(fc_run *run, const double *linkage, int64_t n, fc_
     FC_NEW_ZEROED(run, leaves->heights, n);
     FC_NEW(run, sizes, 2 * n - 1);
     FC_NEW(run, firsts, 2 * n - 1);
+    FC_TOUCH(run, leaves->rows, n);
+    FC_TOUCH(run, leaves->ends, n);
+    FC_TOUCH(run, leaves->heights, n);
+    FC_TOUCH(run, sizes, 2 * n - 1);
+    FC_TOUCH(run, firsts, 2 * n - 1);
     for (int64_t row = 0; row < n; row++)
         sizes[row] = 1;
     for (int64_t step = 0; step < n - 1; step++) {
@@ -120,6 +126,7 @@ fc_status fc_cophenetic_correlation(fc_run *run, const double *linkage, const fc
     cophenetic_job job = {.run = run};
     double *pairs;
     FC_NEW(run, pairs, n);
+    FC_TOUCH(run, pairs, n);
     FC_NEW(run, job.moments, n_strips);
     FC_TRY(order_leaves(run, linkage, n, &job.leaves, pairs));
     const double height_squares = center_heights(job.leaves.heights, pairs, n, n_pairs);

@@ -15,14 +15,19 @@ def row_blocks(n_rows: int, n_columns: int = 1) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
+def copy_as(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    """`array.astype(dtype, "C")`, for a vector or a matrix."""
+    converted = np.empty(array.shape, dtype)
+    for rows in row_blocks(*array.shape):
+        converted[rows] = array[rows]
+    return converted
+
+
 def as_contiguous(matrix: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     """Aligned rows of this type, one after another. The matrix itself if it is that already."""
     if matrix.dtype == dtype and matrix.flags.c_contiguous and matrix.flags.aligned:
         return matrix
-    converted = np.empty(matrix.shape, dtype)
-    for rows in row_blocks(*matrix.shape):
-        converted[rows] = matrix[rows]
-    return converted
+    return copy_as(matrix, dtype)
 
 
 def as_vector(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
@@ -32,18 +37,21 @@ def as_vector(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
 
 
 def take_rows(matrix: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
-    """A copy of `matrix[rows]`."""
-    taken = np.empty((len(rows), matrix.shape[1]), matrix.dtype)
+    """A copy of `matrix[rows]`. A vector will do."""
+    taken = np.empty((len(rows), *matrix.shape[1:]), matrix.dtype)
     for block in row_blocks(*taken.shape):
         taken[block] = matrix.take(rows[block], axis=0)
     return taken
 
 
-def tally(codes: NDArray[Any], n_codes: int) -> NDArray[np.int64]:
-    """How often each code below `n_codes` comes. -1 counts for nothing."""
-    counts, step = np.zeros(n_codes + 1, np.int64), max(_CELLS_PER_BLOCK, n_codes)
-    for start in range(0, len(codes), step):
-        counts += np.bincount(codes[start : start + step] + 1, minlength=len(counts))
+def tally(codes: NDArray[Any], n_codes: int, weights: NDArray[Any] | None = None) -> NDArray[Any]:
+    """How often each code below `n_codes` comes, or what it weighs. -1 counts for nothing."""
+    counts = np.zeros(n_codes + 1, np.int64 if weights is None else np.float64)
+    step = max(_CELLS_PER_BLOCK, n_codes)
+    for rows in (slice(start, start + step) for start in range(0, len(codes), step)):
+        counts += np.bincount(
+            codes[rows] + 1, None if weights is None else weights[rows], len(counts)
+        )
     return counts[1:]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.blocks import tally
 from fastclust._base.types import Counts, Floats, Indices
 from fastclust._birch.features import Features
 from fastclust._centers.steps import (
@@ -108,7 +109,7 @@ def label_all(
         start, end = end, end + len(rows)
         labels[start:end] = found = label_rows(run, rows, centers, reach)
         errors += cluster_errors(run, rows, found, centers)
-        totals += np.bincount(found + 1, weights, len(centers) + 1)[1:]
+        totals += tally(found, len(centers), weights)
     return labels, np.sqrt(errors / np.where(totals > 0, totals, 1))
 
 

@@ -110,8 +110,9 @@ def attach(
         reach = np.maximum(np.maximum(cores[listed], stretch * found[:, None]), distances)
         reach[distances > found[:, None]] = np.inf
         best = np.arange(len(rows)), reach.argmin(axis=1)
-        hosts[rows], levels[rows], own[rows] = np.maximum(listed[best], 0), reach[best], found
-    return hosts, levels, stretch * own
+        hosts[rows], levels[rows] = np.maximum(listed[best], 0), reach[best]
+        own[rows] = stretch * found
+    return hosts, levels, own
 
 
 def reachability_tree(

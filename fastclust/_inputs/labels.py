@@ -61,7 +61,7 @@ class Groups:
 
     def totals(self, values: NDArray[Any]) -> NDArray[np.float64]:
         """The sum over each group of one value for each row."""
-        return np.bincount(self.codes + 1, values, len(self) + 1)[1:].astype(np.float64)
+        return tally(self.codes, len(self), values)
 
     def without(self, rows: NDArray[np.bool_] | None) -> Groups:
         """The flagged rows leave their groups, and a group that is then empty goes."""

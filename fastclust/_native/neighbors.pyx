@@ -187,6 +187,10 @@ def k_distances(Run run, space, int64_t k, rows=None, method="auto"):
         asking.rows, asking.count = &listed[0], listed.shape[0]
     distances = np.empty(len(space))
     cdef double[::1] out = distances
+    if rows is None:
+        with nogil:
+            status = fc_touch_pages(run.c, &out[0], out.shape[0] * sizeof(double))
+        run.check(status)
     with nogil:
         status = fc_k_distances(run.c, asking, k, <fc_method>chosen, &out[0])
     run.check(status)

@@ -56,14 +56,14 @@ def _quantile_edges(cells: Values, n_bins: int) -> Values:
     column that is mostly zeros still parts them from the rest.
     """
     rising = rising_order(cells)
-    changes = np.flatnonzero(rising[1:] != rising[:-1]) + 1
-    if not len(changes):
+    if not len(rising) or rising[0] == rising[-1]:
         return rising[:0].copy()
     n_bins = min(n_bins, len(rising))
     ranks = np.arange(1, n_bins) * len(rising) / n_bins
-    above = np.minimum(changes.searchsorted(ranks), len(changes) - 1)
-    after, before = changes[above], changes[np.maximum(above - 1, 0)]
-    cuts = np.unique(np.where(ranks - before <= after - ranks, before, after))
+    at_ranks = rising[np.ceil(ranks).astype(np.intp) - 1]
+    before, after = rising.searchsorted(at_ranks), rising.searchsorted(at_ranks, "right")
+    is_before = (before > 0) & ((ranks - before <= after - ranks) | (after == len(rising)))
+    cuts = np.unique(np.where(is_before, before, after))
     if rising.dtype.kind != "f":
         return np.take(rising, cuts)
     return np.array(list(map(_round_between, rising[cuts - 1].tolist(), rising[cuts].tolist())))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.blocks import row_blocks, take_rows
 from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._inputs.table.cells import Cells, cells_of, running_places
 from fastclust._inputs.table.values import Values, sort_distinct, tidy_values
@@ -48,14 +49,18 @@ class Column:
 
     def places(self) -> Indices:
         """The place in `values` of each cell, or -1."""
-        return self.slots.take(self.codes)
+        return take_rows(self.slots, self.codes)
 
     def floats(self, where: str) -> Floats:
         """Each cell as a finite number or NaN. Times are in seconds."""
         values = self.values
         if values.dtype.kind in "mM":
             values = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
-        return refuse_infinity(np.append(values.astype(np.float64), np.nan)[self.places()], where)
+        by_place = np.empty(len(values) + 1)
+        by_place[-1] = np.nan
+        for rows in row_blocks(len(values)):
+            by_place[rows] = values[rows]
+        return refuse_infinity(take_rows(by_place, self.places()), where)
 
     def present(self) -> Values:
         """The cells that aren't missing."""

@@ -17,6 +17,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.blocks import copy_as, row_blocks
 from fastclust._base.record import expect
 from fastclust._base.types import Flags, Indices
 from fastclust._inputs.libraries import is_a, is_narrow_float
@@ -102,16 +103,21 @@ def tidy_values(raw: NDArray[Any], where: str) -> tuple[Values, Flags | None]:
         what = "complex numbers" if kind == "c" else f"{raw.dtype} values"
         raise ValueError(f"{where} holds {what}, which can't be read as items")
     present = raw == raw
-    values = raw[present]
-    with np.errstate(invalid="ignore"):
-        if kind == "f":
-            values = values.astype(np.float64, copy=False)
-            simpler = values.astype(np.int64)
-            exact = (simpler == values).all() and values.max(initial=0) < 2.0**63
-        else:
-            simpler = values.astype(f"{kind}8[us]")
-            exact = (simpler == values).all()
-    return simpler if exact else values, None if len(values) == len(raw) else present
+    values = copy_as(raw if present.all() else raw[present], float if kind == "f" else raw.dtype)
+    return _simplest(values), None if len(values) == len(raw) else present
+
+
+def _simplest(values: Values) -> Values:
+    """Whole numbers as integers and times in microseconds, if that loses nothing."""
+    kind = values.dtype.kind
+    simpler = np.empty(len(values), np.int64 if kind == "f" else f"{kind}8[us]")
+    for rows in row_blocks(len(values)):
+        part = values[rows]
+        with np.errstate(invalid="ignore"):
+            simpler[rows] = part
+        if not (simpler[rows] == part).all() or (kind == "f" and part.max() >= 2.0**63):
+            return values
+    return simpler
 
 
 def _tidy_objects(raw: list[Any], where: str) -> tuple[Values, Flags | None]:
@@ -247,8 +253,9 @@ def expect_values(values: Any, what: str) -> None:
 
 def rising_order(values: Values) -> Values:
     """NumPy sorts times with vector instructions only if they are viewed as integers."""
-    is_time = values.dtype.kind in "mM"
-    return np.sort(values.view(np.int64) if is_time else values).view(values.dtype)
+    rising = copy_as(values, values.dtype)
+    (rising.view(np.int64) if values.dtype.kind in "mM" else rising).sort()
+    return rising
 
 
 def count_distinct(values: Values) -> int:
