@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from fastclust._base.blocks import row_blocks
 from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.text import plural
 from fastclust._base.types import Flags
@@ -197,7 +198,9 @@ def _by_columns(table: TypedTable, data: Any) -> Reading:
     else:
         cells = [own.cells for own in columns]
     names = tuple(table.schema.layout.used_names) if table.schema.layout.is_named else None
-    values = np.column_stack(cells)
+    values = np.empty((len(cells[0]), len(cells)), np.result_type(*{own.dtype for own in cells}))
+    for rows in row_blocks(*values.shape):
+        np.stack([own[rows] for own in cells], 1, values[rows])
     points = replace(read_points(values, "data"), columns=names)
     if names and len(names) == 2 and _are_degrees(points, names):
         return Reading("places", points, "latitude and longitude", table)

@@ -15,6 +15,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from fastclust._base.blocks import tally
 from fastclust._base.types import Floats, Indices
 
 _MATCHINGS = 3
@@ -79,7 +80,7 @@ _Move = tuple[
 
 
 def count_filled(labels: Indices) -> int:
-    return int(np.count_nonzero(np.bincount(labels + 1)[1:]))
+    return int(np.count_nonzero(tally(labels, labels.max() + 1)))
 
 
 def seed_halves(

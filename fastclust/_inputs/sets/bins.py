@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastclust._base.blocks import row_blocks
 from fastclust._base.parameters import check_integer
 from fastclust._inputs.table.columns import Column, read_column
 from fastclust._inputs.table.text import as_measures
@@ -17,9 +18,12 @@ from fastclust._native.run import Run
 
 def bins_of(measures: Values, edges: Values) -> NDArray[np.intp]:
     """A value on an edge is in the bin above, also where float32 has rounded it down."""
-    bins = edges.searchsorted(measures, "right")
-    if edges.dtype.kind == measures.dtype.kind == "f":
-        bins += measures == np.array([*map(_in_float32, edges.tolist()), np.nan])[bins]
+    bins = np.empty(len(measures), np.intp)
+    for rows in row_blocks(len(measures)):
+        bins[rows] = edges.searchsorted(measures[rows], "right")
+        if edges.dtype.kind == measures.dtype.kind == "f":
+            rounded = np.array([*map(_in_float32, edges.tolist()), np.nan])
+            bins[rows] += measures[rows] == rounded[bins[rows]]
     return bins
 
 
