@@ -40,6 +40,7 @@ def _peer_cost(X: Any, k: int, **options: Any) -> float:
     ("bbc-tfidf", 5),
     ("stackoverflow-tfidf", 20),
     ("documents-20000", 20),
+    ("dated-50000", 30),
 )
 def kmeans(X: Any, k: int) -> Race:
     return Race(lambda: fc.kmeans(X, k).cost, {"scikit-learn": lambda: _peer_cost(X, k)}, no_dearer)

@@ -56,6 +56,13 @@ def _random() -> np.random.Generator:
     return np.random.default_rng(SEED)
 
 
+def _dated(n: int) -> Any:
+    """One-hot categories beside a year and an age that nobody has scaled."""
+    rng = _random()
+    hot = [sparse.eye(count, format="csr")[rng.integers(count, size=n)] for count in (5, 30, 1000)]
+    return sparse.hstack([*hot, rng.integers([1990, 18], [2020, 90], (n, 2))], "csr", float)
+
+
 _NAMED: dict[str, Callable[[], Any]] = {
     "iris": lambda: load_iris().data,
     "wine": lambda: load_wine().data,
@@ -90,6 +97,7 @@ _KINDS: dict[str, Callable[..., Any]] = {
     "heavy": lambda n, d: _random().lognormal(0, 1.5, (n, d)),
     "copies": lambda n, d: _random().normal(size=(n // 20, d))[_random().integers(n // 20, size=n)],
     "sorted": _sorted,
+    "dated": _dated,
     "grid": lambda rows, columns: np.indices((rows, columns), float).reshape(2, -1).T.copy(),
     "patches": lambda n: workloads.patches(n, SEED)["X"],
     "documents": lambda n: workloads.documents(n, SEED)["X"],

@@ -22,6 +22,7 @@ from bench.sweep.peers import rough_labels
     ("heavy-6000x8", "silhouette", 2),
     ("tweets", "silhouette", 500),
     ("bbc-tfidf", "silhouette", 5),
+    ("dated-5000", "silhouette", 8),
     ("flat-200x20000", "silhouette", 8),
     ("towns-300000x4", "davies_bouldin", 30),
     ("digits", "davies_bouldin", 10),

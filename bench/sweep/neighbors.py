@@ -62,6 +62,13 @@ def nearest(X: Any, k: int) -> Race:
     return Race(lambda: fc.nearest(X, k, metric=_metric(X)).distances[:, -1], peers, close)
 
 
+@cases("nearest, k {}, euclidean", ("dated-10000", 10))
+def nearest_of_any_length(X: Any, k: int) -> Race:
+    search = neighbors.NearestNeighbors(n_neighbors=k, n_jobs=default_threads())
+    peers = {"scikit-learn": lambda: search.fit(X).kneighbors(X)[0][:, -1]}
+    return Race(lambda: fc.nearest(X, k).distances[:, -1], peers, close)
+
+
 @cases("k_distances, k {}", ("sorted-100000x3", 5), ("digits", 5))
 def k_distances(X: Any, k: int) -> Race:
     return Race(lambda: fc.k_distances(X, k), _kth_distances(X, k), close)

@@ -100,8 +100,9 @@ fc_status fc_center_search_build(fc_run *run, fc_center_search *search, const fc
                                  const fc_centers *centers) {
     FC_TRY(fc_center_search_open(run, search, members, centers, false));
     fc_center_search_prepare(search, NULL);
-    FC_FREE_ALL(run, search->filter.tiles, search->floors.scratch, search->sparse.scores);
-    search->filter.tiles = search->floors.scratch = search->sparse.scores = NULL;
+    FC_FREE_ALL(run, search->filter.tiles, search->floors.scratch);
+    search->filter.tiles = search->floors.scratch = NULL;
+    fc_sparse_search_release(run, &search->sparse);
     return fc_run_status(run);
 }
 
@@ -109,17 +110,17 @@ fc_status fc_search_built(fc_run *run, const fc_center_search *built, const fc_m
                           bool reports, int32_t *labels) {
     fc_center_search own = *built;
     const int64_t workers = fc_workers(run);
-    own.members = own.sparse.members = members;
-    own.sparse.run = run;
+    own.members = members;
     own.grain = grain_of(members, own.centers->count);
     if (fc_are_sparse(members)) {
-        FC_NEW(run, own.sparse.scores, workers * (own.sparse.stride + FC_SCORES_APART));
+        FC_TRY(fc_sparse_search_attach(run, &own.sparse, members));
     } else {
         FC_NEW(run, own.filter.tiles, workers * own.filter.tile_size);
         FC_NEW(run, own.floors.scratch, workers * 2 * FC_FILTER_TILE_ROWS * own.floors.stride);
     }
     FC_TRY(label_all(run, &own, reports, labels, NULL));
-    FC_FREE_ALL(run, own.filter.tiles, own.floors.scratch, own.sparse.scores);
+    FC_FREE_ALL(run, own.filter.tiles, own.floors.scratch);
+    fc_sparse_search_release(run, &own.sparse);
     return FC_OK;
 }
 

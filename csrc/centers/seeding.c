@@ -154,7 +154,7 @@ static fc_status open_seeding(seeding *job, int room) {
     FC_NEW(run, state->blocks, job->n_blocks);
     FC_NEW(run, job->potentials, job->n_blocks);
     if (fc_are_sparse(state->members))
-        return fc_sparse_trials_open(run, &state->sparse, &state->members->sparse);
+        return fc_sparse_trials_open(run, &state->sparse, state->members);
     FC_NEW(run, state->pool.anchors, room * d);
     FC_NEW_ZEROED(run, state->pool.offsets, room * d);
     return fc_filter_open(run, &state->filter, d, room);
@@ -163,8 +163,8 @@ static fc_status open_seeding(seeding *job, int room) {
 static void close_seeding(seeding *job) {
     fc_run *run = job->run;
     FC_FREE_ALL(run, job->state.pool.anchors, job->state.pool.offsets, job->state.errors,
-                job->state.blocks, job->potentials, job->state.sparse.lines,
-                job->state.sparse.values);
+                job->state.blocks, job->potentials);
+    fc_sparse_trials_close(run, &job->state.sparse);
     fc_filter_close(run, &job->state.filter);
 }
 
@@ -173,10 +173,10 @@ static fc_status try_on_every_block(seeding *job, block_step dense, block_step s
     fc_seeding *state = &job->state;
     if (!fc_are_sparse(state->members))
         return on_every_block(job, dense);
-    int64_t rows[FC_MOST_TRIALS];
+    int64_t positions[FC_MOST_TRIALS];
     for (int trial = 0; trial < state->n_trials; trial++)
-        rows[trial] = fc_member_row(state->members, job->pool_rows[state->trials[trial]]);
-    FC_TRY(fc_sparse_trials_set(job->run, &state->sparse, rows, state->n_trials));
+        positions[trial] = job->pool_rows[state->trials[trial]];
+    FC_TRY(fc_sparse_trials_set(job->run, &state->sparse, positions, state->n_trials));
     return on_every_block(job, sparse);
 }
 

@@ -36,16 +36,25 @@ typedef struct {
 
 /* The trials among sparse rows, which need no pool of centres and no screening. */
 typedef struct {
-    fc_space space;
+    const fc_members *members;
+    fc_space space, shifted; /* the products are of the second, if the rows have an origin */
     int count;
-    int64_t rows[FC_MOST_TRIALS];
+    int64_t positions[FC_MOST_TRIALS];
     double squares[FC_MOST_TRIALS];
     int32_t *lines; /* by column: its line of `values`. The first is all zeros */
     double *values; /* by line and trial */
 } fc_sparse_trials;
 
-fc_status fc_sparse_trials_open(fc_run *run, fc_sparse_trials *trials, const fc_sparse *rows);
-fc_status fc_sparse_trials_set(fc_run *run, fc_sparse_trials *trials, const int64_t *chosen,
+FC_INLINE const fc_sparse *fc_multiplied_rows(const fc_sparse_trials *trials) {
+    return trials->shifted.metric ? &trials->shifted.sparse : &trials->space.sparse;
+}
+FC_INLINE int64_t fc_multiplied_row(const fc_sparse_trials *trials, int64_t position) {
+    return trials->shifted.metric ? position : fc_member_row(trials->members, position);
+}
+
+fc_status fc_sparse_trials_open(fc_run *run, fc_sparse_trials *trials, const fc_members *members);
+void fc_sparse_trials_close(fc_run *run, fc_sparse_trials *trials);
+fc_status fc_sparse_trials_set(fc_run *run, fc_sparse_trials *trials, const int64_t *positions,
                                int count);
 
 typedef struct {

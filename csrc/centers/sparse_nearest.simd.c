@@ -3,7 +3,7 @@
  * of record do, and a tie goes to the first centre. O(stored values x k) time.
  *
  * Invariant: a scaled error is within (1 - shrink) (A + C) + TINY of A + C - 2 dot, where A and C
- * are the squared lengths. A score is shrink C - 2 dot. */
+ * are the squared lengths from the origin. A score is shrink C - 2 dot. */
 #include "centers/sparse.h"
 
 #include "centers/nearest.h"
@@ -14,6 +14,7 @@ enum { MOST_VECTORS = 8, AHEAD = 16 };
 #define TINY 0x1p-90    /* more than all that underflow can lose */
 
 typedef struct {
+    const fc_sparse *rows;
     int64_t begin, end;
     float shrink;
     double square;
@@ -22,7 +23,7 @@ typedef struct {
 
 FC_INLINE void score_block(int n_vectors, const fc_sparse_search *s, int64_t first, scoring *row,
                            float *scores) {
-    const fc_sparse rows = s->members->sparse;
+    const fc_sparse rows = *row->rows;
     const float *table = s->by_column + first;
     const int64_t stride = s->stride, last = rows.indptr[rows.n_rows] - 1;
     const double scale = s->scale;
@@ -77,9 +78,11 @@ static int32_t nearest_exactly(const fc_sparse_search *s, int32_t position, cons
 
 static int32_t nearest_center(const fc_sparse_search *s, int32_t position, float *scores,
                               double *lead) {
-    const int64_t *span = s->members->sparse.indptr + fc_member_row(s->members, position);
+    const fc_sparse *rows = s->origin.count ? &s->shifted.sparse : &s->members->sparse;
+    const int64_t *span =
+        rows->indptr + (s->origin.count ? position : fc_member_row(s->members, position));
     const double shrink = FC_MAX(1 - (double)(span[1] - span[0] + 16) * 0x1p-23, 0.5);
-    scoring row = {span[0], span[1], (float)shrink, 0, vf_set(INFINITY), vf_set(INFINITY)};
+    scoring row = {rows, span[0], span[1], (float)shrink, 0, vf_set(INFINITY), vf_set(INFINITY)};
     score_row(s, &row, scores);
     *lead = 0;
     if (row.square > TOO_FAR || shrink == 0.5)

@@ -11,8 +11,8 @@
 FC_INLINE void measure_row(int n_vectors, const fc_seeding *state, int64_t position, int first,
                            int count, double *errors) {
     const fc_sparse_trials *trials = &state->sparse;
-    const fc_sparse rows = state->members->sparse;
-    const int64_t row = fc_member_row(state->members, position);
+    const fc_sparse rows = *fc_multiplied_rows(trials);
+    const int64_t row = fc_multiplied_row(trials, position);
     double square = 0;
     vd dots[FC_MOST_TRIALS / VD_LANES];
     FC_UNROLL for (int v = 0; v < n_vectors; v++) dots[v] = vd_zero();
@@ -29,8 +29,9 @@ FC_INLINE void measure_row(int n_vectors, const fc_seeding *state, int64_t posit
         const double squares = square + trials->squares[first + i];
         errors[i] = squares - 2 * errors[i];
         if (errors[i] < CANCELLED * squares)
-            errors[i] =
-                fc_reduced_distance(&trials->space, row, &trials->space, trials->rows[first + i]);
+            errors[i] = fc_reduced_distance(
+                &trials->space, fc_member_row(state->members, position), &trials->space,
+                fc_member_row(state->members, trials->positions[first + i]));
     }
 }
 

@@ -2,9 +2,9 @@
  * columns that many rows store make most of the products, so they are kept as a block for vectors.
  *
  * Invariant: the reduced distance, scaled, is within (1 - shrink) (A + B) + TINY of
- * A + B - 2 dot, where A and B are the squared lengths. Cost: memory is linear in the stored
- * values. A query takes one step for each posting that it meets, and a few for each stretch of
- * rows. */
+ * A + B - 2 dot, where A and B are the squared lengths from the origin. Cost: memory is linear in
+ * the stored values. A query takes one step for each posting that it meets, and a few for each
+ * stretch of rows. */
 #include "neighbors/postings.h"
 
 #include <float.h>
@@ -47,11 +47,11 @@ static double squared_length(const fc_space *space, int32_t row, double scale) {
 }
 
 /* Leaves each slot's count in starts[slot + 1], and sets the scale. */
-static fc_status count_columns(fc_run *run, fc_postings *index) {
-    const fc_space *space = index->rows.space;
+static fc_status count_columns(fc_run *run, fc_postings *index, fc_rows rows) {
+    const fc_space *space = rows.space;
     double greatest = 0x1p-800;
-    for (int64_t place = 0; place < index->rows.count; place++) {
-        const int32_t row = fc_row_at(index->rows, place);
+    for (int64_t place = 0; place < rows.count; place++) {
+        const int32_t row = fc_row_at(rows, place);
         const double square = space->lengths ? 1 : squared_length(space, row, 1);
         greatest = FC_MAX(greatest, square);
         FC_FOR_EACH_STORED(at, &space->sparse, row) {
@@ -84,12 +84,11 @@ static void choose_common(fc_postings *index, int64_t n_stored) {
         }
 }
 
-static void post_row(fc_postings *index, int32_t place, int64_t *ends) {
+static void post_row(fc_postings *index, fc_rows rows, int32_t place, int64_t *ends) {
     const fc_postings own = *index;
     float *cells = own.block + place / FC_STRETCH * own.n_common * FC_STRETCH;
     double square = 0;
-    for (fc_cursor c = fc_cursor_of(own.rows.space, fc_row_at(own.rows, place)); c.at < c.end;
-         c.at++) {
+    for (fc_cursor c = fc_cursor_of(rows.space, fc_row_at(rows, place)); c.at < c.end; c.at++) {
         const int64_t slot = slot_of(&own, c.rows.indices[c.at]), common = own.common[slot];
         const double scaled = fc_cursor_coordinate(&c) * own.scale;
         const float value = (float)scaled;
@@ -103,7 +102,7 @@ static void post_row(fc_postings *index, int32_t place, int64_t *ends) {
     own.squares[place] = (float)square;
 }
 
-static fc_status post_rows(fc_run *run, fc_postings *index) {
+static fc_status post_rows(fc_run *run, fc_postings *index, fc_rows rows) {
     int64_t *ends;
     FC_NEW(run, ends, index->n_slots);
     memcpy(ends, index->starts, (size_t)index->n_slots * sizeof *ends);
@@ -111,8 +110,8 @@ static fc_status post_rows(fc_run *run, fc_postings *index) {
         float least = INFINITY;
         for (; place < (stretch + 1) * FC_STRETCH; place++) {
             index->squares[place] = INFINITY;
-            if (place < index->rows.count)
-                post_row(index, (int32_t)place, ends);
+            if (place < rows.count)
+                post_row(index, rows, (int32_t)place, ends);
             least = FC_MIN(least, index->squares[place]);
         }
         index->least_squares[stretch] = least;
@@ -122,14 +121,24 @@ static fc_status post_rows(fc_run *run, fc_postings *index) {
     return FC_OK;
 }
 
-fc_status fc_postings_build(fc_run *run, fc_rows rows, fc_postings *index) {
+static fc_rows as_filtered(fc_rows given, const fc_space *shifted) {
+    return shifted->metric ? fc_all_rows(shifted) : given;
+}
+
+fc_status fc_postings_build(fc_run *run, fc_rows given, fc_postings *index) {
+    fc_origin origin;
+    fc_space shifted;
+    FC_TRY(fc_origin_choose(run, given.space, given.rows, given.count, &origin));
+    FC_TRY(fc_shift_rows(run, &origin, given.space, given.rows, given.count, &shifted));
+    const fc_rows rows = as_filtered(given, &shifted);
     const fc_sparse *sparse = &rows.space->sparse;
     int64_t n_stored = 0;
     for (int64_t i = 0; i < rows.count; i++)
         n_stored += sparse->indptr[fc_row_at(rows, i) + 1] - sparse->indptr[fc_row_at(rows, i)];
-    *index = (fc_postings){.rows = rows,
+    *index = (fc_postings){.rows = given,
+                           .origin = origin,
                            .isa = run->isa,
-                           .most_stored = fc_most_stored(rows),
+                           .most_stored = fc_most_stored(given),
                            .n_stretches = fc_ceil_div(FC_MAX(rows.count, 1), FC_STRETCH),
                            .n_slots = FC_MIN(sparse->n_columns, n_stored * 3 / 2 + 1)};
     if (index->n_slots < sparse->n_columns)
@@ -137,19 +146,22 @@ fc_status fc_postings_build(fc_run *run, fc_rows rows, fc_postings *index) {
     FC_NEW_ZEROED(run, index->common, index->n_slots);
     FC_NEW_ZEROED(run, index->signs, index->n_slots);
     FC_NEW_ZEROED(run, index->starts, index->n_slots + 1);
-    FC_TRY(count_columns(run, index));
+    FC_TRY(count_columns(run, index, rows));
     choose_common(index, n_stored);
     fc_lengths_to_starts(index->starts, index->n_slots);
     FC_NEW(run, index->lists, index->starts[index->n_slots]);
     FC_NEW_ZEROED(run, index->block, index->n_stretches * index->n_common * FC_STRETCH);
     FC_NEW(run, index->squares, index->n_stretches * FC_STRETCH);
     FC_NEW(run, index->least_squares, index->n_stretches);
-    return post_rows(run, index);
+    FC_TRY(post_rows(run, index, rows));
+    fc_shifted_free(run, &shifted);
+    return FC_OK;
 }
 
 void fc_postings_free(fc_run *run, fc_postings *index) {
     FC_FREE_ALL(run, index->columns, index->common, index->starts, index->signs, index->lists,
                 index->block, index->squares, index->least_squares);
+    fc_origin_free(run, &index->origin);
     *index = (fc_postings){0};
 }
 
@@ -162,7 +174,7 @@ typedef struct fc_term {
 typedef struct {
     fc_run *run;
     const fc_postings *index;
-    fc_rows queries;
+    fc_rows queries, filtered;
     fc_products_visit visit;
     void *context;
     int64_t batch_size, most_stored;
@@ -206,7 +218,6 @@ static int64_t read_query(fc_products *p, const fc_space *space, int32_t row) {
         n_terms += count > 0;
         n_postings += count;
     }
-    p->row = row;
     p->shrink = (float)FC_MAX(1 - (double)(n_stored + 16) * 0x1p-23, 0.5);
     const bool is_known = square <= TOO_FAR && p->shrink > 0.5;
     const bool has_angles = is_known && space->metric->finishing == FC_HALF && !may_cancel;
@@ -276,7 +287,8 @@ static fc_status join_batch(const join *j, int64_t begin, int64_t end, int worke
     bool all_listed = true;
     for (int64_t i = 0; i < end - begin; i++) {
         batch[i] = room_of(j, worker, i);
-        start_products(&batch[i], j->queries.space, fc_row_at(j->queries, begin + i));
+        batch[i].row = fc_row_at(j->queries, begin + i);
+        start_products(&batch[i], j->filtered.space, fc_row_at(j->filtered, begin + i));
         all_listed &= batch[i].n_met >= 0;
     }
     if (!all_listed)
@@ -301,8 +313,17 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     const int64_t n = index->n_stretches, shares = fc_workers(run) * batch_size;
     const int64_t gaps = fc_workers(run) * APART;
     const int64_t grain = FC_PROBE_BATCH * (1 + FC_MIN(256 / n, queries.count / 1024));
-    join j = {
-        run, index, queries, visit, context, batch_size, .most_stored = fc_most_stored(queries)};
+    fc_space shifted;
+    FC_TRY(
+        fc_shift_rows(run, &index->origin, queries.space, queries.rows, queries.count, &shifted));
+    join j = {run,
+              index,
+              queries,
+              as_filtered(queries, &shifted),
+              visit,
+              context,
+              .batch_size = batch_size};
+    j.most_stored = fc_most_stored(j.filtered);
     FC_NEW(run, j.all.terms, fc_workers(run) * j.most_stored + gaps);
     FC_NEW(run, j.all.common, shares * (index->n_common + 1) + gaps);
     FC_NEW_ZEROED(run, j.all.dots, shares * n * FC_STRETCH + gaps);
@@ -312,6 +333,7 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, grain, join_batches, &j)
                  : fc_parallel_for(run, queries.count, grain, join_batches, &j));
     FC_FREE_ALL(run, j.all.terms, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.places);
+    fc_shifted_free(run, &shifted);
     return FC_OK;
 }
 

@@ -4,6 +4,7 @@
 #define FC_POSTINGS_H
 
 #include "neighbors/search.h"
+#include "spaces/origin.h"
 
 enum { FC_STRETCH = 64, FC_PROBE_BATCH = 8 }; /* places that share a bound; queries at a time */
 
@@ -12,11 +13,12 @@ typedef struct {
     float value;
 } fc_posting;
 
-/* The rows are at places in their own order. Values are multiplied by `scale`. */
+/* The rows are at places in their own order. Values count from `origin`, times `scale`. */
 typedef struct fc_postings {
     fc_rows rows;
     fc_isa isa;
     int64_t n_stretches, n_slots, n_common, most_stored;
+    fc_origin origin;
     double scale;
     int32_t *columns; /* by slot: 1 + its column, or 0. NULL where each column is its own slot */
     int32_t *common;  /* by slot: 1 + its number among the common columns, or 0 */

@@ -1,8 +1,8 @@
 /* The graph of all pairs within a radius. With an index, one search counts, and a second fills
  * exactly that room. The queries of a batch share most of their neighbours, so these are sorted
  * once for all of them, and then dealt out. */
-#include "neighbors/edges.h"
 #include "base/pages.h"
+#include "neighbors/edges.h"
 #include "neighbors/methods.h"
 #include "neighbors/queries.h"
 #include "spaces/pairs.h"

@@ -45,6 +45,11 @@ FC_INLINE fc_space fc_euclidean_space(fc_points points) {
         .metric = fc_metric_named("euclidean"), .n_rows = points.n_rows, .points = points};
 }
 
+FC_INLINE fc_space fc_euclidean_sparse_space(fc_sparse rows) {
+    return (fc_space){
+        .metric = fc_sparse_metric_named("euclidean"), .n_rows = rows.n_rows, .sparse = rows};
+}
+
 FC_INLINE bool fc_has_coordinates(const fc_space *space) {
     return space->metric->rows == FC_POINTS;
 }

@@ -1,18 +1,25 @@
 /* Squared distances as |x|^2 + |y|^2 - 2 x.y, with the products from an inverted index of a block
  * of places, so that a pair costs only the columns that it shares.
  *
- * With at most m values in a row, that errs by under 2 (m + 4) u (|x|^2 + |y|^2), for the unit
+ * With at most m values in a row, that errs by under 2 (m + 6) u (|x|^2 + |y|^2), for the unit
  * roundoff u. Where this could exceed the tolerance, the pair is measured by differences. */
 #include "validity/sparse_scores.h"
 
 #include "spaces/matrix.h"
 #include "spaces/merge.h"
+#include "spaces/origin.h"
 #include "spaces/products.h"
 
 #define TOLERANCE 1e-9
 
-#define FOR_EACH_VALUE(c, panel, place) \
-    for (fc_cursor c = fc_cursor_of((panel)->space, (panel)->rows[place]); c.at < c.end; c.at++)
+FC_INLINE fc_cursor values_at(const fc_sparse_scores *scores, const fc_panel *panel,
+                              int64_t place) {
+    return scores->shifted.metric ? fc_cursor_of(&scores->shifted, place)
+                                  : fc_cursor_of(panel->space, panel->rows[place]);
+}
+
+#define FOR_EACH_VALUE(c, scores, panel, place) \
+    for (fc_cursor c = values_at(scores, panel, place); c.at < c.end; c.at++)
 
 FC_INLINE int64_t bucket_of(const fc_sparse_scores *scores, int32_t column) {
     return (uint32_t)column * 0x9E3779B1u >> (32 - scores->n_bits);
@@ -20,25 +27,27 @@ FC_INLINE int64_t bucket_of(const fc_sparse_scores *scores, int32_t column) {
 
 FC_INLINE int64_t n_starts(const fc_sparse_scores *scores) { return (1 << scores->n_bits) + 2; }
 
-static int64_t n_stored(const fc_panel *panel, int64_t place) {
-    const int64_t *span = panel->space->sparse.indptr + panel->rows[place];
-    return span[1] - span[0];
+static int64_t n_stored(const fc_sparse_scores *scores, const fc_panel *panel, int64_t place) {
+    const fc_cursor values = values_at(scores, panel, place);
+    return values.end - values.at;
 }
 
-static double doubt_of(int64_t longest) { return 2 * (double)(longest + 4) * 0x1p-53 / TOLERANCE; }
+static double doubt_of(int64_t longest) { return 2 * (double)(longest + 6) * 0x1p-53 / TOLERANCE; }
 
 fc_status fc_sparse_scores_build(fc_run *run, fc_sparse_scores *scores, const fc_panel *panel,
                                  int64_t width) {
     *scores = (fc_sparse_scores){.n_bits = 1, .capacity = 1};
     if (!fc_can(panel->space, FC_HAS_POSTINGS))
         return FC_OK;
+    FC_TRY(fc_shift_to_own_origin(run, panel->space, panel->rows, panel->count, &scores->shifted));
     FC_NEW_ZEROED(run, scores->squares, panel->count);
     int64_t longest = 0;
     for (int64_t place = 0, in_block = 0; place < panel->count; place++) {
-        in_block += n_stored(panel, place) - (place < width ? 0 : n_stored(panel, place - width));
+        in_block += n_stored(scores, panel, place) -
+                    (place < width ? 0 : n_stored(scores, panel, place - width));
         scores->capacity = FC_MAX(scores->capacity, in_block);
-        longest = FC_MAX(longest, n_stored(panel, place));
-        FOR_EACH_VALUE(c, panel, place) {
+        longest = FC_MAX(longest, n_stored(scores, panel, place));
+        FOR_EACH_VALUE(c, scores, panel, place) {
             scores->squares[place] += fc_cursor_coordinate(&c) * fc_cursor_coordinate(&c);
         }
         if (place % width == 0)
@@ -54,6 +63,7 @@ fc_status fc_sparse_scores_build(fc_run *run, fc_sparse_scores *scores, const fc
 
 void fc_sparse_scores_free(fc_run *run, fc_sparse_scores *scores) {
     FC_FREE_ALL(run, scores->squares, scores->starts, scores->postings);
+    fc_shifted_free(run, &scores->shifted);
 }
 
 void fc_index_places(const fc_sparse_scores *scores, const fc_panel *panel, int64_t begin,
@@ -62,11 +72,13 @@ void fc_index_places(const fc_sparse_scores *scores, const fc_panel *panel, int6
     int64_t *starts = memset(scores->starts + worker * count, 0, (size_t)count * sizeof *starts);
     fc_block_entry *postings = scores->postings + worker * scores->capacity;
     for (int64_t place = begin; place < end; place++)
-        FOR_EACH_VALUE(c, panel, place) { starts[bucket_of(scores, c.rows.indices[c.at]) + 2]++; }
+        FOR_EACH_VALUE(c, scores, panel, place) {
+            starts[bucket_of(scores, c.rows.indices[c.at]) + 2]++;
+        }
     for (int64_t bucket = 2; bucket < count; bucket++)
         starts[bucket] += starts[bucket - 1];
     for (int64_t place = begin; place < end; place++)
-        FOR_EACH_VALUE(c, panel, place) {
+        FOR_EACH_VALUE(c, scores, panel, place) {
             const int32_t column = c.rows.indices[c.at];
             postings[starts[bucket_of(scores, column) + 1]++] =
                 (fc_block_entry){column, (int32_t)(place - begin), fc_cursor_coordinate(&c)};
@@ -80,7 +92,7 @@ void fc_sparse_score_line(const fc_sparse_scores *scores, const fc_panel *panel,
     const fc_block_entry *postings = scores->postings + worker * scores->capacity;
     const bool takes_root = space->metric->finishing == FC_ROOT;
     memset(out, 0, (size_t)(end - begin) * sizeof *out);
-    FOR_EACH_VALUE(c, panel, place) {
+    FOR_EACH_VALUE(c, scores, panel, place) {
         const int32_t column = c.rows.indices[c.at];
         const int64_t *span = starts + bucket_of(scores, column);
         const double value = fc_cursor_coordinate(&c);

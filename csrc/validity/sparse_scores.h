@@ -10,9 +10,10 @@ typedef struct {
 } fc_block_entry;
 
 typedef struct {
-    double *squares; /* by place */
-    double doubt;    /* a square below this share of two rows' own is measured again */
-    int n_bits;      /* of a bucket's number */
+    fc_space shifted; /* by place, if the rows have an origin */
+    double *squares;  /* by place */
+    double doubt;     /* a square below this share of two rows' own is measured again */
+    int n_bits;       /* of a bucket's number */
     int64_t capacity;
     int64_t *starts;          /* by worker, then bucket */
     fc_block_entry *postings; /* by worker, or NULL where the space doesn't suit */

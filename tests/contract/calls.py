@@ -45,6 +45,10 @@ def thin_points(n_rows=N_ROWS):
     return sparse.csr_array(np.where(X % 7 == 0, X, 0))
 
 
+def dated_points(n_rows=N_ROWS):
+    return sparse.hstack([thin_points(n_rows), 20240101.0 + np.arange(n_rows)[:, None] % 9], "csr")
+
+
 def words(n_rows=N_ROWS):
     return sparse.csr_array(1.0 * (np.random.default_rng(0).random((n_rows, 600)) < 0.04))
 
@@ -417,6 +421,9 @@ PATHS |= {
     "communities-flat": call(fc.communities, columns(2), metric="euclidean", n_rows=1300),
     "communities-similarity": call(fc.communities, runs, metric="similarity"),
     "kmeans-sparse": call(fc.kmeans, thin_points, 3, n_init=1),
+    "kmeans-shifted": call(fc.kmeans, dated_points, 3, n_init=1),
+    "dbscan-shifted": call(fc.dbscan, dated_points, 30, 4),
+    "silhouette-shifted": call(m.silhouette, dated_points, LABELS),
     "kmeans-cosine": call(fc.kmeans, points, 3, metric="cosine", n_init=1),
 }
 EVERY_PATH = CALLS | PATHS

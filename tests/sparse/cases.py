@@ -24,6 +24,23 @@ def topics(seed, n_rows=300, n_columns=200, k=4, dtype=np.float64):
     return (stored * rng.uniform(0.5, 1.5, own.shape)).astype(dtype)
 
 
+LARGE_COLUMNS = {
+    "year": lambda rng, n: rng.integers(1990, 1995, (n, 1)),
+    "timestamp": lambda rng, n: 1.7e9 + rng.uniform(0, 3e7, (n, 1)),
+    "date or none": lambda rng, n: (
+        rng.integers(20240101, 20240105, (n, 1)) * (rng.random((n, 1)) < 0.8)
+    ),
+    "place": lambda rng, n: rng.normal([40.7, -74, -1e6], 0.1, (n, 3)),
+    "some tiny": lambda rng, n: np.where(rng.random((n, 1)) < 0.8, 1e9, rng.random((n, 1)) * 1e-9),
+}
+
+
+def beside_large_columns(kind, seed, n_rows=150):
+    """`counts`, with columns in their midst that lie far from 0."""
+    X, large = counts(seed, n_rows, 30), LARGE_COLUMNS[kind](np.random.default_rng(seed), n_rows)
+    return np.hstack([X[:, :9], large, X[:, 9:]])
+
+
 def widened(X, n_columns=2**20):
     """The same columns in the same order, far apart."""
     rows = sparse.csr_array(X)
