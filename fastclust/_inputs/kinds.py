@@ -199,8 +199,8 @@ def _by_columns(table: TypedTable, data: Any) -> Reading:
         cells = [own.cells for own in columns]
     names = tuple(table.schema.layout.used_names) if table.schema.layout.is_named else None
     values = np.empty((len(cells[0]), len(cells)), np.result_type(*{own.dtype for own in cells}))
-    for rows in row_blocks(*values.shape):
-        np.stack([own[rows] for own in cells], 1, values[rows])
+    for block in row_blocks(*values.shape):
+        np.stack([own[block] for own in cells], 1, values[block])
     points = replace(read_points(values, "data"), columns=names)
     if names and len(names) == 2 and _are_degrees(points, names):
         return Reading("places", points, "latitude and longitude", table)
