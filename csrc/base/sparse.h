@@ -21,14 +21,20 @@ FC_INLINE double fc_stored_value(const fc_sparse *rows, int64_t at) {
     for (int64_t at = (rows)->indptr[row], at##_end = (rows)->indptr[(row) + 1]; at < at##_end; \
          at++)
 
-FC_INLINE bool fc_stores(const fc_sparse *rows, int64_t row, int32_t column) {
+/* Where the row stores this column, or the first one past it. */
+FC_INLINE int64_t fc_find_column(const fc_sparse *rows, int64_t row, int32_t column) {
     int64_t low = rows->indptr[row];
     for (int64_t high = rows->indptr[row + 1]; low < high;) {
         const int64_t middle = low + (high - low) / 2;
         *(rows->indices[middle] < column ? &low : &high) =
             middle + (rows->indices[middle] < column);
     }
-    return low < rows->indptr[row + 1] && rows->indices[low] == column;
+    return low;
+}
+
+FC_INLINE bool fc_stores(const fc_sparse *rows, int64_t row, int32_t column) {
+    const int64_t at = fc_find_column(rows, row, column);
+    return at < rows->indptr[row + 1] && rows->indices[at] == column;
 }
 
 /* The start of the row, from which the processor follows by itself. */

@@ -18,28 +18,32 @@ typedef struct {
     int32_t *positions; /* by cluster, and all with weight */
 } averaging;
 
-/* Returns whether any column is left. */
-static bool find_anchor(const fc_members *members, const int32_t *positions, int64_t count,
-                        double *anchor) {
-    const fc_sparse *rows = &members->sparse;
-    const int64_t first = fc_member_row(members, positions[0]);
-    bool any = false;
-    FC_FOR_EACH_STORED(at, rows, first) {
-        const int32_t column = rows->indices[at];
-        int64_t i = 1;
-        while (i < count && fc_stores(rows, fc_member_row(members, positions[i]), column))
-            i++;
-        anchor[column] = i == count ? fc_stored_value(rows, at) : 0;
-        any |= i == count;
-    }
-    return any;
-}
-
-FC_INLINE void add_row(const fc_sparse *rows, int64_t row, double weight, const double *anchor,
-                       double *sums) {
+/* Returns in how many of the row's columns the anchor isn't 0. */
+FC_INLINE int64_t add_row(const fc_sparse *rows, int64_t row, double weight, const double *anchor,
+                          double *sums) {
+    int64_t n_anchored = 0;
     FC_FOR_EACH_STORED(at, rows, row) {
         const int32_t column = rows->indices[at];
-        sums[column] += weight * (fc_stored_value(rows, at) - (anchor ? anchor[column] : 0));
+        const double base = anchor ? anchor[column] : 0;
+        sums[column] += weight * (fc_stored_value(rows, at) - base);
+        n_anchored += base != 0;
+    }
+    return n_anchored;
+}
+
+/* In the columns that row `late` is the first to lack, the rows before it are summed from 0. */
+static void drop_anchors(const fc_members *members, const int32_t *positions, int64_t late,
+                         double *anchor, double *sums) {
+    const fc_sparse *rows = &members->sparse;
+    FC_FOR_EACH_STORED(at, rows, fc_member_row(members, positions[0])) {
+        const int32_t column = rows->indices[at];
+        if (anchor[column] == 0 || fc_stores(rows, fc_member_row(members, positions[late]), column))
+            continue;
+        anchor[column] = sums[column] = 0;
+        for (const int32_t *position = positions; position < positions + late; position++) {
+            const int64_t own = fc_find_column(rows, fc_member_row(members, *position), column);
+            sums[column] += fc_member_weight(members, *position) * fc_stored_value(rows, own);
+        }
     }
 }
 
@@ -56,7 +60,10 @@ static fc_status average(void *context, int64_t label, int64_t end, int worker) 
         return FC_OK;
     double *anchor = memset(job->means->anchors + label * d, 0, (size_t)d * sizeof *anchor);
     double *sums = memset(job->means->offsets + label * d, 0, (size_t)d * sizeof *sums);
-    const bool is_anchored = find_anchor(members, positions, count, anchor);
+    int64_t n_anchored = 0;
+    FC_FOR_EACH_STORED(at, &rows, fc_member_row(members, positions[0])) {
+        n_anchored += (anchor[rows.indices[at]] = fc_stored_value(&rows, at)) != 0;
+    }
     double total = 0;
     for (int64_t i = 0; i < count; i++) {
         const int64_t row = fc_member_row(members, positions[i]);
@@ -64,10 +71,11 @@ static fc_status average(void *context, int64_t label, int64_t end, int worker) 
         FC_PREFETCH(rows.indptr +
                     fc_member_row(members, positions[FC_MIN(i + 2 * AHEAD, count - 1)]));
         fc_prefetch_stored(&rows, fc_member_row(members, positions[FC_MIN(i + AHEAD, count - 1)]));
-        if (is_anchored)
-            add_row(&rows, row, weight, anchor, sums);
-        else
-            add_row(&rows, row, weight, NULL, sums);
+        const int64_t n_left = n_anchored ? add_row(&rows, row, weight, anchor, sums)
+                                          : add_row(&rows, row, weight, NULL, sums);
+        if (n_left < n_anchored)
+            drop_anchors(members, positions, i, anchor, sums);
+        n_anchored = n_left;
         total += weight;
         if (i % ROWS_PER_CHECK == ROWS_PER_CHECK - 1)
             FC_TRY(fc_check(job->run));
