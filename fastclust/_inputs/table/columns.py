@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastclust._base.blocks import row_blocks, take_rows
 from fastclust._base.types import Counts, Flags, Floats, Indices
 from fastclust._inputs.table.cells import Cells, cells_of, running_places
-from fastclust._inputs.table.values import Values, sort_distinct, tidy_values
+from fastclust._inputs.table.values import Values, sort_distinct, tidy_values, unboxed
 from fastclust._native import encode
 from fastclust._native.run import Run
 
@@ -112,6 +112,8 @@ def _code_column(
         return Column(few[0], np.append(column.places(), np.int32(-1)), column.values)
     if few:
         return make_column(few[0], raw[few[1]], where)
+    if kind == "O" and (numbers := unboxed(raw)) is not None:
+        return read_column(run, numbers, where)
     if kind in "OT":
         return make_column(*code_objects([raw.tolist()], len(raw), where), where)
     if kind in "US":

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from fastclust._base.blocks import copy_as, row_blocks
 from fastclust._base.record import expect
-from fastclust._base.types import Flags, Indices
+from fastclust._base.types import Flags, Floats, Indices
 from fastclust._inputs.libraries import is_a, is_narrow_float
 from fastclust._native.encode import factorize
 from fastclust._native.labels import number_integers
@@ -31,12 +31,15 @@ Stored: TypeAlias = NDArray[Any] | tuple[Any, ...]  # records can't hold object 
 _DATES = (datetime.date, np.datetime64)
 _DURATIONS = (datetime.timedelta, np.timedelta64)
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d(:?\d\d)?)?)?")
+_ISO_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,18})?)?(?P<zone>Z|[-+]\d\d(:?\d\d)?)?)?"
+)
 _FLAGS = {
     spell(flag): flag == "True"
     for flag in ("True", "False")
     for spell in (str, str.lower, str.upper)
 }
+_BOXED = {float, int, Decimal, np.float64, np.float32, np.int64, type(None)}
 _WORTH_HASHING = 4096
 
 
@@ -88,6 +91,17 @@ def sort_key(value: Any) -> tuple[int, Any]:
     if isinstance(value, tuple):
         return 3, tuple(map(sort_key, value))
     return (0, 0) if value is None else (2 if isinstance(value, str) else 1, value)
+
+
+def unboxed(raw: NDArray[Any]) -> Floats | None:
+    """Objects as floats, if all are numbers that floats stand for, or None for a gap."""
+    if not all(_BOXED.issuperset(map(type, raw[rows])) for rows in row_blocks(len(raw))):
+        return None
+    try:
+        floats = copy_as(raw, float)
+    except OverflowError:
+        return None
+    return None if ((floats >= 2**53) | (floats <= -(2**53))).any() else floats
 
 
 def tidy_values(raw: NDArray[Any], where: str) -> tuple[Values, Flags | None]:
@@ -153,8 +167,10 @@ def narrowest(values: list[Any]) -> Values:
 
 def _as_time(value: Any) -> Any:
     """A NumPy date, in UTC, or duration."""
-    if getattr(value, "tzinfo", None) is not None:
-        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    if getattr(value, "tzinfo", None) is not None:  # in NumPy, whose years don't start at 1
+        return np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(
+            value.utcoffset() or 0, "us"
+        )
     return (np.datetime64 if isinstance(value, _DATES) else np.timedelta64)(value)
 
 
@@ -186,10 +202,15 @@ def parse_numbers(values: Values) -> Values | None:
 
 def parse_dates(values: Values) -> Values | None:
     """Object values as dates, if each is text in ISO 8601, which has one reading."""
-    if not all(isinstance(value, str) and _ISO_DATE.fullmatch(value) for value in values):
-        return None
+    local = []  # NumPy reads such text by itself, and far faster
     try:
-        return np.array([_as_time(datetime.datetime.fromisoformat(v)) for v in values], "M8[us]")
+        for value in values:
+            if not (match := isinstance(value, str) and _ISO_DATE.fullmatch(value)):
+                return None
+            local.append(
+                _as_time(datetime.datetime.fromisoformat(value)) if match["zone"] else value
+            )
+        return np.array(local, "M8[us]")
     except ValueError:
         return None
 
