@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -206,18 +207,18 @@ def _table_of_columns(data: Mapping[Any, Any], name: str) -> Table:
 
 def _table_of_records(rows: Sequence[Any], name: str) -> Table:
     """A field that a record lacks is a missing cell."""
-    columns: dict[Any, list[Any]] = {}
-    for number, row in enumerate(rows):
-        fields = list(row.items()) if is_a(row, "pandas.Series") else fields_of(row)
-        if fields is None:
-            raise TypeError(f"row {number} of {name} has no field names, but the first row has")
-        if len(dict(fields)) < len(fields):
-            raise ValueError(f"row {number} of {name} has fields with the same name: rename them")
-        for key, value in fields:
-            if key not in columns:
-                columns[key] = [None] * len(rows)
-            columns[key][number] = value
-    return _table_of_columns(columns, name)
+    records = [row if type(row) is dict else _as_dict(row, at, name) for at, row in enumerate(rows)]
+    keys = dict.fromkeys(chain.from_iterable(records))
+    return _table_of_columns({key: list(map(dict.get, records, repeat(key))) for key in keys}, name)
+
+
+def _as_dict(row: Any, number: int, name: str) -> dict[Any, Any]:
+    fields = list(row.items()) if is_a(row, "pandas.Series") else fields_of(row)
+    if fields is None:
+        raise TypeError(f"row {number} of {name} has no field names, but the first row has")
+    if len(named := dict(fields)) < len(fields):
+        raise ValueError(f"row {number} of {name} has fields with the same name: rename them")
+    return named
 
 
 def _table_of_rows(rows: Sequence[Any], name: str) -> Table:
@@ -226,10 +227,11 @@ def _table_of_rows(rows: Sequence[Any], name: str) -> Table:
             raise TypeError(
                 f"each row of {name} must be a list or tuple of cells, not a {type(row).__name__}"
             )
-    if len(set(map(len, rows))) > 1:
+    if len(widths := set(map(len, rows))) > 1:
         raise ValueError(f"the rows of {name} must all have the same length")
-    columns = list(zip(*rows, strict=True))
-    return Table(name, numbered(len(columns)), False, len(rows), columns.__getitem__)
+    cells, width = list(chain.from_iterable(rows)), max(widths, default=0)
+    columns = [cells[at::width] for at in range(width)]
+    return Table(name, numbered(width), False, len(rows), columns.__getitem__)
 
 
 @record
