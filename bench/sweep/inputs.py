@@ -98,6 +98,7 @@ _KINDS: dict[str, Callable[..., Any]] = {
     "copies": lambda n, d: _random().normal(size=(n // 20, d))[_random().integers(n // 20, size=n)],
     "sorted": _sorted,
     "dated": _dated,
+    "wordsets": lambda n, d: (_random().zipf(1.15, (n, d)) % 10**5).tolist(),
     "grid": lambda rows, columns: np.indices((rows, columns), float).reshape(2, -1).T.copy(),
     "patches": lambda n: workloads.patches(n, SEED)["X"],
     "documents": lambda n: workloads.documents(n, SEED)["X"],

@@ -69,6 +69,18 @@ def k_distances(data: Any) -> Race:
     return Race(lambda: fc.k_distances(sets, 5, metric="jaccard"), peers, close)
 
 
+@cases("nearest, jaccard, k {}", ("wordsets-4000x300", 10))
+def nearest(baskets: Any, k: int) -> Race:
+    sets, flags = _as_sets(baskets), one_hot_baskets(list(map(set, baskets))).astype(np.float32)
+
+    def by_products() -> Any:
+        shared, sizes = (flags @ flags.T).toarray(), flags.sum(1)
+        return 1 + np.partition(shared / (shared - sizes - sizes[:, None]), k - 1)[:, k - 1]
+
+    peers = {"SciPy's products": by_products}
+    return Race(lambda: fc.nearest(sets, k, metric="jaccard").distances[:, -1], peers, close)
+
+
 @cases("dbscan, jaccard, eps {}", ("groceries", 0.45), ("mushroom", 0.2))
 def density(data: Any, eps: float) -> Race:
     sets = _as_sets(data)

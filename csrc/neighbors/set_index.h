@@ -6,12 +6,16 @@
 
 enum { PLANE_ROWS = 512 }; /* planes are padded to whole vectors of this many rows */
 
-/* For each item in use, one bit for each indexed row. */
+/* For each item in use, one bit for each indexed row. Where that is too much, rare items only list
+ * their rows. */
 typedef struct {
-    int64_t words;      /* in one plane */
-    uint32_t *bits;     /* plane 0 is empty, plane 1 marks the rows that have an item */
-    int32_t *of_item;   /* the item's plane; 0 for one that no indexed row has */
-    int64_t first_step; /* with steps: from this plane on, the rows that have each step */
+    int64_t words;        /* in one plane */
+    uint32_t *bits;       /* plane 0 is empty, plane 1 marks the rows that have an item */
+    int32_t *of_item;     /* the item's plane; 0 for one that is rare, or that no indexed row has */
+    int64_t first_step;   /* with steps: from this plane on, the rows that have each step */
+    int64_t rare_up_to;   /* rows that have the item. 0 with weights or steps */
+    int64_t *rare_starts; /* by item, if any are rare */
+    int32_t *rare_rows;
 } set_planes;
 
 typedef struct {

@@ -3,6 +3,8 @@
 
 /* Planes may take this much, or 16 bytes for each item in the rows, whichever is more. */
 #define PLANE_BYTES_ALWAYS_ALLOWED 64e6
+#define ROWS_PER_RARE 1024   /* an item that fewer than one in so many have is quicker to list */
+#define RARE_NANOSECONDS 3.0 /* for each listed row */
 #define CHUNK_NANOSECONDS 2e5
 #define BUILDING_NANOSECONDS 30.0 /* for each item in the rows */
 
@@ -18,12 +20,32 @@ static fc_status measure_rows(fc_run *run, fc_set_index *index, int32_t *frequen
     return FC_OK;
 }
 
-static bool planes_fit(fc_run *run, const fc_sets *sets, const int32_t *frequency) {
-    double bytes = 0;
+static double bytes_of_planes(const fc_sets *sets, const int32_t *frequency, int64_t rare_up_to) {
+    int64_t count = 0;
     for (int64_t item = 0; item < sets->n_items; item++)
-        bytes += frequency[item] ? (double)fc_round_up(sets->n_rows, PLANE_ROWS) / 8 : 0;
-    return bytes <= FC_MAX(PLANE_BYTES_ALWAYS_ALLOWED, 16.0 * (double)sets->indptr[sets->n_rows]) &&
-           bytes <= (double)fc_bytes_left(run) / 4;
+        count += frequency[item] > rare_up_to;
+    return (double)count * (double)fc_round_up(sets->n_rows, PLANE_ROWS) / 8;
+}
+
+/* False if the planes can't be made to fit. Weights are added in item order, so each needs one. */
+static bool fit_planes(fc_run *run, fc_set_index *index, const int32_t *frequency) {
+    const fc_sets *sets = &index->sets;
+    const double room = (double)fc_bytes_left(run) / 4;
+    const double fair = FC_MIN(16.0 * (double)sets->indptr[sets->n_rows], room);
+    if (bytes_of_planes(sets, frequency, 0) <=
+        FC_MAX(FC_MIN(PLANE_BYTES_ALWAYS_ALLOWED, room), fair))
+        return true;
+    if (sets->weights)
+        return false;
+    int64_t rare_up_to = 1 + sets->n_rows / ROWS_PER_RARE;
+    while (bytes_of_planes(sets, frequency, rare_up_to) > fair)
+        rare_up_to *= 2;
+    for (int64_t item = 0; item < sets->n_items; item++) {
+        const double count = frequency[item] > rare_up_to ? 0 : frequency[item];
+        index->cost_per_query += RARE_NANOSECONDS * count * count / (double)sets->n_rows;
+    }
+    index->planes.rare_up_to = rare_up_to;
+    return true;
 }
 
 static void take_limit(fc_set_index *index, fc_set_limit limit) {
@@ -53,7 +75,7 @@ fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limi
         FC_TRY(set_prefixes_rank(run, index, frequency));
         FC_TRY(set_prefixes_cost(run, index, &cost));
         index->uses_planes = method == FC_JOIN_AUTO && index->cost_per_query < cost &&
-                             planes_fit(run, sets, frequency);
+                             fit_planes(run, index, frequency) && index->cost_per_query < cost;
         if (!index->uses_planes)
             index->cost_per_query = 30 + cost;
     }
@@ -68,7 +90,8 @@ fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limi
 }
 
 void fc_set_index_free(fc_run *run, fc_set_index *index) {
-    FC_FREE_ALL(run, index->sizes, index->planes.bits, index->planes.of_item, index->prefixes.rank,
+    FC_FREE_ALL(run, index->sizes, index->planes.bits, index->planes.of_item,
+                index->planes.rare_starts, index->planes.rare_rows, index->prefixes.rank,
                 index->prefixes.starts, index->prefixes.postings, index);
 }
 

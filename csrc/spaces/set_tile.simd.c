@@ -4,21 +4,35 @@
 
 #include "simd/bits.h"
 
-enum { SLOT_BITS = 12, SLOTS = 1 << SLOT_BITS, VECTORS = FC_SET_TILE_ROWS / VD_LANES };
+enum { SLOT_BITS = 14, SLOTS = 1 << SLOT_BITS, VECTORS = FC_SET_TILE_ROWS / VD_LANES };
+enum { MOST_ENTRIES = SLOTS / 8 }; /* so that few look-ups meet another item, and mispredict */
 
-/* Few items index it directly. More are hashed, and fill at most a quarter of it. */
+/* Few items index the slots directly, which hold their lanes. More are hashed, and a slot then
+ * holds the number of an entry. The first entry has no lanes. */
 typedef struct {
-    uint16_t lanes[SLOTS];
-    int32_t items[SLOTS];
+    uint16_t slots[SLOTS], lanes[MOST_ENTRIES + 1];
+    int32_t items[MOST_ENTRIES + 1];
+    uint16_t n_entries;
 } item_table;
 
-FC_INLINE uint32_t slot_of(const item_table *table, int32_t item, bool hashed) {
-    if (!hashed)
-        return (uint32_t)item;
+FC_INLINE uint32_t slot_of(const item_table *table, int32_t item) {
     uint32_t slot = (uint32_t)item * 0x9e3779b1u >> (32 - SLOT_BITS);
-    while ((table->lanes[slot] != 0) & (table->items[slot] != item))
+    while ((table->slots[slot] != 0) & (table->items[table->slots[slot]] != item))
         slot = (slot + 1) % SLOTS;
     return slot;
+}
+
+FC_INLINE unsigned lanes_of(const item_table *table, int32_t item, bool hashed) {
+    return hashed ? table->lanes[table->slots[slot_of(table, item)]] : table->slots[item];
+}
+
+FC_INLINE void add_item(item_table *table, int32_t item, int64_t lane, bool hashed) {
+    uint16_t *slot = &table->slots[hashed ? slot_of(table, item) : (uint32_t)item];
+    if (hashed && !*slot) {
+        table->items[ *slot = table->n_entries++] = item;
+        table->lanes[*slot] = 0;
+    }
+    *(hashed ? &table->lanes[*slot] : slot) |= (uint16_t)(1 << lane);
 }
 
 FC_INLINE void place_distances(const item_table *table, const double *sizes, const double *weights,
@@ -27,7 +41,7 @@ FC_INLINE void place_distances(const item_table *table, const double *sizes, con
     double size = weights ? 0 : (double)n_items;
     FC_UNROLL for (int v = 0; v < VECTORS; v++) shared[v] = vd_zero();
     for (int64_t i = 0; i < n_items; i++) {
-        const unsigned lanes = table->lanes[slot_of(table, items[i], hashed)];
+        const unsigned lanes = lanes_of(table, items[i], hashed);
         const double weight = weights ? weights[items[i]] : 1;
         if (weights)
             size += weight;
@@ -65,17 +79,17 @@ int64_t FC_SIMD(fc_set_tile)(const fc_space *space, const int32_t *rows, int64_t
     const int64_t n_items = FC_MAX(own->n_items, panel->space->sets.n_items);
     const bool hashed = n_items > SLOTS;
     item_table table;
-    memset(&table, 0, hashed ? sizeof table : (size_t)n_items * sizeof *table.lanes);
+    memset(table.slots, 0, (size_t)FC_MIN(n_items, SLOTS) * sizeof *table.slots);
+    table.items[0] = table.lanes[0] = 0;
+    table.n_entries = 1;
     double sizes[FC_SET_TILE_ROWS] = {0};
     int64_t n_lanes = 0;
-    for (int64_t filled = 0; n_lanes < FC_MIN(count, FC_SET_TILE_ROWS); n_lanes++) {
+    for (; n_lanes < FC_MIN(count, FC_SET_TILE_ROWS); n_lanes++) {
         const int64_t *span = own->indptr + (rows ? rows[first + n_lanes] : first + n_lanes);
-        if (hashed && (filled += span[1] - span[0]) > SLOTS / 4)
+        if (hashed && table.n_entries - 1 + span[1] - span[0] > MOST_ENTRIES)
             break;
         for (int64_t at = span[0]; at < span[1]; at++) {
-            const uint32_t slot = slot_of(&table, own->indices[at], hashed);
-            table.items[slot] = own->indices[at];
-            table.lanes[slot] |= (uint16_t)(1 << n_lanes);
+            add_item(&table, own->indices[at], n_lanes, hashed);
             sizes[n_lanes] += own->weights ? own->weights[own->indices[at]] : 1;
         }
     }

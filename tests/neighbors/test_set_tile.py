@@ -8,11 +8,11 @@ from fastclust._spaces.space import Space
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("n_items", [12, 4096, 4097, 100_000])
+@pytest.mark.parametrize("n_items", [12, 16_384, 16_385, 100_000])
 def test_set_tiles_have_the_bits_of_sums_in_item_order(n_items, weighted, simd):
     rng = np.random.default_rng(n_items)
-    pool = rng.permutation(n_items)[:2000]
-    sizes = rng.permutation([0, 0, 1, 600, 700, 1500, *rng.integers(90, size=31)])
+    pool = rng.permutation(n_items)[:3000]
+    sizes = rng.permutation([0, 0, 1, 600, 700, 1500, 2048, 2049, *rng.integers(90, size=31)])
     rows = [np.sort(rng.choice(pool, min(size, n_items), replace=False)) for size in sizes]
     weights = rng.random(n_items) * (rng.random(n_items) < 0.8) if weighted else np.ones(n_items)
     sets = ItemRows(

@@ -66,3 +66,21 @@ def test_best_sellers_have_sorted_lists(simd):
     rng = np.random.default_rng(0)
     sets = [set((rng.zipf(1.3, rng.integers(8)) % 150).tolist()) for _ in range(200)]
     assert_join(sets, 150, [row | {150} for row in sets[:20]], 151)
+
+
+@pytest.mark.parametrize("theta", [0.2, 0.25, 1 / 3, 1.0])
+def test_long_rows_of_more_items_than_have_room_for_planes(simd, theta):
+    rng = np.random.default_rng(0)
+    sets = [set((rng.zipf(1.1, rng.integers(300)) % 9000).tolist()) for _ in range(600)]
+    sets[300:] = [row ^ {i} if i % 2 else row for i, row in enumerate(sets[:300])]
+    queries = [row | {9000} for row in sets[:40]]
+    rows, asking = item_rows(sets, 9000), item_rows(queries, 9001)
+    present = np.zeros((640, 9001), np.float32)
+    for line, row in zip(present, sets + queries, strict=True):
+        line[list(row)] = 1
+    shared, sizes = (present @ present[:600].T).astype(float), present.sum(1, float)
+    near = shared / np.maximum(sizes[:, None] + sizes[:600] - shared, 1) >= theta
+    np.fill_diagonal(near, False)
+    with start_run(2, memory=2**21) as run:  # planes may take a quarter, and would need 0.9 MB
+        np.testing.assert_equal(set_graph(run, rows, theta), to_lists(near[:600]))
+        np.testing.assert_equal(set_graph(run, rows, theta, asking), to_lists(near[600:]))
