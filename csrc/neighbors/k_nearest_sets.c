@@ -108,8 +108,8 @@ static int compare_radii(const void *a, const void *b) {
 }
 
 /* A radius far above a row's k-distance lists a crowd, so the k-distances of a few rows, found by a
- * scan, are tried as radii too. */
-static fc_status pilot_radii(fc_run *run, fc_k_search search, double *radii) {
+ * scan, are tried as radii too. A radius below `least` would settle hardly any row. */
+static fc_status pilot_radii(fc_run *run, fc_k_search search, double *radii, double *least) {
     int32_t pilots[PILOTS];
     double found[PILOTS];
     for (int i = 0; i < PILOTS; i++)
@@ -120,6 +120,7 @@ static fc_status pilot_radii(fc_run *run, fc_k_search search, double *radii) {
     for (int i = 0; i < PILOTS; i++)
         found[i] = *fc_kth_distance(search.ranked, pilots[i]);
     qsort(found, PILOTS, sizeof *found, compare_radii);
+    *least = FC_MIN(found[0], FC_BELOW_ONE);
     for (int i = 0; i < PILOT_RADII; i++)
         radii[i] = FC_MIN(found[(2 * i + 1) * PILOTS / (2 * PILOT_RADII)], FC_BELOW_ONE);
     return FC_OK;
@@ -129,13 +130,14 @@ static fc_status widen_radii(fc_run *run, fc_k_search search, const fc_index *ke
     double radii[] = {[PILOT_RADII] = 0.2, 0.4, 0.5, 0.6, 0.67, 0.75, 0.8, 0.84, 0.88, 0.91, 0.95,
                       FC_BELOW_ONE};
     const size_t n_radii = sizeof radii / sizeof *radii;
+    double least = 0;
     int32_t *open;
     FC_NEW(run, open, search.queries.count);
     if (search.queries.count >= QUERIES_FOR_PILOTS)
-        FC_TRY(pilot_radii(run, search, radii));
+        FC_TRY(pilot_radii(run, search, radii, &least));
     qsort(radii, n_radii, sizeof *radii, compare_radii);
     for (size_t round = 0; round < n_radii && search.queries.count; round++) {
-        if (radii[round] == (round ? radii[round - 1] : 0))
+        if (radii[round] < least || radii[round] == (round ? radii[round - 1] : 0))
             continue;
         /* A scan for a few queries costs less than another index. */
         const bool scans = search.method == FC_SCAN || (search.method == FC_ANY_METHOD && !kept &&

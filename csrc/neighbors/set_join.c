@@ -2,8 +2,10 @@
 #include "neighbors/set_index.h"
 
 /* Planes may take this much, or 16 bytes for each item in the rows, whichever is more. */
-#define PLANE_BYTES_ALWAYS_ALLOWED 64e6
+#define BYTES_ALLOWED 4e6
+#define WEIGHTED_BYTES_ALLOWED 64e6
 #define ROWS_PER_RARE 1024   /* an item that fewer than one in so many have is quicker to list */
+#define OUT_OF_CACHE 3       /* what so many planes cost, over a few */
 #define RARE_NANOSECONDS 3.0 /* for each listed row */
 #define CHUNK_NANOSECONDS 2e5
 #define BUILDING_NANOSECONDS 30.0 /* for each item in the rows */
@@ -32,14 +34,15 @@ static bool fit_planes(fc_run *run, fc_set_index *index, const int32_t *frequenc
     const fc_sets *sets = &index->sets;
     const double room = (double)fc_bytes_left(run) / 4;
     const double fair = FC_MIN(16.0 * (double)sets->indptr[sets->n_rows], room);
-    if (bytes_of_planes(sets, frequency, 0) <=
-        FC_MAX(FC_MIN(PLANE_BYTES_ALWAYS_ALLOWED, room), fair))
+    const double allowed = sets->weights ? WEIGHTED_BYTES_ALLOWED : BYTES_ALLOWED;
+    if (bytes_of_planes(sets, frequency, 0) <= FC_MAX(FC_MIN(allowed, room), fair))
         return true;
     if (sets->weights)
         return false;
     int64_t rare_up_to = 1 + sets->n_rows / ROWS_PER_RARE;
     while (bytes_of_planes(sets, frequency, rare_up_to) > fair)
         rare_up_to *= 2;
+    index->cost_per_query *= OUT_OF_CACHE;
     for (int64_t item = 0; item < sets->n_items; item++) {
         const double count = frequency[item] > rare_up_to ? 0 : frequency[item];
         index->cost_per_query += RARE_NANOSECONDS * count * count / (double)sets->n_rows;

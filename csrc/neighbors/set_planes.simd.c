@@ -66,6 +66,9 @@ int64_t FC_SIMD(set_planes_count)(const fc_set_index *index, const int32_t *item
                    : digits == 4 ? count_rows(words, planes, n, head_start, 4, near)
                    : digits == 5 ? count_rows(words, planes, n, head_start, 5, near)
                    : digits == 6 ? count_rows(words, planes, n, head_start, 6, near)
+                   : digits == 7 ? count_rows(words, planes, n, head_start, 7, near)
+                   : digits == 8 ? count_rows(words, planes, n, head_start, 8, near)
+                   : digits == 9 ? count_rows(words, planes, n, head_start, 9, near)
                                  : count_rows(words, planes, n, head_start, digits, near);
     return end - near;
 }
