@@ -53,6 +53,7 @@ def _metric(X: Any) -> Any:
     ("patches-3000", 10),
     ("flat-200x20000", 10),
     ("topics-1000x768", 100),
+    ("topics-5000x64", 1000),
     ("bbc-tfidf", 16),
     ("stackoverflow-tfidf", 16),
     ("documents-10000", 16),

@@ -15,6 +15,7 @@
 enum { MOST_LISTED = 1 << 24, SCATTERED = 16, LADDER_QUERIES = 8, FEW_DISTINCT = 3 };
 enum { QUERIES_TO_ROUND = 20 }; /* fewer go faster through the sieve */
 enum { LONG_ROW = 64, LISTED_PART = 10, MOST_MATRIX_ROWS = 2048 };
+enum { LONG_LIST = 128, CELLS_PER_LISTED = 5000, CELLS_PER_PAIR = 32 };
 enum { APART = 512 }; /* keeps the scratch of workers on different pages */
 
 /* Queries that lie far apart would drag their batch through much of the tree, so each first finds
@@ -146,6 +147,12 @@ static fc_status round_and_search(fc_run *run, const fc_k_search *search, const 
     return FC_OK;
 }
 
+/* The join spends as long on each listed row as a scan does on thousands of cells. */
+static bool lists_are_long(const fc_k_search *search) {
+    const int64_t k = search->ranked.k, d = fc_dimensions(search->among.space);
+    return k >= LONG_LIST && k * CELLS_PER_LISTED >= search->among.count * (d + CELLS_PER_PAIR);
+}
+
 fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
     if (fc_can(search.among.space, FC_HAS_SET_JOIN))
         return fc_k_nearest_sets(run, search, NULL);
@@ -156,9 +163,11 @@ fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
     fc_frame frame = {0};
     if (!(streams && is_free && search.queries.count < QUERIES_TO_ROUND))
         FC_TRY(fc_probe(run, &shape, &search.method, &frame));
+    if (frame.origin && is_free && lists_are_long(&search))
+        search.method = FC_SCAN;
     if (streams && (frame.origin || (is_free && search.queries.count <= FC_SIEVE_QUERIES)))
         FC_TRY(fc_k_nearest_streamed(run, &search, frame.origin ? &frame : NULL));
-    else if (frame.origin)
+    else if (frame.origin && search.method != FC_SCAN)
         FC_TRY(round_and_search(run, &search, &frame));
     else
         FC_TRY(fc_k_nearest_within(run, &search, NULL, INFINITY));

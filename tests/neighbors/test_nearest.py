@@ -218,3 +218,9 @@ def test_baskets_of_best_sellers(simd, longest):
         check_space(space, matrix, k, "auto")
         found = fc.k_distances(space, k, metric="jaccard")
         np.testing.assert_array_equal(found, np.sort(own)[:, k - 1])
+
+
+@pytest.mark.parametrize("shape", ["lattice", "skewed"])
+def test_long_lists_of_wide_rows(shape):
+    X = draw_rows(np.random.default_rng(0), 1500, 60, shape)
+    check_space(read_space(X), distances(X, X), 140, "auto")
