@@ -120,6 +120,13 @@ def _cores(X: Any, eps: float, estimator: Any = cluster.DBSCAN, **options: Any) 
     return np.bincount(rows, minlength=X.shape[0]) > 0
 
 
+@cases("dbscan of a sparse graph of {} neighbours", ("normal-100000x3", 30))
+def density_of_a_graph(X: Any, k: int) -> Race:
+    graph, eps = fc.nearest(X, k).to_scipy(), radius_for(X, 10) * 1.0001
+    peers = {"scikit-learn": lambda: _cores(graph, eps, metric="precomputed")}
+    return Race(lambda: fc.dbscan(graph, eps, metric="precomputed").is_core, peers, mostly_equal)
+
+
 @cases(
     "dbscan, {} neighbours",
     ("iris", 10),

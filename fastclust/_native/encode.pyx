@@ -12,6 +12,7 @@ from libc.string cimport memcpy
 
 from fastclust._native.run cimport (
     Run,
+    fc_graph,
     fc_points,
     fc_run,
     fc_sets,
@@ -59,6 +60,9 @@ cdef extern from "encode/matrix.h" nogil:
         bint has_nan
     fc_status fc_survey_matrix(fc_run *run, const fc_points *matrix, bint mirrored,
                                fc_survey *found)
+
+cdef extern from "encode/both_ways.h" nogil:
+    fc_status fc_both_ways(fc_run *run, const fc_graph *given, fc_graph *whole, double *gap)
 
 cdef extern from "encode/sparse_order.h" nogil:
     fc_status fc_order_columns(fc_run *run, int64_t n_rows, int64_t n_columns,
@@ -205,6 +209,25 @@ def survey_matrix(Run run, values, bint mirrored):
         status = fc_survey_matrix(run.c, &matrix, mirrored, &found)
     run.check(status)
     return found.low, np.nan if found.has_nan else found.high, found.gap
+
+
+def mirror_pairs(Run run, const int64_t[::1] indptr, const int32_t[::1] indices,
+                 const double[::1] data):
+    """(indptr, indices, data) with each pair both ways, and the most that its values differed."""
+    cdef int64_t n_rows = indptr.shape[0] - 1
+    starts = np.empty(n_rows + 1, np.int64)
+    cdef int64_t[::1] out = starts
+    cdef fc_graph given = fc_graph(
+        n_rows, <int64_t *>&indptr[0], <int32_t *>&indices[0], <double *>&data[0]
+    )
+    cdef fc_graph whole = fc_graph(n_rows, &out[0], NULL, NULL)
+    cdef double gap = 0
+    cdef fc_status status
+    with nogil:
+        status = fc_both_ways(run.c, &given, &whole, &gap)
+    run.check(status)
+    columns = run.adopt(whole.indices, out[n_rows], np.int32)
+    return starts, columns, run.adopt(whole.data, out[n_rows], np.float64), gap
 
 
 def flatten_integers(list groups, int64_t total):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastclust._base.graph import to_csr
 from fastclust._base.types import Counts, Flags, Indices
 from fastclust._inputs.libraries import is_sparse
 from fastclust._inputs.points.precomputed import SparseRows, check_width, read_pairs
@@ -25,7 +26,9 @@ def read_similarity(matrix: Any, theta: float, name: str, fitted: KeptRows | Non
         values, columns = matrix.tocsr().astype(np.float64), None
         values.sum_duplicates()
         _check_finite(values.data, name)
-        values = both_ways(values, name) if fitted is None else values
+        if fitted is None:
+            starts, others, data = both_ways(values, name)
+            values = to_csr(data, others, starts, values.shape[1])
     else:
         values, columns = read_pairs(matrix, name, fitted)
         _check_finite(found := survey(values, 1, mirrored=fitted is None), name)

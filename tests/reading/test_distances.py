@@ -15,6 +15,7 @@ from sklearn.neighbors import kneighbors_graph
 
 import fastclust as fc
 from fastclust import estimators as fe
+from fastclust._inputs.points.precomputed import read_sparse
 from tests.helpers import assert_same_partition, col
 
 V = col(0, 1, 2, 10, 11, 12)
@@ -86,6 +87,26 @@ def test_a_pair_stored_one_way_counts_both_ways():
     assert fe.DBSCAN(1, min_samples=3, metric="precomputed").fit_predict(graph).tolist() == expected
     half = sparse.csr_array(np.tril(D < 5, -1).astype(float))
     assert fc.rock(half, 2, metric="similarity", theta=0.5).labels.tolist() == TWO
+
+
+@pytest.mark.parametrize("share", [0, 0.05, 0.5, 1])
+def test_the_upper_triangle_of_a_graph_wins_within_rounding(share):
+    rng = np.random.default_rng(0)
+    upper = np.triu(rng.choice([0, 1, 2.5, 1e9, np.inf], (40, 40)), 1)
+    values, stored = upper + upper.T * (1 + 1e-9), rng.random((40, 40)) < share
+    graph = sparse.coo_array((values[stored], stored.nonzero()), (40, 40))
+    expected = np.triu(np.where(stored, values, values.T))
+    found, either = read_sparse(graph, "X"), stored | stored.T
+    assert found.indptr.tolist() == [0, *either.sum(1).cumsum()]
+    assert found.indices.tolist() == either.nonzero()[1].tolist()
+    assert found.data.tolist() == (expected + expected.T)[either].tolist()
+
+
+def test_the_first_lopsided_pair_of_a_graph_is_named():
+    matrix = D.copy()
+    matrix[5, 1], matrix[3, 2] = 70, np.inf
+    with pytest.raises(ValueError, match=rf"\[1, 5\] is {D[1, 5]:g} and \[5, 1\] is 70"):
+        dbscan(sparse.csr_matrix(matrix))
 
 
 def test_a_labelled_matrix_is_read_by_its_labels():

@@ -12,13 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from fastclust._base.blocks import as_vector
 from fastclust._base.graph import Graph, Neighbors
 from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.libraries import in_memory, is_a, is_frame, is_masked
 from fastclust._inputs.points.floats import LARGEST_VALUE, name_cell, to_floats
 from fastclust._inputs.points.rows import Points, read_matrix
-from fastclust._inputs.points.symmetry import Rounding, Survey, both_ways, check_symmetric, survey
+from fastclust._inputs.points.symmetry import (
+    Rounding,
+    Survey,
+    arrays_of,
+    both_ways,
+    check_symmetric,
+    survey,
+)
 from fastclust._inputs.shapes import check_own_lists, compressed_rows
 
 
@@ -115,12 +121,8 @@ def read_sparse(X: Any, name: str, n_fitted: int | None = None) -> SparseRows:
     matrix.data = np.maximum(data, 0)
     if n_fitted is None:
         _check_diagonal(matrix.diagonal(), data, name)
-        matrix = both_ways(matrix, name)
-    return SparseRows(
-        as_vector(matrix.indptr, np.int64),
-        as_vector(matrix.indices, np.int32),
-        as_vector(matrix.data, np.float64),
-    )
+        return SparseRows(*both_ways(matrix, name))
+    return SparseRows(*arrays_of(matrix))
 
 
 def check_width(shape: tuple[int, ...], n_fitted: int | None, name: str) -> None:

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastclust._base.blocks import as_vector
+from fastclust._base.graph import to_csr
 from fastclust._base.run import start_run
-from fastclust._base.types import Reals
+from fastclust._base.types import Counts, Floats, Indices, Reals
 from fastclust._inputs.points.floats import LARGEST_VALUE
-from fastclust._native.encode import survey_matrix
+from fastclust._native.encode import mirror_pairs, survey_matrix
 
 _SAMPLED_CELLS = 1 << 16
 _SHARE_OF_TYPICAL = 1e-4
@@ -71,20 +73,26 @@ def check_symmetric(matrix: Reals, name: str, found: Survey) -> None:
                 raise _lopsided(name, top + i, left + j, upper[i, j], lower[i, j])
 
 
-def both_ways(graph: Any, name: str) -> Any:
-    """A sorted CSR matrix with each pair in both triangles. Stored zeros stay."""
-    # Each cell of the sum holds its own place in the low half, and its mirror's in the high.
-    places = graph.copy()
-    places.data = np.arange(1, graph.nnz + 1, dtype=np.int64)
-    whole = (places + places.T.tocsr() * (1 << 32)).tocsr()
-    own, mirror = whole.data & 0xFFFFFFFF, whole.data >> 32
-    own, mirror = (graph.data[np.where(a, a, b) - 1] for a, b in ((own, mirror), (mirror, own)))
-    rows = np.repeat(np.arange(whole.shape[0], dtype=np.int32), np.diff(whole.indptr))
-    if not np.array_equal(own, mirror):
-        for at in np.flatnonzero(Rounding.of(graph.data).differ(own, mirror))[:1]:
-            raise _lopsided(name, rows[at], whole.indices[at], own[at], mirror[at])
-    whole.data = np.where(rows < whole.indices, own, mirror)
-    return whole
+def arrays_of(graph: Any) -> tuple[Counts, Indices, Floats]:
+    return (
+        as_vector(graph.indptr, np.int64),
+        as_vector(graph.indices, np.int32),
+        as_vector(graph.data, np.float64),
+    )
+
+
+def both_ways(graph: Any, name: str) -> tuple[Counts, Indices, Floats]:
+    """The arrays of a sorted CSR matrix, with each pair in both triangles. Stored zeros stay."""
+    with start_run(1) as run:
+        indptr, indices, data, gap = mirror_pairs(run, *arrays_of(graph))
+    if gap and gap > (rounding := Rounding.of(graph.data)).slack:
+        lower = (
+            graph.T.tocsr().tocoo()
+        )  # in the order of the upper triangle, whose values were kept
+        upper = to_csr(data, indices, indptr, graph.shape[1])[lower.row, lower.col]
+        for at in np.flatnonzero(rounding.differ(upper, lower.data))[:1]:
+            raise _lopsided(name, lower.row[at], lower.col[at], upper[at], lower.data[at])
+    return indptr, indices, data
 
 
 def _lopsided(name: str, i: Any, j: Any, value: Any, mirrored: Any) -> ValueError:
