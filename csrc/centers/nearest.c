@@ -106,8 +106,16 @@ fc_status fc_center_search_build(fc_run *run, fc_center_search *search, const fc
     return fc_run_status(run);
 }
 
+/* The origin comes from the first rows searched. Later ones may be many, and far shorter. */
+static bool is_cheaper_anew(const fc_sparse_search *built, const fc_members *members) {
+    return built->origin.count * members->count > built->stride * members->sparse.n_columns &&
+           fc_origin_swamps(&built->origin, &members->sparse, members->subset, members->count);
+}
+
 fc_status fc_search_built(fc_run *run, const fc_center_search *built, const fc_members *members,
                           bool reports, int32_t *labels) {
+    if (fc_are_sparse(members) && is_cheaper_anew(&built->sparse, members))
+        return fc_nearest_centers(run, members, built->centers, reports, labels);
     fc_center_search own = *built;
     const int64_t workers = fc_workers(run);
     own.members = members;

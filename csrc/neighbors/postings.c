@@ -121,16 +121,12 @@ static fc_status post_rows(fc_run *run, fc_postings *index, fc_rows rows) {
     return FC_OK;
 }
 
-static fc_rows as_filtered(fc_rows given, const fc_space *shifted) {
-    return shifted->metric ? fc_all_rows(shifted) : given;
-}
-
 fc_status fc_postings_build(fc_run *run, fc_rows given, fc_postings *index) {
     fc_origin origin;
     fc_space shifted;
     FC_TRY(fc_origin_choose(run, given.space, given.rows, given.count, &origin));
     FC_TRY(fc_shift_rows(run, &origin, given.space, given.rows, given.count, &shifted));
-    const fc_rows rows = as_filtered(given, &shifted);
+    const fc_rows rows = origin.count ? fc_all_rows(&shifted) : given;
     const fc_sparse *sparse = &rows.space->sparse;
     int64_t n_stored = 0;
     for (int64_t i = 0; i < rows.count; i++)
@@ -174,11 +170,14 @@ typedef struct fc_term {
 typedef struct {
     fc_run *run;
     const fc_postings *index;
-    fc_rows queries, filtered;
+    fc_rows queries;
     fc_products_visit visit;
     void *context;
     int64_t batch_size, most_stored;
-    fc_products all; /* its arrays are by worker and query, but `terms` and `places` by worker */
+    fc_products all;  /* its arrays are by worker and query, but `terms` and `places` by worker */
+    fc_space shifted; /* with an origin: no rows, but each worker lends it one */
+    int32_t *columns; /* by worker: that row's */
+    double *values;
 } join;
 
 static fc_products room_of(const join *j, int worker, int64_t i) {
@@ -259,6 +258,22 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
     p->n_met = n_met;
 }
 
+/* Queries are shifted one at a time: they may be many, and far shorter than the origin. */
+static void start_query(const join *j, fc_products *p, int worker) {
+    if (!j->index->origin.count) {
+        start_products(p, j->queries.space, p->row);
+        return;
+    }
+    int32_t *columns = j->columns + worker * (j->most_stored + APART);
+    double *values = j->values + worker * (j->most_stored + APART);
+    const int64_t span[] = {
+        0, fc_shift_row(j->index->origin, fc_cursor_of(j->queries.space, p->row), columns, values)};
+    fc_space shifted = j->shifted;
+    shifted.sparse =
+        (fc_sparse){1, j->queries.space->sparse.n_columns, span, columns, NULL, values};
+    start_products(p, &shifted, 0);
+}
+
 FC_INLINE float lower_bound(const fc_products *p, int32_t place) {
     return p->shrink * p->index->squares[place] - 2 * p->dots[place];
 }
@@ -288,7 +303,7 @@ static fc_status join_batch(const join *j, int64_t begin, int64_t end, int worke
     for (int64_t i = 0; i < end - begin; i++) {
         batch[i] = room_of(j, worker, i);
         batch[i].row = fc_row_at(j->queries, begin + i);
-        start_products(&batch[i], j->filtered.space, fc_row_at(j->filtered, begin + i));
+        start_query(j, &batch[i], worker);
         all_listed &= batch[i].n_met >= 0;
     }
     if (!all_listed)
@@ -313,17 +328,13 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     const int64_t n = index->n_stretches, shares = fc_workers(run) * batch_size;
     const int64_t gaps = fc_workers(run) * APART;
     const int64_t grain = FC_PROBE_BATCH * (1 + FC_MIN(256 / n, queries.count / 1024));
-    fc_space shifted;
-    FC_TRY(
-        fc_shift_rows(run, &index->origin, queries.space, queries.rows, queries.count, &shifted));
-    join j = {run,
-              index,
-              queries,
-              as_filtered(queries, &shifted),
-              visit,
-              context,
-              .batch_size = batch_size};
-    j.most_stored = fc_most_stored(j.filtered);
+    join j = {run, index, queries, visit, context, .batch_size = batch_size};
+    j.most_stored = fc_most_stored(queries) + index->origin.count;
+    if (index->origin.count) {
+        j.shifted = fc_euclidean_sparse_space((fc_sparse){0});
+        FC_NEW(run, j.columns, fc_workers(run) * j.most_stored + gaps);
+        FC_NEW(run, j.values, fc_workers(run) * j.most_stored + gaps);
+    }
     FC_NEW(run, j.all.terms, fc_workers(run) * j.most_stored + gaps);
     FC_NEW(run, j.all.common, shares * (index->n_common + 1) + gaps);
     FC_NEW_ZEROED(run, j.all.dots, shares * n * FC_STRETCH + gaps);
@@ -333,7 +344,7 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, grain, join_batches, &j)
                  : fc_parallel_for(run, queries.count, grain, join_batches, &j));
     FC_FREE_ALL(run, j.all.terms, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.places);
-    fc_shifted_free(run, &shifted);
+    FC_FREE_ALL(run, j.columns, j.values);
     return FC_OK;
 }
 

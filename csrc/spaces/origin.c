@@ -1,8 +1,6 @@
 /* The origin is the most central of a few rows, in the columns where that row is far from 0. */
 #include "spaces/origin.h"
 
-#include "spaces/merge.h"
-
 enum { SAMPLE = 7, ROWS_PER_CHECK = 256 };
 enum { WORTHWHILE = 64 }; /* a squared length, over the usual squared distance */
 
@@ -56,8 +54,7 @@ fc_status fc_origin_choose(fc_run *run, const fc_space *space, const int32_t *li
         origin->columns[origin->count] = c.rows.indices[c.at];
         origin->count += value * value * (double)n_stored > reach;
     }
-    /* After a misleading sample, the shift would fill short rows with a long one's columns. */
-    if (origin->count * count > 2 * count_stored(&space->sparse, listed, count))
+    if (fc_origin_swamps(origin, &space->sparse, listed, count)) /* the sample misled */
         fc_origin_free(run, origin);
     return FC_OK;
 }
@@ -67,8 +64,12 @@ void fc_origin_free(fc_run *run, fc_origin *origin) {
     *origin = (fc_origin){0};
 }
 
-/* Returns how many values it wrote. */
-static int64_t shift_row(const fc_origin origin, fc_cursor c, int32_t *indices, double *values) {
+bool fc_origin_swamps(const fc_origin *origin, const fc_sparse *rows, const int32_t *listed,
+                      int64_t count) {
+    return origin->count * count > 2 * count_stored(rows, listed, count);
+}
+
+int64_t fc_shift_row(const fc_origin origin, fc_cursor c, int32_t *indices, double *values) {
     int64_t count = 0;
     for (int64_t at = 0; at < origin.count || c.at < c.end; count++) {
         const int32_t own = c.at < c.end ? c.rows.indices[c.at] : INT32_MAX;
@@ -98,7 +99,7 @@ fc_status fc_shift_rows(fc_run *run, const fc_origin *origin, const fc_space *sp
     for (int64_t i = 0; i < count; i++) {
         const fc_cursor row = fc_cursor_of(space, row_at(listed, i));
         indptr[i + 1] =
-            indptr[i] + shift_row(*origin, row, indices + indptr[i], values + indptr[i]);
+            indptr[i] + fc_shift_row(*origin, row, indices + indptr[i], values + indptr[i]);
         if (i % ROWS_PER_CHECK == ROWS_PER_CHECK - 1)
             FC_TRY(fc_check(run));
     }

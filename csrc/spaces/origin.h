@@ -7,7 +7,7 @@
 #define FC_ORIGIN_H
 
 #include "base/run.h"
-#include "spaces/space.h"
+#include "spaces/merge.h"
 
 /* The coordinates that aren't 0, by rising column. None where a shift wouldn't pay. */
 typedef struct {
@@ -20,7 +20,12 @@ typedef struct {
 fc_status fc_origin_choose(fc_run *run, const fc_space *space, const int32_t *listed, int64_t count,
                            fc_origin *origin);
 void fc_origin_free(fc_run *run, fc_origin *origin);
+/* Whether a shift would fill short rows with a long one's columns. */
+bool fc_origin_swamps(const fc_origin *origin, const fc_sparse *rows, const int32_t *listed,
+                      int64_t count);
 
+/* Writes a row's coordinates less the origin, in the columns of both, and returns how many. */
+int64_t fc_shift_row(fc_origin origin, fc_cursor row, int32_t *indices, double *values);
 /* A Euclidean space of the listed rows' coordinates less the origin, in the order of the list. Each
  * row stores its own columns and the origin's. Without an origin `shifted` is left all zeros. */
 fc_status fc_shift_rows(fc_run *run, const fc_origin *origin, const fc_space *space,
