@@ -33,6 +33,11 @@ def test_what_a_float_cannot_hold_is_kept(last):
     assert present(cells).tolist() == cells
 
 
+def test_a_signalling_nan_is_refused_with_its_column():
+    with pytest.raises(TypeError, match="it holds a value that can't be an item"):
+        present([*STEPS.tolist(), Decimal("sNaN")])
+
+
 def test_dates_with_and_without_zones():
     texts = [
         "2024-03-01",

@@ -99,7 +99,7 @@ def unboxed(raw: NDArray[Any]) -> Floats | None:
         return None
     try:
         floats = copy_as(raw, float)
-    except OverflowError:
+    except (OverflowError, ValueError):  # a huge integer, or a signalling NaN
         return None
     return None if ((floats >= 2**53) | (floats <= -(2**53))).any() else floats
 
