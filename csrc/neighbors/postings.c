@@ -1,165 +1,22 @@
-/* An inverted index of sparse points, and float32 products with it (Gustavson, 1978). The few
- * columns that many rows store make most of the products, so they are kept as a block for vectors.
+/* Float32 products of sparse points with an inverted index (Gustavson, 1978).
  *
  * Invariant: the reduced distance, scaled, is within (1 - shrink) (A + B) + TINY of
- * A + B - 2 dot, where A and B are the squared lengths from the origin. Cost: memory is linear in
- * the stored values. A query takes one step for each posting that it meets, and a few for each
- * stretch of rows. */
+ * A + B - 2 dot, where A and B are the squared lengths from the origin. A query takes one step for
+ * each posting that it meets, and a few for each stretch of rows. */
 #include "neighbors/postings.h"
 
 #include <float.h>
 #include <math.h>
 
-#include "base/grouping.h"
 #include "base/sort_rows.h"
 #include "neighbors/merges.h"
 #include "spaces/merge.h"
 #include "spaces/right_angle.h"
 
-/* A column is common if one row in COMMON_SHARE stores it, and while the block has at most
- * BLOCK_CELLS for each stored value. */
-enum { COMMON_SHARE = 16, BLOCK_CELLS = 2 };
 enum { MET_PER_STRETCH = 16 }; /* beyond this, vectors over all places are faster than a list */
 enum { APART = 1024 };         /* keeps the scratch of workers on different pages */
-#define LONGEST 0x1p30         /* the longest indexed row, scaled */
 #define TOO_FAR 0x1p100        /* a squared length whose products could overflow */
 #define TINY 0x1p-90           /* more than all that underflow can lose */
-
-/* The column's slot, or the empty one that it would take. */
-FC_INLINE int64_t slot_of(const fc_postings *index, int32_t column) {
-    if (!index->columns)
-        return column;
-    int64_t slot = (int64_t)((fc_mix((uint64_t)column) >> 32) * (uint64_t)index->n_slots >> 32);
-    while (index->columns[slot] && index->columns[slot] != column + 1)
-        slot = slot + 1 < index->n_slots ? slot + 1 : 0;
-    return slot;
-}
-
-FC_INLINE uint8_t sign_bit(double value) { return (uint8_t)((value > 0) + 2 * (value < 0)); }
-
-static double squared_length(const fc_space *space, int32_t row, double scale) {
-    double total = 0;
-    for (fc_cursor c = fc_cursor_of(space, row); c.at < c.end; c.at++) {
-        const double value = fc_cursor_coordinate(&c) * scale;
-        total += value * value;
-    }
-    return total;
-}
-
-/* Leaves each slot's count in starts[slot + 1], and sets the scale. */
-static fc_status count_columns(fc_run *run, fc_postings *index, fc_rows rows) {
-    const fc_space *space = rows.space;
-    double greatest = 0x1p-800;
-    for (int64_t place = 0; place < rows.count; place++) {
-        const int32_t row = fc_row_at(rows, place);
-        const double square = space->lengths ? 1 : squared_length(space, row, 1);
-        greatest = FC_MAX(greatest, square);
-        FC_FOR_EACH_STORED(at, &space->sparse, row) {
-            const int64_t slot = slot_of(index, space->sparse.indices[at]);
-            if (index->columns)
-                index->columns[slot] = space->sparse.indices[at] + 1;
-            index->starts[slot + 1]++;
-        }
-        if (place % 256 == 0)
-            FC_TRY(fc_check(run));
-    }
-    index->scale = LONGEST / sqrt(greatest);
-    return FC_OK;
-}
-
-static void choose_common(fc_postings *index, int64_t n_stored) {
-    const int64_t n_places = index->n_stretches * FC_STRETCH;
-    int64_t *counts = index->starts + 1, least = n_places / COMMON_SHARE;
-    for (;; least += least / 2) {
-        int64_t n_common = 0;
-        for (int64_t slot = 0; slot < index->n_slots; slot++)
-            n_common += counts[slot] >= least;
-        if (n_common * n_places <= BLOCK_CELLS * n_stored)
-            break;
-    }
-    for (int64_t slot = 0; slot < index->n_slots; slot++)
-        if (counts[slot] >= least) {
-            index->common[slot] = (int32_t)++index->n_common;
-            counts[slot] = 0;
-        }
-}
-
-static void post_row(fc_postings *index, fc_rows rows, int32_t place, int64_t *ends) {
-    const fc_postings own = *index;
-    float *cells = own.block + place / FC_STRETCH * own.n_common * FC_STRETCH;
-    double square = 0;
-    for (fc_cursor c = fc_cursor_of(rows.space, fc_row_at(rows, place)); c.at < c.end; c.at++) {
-        const int64_t slot = slot_of(&own, c.rows.indices[c.at]), common = own.common[slot];
-        const double scaled = fc_cursor_coordinate(&c) * own.scale;
-        const float value = (float)scaled;
-        square += scaled * scaled;
-        own.signs[slot] |= sign_bit(value);
-        if (common)
-            cells[(common - 1) * FC_STRETCH + place % FC_STRETCH] = value;
-        else
-            own.lists[ends[slot]++] = (fc_posting){place, value};
-    }
-    own.squares[place] = (float)square;
-}
-
-static fc_status post_rows(fc_run *run, fc_postings *index, fc_rows rows) {
-    int64_t *ends;
-    FC_NEW(run, ends, index->n_slots);
-    memcpy(ends, index->starts, (size_t)index->n_slots * sizeof *ends);
-    for (int64_t stretch = 0, place = 0; stretch < index->n_stretches; stretch++) {
-        float least = INFINITY;
-        for (; place < (stretch + 1) * FC_STRETCH; place++) {
-            index->squares[place] = INFINITY;
-            if (place < rows.count)
-                post_row(index, rows, (int32_t)place, ends);
-            least = FC_MIN(least, index->squares[place]);
-        }
-        index->least_squares[stretch] = least;
-        FC_TRY(fc_check(run));
-    }
-    fc_free(run, ends);
-    return FC_OK;
-}
-
-fc_status fc_postings_build(fc_run *run, fc_rows given, fc_postings *index) {
-    fc_origin origin;
-    fc_space shifted;
-    FC_TRY(fc_origin_choose(run, given.space, given.rows, given.count, &origin));
-    FC_TRY(fc_shift_rows(run, &origin, given.space, given.rows, given.count, &shifted));
-    const fc_rows rows = origin.count ? fc_all_rows(&shifted) : given;
-    const fc_sparse *sparse = &rows.space->sparse;
-    int64_t n_stored = 0;
-    for (int64_t i = 0; i < rows.count; i++)
-        n_stored += sparse->indptr[fc_row_at(rows, i) + 1] - sparse->indptr[fc_row_at(rows, i)];
-    *index = (fc_postings){.rows = given,
-                           .origin = origin,
-                           .isa = run->isa,
-                           .most_stored = fc_most_stored(given),
-                           .n_stretches = fc_ceil_div(FC_MAX(rows.count, 1), FC_STRETCH),
-                           .n_slots = FC_MIN(sparse->n_columns, n_stored * 3 / 2 + 1)};
-    if (index->n_slots < sparse->n_columns)
-        FC_NEW_ZEROED(run, index->columns, index->n_slots);
-    FC_NEW_ZEROED(run, index->common, index->n_slots);
-    FC_NEW_ZEROED(run, index->signs, index->n_slots);
-    FC_NEW_ZEROED(run, index->starts, index->n_slots + 1);
-    FC_TRY(count_columns(run, index, rows));
-    choose_common(index, n_stored);
-    fc_lengths_to_starts(index->starts, index->n_slots);
-    FC_NEW(run, index->lists, index->starts[index->n_slots]);
-    FC_NEW_ZEROED(run, index->block, index->n_stretches * index->n_common * FC_STRETCH);
-    FC_NEW(run, index->squares, index->n_stretches * FC_STRETCH);
-    FC_NEW(run, index->least_squares, index->n_stretches);
-    FC_TRY(post_rows(run, index, rows));
-    fc_shifted_free(run, &shifted);
-    return FC_OK;
-}
-
-void fc_postings_free(fc_run *run, fc_postings *index) {
-    FC_FREE_ALL(run, index->columns, index->common, index->starts, index->signs, index->lists,
-                index->block, index->squares, index->least_squares);
-    fc_origin_free(run, &index->origin);
-    *index = (fc_postings){0};
-}
 
 /* The postings of one of a query's columns. */
 typedef struct fc_term {
@@ -202,13 +59,13 @@ static int64_t read_query(fc_products *p, const fc_space *space, int32_t row) {
     double square = 0;
     unsigned may_cancel = 0;
     for (; c.at < c.end; c.at++) {
-        const int64_t slot = slot_of(&index, c.rows.indices[c.at]);
+        const int64_t slot = fc_slot_of(&index, c.rows.indices[c.at]);
         const int64_t start = index.starts[slot], count = index.starts[slot + 1] - start;
         const double scaled = fc_stored_value(&c.rows, c.at) * scale;
         const float value = (float)scaled;
         FC_PREFETCH(index.lists + start);
         square += scaled * scaled;
-        may_cancel |= index.signs[slot] & sign_bit(-value);
+        may_cancel |= index.signs[slot] & fc_sign_bit(-value);
         p->common[n_common] = (fc_posting){index.common[slot] - 1, value};
         n_common += index.common[slot] > 0;
         p->terms[n_terms] = (fc_term){index.lists + start, index.lists + start + count, value};

@@ -30,6 +30,18 @@ typedef struct fc_postings {
     float *least_squares; /* by stretch */
 } fc_postings;
 
+/* The column's slot, or the empty one that it would take. */
+FC_INLINE int64_t fc_slot_of(const fc_postings *index, int32_t column) {
+    if (!index->columns)
+        return column;
+    int64_t slot = (int64_t)((fc_mix((uint64_t)column) >> 32) * (uint64_t)index->n_slots >> 32);
+    while (index->columns[slot] && index->columns[slot] != column + 1)
+        slot = slot + 1 < index->n_slots ? slot + 1 : 0;
+    return slot;
+}
+
+FC_INLINE uint8_t fc_sign_bit(double value) { return (uint8_t)((value > 0) + 2 * (value < 0)); }
+
 fc_status fc_postings_build(fc_run *run, fc_rows rows, fc_postings *index);
 void fc_postings_free(fc_run *run, fc_postings *index);
 
