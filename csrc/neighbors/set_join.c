@@ -2,8 +2,9 @@
 #include "neighbors/set_index.h"
 
 /* Planes may take this much, or 16 bytes for each item in the rows, whichever is more. */
-#define BYTES_ALLOWED 4e6
-#define WEIGHTED_BYTES_ALLOWED 64e6
+#define BYTES_ALLOWED 64e6
+#define BYTES_BEFORE_LISTING 4e6
+#define LONG_ROW 16          /* items: in shorter rows, prefixes beat planes with lists */
 #define ROWS_PER_RARE 1024   /* an item that fewer than one in so many have is quicker to list */
 #define OUT_OF_CACHE 3       /* what so many planes cost, over a few */
 #define RARE_NANOSECONDS 3.0 /* for each listed row */
@@ -34,10 +35,11 @@ static bool fit_planes(fc_run *run, fc_set_index *index, const int32_t *frequenc
     const fc_sets *sets = &index->sets;
     const double room = (double)fc_bytes_left(run) / 4;
     const double fair = FC_MIN(16.0 * (double)sets->indptr[sets->n_rows], room);
-    const double allowed = sets->weights ? WEIGHTED_BYTES_ALLOWED : BYTES_ALLOWED;
+    const bool may_list = !sets->weights && sets->indptr[sets->n_rows] >= LONG_ROW * sets->n_rows;
+    const double allowed = may_list ? BYTES_BEFORE_LISTING : BYTES_ALLOWED;
     if (bytes_of_planes(sets, frequency, 0) <= FC_MAX(FC_MIN(allowed, room), fair))
         return true;
-    if (sets->weights)
+    if (!may_list)
         return false;
     int64_t rare_up_to = 1 + sets->n_rows / ROWS_PER_RARE;
     while (bytes_of_planes(sets, frequency, rare_up_to) > fair)
