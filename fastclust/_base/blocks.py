@@ -49,9 +49,8 @@ def tally(codes: NDArray[Any], n_codes: int, weights: NDArray[Any] | None = None
     counts = np.zeros(n_codes + 1, np.int64 if weights is None else np.float64)
     step = max(_CELLS_PER_BLOCK, n_codes)
     for rows in (slice(start, start + step) for start in range(0, len(codes), step)):
-        counts += np.bincount(
-            codes[rows] + 1, None if weights is None else weights[rows], len(counts)
-        )
+        own = None if weights is None else weights[rows]
+        counts += np.bincount(codes[rows] + 1, own, len(counts))
     return counts[1:]
 
 

@@ -80,7 +80,7 @@ _Move = tuple[
 
 
 def count_filled(labels: Indices) -> int:
-    return int(np.count_nonzero(tally(labels, labels.max() + 1)))
+    return int(np.count_nonzero(tally(labels, labels.max(initial=-1) + 1)))
 
 
 def seed_halves(

@@ -86,9 +86,8 @@ def both_ways(graph: Any, name: str) -> tuple[Counts, Indices, Floats]:
     with start_run(1) as run:
         indptr, indices, data, gap = mirror_pairs(run, *arrays_of(graph))
     if gap and gap > (rounding := Rounding.of(graph.data)).slack:
-        lower = (
-            graph.T.tocsr().tocoo()
-        )  # in the order of the upper triangle, whose values were kept
+        # The upper triangle's values were kept, so each lower one is held against its mirror.
+        lower = graph.T.tocsr().tocoo()
         upper = to_csr(data, indices, indptr, graph.shape[1])[lower.row, lower.col]
         for at in np.flatnonzero(rounding.differ(upper, lower.data))[:1]:
             raise _lopsided(name, lower.row[at], lower.col[at], upper[at], lower.data[at])

@@ -168,9 +168,8 @@ def narrowest(values: list[Any]) -> Values:
 def _as_time(value: Any) -> Any:
     """A NumPy date, in UTC, or duration."""
     if getattr(value, "tzinfo", None) is not None:  # in NumPy, whose years don't start at 1
-        return np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(
-            value.utcoffset() or 0, "us"
-        )
+        offset = np.timedelta64(value.utcoffset() or 0, "us")
+        return np.datetime64(value.replace(tzinfo=None)) - offset
     return (np.datetime64 if isinstance(value, _DATES) else np.timedelta64)(value)
 
 
@@ -207,9 +206,8 @@ def parse_dates(values: Values) -> Values | None:
         for value in values:
             if not (match := isinstance(value, str) and _ISO_DATE.fullmatch(value)):
                 return None
-            local.append(
-                _as_time(datetime.datetime.fromisoformat(value)) if match["zone"] else value
-            )
+            has_zone = match["zone"] is not None
+            local.append(_as_time(datetime.datetime.fromisoformat(value)) if has_zone else value)
         return np.array(local, "M8[us]")
     except ValueError:
         return None
