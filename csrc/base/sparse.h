@@ -21,6 +21,16 @@ FC_INLINE double fc_stored_value(const fc_sparse *rows, int64_t at) {
     for (int64_t at = (rows)->indptr[row], at##_end = (rows)->indptr[(row) + 1]; at < at##_end; \
          at++)
 
+/* In the listed rows, or with NULL in the first `count`. */
+FC_INLINE int64_t fc_count_stored(const fc_sparse *rows, const int32_t *listed, int64_t count) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t row = listed ? listed[i] : i;
+        total += rows->indptr[row + 1] - rows->indptr[row];
+    }
+    return total;
+}
+
 /* Where the row stores this column, or the first one past it. */
 FC_INLINE int64_t fc_find_column(const fc_sparse *rows, int64_t row, int32_t column) {
     int64_t low = rows->indptr[row];

@@ -105,9 +105,7 @@ fc_status fc_postings_build(fc_run *run, fc_rows given, fc_postings *index) {
     FC_TRY(fc_shift_rows(run, &origin, given.space, given.rows, given.count, &shifted));
     const fc_rows rows = origin.count ? fc_all_rows(&shifted) : given;
     const fc_sparse *sparse = &rows.space->sparse;
-    int64_t n_stored = 0;
-    for (int64_t i = 0; i < rows.count; i++)
-        n_stored += sparse->indptr[fc_row_at(rows, i) + 1] - sparse->indptr[fc_row_at(rows, i)];
+    const int64_t n_stored = fc_count_stored(sparse, rows.rows, rows.count);
     *index = (fc_postings){.rows = given,
                            .origin = origin,
                            .isa = run->isa,

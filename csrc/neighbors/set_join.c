@@ -79,6 +79,7 @@ fc_status fc_set_index_build(fc_run *run, const fc_sets *sets, fc_set_limit limi
         double cost;
         FC_TRY(set_prefixes_rank(run, index, frequency));
         FC_TRY(set_prefixes_cost(run, index, &cost));
+        /* Fitting the planes can raise their cost. */
         index->uses_planes = method == FC_JOIN_AUTO && index->cost_per_query < cost &&
                              fit_planes(run, index, frequency) && index->cost_per_query < cost;
         if (!index->uses_planes)

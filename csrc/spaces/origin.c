@@ -6,13 +6,6 @@ enum { WORTHWHILE = 64 }; /* a squared length, over the usual squared distance *
 
 FC_INLINE int64_t row_at(const int32_t *listed, int64_t i) { return listed ? listed[i] : i; }
 
-static int64_t count_stored(const fc_sparse *rows, const int32_t *listed, int64_t count) {
-    int64_t total = 0;
-    for (int64_t i = 0; i < count; i++)
-        total += rows->indptr[row_at(listed, i) + 1] - rows->indptr[row_at(listed, i)];
-    return total;
-}
-
 /* The sampled row that has half the others nearest, and the squared distance that takes them in. */
 static int64_t most_central(const fc_space *space, const int32_t *listed, int64_t count,
                             double *reach) {
@@ -66,7 +59,7 @@ void fc_origin_free(fc_run *run, fc_origin *origin) {
 
 bool fc_origin_swamps(const fc_origin *origin, const fc_sparse *rows, const int32_t *listed,
                       int64_t count) {
-    return origin->count * count > 2 * count_stored(rows, listed, count);
+    return origin->count * count > 2 * fc_count_stored(rows, listed, count);
 }
 
 int64_t fc_shift_row(const fc_origin origin, fc_cursor c, int32_t *indices, double *values) {
@@ -88,7 +81,7 @@ fc_status fc_shift_rows(fc_run *run, const fc_origin *origin, const fc_space *sp
     *shifted = (fc_space){0};
     if (!origin->count)
         return FC_OK;
-    const int64_t room = count_stored(&space->sparse, listed, count) + count * origin->count;
+    const int64_t room = fc_count_stored(&space->sparse, listed, count) + count * origin->count;
     int64_t *indptr;
     int32_t *indices;
     double *values;

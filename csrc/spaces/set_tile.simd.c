@@ -29,7 +29,8 @@ FC_INLINE unsigned lanes_of(const item_table *table, int32_t item, bool hashed) 
 FC_INLINE void add_item(item_table *table, int32_t item, int64_t lane, bool hashed) {
     uint16_t *slot = &table->slots[hashed ? slot_of(table, item) : (uint32_t)item];
     if (hashed && !*slot) {
-        table->items[ *slot = table->n_entries++] = item;
+        *slot = table->n_entries++;
+        table->items[*slot] = item;
         table->lanes[*slot] = 0;
     }
     *(hashed ? &table->lanes[*slot] : slot) |= (uint16_t)(1 << lane);

@@ -9,7 +9,7 @@
 #include "base/pages.h"
 
 static fc_status check_now_and_then(fc_run *run, int64_t step) {
-    return step % 65536 ? FC_OK : fc_check(run);
+    return step % (1 << 16) ? FC_OK : fc_check(run);
 }
 
 /* pairs[p] gets the number of pairs that the merge at place p joins. */
