@@ -3,6 +3,9 @@
 
 #define TERMS_PER_TASK (1 << 27)
 #define CELLS_PER_TASK (1 << 18)
+#define STEPS_PER_COLUMN                                                    \
+    64 /* of sparse rows: beside that many, laying out the centres is cheap \
+        */
 
 static int64_t grain_of(const fc_members *members, int32_t k) {
     const fc_sparse *rows = &members->sparse;
@@ -106,10 +109,11 @@ fc_status fc_center_search_build(fc_run *run, fc_center_search *search, const fc
     return fc_run_status(run);
 }
 
-/* The origin comes from the first rows searched. Later ones may be many, and far shorter. */
+/* The origin comes from the first rows searched. Many later ones can pay for one of their own. */
 static bool is_cheaper_anew(const fc_sparse_search *built, const fc_members *members) {
-    return built->origin.count * members->count > built->stride * members->sparse.n_columns &&
-           fc_origin_swamps(&built->origin, &members->sparse, members->subset, members->count);
+    const int64_t n_steps = fc_count_stored(&members->sparse, members->subset, members->count) +
+                            built->origin.count * members->count;
+    return n_steps > STEPS_PER_COLUMN * (members->sparse.n_columns + FC_NEAREST_BATCH);
 }
 
 fc_status fc_search_built(fc_run *run, const fc_center_search *built, const fc_members *members,

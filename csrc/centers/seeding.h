@@ -3,6 +3,7 @@
 #define FC_CENTERS_SEEDING_H
 
 #include "centers/filter.h"
+#include "spaces/origin.h"
 #include "spaces/space.h"
 
 #define FC_MOST_TRIALS 16
@@ -37,7 +38,8 @@ typedef struct {
 /* The trials among sparse rows, which need no pool of centres and no screening. */
 typedef struct {
     const fc_members *members;
-    fc_space space, shifted; /* the products are of the second, if the rows have an origin */
+    fc_space space;
+    fc_origin origin; /* that the products count from */
     int count;
     int64_t positions[FC_MOST_TRIALS];
     double squares[FC_MOST_TRIALS];
@@ -45,11 +47,10 @@ typedef struct {
     double *values; /* by line and trial */
 } fc_sparse_trials;
 
-FC_INLINE const fc_sparse *fc_multiplied_rows(const fc_sparse_trials *trials) {
-    return trials->shifted.metric ? &trials->shifted.sparse : &trials->space.sparse;
-}
-FC_INLINE int64_t fc_multiplied_row(const fc_sparse_trials *trials, int64_t position) {
-    return trials->shifted.metric ? position : fc_member_row(trials->members, position);
+FC_INLINE fc_cursor fc_stored_at(const fc_sparse_trials *trials, int64_t position) {
+    const fc_sparse *rows = &trials->space.sparse;
+    const int64_t *span = rows->indptr + fc_member_row(trials->members, position);
+    return (fc_cursor){*rows, span[0], span[1], 0};
 }
 
 fc_status fc_sparse_trials_open(fc_run *run, fc_sparse_trials *trials, const fc_members *members);

@@ -46,7 +46,6 @@ typedef struct {
     const fc_centers *centers;
     fc_center_size *sizes;
     fc_origin origin; /* that the filter's values count from */
-    fc_space shifted; /* the members, if there is one */
     fc_isa isa;
     int64_t stride; /* the centres, in whole vectors */
     double scale;
@@ -59,7 +58,7 @@ fc_status fc_sparse_search_open(fc_run *run, fc_sparse_search *search, const fc_
                                 const fc_centers *centers);
 /* For the members, in a copy of a search that has been released. */
 fc_status fc_sparse_search_attach(fc_run *run, fc_sparse_search *search, const fc_members *members);
-/* Frees what belongs to the members and the workers. */
+/* Frees what belongs to the workers. */
 void fc_sparse_search_release(fc_run *run, fc_sparse_search *search);
 /* Call this whenever the centres have moved. A failure stays in the run. */
 void fc_sparse_search_prepare(fc_sparse_search *search);

@@ -23,18 +23,15 @@ fc_status fc_sparse_search_open(fc_run *run, fc_sparse_search *search, const fc_
 
 fc_status fc_sparse_search_attach(fc_run *run, fc_sparse_search *search,
                                   const fc_members *members) {
-    const fc_space space = fc_euclidean_sparse_space(members->sparse);
     search->run = run;
     search->members = members;
     FC_NEW(run, search->scores, fc_workers(run) * (search->stride + FC_SCORES_APART));
-    return fc_shift_rows(run, &search->origin, &space, members->subset, members->count,
-                         &search->shifted);
+    return FC_OK;
 }
 
 void fc_sparse_search_release(fc_run *run, fc_sparse_search *search) {
     fc_free(run, search->scores);
     search->scores = NULL;
-    fc_shifted_free(run, &search->shifted);
 }
 
 static fc_status turn_columns(void *context, int64_t begin, int64_t end, int worker) {

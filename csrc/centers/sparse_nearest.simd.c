@@ -14,8 +14,7 @@ enum { MOST_VECTORS = 8, AHEAD = 16 };
 #define TINY 0x1p-90    /* more than all that underflow can lose */
 
 typedef struct {
-    const fc_sparse *rows;
-    int64_t begin, end;
+    fc_cursor stored;
     float shrink;
     double square;
     vf least, second; /* of the scores in each lane */
@@ -23,17 +22,18 @@ typedef struct {
 
 FC_INLINE void score_block(int n_vectors, const fc_sparse_search *s, int64_t first, scoring *row,
                            float *scores) {
-    const fc_sparse rows = *row->rows;
+    const fc_sparse rows = row->stored.rows;
     const float *table = s->by_column + first;
-    const int64_t stride = s->stride, last = rows.indptr[rows.n_rows] - 1;
+    const int64_t stride = s->stride, n_stored = rows.indptr[rows.n_rows];
     const double scale = s->scale;
     double square = 0;
     vf dots[MOST_VECTORS];
     FC_UNROLL for (int v = 0; v < n_vectors; v++) dots[v] = vf_zero();
-    for (int64_t at = row->begin; at < row->end; at++) {
-        const float *later = table + rows.indices[FC_MIN(at + AHEAD, last)] * stride;
-        const float *cells = table + rows.indices[at] * stride;
-        const double scaled = fc_stored_value(&rows, at) * scale;
+    FC_FOR_EACH_SHIFTED(x, s->origin, ((fc_cursor){rows, row->stored.at, row->stored.end, 0})) {
+        const int64_t soon = x.row.at + AHEAD;
+        const float *later = table + (soon < n_stored ? rows.indices[soon] : 0) * stride;
+        const float *cells = table + x.column * stride;
+        const double scaled = x.value * scale;
         const vf value = vf_set((float)scaled);
         square += scaled * scaled;
         FC_UNROLL for (int i = 0; i < n_vectors * VF_LANES; i += 16) FC_PREFETCH(later + i);
@@ -78,11 +78,12 @@ static int32_t nearest_exactly(const fc_sparse_search *s, int32_t position, cons
 
 static int32_t nearest_center(const fc_sparse_search *s, int32_t position, float *scores,
                               double *lead) {
-    const fc_sparse *rows = s->origin.count ? &s->shifted.sparse : &s->members->sparse;
-    const int64_t *span =
-        rows->indptr + (s->origin.count ? position : fc_member_row(s->members, position));
-    const double shrink = FC_MAX(1 - (double)(span[1] - span[0] + 16) * 0x1p-23, 0.5);
-    scoring row = {rows, span[0], span[1], (float)shrink, 0, vf_set(INFINITY), vf_set(INFINITY)};
+    const fc_sparse *rows = &s->members->sparse;
+    const int64_t *span = rows->indptr + fc_member_row(s->members, position);
+    const fc_cursor stored = {*rows, span[0], span[1], 0};
+    const double n_terms = (double)fc_most_shifted(s->origin, stored);
+    const double shrink = FC_MAX(1 - (n_terms + 16) * 0x1p-23, 0.5);
+    scoring row = {stored, (float)shrink, 0, vf_set(INFINITY), vf_set(INFINITY)};
     score_row(s, &row, scores);
     *lead = 0;
     if (row.square > TOO_FAR || shrink == 0.5)

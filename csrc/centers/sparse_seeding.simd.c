@@ -11,18 +11,14 @@
 FC_INLINE void measure_row(int n_vectors, const fc_seeding *state, int64_t position, int first,
                            int count, double *errors) {
     const fc_sparse_trials *trials = &state->sparse;
-    const fc_sparse rows = *fc_multiplied_rows(trials);
-    const int64_t row = fc_multiplied_row(trials, position);
     double square = 0;
     vd dots[FC_MOST_TRIALS / VD_LANES];
     FC_UNROLL for (int v = 0; v < n_vectors; v++) dots[v] = vd_zero();
-    FC_FOR_EACH_STORED(at, &rows, row) {
-        const double value = fc_stored_value(&rows, at);
-        const double *cells =
-            trials->values + (int64_t)trials->lines[rows.indices[at]] * FC_MOST_TRIALS;
-        square += value * value;
+    FC_FOR_EACH_SHIFTED(x, trials->origin, fc_stored_at(trials, position)) {
+        const double *cells = trials->values + (int64_t)trials->lines[x.column] * FC_MOST_TRIALS;
+        square += x.value * x.value;
         FC_UNROLL for (int v = 0; v < n_vectors; v++) dots[v] =
-            vd_add(dots[v], vd_mul(vd_set(value), vd_load(cells + first + v * VD_LANES)));
+            vd_add(dots[v], vd_mul(vd_set(x.value), vd_load(cells + first + v * VD_LANES)));
     }
     FC_UNROLL for (int v = 0; v < n_vectors; v++) vd_store(errors + v * VD_LANES, dots[v]);
     for (int i = 0; i < count; i++) {

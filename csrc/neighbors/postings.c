@@ -1,8 +1,9 @@
 /* Float32 products of sparse points with an inverted index (Gustavson, 1978).
  *
  * Invariant: the reduced distance, scaled, is within (1 - shrink) (A + B) + TINY of
- * A + B - 2 dot, where A and B are the squared lengths from the origin. A query takes one step for
- * each posting that it meets, and a few for each stretch of rows. */
+ * A + B - 2 dot, where A and B are the squared lengths from the origin. Heavy columns are in
+ * neither: half their squared gaps are taken off `dot`, short by under 2^-19 of them. A query takes
+ * one step for each posting that it meets, and a few for each stretch of rows. */
 #include "neighbors/postings.h"
 
 #include <float.h>
@@ -10,7 +11,6 @@
 
 #include "base/sort_rows.h"
 #include "neighbors/merges.h"
-#include "spaces/merge.h"
 #include "spaces/right_angle.h"
 
 enum { MET_PER_STRETCH = 16 }; /* beyond this, vectors over all places are faster than a list */
@@ -31,10 +31,7 @@ typedef struct {
     fc_products_visit visit;
     void *context;
     int64_t batch_size, most_stored;
-    fc_products all;  /* its arrays are by worker and query, but `terms` and `places` by worker */
-    fc_space shifted; /* with an origin: no rows, but each worker lends it one */
-    int32_t *columns; /* by worker: that row's */
-    double *values;
+    fc_products all; /* its arrays are by worker and query, but `terms` and `places` by worker */
 } join;
 
 static fc_products room_of(const join *j, int worker, int64_t i) {
@@ -50,18 +47,21 @@ static fc_products room_of(const join *j, int worker, int64_t i) {
 }
 
 /* Leaves the columns that aren't common in `terms`, the longest first, and returns their number. */
-static int64_t read_query(fc_products *p, const fc_space *space, int32_t row) {
+static int64_t read_query(fc_products *p, const fc_space *space) {
     const fc_postings index = *p->index;
-    fc_cursor c = fc_cursor_of(space, row);
-    const int64_t n_stored = c.end - c.at;
-    const double scale = c.length ? index.scale / c.length : index.scale;
+    const fc_cursor row = fc_cursor_of(space, p->row);
+    const int64_t n_stored = fc_most_shifted(index.origin, row);
     int64_t n_terms = 0, n_common = 0, n_postings = 0, longest = 0, most = 0;
-    double square = 0;
-    unsigned may_cancel = 0;
-    for (; c.at < c.end; c.at++) {
-        const int64_t slot = fc_slot_of(&index, c.rows.indices[c.at]);
+    double square = 0, heavy_square = 0;
+    unsigned may_cancel = index.origin.count || index.heavy.count;
+    FC_FOR_EACH_SHIFTED(x, index.origin, row) {
+        const int64_t slot = fc_slot_of(&index, x.column);
         const int64_t start = index.starts[slot], count = index.starts[slot + 1] - start;
-        const double scaled = fc_stored_value(&c.rows, c.at) * scale;
+        const double scaled = x.value * index.scale;
+        if (index.common[slot] == FC_HEAVY) {
+            heavy_square += scaled * scaled;
+            continue;
+        }
         const float value = (float)scaled;
         FC_PREFETCH(index.lists + start);
         square += scaled * scaled;
@@ -75,12 +75,14 @@ static int64_t read_query(fc_products *p, const fc_space *space, int32_t row) {
         n_postings += count;
     }
     p->shrink = (float)FC_MAX(1 - (double)(n_stored + 16) * 0x1p-23, 0.5);
-    const bool is_known = square <= TOO_FAR && p->shrink > 0.5;
+    const bool is_known = square + heavy_square <= TOO_FAR && p->shrink > 0.5;
     const bool has_angles = is_known && space->metric->finishing == FC_HALF && !may_cancel;
     p->square = is_known ? square : INFINITY;
     p->right_angle_terms = has_angles ? FC_RIGHT_ANGLE_TERMS - n_stored : -1;
     p->n_common = is_known ? n_common : 0;
-    p->n_met = p->n_common || n_postings > index.n_stretches * MET_PER_STRETCH ? -1 : 0;
+    const bool needs_block = p->n_common || index.heavy.count;
+    p->n_met = needs_block || n_postings > index.n_stretches * MET_PER_STRETCH ? -1 : 0;
+    fc_read_heavy(&index.heavy, row, p->heavy, 1);
     if (!is_known || !n_terms)
         return 0;
     const fc_term first = p->terms[0];
@@ -89,8 +91,8 @@ static int64_t read_query(fc_products *p, const fc_space *space, int32_t row) {
     return n_terms;
 }
 
-static void start_products(fc_products *p, const fc_space *space, int32_t row) {
-    const fc_term *term = p->terms, *const last = term + read_query(p, space, row);
+static void start_products(fc_products *p, const fc_space *space) {
+    const fc_term *term = p->terms, *const last = term + read_query(p, space);
     float *restrict dots = p->dots;
     int32_t *restrict met = p->met;
     int64_t n_met = p->n_met;
@@ -113,22 +115,6 @@ static void start_products(fc_products *p, const fc_space *space, int32_t row) {
         }
     }
     p->n_met = n_met;
-}
-
-/* Queries are shifted one at a time: they may be many, and far shorter than the origin. */
-static void start_query(const join *j, fc_products *p, int worker) {
-    if (!j->index->origin.count) {
-        start_products(p, j->queries.space, p->row);
-        return;
-    }
-    int32_t *columns = j->columns + worker * (j->most_stored + APART);
-    double *values = j->values + worker * (j->most_stored + APART);
-    const int64_t span[] = {
-        0, fc_shift_row(j->index->origin, fc_cursor_of(j->queries.space, p->row), columns, values)};
-    fc_space shifted = j->shifted;
-    shifted.sparse =
-        (fc_sparse){1, j->queries.space->sparse.n_columns, span, columns, NULL, values};
-    start_products(p, &shifted, 0);
 }
 
 FC_INLINE float lower_bound(const fc_products *p, int32_t place) {
@@ -160,7 +146,7 @@ static fc_status join_batch(const join *j, int64_t begin, int64_t end, int worke
     for (int64_t i = 0; i < end - begin; i++) {
         batch[i] = room_of(j, worker, i);
         batch[i].row = fc_row_at(j->queries, begin + i);
-        start_query(j, &batch[i], worker);
+        start_products(&batch[i], j->queries.space);
         all_listed &= batch[i].n_met >= 0;
     }
     if (!all_listed)
@@ -181,17 +167,13 @@ static fc_status join_batches(void *context, int64_t begin, int64_t end, int wor
 
 fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *index,
                            fc_rows queries, fc_products_visit visit, void *context) {
-    const int64_t batch_size = index->n_common && queries.count > 1 ? FC_PROBE_BATCH : 1;
+    const int64_t batch_size =
+        (index->n_common || index->heavy.count) && queries.count > 1 ? FC_PROBE_BATCH : 1;
     const int64_t n = index->n_stretches, shares = fc_workers(run) * batch_size;
     const int64_t gaps = fc_workers(run) * APART;
     const int64_t grain = FC_PROBE_BATCH * (1 + FC_MIN(256 / n, queries.count / 1024));
     join j = {run, index, queries, visit, context, .batch_size = batch_size};
     j.most_stored = fc_most_stored(queries) + index->origin.count;
-    if (index->origin.count) {
-        j.shifted = fc_euclidean_sparse_space((fc_sparse){0});
-        FC_NEW(run, j.columns, fc_workers(run) * j.most_stored + gaps);
-        FC_NEW(run, j.values, fc_workers(run) * j.most_stored + gaps);
-    }
     FC_NEW(run, j.all.terms, fc_workers(run) * j.most_stored + gaps);
     FC_NEW(run, j.all.common, shares * (index->n_common + 1) + gaps);
     FC_NEW_ZEROED(run, j.all.dots, shares * n * FC_STRETCH + gaps);
@@ -201,13 +183,12 @@ fc_status fc_postings_join(fc_run *run, const char *stage, const fc_postings *in
     FC_TRY(stage ? fc_parallel_stage(run, stage, queries.count, grain, join_batches, &j)
                  : fc_parallel_for(run, queries.count, grain, join_batches, &j));
     FC_FREE_ALL(run, j.all.terms, j.all.common, j.all.dots, j.all.least, j.all.met, j.all.places);
-    FC_FREE_ALL(run, j.columns, j.values);
     return FC_OK;
 }
 
 FC_INLINE double scaled_upper_bound(const fc_products *p, int64_t place) {
     const double squares = p->square + p->index->squares[place];
-    return squares * (2.0 - p->shrink) - 2.0 * p->dots[place] + TINY;
+    return (squares * (2.0 - p->shrink) - 2.0 * p->dots[place] + TINY) * (1 + 0x1p-18);
 }
 
 static double upper_bound(const fc_products *p, int64_t place) {

@@ -4,9 +4,10 @@
 #define FC_POSTINGS_H
 
 #include "neighbors/search.h"
-#include "spaces/origin.h"
+#include "spaces/heavy.h"
 
 enum { FC_STRETCH = 64, FC_PROBE_BATCH = 8 }; /* places that share a bound; queries at a time */
+enum { FC_HEAVY = -1 };
 
 typedef struct {
     int32_t where; /* a place, or for a query one of the common columns */
@@ -19,13 +20,15 @@ typedef struct fc_postings {
     fc_isa isa;
     int64_t n_stretches, n_slots, n_common, most_stored;
     fc_origin origin;
+    fc_heavy heavy; /* these columns are in `heavy_block` alone, and in no squared length */
     double scale;
     int32_t *columns; /* by slot: 1 + its column, or 0. NULL where each column is its own slot */
-    int32_t *common;  /* by slot: 1 + its number among the common columns, or 0 */
+    int32_t *common;  /* by slot: 1 + its number among the common columns, 0 or FC_HEAVY */
     int64_t *starts;  /* by slot, in `lists` */
     uint8_t *signs;   /* by slot: the signs of its values, a bit for each */
     fc_posting *lists;
     float *block;         /* the common columns: by stretch, column and place */
+    double *heavy_block;  /* likewise, but neither shifted nor scaled */
     float *squares;       /* by place: the squared length, and infinity past the last row */
     float *least_squares; /* by stretch */
 } fc_postings;
@@ -54,11 +57,12 @@ typedef struct {
     int64_t right_angle_terms; /* a row that stores no more, and whose product is 0, is at 1 */
     int64_t n_common;
     fc_posting *common;
+    double heavy[FC_MOST_HEAVY];
     struct fc_term *terms; /* room for its other columns */
     float *dots;           /* by place */
     float *least;          /* by stretch: at most the least shrink * squares - 2 * dots */
     int32_t *met;          /* the places whose postings it met, each once unless terms cancel, */
-    int64_t n_met;         /* or -1 if they were too many to list, or it has common columns */
+    int64_t n_met;         /* or -1 if they were too many to list, or a block is needed */
     int32_t *places;       /* by place: room for the caller */
 } fc_products;
 
@@ -86,7 +90,7 @@ FC_DECLARE_KERNEL(float, fc_above_kth, (float *values, int64_t count, int64_t k)
 /* Keeps, in order, the values that are at most the cutoff, and their places. */
 FC_DECLARE_KERNEL(int64_t, fc_keep_at_most,
                   (int32_t *places, float *values, int64_t count, float cutoff));
-/* For the queries that list no places: adds the common columns' products, and fills `least`. */
+/* For the queries that list no places: adds the common and heavy columns, and fills `least`. */
 FC_DECLARE_KERNEL(void, fc_finish_products, (fc_products * batch, int count));
 
 #endif

@@ -1,12 +1,27 @@
-/* The common columns' share of the products. A stretch of the block serves the whole batch while it
- * is in cache. */
+/* The common and heavy columns' share of the products. A stretch of the block serves the whole
+ * batch while it is in cache. */
 #include "neighbors/postings.h"
 
 #include "simd/vec.h"
 
 enum { VECTORS = FC_MIN(FC_STRETCH / VF_LANES, 8) };
 
-FC_INLINE float finish_stretch(const fc_products *p, int64_t stretch) {
+/* Half the squared gaps in the heavy columns. They fall short by more than rounding can add. */
+FC_INLINE void measure_heavy(const fc_products *p, int64_t stretch, float *halves) {
+    const fc_postings *index = p->index;
+    const double *cells = index->heavy_block + stretch * index->heavy.count * FC_STRETCH;
+    const double scale = index->scale;
+    double sums[FC_STRETCH] = {0};
+    for (int column = 0; column < index->heavy.count; column++, cells += FC_STRETCH)
+        FC_KEEP_LOOP for (int i = 0; i < FC_STRETCH; i++) {
+            const double gap = (cells[i] - p->heavy[column]) * scale;
+            sums[i] += gap * gap;
+        }
+    FC_KEEP_LOOP for (int i = 0; i < FC_STRETCH; i++) halves[i] =
+        (float)(sums[i] * (0.5 - 0x1p-21));
+}
+
+FC_INLINE float finish_stretch(const fc_products *p, int64_t stretch, const float *halves) {
     const fc_postings *index = p->index;
     const vf shrink = vf_set(p->shrink), minus_two = vf_set(-2);
     vf least = vf_set(INFINITY);
@@ -24,6 +39,8 @@ FC_INLINE float finish_stretch(const fc_products *p, int64_t stretch) {
         }
         FC_UNROLL for (int v = 0; v < VECTORS; v++) {
             const vf shrunk = vf_mul(shrink, vf_load(squares + v * VF_LANES));
+            if (halves)
+                sums[v] = vf_sub(sums[v], vf_load(halves + first + v * VF_LANES));
             vf_store(dots + v * VF_LANES, sums[v]);
             least = vf_min(least, vf_fma(minus_two, sums[v], shrunk));
         }
@@ -35,8 +52,13 @@ void FC_SIMD(fc_finish_products)(fc_products *batch, int count) {
     const fc_postings *index = batch->index;
     for (int64_t stretch = 0; stretch < index->n_stretches; stretch++)
         for (const fc_products *p = batch; p < batch + count; p++)
-            if (p->n_met < 0)
-                p->least[stretch] = finish_stretch(p, stretch);
+            if (index->heavy.count && p->square < INFINITY) {
+                float halves[FC_STRETCH];
+                measure_heavy(p, stretch, halves);
+                p->least[stretch] = finish_stretch(p, stretch, halves);
+            } else if (p->n_met < 0) {
+                p->least[stretch] = finish_stretch(p, stretch, NULL);
+            }
 }
 
 /* At least `low`, and less than `high`. Neither is negative. */

@@ -2,7 +2,8 @@
  *
  * Such a filter errs in proportion to the rows' squared lengths. A year or a timestamp beside
  * one-hot columns makes those far greater than the distances, and the filter then rules nothing
- * out. From an origin near the rows they are short again. Only filters see the shifted rows. */
+ * out. From an origin near the rows they are short again. Only filters shift the rows, as they read
+ * them. */
 #ifndef FC_ORIGIN_H
 #define FC_ORIGIN_H
 
@@ -20,19 +21,43 @@ typedef struct {
 fc_status fc_origin_choose(fc_run *run, const fc_space *space, const int32_t *listed, int64_t count,
                            fc_origin *origin);
 void fc_origin_free(fc_run *run, fc_origin *origin);
-/* Whether a shift would fill short rows with a long one's columns. */
-bool fc_origin_swamps(const fc_origin *origin, const fc_sparse *rows, const int32_t *listed,
-                      int64_t count);
 
-/* Writes a row's coordinates less the origin, in the columns of both, and returns how many. */
-int64_t fc_shift_row(fc_origin origin, fc_cursor row, int32_t *indices, double *values);
-/* A Euclidean space of the listed rows' coordinates less the origin, in the order of the list. Each
- * row stores its own columns and the origin's. Without an origin `shifted` is left all zeros. */
-fc_status fc_shift_rows(fc_run *run, const fc_origin *origin, const fc_space *space,
-                        const int32_t *listed, int64_t count, fc_space *shifted);
-/* Both steps, for a filter that meets no other rows. */
-fc_status fc_shift_to_own_origin(fc_run *run, const fc_space *space, const int32_t *listed,
-                                 int64_t count, fc_space *shifted);
-void fc_shifted_free(fc_run *run, fc_space *shifted);
+/* A walk over a row's coordinates less the origin, by rising column, in the columns of both. */
+typedef struct {
+    fc_cursor row;
+    fc_origin ahead; /* the origin's columns that are still to come */
+    int32_t stop;    /* the first of them */
+    int32_t column;
+    double value;
+} fc_shifted;
+
+FC_INLINE int32_t fc_first_column(fc_origin origin) {
+    return origin.count ? *origin.columns : INT32_MAX;
+}
+
+FC_INLINE bool fc_next_shifted(fc_shifted *s) {
+    const int32_t own = s->row.at < s->row.end ? s->row.rows.indices[s->row.at] : INT32_MAX;
+    if (own < s->stop) {
+        s->column = own, s->value = fc_cursor_coordinate(&s->row);
+        s->row.at++;
+        return true;
+    }
+    if (!s->ahead.count)
+        return false;
+    s->column = s->stop;
+    s->value = (own == s->stop ? fc_cursor_coordinate(&s->row) : 0) - *s->ahead.values;
+    s->row.at += own == s->stop;
+    s->ahead = (fc_origin){s->ahead.count - 1, s->ahead.columns + 1, s->ahead.values + 1};
+    s->stop = fc_first_column(s->ahead);
+    return true;
+}
+
+#define FC_FOR_EACH_SHIFTED(s, origin, cursor) \
+    for (fc_shifted s = {cursor, origin, fc_first_column(origin), 0, 0}; fc_next_shifted(&s);)
+
+/* No fewer than the steps of that walk. */
+FC_INLINE int64_t fc_most_shifted(fc_origin origin, fc_cursor row) {
+    return row.end - row.at + origin.count;
+}
 
 #endif

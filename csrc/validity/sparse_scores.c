@@ -6,20 +6,12 @@
 #include "validity/sparse_scores.h"
 
 #include "spaces/matrix.h"
-#include "spaces/merge.h"
-#include "spaces/origin.h"
 #include "spaces/products.h"
 
 #define TOLERANCE 1e-9
 
-FC_INLINE fc_cursor values_at(const fc_sparse_scores *scores, const fc_panel *panel,
-                              int64_t place) {
-    return scores->shifted.metric ? fc_cursor_of(&scores->shifted, place)
-                                  : fc_cursor_of(panel->space, panel->rows[place]);
-}
-
-#define FOR_EACH_VALUE(c, scores, panel, place) \
-    for (fc_cursor c = values_at(scores, panel, place); c.at < c.end; c.at++)
+#define FOR_EACH_VALUE(x, scores, panel, place) \
+    FC_FOR_EACH_SHIFTED(x, (scores)->origin, fc_cursor_of((panel)->space, (panel)->rows[place]))
 
 FC_INLINE int64_t bucket_of(const fc_sparse_scores *scores, int32_t column) {
     return (uint32_t)column * 0x9E3779B1u >> (32 - scores->n_bits);
@@ -28,8 +20,7 @@ FC_INLINE int64_t bucket_of(const fc_sparse_scores *scores, int32_t column) {
 FC_INLINE int64_t n_starts(const fc_sparse_scores *scores) { return (1 << scores->n_bits) + 2; }
 
 static int64_t n_stored(const fc_sparse_scores *scores, const fc_panel *panel, int64_t place) {
-    const fc_cursor values = values_at(scores, panel, place);
-    return values.end - values.at;
+    return fc_most_shifted(scores->origin, fc_cursor_of(panel->space, panel->rows[place]));
 }
 
 static double doubt_of(int64_t longest) { return 2 * (double)(longest + 6) * 0x1p-53 / TOLERANCE; }
@@ -39,7 +30,7 @@ fc_status fc_sparse_scores_build(fc_run *run, fc_sparse_scores *scores, const fc
     *scores = (fc_sparse_scores){.n_bits = 1, .capacity = 1};
     if (!fc_can(panel->space, FC_HAS_POSTINGS))
         return FC_OK;
-    FC_TRY(fc_shift_to_own_origin(run, panel->space, panel->rows, panel->count, &scores->shifted));
+    FC_TRY(fc_origin_choose(run, panel->space, panel->rows, panel->count, &scores->origin));
     FC_NEW_ZEROED(run, scores->squares, panel->count);
     int64_t longest = 0;
     for (int64_t place = 0, in_block = 0; place < panel->count; place++) {
@@ -47,9 +38,7 @@ fc_status fc_sparse_scores_build(fc_run *run, fc_sparse_scores *scores, const fc
                     (place < width ? 0 : n_stored(scores, panel, place - width));
         scores->capacity = FC_MAX(scores->capacity, in_block);
         longest = FC_MAX(longest, n_stored(scores, panel, place));
-        FOR_EACH_VALUE(c, scores, panel, place) {
-            scores->squares[place] += fc_cursor_coordinate(&c) * fc_cursor_coordinate(&c);
-        }
+        FOR_EACH_VALUE(x, scores, panel, place) { scores->squares[place] += x.value * x.value; }
         if (place % width == 0)
             FC_TRY(fc_check(run));
     }
@@ -63,7 +52,7 @@ fc_status fc_sparse_scores_build(fc_run *run, fc_sparse_scores *scores, const fc
 
 void fc_sparse_scores_free(fc_run *run, fc_sparse_scores *scores) {
     FC_FREE_ALL(run, scores->squares, scores->starts, scores->postings);
-    fc_shifted_free(run, &scores->shifted);
+    fc_origin_free(run, &scores->origin);
 }
 
 void fc_index_places(const fc_sparse_scores *scores, const fc_panel *panel, int64_t begin,
@@ -72,16 +61,13 @@ void fc_index_places(const fc_sparse_scores *scores, const fc_panel *panel, int6
     int64_t *starts = memset(scores->starts + worker * count, 0, (size_t)count * sizeof *starts);
     fc_block_entry *postings = scores->postings + worker * scores->capacity;
     for (int64_t place = begin; place < end; place++)
-        FOR_EACH_VALUE(c, scores, panel, place) {
-            starts[bucket_of(scores, c.rows.indices[c.at]) + 2]++;
-        }
+        FOR_EACH_VALUE(x, scores, panel, place) { starts[bucket_of(scores, x.column) + 2]++; }
     for (int64_t bucket = 2; bucket < count; bucket++)
         starts[bucket] += starts[bucket - 1];
     for (int64_t place = begin; place < end; place++)
-        FOR_EACH_VALUE(c, scores, panel, place) {
-            const int32_t column = c.rows.indices[c.at];
-            postings[starts[bucket_of(scores, column) + 1]++] =
-                (fc_block_entry){column, (int32_t)(place - begin), fc_cursor_coordinate(&c)};
+        FOR_EACH_VALUE(x, scores, panel, place) {
+            postings[starts[bucket_of(scores, x.column) + 1]++] =
+                (fc_block_entry){x.column, (int32_t)(place - begin), x.value};
         }
 }
 
@@ -92,13 +78,11 @@ void fc_sparse_score_line(const fc_sparse_scores *scores, const fc_panel *panel,
     const fc_block_entry *postings = scores->postings + worker * scores->capacity;
     const bool takes_root = space->metric->finishing == FC_ROOT;
     memset(out, 0, (size_t)(end - begin) * sizeof *out);
-    FOR_EACH_VALUE(c, scores, panel, place) {
-        const int32_t column = c.rows.indices[c.at];
-        const int64_t *span = starts + bucket_of(scores, column);
-        const double value = fc_cursor_coordinate(&c);
+    FOR_EACH_VALUE(x, scores, panel, place) {
+        const int64_t *span = starts + bucket_of(scores, x.column);
         for (const fc_block_entry *p = postings + span[0]; p < postings + span[1]; p++)
-            if (p->column == column)
-                out[p->place] += value * p->value;
+            if (p->column == x.column)
+                out[p->place] += x.value * p->value;
     }
     for (int64_t other = begin; other < end; other++, out++) {
         const double both = scores->squares[place] + scores->squares[other];

@@ -2,6 +2,7 @@
 #ifndef FC_SPARSE_SCORES_H
 #define FC_SPARSE_SCORES_H
 
+#include "spaces/origin.h"
 #include "spaces/tile.h"
 
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
 } fc_block_entry;
 
 typedef struct {
-    fc_space shifted; /* by place, if the rows have an origin */
+    fc_origin origin; /* that the products count from */
     double *squares;  /* by place */
     double doubt;     /* a square below this share of two rows' own is measured again */
     int n_bits;       /* of a bucket's number */

@@ -30,6 +30,15 @@ LARGE_COLUMNS = {
     "date or none": lambda rng, n: (
         rng.integers(20240101, 20240105, (n, 1)) * (rng.random((n, 1)) < 0.8)
     ),
+    "date half the time": lambda rng, n: (
+        rng.integers(20240101, 20240105, (n, 1)) * (rng.random((n, 1)) < 0.5)
+    ),
+    "codes for missing": lambda rng, n: np.where(
+        rng.random((n, 2)) < 0.4, -99999, rng.integers(-2, 3, (n, 2))
+    ),
+    "milliseconds of three days": lambda rng, n: (
+        1.7e12 + rng.integers(3, size=(n, 1)) * 864e5 + rng.integers(3, size=(n, 1))
+    ),
     "place": lambda rng, n: rng.normal([40.7, -74, -1e6], 0.1, (n, 3)),
     "some tiny": lambda rng, n: np.where(rng.random((n, 1)) < 0.8, 1e9, rng.random((n, 1)) * 1e-9),
 }

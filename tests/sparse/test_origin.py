@@ -1,4 +1,4 @@
-"""Filters count from an origin where sparse rows have columns far from 0. No result shows it."""
+"""Filters count columns far from 0 from an origin, or by differences. No result shows it."""
 
 import numpy as np
 import pytest
@@ -23,7 +23,7 @@ def new_rows(kind):
 @each_metric
 @pytest.mark.parametrize("store", [sparse.csr_array, widened])
 def test_nearest_rows(simd, kind, metric, store):
-    X, new = beside_large_columns(kind, 0), new_rows(kind)
+    X, new = beside_large_columns(kind, 0, 300), new_rows(kind)
     own = fc.nearest(store(X), 6, metric=metric)
     assert_array_equal(own.distances, np.sort(distances(X, X, metric))[:, :6])
     found = fc.nearest(store(X), 6, metric=metric, queries=store(new))
