@@ -10,9 +10,10 @@ import numpy as np
 from fastclust._base.graph import to_csr
 from fastclust._base.types import Counts, Flags, Indices
 from fastclust._inputs.libraries import is_sparse
+from fastclust._inputs.points.floats import to_floats
 from fastclust._inputs.points.precomputed import SparseRows, check_width, read_pairs
 from fastclust._inputs.points.symmetry import both_ways, check_symmetric, survey
-from fastclust._inputs.shapes import check_shape
+from fastclust._inputs.shapes import compressed_rows
 from fastclust._spaces.space import KeptRows, Space
 
 _CELLS_PER_CHUNK = 1 << 20
@@ -21,9 +22,11 @@ _CELLS_PER_CHUNK = 1 << 20
 def read_similarity(matrix: Any, theta: float, name: str, fitted: KeptRows | None = None) -> Space:
     """A sparse space that holds those pairs at distance 0. `fitted` makes them new rows."""
     if is_sparse(matrix):
-        check_shape(matrix.shape[0], matrix.shape[-1], name)
+        values, columns = compressed_rows(matrix, name).copy(), None
         check_width(matrix.shape, None if fitted is None else fitted.n_columns, name)
-        values, columns = matrix.tocsr().astype(np.float64), None
+        if values.nnz:
+            values.data = to_floats(values.data[:, None], name, None)[:, 0]
+        values = values.astype(np.float64, copy=False)
         values.sum_duplicates()
         _check_finite(values.data, name)
         if fitted is None:

@@ -290,8 +290,10 @@ def test_nearest_rows_are_a_connectivity_even_among_copies():
         lambda X: fc.dbscan(X, 1, metric="jaccard"),
         lambda X: fc.dbscan(X, 1, metric="precomputed"),
         lambda X: fc.linkage(V, connectivity=X),
+        lambda X: fc.rock(X, 2, metric="similarity", theta=0.5),
+        lambda X: fc.rock(D < 5, 2, metric="similarity", theta=0.5).predict(X),
     ],
-    ids=["points", "sets", "distances", "connectivity"],
+    ids=["points", "sets", "distances", "connectivity", "similarities", "new similarities"],
 )
 def test_a_damaged_sparse_matrix_is_refused_before_it_is_converted(call, layout):
     matrix = layout(D)

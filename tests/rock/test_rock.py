@@ -207,6 +207,8 @@ BASKETS = [{1}, {1, 2}, {2}]
         (np.tri(3), {"metric": "similarity", "theta": 0.5}, "not symmetric"),
         (sparse.csr_array(np.tri(3) + 1), {"metric": "similarity", "theta": 0.5}, "not symmetric"),
         (np.ones((3, 2)), {"metric": "similarity", "theta": 0.5}, "square"),
+        (sparse.coo_array(np.ones(3)), {"metric": "similarity", "theta": 0.5}, "must be 2-D"),
+        (sparse.csr_array(np.eye(3) * 1j), {"metric": "similarity", "theta": 0.5}, "complex"),
         (np.eye(3), {"metric": "euclidean"}, "give radius"),
         (np.eye(3), {"metric": "euclidean", "radius": 1, "item_weights": "idf"}, "jaccard"),
     ],
