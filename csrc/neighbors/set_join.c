@@ -30,6 +30,20 @@ static double bytes_of_planes(const fc_sets *sets, const int32_t *frequency, int
     return (double)count * (double)fc_round_up(sets->n_rows, PLANE_ROWS) / 8;
 }
 
+/* For queries like the rows: each length has counters of its own to start from. */
+static double bytes_of_head_starts(const fc_sets *sets) {
+    enum { LISTED = 4096 }; /* longer rows seldom share a length */
+    bool is_seen[LISTED] = {true};
+    int64_t count = 0;
+    for (int64_t row = 0; row < sets->n_rows && !sets->weights; row++) {
+        const int64_t length = set_length(sets, row);
+        if (length >= LISTED || !is_seen[length])
+            count += set_counter_digits(length) + 1;
+        is_seen[length < LISTED ? length : 0] = true;
+    }
+    return (double)count * (double)fc_round_up(sets->n_rows, PLANE_ROWS) / 8;
+}
+
 /* False if the planes can't be made to fit. Weights are added in item order, so each needs one. */
 static bool fit_planes(fc_run *run, fc_set_index *index, const int32_t *frequency) {
     const fc_sets *sets = &index->sets;
@@ -37,6 +51,8 @@ static bool fit_planes(fc_run *run, fc_set_index *index, const int32_t *frequenc
     const double fair = FC_MIN(16.0 * (double)sets->indptr[sets->n_rows], room);
     const bool may_list = !sets->weights && sets->indptr[sets->n_rows] >= LONG_ROW * sets->n_rows;
     const double allowed = may_list ? BYTES_BEFORE_LISTING : BYTES_ALLOWED;
+    if (bytes_of_head_starts(sets) > 2 * room)
+        return false;
     if (bytes_of_planes(sets, frequency, 0) <= FC_MAX(FC_MIN(allowed, room), fair))
         return true;
     if (!may_list)

@@ -84,3 +84,14 @@ def test_long_rows_of_more_items_than_have_room_for_planes(simd, theta):
     with start_run(2, memory=2**21) as run:  # planes may take a quarter, and would need 0.9 MB
         np.testing.assert_equal(set_graph(run, rows, theta), to_lists(near[:600]))
         np.testing.assert_equal(set_graph(run, rows, theta, asking), to_lists(near[600:]))
+
+
+def test_rows_of_more_lengths_than_have_room_for_head_starts():
+    rng = np.random.default_rng(0)
+    sizes = [*range(1, 300), *[8] * 6000]
+    rows = item_rows([set(rng.permutation(300)[:size].tolist()) for size in sizes], 300)
+    with start_run(1) as run:
+        expected, peak = set_graph(run, rows, 0.7), run.peak_bytes
+    assert peak > 2_000_000
+    with start_run(1, memory=2_000_000) as run:
+        np.testing.assert_equal(set_graph(run, rows, 0.7), expected)
