@@ -7,6 +7,7 @@ from cpython.float cimport PyFloat_AsDouble
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
@@ -51,6 +52,10 @@ cdef extern from "encode/texts.h" nogil:
         int64_t length
     fc_status fc_factorize_texts(fc_run *run, const fc_arrow_array *array, int32_t *codes,
                                  fc_text **texts, int64_t *n_texts)
+
+cdef extern from "encode/text_order.h" nogil:
+    fc_status fc_order_texts(fc_run *run, const fc_text *texts, int64_t count, int32_t *places,
+                             int32_t *firsts, int64_t *n_distinct)
 
 cdef extern from "encode/matrix.h" nogil:
     ctypedef struct fc_survey:
@@ -194,6 +199,34 @@ def factorize_texts(Run run, series):
         return codes, distinct
     finally:
         array.release(&array)
+
+
+def order_texts(Run run, list cells):
+    """(where each distinct text first is, by rising text; each cell's place among those).
+
+    None unless every cell is a `str` that UTF-8 can hold.
+    """
+    cdef int64_t at, n_distinct = 0, count = len(cells)
+    cdef uint8_t[::1] room = np.empty(count * sizeof(fc_text), np.uint8)
+    cdef fc_text *texts = <fc_text *>&room[0]
+    cdef Py_ssize_t length = 0
+    cdef fc_status status
+    try:
+        for at in range(count):
+            if type(cells[at]) is not str:
+                return None
+            texts[at].bytes = PyUnicode_AsUTF8AndSize(cells[at], &length)
+            texts[at].length = length
+            if at % 65536 == 0:
+                PyErr_CheckSignals()
+    except UnicodeEncodeError:
+        return None
+    firsts, places = np.empty(count, np.int32), np.empty(count, np.int32)
+    cdef int32_t[::1] first_of = firsts, place_of = places
+    with nogil:
+        status = fc_order_texts(run.c, texts, count, &place_of[0], &first_of[0], &n_distinct)
+    run.check(status)
+    return firsts[:n_distinct], places
 
 
 def survey_matrix(Run run, values, bint mirrored):

@@ -17,6 +17,7 @@ from fastclust._base.text import plural
 from fastclust._base.types import Counts, Indices
 from fastclust._base.warnings import warn
 from fastclust._inputs.libraries import (
+    is_a,
     in_memory,
     is_arrow_column,
     is_frame,
@@ -266,7 +267,8 @@ def open_pairs(run: Run, ids: Any, items: Any) -> Baskets:
 def _own_ids(ids: Any, owners: Column, rows: Indices) -> NDArray[Any]:
     """The ids as the user holds them, time zones and UUIDs too, so that a join finds them."""
     can_pick = is_pandas_column(ids) or isinstance(ids, Sequence | np.ndarray)
-    if family(owners.values) == "numbers" or not can_pick:
+    is_text = is_a(getattr(ids, "dtype", None), "pandas.StringDtype")
+    if family(owners.values) == "numbers" or is_text or not can_pick:
         return owners.values
     a_pair = np.empty(len(owners.values), np.int64)
     a_pair[rows] = np.arange(len(rows))

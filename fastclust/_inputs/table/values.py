@@ -21,7 +21,7 @@ from fastclust._base.blocks import copy_as, row_blocks
 from fastclust._base.record import expect
 from fastclust._base.types import Flags, Floats, Indices
 from fastclust._inputs.libraries import is_a, is_narrow_float
-from fastclust._native.encode import factorize
+from fastclust._native.encode import factorize, order_texts
 from fastclust._native.labels import number_integers
 from fastclust._native.run import Run
 
@@ -217,8 +217,9 @@ def sort_distinct(run: Run, values: Values) -> tuple[Values, Indices]:
     """The distinct values in rising order, and the place among them of each value given."""
     if values.dtype == object:
         cells = values.tolist()
-        only_text = set(map(type, cells)) == {str}
-        ordered = sorted(dict.fromkeys(cells), key=None if only_text else sort_key)
+        if texts := order_texts(run, cells):
+            return values[texts[0]], texts[1]
+        ordered = sorted(dict.fromkeys(cells), key=sort_key)
         places = dict(zip(ordered, range(len(ordered)), strict=True))
         return objects(ordered), np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
     if len(values) > _WORTH_HASHING:
