@@ -164,7 +164,7 @@ fc_status fc_dbscan_by_search(fc_run *run, fc_dbscan_job *job, int64_t min_sampl
         FC_TRY(fc_sets_are_crowded(run, job->eps, distinct, &crowded));
     fc_frame frame;
     const fc_search_shape shape = {distinct, distinct, min_samples,
-                                   fc_reduced_limit(space, job->eps), true};
+                                   fc_reduced_limit(space, job->eps), .counts = true};
     FC_TRY(fc_probe(run, &shape, &method, &frame));
     if (frame.origin) {
         result->method = frame.in_bytes ? FC_BYTES : FC_HALVES;

@@ -325,12 +325,8 @@ fc_status fc_nearly_nearest(fc_run *run, const fc_space *space, fc_method method
     FC_TRY(fc_thin_copies(run, space, ranked.k, &rows, &stand_ins));
     if (rows.count >= least) {
         fc_method probed = method;
-        FC_TRY(fc_probe(run, &(fc_search_shape){rows, rows, ranked.k, INFINITY, false}, &probed,
-                        &frame));
-        /* The probe's doubts about the frame depend on the instruction set, so they decide nothing.
-         */
-        if (!frame.origin && probed == FC_ANY_METHOD)
-            FC_TRY(fc_frame_around(run, rows, &frame));
+        FC_TRY(fc_probe(run, &(fc_search_shape){rows, rows, ranked.k, INFINITY, .counts = false},
+                        &probed, &frame));
     }
     if (frame.origin)
         FC_TRY(descend(&(descent){.run = run, .ranked = ranked}, &frame, rows, recall));

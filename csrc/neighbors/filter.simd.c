@@ -1,13 +1,17 @@
 /* The float32 filter: |a - b|^2 = |a|^2 + |b|^2 - 2 a.b for offsets a and b from one pivot.
  *
  * The lengths come from float64. The product of rounded offsets is off by at most
- * (d + 2) 2^-24 |a| |b|, so twice (d + 16) 2^-24 (|a|^2 + |b|^2) covers it and the rounding of the
- * comparison. Pairs that close to the limit get the distance of record. */
+ * (d + 2) 2^-24 |a| |b|, so twice (d + 16) 2^-24 (t |a|^2 + |b|^2 / t) covers it and the rounding
+ * of the comparison, for any t up to 1. For a far query, |b| / |a| is far tighter than 1. Pairs
+ * that close to the limit get the distance of record. */
 #include "neighbors/methods.h"
 #include "simd/vec.h"
+#include "spaces/pairs.h"
 
 enum { ROWS = VEC_REGISTERS == 32 ? 8 : 4, SPAN = 2 * VF_LANES };
 
+#define FAR_OUT 64          /* the squared length of a query, over that of the rows */
+#define LEAST_RATIO 0x1p-22 /* of t, which must also cover the errors of float64 */
 #define UNDERFLOW_SLACK 1e-30
 #define LARGEST_SQUARE 1e30 /* beyond it, float32 could overflow */
 
@@ -66,34 +70,59 @@ FC_INLINE uint32_t reaching(const float *products, const float *squares, double 
     return bits;
 }
 
+/* Clears the doubtful places that lie beyond their query's limit. */
+static void settle(const fc_walk *walk, uint32_t queries, const uint32_t *doubts, int64_t block,
+                   uint32_t *near) {
+    int32_t asking[FC_BLOCK * FC_BLOCK], rows[FC_BLOCK * FC_BLOCK];
+    double reduced[FC_BLOCK * FC_BLOCK];
+    int count = 0;
+    FC_FOR_EACH_BIT(slot, queries) {
+        FC_FOR_EACH_BIT(i, doubts[slot]) {
+            asking[count] = walk->batch.rows[slot];
+            rows[count++] = walk->index->rows[block * FC_BLOCK + i];
+        }
+    }
+    if (!count)
+        return;
+    fc_measure_pairs(walk->run, walk->queries, asking, walk->index->space, rows, count, reduced);
+    count = 0;
+    FC_FOR_EACH_BIT(slot, queries) {
+        FC_FOR_EACH_BIT(i, doubts[slot]) {
+            near[slot] ^= (uint32_t)(reduced[count++] > walk->batch.limits[slot]) << i;
+        }
+    }
+}
+
 uint32_t FC_SIMD(fc_filter_block)(fc_walk *walk, const fc_centered *centered, uint32_t queries,
                                   int64_t block, uint32_t *near) {
     const fc_index *index = walk->index;
     const int64_t d = fc_dimensions(index->space), first_place = block * FC_BLOCK;
-    const double error = (double)(d + 16) * 0x1p-23, less = (1 - error) / 2, more = (1 + error) / 2;
+    const double error = (double)(d + 16) * 0x1p-23;
     const double limit_scale = centered->scale * centered->scale / 2;
+    const double outer = index->pivots->outer[block] * centered->scale;
     const float *squares = index->pivots->squares + first_place, *rows[FC_BLOCK];
     float products[FC_BLOCK * FC_BLOCK], *line = products;
-    uint32_t found = 0;
+    uint32_t found = 0, doubts[FC_BLOCK];
     int count = 0;
     FC_FOR_EACH_BIT(slot, queries) { rows[count++] = centered->offsets + slot * d; }
     multiply_all(count, rows, index->pivots->offsets + first_place * d, d, products);
     FC_FOR_EACH_BIT(slot, queries) {
         const double square = centered->squares[slot], limit = walk->batch.limits[slot];
-        const double half_limit = FC_MIN(limit * limit_scale, 4 * LARGEST_SQUARE);
+        const double rest = square / 2 - FC_MIN(limit * limit_scale, 4 * LARGEST_SQUARE);
         uint32_t maybe = index->members[block], surely = 0;
         if (square < LARGEST_SQUARE && error < 0.5) {
-            maybe &= reaching(line, squares, less, less * square - half_limit - UNDERFLOW_SLACK);
-            surely = reaching(line, squares, more, more * square - half_limit + UNDERFLOW_SLACK);
+            double of_row = error / 2, slack = of_row * square;
+            if (square > FAR_OUT * outer * outer) {
+                const double t = FC_MAX(outer / sqrt(square), LEAST_RATIO);
+                of_row /= t, slack *= t;
+            }
+            maybe &= reaching(line, squares, 0.5 - of_row, rest - slack - UNDERFLOW_SLACK);
+            surely = reaching(line, squares, 0.5 + of_row, rest + slack + UNDERFLOW_SLACK);
         }
-        FC_FOR_EACH_BIT(i, maybe & ~surely) {
-            double reduced = fc_reduced_distance(walk->queries, walk->batch.rows[slot],
-                                                 index->space, index->rows[first_place + i]);
-            maybe ^= (uint32_t)(reduced > limit) << i;
-        }
-        near[slot] = maybe;
-        found |= (uint32_t)(maybe != 0) << slot;
+        near[slot] = maybe, doubts[slot] = maybe & ~surely;
         line += FC_BLOCK;
     }
+    settle(walk, queries, doubts, block, near);
+    FC_FOR_EACH_BIT(slot, queries) { found |= (uint32_t)(near[slot] != 0) << slot; }
     return found;
 }

@@ -159,7 +159,8 @@ fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
     if (fc_can(search.among.space, FC_HAS_POSTINGS))
         return fc_k_nearest_sparse(run, search);
     const bool streams = fc_streaming_pays(&search), is_free = search.method == FC_ANY_METHOD;
-    const fc_search_shape shape = {search.among, search.queries, search.ranked.k, INFINITY, false};
+    const fc_search_shape shape = {search.among, search.queries, search.ranked.k, INFINITY,
+                                   .counts = false};
     fc_frame frame = {0};
     if (!(streams && is_free && search.queries.count < QUERIES_TO_ROUND))
         FC_TRY(fc_probe(run, &shape, &search.method, &frame));

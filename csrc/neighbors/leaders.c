@@ -47,7 +47,7 @@ static fc_status count_pairs(void *context, const fc_pair *pairs, const double *
 fc_status fc_count_within(fc_run *run, const fc_space *space, double radius, int64_t *counts) {
     const char *stage = "counting neighbours";
     const fc_rows rows = fc_all_rows(space);
-    const fc_search_shape shape = {rows, rows, 0, fc_reduced_limit(space, radius), false};
+    const fc_search_shape shape = {rows, rows, 0, fc_reduced_limit(space, radius), .counts = false};
     fc_method method = FC_ANY_METHOD;
     fc_frame frame;
     memset(counts, 0, rows.count * sizeof *counts);

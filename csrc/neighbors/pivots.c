@@ -8,7 +8,7 @@
 #include "spaces/closest.h"
 
 enum { MOST_PIVOTS = 2048, SAMPLE_PER_PIVOT = 16, DRAWING_ROUNDS = 8, MEAN_STEPS = 2 };
-enum { TILE_ROWS = 16 };
+enum { TILE_ROWS = 16, STRAY = 4 };
 
 typedef struct {
     fc_run *run;
@@ -87,13 +87,31 @@ static fc_status draw_pivots(fc_run *run, fc_pivots *pivots, sample s, int64_t k
     return FC_OK;
 }
 
+/* By group: how far its rows are before they count as strays, going by their geometric mean. */
+static void find_reaches(sample s, int64_t k, double *counts, double *reaches) {
+    for (int64_t i = 0; i < s.rows.count; i++)
+        if (s.distances[i] > 0) {
+            reaches[s.nearest[i]] += log(s.distances[i]);
+            counts[s.nearest[i]]++;
+        }
+    for (int64_t group = 0; group < k; group++) {
+        reaches[group] = STRAY * exp(reaches[group] / FC_MAX(counts[group], 1));
+        counts[group] = 0;
+    }
+}
+
+/* Strays are left out. A few would pull a pivot so far from the rest that its filter went blind. */
 static fc_status move_to_means(fc_run *run, fc_pivots *pivots, sample s) {
     const int64_t k = pivots->panel.count, d = pivots->panel.n_columns;
-    double *sizes, *scratch;
+    double *sizes, *reaches, *scratch;
     FC_NEW_ZEROED(run, sizes, k);
+    FC_NEW_ZEROED(run, reaches, k);
     FC_NEW(run, scratch, d);
-    FC_TRY(fc_nearest_pivots(run, &pivots->panel, s.rows, s.nearest, NULL));
+    FC_TRY(fc_nearest_pivots(run, &pivots->panel, s.rows, s.nearest, s.distances));
+    find_reaches(s, k, sizes, reaches);
     for (int64_t i = 0; i < s.rows.count; i++) {
+        if (s.distances[i] > reaches[s.nearest[i]])
+            continue;
         const double *row = fc_coordinates(s.rows.space, s.rows.rows[i], 0, d, scratch);
         double *mean = pivot_at(pivots, s.nearest[i]), share = 1 / ++sizes[s.nearest[i]];
         for (int64_t c = 0; c < d; c++)
@@ -101,7 +119,7 @@ static fc_status move_to_means(fc_run *run, fc_pivots *pivots, sample s) {
         FC_TRY(fc_check(run));
     }
     fc_panel_pack(&pivots->panel, NULL, 0, k);
-    FC_FREE_ALL(run, sizes, scratch);
+    FC_FREE_ALL(run, sizes, reaches, scratch);
     return FC_OK;
 }
 

@@ -7,16 +7,18 @@
 #include "base/sort.h"
 
 enum { PROBES = 16, LEAST_COLUMNS = 6, BYTE_COLUMNS = 48, TREE_COLUMNS = 48, MANY_DIMENSIONS = 11 };
+enum { MOST_PROBES = 64 };
 enum { LEAST_QUERIES = 8, LEAST_ROWS = 8, CELLS_PAY_FROM = 1024 };
 #define LEAST_WORK 3e5 /* columns of pairs */
+#define MANY_PAIRS 5e7 /* among which more queries are probed, so as not to miss a crowd */
 #define MOST_DOUBT 0.1
 
 typedef struct {
     const fc_search_shape *shape;
-    int32_t queries[PROBES];
-    int64_t n_sampled;
+    int32_t queries[MOST_PROBES];
+    int64_t n_probes, n_sampled;
     double *reduced; /* by probe, then sampled row */
-    double limits[PROBES];
+    double limits[MOST_PROBES];
 } probe;
 
 /* The reduced distance that the k nearest of all rows reach, going by a sample of them. */
@@ -47,20 +49,24 @@ static fc_status measure_sample(fc_run *run, probe *p) {
     const int64_t n = p->n_sampled = FC_MIN(fc_round_up(wanted, FC_GROUP), 4096);
     int32_t *sampled;
     fc_panel panel;
+    const double n_pairs = (double)shape->rows.count * (double)shape->queries.count;
+    p->n_probes =
+        n_pairs < MANY_PAIRS || shape->queries.count < CELLS_PAY_FROM ? PROBES : MOST_PROBES;
+    fc_draw_rows(shape->queries, p->n_probes, 0, p->queries);
     FC_NEW(run, sampled, n);
-    FC_NEW(run, p->reduced, PROBES * n);
+    FC_NEW(run, p->reduced, p->n_probes * n);
     double *lines;
-    FC_NEW(run, lines, n * PROBES);
+    FC_NEW(run, lines, n * p->n_probes);
     fc_draw_rows(shape->rows, n, 1 << 20, sampled);
-    FC_TRY(fc_panel_build(run, &panel, shape->queries.space, p->queries, 0, PROBES));
+    FC_TRY(fc_panel_build(run, &panel, shape->queries.space, p->queries, 0, p->n_probes));
     for (int64_t first = 0; first < n; first += 64) {
         fc_reduced_tile(run, shape->rows.space, sampled, first, FC_MIN(64, n - first), &panel, 0,
-                        PROBES, lines + first * PROBES, PROBES);
+                        p->n_probes, lines + first * p->n_probes, p->n_probes);
         FC_TRY(fc_check(run));
     }
-    for (int q = 0; q < PROBES; q++) {
+    for (int q = 0; q < p->n_probes; q++) {
         for (int64_t i = 0; i < n; i++)
-            p->reduced[q * n + i] = lines[i * PROBES + q];
+            p->reduced[q * n + i] = lines[i * p->n_probes + q];
         p->limits[q] = INFINITY;
         if (shape->k && !shape->counts)
             FC_TRY(limit_of(run, p, p->reduced + q * n, &p->limits[q]));
@@ -76,24 +82,41 @@ static double share_between(const probe *p, int q, double low, double high) {
     int64_t count = 0;
     for (int64_t i = 0; i < p->n_sampled; i++)
         count += (reduced[i] > low) & (reduced[i] <= high);
-    return (double)count / (double)(PROBES * p->n_sampled);
+    return (double)count / (double)(p->n_probes * p->n_sampled);
 }
 
 /* The share of pairs that lie beyond the limit, but within the errors of it (see fc_lower_bound).
  */
-static fc_status doubt_in(fc_run *run, const probe *p, const fc_frame *frame, double *share) {
+static double doubt_of(const probe *p, int q, const fc_frame *frame, double length, double error) {
+    const double reach = FC_MIN(sqrt(p->limits[q]) * frame->scale, length);
+    const double margin = 4 * error * (reach + error) + 2 * FC_SQUARE_SHRINKING * length * length;
+    return share_between(p, q, p->limits[q], p->limits[q] + margin / frame->scale / frame->scale);
+}
+
+/* By the usual error, and not by a rounding, so that every instruction set finds the same. */
+static double doubt_in_halves(const probe *p, const fc_frame *frame) {
+    const double relative_error = sqrt((double)frame->n_columns / 12 / INT32_MAX);
+    double share = 0;
+    for (int q = 0; q < p->n_probes; q++) {
+        double square = 0;
+        for (int64_t c = 0; c < frame->n_columns; c++) {
+            const double gap =
+                fc_coordinate(p->shape->queries.space, p->queries[q], c) - frame->origin[c];
+            square += gap * gap;
+        }
+        const double length = sqrt(square) * frame->scale;
+        share += doubt_of(p, q, frame, length, length * relative_error);
+    }
+    return share;
+}
+
+static fc_status doubt_in_bytes(fc_run *run, const probe *p, const fc_frame *frame, double *share) {
     fc_rounded rounded;
-    FC_TRY(fc_round_rows(run, frame, (fc_rows){p->shape->queries.space, p->queries, PROBES},
+    FC_TRY(fc_round_rows(run, frame, (fc_rows){p->shape->queries.space, p->queries, p->n_probes},
                          &rounded));
     *share = 0;
-    for (int q = 0; q < PROBES; q++) {
-        const fc_rounding *r = &rounded.roundings[q];
-        const double reach = FC_MIN(sqrt(p->limits[q]) * frame->scale, r->length);
-        const double margin =
-            4 * r->error * (reach + r->error) + 2 * FC_SQUARE_SHRINKING * r->square;
-        *share +=
-            share_between(p, q, p->limits[q], p->limits[q] + margin / frame->scale / frame->scale);
-    }
+    for (int q = 0; q < p->n_probes; q++)
+        *share += doubt_of(p, q, frame, rounded.roundings[q].length, rounded.roundings[q].error);
     fc_rounded_free(run, &rounded);
     return FC_OK;
 }
@@ -101,7 +124,7 @@ static fc_status doubt_in(fc_run *run, const probe *p, const fc_frame *frame, do
 /* Roughly: shadows rule out the pairs that are several times too far. */
 static double share_multiplied(const probe *p) {
     double share = 0.02;
-    for (int q = 0; q < PROBES; q++)
+    for (int q = 0; q < p->n_probes; q++)
         share += share_between(p, q, -1, 6 * p->limits[q]);
     return p->shape->queries.count < CELLS_PAY_FROM || p->shape->rows.count < CELLS_PAY_FROM
                ? 1
@@ -190,6 +213,16 @@ static fc_status tree_is_cheaper(fc_run *run, const probe *p, bool *cheaper) {
     return FC_OK;
 }
 
+/* Clusters too tight for one frame are left to the pivots, which give each a frame of its own. A
+ * pair in doubt costs most where it is ranked. */
+static bool pivots_are_cheaper(const probe *p, double doubt) {
+    const double n = (double)p->shape->rows.count, d = (double)fc_dimensions(p->shape->rows.space);
+    const double of_doubt = (p->shape->k && !p->shape->counts ? 100 : 20) + d / 5;
+    const double of_groups = (5 + d / 8) / sqrt(n) * (1 + n / (double)p->shape->queries.count);
+    const double of_pivots = share_multiplied(p) * (0.6 + d / 25) + of_groups;
+    return doubt > MOST_DOUBT || (!p->shape->lacks_pivots && doubt * of_doubt > of_pivots);
+}
+
 fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method, fc_frame *frame) {
     const fc_space *space = shape->rows.space;
     const int64_t d = fc_dimensions(space), n = shape->rows.count, n_queries = shape->queries.count;
@@ -213,22 +246,20 @@ fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method,
         *method = n_queries > FC_BLOCK ? FC_TREE : FC_SCAN;
         return FC_OK;
     }
-    double in_halves, in_bytes = 1;
+    double in_bytes = 1;
     FC_TRY(measure_sample(run, &p));
     FC_TRY(fc_frame_around(run, shape->rows, frame));
-    FC_TRY(doubt_in(run, &p, frame, &in_halves));
+    const double in_halves = doubt_in_halves(&p, frame);
     frame->in_bytes = d >= BYTE_COLUMNS && fc_has_bytes(run);
     if (frame->in_bytes)
-        FC_TRY(doubt_in(run, &p, frame, &in_bytes));
+        FC_TRY(doubt_in_bytes(run, &p, frame, &in_bytes));
     frame->in_bytes &=
         (in_bytes - in_halves) * (60 + 0.35 * (double)d) < share_multiplied(&p) * (double)d / 64;
-    fc_free(run, p.reduced);
-    /* Clusters too tight for one frame are left to the pivots, which give each a frame of its own.
-     */
-    if (in_halves > MOST_DOUBT) {
+    if (pivots_are_cheaper(&p, in_halves)) {
         fc_free(run, frame->origin);
         *frame = (fc_frame){0};
     }
+    fc_free(run, p.reduced);
     return FC_OK;
 }
 

@@ -6,14 +6,16 @@
 
 typedef struct {
     fc_rows rows, queries;
-    int64_t k;    /* the search is for the k nearest, or with 0 for all, */
-    double limit; /* within this reduced distance */
-    bool counts;  /* an index could stop at the first k within the limit */
+    int64_t k;         /* the search is for the k nearest, or with 0 for all, */
+    double limit;      /* within this reduced distance */
+    bool counts;       /* an index could stop at the first k within the limit */
+    bool lacks_pivots; /* the caller has only a tree to fall back on */
 } fc_search_shape;
 
 /* frame->origin stays NULL if an index or an exact scan should do the job. FC_BYTES and FC_HALVES
  * force the join where the space sums squares, and any other method but FC_ANY_METHOD forbids it.
- * Where the tree is found to prune well, *method becomes FC_TREE. */
+ * Where the tree is found to prune well, *method becomes FC_TREE. Only `in_bytes` depends on the
+ * instruction set. */
 fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method, fc_frame *frame);
 
 /* Rows rounded, and cut into strips. */

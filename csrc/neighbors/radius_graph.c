@@ -173,7 +173,7 @@ fc_status fc_radius_graph(fc_run *run, const fc_space *queries, const fc_space *
     fc_edge_lists lists = {
         .run = run, .graph = graph, .with_distances = with_distances, .n_columns = space->n_rows};
     const fc_search_shape shape = {fc_all_rows(space), fc_all_rows(queries), 0,
-                                   fc_reduced_limit(space, radius), false};
+                                   fc_reduced_limit(space, radius), .counts = false};
     fc_frame frame;
     *graph = (fc_graph){.n_rows = queries->n_rows};
     FC_NEW_ZEROED(run, graph->indptr, graph->n_rows + 1);

@@ -243,7 +243,8 @@ fc_status fc_search(fc_run *run, const char *stage, const fc_index *index, const
     FC_NEW(run, s.scratch, s.scratch_size * fc_workers(run));
     const int64_t grain =
         FC_BLOCK * (index->method == FC_TREE ? 1 + 32 / fc_dimensions(index->space) : 1);
-    FC_TRY(fc_parallel_stage(run, stage, s.queries.count, grain, walk_batches, &s));
+    FC_TRY(stage ? fc_parallel_stage(run, stage, s.queries.count, grain, walk_batches, &s)
+                 : fc_parallel_for(run, s.queries.count, grain, walk_batches, &s));
     FC_FREE_ALL(run, s.scratch, s.homes, order);
     return FC_OK;
 }

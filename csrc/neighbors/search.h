@@ -99,7 +99,7 @@ typedef struct {
 } fc_visitor;
 
 /* With NULL for `queries`, the indexed rows search among themselves, each in the slot of its place,
- * starting with their own block where the method can. */
+ * starting with their own block where the method can. But for FC_LISTS, `stage` may be NULL. */
 fc_status fc_search(fc_run *run, const char *stage, const fc_index *index, const fc_rows *queries,
                     const fc_visitor *visitor);
 

@@ -14,7 +14,7 @@ fc_status fc_targets_plan(fc_run *run, fc_targets *targets, const fc_space *spac
     }
     /* One more, since a query that stands in for others finds itself. */
     const fc_search_shape shape = {targets->rows, queries, k + 1, fc_reduced_limit(space, radius),
-                                   false};
+                                   .counts = false};
     FC_TRY(fc_probe(run, &shape, method, &targets->frame));
     return targets->frame.origin
                ? fc_prepare(run, &targets->frame, targets->rows, queries.count, &targets->prepared)

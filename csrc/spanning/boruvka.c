@@ -281,3 +281,18 @@ fc_status fc_grow_forest(fc_forest *forest, const fc_spanning *job, const fc_sea
                 f->owners, f->components, f->lists.distances, f->lists.rows);
     return FC_OK;
 }
+
+fc_status fc_list_nearest(fc_forest *f, const fc_index *index) {
+    const int64_t n = f->rows.space->n_rows, k = f->lists.k;
+    FC_NEW(f->run, f->lists.distances, n * k);
+    FC_NEW(f->run, f->lists.rows, n * k);
+    const fc_k_search search = {f->rows, f->rows, FC_ANY_METHOD, f->lists};
+    FC_TRY(index ? fc_k_nearest_indexed(f->run, &search, index)
+                 : fc_search_exactly(f->run, search));
+    for (int64_t position = 0; f->rows.rows && position < f->rows.count; position++) {
+        const int64_t to = position * k, from = f->rows.rows[position] * k;
+        memmove(f->lists.distances + to, f->lists.distances + from, k * sizeof(double));
+        memmove(f->lists.rows + to, f->lists.rows + from, k * sizeof(int32_t));
+    }
+    return fc_list_positions(f);
+}

@@ -45,6 +45,8 @@ typedef struct {
 
 /* Turns the rows in the lists into positions. */
 fc_status fc_list_positions(const fc_forest *forest);
+/* Makes the lists, of positions. `index` holds the forest's rows, or is NULL. */
+fc_status fc_list_nearest(fc_forest *forest, const fc_index *index);
 
 /* Set `run`, `rows` and `lists` first. The lists are freed. */
 fc_status fc_grow_forest(fc_forest *forest, const fc_spanning *job, const fc_searcher *searcher,
@@ -52,6 +54,11 @@ fc_status fc_grow_forest(fc_forest *forest, const fc_spanning *job, const fc_sea
 
 FC_INLINE double fc_bound_at(const fc_forest *f, int32_t position) {
     return atomic_load_explicit(&f->components[f->owners[position]].bound, memory_order_relaxed);
+}
+
+/* A dear search looks this far, which spares most rows the next one. */
+FC_INLINE double fc_foreseen_limit(const fc_forest *f, int32_t position) {
+    return 1.1 * fc_bound_at(f, position);
 }
 
 FC_INLINE bool fc_is_doubtful(const fc_forest *f, int32_t position) {

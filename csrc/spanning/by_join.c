@@ -1,13 +1,11 @@
 /* Boruvka's method in many columns. The rows are rounded once, and the filtered join gives the
  * lists and answers the searches.
  *
- * A search meets all rows, so it is put off until the lists prove nothing more. It also looks a
- * little beyond the component's bound, which spares most rows the next search. */
+ * A search meets all rows, so it is put off until the lists prove nothing more. */
 #include "spaces/pairs.h"
 #include "spanning/boruvka.h"
 
 enum { BATCH = 32, ASKING_PER_STRIP = 16 };
-#define FORESIGHT 1.1
 #define ROUNDING 1.00001f /* of float32 lengths */
 
 typedef struct {
@@ -22,10 +20,6 @@ typedef struct {
 
 static float in_frame(const exit_join *j, double distance) {
     return fc_reach(&j->prepared.rounded.frame, fc_reduced_reach(j->forest, distance));
-}
-
-static double limit_at(const exit_join *j, int32_t position) {
-    return FORESIGHT * fc_bound_at(j->forest, position);
 }
 
 typedef struct {
@@ -43,7 +37,7 @@ static void measure(const exit_join *j, batch *b) {
         fc_exit *best = &j->best[from];
         if (fc_offer_exit(f, from, b->to[i], fc_finish(f->rows.space, reduced[i]), best))
             fc_tighten(f, from, best->length);
-        const float reach = in_frame(j, FC_MIN(best->length, limit_at(j, from)));
+        const float reach = in_frame(j, FC_MIN(best->length, fc_foreseen_limit(f, from)));
         j->reach[from] = FC_MIN(j->reach[from], reach);
     }
     b->count = 0;
@@ -126,7 +120,7 @@ static fc_status search_by_join(void *context, fc_forest *f) {
     j->forest = f;
     for (int32_t position = 0; position < f->rows.count; position++) {
         const bool asks = fc_asks(f, position);
-        j->best[position] = fc_exit_to_beat(f, position, limit_at(j, position));
+        j->best[position] = fc_exit_to_beat(f, position, fc_foreseen_limit(f, position));
         j->reach[position] = asks ? in_frame(j, j->best[position].length) : -INFINITY;
         j->core_reach[position] = in_frame(j, f->cores[position]);
         n_asking += asks;
@@ -144,7 +138,7 @@ static fc_status search_by_join(void *context, fc_forest *f) {
     }
     for (int32_t position = 0; position < f->rows.count; position++)
         if (j->reach[position] >= 0)
-            fc_settle_search(f, position, j->best[position], limit_at(j, position));
+            fc_settle_search(f, position, j->best[position], fc_foreseen_limit(f, position));
     return FC_OK;
 }
 

@@ -2,8 +2,6 @@
  * postings where the metric has them, and else by the tile kernel, which takes many rows for the
  * price of one. Since that costs the same at any limit, it finds the row's first exit however long.
  */
-#include <string.h>
-
 #include "neighbors/postings.h"
 #include "spanning/boruvka.h"
 
@@ -105,25 +103,12 @@ static fc_status search_lines(void *context, fc_forest *f) {
                             scan_products, l);
 }
 
-static fc_status list_nearest(fc_forest *f) {
-    const int64_t n = f->rows.space->n_rows, k = f->lists.k;
-    FC_NEW(f->run, f->lists.distances, n * k);
-    FC_NEW(f->run, f->lists.rows, n * k);
-    FC_TRY(fc_search_exactly(f->run, (fc_k_search){f->rows, f->rows, FC_ANY_METHOD, f->lists}));
-    for (int64_t position = 0; f->rows.rows && position < f->rows.count; position++) {
-        const int64_t to = position * k, from = f->rows.rows[position] * k;
-        memmove(f->lists.distances + to, f->lists.distances + from, k * sizeof(double));
-        memmove(f->lists.rows + to, f->lists.rows + from, k * sizeof(int32_t));
-    }
-    return fc_list_positions(f);
-}
-
 fc_status fc_span_by_lines(fc_run *run, const fc_spanning *job, fc_edges *edges) {
     const fc_rows rows = job->rows;
     const bool has_postings = fc_can(rows.space, FC_HAS_POSTINGS);
     exit_lines l = {0};
     fc_forest forest = {run, rows, .lists = {.k = job->n_listed}};
-    FC_TRY(list_nearest(&forest));
+    FC_TRY(fc_list_nearest(&forest, NULL));
     FC_TRY(has_postings ? fc_postings_build(run, rows, &l.postings)
                         : fc_panel_build(run, &l.panel, rows.space, rows.rows, 0, rows.count));
     FC_NEW(run, l.positions, rows.count);

@@ -17,6 +17,7 @@ typedef struct {
 fc_status fc_span_by_kdtree(fc_run *run, const fc_spanning *job, fc_edges *edges);
 fc_status fc_span_by_join(fc_run *run, const fc_spanning *job, const fc_frame *frame,
                           fc_edges *edges);
+fc_status fc_span_by_pivots(fc_run *run, const fc_spanning *job, fc_edges *edges);
 fc_status fc_span_by_lines(fc_run *run, const fc_spanning *job, fc_edges *edges);
 fc_status fc_prim(fc_run *run, const fc_spanning *job, fc_edges *edges);
 fc_status fc_kruskal(fc_run *run, const fc_space *graph, const double *cores, fc_edges *edges);

@@ -9,6 +9,7 @@
 #include "spanning/methods.h"
 
 enum { LEAST_LISTED = 5, WIDE_LISTED = 12, MOST_LISTED = 32 };
+enum { PIVOT_COLUMNS = 16, PIVOT_ROWS = 1024 };
 
 /* Without this, every search among m equal rows would have to look at all m to break the tie. */
 static fc_status fold_copies(fc_run *run, int32_t *firsts, fc_spanning *job) {
@@ -33,8 +34,13 @@ static fc_status fold_copies(fc_run *run, int32_t *firsts, fc_spanning *job) {
     return fc_check(run);
 }
 
-/* Squares that the probe keeps from the join have few columns, few rows or tight clusters. The
- * other norms have no probe. */
+/* Squares that the probe keeps from the join have few columns, few rows or tight clusters. */
+static bool suits_pivots(fc_rows rows) {
+    return fc_sums_squares(rows.space) && fc_dimensions(rows.space) >= PIVOT_COLUMNS &&
+           rows.count >= PIVOT_ROWS;
+}
+
+/* The other norms have no probe. */
 static bool suits_tree(fc_rows rows) {
     const int64_t d = fc_dimensions(rows.space);
     return fc_can(rows.space, FC_HAS_BOXES) &&
@@ -51,14 +57,17 @@ static fc_status span_distinct(fc_run *run, fc_spanning job, fc_method method, f
     const fc_space *space = job.rows.space;
     const int64_t wanted = job.reach.min_samples <= MOST_LISTED ? job.reach.min_samples : 0;
     const fc_search_shape shape = {job.rows, job.rows, FC_MAX(wanted, WIDE_LISTED), INFINITY,
-                                   false};
+                                   .counts = false};
     fc_frame frame;
     FC_TRY(fc_probe(run, &shape, &method, &frame));
+    if (method == FC_ANY_METHOD && !frame.origin && suits_pivots(job.rows))
+        method = FC_PIVOTS;
+    const bool by_pivots = method == FC_PIVOTS && fc_can(space, FC_HAS_PIVOTS);
     const bool by_tree = method == FC_TREE ? fc_can(space, FC_HAS_BOXES)
                                            : method == FC_ANY_METHOD && suits_tree(job.rows);
     const bool by_lines =
         method == FC_ANY_METHOD ? suits_lines(space) : method == FC_LISTS && !fc_is_matrix(space);
-    if (job.reach.min_samples && !(wanted && (by_tree || by_lines || frame.origin))) {
+    if (job.reach.min_samples && !(wanted && (by_tree || by_pivots || by_lines || frame.origin))) {
         FC_TRY(fc_k_distances(run, fc_all_rows(space), job.reach.min_samples, FC_ANY_METHOD,
                               job.reach.cores));
         job.reach.min_samples = 0;
@@ -67,9 +76,10 @@ static fc_status span_distinct(fc_run *run, fc_spanning job, fc_method method, f
     if (fc_is_matrix(space) && space->layout == FC_SPARSE)
         return fc_kruskal(run, space, job.reach.cores, edges);
     if (!frame.origin)
-        return (by_tree    ? fc_span_by_kdtree
-                : by_lines ? fc_span_by_lines
-                           : fc_prim)(run, &job, edges);
+        return (by_tree     ? fc_span_by_kdtree
+                : by_pivots ? fc_span_by_pivots
+                : by_lines  ? fc_span_by_lines
+                            : fc_prim)(run, &job, edges);
     FC_TRY(fc_span_by_join(run, &job, &frame, edges));
     fc_free(run, frame.origin);
     return FC_OK;

@@ -13,7 +13,7 @@ from tests.hdbscan.cases import METRICS, SHAPES, case
 from tests.neighbors.cases import draw_rows
 from tests.reference import hdbscan as reference
 
-METHODS = ["auto", "tree", "scan", "lists", "bytes", "halves"]
+METHODS = ["auto", "tree", "pivots", "scan", "lists", "bytes", "halves"]
 
 
 def tree_of(space, cores, min_samples, method, n_threads=2):
@@ -65,7 +65,7 @@ def test_searches_agree_with_prim_on_many_rows(shape, d, min_samples):
     space = read_space(draw_rows(np.random.default_rng(d), 2600, d, shape))
     cores = np.empty(len(space)) if min_samples else None
     expected = tree_of(space, cores, min_samples, "scan")
-    for n_threads, method in enumerate(["tree", "bytes", "halves"], 1):
+    for n_threads, method in enumerate(["tree", "pivots", "bytes", "halves"], 1):
         assert tree_of(space, cores, min_samples, method, n_threads) == expected, method
 
 
