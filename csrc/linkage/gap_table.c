@@ -71,7 +71,7 @@ static fc_status table_pays(fc_run *run, const fc_sites *sites, bool has_means, 
         return FC_OK;
     const fc_space space = fc_euclidean_space((fc_points){sites->anchors, n, d, false});
     const fc_search_shape shape = {fc_all_rows(&space), fc_all_rows(&space), 2, INFINITY,
-                                   .lacks_pivots = true};
+                                   .merges = true};
     fc_method method = FC_ANY_METHOD;
     fc_frame frame;
     FC_TRY(fc_probe(run, &shape, &method, &frame));

@@ -12,6 +12,7 @@ enum { LEAST_QUERIES = 8, LEAST_ROWS = 8, CELLS_PAY_FROM = 1024 };
 #define LEAST_WORK 3e5 /* columns of pairs */
 #define MANY_PAIRS 5e7 /* among which more queries are probed, so as not to miss a crowd */
 #define MOST_DOUBT 0.1
+#define MERGING_DOUBT 13 /* a pair that is in doubt at merge after merge, over one in a tree */
 
 typedef struct {
     const fc_search_shape *shape;
@@ -105,7 +106,9 @@ static double doubt_in_halves(const probe *p, const fc_frame *frame) {
             square += gap * gap;
         }
         const double length = sqrt(square) * frame->scale;
-        share += doubt_of(p, q, frame, length, length * relative_error);
+        /* An isolated row merges late, when few others are left. */
+        if (!p->shape->merges || 2 * sqrt(p->limits[q]) * frame->scale < length)
+            share += doubt_of(p, q, frame, length, length * relative_error);
     }
     return share;
 }
@@ -215,12 +218,13 @@ static fc_status tree_is_cheaper(fc_run *run, const probe *p, bool *cheaper) {
 
 /* Clusters too tight for one frame are left to the pivots, which give each a frame of its own. A
  * pair in doubt costs most where it is ranked. */
-static bool pivots_are_cheaper(const probe *p, double doubt) {
+static bool frame_is_too_rough(const probe *p, double doubt) {
     const double n = (double)p->shape->rows.count, d = (double)fc_dimensions(p->shape->rows.space);
     const double of_doubt = (p->shape->k && !p->shape->counts ? 100 : 20) + d / 5;
     const double of_groups = (5 + d / 8) / sqrt(n) * (1 + n / (double)p->shape->queries.count);
     const double of_pivots = share_multiplied(p) * (0.6 + d / 25) + of_groups;
-    return doubt > MOST_DOUBT || (!p->shape->lacks_pivots && doubt * of_doubt > of_pivots);
+    return doubt > MOST_DOUBT || (p->shape->merges ? doubt * MERGING_DOUBT > share_multiplied(p)
+                                                   : doubt * of_doubt > of_pivots);
 }
 
 fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method, fc_frame *frame) {
@@ -255,7 +259,7 @@ fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method,
         FC_TRY(doubt_in_bytes(run, &p, frame, &in_bytes));
     frame->in_bytes &=
         (in_bytes - in_halves) * (60 + 0.35 * (double)d) < share_multiplied(&p) * (double)d / 64;
-    if (pivots_are_cheaper(&p, in_halves)) {
+    if (frame_is_too_rough(&p, in_halves)) {
         fc_free(run, frame->origin);
         *frame = (fc_frame){0};
     }

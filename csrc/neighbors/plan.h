@@ -6,10 +6,10 @@
 
 typedef struct {
     fc_rows rows, queries;
-    int64_t k;         /* the search is for the k nearest, or with 0 for all, */
-    double limit;      /* within this reduced distance */
-    bool counts;       /* an index could stop at the first k within the limit */
-    bool lacks_pivots; /* the caller has only a tree to fall back on */
+    int64_t k;    /* the search is for the k nearest, or with 0 for all, */
+    double limit; /* within this reduced distance */
+    bool counts;  /* an index could stop at the first k within the limit */
+    bool merges;  /* rows search again as they merge, and a tree is the only other way */
 } fc_search_shape;
 
 /* frame->origin stays NULL if an index or an exact scan should do the job. FC_BYTES and FC_HALVES

@@ -121,7 +121,7 @@ fc_status fc_site_scan_open(fc_run *run, const fc_sites *sites, bool ward, int64
     const fc_space anchors =
         fc_euclidean_space((fc_points){sites->anchors, n, sites->n_columns, false});
     const fc_search_shape shape = {fc_all_rows(&anchors), fc_all_rows(&anchors), 2, INFINITY,
-                                   .lacks_pivots = true};
+                                   .merges = true};
     fc_method method = FC_ANY_METHOD;
     fc_frame frame = {0};
     fc_site_scan *scan;
