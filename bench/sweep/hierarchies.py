@@ -60,6 +60,7 @@ def _is_greedy(X: Any, Z: Any, method: str, metric: str) -> bool:
     ("iris", "ward", "euclidean"),
     ("a3", "ward", "euclidean"),
     ("copies-8000x4", "ward", "euclidean"),
+    ("coded-3000x24", "ward", "euclidean"),
     ("tweets", "ward", "euclidean"),
     ("uniform-3000x1536", "ward", "euclidean"),
     ("heavy-5000x8", "centroid", "euclidean"),

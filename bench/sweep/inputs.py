@@ -63,6 +63,18 @@ def _dated(n: int) -> Any:
     return sparse.hstack([*hot, rng.integers([1990, 18], [2020, 90], (n, 2))], "csr", float)
 
 
+def _crowds(n: int, d: int) -> Any:
+    """Near copies of a dozen rows."""
+    rng = _random()
+    return rng.normal(size=(12, d))[rng.integers(12, size=n)] + 1e-4 * rng.normal(size=(n, d))
+
+
+def _coded(n: int, d: int) -> Any:
+    """A quarter of the rows have a code for "missing" in some column."""
+    X = workloads.blobs(n, d, 20, 10, SEED)["X"]
+    return np.where(_random().random((n, d)) < 0.3 / d, -999_999.0, X.astype(float))
+
+
 _NAMED: dict[str, Callable[[], Any]] = {
     "iris": lambda: load_iris().data,
     "wine": lambda: load_wine().data,
@@ -98,6 +110,8 @@ _KINDS: dict[str, Callable[..., Any]] = {
     "copies": lambda n, d: _random().normal(size=(n // 20, d))[_random().integers(n // 20, size=n)],
     "sorted": _sorted,
     "dated": _dated,
+    "crowds": _crowds,
+    "coded": _coded,
     "wordsets": lambda n, d: (_random().zipf(1.15, (n, d)) % 10**5).tolist(),
     "grid": lambda rows, columns: np.indices((rows, columns), float).reshape(2, -1).T.copy(),
     "patches": lambda n: workloads.patches(n, SEED)["X"],

@@ -54,6 +54,7 @@ def _metric(X: Any) -> Any:
     ("flat-200x20000", 10),
     ("topics-1000x768", 100),
     ("topics-5000x64", 1000),
+    ("coded-8000x256", 10),
     ("bbc-tfidf", 16),
     ("stackoverflow-tfidf", 16),
     ("documents-10000", 16),
@@ -167,7 +168,16 @@ def suggest_eps(X: Any) -> Race:
     )
 
 
-@cases("hdbscan", "iris", "a3", "sorted-100000x3", "copies-20000x4", "pendigits", "bbc")
+@cases(
+    "hdbscan",
+    "iris",
+    "a3",
+    "sorted-100000x3",
+    "copies-20000x4",
+    "crowds-10000x64",
+    "pendigits",
+    "bbc",
+)
 def hdbscan(X: Any) -> Race:
     return Race(
         lambda: fc.hdbscan(X).core_distances,
@@ -202,7 +212,7 @@ def communities(X: Any, k: int) -> Race:
     )
 
 
-@cases("nearest, approximate", "topics-20000x128")
+@cases("nearest, approximate", "topics-20000x128", "crowds-20000x64")
 def approximate(X: Any) -> Race:
     def by_graph() -> Any:
         index = faiss.IndexHNSWFlat(X.shape[1], 16)

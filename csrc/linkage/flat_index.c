@@ -148,15 +148,23 @@ void fc_flat_cut_if_sparse(const fc_run *run, fc_flat_index *x) {
 }
 
 /* Whether more than a few blocks are narrower than this, plus this share of their distance from
- * the origin. Rounding would then leave their sites in doubt. */
+ * the origin. Rounding would then leave their sites in doubt. One far site widens a box, so the gap
+ * between two others counts too. */
 static bool has_tight_blocks(const fc_flat_index *x, float least, float share) {
+    enum { GAPS_IN_WIDTH = 16 }; /* at most, but for chance */
+    const int64_t d = x->sites->n_columns;
     int64_t n_tight = 0;
     for (int64_t block = 0; block < x->n_live / BLOCK; block++) {
         const float *box = fc_flat_box(x, block);
-        float width = 0, size = 0;
-        for (int64_t c = 0; c < x->sites->n_columns; c++, box += 2 * BLOCK)
-            width += (box[BLOCK] - box[0]) * (box[BLOCK] - box[0]), size += box[0] * box[0];
-        n_tight += sqrtf(width) < least + share * sqrtf(size);
+        const float *a = x->positions + x->site_at[block * BLOCK + 2] * d;
+        const float *b = x->positions + x->site_at[block * BLOCK + BLOCK - 3] * d;
+        float width = 0, gap = 0, size = 0;
+        for (int64_t c = 0; c < d; c++, box += 2 * BLOCK) {
+            width += (box[BLOCK] - box[0]) * (box[BLOCK] - box[0]), size += a[c] * a[c];
+            gap += (a[c] - b[c]) * (a[c] - b[c]);
+        }
+        n_tight +=
+            sqrtf(FC_MIN(width, GAPS_IN_WIDTH * GAPS_IN_WIDTH * gap)) < least + share * sqrtf(size);
     }
     return 16 * n_tight > x->n_blocks;
 }

@@ -153,6 +153,18 @@ static bool lists_are_long(const fc_k_search *search) {
     return k >= LONG_LIST && k * CELLS_PER_LISTED >= search->among.count * (d + CELLS_PER_PAIR);
 }
 
+static fc_status stream_in_batches(fc_run *run, fc_k_search search) {
+    const fc_rows all = search.queries;
+    int32_t batch[FC_SIEVE_QUERIES];
+    for (int64_t first = 0; first < all.count; first += FC_SIEVE_QUERIES) {
+        search.queries = (fc_rows){all.space, batch, FC_MIN(FC_SIEVE_QUERIES, all.count - first)};
+        for (int64_t i = 0; i < search.queries.count; i++)
+            batch[i] = fc_row_at(all, first + i);
+        FC_TRY(fc_k_nearest_streamed(run, &search, NULL));
+    }
+    return FC_OK;
+}
+
 fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
     if (fc_can(search.among.space, FC_HAS_SET_JOIN))
         return fc_k_nearest_sets(run, search, NULL);
@@ -166,8 +178,12 @@ fc_status fc_search_exactly(fc_run *run, fc_k_search search) {
         FC_TRY(fc_probe(run, &shape, &search.method, &frame));
     if (frame.origin && is_free && lists_are_long(&search))
         search.method = FC_SCAN;
-    if (streams && (frame.origin || (is_free && search.queries.count <= FC_SIEVE_QUERIES)))
-        FC_TRY(fc_k_nearest_streamed(run, &search, frame.origin ? &frame : NULL));
+    if (streams && frame.origin)
+        FC_TRY(fc_k_nearest_streamed(run, &search, &frame));
+    else if (streams && is_free &&
+             (search.queries.count <= FC_SIEVE_QUERIES ||
+              (search.method == FC_ANY_METHOD && fc_too_few_for_pivots(&shape))))
+        FC_TRY(stream_in_batches(run, search));
     else if (frame.origin && search.method != FC_SCAN)
         FC_TRY(round_and_search(run, &search, &frame));
     else

@@ -222,9 +222,11 @@ static bool frame_is_too_rough(const probe *p, double doubt) {
     const double n = (double)p->shape->rows.count, d = (double)fc_dimensions(p->shape->rows.space);
     const double of_doubt = (p->shape->k && !p->shape->counts ? 100 : 20) + d / 5;
     const double of_groups = (5 + d / 8) / sqrt(n) * (1 + n / (double)p->shape->queries.count);
-    const double of_pivots = share_multiplied(p) * (0.6 + d / 25) + of_groups;
+    const double of_others = fc_too_few_for_pivots(p->shape)
+                                 ? 1 + d / 8
+                                 : share_multiplied(p) * (0.6 + d / 25) + of_groups;
     return doubt > MOST_DOUBT || (p->shape->merges ? doubt * MERGING_DOUBT > share_multiplied(p)
-                                                   : doubt * of_doubt > of_pivots);
+                                                   : doubt * of_doubt > of_others);
 }
 
 fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method, fc_frame *frame) {

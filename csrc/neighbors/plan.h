@@ -12,6 +12,13 @@ typedef struct {
     bool merges;  /* rows search again as they merge, and a tree is the only other way */
 } fc_search_shape;
 
+/* Making pivots measures each row against sqrt(n) of them. So few queries had better meet the rows
+ * themselves, unless a tree would serve. */
+FC_INLINE bool fc_too_few_for_pivots(const fc_search_shape *shape) {
+    return fc_dimensions(shape->rows.space) > 16 &&
+           shape->queries.count * shape->queries.count <= 4 * shape->rows.count;
+}
+
 /* frame->origin stays NULL if an index or an exact scan should do the job. FC_BYTES and FC_HALVES
  * force the join where the space sums squares, and any other method but FC_ANY_METHOD forbids it.
  * Where the tree is found to prune well, *method becomes FC_TREE. Only `in_bytes` depends on the

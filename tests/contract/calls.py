@@ -285,6 +285,11 @@ VARIANTS = {
 CALLS = PUBLIC | VARIANTS
 
 
+def crowds(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 50))
+    return X[np.arange(n_rows) % 3] + 1e-5 * X
+
+
 def columns(n_columns):
     return partial(points, n_columns=n_columns)
 
@@ -343,6 +348,7 @@ PATHS = {
     ),
     "hdbscan-weighted": call(fc.hdbscan, points, 8, sample_weight=WEIGHTS),
     "hdbscan-join": call(fc.hdbscan, columns(40), 8, n_rows=200),
+    "hdbscan-pivots": call(fc.hdbscan, crowds, 8, n_rows=1100),
     "hdbscan-graph": call(
         fc.hdbscan, lambda n: fc.nearest(points(n), 6).to_scipy(), 8, metric="precomputed"
     ),
