@@ -32,6 +32,11 @@ bool fc_tied_exit_before(const fc_forest *f, int32_t from_a, int32_t to_a, int32
     if (from_a == from_b && to_a == to_b)
         return false;
     const fc_edge a = edge_of(f, from_a, to_a, 0), b = edge_of(f, from_b, to_b, 0);
+    /* Ties can be most pairs, so the orders of order.h are cut short where they can be. */
+    if (f->has_cores && from_a == from_b)
+        return fc_row_precedes(f->rows.space, fc_row_at(f->rows, to_a), fc_row_at(f->rows, to_b));
+    if (!f->has_cores && f->rows.space->metric->finishing == FC_AS_IS)
+        return fc_edge_before(a, b);
     return (f->has_cores ? fc_contents_before : fc_rows_before)(f->rows.space, a, b);
 }
 

@@ -45,6 +45,7 @@ static void offer_block(void *context, fc_batch *batch, uint32_t queries, int64_
     const fc_space *space = f->rows.space;
     int32_t asking[FC_BLOCK] = {0}, rivals[FC_BLOCK] = {0};
     double reduced[FC_BLOCK];
+    const double *line = batch->reduced;
     FC_FOR_EACH_BIT(slot, queries) {
         const int32_t from = w->position_of[batch->rows[slot]];
         fc_exit *best = &w->best[from];
@@ -52,9 +53,13 @@ static void offer_block(void *context, fc_batch *batch, uint32_t queries, int64_
         FC_FOR_EACH_BIT(i, near[slot]) {
             const int32_t to = w->position_of[rivals[count] = w->index.rows[block * FC_BLOCK + i]];
             asking[count] = batch->rows[slot];
+            reduced[count] = line ? line[i] : 0;
             count += (f->owners[to] != f->owners[from]) & (f->cores[to] <= best->length);
         }
-        fc_measure_pairs(f->run, space, asking, space, rivals, count, reduced);
+        if (line)
+            line += FC_BLOCK;
+        else
+            fc_measure_pairs(f->run, space, asking, space, rivals, count, reduced);
         for (int i = 0; i < count; i++)
             if (fc_offer_exit(f, from, w->position_of[rivals[i]], fc_finish(space, reduced[i]),
                               best))
@@ -78,7 +83,8 @@ static void tag_blocks(const exit_walk *w) {
 
 static fc_status search_pivots(void *context, fc_forest *f) {
     exit_walk *w = context;
-    const fc_visitor visitor = {w, .start = start_batch, .wanted = outsiders, .meet = offer_block};
+    const fc_visitor visitor = {w, .start = start_batch, .wanted = outsiders, .meet = offer_block,
+                                .measures = true};
     fc_rows queries = {f->rows.space, w->asking, 0};
     w->forest = f;
     for (int32_t position = 0; position < f->rows.count; position++) {

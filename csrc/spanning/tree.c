@@ -34,17 +34,21 @@ static fc_status fold_copies(fc_run *run, int32_t *firsts, fc_spanning *job) {
     return fc_check(run);
 }
 
-/* Squares that the probe keeps from the join have few columns, few rows or tight clusters. */
-static bool suits_pivots(fc_rows rows) {
-    return fc_sums_squares(rows.space) && fc_dimensions(rows.space) >= PIVOT_COLUMNS &&
-           rows.count >= PIVOT_ROWS;
-}
-
-/* The other norms have no probe. */
+/* Only squares have a probe. */
 static bool suits_tree(fc_rows rows) {
     const int64_t d = fc_dimensions(rows.space);
     return fc_can(rows.space, FC_HAS_BOXES) &&
            (fc_sums_squares(rows.space) || d <= 4 || (d < 24 && rows.count >> (d + 2)));
+}
+
+/* Squares that the probe keeps from the join have few columns, few rows or tight clusters. Under
+ * the norms that are left out many distances tie, which Prim's method settles more cheaply. */
+static bool suits_pivots(fc_rows rows) {
+    if (rows.count < PIVOT_ROWS || !fc_can(rows.space, FC_HAS_PIVOTS))
+        return false;
+    return fc_sums_squares(rows.space)
+               ? fc_dimensions(rows.space) >= PIVOT_COLUMNS
+               : rows.space->metric->norm == FC_ABSOLUTES && !suits_tree(rows);
 }
 
 /* Their tiles take many rows for little more than the price of one. */

@@ -80,3 +80,13 @@ def test_sparse_rows_and_sets_agree_with_prim(seed, metric, min_samples):
     space = read_space(fc.Sets.from_matrix(X) if metric == "jaccard" else X, metric)
     cores = np.empty(len(space)) if min_samples else None
     assert tree_of(space, cores, min_samples, "auto") == tree_of(space, cores, min_samples, "scan")
+
+
+@pytest.mark.parametrize("min_samples", [0, 7])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_manhattan_in_many_columns_agrees_with_prim(shape, min_samples):
+    space = read_space(draw_rows(np.random.default_rng(0), 1100, 30, shape), "manhattan")
+    cores = np.empty(len(space)) if min_samples else None
+    expected = tree_of(space, cores, min_samples, "scan")
+    assert tree_of(space, cores, min_samples, "auto") == expected
+    assert tree_of(space, cores, min_samples, "pivots", 3) == expected
