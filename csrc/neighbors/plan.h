@@ -13,10 +13,10 @@ typedef struct {
 } fc_search_shape;
 
 /* Making pivots measures each row against sqrt(n) of them. So few queries had better meet the rows
- * themselves, unless a tree would serve. */
+ * themselves, unless a tree would serve. Only squares have a probe to tell, and a cheap filter. */
 FC_INLINE bool fc_too_few_for_pivots(const fc_search_shape *shape) {
-    return fc_dimensions(shape->rows.space) > 16 &&
-           shape->queries.count * shape->queries.count <= 4 * shape->rows.count;
+    return fc_sums_squares(shape->rows.space) && fc_dimensions(shape->rows.space) > 16 &&
+           shape->queries.count * shape->queries.count <= shape->rows.count;
 }
 
 /* frame->origin stays NULL if an index or an exact scan should do the job. FC_BYTES and FC_HALVES

@@ -21,7 +21,7 @@ _RECALL = 0.95
 _SHORTEST_LIST = 10  # shorter ones lead to too few neighbours of neighbours
 _ALL_THE_SAME = (
     "exact all the same: exact=False only speeds up the search among many wide, dense rows "
-    "themselves, by Euclidean, cosine or correlation distance"
+    "themselves, by Euclidean, cosine or correlation distance, and not in crowds of near copies"
 )
 
 

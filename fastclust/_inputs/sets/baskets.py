@@ -17,8 +17,8 @@ from fastclust._base.text import plural
 from fastclust._base.types import Counts, Indices
 from fastclust._base.warnings import warn
 from fastclust._inputs.libraries import (
-    is_a,
     in_memory,
+    is_a,
     is_arrow_column,
     is_frame,
     is_pandas_column,
