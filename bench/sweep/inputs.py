@@ -112,6 +112,9 @@ _KINDS: dict[str, Callable[..., Any]] = {
     "dated": _dated,
     "crowds": _crowds,
     "coded": _coded,
+    "hot": lambda n, d: np.hstack(
+        np.eye(d // 3, dtype="f4")[_random().integers(d // 3, size=(3, n))]
+    ),
     "wordsets": lambda n, d: (_random().zipf(1.15, (n, d)) % 10**5).tolist(),
     "grid": lambda rows, columns: np.indices((rows, columns), float).reshape(2, -1).T.copy(),
     "patches": lambda n: workloads.patches(n, SEED)["X"],

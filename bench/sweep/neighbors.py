@@ -55,6 +55,7 @@ def _metric(X: Any) -> Any:
     ("topics-1000x768", 100),
     ("topics-5000x64", 1000),
     ("coded-8000x256", 10),
+    ("hot-8000x300", 10),
     ("bbc-tfidf", 16),
     ("stackoverflow-tfidf", 16),
     ("documents-10000", 16),

@@ -13,12 +13,12 @@
 #include "linkage/by_products.h"
 
 #include "base/sort.h"
-#include "linkage/census.h"
 #include "linkage/farthest_pairs.h"
 #include "linkage/mean_heights.h"
 #include "linkage/squares.h"
 #include "linkage/table_chain.h"
 #include "linkage/triangle.h"
+#include "spaces/census.h"
 #include "spaces/merge.h"
 #include "spaces/right_angle.h"
 

@@ -3,8 +3,8 @@
  * can't have turned a merge, as in by_products.c, and so is the tree of record. */
 #include "linkage/by_sums.h"
 
-#include "linkage/census.h"
 #include "linkage/triangle.h"
+#include "spaces/census.h"
 
 enum { LEAST_ROWS = 200, BYTES_PER_VALUE = 64 };
 enum { VALUES_PER_EXCHANGE = 4 }; /* where rows share more of their columns, blocks are quicker */

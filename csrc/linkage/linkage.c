@@ -4,13 +4,13 @@
 #include "linkage/blocks.h"
 #include "linkage/by_products.h"
 #include "linkage/by_sums.h"
-#include "linkage/census.h"
 #include "linkage/centroids.h"
 #include "linkage/genie.h"
 #include "linkage/matrix_tree.h"
 #include "linkage/merges.h"
 #include "linkage/squares.h"
 #include "linkage/triangle.h"
+#include "spaces/census.h"
 #include "spanning/site_index.h"
 #include "spanning/tree.h"
 
@@ -56,8 +56,10 @@ static fc_status matrix_linkage(fc_run *run, const fc_space *space, const double
     const double bytes = 4.0 * (double)space->n_rows * (double)(space->n_rows - 1);
     FC_TRY(fc_require(run, bytes));
     fc_space compact = {0};
+    const fc_compact_limits limits = {FC_LONG_ROW, FC_FILLED_PART,
+                                      ((double)fc_bytes_left(run) - bytes) / 8};
     if (suits_sums(space, method))
-        FC_TRY(fc_compact_rows(run, space, ((double)fc_bytes_left(run) - bytes) / 8, &compact));
+        FC_TRY(fc_compact_rows(run, space, limits, &compact));
     FC_TRY(link_all_pairs(run, compact.n_rows ? &compact : space, weights, method, merges));
     fc_compact_rows_free(run, &compact);
     return FC_OK;

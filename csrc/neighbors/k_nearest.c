@@ -347,14 +347,25 @@ static fc_status search_thinned(fc_run *run, fc_k_search search) {
     return FC_OK;
 }
 
+static fc_status search_in_best_form(fc_run *run, fc_k_search search) {
+    fc_space compact = {0};
+    if (fc_searches_itself(&search) && search.method == FC_ANY_METHOD)
+        FC_TRY(fc_compact_for_lists(run, search.among.space, search.ranked.k, &compact));
+    if (compact.n_rows)
+        search.queries.space = search.among.space = &compact;
+    FC_TRY(search_thinned(run, search));
+    fc_compact_rows_free(run, &compact);
+    return FC_OK;
+}
+
 fc_status fc_nearest(fc_run *run, const fc_space *queries, const fc_space *space, fc_method method,
                      fc_ranked ranked) {
-    return search_thinned(run,
-                          (fc_k_search){fc_all_rows(queries), fc_all_rows(space), method, ranked});
+    return search_in_best_form(
+        run, (fc_k_search){fc_all_rows(queries), fc_all_rows(space), method, ranked});
 }
 
 fc_status fc_k_distances(fc_run *run, fc_rows rows, int64_t k, fc_method method,
                          double *distances) {
-    return search_thinned(
+    return search_in_best_form(
         run, (fc_k_search){rows, fc_all_rows(rows.space), method, {k, distances, NULL}});
 }

@@ -9,6 +9,7 @@
 enum { PROBES = 16, LEAST_COLUMNS = 6, BYTE_COLUMNS = 48, TREE_COLUMNS = 48, MANY_DIMENSIONS = 11 };
 enum { MOST_PROBES = 64 };
 enum { LEAST_QUERIES = 8, LEAST_ROWS = 8, CELLS_PAY_FROM = 1024 };
+enum { COMPACT_COLUMNS = 96, COMPACT_ROWS = 512, MOSTLY_ZEROS = 24, COLUMNS_LIKE_POSTINGS = 150 };
 #define LEAST_WORK 3e5 /* columns of pairs */
 #define MANY_PAIRS 5e7 /* among which more queries are probed, so as not to miss a crowd */
 #define MOST_DOUBT 0.1
@@ -264,6 +265,28 @@ fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method,
     if (frame_is_too_rough(&p, in_halves)) {
         fc_free(run, frame->origin);
         *frame = (fc_frame){0};
+    }
+    fc_free(run, p.reduced);
+    return FC_OK;
+}
+
+fc_status fc_compact_for_lists(fc_run *run, const fc_space *space, int64_t k, fc_space *compact) {
+    const fc_compact_limits limits = {1, MOSTLY_ZEROS, (double)fc_bytes_left(run) / 16};
+    const fc_finishing usual = space->lengths ? FC_HALF : FC_ROOT;
+    *compact = (fc_space){0};
+    if (fc_dimensions(space) >= COMPACT_COLUMNS && space->n_rows >= COMPACT_ROWS &&
+        fc_sums_squares(space) && space->metric->finishing == usual)
+        FC_TRY(fc_compact_rows(run, space, limits, compact));
+    if (!compact->n_rows)
+        return FC_OK;
+    const fc_search_shape shape = {fc_all_rows(compact), fc_all_rows(compact), k, INFINITY,
+                                   .counts = false};
+    probe p = {.shape = &shape};
+    FC_TRY(measure_sample(run, &p));
+    /* Postings meet every row, while the join passes over clusters that lie apart. */
+    if (share_multiplied(&p) < FC_MIN(COLUMNS_LIKE_POSTINGS / (double)fc_dimensions(space), 0.75)) {
+        fc_compact_rows_free(run, compact);
+        *compact = (fc_space){0};
     }
     fc_free(run, p.reduced);
     return FC_OK;

@@ -3,6 +3,7 @@
 #define FC_PLAN_H
 
 #include "neighbors/join.h"
+#include "spaces/census.h"
 
 typedef struct {
     fc_rows rows, queries;
@@ -24,6 +25,10 @@ FC_INLINE bool fc_too_few_for_pivots(const fc_search_shape *shape) {
  * Where the tree is found to prune well, *method becomes FC_TREE. Only `in_bytes` depends on the
  * instruction set. */
 fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method, fc_frame *frame);
+
+/* Dense rows that are mostly zeros, as one-hot columns are, find each other sooner in their sparse
+ * form. `compact` gets that, for fc_compact_rows_free, or else is left without rows. */
+fc_status fc_compact_for_lists(fc_run *run, const fc_space *space, int64_t k, fc_space *compact);
 
 /* Rows rounded, and cut into strips. */
 typedef struct {

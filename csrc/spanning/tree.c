@@ -97,6 +97,11 @@ fc_status fc_reachability_tree(fc_run *run, const fc_space *space, fc_reachabili
         FC_TRY(fc_prim(run, &job, edges));
         return fc_edges_sort(run, edges, 0, FC_BY_LENGTH_THEN_ROWS);
     }
+    fc_space compact = {0};
+    if (method == FC_ANY_METHOD)
+        FC_TRY(fc_compact_for_lists(run, space, WIDE_LISTED, &compact));
+    if (compact.n_rows)
+        job.rows.space = space = &compact;
     FC_NEW(run, firsts, space->n_rows);
     FC_TRY(fc_first_copies(run, space, firsts));
     FC_TRY(fold_copies(run, firsts, &job));
@@ -109,5 +114,6 @@ fc_status fc_reachability_tree(fc_run *run, const fc_space *space, fc_reachabili
         fc_edges_add(edges, firsts[row], row, reach.cores ? reach.cores[row] : 0);
     }
     FC_FREE_ALL(run, firsts, (void *)job.rows.rows, (void *)job.counts);
+    fc_compact_rows_free(run, &compact);
     return fc_edges_sort(run, edges, 0, FC_BY_LENGTH_THEN_ROWS);
 }

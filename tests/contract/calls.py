@@ -290,6 +290,11 @@ def crowds(n_rows):
     return X[np.arange(n_rows) % 3] + 1e-5 * X
 
 
+def one_hot(n_rows):
+    codes = np.random.default_rng(0).integers(50, size=(n_rows, 2))
+    return np.eye(50)[codes].reshape(n_rows, 100)
+
+
 def columns(n_columns):
     return partial(points, n_columns=n_columns)
 
@@ -349,6 +354,7 @@ PATHS = {
     "hdbscan-weighted": call(fc.hdbscan, points, 8, sample_weight=WEIGHTS),
     "hdbscan-join": call(fc.hdbscan, columns(40), 8, n_rows=200),
     "hdbscan-pivots": call(fc.hdbscan, crowds, 8, n_rows=1100),
+    "hdbscan-one-hot": call(fc.hdbscan, one_hot, 8, n_rows=520),
     "hdbscan-graph": call(
         fc.hdbscan, lambda n: fc.nearest(points(n), 6).to_scipy(), 8, metric="precomputed"
     ),

@@ -1,5 +1,5 @@
 /* See census.h. Each pass costs O(stored values), and reads them a piece at a time. */
-#include "linkage/census.h"
+#include "spaces/census.h"
 
 #include "spaces/products.h"
 
@@ -30,8 +30,8 @@ static int64_t count_values(fc_isa isa, const fc_space *space, int64_t row, bool
     return count;
 }
 
-static bool is_filled(const fc_space *space, int64_t n_values) {
-    return (double)n_values * FC_FILLED_PART >
+static bool is_filled(const fc_space *space, int64_t n_values, int64_t part) {
+    return (double)n_values * (double)part >
            (double)space->n_rows * (double)space->points.n_columns;
 }
 
@@ -46,7 +46,7 @@ fc_status fc_take_census(fc_run *run, const fc_space *space, fc_census *c) {
         FC_TRY(fc_check(run));
     }
     c->is_long = c->n_values >= FC_LONG_ROW * space->n_rows;
-    c->is_filled = is_filled(space, c->n_values);
+    c->is_filled = is_filled(space, c->n_values, FC_FILLED_PART);
     return FC_OK;
 }
 
@@ -85,23 +85,25 @@ static fc_status copy_values(fc_run *run, const fc_space *space, int64_t n_value
     return FC_OK;
 }
 
-fc_status fc_compact_rows(fc_run *run, const fc_space *space, double room, fc_space *compact) {
+fc_status fc_compact_rows(fc_run *run, const fc_space *space, fc_compact_limits limits,
+                          fc_space *compact) {
     const int64_t n = space->n_rows, d = space->points.n_columns;
     int64_t n_values = 0;
     bool has_negative = false;
     *compact = (fc_space){0};
-    if (d < FC_LONG_ROW * FC_FILLED_PART || d > INT32_MAX)
+    if (d < limits.least_values * limits.filled_part || d > INT32_MAX)
         return FC_OK;
     for (int64_t row = 0; row < n; row++) {
-        if (is_filled(space, n_values += count_values(run->isa, space, row, &has_negative)))
+        if (is_filled(space, n_values += count_values(run->isa, space, row, &has_negative),
+                      limits.filled_part))
             return FC_OK;
         FC_TRY(fc_check(run));
     }
-    if (n_values < FC_LONG_ROW * n || n_values == start_of(space, n) ||
-        12.0 * (double)(n_values + n + 1) > room)
+    if (n_values < limits.least_values * n || n_values == start_of(space, n) ||
+        12.0 * (double)(n_values + n + 1) > limits.room)
         return FC_OK;
-    *compact =
-        (fc_space){fc_sparse_metric_named("euclidean"), n, .points = {.n_rows = n, .n_columns = d}};
+    *compact = (fc_space){fc_sparse_metric_named(space->lengths ? "cosine" : "euclidean"), n,
+                          .points = {.n_rows = n, .n_columns = d}, .lengths = space->lengths};
     return copy_values(run, space, n_values, &compact->sparse);
 }
 

@@ -1,5 +1,5 @@
 /* The pass of census.c over dense values, which the compiler vectorises for each level. */
-#include "linkage/census.h"
+#include "spaces/census.h"
 
 #include "simd/vec.h"
 
