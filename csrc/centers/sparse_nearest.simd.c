@@ -20,8 +20,8 @@ typedef struct {
     vf least, second; /* of the scores in each lane */
 } scoring;
 
-FC_INLINE void score_block(int n_vectors, const fc_sparse_search *s, int64_t first, scoring *row,
-                           float *scores) {
+FC_INLINE void score_block(int n_vectors, const fc_sparse_search *s, fc_origin origin,
+                           int64_t first, scoring *row, float *scores) {
     const fc_sparse rows = row->stored.rows;
     const float *table = s->by_column + first;
     const int64_t stride = s->stride, n_stored = rows.indptr[rows.n_rows];
@@ -29,7 +29,7 @@ FC_INLINE void score_block(int n_vectors, const fc_sparse_search *s, int64_t fir
     double square = 0;
     vf dots[MOST_VECTORS];
     FC_UNROLL for (int v = 0; v < n_vectors; v++) dots[v] = vf_zero();
-    FC_FOR_EACH_SHIFTED(x, s->origin, ((fc_cursor){rows, row->stored.at, row->stored.end, 0})) {
+    FC_FOR_EACH_SHIFTED(x, origin, ((fc_cursor){rows, row->stored.at, row->stored.end, 0})) {
         const int64_t soon = x.row.at + AHEAD;
         const float *later = table + (soon < n_stored ? rows.indices[soon] : 0) * stride;
         const float *cells = table + x.column * stride;
@@ -50,12 +50,12 @@ FC_INLINE void score_block(int n_vectors, const fc_sparse_search *s, int64_t fir
     row->square = square;
 }
 
-static void score_row(const fc_sparse_search *s, scoring *row, float *scores) {
+FC_INLINE void score_row(const fc_sparse_search *s, fc_origin origin, scoring *row, float *scores) {
     for (int64_t first = 0; first < s->stride; first += MOST_VECTORS * VF_LANES)
         switch (FC_MIN((s->stride - first) / VF_LANES, MOST_VECTORS)) {
-#define CASE(n_vectors)                                \
-    case n_vectors:                                    \
-        score_block(n_vectors, s, first, row, scores); \
+#define CASE(n_vectors)                                        \
+    case n_vectors:                                            \
+        score_block(n_vectors, s, origin, first, row, scores); \
         break;
             CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8)
         }
@@ -84,7 +84,10 @@ static int32_t nearest_center(const fc_sparse_search *s, int32_t position, float
     const double n_terms = (double)fc_most_shifted(s->origin, stored);
     const double shrink = FC_MAX(1 - (n_terms + 16) * 0x1p-23, 0.5);
     scoring row = {stored, (float)shrink, 0, vf_set(INFINITY), vf_set(INFINITY)};
-    score_row(s, &row, scores);
+    if (s->origin.count)
+        score_row(s, s->origin, &row, scores);
+    else
+        score_row(s, FC_NO_ORIGIN, &row, scores);
     *lead = 0;
     if (row.square > TOO_FAR || shrink == 0.5)
         return nearest_exactly(s, position, scores, INFINITY);

@@ -8,13 +8,13 @@
 #define CANCELLED 0x1p-10
 
 /* The errors of one row against the trials [first, first + count). Lanes hold trials. */
-FC_INLINE void measure_row(int n_vectors, const fc_seeding *state, int64_t position, int first,
-                           int count, double *errors) {
+FC_INLINE void measure_from(fc_origin origin, int n_vectors, const fc_seeding *state,
+                            int64_t position, int first, int count, double *errors) {
     const fc_sparse_trials *trials = &state->sparse;
     double square = 0;
     vd dots[FC_MOST_TRIALS / VD_LANES];
     FC_UNROLL for (int v = 0; v < n_vectors; v++) dots[v] = vd_zero();
-    FC_FOR_EACH_SHIFTED(x, trials->origin, fc_stored_at(trials, position)) {
+    FC_FOR_EACH_SHIFTED(x, origin, fc_stored_at(trials, position)) {
         const double *cells = trials->values + (int64_t)trials->lines[x.column] * FC_MOST_TRIALS;
         square += x.value * x.value;
         FC_UNROLL for (int v = 0; v < n_vectors; v++) dots[v] =
@@ -29,6 +29,14 @@ FC_INLINE void measure_row(int n_vectors, const fc_seeding *state, int64_t posit
                 &trials->space, fc_member_row(state->members, position), &trials->space,
                 fc_member_row(state->members, trials->positions[first + i]));
     }
+}
+
+FC_INLINE void measure_row(int n_vectors, const fc_seeding *state, int64_t position, int first,
+                           int count, double *errors) {
+    if (state->sparse.origin.count)
+        measure_from(state->sparse.origin, n_vectors, state, position, first, count, errors);
+    else
+        measure_from(FC_NO_ORIGIN, n_vectors, state, position, first, count, errors);
 }
 
 void FC_SIMD(fc_measure_sparse_gains)(const fc_seeding *state, int64_t block, int worker) {

@@ -26,34 +26,32 @@ void fc_origin_free(fc_run *run, fc_origin *origin);
 typedef struct {
     fc_cursor row;
     fc_origin ahead; /* the origin's columns that are still to come */
-    int32_t stop;    /* the first of them */
     int32_t column;
     double value;
 } fc_shifted;
 
-FC_INLINE int32_t fc_first_column(fc_origin origin) {
-    return origin.count ? *origin.columns : INT32_MAX;
-}
-
 FC_INLINE bool fc_next_shifted(fc_shifted *s) {
-    const int32_t own = s->row.at < s->row.end ? s->row.rows.indices[s->row.at] : INT32_MAX;
-    if (own < s->stop) {
-        s->column = own, s->value = fc_cursor_coordinate(&s->row);
+    const bool has_own = s->row.at < s->row.end;
+    if (has_own && (!s->ahead.count || s->row.rows.indices[s->row.at] < *s->ahead.columns)) {
+        s->column = s->row.rows.indices[s->row.at], s->value = fc_cursor_coordinate(&s->row);
         s->row.at++;
         return true;
     }
     if (!s->ahead.count)
         return false;
-    s->column = s->stop;
-    s->value = (own == s->stop ? fc_cursor_coordinate(&s->row) : 0) - *s->ahead.values;
-    s->row.at += own == s->stop;
+    s->column = *s->ahead.columns, s->value = -*s->ahead.values;
+    if (has_own && s->row.rows.indices[s->row.at] == s->column) {
+        s->value += fc_cursor_coordinate(&s->row);
+        s->row.at++;
+    }
     s->ahead = (fc_origin){s->ahead.count - 1, s->ahead.columns + 1, s->ahead.values + 1};
-    s->stop = fc_first_column(s->ahead);
     return true;
 }
 
+/* A hot loop is best compiled once more for FC_NO_ORIGIN, where nothing of the walk is left. */
+#define FC_NO_ORIGIN ((fc_origin){0})
 #define FC_FOR_EACH_SHIFTED(s, origin, cursor) \
-    for (fc_shifted s = {cursor, origin, fc_first_column(origin), 0, 0}; fc_next_shifted(&s);)
+    for (fc_shifted s = {cursor, origin, 0, 0}; fc_next_shifted(&s);)
 
 /* No fewer than the steps of that walk. */
 FC_INLINE int64_t fc_most_shifted(fc_origin origin, fc_cursor row) {
