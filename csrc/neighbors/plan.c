@@ -10,8 +10,9 @@ enum { PROBES = 16, LEAST_COLUMNS = 6, BYTE_COLUMNS = 48, TREE_COLUMNS = 48, MAN
 enum { MOST_PROBES = 64 };
 enum { LEAST_QUERIES = 8, LEAST_ROWS = 8, CELLS_PAY_FROM = 1024 };
 enum { COMPACT_COLUMNS = 96, COMPACT_ROWS = 512, MOSTLY_ZEROS = 24, COLUMNS_LIKE_POSTINGS = 150 };
-#define LEAST_WORK 3e5 /* columns of pairs */
-#define MANY_PAIRS 5e7 /* among which more queries are probed, so as not to miss a crowd */
+enum { POSTINGS_SCRATCH = 64 }; /* about the bytes of each worker for a row */
+#define LEAST_WORK 3e5          /* columns of pairs */
+#define MANY_PAIRS 5e7          /* among which more queries are probed, so as not to miss a crowd */
 #define MOST_DOUBT 0.1
 #define MERGING_DOUBT 13 /* a pair that is in doubt at merge after merge, over one in a tree */
 
@@ -271,7 +272,9 @@ fc_status fc_probe(fc_run *run, const fc_search_shape *shape, fc_method *method,
 }
 
 fc_status fc_compact_for_lists(fc_run *run, const fc_space *space, int64_t k, fc_space *compact) {
-    const fc_compact_limits limits = {1, MOSTLY_ZEROS, (double)fc_bytes_left(run) / 16};
+    const double scratch =
+        (double)fc_workers(run) * (double)(space->n_rows + 1024) * POSTINGS_SCRATCH;
+    const fc_compact_limits limits = {1, MOSTLY_ZEROS, ((double)fc_bytes_left(run) - scratch) / 16};
     const fc_finishing usual = space->lengths ? FC_HALF : FC_ROOT;
     *compact = (fc_space){0};
     if (fc_dimensions(space) >= COMPACT_COLUMNS && space->n_rows >= COMPACT_ROWS &&

@@ -46,3 +46,10 @@ def test_spanning_trees(kind, metric, min_samples):
     space = read_space(rows(kind), metric)
     cores = np.empty(len(space)) if min_samples else None
     assert tree_of(space, cores, min_samples, "auto") == tree_of(space, cores, min_samples, "scan")
+
+
+def test_a_small_budget_for_many_threads_keeps_the_dense_form():
+    rng = np.random.default_rng(0)
+    X = np.eye(96)[rng.integers(96, size=520)] * (1 + rng.random((520, 1)))
+    found = fc.nearest(X, 2, memory=1_750_000, n_threads=32)
+    assert_array_equal(found.indices, fc.nearest(X, 2).indices)
