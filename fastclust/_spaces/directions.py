@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastclust._base.blocks import row_blocks
@@ -10,12 +12,22 @@ from fastclust._base.types import Flags, Floats, Reals
 from fastclust._inputs.points import SparsePoints, Values
 from fastclust._native.space import row_lengths, sparse_lengths
 
+LEAST_LENGTH = 2.0**-1022  # a shorter one has too few digits to make a unit vector of its row
+
 
 def lengths_of(rows: Values, n_threads: int | None = 1) -> Floats:
     with start_run(n_threads) as run:
         if isinstance(rows, SparsePoints):
             return sparse_lengths(run, rows)
         return row_lengths(run, rows)
+
+
+def lengthened(rows: Values, is_short: Flags) -> Values:
+    """A copy in which those rows are longer, by a factor that rounds nothing."""
+    factors = np.where(is_short, 2.0**64, 1)
+    if isinstance(rows, SparsePoints):
+        return replace(rows, data=rows.data * factors.repeat(np.diff(rows.indptr)))
+    return rows * factors[:, None]
 
 
 def centred(values: Reals, name: str) -> Floats:

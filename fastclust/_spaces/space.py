@@ -38,7 +38,13 @@ from fastclust._native.neighbors import KeptCores, KeptTargets
 from fastclust._native.run import Run
 from fastclust._spaces.angles import on_the_sphere
 from fastclust._spaces.codes import as_fitted
-from fastclust._spaces.directions import centred, check_varying, lengths_of
+from fastclust._spaces.directions import (
+    LEAST_LENGTH,
+    centred,
+    check_varying,
+    lengthened,
+    lengths_of,
+)
 from fastclust._spaces.gower import LEAST_RANGE, cells_of, ranges_of
 from fastclust._spaces.metrics import METRICS, Metric, MetricFacts, check_metric
 
@@ -446,6 +452,14 @@ def _directed(space: Space, n_threads: int | None) -> Space:
     if not space.facts.by_direction:
         return space
     lengths = lengths_of(space.points, n_threads)
+    if (is_short := (lengths < LEAST_LENGTH) & (lengths > 0)).any():
+        rows = lengthened(space.points, is_short)
+        space = (
+            replace(space, sparse=rows)
+            if isinstance(rows, SparsePoints)
+            else replace(space, values=rows)
+        )
+        lengths = lengths_of(rows, n_threads)
     return _without(replace(space, lengths=lengths), lengths == 0)
 
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
+import fastclust as fc
 from fastclust._base.run import start_run
 from fastclust._native import space as native
 from fastclust._spaces.space import read_space
@@ -118,3 +119,13 @@ def test_kept_rows_are_copies_and_match_columns_by_name():
 def test_bad_input_is_named(X, metric, p, message):
     with pytest.raises(ValueError, match=message):
         read_space(X, metric, p, allow_sparse=True)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [5e-324, 2.0**-1050, 2.0**-1023])
+def test_rows_of_subnormal_length_keep_their_direction(form, unit):
+    X = np.array([[1.0, 1, 0], [0, 0, 1], [3, 1, 0], [0, 2, 5]])
+    given = X * [[unit], [1], [unit], [1]]
+    found, expected = (fc.nearest(form(own), 4, metric="cosine") for own in (given, X))
+    np.testing.assert_array_equal(found.distances, expected.distances)
+    assert given[0, 0] == unit
