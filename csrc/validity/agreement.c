@@ -69,6 +69,28 @@ fc_status fc_count_cells(fc_run *run, const int32_t *classes, const int32_t *clu
     return FC_OK;
 }
 
+fc_status fc_count_pairs(fc_run *run, fc_integers first, fc_integers second, int32_t *counts,
+                         int *is_within) {
+    const int32_t width = (int32_t)(second.greatest + 1 - second.least);
+    const fc_integers both[] = {first, second};
+    int32_t codes[2][CHUNK / 4];
+    for (int64_t begin = 0; begin < first.count; begin += CHUNK / 4) {
+        const int64_t count = FC_MIN(CHUNK / 4, first.count - begin);
+        for (int side = 0; side < 2; side++) {
+            const fc_integers own = both[side];
+            *is_within = own.is_wide ? subtract(own, true, begin, count, own.least, codes[side])
+                                     : subtract(own, false, begin, count, own.least, codes[side]);
+            if (!*is_within)
+                return FC_OK;
+        }
+        for (int64_t i = 0; i < count; i++)
+            counts[codes[0][i] * width + codes[1][i]]++;
+        if (begin % CHECK_EVERY == 0)
+            FC_TRY(fc_check(run));
+    }
+    return FC_OK;
+}
+
 /* The mean of c log2(c n / (a b)) over the hypergeometric count c of a cell. Each chance follows
  * from its neighbour's, outwards from the mode until they vanish, so no factorial is needed. */
 static double expected_in_cell(double a, double b, double n) {

@@ -20,6 +20,10 @@ fc_status fc_number_integers(fc_run *run, fc_integers integers, int64_t low, int
 /* Adds each row to counts[(class + 1) * width + cluster + 1]. */
 fc_status fc_count_cells(fc_run *run, const int32_t *classes, const int32_t *clusters, int64_t n,
                          int64_t width, int32_t *counts);
+/* The same without codes, in a table of both whole ranges. If a value lies outside its range,
+ * *is_within ends false and the table is of no use. */
+fc_status fc_count_pairs(fc_run *run, fc_integers first, fc_integers second, int32_t *counts,
+                         int *is_within);
 
 typedef struct {
     const int64_t *sizes, *repeats; /* each positive size once, and how many groups have it */

@@ -13,9 +13,9 @@ from fastclust._base.parameters import check_choice, check_threads
 from fastclust._base.record import expect_array, record
 from fastclust._base.run import start_run
 from fastclust._base.tables import Report, Table
-from fastclust._base.types import Counts, Floats, Memory
+from fastclust._base.types import Counts, Floats, Indices, Memory
 from fastclust._inputs.labels import Groups, read_classes, read_labels
-from fastclust._native.labels import count_cells, expected_bits
+from fastclust._native.labels import count_cells, count_pairs, expected_bits
 from fastclust._native.run import Run
 
 NoiseRule: TypeAlias = Literal["miss", "omit", "cluster"]
@@ -99,7 +99,7 @@ class Agreement:
         return min(1.0, (shared - chance) / (scale - chance))
 
 
-def _add_up(groups: Counts, counts: Counts, n_groups: int) -> Counts:
+def _add_up(groups: Counts, counts: Counts | Indices, n_groups: int) -> Counts:
     return np.bincount(groups, counts, n_groups).astype(np.int64)
 
 
@@ -112,12 +112,17 @@ def _entropy_of(sizes: Counts) -> float:
     return float((filled * np.log2(filled.sum() / filled)).sum() / filled.sum())
 
 
-def count_agreement(classes: Groups, clusters: Groups, noise: NoiseRule = "miss") -> Agreement:
+def count_agreement(
+    classes: Groups, clusters: Groups, noise: NoiseRule = "miss", repeats: Indices | None = None
+) -> Agreement:
     """Under "cluster", the noise rows form one more cluster, after the others."""
     check_choice(noise, "noise", ("miss", "omit", "cluster"))
     width = len(clusters) + 1
     with start_run(1) as run:
         cells, counts = count_cells(run, classes.codes, len(classes), clusters.codes, width)
+    if repeats is not None:
+        places = cells.searchsorted(classes.codes * np.int64(width) + clusters.codes % width)
+        counts = _add_up(places, repeats, len(cells))
     of_class, of_cluster = np.divmod(cells, width)
     is_noise = (of_cluster == len(clusters)) & (noise != "cluster")
     missed = _add_up(of_class[is_noise], counts[is_noise] * (noise == "miss"), len(classes))
@@ -133,8 +138,17 @@ def count_agreement(classes: Groups, clusters: Groups, noise: NoiseRule = "miss"
 
 def _compare(truth: Any, labels: Any, noise: NoiseRule, n_threads: int | None) -> Agreement:
     check_threads(n_threads)
+    repeats = None
+    if _are_many_integers(truth) and _are_many_integers(labels) and len(truth) == len(labels):
+        with start_run(1) as run:  # the distinct pairs spare a code for each row
+            truth, labels, repeats = count_pairs(run, truth, labels) or (truth, labels, None)
     classes = read_classes(truth)
-    return count_agreement(classes, read_labels(labels, len(classes.codes)), noise)
+    return count_agreement(classes, read_labels(labels, len(classes.codes)), noise, repeats)
+
+
+def _are_many_integers(labels: Any) -> bool:
+    is_plain = type(labels) is np.ndarray and labels.dtype in ("i4", "i8")
+    return is_plain and labels.ndim == 1 and 100_000 <= len(labels) < 2**31
 
 
 def purity(
