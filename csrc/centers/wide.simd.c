@@ -286,6 +286,29 @@ static void search_few(const fc_center_search *search, const int32_t *positions,
     }
 }
 
+/* A tile costs as much for one row as for all its lanes. Returns the lead. */
+static float search_alone(query *row) {
+    const int32_t k = row->search->centers->count;
+    float *errors = row->floors;
+    int32_t c = 0;
+    narrow_row(row);
+    for (; c + FC_FEW_CENTERS <= k; c += FC_FEW_CENTERS)
+        errors_from(row, c, FC_FEW_CENTERS, errors + c);
+    for (; c < k; c++)
+        errors_from(row, c, 1, errors + c);
+    for (; c % VF_LANES; c++)
+        errors[c] = INFINITY;
+    for (c = 0; c < k; c++) {
+        const float error = errors[c];
+        row->floors[c] = 0;
+        take_error(row, c, error);
+    }
+    const float lead = find_lead(row);
+    if (!(lead > 0))
+        break_tie(row);
+    return lead > 0 ? lead : 0;
+}
+
 static void search_without_filter(const fc_center_search *search, int32_t position,
                                   int32_t *label) {
     double least = INFINITY;
@@ -309,6 +332,17 @@ void FC_SIMD(fc_nearest_wide)(const fc_center_search *search, const int32_t *pos
     const fc_filter *filter = &search->filter;
     if (filter->usable && fc_has_few_centers(search)) {
         search_few(search, positions, count, worker, labels, leads);
+        return;
+    }
+    if (filter->usable && count == 1 && *positions >= search->floors.n_rows) {
+        query row = {search,
+                     *positions,
+                     0,
+                     fc_floor_scratch(&search->floors, worker),
+                     filter->tiles + worker * filter->tile_size,
+                     INFINITY};
+        *leads = search_alone(&row) / filter->scale;
+        *labels = row.label;
         return;
     }
     int32_t slots[FC_NEAREST_BATCH], waiting[FC_NEAREST_BATCH];
