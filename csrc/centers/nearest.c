@@ -3,9 +3,8 @@
 
 #define TERMS_PER_TASK (1 << 27)
 #define CELLS_PER_TASK (1 << 18)
-#define STEPS_PER_COLUMN                                                    \
-    64 /* of sparse rows: beside that many, laying out the centres is cheap \
-        */
+/* Of sparse rows: beside that many, laying out the centres is cheap. */
+#define STEPS_PER_COLUMN 64
 
 static int64_t grain_of(const fc_members *members, int32_t k) {
     const fc_sparse *rows = &members->sparse;

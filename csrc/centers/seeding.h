@@ -3,7 +3,7 @@
 #define FC_CENTERS_SEEDING_H
 
 #include "centers/filter.h"
-#include "spaces/origin.h"
+#include "centers/sparse.h"
 #include "spaces/space.h"
 
 #define FC_MOST_TRIALS 16
@@ -46,12 +46,6 @@ typedef struct {
     int32_t *lines; /* by column: its line of `values`. The first is all zeros */
     double *values; /* by line and trial */
 } fc_sparse_trials;
-
-FC_INLINE fc_cursor fc_stored_at(const fc_sparse_trials *trials, int64_t position) {
-    const fc_sparse *rows = &trials->space.sparse;
-    const int64_t *span = rows->indptr + fc_member_row(trials->members, position);
-    return (fc_cursor){*rows, span[0], span[1], 0};
-}
 
 fc_status fc_sparse_trials_open(fc_run *run, fc_sparse_trials *trials, const fc_members *members);
 void fc_sparse_trials_close(fc_run *run, fc_sparse_trials *trials);

@@ -10,6 +10,11 @@
 #include "centers/model.h"
 #include "spaces/origin.h"
 
+FC_INLINE fc_cursor fc_member_cursor(const fc_members *members, int64_t position) {
+    const int64_t *span = members->sparse.indptr + fc_member_row(members, position);
+    return (fc_cursor){members->sparse, span[0], span[1], 0};
+}
+
 typedef struct {
     double high, low; /* the squared length is their sum */
     int64_t n_nonzero;

@@ -78,9 +78,7 @@ static int32_t nearest_exactly(const fc_sparse_search *s, int32_t position, cons
 
 static int32_t nearest_center(const fc_sparse_search *s, int32_t position, float *scores,
                               double *lead) {
-    const fc_sparse *rows = &s->members->sparse;
-    const int64_t *span = rows->indptr + fc_member_row(s->members, position);
-    const fc_cursor stored = {*rows, span[0], span[1], 0};
+    const fc_cursor stored = fc_member_cursor(s->members, position);
     const double n_terms = (double)fc_most_shifted(s->origin, stored);
     const double shrink = FC_MAX(1 - (n_terms + 16) * 0x1p-23, 0.5);
     scoring row = {stored, (float)shrink, 0, vf_set(INFINITY), vf_set(INFINITY)};

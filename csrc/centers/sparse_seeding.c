@@ -17,13 +17,15 @@ fc_status fc_sparse_trials_set(fc_run *run, fc_sparse_trials *trials, const int6
                                int count) {
     int32_t n_lines = 1;
     for (int trial = 0; trial < trials->count; trial++)
-        FC_FOR_EACH_SHIFTED(x, trials->origin, fc_stored_at(trials, trials->positions[trial])) {
+        FC_FOR_EACH_SHIFTED(x, trials->origin,
+                            fc_member_cursor(trials->members, trials->positions[trial])) {
             trials->lines[x.column] = 0;
         }
     trials->count = count;
     for (int trial = 0; trial < count; trial++) {
         trials->positions[trial] = positions[trial];
-        FC_FOR_EACH_SHIFTED(x, trials->origin, fc_stored_at(trials, positions[trial])) {
+        FC_FOR_EACH_SHIFTED(x, trials->origin,
+                            fc_member_cursor(trials->members, positions[trial])) {
             if (!trials->lines[x.column])
                 trials->lines[x.column] = n_lines++;
         }
@@ -33,7 +35,8 @@ fc_status fc_sparse_trials_set(fc_run *run, fc_sparse_trials *trials, const int6
     FC_NEW_ZEROED(run, trials->values, ((int64_t)n_lines + 1) * FC_MOST_TRIALS);
     for (int trial = 0; trial < count; trial++) {
         trials->squares[trial] = 0;
-        FC_FOR_EACH_SHIFTED(x, trials->origin, fc_stored_at(trials, positions[trial])) {
+        FC_FOR_EACH_SHIFTED(x, trials->origin,
+                            fc_member_cursor(trials->members, positions[trial])) {
             trials->values[(int64_t)trials->lines[x.column] * FC_MOST_TRIALS + trial] = x.value;
             trials->squares[trial] += x.value * x.value;
         }

@@ -14,7 +14,7 @@ FC_INLINE void measure_from(fc_origin origin, int n_vectors, const fc_seeding *s
     double square = 0;
     vd dots[FC_MOST_TRIALS / VD_LANES];
     FC_UNROLL for (int v = 0; v < n_vectors; v++) dots[v] = vd_zero();
-    FC_FOR_EACH_SHIFTED(x, origin, fc_stored_at(trials, position)) {
+    FC_FOR_EACH_SHIFTED(x, origin, fc_member_cursor(trials->members, position)) {
         const double *cells = trials->values + (int64_t)trials->lines[x.column] * FC_MOST_TRIALS;
         square += x.value * x.value;
         FC_UNROLL for (int v = 0; v < n_vectors; v++) dots[v] =
